@@ -1,5 +1,6 @@
 """A vectorized Parquet reader: Python parses, Numba kernels decode, and the results are NumPy columns."""
 
+from parquet_vec.api import iter_batches, plan_splits, read_table
 from parquet_vec.errors import (
     CorruptFileError,
     LimitExceededError,
@@ -9,12 +10,11 @@ from parquet_vec.errors import (
 )
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.options import ReadOptions
+from parquet_vec.parquet_file import ParquetFile
 from parquet_vec.pool import release_unused
-from parquet_vec.scan.api import iter_batches, plan_splits, read_table
-from parquet_vec.scan.batches import BatchReader
-from parquet_vec.scan.options import ReadOptions
-from parquet_vec.scan.parquet_file import ParquetFile
-from parquet_vec.scan.splits import Split
+from parquet_vec.read.batches import BatchReader
+from parquet_vec.read.splits import Split
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 from parquet_vec.vectors.base import ColumnVector, VectorType

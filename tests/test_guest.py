@@ -19,7 +19,7 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec.encodings.workspace import Settings
-from parquet_vec.scan import workers
+from parquet_vec.read import workers
 from parquet_vec.stats import ReadStats
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page

@@ -75,7 +75,7 @@ def test_a_first_read_compiles_only_what_it_needs_and_a_second_nothing(tmp_path)
     values = {"int": [1, None], "float": [0.5, 1.5], "string": ["a", "more than twelve bytes"]}
     pq.write_table(pa.table(values), path := tmp_path / "data.parquet")
     compiled = compiled_by(start_read(path, tmp_path / "cache"), values)
-    modules = {name.split(".")[2] for name in compiled}
+    modules = {name.split(".")[-2] for name in compiled}
     assert "hybrid" in modules
     assert not modules & {
         "delta",
@@ -94,7 +94,7 @@ def test_a_slow_compile_says_so_once_to_whoever_watches(tiny, tmp_path, watcher,
     program = f"""
         import itertools, sys
         import parquet_vec as pv
-        from parquet_vec.kernels import cache
+        from parquet_vec.kernels.runtime import cache
 
         cache.perf_counter = itertools.count(step=10).__next__  # every compile is slow
         if {watcher == "notebook"}:
@@ -149,6 +149,6 @@ def test_a_damaged_cache_is_compiled_again_and_mended(tiny, tmp_path, damage):
 
 def test_a_change_in_a_module_that_kernels_only_call_makes_the_cache_stale(tiny, tmp_path, installed):
     needed = compiled_by(start_read(tiny, tmp_path / "cache", cwd=installed))
-    with (installed / "parquet_vec" / "kernels" / "memory.py").open("a") as source:
+    with (installed / "parquet_vec" / "kernels" / "runtime" / "memory.py").open("a") as source:
         source.write("# changed\n")
     assert compiled_by(start_read(tiny, tmp_path / "cache", cwd=installed)) == needed != set()

@@ -21,7 +21,7 @@ _CODECS = [cramjam.snappy, cramjam.zstd, cramjam.gzip, cramjam.brotli, cramjam.l
 
 def _releasing_calls() -> Iterator[tuple[dict[Any, Any], Any]]:
     """Each namespace and key through which the package can reach a call that releases the GIL."""
-    from parquet_vec.kernels.jit import Kernel
+    from parquet_vec.kernels.runtime.jit import Kernel
 
     calls = [os.pread, os.preadv, crc32]
     calls += [call for codec in _CODECS for name, call in vars(codec).items() if "decompress" in name]

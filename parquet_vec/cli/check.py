@@ -11,10 +11,10 @@ from typer import Argument, Exit
 from parquet_vec.cli.arguments import AsJson
 from parquet_vec.cli.output import json_line, progress_bar, write
 from parquet_vec.errors import ParquetError, printable
-from parquet_vec.scan.damage import find_damage
-from parquet_vec.scan.dataset import open_file
-from parquet_vec.scan.discovery import find_files
-from parquet_vec.scan.options import DEFAULTS
+from parquet_vec.inspect.damage import find_damage
+from parquet_vec.options import DEFAULTS
+from parquet_vec.sources.dataset import open_file
+from parquet_vec.sources.discovery import find_files
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 

@@ -9,12 +9,12 @@ from parquet_vec.cli.arguments import AsJson, OneFile, Source
 from parquet_vec.cli.output import Number, json_line, write, write_records
 from parquet_vec.cli.values import json_value
 from parquet_vec.errors import printable
-from parquet_vec.format.metadata import FileMetaData
-from parquet_vec.scan.dataset import open_dataset
-from parquet_vec.scan.inspection import ColumnSize, PageInfo
-from parquet_vec.scan.options import DEFAULTS
-from parquet_vec.scan.parquet_file import ParquetFile
-from parquet_vec.scan.projection import Projection
+from parquet_vec.inspect.metadata import FileMetaData
+from parquet_vec.inspect.pages import ColumnSize, PageInfo
+from parquet_vec.options import DEFAULTS
+from parquet_vec.parquet_file import ParquetFile
+from parquet_vec.plan.projection import Projection
+from parquet_vec.sources.dataset import open_dataset
 from parquet_vec.stats import ReadStats
 
 _NAMES_IN_A_NOTE = 5

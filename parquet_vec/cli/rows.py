@@ -10,10 +10,10 @@ from parquet_vec.cli.conditions import parse_condition
 from parquet_vec.cli.output import csv_line, json_line, write, write_table
 from parquet_vec.cli.values import json_values
 from parquet_vec.format.types import DataType
-from parquet_vec.scan.batches import BatchReader
-from parquet_vec.scan.dataset import Dataset, open_dataset
-from parquet_vec.scan.options import DEFAULTS
-from parquet_vec.scan.plan import Plan
+from parquet_vec.options import DEFAULTS
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.batches import BatchReader
+from parquet_vec.sources.dataset import Dataset, open_dataset
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 from parquet_vec.vectors.python_values import records

@@ -6,12 +6,14 @@ from importlib import import_module
 from parquet_vec import kernels
 from parquet_vec.cli.arguments import AsJson
 from parquet_vec.cli.output import json_line, progress_bar, write
-from parquet_vec.kernels.jit import Kernel
+from parquet_vec.kernels.runtime.jit import Kernel
 
 
 def warmup(as_json: AsJson = False) -> None:
     """Compile every kernel into the disk cache."""
-    from parquet_vec.kernels.cache import KernelCache  # imports Numba, which other commands may not need
+    from parquet_vec.kernels.runtime.cache import (
+        KernelCache,  # imports Numba, which other commands may not need
+    )
 
     found = _all_kernels()
     folder = KernelCache.open(found[0].function).cache_path
@@ -24,6 +26,6 @@ def warmup(as_json: AsJson = False) -> None:
 
 
 def _all_kernels() -> list[Kernel]:
-    names = [module.name for module in pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}.")]
+    names = [module.name for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
     members = (member for name in names for member in vars(import_module(name)).values())
     return list(dict.fromkeys(member for member in members if isinstance(member, Kernel)))

@@ -11,7 +11,7 @@ from parquet_vec.encodings.pages import fault_error
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.types import Field
-from parquet_vec.kernels import levels
+from parquet_vec.kernels.compute import levels
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import list_vector, nulls

@@ -18,12 +18,12 @@ from parquet_vec.column.leaf_decoder import LeafDecoder
 from parquet_vec.column.page_selection import wanted_runs
 from parquet_vec.column.page_walk import SPARSE_READ_AHEAD, PageWalker
 from parquet_vec.errors import CorruptFileError, ParquetError
-from parquet_vec.kernels.memory import PADDING
 from parquet_vec.kernels.runs import (
     HEADER_BYTES,
     RUN_BYTES,
     part_rows,
 )
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.storage.source import BufferSource
 from parquet_vec.vectors import bitmaps
 

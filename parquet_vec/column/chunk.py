@@ -12,7 +12,7 @@ from parquet_vec.format.footer import MAGIC, Footer
 from parquet_vec.format.offset_index import chunk_start
 from parquet_vec.format.structs import ColumnChunk
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels import bitmap
+from parquet_vec.kernels.compute import bitmap
 from parquet_vec.kernels.runs import HEADER_BYTES
 from parquet_vec.storage.source import Source
 

@@ -11,7 +11,7 @@ import numpy as np
 from parquet_vec.encodings.workspace import NO_BYTES, Settings, Workspace
 from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels import intern, views
+from parquet_vec.kernels.compute import intern, views
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import MAX_BUFFER_BYTES
 from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null_vector

@@ -10,7 +10,7 @@ from parquet_vec.column.dictionary_buffer import DictionaryBuffer, DictionarySta
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels import gather
+from parquet_vec.kernels.compute import gather
 from parquet_vec.kernels.runs import RUN_BYTES
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector

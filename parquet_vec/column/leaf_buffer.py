@@ -10,8 +10,8 @@ import numpy as np
 
 from parquet_vec.encodings.workspace import NO_BYTES, Workspace
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels import levels
-from parquet_vec.kernels.memory import PADDING
+from parquet_vec.kernels.compute import levels
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 

@@ -14,8 +14,8 @@ from parquet_vec.encodings.workspace import ResultHeap
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS
 from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.compute.spread import moves_for, spread
 from parquet_vec.kernels.runs import RUN_BYTES
-from parquet_vec.kernels.spread import moves_for, spread
 from parquet_vec.vectors.layout import layout_of
 
 _LONGER_WITHOUT_SCRATCH = 8

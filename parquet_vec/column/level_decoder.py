@@ -14,7 +14,8 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels import hybrid, levels, selection
+from parquet_vec.kernels.compute import levels, selection
+from parquet_vec.kernels.encodings import hybrid
 from parquet_vec.kernels.pages import DEFINITION, REPETITION
 from parquet_vec.vectors import bitmaps
 

@@ -13,7 +13,6 @@ from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetErro
 from parquet_vec.format.enums import DICTIONARY_PAGE, EncodingId
 from parquet_vec.format.page_header import HEADER_ROW, PageHeaderDecoder
 from parquet_vec.format.structs import PageHeader
-from parquet_vec.kernels import faults
 from parquet_vec.kernels.runs import (
     ENCODING,
     HEADER_BYTES,
@@ -22,6 +21,7 @@ from parquet_vec.kernels.runs import (
     STORED_SIZE,
     next_run,
 )
+from parquet_vec.kernels.runtime import faults
 from parquet_vec.storage.window import Window
 
 READ_AHEAD = 256 << 10

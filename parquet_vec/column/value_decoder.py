@@ -23,7 +23,7 @@ from parquet_vec.encodings.registry import values_reader
 from parquet_vec.encodings.workspace import NO_BYTES, BufferTable, Heap, ResultHeap, ScratchHeap
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.types import ColumnDescriptor, DataType
-from parquet_vec.kernels import gather, views
+from parquet_vec.kernels.compute import gather, views
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import buffer_addresses
 from parquet_vec.vectors.layout import INTS, flat_vector, layout_of

@@ -14,8 +14,9 @@ from parquet_vec.encodings.workspace import BufferTable, Heap, ResultHeap, Setti
 from parquet_vec.errors import CorruptFileError, Limits
 from parquet_vec.format import types
 from parquet_vec.format.types import ColumnDescriptor, DataType
-from parquet_vec.kernels import faults, views
+from parquet_vec.kernels.compute import views
 from parquet_vec.kernels.pages import STATUS
+from parquet_vec.kernels.runtime import faults
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 from parquet_vec.vectors.refill import check_refillable, empty_vector, refill

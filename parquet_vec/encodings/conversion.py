@@ -11,7 +11,8 @@ from parquet_vec.encodings.pages import fault_error
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.types import ColumnDescriptor, DataType
-from parquet_vec.kernels import convert, faults
+from parquet_vec.kernels.compute import convert
+from parquet_vec.kernels.runtime import faults
 from parquet_vec.vectors.binary import buffer_addresses
 from parquet_vec.vectors.layout import BOOLEANS, INTS, LONGS, VIEWS, Layout, fixed_binary, layout_of
 

@@ -8,7 +8,7 @@ from parquet_vec.encodings.base import ValuesVectorReader
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.workspace import Heap, Room, Workspace
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.kernels import delta, delta_binary
+from parquet_vec.kernels.encodings import delta, delta_binary
 from parquet_vec.kernels.pages import STATUS, VALUES
 from parquet_vec.vectors.binary import MAX_BUFFER_BYTES
 

@@ -10,7 +10,7 @@ from parquet_vec.encodings.base import VectorReader
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.workspace import Heap, Workspace
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels import hybrid
+from parquet_vec.kernels.encodings import hybrid
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from parquet_vec.encodings.workspace import Room
 from parquet_vec.errors import CorruptFileError
-from parquet_vec.kernels import faults
 from parquet_vec.kernels.pages import PAGE_FIELDS, STATUS
+from parquet_vec.kernels.runtime import faults
 
 _PROBLEMS = {
     faults.BAD_HEADER: "the page header is incomplete, or its sizes contradict each other",

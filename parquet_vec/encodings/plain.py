@@ -7,7 +7,7 @@ import numpy as np
 from parquet_vec.encodings.base import ValuesVectorReader
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.workspace import Heap, Workspace
-from parquet_vec.kernels import byte_stream_split, plain
+from parquet_vec.kernels.encodings import byte_stream_split, plain
 
 
 class FixedWidthPlainVectorReader(ValuesVectorReader):

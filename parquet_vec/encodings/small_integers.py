@@ -9,7 +9,7 @@ import numpy as np
 from parquet_vec.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.workspace import Heap, Workspace
-from parquet_vec.kernels import hybrid, legacy
+from parquet_vec.kernels.encodings import hybrid, legacy
 from parquet_vec.kernels.pages import PRESENT, STATUS, VALUES
 from parquet_vec.vectors.layout import INTS
 

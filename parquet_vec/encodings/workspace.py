@@ -10,8 +10,8 @@ import numpy as np
 
 from parquet_vec import pool
 from parquet_vec.errors import LimitExceededError, Limits
-from parquet_vec.kernels import views
-from parquet_vec.kernels.memory import PADDING
+from parquet_vec.kernels.compute import views
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.stats import ReadStats
 
 NO_BYTES = np.empty(0, np.uint8)

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels import compare
-from parquet_vec.kernels.intern import intern
+from parquet_vec.kernels.compute import compare
+from parquet_vec.kernels.compute.intern import intern
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import layout_of
 

@@ -13,7 +13,7 @@ from nanoarrow import c_array_from_buffers
 from parquet_vec import pool
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.interop.arrow_types import ArrowField
-from parquet_vec.kernels import handover, views
+from parquet_vec.kernels.compute import handover, views
 from parquet_vec.vectors import bitmaps, combine, numpy_values, python_values
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import MAX_SMALL_OFFSET

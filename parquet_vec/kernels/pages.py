@@ -6,9 +6,6 @@ look the same.
 
 from __future__ import annotations
 
-from parquet_vec.kernels.faults import BAD_LEVELS_LENGTH, MISPLACED, fault
-from parquet_vec.kernels.jit import Input, Output, brief_kernel, helper
-from parquet_vec.kernels.memory import least, load_i64, load_u32, store_i64
 from parquet_vec.kernels.runs import (
     DEFINITION_ENCODING,
     DEFINITION_SIZE,
@@ -20,6 +17,9 @@ from parquet_vec.kernels.runs import (
     VALUE_COUNT,
     level_bytes,
 )
+from parquet_vec.kernels.runtime.faults import BAD_LEVELS_LENGTH, MISPLACED, fault
+from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper
+from parquet_vec.kernels.runtime.memory import least, load_i64, load_u32, store_i64
 
 # A row of the page table. Each section's address is followed by that of its end. COUNT includes nulls,
 # and PRESENT does not. A kernel leaves in STATUS the address after what it read, or a fault.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.bit_packing import read_bits
-from parquet_vec.kernels.bitmap import STEP
-from parquet_vec.kernels.faults import BAD_HEADER, LARGE_PAGE, PAGE_PAST_END, TOO_MANY_VALUES, fault
-from parquet_vec.kernels.intern import same_bytes
-from parquet_vec.kernels.jit import Input, Output, brief_kernel, helper
-from parquet_vec.kernels.memory import copy_bytes, least, load_i64, store_i64
+from parquet_vec.kernels.compute.bitmap import STEP
+from parquet_vec.kernels.compute.intern import same_bytes
+from parquet_vec.kernels.encodings.bit_packing import read_bits
+from parquet_vec.kernels.runtime.faults import BAD_HEADER, LARGE_PAGE, PAGE_PAST_END, TOO_MANY_VALUES, fault
+from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper
+from parquet_vec.kernels.runtime.memory import copy_bytes, least, load_i64, store_i64
 
 # The fields of a header row.
 OFFSET, STORED_SIZE, FULL_SIZE, COMPRESSED, REPETITION_SIZE, DEFINITION_SIZE = range(6)

@@ -12,9 +12,9 @@ from parquet_vec import pool
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import types
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels import views
-from parquet_vec.kernels.memory import PADDING
-from parquet_vec.kernels.views import VIEW_BYTES
+from parquet_vec.kernels.compute import views
+from parquet_vec.kernels.compute.views import VIEW_BYTES
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors.base import ColumnVector, VectorType
 
 MAX_BUFFER_BYTES = MAX_SMALL_OFFSET = (1 << 31) - 1

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.kernels import bitmap
+from parquet_vec.kernels.compute import bitmap
 
 
 def byte_length(bits: int) -> int:

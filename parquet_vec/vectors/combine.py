@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels import views
+from parquet_vec.kernels.compute import views
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector

@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.errors import printable
-from parquet_vec.kernels.views import MAX_INLINE
+from parquet_vec.kernels.compute.views import MAX_INLINE
 
 if TYPE_CHECKING:
     from parquet_vec.vectors.base import ColumnVector

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from parquet_vec.errors import printable
-from parquet_vec.kernels import handover, views
-from parquet_vec.kernels.memory import PADDING
+from parquet_vec.kernels.compute import handover, views
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors import python_times
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from parquet_vec.errors import CorruptFileError
-from parquet_vec.format.metadata import FileMetaData
+from parquet_vec.inspect.metadata import FileMetaData
 from tests.filters.prune import footer_of
 from tests.support.builder import Chunk, column_file, leaf, text
 from tests.support.pages import Page

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.kernels.memory import PADDING
+from parquet_vec.kernels.runtime.memory import PADDING
 
 # With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and scattered reads.
 _SMALL_THRESHOLDS = {

@@ -8,7 +8,7 @@ import pytest
 import parquet_vec as pv
 from parquet_vec.column import leaf_decoder
 from parquet_vec.encodings.workspace import Settings, Workspace
-from parquet_vec.kernels.memory import PADDING
+from parquet_vec.kernels.runtime.memory import PADDING
 from tests.fuzz import runner
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.results import table_contents

@@ -11,7 +11,7 @@ import pytest
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import STRING, DataType, Field
-from parquet_vec.scan.partitions import partition_columns
+from parquet_vec.sources.partitions import partition_columns
 
 
 def column(texts, partitioning="hive", stored=()):

@@ -24,7 +24,7 @@ from parquet_vec.format.types import (
     DataType,
     Field,
 )
-from parquet_vec.scan.union import conform, unify
+from parquet_vec.sources.union import conform, unify
 from parquet_vec.vectors.layout import layout_of
 
 INTEGERS = [DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)]

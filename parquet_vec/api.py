@@ -1,0 +1,46 @@
+"""The public read functions. Their options are the fields of `ReadOptions`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from parquet_vec.options import DEFAULTS, positive
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
+from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
+from parquet_vec.read.table_read import read_plan
+from parquet_vec.sources.dataset import open_dataset
+from parquet_vec.stats import ReadStats
+from parquet_vec.table import Table
+
+
+def plan_read(source: Any, given: Mapping[str, Any], stats: ReadStats) -> Plan:
+    """Open any source, and plan its read."""
+    if isinstance(source, Split):
+        return source.plan(given, stats)
+    options = DEFAULTS.updated(given)
+    return Plan(open_dataset(source, options, stats), options)
+
+
+def read_table(source: Any, **options: Any) -> Table:
+    """Read a file, buffer, file object, URL, directory, glob, list of files or `Split` into a `Table`.
+
+    The options, such as `columns` and `filters`, are the fields of `ReadOptions`.
+    """
+    stats = ReadStats()
+    return read_plan(plan_read(source, options, stats), stats)
+
+
+def iter_batches(source: Any, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
+    """Read a source as tables of `batch_size` rows, in flat memory. It takes what `read_table` takes."""
+    stats = ReadStats()
+    return BatchReader(plan_read(source, options, stats), batch_size, stats)
+
+
+def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
+    """Divide a read into `Split`s of about `target_bytes`. It takes what `read_table` takes.
+
+    Row groups that Hive keys, statistics or bloom filters rule out are in no split.
+    """
+    return split_plan(plan_read(source, options, ReadStats()), positive("target_bytes", target_bytes))

@@ -1,0 +1,1 @@
+"""Views of a file's metadata, sizes, pages and damage."""

@@ -1,0 +1,1 @@
+"""Operations on decoded values, levels and bitmaps."""

@@ -1,0 +1,120 @@
+"""Comparisons that NumPy lacks. Each kernel writes one byte, 0 or 1, for each value.
+
+`accepted` has one bit for each outcome that counts as a match: `LESS`, `EQUAL` and `GREATER`.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.intern import hash_bytes, same_bytes
+from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, view_data
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    least,
+    load_i64,
+    load_u8,
+    load_u32,
+    shift_right_unsigned,
+    store_u8,
+    swap_bytes,
+)
+
+LESS, EQUAL, GREATER = 1, 2, 4
+_SIGN = -(1 << 63)  # flipping it makes a signed comparison order unsigned words
+
+
+@helper
+def _order(one: int, other: int) -> int:
+    return choose(one < other, LESS, choose(one > other, GREATER, EQUAL))
+
+
+@helper
+def _order_bytes(one: int, length: int, other: int, other_length: int) -> int:
+    shared, offset = least(length, other_length), 0
+    while offset + 8 <= shared:
+        word, other_word = load_i64(one + offset), load_i64(other + offset)
+        if word != other_word:
+            return _order(swap_bytes(word) ^ _SIGN, swap_bytes(other_word) ^ _SIGN)
+        offset += 8
+    while offset < shared:
+        if load_u8(one, offset) != load_u8(other, offset):
+            return _order(load_u8(one, offset), load_u8(other, offset))
+        offset += 1
+    return _order(length, other_length)
+
+
+@kernel
+def order_views(views: Input, addresses: Input, key: Input, prefix: int, accepted: int, out: Output) -> None:
+    """Compare byte strings with a key, whose first four bytes, zero-filled, are the big-endian `prefix`."""
+    for index in range(out.end - out.start):
+        view = views.start + VIEW_BYTES * index
+        outcome = _order(shift_right_unsigned(swap_bytes(load_u32(view, 1)), 32), prefix)
+        if outcome == EQUAL:
+            data = view_data(view, addresses.start)
+            outcome = _order_bytes(data, load_u32(view), key.start, key.end - key.start)
+        store_u8(out.start, index, outcome & accepted != 0)
+
+
+@kernel
+def order_fixed(values: Input, width: int, key: Input, accepted: int, out: Output) -> None:
+    """Compare byte strings of one width with a key of any length."""
+    for index in range(out.end - out.start):
+        outcome = _order_bytes(values.start + width * index, width, key.start, key.end - key.start)
+        store_u8(out.start, index, outcome & accepted != 0)
+
+
+@kernel
+def order_wide_integers(values: Input, width: int, key: Input, accepted: int, out: Output) -> None:
+    """Compare signed little-endian integers of several words with a key of the same width."""
+    top = (width >> 3) - 1
+    for index in range(out.end - out.start):
+        value, outcome = values.start + width * index, EQUAL
+        for word in range(top + 1):
+            flip = choose(word == top, 0, _SIGN)
+            here = _order(load_i64(value, word) ^ flip, load_i64(key.start, word) ^ flip)
+            outcome = choose(here == EQUAL, outcome, here)
+        store_u8(out.start, index, outcome & accepted != 0)
+
+
+@kernel
+def equal_views(views: Input, addresses: Input, key_view: Input, key: Input, out: Output) -> None:
+    """Find the byte strings that equal a key, given both as a view and as its bytes."""
+    head, tail, length = load_i64(key_view.start, 0), load_i64(key_view.start, 1), key.end - key.start
+    if length <= MAX_INLINE:
+        for index in range(out.end - out.start):
+            view = views.start + VIEW_BYTES * index
+            store_u8(out.start, index, (load_i64(view, 0) ^ head | load_i64(view, 1) ^ tail) == 0)
+        return
+    for index in range(out.end - out.start):
+        view, found = views.start + VIEW_BYTES * index, 0
+        if load_i64(view) == head:
+            found = same_bytes(view_data(view, addresses.start), key.start, length)
+        store_u8(out.start, index, found)
+
+
+@kernel
+def find_interned(
+    values: Input,
+    addresses: Input,
+    width: int,
+    table: Input,
+    seed: int,
+    distinct: Input,
+    text: Input,
+    out: Output,
+) -> None:
+    """Find the values that are in a table which `intern` has filled, and which has a free slot."""
+    mask = (table.end - table.start >> 3) - 1
+    for index in range(out.end - out.start):
+        value = values.start + index * width
+        is_long = addresses.start != 0 and load_u32(value) > MAX_INLINE
+        data, length = (view_data(value, addresses.start), load_u32(value)) if is_long else (value, width)
+        digest = hash_bytes(data, length, seed)
+        slot, found = digest & mask, 0
+        while load_i64(table.start, slot) and not found:
+            entry = load_i64(table.start, slot)
+            known = distinct.start + ((entry & 0xFFFF_FFFF) - 1) * width
+            if shift_right_unsigned(entry, 32) == digest and (not is_long or load_u32(known) == length):
+                found = same_bytes(text.start + load_u32(known, 3) if is_long else known, data, length)
+            slot = slot + 1 & mask
+        store_u8(out.start, index, found)

@@ -1,0 +1,39 @@
+"""Copy the table entries that keys name. An entry is `width` opaque bytes."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.jit import Input, Output, U32x4, helper, kernel
+from parquet_vec.kernels.runtime.memory import copy_bytes, load_u32
+from parquet_vec.kernels.runtime.simd import gatherer, load_lanes
+
+_eight_of_1, _eight_of_4, _eight_of_8, _eight_of_16 = map(gatherer, (1, 4, 8, 16))
+
+
+@helper
+def is_common_width(width: int) -> int:
+    """Whether `gather_eight` takes entries of this width."""
+    return 1 if width == 4 or width == 8 or width == 16 or width == 1 else 0
+
+
+@helper
+def gather_eight(table: int, width: int, first: U32x4, second: U32x4, target: int) -> None:
+    """Write the entries of eight checked keys."""
+    if width == 4:
+        _eight_of_4(table, first, second, target)
+    elif width == 8:
+        _eight_of_8(table, first, second, target)
+    elif width == 16:
+        _eight_of_16(table, first, second, target)
+    else:
+        _eight_of_1(table, first, second, target)
+
+
+@kernel
+def take(table: Input, width: int, keys: Input, count: int, target: Output) -> None:
+    """Write the entries of `count` checked 32-bit keys. `target` may be `keys` itself if the width is 4."""
+    groups = count >> 3 if is_common_width(width) else 0
+    for group in range(groups):
+        first, second = load_lanes(keys.start, 2 * group), load_lanes(keys.start, 2 * group + 1)
+        gather_eight(table.start, width, first, second, target.start + 8 * width * group)
+    for index in range(8 * groups, count):
+        copy_bytes(target.start + width * index, table.start + width * load_u32(keys.start, index), width)

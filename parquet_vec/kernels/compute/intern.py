@@ -1,0 +1,158 @@
+"""A hash table that gives each distinct value a code. Values are equal if their bytes are.
+
+A table slot is a word: 32 bits of the hash above the code plus one, or zero if it is free. Values are
+`width` bytes each, or views if `addresses` is given, which then has at least one entry;
+the distinct views point into one buffer of their own.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.views import MAX_INLINE, move_value, view_data
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    copy_bytes,
+    least,
+    load_i64,
+    load_u8,
+    load_u32,
+    multiply_and_fold,
+    prefetch,
+    shift_right_unsigned,
+    store_i32,
+    store_i64,
+)
+
+_MIXER = 0x2545_F491_4F6C_DD1D
+
+
+@helper
+def _short_word(data: int, length: int) -> int:
+    """All of one to seven bytes."""
+    if length >= 4:
+        return load_u32(data) | load_u32(data + length - 4) << 32
+    return load_u8(data) | load_u8(data, length >> 1) << 8 | load_u8(data, length - 1) << 16
+
+
+@helper
+def hash_bytes(data: int, length: int, seed: int) -> int:
+    """32 bits from one or more bytes. Words overlap at the end, so that up to 32 bytes take no branch."""
+    state, last = seed + length, data + length - 8
+    if length < 8:
+        state = multiply_and_fold(state ^ _short_word(data, length), _MIXER)
+    else:
+        for block in range(data, data + length, 32):
+            first = multiply_and_fold(
+                state ^ load_i64(least(block, last)), seed ^ load_i64(least(block + 8, last)) ^ _MIXER
+            )
+            second = multiply_and_fold(
+                ~seed ^ load_i64(least(block + 16, last)), seed ^ load_i64(least(block + 24, last)) ^ ~_MIXER
+            )
+            state += first ^ second
+    return shift_right_unsigned(state * _MIXER, 32)
+
+
+@helper
+def same_bytes(one: int, other: int, length: int) -> int:
+    """Whether two ranges of one or more bytes are equal."""
+    if length < 8:
+        return 1 if _short_word(one, length) == _short_word(other, length) else 0
+    difference = 0
+    for block in range(0, length, 32):
+        for word in range(4):
+            offset = least(block + 8 * word, length - 8)
+            difference |= load_i64(one + offset) ^ load_i64(other + offset)
+    return 0 if difference else 1
+
+
+@helper
+def _bytes_of(value: int, addresses: int, width: int) -> tuple[int, int, int, int]:
+    """A value's size, the address and length of the bytes that identify it, and whether it is long."""
+    if not addresses:
+        return width, value, width, 0
+    size = load_u32(value)
+    is_long = 1 if size > MAX_INLINE else 0
+    return size, choose(is_long, view_data(value, addresses), value), choose(is_long, size, width), is_long
+
+
+@kernel
+def intern(
+    values: Input,
+    addresses: Input,
+    width: int,
+    table: Output,
+    seed: int,
+    distinct: Output,
+    size: int,
+    text: Output,
+    text_size: int,
+    keep_duplicates: int,
+    codes: Output,
+) -> tuple[int, int, int]:
+    """Write each value's code, appending new ones to `distinct`. The caller has made room for all to be new.
+
+    With `keep_duplicates`, a repeated value is appended too, though its code is the first one's.
+    Return the new `size` and `text_size`, and the number of bytes hashed.
+    """
+    mask, hashed, count = (table.end - table.start >> 3) - 1, 0, (values.end - values.start) // width
+    # Hashing first lets the slots of many values be on their way from memory at once.
+    for index in range(count):
+        value_size, data, length, _ = _bytes_of(values.start + index * width, addresses.start, width)
+        store_i32(codes.start, index, hash_bytes(data, length, seed))
+        hashed += value_size
+    for index in range(count):
+        prefetch(table.start + 8 * (load_u32(codes.start, least(index + 16, count - 1)) & mask))
+        value, digest = values.start + index * width, load_u32(codes.start, index)
+        value_size, data, length, is_long = _bytes_of(value, addresses.start, width)
+        slot = digest & mask
+        entry = load_i64(table.start, slot)
+        while entry:
+            if shift_right_unsigned(entry, 32) == digest:
+                known = distinct.start + ((entry & 0xFFFF_FFFF) - 1) * width
+                known_data = (
+                    choose(is_long, text.start + load_u32(known, 3), known) if addresses.start else known
+                )
+                if (not addresses.start or load_u32(known) == value_size) and same_bytes(
+                    known_data, data, length
+                ):
+                    break
+            slot = slot + 1 & mask
+            entry = load_i64(table.start, slot)
+        if not entry:
+            store_i64(table.start, slot, digest << 32 | size + 1)
+        store_i32(codes.start, index, (load_i64(table.start, slot) & 0xFFFF_FFFF) - 1)
+        if not entry or keep_duplicates:
+            copy_bytes(distinct.start + size * width, value, width)
+            if is_long:
+                move_value(distinct.start + size * width, addresses.start, text.start, 0, text_size)
+                text_size += length
+            size += 1
+    return size, text_size, hashed
+
+
+@kernel
+def grow(table: Input, larger: Output) -> None:
+    """Move the slots to a zeroed table, by the hashes that they hold: no value is hashed again."""
+    mask = (larger.end - larger.start >> 3) - 1
+    for position in range(table.start, table.end, 8):
+        entry = load_i64(position)
+        if entry:
+            slot = shift_right_unsigned(entry, 32) & mask
+            while load_i64(larger.start, slot):
+                slot = slot + 1 & mask
+            store_i64(larger.start, slot, entry)
+
+
+@kernel
+def same_views(views: Input, addresses: Input, others: Input, other_addresses: Input) -> int:
+    """Whether two arrays of as many views hold the same values."""
+    for offset in range(0, views.end - views.start, 16):
+        one, other = views.start + offset, others.start + offset
+        length = load_u32(one)
+        if load_i64(one) != load_i64(other):
+            return 0
+        if length and not same_bytes(
+            view_data(one, addresses.start), view_data(other, other_addresses.start), length
+        ):
+            return 0
+    return 1

@@ -1,0 +1,147 @@
+"""From repetition and definition levels, a byte each in padded arrays, to validity and offsets.
+
+A field inside `depth` lists has a slot at each entry that starts an item of the innermost one (repetition
+at most `depth`) and reaches it (definition at least `slot_level`). The slot is null below its own level.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.bitmap import STEP
+from parquet_vec.kernels.pages import COUNT, PAGE_BYTES, PRESENT
+from parquet_vec.kernels.runtime.faults import BAD_NESTING, fault
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    count_ones,
+    fill_bytes,
+    least,
+    load_i64,
+    load_u8,
+    low_bits,
+    lowest_one,
+    store_i64,
+    store_u8,
+)
+from parquet_vec.kernels.runtime.simd import bytes_at_least, load_bytes, repeat_byte, sum_lanes
+
+_BYTES_PER_TALLY = 63 * 64  # each lane counts to at most 252
+
+
+@helper
+def _reaching(definitions: int, done: int, level: int) -> int:
+    """A bit for each of 64 entries that reaches a level. Without `definitions`, all entries are defined."""
+    return bytes_at_least(definitions + done, level) if definitions and level else -1
+
+
+@helper
+def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
+    """Append, to a padded bitmap, the bit of `defined` at each set bit of `slots`. Return the new size."""
+    count, nulls = count_ones(slots), slots & ~defined
+    validity = low_bits(-1, count)
+    if slots == validity:
+        validity, nulls = slots & defined, 0
+    while nulls:
+        validity ^= 1 << count_ones(slots & (nulls & -nulls) - 1)
+        nulls &= nulls - 1
+    store_i64(bitmap + (bit >> 3), 0, low_bits(load_u8(bitmap, bit >> 3), bit & 7) | validity << (bit & 7))
+    return bit + count
+
+
+@kernel
+def leaf_validity(
+    definitions: Input, count: int, slot_level: int, level: int, bitmap: Output, bit: int
+) -> int:
+    """Append the validity of a leaf's slots to a bitmap, and return its new size. None means no nulls."""
+    if not definitions.start:
+        store_u8(bitmap.start, bit >> 3, load_u8(bitmap.start, bit >> 3) | -1 << (bit & 7))
+        fill_bytes(bitmap.start + (bit >> 3) + 1, -1, (count >> 3) + 1)
+        return bit + count
+    for done in range(0, count, STEP):
+        slots = low_bits(_reaching(definitions.start, done, slot_level), least(count - done, STEP))
+        bit = append_validity(bitmap.start, bit, slots, _reaching(definitions.start, done, level))
+    return bit
+
+
+@helper
+def _count_at_least(levels: int, count: int, level: int) -> int:
+    total, whole = 0, count & ~63
+    for start in range(0, whole, _BYTES_PER_TALLY):
+        tally = repeat_byte(0)
+        for block in range(levels + start, levels + least(start + _BYTES_PER_TALLY, whole), 64):
+            first_half = (load_bytes(block, 0) >= level) + (load_bytes(block, 1) >= level)
+            tally = tally - (first_half + (load_bytes(block, 2) >= level) + (load_bytes(block, 3) >= level))
+        total += sum_lanes(tally)
+    return total + count_ones(low_bits(bytes_at_least(levels + whole, level), count & 63))
+
+
+@kernel
+def count_at_least(levels: Input, count: int, level: int) -> int:
+    """How many of the first `count` levels are at least `level`."""
+    return _count_at_least(levels.start, count, level)
+
+
+@kernel
+def count_present(pages: Output, definitions: Input, level: int) -> int:
+    """Record how many values each page holds, and return their total."""
+    total, position = 0, definitions.start
+    for page in range(pages.start, pages.end, PAGE_BYTES):
+        store_i64(page, PRESENT, _count_at_least(position, load_i64(page, COUNT), level))
+        total += load_i64(page, PRESENT)
+        position += load_i64(page, COUNT)
+    return total
+
+
+@kernel
+def find_row(repetitions: Input, count: int, row: int) -> int:
+    """The entry at which that row starts, or `count` if there are not so many."""
+    for done in range(0, count, STEP):
+        starts = low_bits(~bytes_at_least(repetitions.start + done, 1), least(count - done, STEP))
+        if count_ones(starts) > row:
+            for _ in range(row):
+                starts &= starts - 1
+            return done + lowest_one(starts)
+        row -= count_ones(starts)
+    return count
+
+
+@kernel
+def assemble(
+    repetitions: Input,
+    definitions: Input,
+    count: int,
+    depth: int,
+    slot_level: int,
+    level: int,
+    is_innermost: int,
+    size: int,
+    bitmap: Output,
+    offsets: Output,
+) -> int:
+    """Write a field's validity and, unless `offsets` is None, a list's offsets.
+
+    `is_innermost` says that a list has no list inside it.
+    Return the number of slots, or a fault if it would pass `size` or the levels contradict each other.
+    """
+    slot = items = had_item = 0
+    for done in range(0, count, STEP):
+        repetition = repetitions.start + done
+        entries = low_bits(-1, least(count - done, STEP))
+        continues = bytes_at_least(repetition, depth + 1) & entries if repetitions.start else 0
+        slots = ~continues & _reaching(definitions.start, done, slot_level) & entries
+        if slot + count_ones(slots) > size:
+            return fault(BAD_NESTING, 0)
+        if offsets.start:
+            has_item = _reaching(definitions.start, done, level + 1) & entries
+            if continues & ~(has_item & (has_item << 1 | had_item)):  # only a list with items can go on
+                return fault(BAD_NESTING, 0)
+            had_item = has_item >> STEP - 1
+            item_starts = has_item if is_innermost else has_item & ~bytes_at_least(repetition, depth + 2)
+            left, row = slots, slot
+            while left:
+                store_i64(offsets.start, row, items + count_ones(item_starts & (left & -left) - 1))
+                left, row = left & left - 1, row + 1
+            items += count_ones(item_starts)
+        if slots:
+            slot = append_validity(bitmap.start, slot, slots, _reaching(definitions.start, done, level))
+    if offsets.start:
+        store_i64(offsets.start, slot, items)
+    return slot

@@ -1,0 +1,76 @@
+"""UTF-8 validation, sixteen bytes at a time, by Keiser and Lemire's method of three table look-ups."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.jit import U8x16, helper
+from parquet_vec.kernels.runtime.memory import constant_table
+from parquet_vec.kernels.runtime.simd import (
+    bytes_before,
+    greatest_lane,
+    load_bytes,
+    repeat_byte,
+    shuffle_bytes,
+)
+
+_ANY, _ASCII, _TRAILING, _LEADING = "0123456789ABCDEF", "01234567", "89AB", "CDEF"
+
+# Each rule names pairs of bytes, by the first one's high and low nibbles and the second one's high nibble.
+_FORBIDDEN_PAIRS = [
+    (_LEADING, _ANY, _ASCII + _LEADING),  # a sequence that ends at once
+    (_ASCII, _ANY, _TRAILING),  # a trailing byte with no sequence
+    ("C", "01", _TRAILING),  # two bytes where one would do
+    ("E", "0", "89"),  # three where two would
+    ("E", "D", "AB"),  # a surrogate
+    ("F", "056789ABCDEF", "8"),  # four where three would, or past U+10FFFF
+    ("F", "456789ABCDEF", "9AB"),  # past U+10FFFF
+    (_TRAILING, _ANY, _TRAILING),  # right in, and only in, the third and fourth byte of a sequence
+]
+_one_before, _two_before, _three_before = map(bytes_before, (1, 2, 3))
+
+
+@constant_table
+def _rules() -> bytes:
+    """For each of the three nibbles and each of its values, a bit for each rule that names it."""
+    return bytes(
+        sum(1 << bit for bit, rule in enumerate(_FORBIDDEN_PAIRS) if nibble in rule[part])
+        for part in range(3)
+        for nibble in _ANY
+    )
+
+
+@constant_table
+def _ones_then_zeros() -> bytes:
+    return b"\xff" * 16 + bytes(16)
+
+
+@helper
+def _broken_rules(previous: U8x16, current: U8x16, first: U8x16, second: U8x16, third: U8x16) -> U8x16:
+    """Zero at each byte of `current` that may follow those before it, by the tables of the three nibbles."""
+    before = _one_before(previous, current)
+    pairs = (
+        shuffle_bytes(first, before >> 4)
+        & shuffle_bytes(second, before & 15)
+        & shuffle_bytes(third, current >> 4)
+    )
+    is_late = (_two_before(previous, current) >= 0xE0) | (_three_before(previous, current) >= 0xF0)
+    return pairs ^ (is_late & 0x80)
+
+
+@helper
+def is_utf8(position: int, end: int) -> int:
+    """Whether the padded bytes from `position` to `end` are UTF-8."""
+    while position + 64 <= end:
+        first_half = load_bytes(position, 0) | load_bytes(position, 1)
+        if greatest_lane(first_half | load_bytes(position, 2) | load_bytes(position, 3)) >= 0x80:
+            break
+        position += 64
+    rules = _rules()
+    first, second, third = load_bytes(rules, 0), load_bytes(rules, 1), load_bytes(rules, 2)
+    previous = broken = repeat_byte(0)
+    while position + 16 <= end:
+        current = load_bytes(position)
+        broken = broken | _broken_rules(previous, current, first, second, third)
+        previous, position = current, position + 16
+    # The zeros after the end show a sequence that is cut short.
+    last = load_bytes(position) & load_bytes(_ones_then_zeros() + 16 - (end - position))
+    return 0 if greatest_lane(broken | _broken_rules(previous, last, first, second, third)) else 1

@@ -1,0 +1,1 @@
+"""One decoder for each of the format's encodings."""

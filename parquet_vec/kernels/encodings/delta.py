@@ -1,0 +1,128 @@
+"""DELTA_BINARY_PACKED.
+
+stream := varint(values in a block) varint(miniblocks in a block) varint(count) zigzag(first value) block*
+block  := zigzag(least delta) <a width byte for each miniblock> <bit-packed deltas, less the least>
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.encodings.bit_packing import fits_lanes, group_plan, read_bits, unpack_group
+from parquet_vec.kernels.encodings.varint import read_varint, read_zigzag
+from parquet_vec.kernels.pages import PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
+from parquet_vec.kernels.runtime.faults import BAD_DELTA_HEADER, BAD_WIDTH, TRUNCATED, fault
+from parquet_vec.kernels.runtime.jit import Output, Plan, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    least,
+    load_i64,
+    load_u8,
+    low_bits,
+    store_i32,
+    store_i64,
+)
+from parquet_vec.kernels.runtime.simd import (
+    greatest_lane,
+    repeat_lane,
+    repeat_last_lane,
+    running_sums,
+    store_register,
+)
+
+
+@helper
+def _store(target: int, index: int, width: int, value: int) -> None:
+    if width == 4:
+        store_i32(target, index, value)
+    else:
+        store_i64(target, index, value)
+
+
+@helper
+def _sum_groups_of_int32(
+    source: int, bits: int, plan: Plan, groups: int, base: int, value: int, target: int
+) -> int:
+    previous = repeat_lane(value)
+    for group in range(groups):
+        first, second = unpack_group(source + group * bits, bits, plan)
+        first, second = running_sums(first + base), running_sums(second + base)
+        second = second + repeat_last_lane(first)
+        store_register(target, 2 * group, first + previous)
+        store_register(target, 2 * group + 1, second + previous)
+        previous = previous + repeat_last_lane(second)
+    return greatest_lane(previous)
+
+
+@helper
+def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, width: int, target: int) -> int:
+    """Write the `count` values that follow `value`, and return the last. Sums wrap, as the format asks."""
+    groups = count >> 3 if count > 0 and bits <= 56 else 0
+    if width == 4 and fits_lanes(bits):
+        value = _sum_groups_of_int32(source, bits, group_plan(bits), groups, base, value, target)
+    elif width == 8 and bits <= 14:  # one word holds four deltas
+        for half in range(2 * groups):
+            word = read_bits(source, 4 * half * bits, 56)
+            for lane in range(4):
+                value += base + low_bits(word >> lane * bits, bits)
+                store_i64(target, 4 * half + lane, value)
+    else:
+        for group in range(groups):
+            for lane in range(8):
+                value += base + read_bits(source + group * bits, lane * bits, bits)
+                _store(target, 8 * group + lane, width, value)
+    # DuckDB takes INT32 differences in 64 bits, so any width can come with either type.
+    for index in range(8 * groups, count):
+        delta = read_bits(source, index * bits, least(bits, 56))
+        if bits > 56:
+            delta |= read_bits(source, index * bits + 56, bits - 56) << 56
+        value += base + delta
+        _store(target, index, width, value)
+    return value
+
+
+@helper
+def read_deltas(position: int, end: int, count: int, width: int, target: int) -> int:
+    """Write exactly `count` integers of `width` bytes. Return the position after the stream, or a fault."""
+    if count == 0 and position == end:
+        return position
+    block_size, position = read_varint(position)
+    miniblocks, position = read_varint(position)
+    total, position = read_varint(position)
+    value, position = read_zigzag(position)
+    if position > end:
+        return fault(TRUNCATED, 0)
+    if not 0 < miniblocks <= block_size < 1 << 31 or block_size % (8 * miniblocks) or total < 0:
+        return fault(BAD_DELTA_HEADER, 0)
+    if total < count:
+        return fault(TRUNCATED, total)
+    if count > 0:
+        _store(target, 0, width, value)
+    done, miniblock_size = 1, block_size // miniblocks
+    while done < total:
+        base, widths = read_zigzag(position)
+        position = widths + miniblocks
+        if position > end:
+            return fault(TRUNCATED, done)
+        for miniblock in range(miniblocks):
+            if done >= total:  # the widths of unused miniblocks may be anything
+                break
+            bits, stored = load_u8(widths, miniblock), least(miniblock_size, total - done)
+            if bits > 64:
+                return fault(BAD_WIDTH, bits)
+            if position + (stored * bits + 7 >> 3) > end:
+                return fault(TRUNCATED, done)
+            wanted = least(stored, count - done)
+            value = _sum_miniblock(position, bits, wanted, base, value, width, target + done * width)
+            position = least(position + (miniblock_size >> 3) * bits, end)
+            done += stored
+    return position
+
+
+@kernel
+def decode(pages: Output, width: int, target: Output) -> int:
+    """Write integers of 4 or 8 bytes."""
+    position = target.start
+    for page in range(pages.start, pages.end, PAGE_BYTES):
+        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
+        if report(page, read_deltas(start, end, count, width, position)):
+            return -1
+        position += count * width
+    return 0

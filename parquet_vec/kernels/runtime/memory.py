@@ -1,0 +1,157 @@
+"""Loads, stores and word operations. Nothing here is aligned, and nothing is checked.
+
+A load takes an address and, optionally, an index in units of its own width. Words are little-endian.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+from parquet_vec.kernels.runtime.jit import primitive
+
+PADDING = 64
+"""The readable bytes that follow every page and scratch array, so that a wide load may pass their end."""
+
+BYTE, WORD, FLAG = ir.IntType(8), ir.IntType(64), ir.IntType(1)
+
+
+def pointer(builder: Any, type: Any, address: Any, index: Any = None) -> Any:
+    """IR for a pointer to element `index` of an array at `address`."""
+    start = builder.inttoptr(address, type.as_pointer())
+    return start if index is None else builder.gep(start, [index])
+
+
+def call(builder: Any, name: str, returns: Any, *operands: Any) -> Any:
+    """IR for a call of one of LLVM's own functions."""
+    type = ir.FunctionType(returns, [operand.type for operand in operands])
+    return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, type, name), operands)
+
+
+def _load(bits: int, signed: bool) -> Any:
+    def load(builder: Any, address: Any, index: Any = None) -> Any:
+        value = builder.load(pointer(builder, ir.IntType(bits), address, index), align=1)
+        return builder.sext(value, WORD) if signed else builder.zext(value, WORD)
+
+    return primitive("int")(load)
+
+
+def _store(bits: int) -> Any:
+    def store(builder: Any, address: Any, index: Any, value: Any) -> None:
+        type = ir.IntType(bits)
+        builder.store(builder.trunc(value, type), pointer(builder, type, address, index), align=1)
+
+    return primitive("None")(store)
+
+
+load_u8, load_u32, load_i32, load_i64 = _load(8, False), _load(32, False), _load(32, True), _load(64, True)
+store_u8, store_i32, store_i64 = _store(8), _store(32), _store(64)
+
+
+@primitive("None")
+def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
+    """Copy exactly `size` bytes; the ranges may overlap."""
+    ends = pointer(builder, BYTE, target), pointer(builder, BYTE, source)
+    call(builder, "llvm.memmove.p0.p0.i64", ir.VoidType(), *ends, size, FLAG(0))
+
+
+@primitive("None")
+def fill_bytes(builder: Any, target: Any, byte: Any, size: Any) -> None:
+    """Set exactly `size` bytes."""
+    start = pointer(builder, BYTE, target)
+    call(builder, "llvm.memset.p0.i64", ir.VoidType(), start, builder.trunc(byte, BYTE), size, FLAG(0))
+
+
+@primitive("None")
+def prefetch(builder: Any, address: Any) -> None:
+    """Start to bring an address into the cache. It need not be valid."""
+    for_reading, keep_close, as_data = map(ir.IntType(32), (0, 3, 1))
+    call(
+        builder,
+        "llvm.prefetch.p0",
+        ir.VoidType(),
+        pointer(builder, BYTE, address),
+        for_reading,
+        keep_close,
+        as_data,
+    )
+
+
+@primitive("int")
+def shift_right_unsigned(builder: Any, word: Any, bits: Any) -> Any:
+    """Shift in zeros, by at most 63 bits."""
+    return builder.lshr(word, bits)
+
+
+@primitive("int")
+def divide_unsigned(builder: Any, word: Any, divisor: Any) -> Any:
+    """As `//` for a word that is not negative, without the steps that round down those that are."""
+    return builder.udiv(word, divisor)
+
+
+@primitive("int")
+def low_bits(builder: Any, word: Any, count: Any) -> Any:
+    """The lowest `count` bits, for a count of at most 63."""
+    return builder.and_(word, builder.not_(builder.shl(WORD(-1), count)))
+
+
+@primitive("int")
+def count_ones(builder: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return builder.ctpop(word)
+
+
+@primitive("int")
+def lowest_one(builder: Any, word: Any) -> Any:
+    """The position of the lowest set bit."""
+    return builder.cttz(word, FLAG(0))
+
+
+@primitive("int")
+def swap_bytes(builder: Any, word: Any) -> Any:
+    """The word in the other byte order."""
+    return builder.bswap(word)
+
+
+@primitive("int")
+def least(builder: Any, one: Any, other: Any) -> Any:
+    """As `min`, which is slow to compile."""
+    return call(builder, "llvm.smin.i64", WORD, one, other)
+
+
+@primitive("int")
+def choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two words, without a branch."""
+    chosen = builder.select(builder.icmp_unsigned("!=", condition, WORD(0)), if_true, if_false)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@primitive("int")
+def multiply_and_fold(builder: Any, one: Any, other: Any) -> Any:
+    """The two halves of the 128-bit product, exclusive-ored."""
+    wide = ir.IntType(128)
+    product = builder.mul(builder.zext(one, wide), builder.zext(other, wide))
+    return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), WORD)
+
+
+def constant_table(build: Callable[[], bytes]) -> Any:
+    """From a function that builds a table, an operation that gives its address. Keep that out of loops."""
+
+    def address(builder: Any) -> Any:
+        contents = bytearray(build())
+        type = ir.ArrayType(BYTE, len(contents))
+        table = ir.GlobalVariable(builder.module, type, builder.module.get_unique_name(build.__name__))
+        table.initializer, table.global_constant, table.linkage, table.align = (
+            type(contents),
+            True,
+            "private",
+            16,
+        )
+        # An empty instruction hides the constant, which LLVM would otherwise build anew in every iteration.
+        identity = ir.FunctionType(WORD, [WORD])
+        return builder.asm(identity, "", "=r,0", [builder.ptrtoint(table, WORD)], side_effect=True)
+
+    return primitive("int")(address)

@@ -1,0 +1,112 @@
+"""`ParquetFile`: one file, with its footer parsed once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from parquet_vec.format.schema import Schema
+from parquet_vec.options import DEFAULTS
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, iter_rows
+from parquet_vec.read.table_read import read_plan
+from parquet_vec.sources.dataset import Dataset, open_file
+from parquet_vec.sources.discovery import single_file
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.source import Reader
+from parquet_vec.table import Table
+
+if TYPE_CHECKING:
+    from parquet_vec.inspect.metadata import FileMetaData
+    from parquet_vec.inspect.pages import ColumnSize, PageInfo
+
+_ROWS_PER_CONVERSION = 4096
+
+
+class ParquetFile:
+    """A file to inspect, and to read any number of times. Thread-safe, fork-safe and picklable.
+
+    Options given here, the fields of `ReadOptions`, are the defaults of its reads.
+    """
+
+    def __init__(self, source: Any, **options: Any) -> None:
+        self._options = chosen = DEFAULTS.updated(options)
+        opened = single_file(source, chosen.filesystem, chosen.storage_options)
+        opened.is_mapped = chosen.memory_map
+        self._reader: Reader | None = opened.open()
+        self._file = open_file(opened, self._reader, chosen.limits, ReadStats())
+        self.closed = False
+
+    @property
+    def schema(self) -> Schema:
+        """The file's columns. `schema.column(path)` describes a leaf."""
+        return self._file.footer.schema
+
+    @property
+    def metadata(self) -> FileMetaData:
+        """The footer: row groups, column chunks and statistics, by pyarrow's names."""
+        from parquet_vec.inspect.metadata import FileMetaData
+
+        return FileMetaData(self._file.footer)
+
+    @property
+    def num_rows(self) -> int:
+        """The rows in all row groups."""
+        return self._file.footer.num_rows
+
+    @property
+    def num_row_groups(self) -> int:
+        """The number of row groups."""
+        return len(self._file.footer.row_groups)
+
+    def read(self, **options: Any) -> Table:
+        """Read into a `Table`."""
+        return read_plan(self._plan(options), ReadStats())
+
+    def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
+        """Read as tables of `batch_size` rows, in flat memory."""
+        return BatchReader(self._plan(options), batch_size, ReadStats())
+
+    def iter_rows(self, batch_size: int = _ROWS_PER_CONVERSION, **options: Any) -> Iterator[dict[str, Any]]:
+        """Read as a dict for each row, converting `batch_size` rows at a time."""
+        return iter_rows(self.iter_batches(batch_size, **options))
+
+    def pages(self, column: str | int) -> list[PageInfo]:
+        """A named tuple for each page of a column, from the headers alone. An integer is a leaf's number."""
+        from parquet_vec.inspect.pages import list_pages
+
+        self._open()
+        return list_pages(self._file, column, self._options.limits)
+
+    def column_sizes(self) -> list[ColumnSize]:
+        """A named tuple for each leaf: sizes, encodings and indexes. It reads every page header."""
+        from parquet_vec.inspect.pages import column_sizes
+
+        self._open()
+        return column_sizes(self._file, self._options.limits)
+
+    def close(self) -> None:
+        """Let go of the file. Reads that have started keep it open until they end."""
+        self._reader, self.closed = None, True
+
+    def _open(self) -> Reader:
+        if self.closed:
+            raise ValueError(f"{self._file.source.name} is closed")
+        reader = self._reader = self._reader or self._file.source.open()
+        return reader
+
+    def _plan(self, options: dict[str, Any]) -> Plan:
+        return Plan(Dataset([self._file], self._open()), self._options.updated(options))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_reader": None}
+
+    def __repr__(self) -> str:
+        shape = f"{self.num_rows:,} rows, {len(self.schema)} columns, {self.num_row_groups} row groups"
+        return f"<ParquetFile {self._file.source.name!r}: {shape}>"

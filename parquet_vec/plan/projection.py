@@ -1,0 +1,170 @@
+"""From column names and options to the fields of a result, and to where each file stores them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from parquet_vec.errors import printable
+from parquet_vec.format import types
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.field_trees import flat_fields, map_flat
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.schema import dotted_prefixes, no_such_column, occurrences
+from parquet_vec.format.types import ColumnDescriptor, Field
+from parquet_vec.options import ReadOptions
+from parquet_vec.plan.vocabulary import vocabulary_vector
+from parquet_vec.sources.dataset import Dataset
+from parquet_vec.sources.union import conform, unify
+from parquet_vec.vectors.base import ColumnVector
+
+_INT96 = PhysicalType.INT96
+
+
+class Output:
+    """A column of the result."""
+
+    __slots__ = ("field", "key_values", "stored", "vocabularies")
+
+    def __init__(
+        self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
+    ) -> None:
+        self.field = field
+        self.stored = stored
+        """For the identity of each schema that has it: the field with that schema's levels and leaves."""
+        self.key_values = key_values
+        """For a Hive key, each file's value, which stands in where the file lacks the column."""
+        self.vocabularies: dict[int, ColumnVector] = {}
+        """By position among the field's leaves."""
+
+    def in_file(self, footer: Footer) -> Field | None:
+        """The field as a file stores it. Files that store it alike give the same object."""
+        return self.stored.get(id(footer.schema))
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        """The leaves of all the files."""
+        distinct = {id(field): field for field in self.stored.values()}
+        return (leaf for field in distinct.values() for leaf in field.leaves())
+
+
+class Projection:
+    """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
+
+    def __init__(self, dataset: Dataset, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
+        self._dataset, self._options, self._int96_units = dataset, options, int96_units
+        self._binary = set(options.binary_columns or ())
+        self._dictionaries: Mapping[str, Any] = options.read_dictionary or {}
+        self._is_plain = not (options.int96_unit or int96_units or self._binary or self._dictionaries)
+        for name in [*self._binary, *self._dictionaries]:
+            self._check_name(name)
+
+    def outputs(self) -> list[Output]:
+        """The columns asked for, or else all."""
+        if self._options.columns is not None:
+            return [self.output(name) for name in self._options.columns]
+        return [self.output(name, occurrence) for name, occurrence in occurrences(self._dataset.names)]
+
+    def output(self, name: str, occurrence: int = 0) -> Output:
+        """The column of a name, or a later one of the same name."""
+        dataset, found = self._dataset, {}
+        for key, (file, schema) in dataset.schemas.items():
+            if field := schema.find(name, occurrence):
+                found[key] = file, field if self._is_plain else map_flat(field, self._with_int96_unit)
+        if len(found) == len(dataset.schemas) == 1 and dataset.promised is None:
+            ((key, (_, field)),) = found.items()
+            field = self._with_options(field)
+            output = Output(field, {key: field})
+        else:
+            output = self._united(name, occurrence, found)
+        if self._dictionaries:
+            output.vocabularies = self._vocabularies(output.field)
+        return output
+
+    def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Output:
+        dataset, fields = self._dataset, list(found.values())
+        key_field, key_values = dataset.keys.get(name, (None, None))
+        promised = dataset.promised and dataset.promised.find(name, occurrence)
+        if promised and not (self._options.int96_unit and any(_has_int96(field) for _, field in fields)):
+            fields.insert(0, ("the dataset that was split", promised))
+        if key_field and not fields:
+            fields.append((dataset.name, key_field))
+        if not fields:
+            raise no_such_column(name, self._dataset.names, dataset.name)
+        field = unify(fields)
+        if len(found) < len(dataset.schemas):
+            field = replace(field, nullable=True)
+        field = self._with_options(field)
+        return Output(field, _conform_all({key: own for key, (_, own) in found.items()}, field), key_values)
+
+    def _with_int96_unit(self, field: Field) -> Field:
+        column, chosen = field.column, self._options.int96_unit
+        if column is None or column.physical_type is not _INT96 or column.stored_type.kind != "timestamp":
+            return field
+        unit = chosen or self._int96_units.get(column.path, "us")
+        column = replace(
+            column, stored_type=column.stored_type._replace(unit=unit), may_drop_digits=bool(chosen)
+        )
+        return replace(field, column=column).with_type(field.type._replace(unit=unit))
+
+    def _with_options(self, field: Field) -> Field:
+        if self._is_plain:
+            return field
+        if field.type.is_nested and field.name in self._dictionaries:
+            raise TypeError(
+                printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
+            )
+
+        def change(leaf: Field) -> Field:
+            type, names = leaf.type, self._names_of(field, leaf)
+            if type.is_text and any(
+                self._binary.intersection([name, *dotted_prefixes(name)]) for name in names
+            ):
+                type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
+            if type.kind != "null" and not self._dictionaries.keys().isdisjoint(names):
+                type = type._replace(dictionary=True)
+            return leaf.with_type(type)
+
+        return map_flat(field, change)
+
+    def _vocabularies(self, field: Field) -> dict[int, ColumnVector]:
+        return {
+            position: vocabulary_vector(name, self._dictionaries[name], leaf.type.as_values())
+            for position, leaf in enumerate(flat_fields(field))
+            for name in self._names_of(field, leaf)
+            if self._dictionaries.get(name) is not None and leaf.type.dictionary
+        }
+
+    def _check_name(self, name: str) -> None:
+        schemas = [schema for _, schema in self._dataset.schemas.values()]
+        schemas += filter(None, [self._dataset.promised])
+        if any(name in schema for schema in schemas) or name in self._dataset.names:
+            return
+        if not any(leaf.path == name for schema in schemas for leaf in schema.columns):
+            raise no_such_column(name, self._dataset.names, self._dataset.name)
+
+    def _names_of(self, column: Field, leaf: Field) -> set[str]:
+        """What an option may call a leaf of a column. Another column's exact name wins over its path."""
+        path = leaf.column and leaf.column.path
+        if not path or any(schema.position(path) is not None for _, schema in self._dataset.schemas.values()):
+            return {column.name}
+        return {column.name, path}
+
+
+def _has_int96(field: Field) -> bool:
+    return any(leaf.physical_type is _INT96 for leaf in field.leaves())
+
+
+def _conform_all(stored: dict[int, Field], target: Field) -> dict[int, Field]:
+    """Each schema's field in the target's shape, with one object for all that are stored alike."""
+    distinct: dict[Any, Field] = {}
+    conformed: dict[int, Field] = {}
+    for identity, own in {id(own): own for own in stored.values()}.items():
+        field = conform(own, target)
+        if leaves := tuple(field.leaves()):
+            conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
+    return {key: conformed[id(own)] for key, own in stored.items() if id(own) in conformed}
+
+
+def _levels(field: Field) -> tuple[Any, ...]:
+    return field.definition_level, *map(_levels, field.type.children)

@@ -1,0 +1,1 @@
+"""Carries out a plan, as a table or as a stream."""

@@ -1,0 +1,76 @@
+"""Reads a plan into one table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from parquet_vec.column.chunk import Part
+from parquet_vec.column.leaf_read import LeafRead, Task
+from parquet_vec.encodings.conversion import FinerThanUnitError
+from parquet_vec.errors import ParquetError, out_of_memory
+from parquet_vec.format.schema import Schema
+from parquet_vec.format.types import Field
+from parquet_vec.plan.plan import Plan, work_per_column
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.column_reads import column_reads
+from parquet_vec.read.prefetch import prefetch_pages
+from parquet_vec.read.workers import Workers
+from parquet_vec.stats import ReadStats
+from parquet_vec.table import Table
+from parquet_vec.vectors.base import ColumnVector
+
+
+def read_plan(plan: Plan, stats: ReadStats) -> Table:
+    """The table. If an INT96 column turns out to have nanoseconds, the read starts again with that unit."""
+    while True:
+        try:
+            with plan.workers(stats) as workers:
+                columns, rows, order = read_columns(plan, plan.outputs, workers)
+            break
+        except FinerThanUnitError as error:
+            if error.column in plan.int96_units:
+                raise
+            plan = plan.with_nanoseconds(error)
+    if order is not None:
+        try:
+            columns, rows = [column.take(order) for column in columns], len(order)
+        except MemoryError:
+            raise out_of_memory(plan.dataset.name) from None
+    fields = [_as_read(output.field, column) for output, column in zip(plan.outputs, columns, strict=True)]
+    return Table(Schema(fields, plan.metadata), columns, rows, stats)
+
+
+def _as_read(field: Field, column: ColumnVector) -> Field:
+    return field if field.type is column.type else field.with_type(column.type)
+
+
+def read_columns(
+    plan: Plan, outputs: Sequence[Output], workers: Workers
+) -> tuple[list[ColumnVector], int, Any]:
+    """The wanted rows in file order, their number, and the user's order of them if that differs."""
+    try:
+        parts = wanted = list(plan.wanted_parts(workers.walker.workspace))
+        if plan.filter:
+            parts = plan.filter.apply(wanted, workers)
+        order = plan.rows.order_among(wanted, parts) if plan.rows and plan.rows.order is not None else None
+        parts = [part for part in parts if part.rows]
+        kept = prefetch_pages(parts, outputs, workers.walker)
+        reads = column_reads(outputs, parts)
+        workers.run(_tasks([leaf for read in reads for leaf in read.leaves], parts, workers))
+        del kept
+        columns: list[Any] = [None] * len(outputs)
+        workers.map(lambda read, walker: read.finish(walker.workspace, columns), reads)
+        workers.collect()
+    except MemoryError:
+        raise out_of_memory(plan.dataset.name) from None
+    except ParquetError as error:
+        raise error.at(plan.dataset.name) from None
+    return columns, sum([part.rows for part in parts]), order
+
+
+def _tasks(leaves: list[LeafRead], parts: list[Part], workers: Workers) -> Iterator[Task]:
+    planner = workers.new_walker() if workers.threads > 1 else workers.walker
+    work = work_per_column(parts) if workers.threads > 1 else 0
+    for done, leaf in enumerate(leaves, 1):
+        yield from leaf.tasks(planner, workers.threads, work * (len(leaves) - done))

@@ -1,0 +1,65 @@
+"""The layer for engine builders: columns into reused vectors, raw pages, and a decoder for each encoding."""
+
+from parquet_vec.column.dictionary_buffer import DictionaryBuffer, DictionaryState
+from parquet_vec.encodings.base import VectorReader
+from parquet_vec.encodings.delta import (
+    DeltaBinaryPackingVectorReader,
+    DeltaByteArrayVectorReader,
+    DeltaLengthByteArrayVectorReader,
+)
+from parquet_vec.encodings.dictionary import DictionaryVectorReader
+from parquet_vec.encodings.plain import (
+    BinaryPlainVectorReader,
+    BooleanPlainVectorReader,
+    ByteStreamSplitVectorReader,
+    FixedLenByteArrayPlainVectorReader,
+    NumberPlainVectorReader,
+)
+from parquet_vec.encodings.registry import Encoding, ValuesType
+from parquet_vec.encodings.small_integers import (
+    BitPackingVectorReader,
+    BooleanRunLengthVectorReader,
+    BoundedIntVectorReader,
+    ByteBitPackingVectorReader,
+    RunLengthBitPackingHybridVectorReader,
+    ZeroIntegerVectorReader,
+)
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.vectorized.page_cursor import DataPage
+from parquet_vec.vectorized.page_reader import PageReader
+from parquet_vec.vectorized.record_reader import (
+    ParquetVectorizedRecordReader,
+    VectorizedColumnReader,
+    VectorizedRecordReader,
+    allocate_vector,
+)
+
+__all__ = [
+    "BinaryPlainVectorReader",
+    "BitPackingVectorReader",
+    "BooleanPlainVectorReader",
+    "BooleanRunLengthVectorReader",
+    "BoundedIntVectorReader",
+    "ByteBitPackingVectorReader",
+    "ByteStreamSplitVectorReader",
+    "ColumnDescriptor",
+    "DataPage",
+    "DeltaBinaryPackingVectorReader",
+    "DeltaByteArrayVectorReader",
+    "DeltaLengthByteArrayVectorReader",
+    "DictionaryBuffer",
+    "DictionaryState",
+    "DictionaryVectorReader",
+    "Encoding",
+    "FixedLenByteArrayPlainVectorReader",
+    "NumberPlainVectorReader",
+    "PageReader",
+    "ParquetVectorizedRecordReader",
+    "RunLengthBitPackingHybridVectorReader",
+    "ValuesType",
+    "VectorReader",
+    "VectorizedColumnReader",
+    "VectorizedRecordReader",
+    "ZeroIntegerVectorReader",
+    "allocate_vector",
+]

@@ -1,0 +1,128 @@
+"""`PageReader`: one column of a record reader, as raw pages or decoded into the caller's vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.column.chunk import Part
+from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.errors import Failure, repeatable
+from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.blocks import open_blocks
+from parquet_vec.read.workers import Workers
+from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
+from parquet_vec.vectors import combine
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.refill import check_refillable, refill
+
+
+class SharedParts:
+    """Parts that are filtered once, for columns that each go through them at their own pace."""
+
+    def __init__(self, parts: Iterator[Part]) -> None:
+        self._source, self._seen = parts, list[Part]()
+        self._failure: Failure | None = None
+
+    def __iter__(self) -> Iterator[Part]:
+        for position in count():
+            if position == len(self._seen) and not self._draw():
+                return
+            yield self._seen[position]
+
+    def _draw(self) -> bool:
+        if self._failure:
+            raise self._failure()
+        try:
+            part = next(self._source, None)
+        except BaseException as error:
+            self._failure = repeatable(error)
+            raise
+        self._seen += [part._replace(fetched=None)] if part else []  # remote bytes would pile up
+        return part is not None
+
+
+class PageReader:
+    """A column's pages, across row groups: as they are, or decoded. The two ways advance independently."""
+
+    def __init__(self, plan: Plan, output: Output, parts: SharedParts, workers: Workers) -> None:
+        self._output, self._workers, self._mode = output, workers, plan.options.dictionary_mode
+        # A nested vector is refilled with a slice of the block, not with a copy.
+        reuses_memory = not output.field.type.is_nested
+        self._blocks: Any = open_blocks(plan, [output], parts, workers, reuses_memory)
+        self._cursor: Any = PageCursor(output, plan.parts, workers.new_walker())
+        self._block: ColumnVector = combine.nulls(output.field.type, 0)
+        self._position = 0
+        self._checked: object = None
+        self._failure: Failure | None = None
+        self._progress_before = self._progress_after = 0.0
+
+    @property
+    def progress(self) -> float:
+        """The share of the rows that `read_vector` has passed."""
+        left = (self._block.size - self._position) / max(self._block.size, 1)
+        return self._progress_after - (self._progress_after - self._progress_before) * left
+
+    def read_page(self) -> DataPage | None:
+        """The next data page, whatever `rows` and `filters` say; None after the last."""
+        return self._pages().read_page()
+
+    def read_dictionary_page(self) -> ColumnVector | None:
+        """The dictionary of the chunk that the latest page is from, or the first will be; else None."""
+        return self._pages().read_dictionary_page()
+
+    def read_vector(self, vector: ColumnVector) -> int:
+        """Refill the vector with the next rows. Return how many: its capacity, until the column ends."""
+        if vector is not self._checked:
+            check_refillable(vector, self._output.field.type)
+            self._checked = vector
+        capacity: Any = vector.capacity
+        if self._position + capacity > self._block.size:
+            self._read_on(capacity)
+        start = self._position
+        self._position = stop = min(start + capacity, self._block.size)
+        refill(vector, self._block, start, stop)
+        return stop - start
+
+    def close(self) -> None:
+        """Free the file and the decoded pages."""
+        self._stop(partial(ValueError, "the reader is closed"))
+
+    def _stop(self, failure: Failure) -> None:
+        self._progress_after, self._failure = self.progress, failure
+        self._blocks = self._cursor = None
+        self._block, self._position = combine.nulls(self._output.field.type, 0), 0
+
+    def _read_on(self, capacity: int) -> None:
+        if self._failure:
+            raise self._failure()
+        rest = self._block.size - self._position
+        if rest and (self._progress_after == 1 or self._mode == "aligned"):
+            return
+        # Rows are left over only if the capacity has changed. Their memory is about to be reused.
+        parts = [self._block.take(np.arange(self._position, self._block.size))] if rest else []
+        self._progress_before = self.progress
+        try:
+            block = self._blocks.next_block(capacity)
+        except BaseException as error:
+            self._stop(repeatable(error))
+            raise
+        self._progress_after = block.progress if block else 1.0
+        if parts := parts + (block.columns if block else []):
+            join = partial(
+                join_vectors, workspace=self._workers.walker.workspace, is_stable=self._mode == "stable"
+            )
+            self._block, self._position = combine.concatenate(parts, join), 0
+
+    def _pages(self) -> PageCursor:
+        if self._failure:
+            raise self._failure()
+        if len(flat_fields(self._output.field)) > 1:
+            raise TypeError("pages belong to one leaf; pass schema.column(path), not a nested field")
+        return self._cursor

@@ -1,0 +1,173 @@
+"""One column at a time, into vectors that the caller reuses."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import ExitStack, closing
+from typing import Any, Self
+
+from parquet_vec.api import plan_read
+from parquet_vec.format.field_trees import branch, flat_fields
+from parquet_vec.format.schema import Schema
+from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.options import positive
+from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.blocks import matching_parts
+from parquet_vec.read.workers import Workers
+from parquet_vec.stats import ReadStats
+from parquet_vec.vectorized.page_reader import PageReader, SharedParts
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.refill import empty_vector
+
+Descriptor = ColumnDescriptor | Field
+
+
+def allocate_vector(descriptor: Descriptor, capacity: int = 8192) -> ColumnVector:
+    """An empty vector that `read_vector` refills with up to `capacity` rows of a leaf or of a whole field.
+
+    A leaf inside lists gets a `ListVector` for each of them.
+    """
+    type = descriptor.type if isinstance(descriptor, Field) else descriptor.logical_type
+    for _ in range(0 if isinstance(descriptor, Field) else descriptor.max_repetition_level):
+        type = DataType("list", children=(Field("element", type),))
+    return empty_vector(type, positive("capacity", capacity))
+
+
+class VectorizedColumnReader:
+    """Reads one column, from where it last stopped."""
+
+    def __init__(self, descriptor: Descriptor, page_reader: PageReader) -> None:
+        self.descriptor = descriptor
+        self.page_reader = page_reader
+
+    def read_vector(self, vector: ColumnVector) -> int:
+        """Refill the vector with the next rows. Return how many: its capacity, until the column ends."""
+        return self.page_reader.read_vector(vector)
+
+
+class VectorizedRecordReader(ABC):
+    """What an engine needs of a source of column vectors. It is a context manager."""
+
+    @abstractmethod
+    def initialize(self, split: Any) -> None:
+        """Start on a unit of work."""
+
+    @abstractmethod
+    def read_vector(self, descriptor: Any, vector: ColumnVector) -> int:
+        """Refill the vector with a column's next rows, and return how many; 0 at the end."""
+
+    @property
+    @abstractmethod
+    def progress(self) -> float:
+        """The share of the work that is done, from 0.0 to 1.0."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free what the reader holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class ParquetVectorizedRecordReader(VectorizedRecordReader):
+    """Reads a `Split`, or any other source, on the calling thread. Columns advance independently."""
+
+    def __init__(self) -> None:
+        self.stats = ReadStats()
+        """What the reader has done since `initialize`."""
+        self._plan: Plan | None = None
+        self._open = ExitStack()
+        self._columns: dict[Any, VectorizedColumnReader] = {}
+        self._by_identity: dict[int, tuple[Descriptor, PageReader]] = {}
+        self._final_progress = 0.0
+
+    def initialize(self, split: Any, **options: Any) -> None:
+        """Start on a split. The options are those of `read_table`."""
+        self.close()
+        self.stats, self._final_progress = ReadStats(), 0.0
+        self._plan = plan = plan_read(split, options, self.stats).with_int96_units_settled(self.stats)
+        self._schema = plan.schema
+        self._parts = SharedParts(matching_parts(plan, self._workers()))
+
+    @property
+    def schema(self) -> Schema:
+        """The columns. `schema.column(path)` describes a leaf, and `schema.field(name)` a whole column."""
+        self._started()
+        return self._schema
+
+    @property
+    def progress(self) -> float:
+        """The share of the rows that the furthest column has passed."""
+        return max(
+            (column.page_reader.progress for column in self._columns.values()), default=self._final_progress
+        )
+
+    def column_reader(self, descriptor: Descriptor) -> VectorizedColumnReader:
+        """The reader of a leaf or of a whole field."""
+        plan = self._started()
+        position, leaf = _find(plan.outputs, descriptor)
+        if (position, leaf) not in self._columns:
+            output = plan.outputs[position] if leaf is None else _leaf_output(plan.outputs[position], leaf)
+            pages = self._open.enter_context(closing(PageReader(plan, output, self._parts, self._workers())))
+            self._columns[position, leaf] = VectorizedColumnReader(descriptor, pages)
+        return self._columns[position, leaf]
+
+    def read_vector(self, descriptor: Descriptor, vector: ColumnVector) -> int:
+        """Refill the vector with a column's next rows. Return how many: its capacity, until the end."""
+        known = self._by_identity.get(id(descriptor))
+        if known is None:
+            known = self._by_identity[id(descriptor)] = descriptor, self.column_reader(descriptor).page_reader
+        return known[1].read_vector(vector)
+
+    def close(self) -> None:
+        """Free the file and the decoded pages. The reader can be initialized again."""
+        self._final_progress = self.progress
+        self._open.close()
+        self._plan, self._columns, self._by_identity, self._parts = None, {}, {}, SharedParts(iter(()))
+
+    def _started(self) -> Plan:
+        if self._plan is None:
+            raise ValueError("the reader is closed, or not yet initialized")
+        return self._plan
+
+    def _workers(self) -> Workers:
+        return self._open.enter_context(self._started().workers(self.stats, threads=1))
+
+
+def _find(outputs: list[Output], descriptor: Descriptor) -> tuple[int, int | None]:
+    """The position of a descriptor's column and, if it is a leaf of a nested one, its position in that."""
+    if not isinstance(descriptor, Descriptor):
+        raise TypeError(f"a column is given by schema.column(path) or schema.field(name), not {descriptor!r}")
+    name = descriptor.name if isinstance(descriptor, Field) else descriptor.path
+    found: list[tuple[Any, int, int | None]] = []
+    for position, output in enumerate(outputs):
+        field = output.field
+        if field.name == name and (isinstance(descriptor, Field) or not field.type.is_nested):
+            found.append((field if isinstance(descriptor, Field) else field.column, position, None))
+        elif not isinstance(descriptor, Field):
+            leaves = enumerate(leaf.column for leaf in flat_fields(field))
+            found += [(c, position, n) for n, c in leaves if c and c.path == name]
+    if not found:
+        raise KeyError(f"the column {name!r} is not among those being read")
+    # Two columns can have one name or path.
+    return min(
+        found, key=lambda match: (match[0] is not descriptor, _leaves(match[0]) != _leaves(descriptor))
+    )[1:]
+
+
+def _leaves(descriptor: Descriptor | None) -> list[int]:
+    leaves = descriptor.leaves() if isinstance(descriptor, Field) else filter(None, [descriptor])
+    return [leaf.index for leaf in leaves]
+
+
+def _leaf_output(output: Output, position: int) -> Output:
+    """A nested column cut down to one leaf."""
+    cut = {id(field): branch(field, position) for field in output.stored.values()}
+    stored = {key: cut[id(field)] for key, field in output.stored.items() if any(cut[id(field)].leaves())}
+    leaf = Output(branch(output.field, position), stored)
+    leaf.vocabularies = {0: output.vocabularies[position]} if position in output.vocabularies else {}
+    return leaf
