@@ -121,7 +121,7 @@ class FileOrderBlocks:
                 raise next(filter(None, [*(stream.error for stream in self._streams), self._failure]))()
         columns = [stream.take(rows) for stream in self._streams] if rows else []
         if self._is_selective:
-            columns = [combine.compact(column) for column in columns]
+            columns = [combine.without_dropped_rows(column) for column in columns]
         workers.collect()
         self._taken_rows += rows
         while self._queued and self._queued[0][0] <= self._taken_rows:
@@ -212,5 +212,5 @@ class ReorderedBlocks:
         self._done += len(order)
         if not len(order):
             return None
-        columns = [combine.compact(column.take(order)) for column in self._columns]
+        columns = [combine.without_dropped_rows(column.take(order)) for column in self._columns]
         return Block(columns, len(order), self._done / len(self._order))

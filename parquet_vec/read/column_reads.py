@@ -49,7 +49,9 @@ class ColumnRead:
                 continue
             leaves = [read.finish(workspace) for read in reads]
             vector = assemble(field, leaves, sum([part.rows for part in parts]), workspace)
-            vectors.append(combine.compact(vector) if any(part.selection for part in parts) else vector)
+            vectors.append(
+                combine.without_dropped_rows(vector) if any(part.selection for part in parts) else vector
+            )
         self._pieces, self.leaves = [], []
         column = combine.concatenate(vectors, partial(join_vectors, workspace=workspace))
         columns[self._position] = combine.settle_type(column) if column.type.children else column

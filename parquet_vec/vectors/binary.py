@@ -16,8 +16,9 @@ from parquet_vec.kernels.compute import views
 from parquet_vec.kernels.compute.views import VIEW_BYTES
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors.base import ColumnVector, VectorType
+from parquet_vec.vectors.repack import MAX_BUFFER_BYTES, buffer_addresses, repacked
 
-MAX_BUFFER_BYTES = MAX_SMALL_OFFSET = (1 << 31) - 1
+MAX_SMALL_OFFSET = (1 << 31) - 1
 _NO_VIEWS = np.empty((0, VIEW_BYTES), np.uint8)
 
 
@@ -86,16 +87,12 @@ class BinaryColumnVector(ColumnVector):
         views.concatenate(self.values, self.addresses(), 0, data)
         return offsets, data[:total]
 
-    def compact(self) -> Self:
-        """This vector, or a copy with buffers of its own if it uses under half of those that it keeps."""
-        if not self.buffers or 2 * views.count_outside(self.values) >= sum(map(len, self.buffers)):
+    def repacked(self) -> Self:
+        """These rows, with buffers that hold their bytes and no others."""
+        if not self.buffers:
             return self
-        moved, start = self.values.copy(), 0
-        buffers: list[np.ndarray] = []
-        while size := min(views.count_outside(moved[start:]), MAX_BUFFER_BYTES):
-            buffers.append(np.empty(size + PADDING, np.uint8)[:size])
-            start += views.relocate(moved[start:], self.addresses(), buffers[-1], len(buffers) - 1, 0)
-        return self.__class__(moved, buffers, self.type, self._validity)
+        values, buffers = repacked(self.values, self.buffers)
+        return self.__class__(values, buffers, self.type, self._validity)
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         values = self.values[start:stop]
@@ -107,10 +104,5 @@ class BinaryColumnVector(ColumnVector):
         return self.__class__(self.values.take(positions, axis=0), self.buffers, self.type, validity)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        compact = self.compact()
-        return self.__class__, (compact.values, compact.buffers, self.type, self.validity)
-
-
-def buffer_addresses(buffers: Sequence[np.ndarray]) -> array[int]:
-    """The address of each buffer, and a zero, so that there is always a first."""
-    return array("q", [*map(views.address_of, buffers), 0])
+        own = self.repacked()
+        return self.__class__, (own.values, own.buffers, self.type, self.validity)

@@ -84,9 +84,14 @@ def map_children(vector: Any, change: Callable[[Any], ColumnVector]) -> ColumnVe
     return list_vector(vector.offsets, children[0], type, vector.validity)
 
 
-def compact(vector: ColumnVector) -> ColumnVector:
-    """The vector, without large text buffers of which it uses little."""
-    return vector.compact() if isinstance(vector, BinaryColumnVector) else map_children(vector, compact)
+def without_dropped_rows(vector: ColumnVector) -> ColumnVector:
+    """The vector, with text buffers that hold the bytes of its rows and no others, at any depth.
+
+    Rows that share a value still do. A dictionary is left as it is, since many vectors share it.
+    """
+    if isinstance(vector, BinaryColumnVector):
+        return vector.repacked()
+    return map_children(vector, without_dropped_rows)
 
 
 def settle_type(vector: Any) -> ColumnVector:
