@@ -1,7 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel fuzz bench
+# What test-oldest and test-x86 run, unless ARGS names other tests.
+KERNEL_TESTS := $(or $(ARGS),tests/kernels tests/encodings tests/files/test_corpus.py)
+KERNEL_TEST_TOOLS := hypothesis pyarrow pytest
+OLDEST := numba==0.61.0 llvmlite==0.44.0 numpy==2.0.0
+OLDEST_ENV ?= .venv-oldest
+X86_ENV ?= .venv-x86
+X86_CPUS ?= avx2 sse4
+
+.PHONY: demo test test-oldest test-x86 lint wheel fuzz bench
 
 demo: .venv/with-bench
 	$(BIN)/python -m bench.demo
@@ -9,6 +17,14 @@ demo: .venv/with-bench
 test: lint
 	$(BIN)/pytest -n 2
 	$(MAKE) wheel
+
+test-oldest: $(OLDEST_ENV)/installed
+	NUMBA_CACHE_DIR=$(OLDEST_ENV)/kernels $(OLDEST_ENV)/bin/python -m pytest $(KERNEL_TESTS)
+
+test-x86: $(X86_CPUS:%=test-x86-%)
+
+test-x86-%: $(X86_ENV)/installed
+	NUMBA_CACHE_DIR=$(X86_ENV)/kernels .ci/x86 run $(X86_ENV) $* -m pytest $(KERNEL_TESTS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check
@@ -39,4 +55,14 @@ $(BIN)/python:
 # s3fs needs an older boto3 than the latest, which pip finds minutes sooner with nothing else to resolve.
 .venv/with-s3: | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check "s3fs>=2026.1" boto3
+	touch $@
+
+$(OLDEST_ENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(OLDEST_ENV)
+	$(OLDEST_ENV)/bin/pip install --quiet --disable-pip-version-check . $(OLDEST) $(KERNEL_TEST_TOOLS) \
+		duckdb fastparquet pandas polars
+	touch $@
+
+$(X86_ENV)/installed: pyproject.toml
+	PYTHON=$(PYTHON) .ci/x86 install $(X86_ENV) . $(KERNEL_TEST_TOOLS)
 	touch $@
