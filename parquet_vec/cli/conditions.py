@@ -60,12 +60,8 @@ def _typed(text: str, type: DataType) -> Any:
     match type.kind:
         case "bool":
             return _BOOLEANS[text.lower()]
-        case "int" | "uint" | "decimal":
+        case "int" | "uint" | "decimal" | "float":
             return Decimal(text)
-        case "float":
-            with np.errstate(over="ignore"):
-                rounded = np.dtype(f"f{type.bits // 8}").type(text)
-            return rounded if np.isfinite(rounded) else float(text)
         case "duration":
             return np.timedelta64(int(Decimal(text.removeprefix("PT").removesuffix("S")).scaleb(9)), "ns")
         case "binary" | "fixed_binary":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -31,10 +32,12 @@ _MAX_EXPONENT = 400  # past every float and decimal, at either end
 
 
 def exact_value(value: Any, type: DataType) -> Number | bytes:
-    """Convert without rounding. Raise `TypeError` or `ValueError`, saying what to write, if it cannot be."""
+    """The value that a literal means. Raise `TypeError` or `ValueError`, saying what to write, if none."""
     match type.kind:
-        case "bool" | "int" | "uint" | "float":
+        case "bool" | "int" | "uint":
             return _number(value)
+        case "float":
+            return _float(value, type.bits)
         case "decimal":
             return _decimal(value) * 10 ** (type.scale or 0)
         case "date":
@@ -75,11 +78,20 @@ def _number(value: Any) -> Number:
     return Fraction(value)
 
 
+def _float(value: Any, bits: int) -> Number:
+    """Digits after a point mean the float that writing them to the column gives, unless that overflows."""
+    number = _number(value)
+    if not isinstance(value, float | np.floating | Decimal) or abs(number) > sys.float_info.max:
+        return number
+    with np.errstate(over="ignore", under="ignore"):
+        rounded = float(np.dtype(f"f{bits // 8}").type(float(number)))
+    return rounded if math.isfinite(rounded) else number
+
+
 def _decimal(value: Any) -> Number:
-    if isinstance(value, float | np.floating):
-        raise TypeError(f'a float is not exact; write Decimal("{value}")')
+    """A float means its shortest digits, which are those that were typed."""
     try:
-        return _number(Decimal(value) if isinstance(value, str) else value)
+        return _number(Decimal(str(value)) if isinstance(value, str | float | np.floating) else value)
     except InvalidOperation:
         raise ValueError(f"{value!r} is not a number") from None
 

@@ -1,6 +1,7 @@
 """Filters as plain Python, and strategies for them."""
 
 import operator
+import struct
 from datetime import date, datetime, timedelta
 from decimal import Context, Decimal
 
@@ -24,8 +25,23 @@ def holds(value, op, literal):
     return COMPARISONS[op](value, literal)
 
 
-def matching(columns, filters):
+def as_written(literal, bits):
+    """A literal, or a list of them, with each float as a float column of that width would store it."""
+    if isinstance(literal, list):
+        return [as_written(member, bits) for member in literal]
+    if not isinstance(literal, float) or bits not in (16, 32):
+        return literal
+    code = "<e" if bits == 16 else "<f"
+    try:
+        return struct.unpack(code, struct.pack(code, literal))[0]
+    except OverflowError:
+        return literal
+
+
+def matching(columns, filters, float_bits=None):
     """The numbers of the rows of a dict of lists that pass an OR of ANDs."""
+    bits = (float_bits or {}).get
+    filters = [[(name, op, as_written(value, bits(name))) for name, op, value in group] for group in filters]
     rows = range(len(next(iter(columns.values()))))
     return [
         row

@@ -27,7 +27,7 @@ from parquet_vec.format.types import (
 )
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
-from tests.filters.oracle import COMPARISONS, conditions, holds
+from tests.filters.oracle import COMPARISONS, as_written, conditions, holds
 
 DATE, NAIVE, ZONED = (
     DataType("date", 32),
@@ -89,7 +89,8 @@ KEYS = {
 def test_evaluation_and_bounds_agree_with_python(type, data):
     keys = data.draw(st.lists(KEYS[type], min_size=1, max_size=30))
     for _, op, literal in data.draw(st.lists(conditions("x", keys), min_size=4, max_size=4)):
-        predicate, expected = bound(type, op, literal), [holds(key, op, literal) for key in keys]
+        meant = as_written(literal, type.bits) if type.kind == "float" else literal
+        predicate, expected = bound(type, op, literal), [holds(key, op, meant) for key in keys]
         assert predicate.evaluate(vector_of(type, keys)).tolist() == expected
         assert predicate.matches_any_value is None or set(expected) == {predicate.matches_any_value}
         for key, hit in zip(keys, expected, strict=True):
@@ -120,9 +121,8 @@ def test_wide_decimals_compare_as_signed_numbers(bits, op):
         (DataType("uint", 64), [0, 2**64 - 1], ">", -1, [0, 2**64 - 1]),
         (FLOAT64, [2.0**53], "<", 2**53 + 1, [2.0**53]),
         (FLOAT64, [1e308, math.inf], ">", 10**400, [math.inf]),
-        (FLOAT32, [0.5], "<", 0.5 + 1e-12, [0.5]),
+        (FLOAT32, [0.5], "<", Fraction(1, 2) + Fraction(1, 10**12), [0.5]),
         (FLOAT32, [0.5, 0.25], "==", np.float32(0.5), [0.5]),
-        (FLOAT32, [0.1], "==", 0.1, []),
         (FLOAT64, [1.0, 0.0], ">", Fraction(1, 3), [1.0]),
         (CENTS, [149, 150, 151], "==", Decimal("1.5"), [150]),
         (CENTS, [149, 150, 151], ">", "1.495", [150, 151]),
@@ -153,9 +153,33 @@ def test_literals_compare_exactly(type, keys, op, literal, expected):
 
 
 @pytest.mark.parametrize(
+    ("type", "keys", "op", "literal", "expected"),
+    [
+        (FLOAT32, [0.6, 0.7, 0.8], ">=", 0.7, [0.7, 0.8]),
+        (FLOAT32, [0.1, 0.2], "<=", 0.1, [0.1]),
+        (FLOAT32, [0.1, 0.2], "!=", 0.1, [0.2]),
+        (FLOAT32, [0.1, 0.2, 0.3], "in", (0.1, 0.2), [0.1, 0.2]),
+        (FLOAT32, [0.1, 0.2, 0.3], "not in", np.array([0.1, 0.2]), [0.3]),
+        (FLOAT16, [0.1, 0.2], "==", np.float32(0.1), [0.1]),
+        (FLOAT64, [0.1, 0.2], "==", Decimal("0.1"), [0.1]),
+        (FLOAT32, [3e38, math.inf], ">", 1e300, [math.inf]),
+        (FLOAT32, [3e38, math.inf], "==", 1e300, []),
+        (FLOAT16, [-math.inf, 65504.0], ">=", -1e5, [65504.0]),
+        (FLOAT64, [1e308, math.inf], "<=", Decimal("1e309"), [1e308]),
+        (CENTS, [9, 10, 1999], "in", [0.1, 19.99], [10, 1999]),
+        (CENTS, [69, 70, 71], "<=", np.float32(0.7), [69, 70]),
+        (CENTS, [10, 11], ">", 0.105, [11]),
+        (CENTS, [1], "<", math.inf, [1]),
+        (CENTS, [1], "!=", math.nan, [1]),
+    ],
+)
+def test_a_float_means_the_value_that_was_written_with_its_digits(type, keys, op, literal, expected):
+    assert kept(type, keys, op, literal) == expected
+
+
+@pytest.mark.parametrize(
     ("type", "literal", "error", "message"),
     [
-        (CENTS, 1.5, TypeError, r'write Decimal\("1.5"\)'),
         (CENTS, "much", ValueError, "not a number"),
         (ZONED, datetime(2024, 1, 1), TypeError, "tzinfo=UTC"),
         (ZONED, "2024-01-01", TypeError, "no time zone"),

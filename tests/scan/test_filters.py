@@ -47,7 +47,8 @@ def numbered(draw, types):
 def check_against_python(draw, data, table):
     columns = table.to_pydict()
     filters = draw(oracle.filters({"x": columns["x"], "y": columns["y"]}))
-    rows = oracle.matching(columns, filters)
+    type = getattr(table["x"].type, "value_type", table["x"].type)
+    rows = oracle.matching(columns, filters, {"x": type.bit_width} if pa.types.is_floating(type) else {})
     unfiltered = pv.read_table(data).to_pydict()
     expected = {name: [values[row] for row in rows] for name, values in unfiltered.items()}
     assert_same(pv.read_table(data, filters=filters).to_pydict(), expected)
@@ -151,8 +152,8 @@ def test_wrong_filters_raise_even_where_no_row_would_be_read():
     data = write({"price": pa.array([], pa.decimal128(5, 2))})
     with pytest.raises(KeyError, match='did you mean "price"'):
         pv.read_table(data, filters=[("Price", "==", Decimal(1))])
-    with pytest.raises(TypeError, match="Decimal"):
-        pv.read_table(data, filters=[("price", "==", 1.5)])
+    with pytest.raises(TypeError, match="a number"):
+        pv.read_table(data, filters=[("price", "==", date(2024, 1, 1))])
 
 
 def test_files_of_different_widths_and_columns_are_filtered_as_one(tmp_path):
