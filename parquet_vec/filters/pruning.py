@@ -54,7 +54,7 @@ class LeafPruner:
         if chunk is None or chunk.column_index_offset < 0:
             return None
         read = partial(reader.read, stats=stats)
-        index = read_column_index(footer, chunk, read) if order.has_bounds else None
+        index = read_column_index(footer, chunk, read) if order.has_page_bounds else None
         if index is None or (offsets := read_offset_index(footer, row_group, chunk, read)) is None:
             return None
         first_rows = offsets.first_rows

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from parquet_vec.format.faulty_writers import sound_bounds
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.stored_values import StoredValues, stored_values
 from parquet_vec.format.structs import ColumnChunk, ColumnMetaData
@@ -67,13 +68,18 @@ class LeafOrder:
         self.is_nullable = column.max_definition_level > 0
         self.values: StoredValues | None = None
         """None if not even equality is known."""
-        self.is_total = self.has_bounds = False
+        self.is_total = False
+        self.has_bounds = False
+        """Whether the chunks' bounds may be believed."""
+        self.has_page_bounds = False
+        """Whether those in the column index may."""
         if column.known_order:
             self.values = stored_values(column.physical_type, column.length, own, read)
         if self.values is not None:
             order = footer.column_order(column.index)
             self.is_total = self.is_float and order == "total"
-            self.has_bounds = self.is_total or order == "type" or (order is None and self.values.sorts_signed)
+            if self.is_total or order == "type" or (order is None and self.values.sorts_signed):
+                self.has_bounds, self.has_page_bounds = sound_bounds(footer.created_by, column)
 
     def bounds(self, meta: MetaDataWithStatistics) -> Sequence[Any] | None:
         """The keys of a chunk's two bounds, if they are well formed and known to be in the column's order."""
