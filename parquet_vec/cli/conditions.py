@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
+from datetime import datetime, time
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from typer import BadParameter
 
+from parquet_vec.filters.literals import exact_value
+from parquet_vec.filters.predicate import ORDERINGS
+from parquet_vec.filters.text_keys import CLOCK, NAIVE, NUMBER, ZONED, value_of
 from parquet_vec.format.types import DataType
 
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
@@ -17,10 +22,18 @@ _OPERATOR = r"==|!=|<>|<=|>=|[=<>]|(?<=\s)(?:not\s+in|in|is\s+not|is)\b"
 _CONDITION = re.compile(rf"\s*({_QUOTED}|\S.*?)\s*({_OPERATOR})\s*(\S.*?)\s*", re.IGNORECASE | re.DOTALL)
 _MEMBER = re.compile(rf"\s*({_QUOTED}|[^,]+?)\s*(?:,|$)")
 _MEANT_AS_SYNTAX = re.compile(r"""^(null|none)$|\s(and|or)\s|^['"=<>]""", re.IGNORECASE)
+_LEADING_ZERO = re.compile(r"0[0-9]+")
 _BOOLEANS = {"true": True, "false": False}
 
 
-def parse_condition(text: str, type_of: Callable[[str], DataType]) -> tuple[str, str, Any]:
+class Column(NamedTuple):
+    """What decides how a value is read. `keys` are the directories' values, for a Hive key that is text."""
+
+    type: DataType
+    keys: Set[str]
+
+
+def parse_condition(text: str, describe: Callable[[str], Column]) -> tuple[str, str, Any]:
     """One `(column, op, value)`."""
     found = _CONDITION.fullmatch(text)
     if not found:
@@ -30,11 +43,11 @@ def parse_condition(text: str, type_of: Callable[[str], DataType]) -> tuple[str,
         if value.lower() not in ("null", "none"):
             raise _wrong(text, f'only null can follow "{op}"')
         return column, op, None
-    type = type_of(column)
+    read = partial(_value, describe(column), op not in ORDERINGS)
     if op in ("in", "not in"):
         members = value[1:-1] if value[0] + value[-1] in ("()", "[]") else value
-        return column, op, [_value(member, type) for member in _MEMBER.findall(members)]
-    return column, "!=" if op == "<>" else op, _value(value, type)
+        return column, op, list(map(read, _MEMBER.findall(members)))
+    return column, "!=" if op == "<>" else op, read(value)
 
 
 def _wrong(text: str, advice: str) -> BadParameter:
@@ -45,14 +58,32 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def _value(given: str, type: DataType) -> Any:
-    text = _unquoted(given)
+def _value(column: Column, is_equality: bool, given: str) -> Any:
+    text, type = _unquoted(given), column.type
     if text == given and _MEANT_AS_SYNTAX.search(text):
         raise _wrong(text, "repeat --filter for AND, write 'is null' for nulls, and quote a value like this")
     try:
+        if column.keys and text == given:
+            return _key_value(text, column.keys, is_equality)
         return _typed(text, type)
     except (ValueError, KeyError, InvalidOperation, OverflowError):
         raise _wrong(text, f"this is no {type.as_values()}") from None
+
+
+def _key_value(text: str, keys: Set[str], is_equality: bool) -> Any:
+    """A number, boolean, date or time if the keys hold such values, and else the text."""
+    for type in (NUMBER, NAIVE, ZONED, CLOCK):
+        if value_of(text, type) is None or all(value_of(key, type) is None for key in keys):
+            continue
+        is_code = _LEADING_ZERO.fullmatch(text) or any(value_of(key, type) is None for key in keys)
+        if is_equality and is_code and text in keys:
+            break
+        if type == NUMBER:
+            return _BOOLEANS[text.lower()] if text.lower() in _BOOLEANS else Decimal(text)
+        parsed = time.fromisoformat(text) if type == CLOCK else datetime.fromisoformat(text)
+        if exact_value(parsed, type) == value_of(text, type):  # Python's classes drop nanoseconds
+            return parsed
+    return text
 
 
 def _typed(text: str, type: DataType) -> Any:

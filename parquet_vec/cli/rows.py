@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from typer import BadParameter, Option
 
 from parquet_vec.cli.arguments import AsJson, Columns, Filters, Source
-from parquet_vec.cli.conditions import parse_condition
+from parquet_vec.cli.conditions import Column, parse_condition
 from parquet_vec.cli.output import csv_line, json_line, write, write_table
 from parquet_vec.cli.values import json_values
-from parquet_vec.format.types import DataType
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import BatchReader
 from parquet_vec.sources.dataset import Dataset, open_dataset
+from parquet_vec.sources.discovery import find_files
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 from parquet_vec.vectors.python_values import records
@@ -68,7 +68,9 @@ def _open(source: str, columns: Columns, filters: Filters, batch_size: int, **op
     dataset = open_dataset(source, DEFAULTS, stats)
     if columns:
         options["columns"] = [name for given in columns for name in _split_names(given, dataset)]
-    options["filters"] = [parse_condition(text, partial(_type_of, dataset)) for text in filters or ()]
+    options["filters"] = [
+        parse_condition(text, partial(_describe, source, dataset)) for text in filters or ()
+    ]
     options["dictionary_mode"] = "per_batch"
     return BatchReader(Plan(dataset, DEFAULTS.updated(options)), batch_size, stats)
 
@@ -77,5 +79,8 @@ def _split_names(given: str, dataset: Dataset) -> list[str]:
     return [given] if given in dataset.names else [name.strip() for name in given.split(",")]
 
 
-def _type_of(dataset: Dataset, column: str) -> DataType:
-    return Plan(dataset, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
+def _describe(source: str, dataset: Dataset, column: str) -> Column:
+    type = Plan(dataset, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
+    # The dataset does not keep the directory's value for a file that also stores the key.
+    files = find_files(source, None, None) if type.is_text and column in dataset.keys else []
+    return Column(type, {key for file in files if (key := file.keys.get(column)) is not None})

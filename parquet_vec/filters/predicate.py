@@ -16,7 +16,7 @@ from parquet_vec.filters.domains import domain_of
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.format.types import DataType
 
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Predicate:
@@ -62,7 +62,7 @@ class Comparison(Predicate):
 
     def __init__(self, column: str, type: DataType, op: str, key: Any) -> None:
         super().__init__(column, type)
-        self._key, self._holds, self._is_upper_bound = key, _ORDERINGS[op], op in ("<", "<=")
+        self._key, self._holds, self._is_upper_bound = key, ORDERINGS[op], op in ("<", "<=")
         self._test = evaluation.comparison(type, self._holds, key)
 
     def evaluate(self, vector: Any) -> np.ndarray:
@@ -103,9 +103,9 @@ def bind(condition: Condition, type: DataType) -> Predicate:
     type = type.as_values()
     if op in ("is", "is not") or type.kind == "null":
         return Constant(column, type, values=op == "is not" and type.kind != "null", nulls=op == "is")
-    literals = _exact_values(column, type, value if op in ("in", "not in") else (value,))
+    literals = exact_values(column, type, value if op in ("in", "not in") else (value,))
     domain = domain_of(type)
-    if op in _ORDERINGS:
+    if op in ORDERINGS:
         bound = domain.bound(op, literals[0]) if literals else False
         return Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
     negated = op in ("!=", "not in")
@@ -113,7 +113,7 @@ def bind(condition: Condition, type: DataType) -> Predicate:
     return Membership(column, type, keys, negated) if keys else Constant(column, type, negated)
 
 
-def _exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
+def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
     """The literals in the column's units, less any NaN: it is neither equal to a value nor beside one."""
     try:
         if type.is_nested:

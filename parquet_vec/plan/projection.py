@@ -81,6 +81,10 @@ class Projection:
             output.vocabularies = self._vocabularies(output.field)
         return output
 
+    def key_values(self, name: str) -> ColumnVector | None:
+        """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
+        return self._dataset.keys.get(name, (None, None))[1]
+
     def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Output:
         dataset, fields = self._dataset, list(found.values())
         key_field, key_values = dataset.keys.get(name, (None, None))

@@ -10,8 +10,8 @@ from parquet_vec.column.chunk import Part
 from parquet_vec.column.page_walk import PageWalker
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.filters.conditions import Condition
-from parquet_vec.filters.predicate import bind
 from parquet_vec.filters.pruning import LeafPruner
+from parquet_vec.filters.text_keys import bind_key
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer
 from parquet_vec.plan.projection import Projection
@@ -41,7 +41,7 @@ class Filter:
             for condition in conjunction:
                 output = outputs[condition.column]
                 tests.setdefault(condition.column, ColumnTest(output, [])).predicates.append(
-                    bind(condition, output.field.type)
+                    bind_key(condition, output.field.type, projection.key_values(condition.column))
                 )
             self._conjunctions.append(list(tests.values()))
         self._file_verdicts: dict[tuple[int, int], bool] = {}
