@@ -54,8 +54,8 @@ def conversion_for(column: ColumnDescriptor) -> Conversion | None:
         return Conversion(_zeros, layout_of(type).width)
     if column.physical_type is PhysicalType.INT96:
         return _int96_timestamps(type, column.may_drop_digits)
-    if type.kind == "uint" and type.bits < 32:
-        return _narrow_unsigned((1 << type.bits) - 1)
+    if type.kind in ("int", "uint") and type.bits < 32:
+        return _narrow_integers(np.dtype(f"{type.kind[0]}{type.bits // 8}"))
     return None
 
 
@@ -63,11 +63,11 @@ def _zeros(stored: np.ndarray, buffers: Sequence[np.ndarray], count: int, target
     INTS.view(target, count).fill(0)
 
 
-def _narrow_unsigned(mask: int) -> Conversion:
-    """Some writers sign-extend them."""
+def _narrow_integers(dtype: np.dtype) -> Conversion:
+    """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
 
     def apply(stored: np.ndarray, buffers: Sequence[np.ndarray], count: int, target: np.ndarray) -> None:
-        np.bitwise_and(INTS.view(stored, count), mask, out=INTS.view(target, count))
+        INTS.view(target, count)[:] = INTS.view(stored, count).astype(dtype)
 
     return Conversion(apply, INTS.width)
 
