@@ -101,8 +101,10 @@ def bind(condition: Condition, type: DataType) -> Predicate:
     """Normalise a condition for a column of this type. Raise `TypeError` or `ValueError` if unsuited."""
     column, op, value = condition
     type = type.as_values()
-    if op in ("is", "is not") or type.kind == "null":
-        return Constant(column, type, values=op == "is not" and type.kind != "null", nulls=op == "is")
+    if type.kind == "null":  # whatever it stores is shown as null
+        return Constant(column, type, values=op == "is", nulls=op == "is")
+    if op in ("is", "is not"):
+        return Constant(column, type, values=op == "is not", nulls=op == "is")
     literals = exact_values(column, type, value if op in ("in", "not in") else (value,))
     domain = domain_of(type)
     if op in ORDERINGS:

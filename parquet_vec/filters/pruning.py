@@ -32,7 +32,7 @@ class LeafPruner:
 
     def __init__(self, predicate: Predicate, column: ColumnDescriptor, footer: Footer) -> None:
         self._predicate, self._column, self._footer = predicate, column, footer
-        self._is_flat = not (predicate.type.is_nested or column.max_repetition_level)
+        self._can_prune = not (predicate.type.is_nested or column.max_repetition_level or column.refusal)
         self._order = LeafOrder(footer, column, predicate.type)
 
     def may_match(self, row_group: int, reader: Reader, stats: ReadStats) -> bool:
@@ -70,7 +70,7 @@ class LeafPruner:
     def _chunk(self, row_group: int) -> ChunkWithStatistics | None:
         """The chunk, if its statistics are about the predicate's values, one for each row."""
         rows = self._footer.row_groups[row_group].num_rows
-        if not (self._is_flat and rows):
+        if not (self._can_prune and rows):
             return None
         try:
             chunk = self._footer.chunk(row_group, self._column.index, ChunkWithStatistics)
@@ -102,6 +102,8 @@ def _passes_bloom_filter(
     keys = predicate.keys if summary.low is None else predicate.keys_between(summary.low, summary.high)
     # A bound is nearly always a value that is there.
     if order.values is None or len(keys) > _MAX_BLOOM_PROBES or keys[0] == summary.low:
+        return True
+    if order.values.has_spare_bits and summary.low is None:
         return True
     probes: list[bytes] = []
     for spellings in map(order.values.spellings, keys):

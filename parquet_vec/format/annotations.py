@@ -1,13 +1,16 @@
 """From a leaf's physical type and its new or old annotation to a `DataType`.
 
-An annotation that is unknown, or that does not suit the physical type, leaves the physical type.
+An unknown annotation leaves the physical type. An invalid one is mended if its meaning is plain, and else
+the leaf is refused.
 """
 
 from __future__ import annotations
 
+import math
+
 from parquet_vec.format import types
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.structs import LogicalType, SchemaElement, TimeType
+from parquet_vec.format.structs import LogicalType, SchemaElement
 from parquet_vec.format.types import DataType
 
 MAX_DECIMAL_DIGITS = 76
@@ -51,46 +54,71 @@ _WITHOUT_PARAMETERS = {
 }
 
 
-def leaf_type(element: SchemaElement) -> tuple[DataType, bool]:
-    """Return the leaf's type, and whether its sort order is known."""
+class _UnreadableError(Exception):
+    """The annotation changes what the stored values mean, but does not say how."""
+
+
+def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
+    """Return the leaf's type, whether its sort order is known, and why it is refused if it is."""
     physical = _UNANNOTATED.get(element.type or 0) or DataType("fixed_binary", length=element.type_length)
-    if element.logical_type is not None:
-        annotated = _from_logical_type(element, element.logical_type)
-    elif element.converted_type == _CONVERTED_DECIMAL:
-        annotated = _decimal(element, element.precision, element.scale)
-    elif element.converted_type is not None:
-        annotated = _CONVERTED.get(element.converted_type)
-    else:
-        return physical, True
-    if annotated is None or not _suits(annotated, element):
-        return physical, False
-    return annotated, annotated.kind not in ("interval", "null")
+    if element.logical_type is None and element.converted_type is None:
+        return physical, True, None
+    try:
+        annotated = element.logical_type and _from_logical_type(element, element.logical_type)
+        is_known = annotated is not None or element.logical_type is None
+        annotated = annotated or _from_converted_type(element)
+        if annotated is None:
+            return physical, False, None
+        if not _suits(annotated, element):
+            return _despite_mismatch(annotated, physical), False, None
+    except _UnreadableError as error:
+        return physical, False, str(error)
+    return annotated, is_known and annotated.kind not in ("interval", "null"), None
 
 
 def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType | None:
-    if logical.decimal:
-        return _decimal(element, logical.decimal.precision, logical.decimal.scale)
-    if logical.integer and logical.integer.bit_width in (8, 16, 32, 64):
+    if decimal := logical.decimal:
+        if decimal.precision < 1:
+            return _decimal(element, element.precision, decimal.scale or element.scale)
+        return _decimal(element, decimal.precision, decimal.scale)
+    if logical.integer:
         return DataType("int" if logical.integer.is_signed else "uint", logical.integer.bit_width)
-    if logical.timestamp and (unit := _unit(logical.timestamp)):
-        return DataType("timestamp", 64, unit, "UTC" if logical.timestamp.is_adjusted_to_utc else None)
-    if logical.time and (unit := _unit(logical.time)):
+    if time := logical.timestamp or logical.time:
+        unit = next(iter(vars(time.unit)), None) if time.unit else None
+        if unit is None:
+            if element.type == _INT96 or element.converted_type in _CONVERTED:
+                return None
+            raise _UnreadableError("the times are in a unit that is missing or unknown")
+        if logical.timestamp:
+            return DataType("timestamp", 64, unit, "UTC" if time.is_adjusted_to_utc else None)
         return DataType("time", 32 if unit == "ms" else 64, unit)
     return _WITHOUT_PARAMETERS.get(next(iter(vars(logical)), ""))
 
 
-def _unit(time: TimeType) -> str | None:
-    return next(iter(vars(time.unit)), None) if time.unit else None
+def _from_converted_type(element: SchemaElement) -> DataType | None:
+    if element.converted_type == _CONVERTED_DECIMAL:
+        return _decimal(element, element.precision, element.scale)
+    return _CONVERTED.get(element.converted_type)  # type: ignore[arg-type]
 
 
-def _decimal(element: SchemaElement, precision: int, scale: int) -> DataType | None:
-    if not (0 <= scale <= precision and 1 <= precision <= MAX_DECIMAL_DIGITS):
-        return None
+def _decimal(element: SchemaElement, precision: int, scale: int) -> DataType:
+    """The scale alone gives the values, so a precision that is missing or does not fit it is replaced."""
+    if not 0 <= scale <= MAX_DECIMAL_DIGITS:
+        raise _UnreadableError(f"the decimals have a scale of {scale}, outside 0 to {MAX_DECIMAL_DIGITS}")
+    if precision < max(scale, 1):
+        precision = max(scale, _most_digits(element))
+    precision = min(precision, MAX_DECIMAL_DIGITS)  # a value that needs more raises when it is read
     if element.type in (_INT32, _INT64):
         bits = 32 if element.type == _INT32 else 64
     else:
         bits = decimal_bits(precision)
     return DataType("decimal", bits, precision=precision, scale=scale)
+
+
+def _most_digits(element: SchemaElement) -> int:
+    """The greatest precision that the format allows the physical type; for BYTE_ARRAY, the usual one."""
+    length = {_INT32: 4, _INT64: 8, _FIXED: element.type_length}.get(element.type or 0, 16)
+    return int((8 * length - 1) * math.log10(2))
 
 
 def decimal_bits(precision: int) -> int:
@@ -108,4 +136,16 @@ def _suits(annotated: DataType, element: SchemaElement) -> bool:
             return element.type == _BYTE_ARRAY
         case "uuid" | "interval" | "float":
             return element.type == _FIXED and element.type_length == annotated.length
+        case "int" | "uint" if annotated.bits not in (8, 16, 32, 64):
+            return False
     return element.type == (_INT64 if annotated.bits == 64 else _INT32)
+
+
+def _despite_mismatch(annotated: DataType, physical: DataType) -> DataType:
+    """The type of a leaf whose annotation does not suit its physical type, if that leaves no doubt."""
+    if annotated.kind in ("int", "uint") and physical.kind == "int":
+        return physical._replace(kind=annotated.kind)
+    is_bytes = annotated.kind in ("string", "json", "binary") and physical.kind == "fixed_binary"
+    if is_bytes or annotated.kind == physical.kind == "timestamp":
+        return physical
+    raise _UnreadableError(f"the annotation {annotated} does not suit the physical type {physical}")

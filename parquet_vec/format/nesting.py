@@ -121,9 +121,9 @@ class SchemaTree:
         length = element.type_length if physical is PhysicalType.FIXED_LEN_BYTE_ARRAY else 0
         if physical is PhysicalType.FIXED_LEN_BYTE_ARRAY and length <= 0:
             raise CorruptFileError(f"fixed-length values of {length} bytes", column=path)
-        type, known_order = leaf_type(element)
+        type, known_order, refusal = leaf_type(element)
         number = self._leaf_numbers[position]
-        return ColumnDescriptor(number, path, physical, length, *inner[1:], type, type, known_order)
+        return ColumnDescriptor(number, path, physical, length, *inner[1:], type, type, known_order, refusal)
 
     def _group_type(self, position: int, inner: _Place) -> DataType:
         element, children = self._elements[position], self._children[position]

@@ -31,6 +31,8 @@ class StoredValues:
 
     sorts_signed = False
     """Whether old writers, which compared everything as signed, got the order right."""
+    has_spare_bits = False
+    """Whether a value is narrower than its storage. Only its bounds show that the rest holds no junk."""
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         """The keys, or None if any of these is not a value of the type."""
@@ -48,7 +50,7 @@ class _Numbers(StoredValues):
         self._code, self._factor = code.upper() if type.kind == "uint" else code, factor
         self._width = struct.calcsize(code)
         self._narrow_bits = type.bits if type.kind in ("int", "uint") and type.bits < 32 else 0
-        self._is_float = type.kind == "float"
+        self._is_float, self.has_spare_bits = type.kind == "float", bool(self._narrow_bits)
         self.sorts_signed = type.kind != "uint" and code != "e"
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
@@ -68,8 +70,9 @@ class _Numbers(StoredValues):
             numbers = [key] if key else [0.0, -0.0]
         else:
             numbers = [] if key % self._factor else [int(key) // self._factor]
-        if self._narrow_bits and not self.sorts_signed:  # some writers extend the sign of UINT8 and UINT16
-            numbers += [number + (1 << 32) - (1 << self._narrow_bits) for number in numbers]
+        if self._narrow_bits:  # some writers extend an unsigned number's sign, or not a signed one's
+            step = (1 << self._narrow_bits) if self.sorts_signed else (1 << 32) - (1 << self._narrow_bits)
+            numbers += [number + step for number in numbers]
         return [packed for number in numbers if (packed := self._pack(number))]
 
     def _pack(self, number: float) -> bytes | None:

@@ -99,6 +99,8 @@ class ColumnDescriptor:
     """The type of the vector that a read gives, after embedded hints and read options."""
     known_order: bool = True
     """False if the annotation is one whose sort order, and so whose statistics, cannot be used."""
+    refusal: str | None = None
+    """Why the values cannot be read, if their annotation is invalid. The types are then the physical one."""
     may_drop_digits: bool = False
     """Whether the user chose an INT96 column's unit, so that finer digits are dropped and not refused."""
 

@@ -201,7 +201,7 @@ def test_an_unsuited_literal_names_the_column_and_the_remedy(type, literal, erro
 def test_a_null_matches_only_is_none(op):
     literal = None if op.startswith("is") else 1
     assert bound(INT32, op, literal).matches_null == bound(NULL, op, literal).matches_null == (op == "is")
-    assert bound(NULL, op, literal).matches_any_value is False
+    assert bound(NULL, op, literal).matches_any_value is (op == "is")
 
 
 @pytest.mark.parametrize(
