@@ -74,6 +74,8 @@ class Chunk:
             meta = chunk.meta_data
             if chunk.crypto_metadata:
                 raise UnsupportedFeatureError("the column is encrypted, and encryption is not supported")
+            if column.refusal:
+                raise UnsupportedFeatureError(column.refusal)
             if chunk.file_path:
                 raise UnsupportedFeatureError(f"the column's pages are in another file, {chunk.file_path}")
             if meta is None or (codec := meta.codec) < 0 or (size := meta.total_compressed_size) < 0:
