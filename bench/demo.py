@@ -1,4 +1,4 @@
-"""Generate TPC-H lineitem, show some of its rows, and race the rivals on it."""
+"""Write TPC-H lineitem as pyarrow does by default, show some of its rows, and race the rivals on it."""
 
 import sys
 
@@ -6,7 +6,6 @@ from bench.cases import select
 from bench.contenders.whole import read_ours
 from bench.data.files import Data
 from bench.report import tables
-from bench.report.summary import environment
 from bench.runner import DEFAULT_SECONDS, run
 
 _SHOWN = ["l_orderkey", "l_extendedprice", "l_shipdate", "l_shipmode", "l_comment"]
@@ -14,14 +13,14 @@ _SHOWN = ["l_orderkey", "l_extendedprice", "l_shipdate", "l_shipmode", "l_commen
 
 def main(data: Data) -> int:
     """Run the demo. The status is 1 if we failed a case or a result differed."""
-    cases = select(["lineitem"])
-    print("Reading TPC-H lineitem. The first run also generates it and compiles the kernels.", flush=True)
-    table = read_ours(data.path(cases[0].files[0]), threads=1)
+    [case] = select(["snappy/lineitem-pyarrow"])
+    print("Reading TPC-H lineitem as pyarrow writes it by default, with Snappy.")
+    print("The first run also generates it and compiles the kernels.", flush=True)
+    table = read_ours(data.path(case.files[0]), threads=1)
     rows = [{name: str(table[name][row]) for name in _SHOWN} for row in range(5)]
     tables.show([tables.Sheet(f"{table.num_rows:,} rows, {len(table.column_names)} columns", rows)], [])
-    results = run(cases, data, [1], DEFAULT_SECONDS)
-    race = [sheet for sheet in tables.sheets(results) if sheet.title != "Summary"]
-    tables.show(race, tables.notes(environment(data)))
+    results = run([case], data, [1], DEFAULT_SECONDS)
+    tables.show(list(tables.sheets(results)), [tables.LEGEND, *tables.origins(results)])
     return int(any(result.failed for result in results))
 
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from time import perf_counter
 from typing import Any
 
 OURS = "parquet_vec"
@@ -20,6 +21,15 @@ class Role(StrEnum):
     """Checked and shown, but not part of the ratio."""
 
 
+def time_once(work: Callable[[], Any]) -> float:
+    """Seconds to build a result; freeing it is not counted."""
+    start = perf_counter()
+    result = work()
+    seconds = perf_counter() - start
+    del result
+    return seconds
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One contender at one setting. `run` does the whole job, from the path on."""
@@ -32,6 +42,17 @@ class Entry:
     """Whether `run` returns an iterable of batches."""
     counts: Callable[[], dict[str, int]] = dict
     """Counts to show beside the time, taken in a run of their own."""
+    prepare: Callable[[], Any] = lambda: None
+    """What happens before each timed run, outside the clock."""
+    clock: Callable[[], float] | None = None
+    """Does the job somewhere else, and returns the seconds that it took there."""
+    arrange: Callable[[Any], Any] = lambda result: result
+    """Puts a result in the order of the others, outside the clock."""
+
+    def time(self) -> float:
+        """Seconds for one run."""
+        self.prepare()
+        return self.clock() if self.clock else time_once(self.work)
 
     def work(self) -> Any:
         """Do the job, keeping no batch of a stream."""
@@ -39,7 +60,7 @@ class Entry:
 
     def answer(self) -> Any:
         """Do the job, keeping all of its result."""
-        return list(self.run()) if self.streams else self.run()
+        return self.arrange(list(self.run()) if self.streams else self.run())
 
 
 def ours(run: Callable[[], Any], **fields: Any) -> Entry:
@@ -66,12 +87,19 @@ class Result:
     """One case at one thread count."""
 
     case: str
-    suites: tuple[str, ...]
+    row: str
+    """The row of the summary that it counts in."""
     threads: int
     scores: list[Score]
     unit: str = "s"
     floor: dict[str, float] = field(default_factory=dict)
     gil_share: float | None = None
+    measured_on: str = ""
+
+    @property
+    def suite(self) -> str:
+        """The name of its case's suite."""
+        return self.case.partition("/")[0]
 
     @property
     def failed(self) -> bool:
@@ -85,9 +113,9 @@ class Result:
 
     @property
     def ratio(self) -> float | None:
-        """The fastest rival's time over ours."""
+        """The fastest rival's time, or the most frugal one's memory, over ours."""
         own, rival = self.best(Role.OURS), self.best(Role.RIVAL)
-        return rival.value / own.value if own and rival and self.unit == "s" and not self.failed else None
+        return rival.value / own.value if own and rival and not self.failed else None
 
 
 def describe(error: BaseException) -> str:

@@ -2,8 +2,11 @@
 
 import gc
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -19,6 +22,7 @@ from bench.measure.gil import gil_share
 from bench.measure.memory import peak_growth
 from bench.measure.race import race
 from bench.model import OURS, Result, Role, Score
+from bench.report.summary import environment
 
 DEFAULT_SECONDS = 0.3
 
@@ -33,17 +37,27 @@ def _start_worker(threads: int) -> None:
     gc.freeze()  # otherwise every full collection walks all the imported libraries
 
 
-def _run_case(case: Case, paths: list[Path], threads: int, seconds: float) -> Result:
+def _measure(case: Case, paths: list[Path], threads: int, seconds: float) -> Result:
     if case.contenders is None:
-        return Result(case.name, case.suites, threads, peak_growth(*paths, threads), unit="B")
+        return Result(case.name, case.row, threads, peak_growth(*paths, threads), unit="B")
     entries = case.contenders(*paths, threads=threads, **case.options)
-    result = Result(case.name, case.suites, threads, race(entries, seconds, case.rounds))
+    result = Result(case.name, case.row, threads, race(entries, seconds, case.rounds, case.warm_up))
     is_whole = case.contenders is whole
     if threads == 1 and result.best(Role.RIVAL) and (is_whole or case.floor):
         result.floor = (case.floor or floor)(*paths)
-        if is_whole and not result.failed:
-            result.gil_share = gil_share(entries[0].run)
+    if threads == 1 and not result.failed and (is_whole or case.gil):
+        result.gil_share = gil_share(entries[0])
     return result
+
+
+def _run_case(case: Case, paths: list[Path], threads: int, seconds: float) -> Result:
+    if not case.copies:
+        return _measure(case, paths, threads, seconds)
+    with tempfile.TemporaryDirectory(dir=paths[0].parent) as folder:
+        copies = [Path(folder, path.name) for path in paths]
+        for path, copy in zip(paths, copies, strict=True):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, copy)
+        return _measure(case, copies, threads, seconds)
 
 
 def _run_in_worker(jobs: list[tuple[Case, list[Path]]], threads: int, seconds: float) -> Iterator[Result]:
@@ -56,9 +70,7 @@ def _run_in_worker(jobs: list[tuple[Case, list[Path]]], threads: int, seconds: f
                     case, paths = waiting.pop(0)
                     yield worker.submit(_run_case, case, paths, threads, seconds).result()
             except BrokenExecutor:
-                yield Result(
-                    case.name, case.suites, threads, [Score(OURS, Role.OURS, error="the worker died")]
-                )
+                yield Result(case.name, case.row, threads, [Score(OURS, Role.OURS, error="the worker died")])
 
 
 def run(cases: list[Case], data: Data, thread_counts: list[int], seconds: float) -> list[Result]:
@@ -70,4 +82,5 @@ def run(cases: list[Case], data: Data, thread_counts: list[int], seconds: float)
         for threads in thread_counts:
             racing = _run_in_worker(jobs, threads, seconds)
             results += progress.track(racing, len(jobs), description=f"Racing, threads: {threads}")
-    return results
+    measured_on = environment(data)
+    return [replace(result, measured_on=measured_on) for result in results]

@@ -2,16 +2,16 @@
 
 from fnmatch import fnmatchcase
 
-from bench.cases import dictionaries, selective, streams, whole
+from bench.cases import defaults, dictionaries, selective, small, streams, whole
 from bench.cases.case import Case
 
-CASES = [*whole.CASES, *dictionaries.CASES, *selective.CASES, *streams.CASES]
+CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *selective.CASES, *streams.CASES]
 
 
 def select(patterns: list[str]) -> list[Case]:
-    """The cases whose name or suite matches one of these globs."""
+    """The cases whose name, suite or summary row matches one of these globs."""
     return [
         case
         for case in CASES
-        if any(fnmatchcase(name, pattern) for name in (case.name, *case.suites) for pattern in patterns)
+        if any(fnmatchcase(name, glob) for name in (case.name, case.suite, case.row) for glob in patterns)
     ]

@@ -1,37 +1,18 @@
-"""A row of the benchmark, and the targets that rows count towards."""
+"""A case of the benchmark."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from bench.contenders.whole import whole
 from bench.data.files import Recipe
 from bench.model import Entry
 
 
-class Target(NamedTuple):
-    """The ratios that a suite aims for."""
-
-    title: str
-    mean: float
-    worst: float
-
-
-TARGETS = {
-    "uncompressed": Target("Uncompressed flat columns", 2, 1),
-    "nested": Target("Lists, structs, maps, embeddings", 1.5, 1),
-    "compressed": Target("lineitem, Snappy and Zstandard", 1.3, 1.1),
-    "one-dictionary": Target("One dictionary for a column", 3, 2),
-    "selective": Target("Filters, rows, wide and many files", 2, 1),
-    "everyday": Target("Batches, pandas, Polars, a tiny file", 1.2, 1),
-    "tpch": Target("TPC-H loops, against pyarrow's feed", 2, 1.5),
-}
-
-
 @dataclass(frozen=True)
 class Case:
-    """A job on some files. It is in the suite before the slash in its name, and in that of its `target`."""
+    """A job on some files. Its suite is the part of its name before the slash."""
 
     name: str
     files: list[Recipe | Path]
@@ -39,12 +20,24 @@ class Case:
     """Takes the files' paths, `threads` and `options`. `None` measures peak memory instead of time."""
     options: dict[str, Any] = field(default_factory=dict)
     target: str = ""
+    """The one row of the summary that it counts in, if that is not named as its suite is."""
     rounds: int = 4
-    """The fewest turns, of which the first is a warm-up unless it is the only one."""
+    """The fewest turns."""
+    warm_up: bool = True
+    """Whether the first turn is left out, unless it is the only one."""
     floor: Callable[[Path], dict[str, float]] | None = None
     """The seconds that no reader of the file can save, in parts. Whole reads need not say."""
+    gil: bool = False
+    """Whether to measure the share of our read that holds the GIL. Whole reads need not say."""
+    copies: bool = False
+    """Whether the contenders change the files, and so are given copies."""
 
     @property
-    def suites(self) -> tuple[str, ...]:
-        """Its own suite first."""
-        return (self.name.partition("/")[0], *filter(None, [self.target]))
+    def suite(self) -> str:
+        """The name of its suite."""
+        return self.name.partition("/")[0]
+
+    @property
+    def row(self) -> str:
+        """Its key in `TARGETS`."""
+        return self.target or self.suite

@@ -13,11 +13,13 @@ _BATCH = 65_536
 _CODES_FLOOR = partial(floor, result_width=4)
 
 
-def _cases(distinct: int) -> Iterator[Case]:
-    kind = f"labels-{distinct}"
-    many_groups = single(kind, rows=5 * MILLION, row_group_size=100_000)
-    yield Case(f"one-dictionary/{distinct}-values", [many_groups], one_dictionary, floor=_CODES_FLOOR)
+def _one_dictionary(distinct: int) -> Case:
+    many_groups = single(f"labels-{distinct}", rows=5 * MILLION, row_group_size=100_000)
+    return Case(f"one-dictionary/{distinct}-values", [many_groups], one_dictionary, floor=_CODES_FLOOR)
 
+
+def _modes(distinct: int) -> Iterator[Case]:
+    kind = f"labels-{distinct}"
     crossing = single(kind, row_group_size=50_000)
     aligned = replace(single(kind, row_group_size=2 * _BATCH), exact=True)
     fallback = single(kind, row_group_size=50_000, dictionary_pagesize_limit=1024)
@@ -38,7 +40,9 @@ def _cases(distinct: int) -> Iterator[Case]:
 _EQUAL_DICTIONARIES = replace(single("labels-in-turn", row_group_size=50_000), exact=True)
 
 CASES = [
-    *_cases(100),
-    *_cases(10_000),
+    _one_dictionary(60),
+    _one_dictionary(10_000),
+    *_modes(100),
+    *_modes(10_000),
     Case("modes/100-equal-dictionaries", [_EQUAL_DICTIONARIES], modes, {"size": _BATCH, "distinct": 100}),
 ]

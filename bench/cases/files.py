@@ -33,7 +33,7 @@ def shaped(**shape: int) -> Random:
 
 
 TINY_GROUPS = shaped(row_group_size=500)
-TINY_FILES = Random(MIXED, 200_000, files=1000, exact=True)
+TINY_FILES = Random(MIXED, 200_000, files=800, exact=True)
 WIDE = Random({f"c{n}": Column("double") for n in range(3000)}, 2000, {"row_group_size": 500})
 
 

@@ -1,10 +1,10 @@
-"""Filters, rows, wide files, many files and a slow store."""
+"""Filters, rows, a few columns and a slow store."""
 
 from functools import partial
 
 from bench.cases.case import Case
 from bench.cases.files import MILLION, MIXED, TINY_FILES, TINY_GROUPS, WIDE
-from bench.contenders.selective import directory, filtered, remote, scattered_rows, some_columns
+from bench.contenders.selective import among, filtered, remote, scattered_rows, some_columns
 from bench.data.files import Random
 from bench.measure.floor import floor
 
@@ -28,10 +28,22 @@ CASES = [
         for job in _JOBS
         for name in _FILES
     ],
+    *[
+        Case(
+            f"selective/{name}",
+            [_FILES["no-index"]],
+            filtered,
+            {"column": column, "op": "<", "quantile": share},
+        )
+        for name, column, share in [
+            ("2%-text", "note", 0.02),
+            ("50%-numbers", "amount", 0.5),
+            ("50%-text", "note", 0.5),
+        ]
+    ],
+    Case("selective/in-200000-ids", [_FILES["no-index"]], among, {"column": "id", "count": 200_000}),
     Case("selective/2-of-3000-columns", [WIDE], some_columns, {"columns": ["c17", "c2500"]}),
-    Case("selective/1000-files", [TINY_FILES], directory),
-    Case("tiny-parts/point-lookup-2000-row-groups", [TINY_GROUPS], *_JOBS["point-lookup"]),
-    Case("tiny-parts/2%-of-2000-row-groups", [TINY_GROUPS], filtered, _FEW_AMOUNTS),
-    Case("tiny-parts/2%-of-1000-files", [TINY_FILES], filtered, _FEW_AMOUNTS),
-    Case("remote/30-ms-store", [_FILES["page-index"]], remote, {"columns": ["id", "city"]}),
+    Case("tiny-parts/2%-of-2000-row-groups", [TINY_GROUPS], filtered, _FEW_AMOUNTS, "selective"),
+    Case("tiny-parts/2%-of-800-files", [TINY_FILES], filtered, _FEW_AMOUNTS, "selective"),
+    Case("remote/30-ms-store", [_FILES["page-index"]], remote, {"columns": ["id", "city"]}, "other-files"),
 ]

@@ -22,10 +22,13 @@ CASES = [
         Case(f"batches/{name}", [file], streams.batches, target="everyday", floor=floor)
         for name, file in classic_twelve(MILLION, 500_000).items()
     ],
-    *[Case(f"batch-sizes/{n}", [_MIXED], streams.batches, {"size": n}) for n in (1024, 4096, 16_384, 65_536)],
-    Case("tiny-parts/batches-of-2000-row-groups", [TINY_GROUPS], streams.batches),
+    *[
+        Case(f"batch-sizes/{n}", [_MIXED], streams.batches, {"size": n}, "other-results")
+        for n in (1024, 4096, 16_384, 65_536)
+    ],
+    Case("tiny-parts/batches-of-2000-row-groups", [TINY_GROUPS], streams.batches, target="everyday"),
     Case("default-batches/against-read-table", [LINEITEM], streams.against_read_table),
-    Case("rows/iter-rows", [Random(MIXED, 30_000)], streams.rows),
+    Case("rows/iter-rows", [Random(MIXED, 30_000)], streams.rows, target="other-results"),
     Case("memory/5-to-500-mb-row-group", [_one_row_group(5), _one_row_group(500)], contenders=None),
     *[Case(f"tpch/{name}", [LINEITEM, Tpch("orders")], tpch.query, {"name": name}) for name in tpch.QUERIES],
     Case("start-up/empty-cache", [_SMALL], startup, {"cold": True}, rounds=1),

@@ -1,18 +1,8 @@
 """Whole reads."""
 
 from bench.cases.case import Case
-from bench.cases.files import (
-    LINEITEM,
-    MILLION,
-    MIXED,
-    PLAIN,
-    TINY_GROUPS,
-    WIDE,
-    classic_twelve,
-    shaped,
-    single,
-)
-from bench.contenders import whole
+from bench.cases.files import LINEITEM, MILLION, MIXED, PLAIN, classic_twelve, shaped, single
+from bench.contenders import hand_over, whole
 from bench.data.files import WRITERS, Random, Tpch
 from bench.measure.floor import floor
 
@@ -47,11 +37,8 @@ _TYPES = {
     "double-10%-null": single("double", 0.1, **PLAIN),
 }
 _SHAPES = {
-    "pages-of-1000": shaped(max_rows_per_page=1000),
     "pages-of-1mb": shaped(max_rows_per_page=MILLION),
     "one-row-group": shaped(row_group_size=2 * MILLION),
-    "2000-row-groups": TINY_GROUPS,
-    "3000-columns": WIDE,
 }
 _NESTED = {
     "int-lists": single("int-lists", rows=500_000, **PLAIN),
@@ -73,23 +60,22 @@ def _reads(suite: str, files: dict[str, Random], target: str = "") -> list[Case]
 
 
 CASES = [
-    *_reads("classic-small", classic_twelve(80_000, 40_000)),
+    *_reads("classic-small", classic_twelve(80_000, 40_000), "uncompressed"),
     *_reads("classic-large", classic_twelve(5 * MILLION, MILLION), "uncompressed"),
     *_reads("encodings", _ENCODINGS, "uncompressed"),
     *_reads("types", _TYPES, "uncompressed"),
     Case("lineitem/uncompressed", [LINEITEM], target="uncompressed"),
-    Case("lineitem/snappy", [Tpch(codec="SNAPPY")], target="compressed"),
-    Case("lineitem/zstd", [Tpch(codec="ZSTD(1)")], target="compressed"),
-    *_reads("writers", {writer: Random(MIXED, 500_000, writer=writer) for writer in WRITERS}),
-    *_reads("shapes", _SHAPES),
-    Case("shapes/2000-row-file", [Random(MIXED, 2000, exact=True)], target="everyday"),
+    Case("lineitem/snappy", [Tpch(codec="SNAPPY")], target="other-files"),
+    Case("lineitem/zstd", [Tpch(codec="ZSTD(1)")], target="other-files"),
+    *_reads("writers", {writer: Random(MIXED, 500_000, writer=writer) for writer in WRITERS}, "other-files"),
+    *_reads("shapes", _SHAPES, "uncompressed"),
     *_reads("nested", _NESTED),
-    Case("nested/embeddings-to-2d", [_EMBEDDINGS], whole.to_numpy, floor=floor),
-    Case("hand-over/pandas", [_FRAME], whole.to_pandas, target="everyday", floor=floor),
-    Case("hand-over/polars", [_FRAME], whole.to_polars, target="everyday", floor=floor),
-    Case("hand-over/arrow", [_FRAME], whole.to_arrow, floor=floor),
-    Case("hand-over/numpy", [_TYPES["double"]], whole.to_numpy, floor=floor),
-    Case("hand-over/pylist", [Random(MIXED, 30_000)], whole.to_pylist),
+    Case("nested/embeddings-to-2d", [_EMBEDDINGS], hand_over.to_numpy, floor=floor),
+    Case("hand-over/pandas", [_FRAME], hand_over.to_pandas, target="everyday", floor=floor),
+    Case("hand-over/polars", [_FRAME], hand_over.to_polars, target="everyday", floor=floor),
+    Case("hand-over/arrow", [_FRAME], hand_over.to_arrow, target="other-results", floor=floor),
+    Case("hand-over/numpy", [_TYPES["double"]], hand_over.to_numpy, target="other-results", floor=floor),
+    Case("hand-over/pylist", [Random(MIXED, 30_000)], hand_over.to_pylist, target="other-results"),
     Case("checks/checksums-snappy", [Random(MIXED, 500_000, _CHECKSUMS)], whole.without_check, _NO_CHECKSUMS),
     Case(
         "checks/checksums-plain", [single("int64", **PLAIN, **_CHECKSUMS)], whole.without_check, _NO_CHECKSUMS

@@ -1,6 +1,7 @@
 """Parts of files, many files, and a slow store."""
 
 import operator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,26 +13,63 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from bench.contenders.libraries import DUCKDB, POLARS, PYARROW, connection, sql_source
+from bench.contenders.libraries import ARROW_RS, DUCKDB, POLARS, PYARROW, connection, sql_source
 from bench.contenders.slow_store import SlowStore
-from bench.contenders.whole import duckdb_entries, polars_entries, pyarrow_entries, read_ours, read_pyarrow
+from bench.contenders.whole import (
+    duckdb_entries,
+    polars_entries,
+    pyarrow_entries,
+    read_arrow_rs,
+    read_ours,
+    read_pyarrow,
+)
 from bench.model import Entry, ours
 
 _OPERATORS = {"=": operator.eq, "<": operator.lt}
 
 
-def filtered(path: Path, *, threads: int, column: str, op: str, quantile: float) -> list[Entry]:
-    """The rows where `column` compares so with its own value at that quantile."""
+def value_at(path: Path, column: str, quantile: float) -> Any:
+    """The column's own value at that quantile."""
     values = pq.read_table(path, columns=[column])[column].drop_null().sort()
-    value = values[int(quantile * len(values))].as_py()
-    filters = [(column, op, value)]
+    return values[int(quantile * len(values))].as_py()
+
+
+def _pyarrow_filtered(path: Path, threads: int, filters: Any) -> list[Entry]:
     read_table = partial(pq.read_table, path, filters=filters, use_threads=threads > 1)
+    return [
+        Entry(PYARROW, read_table, "read_table"),
+        Entry(PYARROW, partial(read_table, memory_map=True, pre_buffer=False), "memory_map"),
+    ]
+
+
+def compared(path: Path, threads: int, column: str, op: str, value: Any) -> list[Entry]:
+    """The rows where `column` compares so with the value. arro3 cannot filter."""
+    filters = [(column, op, value)]
     return [
         ours(partial(read_ours, path, threads, filters=filters)),
         *polars_entries(lambda: pl.scan_parquet(path).filter(_OPERATORS[op](pl.col(column), value))),
-        Entry(PYARROW, read_table, "read_table"),
-        Entry(PYARROW, partial(read_table, memory_map=True, pre_buffer=False), "memory_map"),
+        *_pyarrow_filtered(path, threads, filters),
         *duckdb_entries(f"FROM {sql_source(path)} WHERE {column} {op} {duckdb.ConstantExpression(value)}"),
+    ]
+
+
+def filtered(path: Path, *, threads: int, column: str, op: str, quantile: float) -> list[Entry]:
+    """The rows where `column` compares so with its own value at that quantile."""
+    return compared(path, threads, column, op, value_at(path, column, quantile))
+
+
+def among(path: Path, *, threads: int, column: str, count: int) -> list[Entry]:
+    """The rows whose `column`, which ascends, is in a NumPy array of random values of its own."""
+    values = pq.read_table(path, columns=[column])[column].to_numpy()
+    wanted = np.random.default_rng(len(values)).choice(values, min(count, len(values) // 2), replace=False)
+    for views in (False, True):
+        connection(views).register("wanted", pa.table({"value": wanted}))
+    joins = duckdb_entries(f"FROM {sql_source(path)} WHERE {column} IN (FROM wanted)")
+    return [
+        ours(partial(read_ours, path, threads, filters=[(column, "in", wanted)])),
+        *polars_entries(lambda: pl.scan_parquet(path).filter(pl.col(column).is_in(wanted))),
+        *_pyarrow_filtered(path, threads, ds.field(column).isin(wanted)),
+        *[replace(join, arrange=lambda table: pl.from_arrow(table).sort(column)) for join in joins],
     ]
 
 
@@ -69,11 +107,15 @@ def directory(path: Path, *, threads: int) -> list[Entry]:
     def file_by_file() -> pa.Table:
         return pa.concat_tables(read_pyarrow(file, 1, pre_buffer=False) for file in sorted(path.iterdir()))
 
+    def from_arrow_rs() -> list[Any]:
+        return [read_arrow_rs(file, 8192) for file in sorted(path.iterdir())]
+
     return [
         ours(partial(read_ours, path, threads)),
         *polars_entries(partial(pl.scan_parquet, path)),
         Entry(PYARROW, partial(pq.read_table, path, use_threads=threads > 1), "read_table"),
         Entry(PYARROW, file_by_file, "file by file"),
+        Entry(ARROW_RS, from_arrow_rs, "file by file"),
         *duckdb_entries(f"FROM {sql_source(path)}"),
     ]
 

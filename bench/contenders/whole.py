@@ -1,17 +1,10 @@
-"""Whole files, read to memory."""
+"""Whole files, read to memory. A library is imported only when one of its entries runs."""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import arro3.io
-import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from bench.contenders.libraries import ARROW_RS, DUCKDB, POLARS, PYARROW, connection, pv, sql_source
+from bench.contenders.libraries import ARROW_RS, DUCKDB, POLARS, PYARROW, connection, library, pv, sql_source
 from bench.model import MAPPED, Entry, Role, ours
 
 
@@ -20,18 +13,22 @@ def read_ours(path: Path | str, threads: int, **options: Any) -> Any:
     return pv().read_table(path, threads=threads, **options)
 
 
-def read_pyarrow(path: Path, threads: int, columns: list[str] | None = None, **options: Any) -> pa.Table:
+def read_pyarrow(path: Path, threads: int, columns: list[str] | None = None, **options: Any) -> Any:
     """pyarrow's table, without its dataset layer."""
-    return pq.ParquetFile(path, **options).read(columns, use_threads=threads > 1)
+    return library("pyarrow.parquet").ParquetFile(path, **options).read(columns, use_threads=threads > 1)
 
 
 def pyarrow_entries(path: Path, threads: int, columns: list[str] | None = None) -> list[Entry]:
     """pyarrow's ways to read some columns of one file."""
-    read = partial(read_pyarrow, path, threads, columns, pre_buffer=False)
+    mapped = partial(read_pyarrow, path, threads, columns, pre_buffer=False, memory_map=True)
+
+    def read_table() -> Any:
+        return library("pyarrow.parquet").read_table(path, columns=columns, use_threads=threads > 1)
+
     return [
-        Entry(PYARROW, partial(read, memory_map=True), "ParquetFile, memory_map"),
-        Entry(PYARROW, partial(read, memory_map=True, binary_type=pa.binary_view()), "memory_map, views"),
-        Entry(PYARROW, partial(pq.read_table, path, columns=columns, use_threads=threads > 1), "read_table"),
+        Entry(PYARROW, mapped, "ParquetFile, memory_map"),
+        Entry(PYARROW, lambda: mapped(binary_type=library("pyarrow").binary_view()), "memory_map, views"),
+        Entry(PYARROW, read_table, "read_table"),
     ]
 
 
@@ -51,8 +48,9 @@ def duckdb_entries(sql: str) -> list[Entry]:
     ]
 
 
-def _read_arrow_rs(path: Path, batch_size: int) -> Any:
-    return arro3.io.read_parquet(path, batch_size=batch_size).read_all()
+def read_arrow_rs(path: Path, batch_size: int) -> Any:
+    """arrow-rs's table."""
+    return library("arro3.io").read_parquet(path, batch_size=batch_size).read_all()
 
 
 def whole(path: Path, *, threads: int) -> list[Entry]:
@@ -60,58 +58,10 @@ def whole(path: Path, *, threads: int) -> list[Entry]:
     return [
         ours(partial(read_ours, path, threads)),
         Entry(MAPPED, partial(read_ours, path, threads, memory_map=True), role=Role.REFERENCE),
-        *polars_entries(partial(pl.scan_parquet, path, glob=False)),
+        *polars_entries(lambda: library("polars").scan_parquet(path, glob=False)),
         *pyarrow_entries(path, threads),
         *duckdb_entries(f"FROM {sql_source(path)}"),
-        *[Entry(ARROW_RS, partial(_read_arrow_rs, path, n), f"batches of {n}") for n in (8192, 131_072)],
-    ]
-
-
-def to_pandas(path: Path, *, threads: int) -> list[Entry]:
-    """To a pandas DataFrame."""
-    return [
-        ours(lambda: read_ours(path, threads).to_pandas()),
-        Entry("pandas", partial(pd.read_parquet, path, use_threads=threads > 1)),
-        Entry(PYARROW, lambda: read_pyarrow(path, threads, memory_map=True).to_pandas()),
-    ]
-
-
-def to_polars(path: Path, *, threads: int) -> list[Entry]:
-    """To a Polars DataFrame."""
-    return [
-        ours(lambda: read_ours(path, threads).to_polars()),
-        *polars_entries(lambda: pl.scan_parquet(path)),
-    ]
-
-
-def to_arrow(path: Path, *, threads: int) -> list[Entry]:
-    """To a pyarrow Table."""
-    return [ours(lambda: read_ours(path, threads).to_arrow()), *pyarrow_entries(path, threads)]
-
-
-def to_pylist(path: Path, *, threads: int) -> list[Entry]:
-    """To a list of dicts."""
-    return [
-        ours(lambda: read_ours(path, threads).to_pylist()),
-        Entry(PYARROW, lambda: read_pyarrow(path, threads).to_pylist()),
-        Entry(POLARS, lambda: pl.read_parquet(path).to_dicts(), role=Role.REFERENCE),
-    ]
-
-
-def to_numpy(path: Path, *, threads: int) -> list[Entry]:
-    """Column "x" to one array: a 2-D one for a fixed-size list."""
-
-    def from_pyarrow() -> np.ndarray:
-        column = read_pyarrow(path, threads, memory_map=True)["x"]
-        if not pa.types.is_fixed_size_list(column.type):
-            return column.to_numpy()
-        items = pa.chunked_array([chunk.flatten() for chunk in column.chunks])
-        return items.to_numpy().reshape(len(column), -1)
-
-    return [
-        ours(lambda: read_ours(path, threads)["x"].to_numpy()),
-        Entry(POLARS, lambda: pl.read_parquet(path)["x"].to_numpy()),
-        Entry(PYARROW, from_pyarrow),
+        *[Entry(ARROW_RS, partial(read_arrow_rs, path, n), f"batches of {n}") for n in (8192, 131_072)],
     ]
 
 

@@ -96,6 +96,7 @@ KINDS: dict[str, Callable[[Generator, int], pa.Array]] = {
     "text": lambda rng, rows: _text(rng, rows, 36),
     "unicode": _unicode,
     "urls": _urls,
+    "labels-60": lambda rng, rows: _labels(rng, rows, 60),
     "labels-100": lambda rng, rows: _labels(rng, rows, 100),
     "labels-10000": lambda rng, rows: _labels(rng, rows, 10_000),
     "labels-in-turn": lambda rng, rows: _text(rng, 100, 18).take(np.arange(rows) % 100),

@@ -15,11 +15,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.data import columns
+from bench.data import columns, tables, text
 from bench.data.columns import Column, draw_table
 
 DEFAULT_FOLDER = platformdirs.user_cache_path("parquet_vec_bench")
-_GENERATORS = Path(columns.__file__).read_bytes()
+_GENERATORS = b"".join(Path(module.__file__).read_bytes() for module in (columns, tables, text))
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Data:
     def reshape(self, number: float) -> float:
         """A size or count as this set has it."""
         return number * 0.83 if self.confirm else number
+
+    def generator(self) -> np.random.Generator:
+        """This set's random numbers, from their start."""
+        return np.random.default_rng(2 if self.confirm else 1)
 
     def path(self, recipe: "Recipe | Path") -> Path:
         """The recipe's file or directory, generated if it is not there yet."""
@@ -83,7 +87,7 @@ class Random:
         """Write it at `path`."""
         reshape = float if self.exact else data.reshape
         rows = max(int(reshape(self.rows) * data.scale), 100)
-        table = draw_table(self.columns, np.random.default_rng(2 if data.confirm else 1), rows)
+        table = draw_table(self.columns, data.generator(), rows)
         options = dict(self.options)
         for name in options.keys() & {"row_group_size", "max_rows_per_page"}:
             options[name] = int(reshape(options[name]))
@@ -118,3 +122,32 @@ class Tpch:
         ]
         subprocess.run(command, check=True)
         path.with_stem(self.table).rename(path)
+
+
+@dataclass(frozen=True)
+class Default:
+    """Lineitem or one of `tables.TABLES`, as a writer stores it when it is given no options."""
+
+    kind: str
+    writer: str
+    share: float = 1.0
+    """How much of the table to write."""
+
+    def _lineitem(self, data: Data) -> pa.Table:
+        # TPC-H has no seed, so each set takes its own end of a larger table.
+        larger = pq.read_table(data.path(Tpch(factor=0.5)))
+        rows = max(int(len(larger) * 0.4 * self.share), 10)
+        end = larger.slice(len(larger) - rows if data.confirm else 0, rows)
+        # A table that was built with no options is nullable throughout, and has no views.
+        types = {f.name: pa.string() if pa.types.is_string_view(f.type) else f.type for f in end.schema}
+        return end.cast(pa.schema(types))
+
+    def write(self, path: Path, data: Data) -> None:
+        """Write it at `path`."""
+        if self.kind == "lineitem":
+            table = self._lineitem(data)
+        else:
+            make, rows = tables.TABLES[self.kind]
+            rows = max(int(data.reshape(rows) * data.scale * self.share), 10)
+            table = make(data.generator(), rows, data.confirm)
+        WRITERS[self.writer](table.combine_chunks(), path)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from fastparquet.cencoding import NumpyIO, ThriftObject
 
-from bench.measure.race import time_once
+from bench.model import time_once
 
 _WINDOW_BYTES = 1 << 20
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8, "INT96": 8, "BYTE_ARRAY": 16}

@@ -1,64 +1,80 @@
-"""The share of a one-thread read that holds the GIL: wall time, less the time in calls that release it.
+"""The share of a one-thread read that holds the GIL, by sampling. It needs to know nothing of the reader.
 
-NumPy's copies and the stopwatch itself count as held; a kernel's argument unpacking counts as released.
+A timer's signal interrupts the thread, and a compiled handler asks whether the thread holds the GIL. The time
+since the last signal goes to that answer, since signals merge while a system call runs.
 """
 
-import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from statistics import median
-from time import perf_counter
+import ctypes
+import signal
+import threading
+import time
+from functools import cache
 from typing import Any
 
-import cramjam
-from zlib_ng.zlib_ng import crc32
+import numpy as np
+from numba import carray, cfunc, types
+from numba.extending import intrinsic
 
-from bench.measure.race import time_once
+from bench.model import Entry
 
-_CODECS = [cramjam.snappy, cramjam.zstd, cramjam.gzip, cramjam.brotli, cramjam.lz4]
+_INTERVAL_SECONDS = 100e-6
+_SAMPLED_NANOSECONDS = 100e6
+_MAX_RUNS = 1000
+_RELEASED, _HELD, _READING, _LAST, _SECONDS, _NANOSECONDS = range(_SLOTS := 6)
+_state = np.zeros(_SLOTS, np.int64)
 
-
-def _releasing_calls() -> Iterator[tuple[dict[Any, Any], Any]]:
-    """Each namespace and key through which the package can reach a call that releases the GIL."""
-    from parquet_vec.kernels.runtime.jit import Kernel
-
-    calls = [os.pread, os.preadv, crc32]
-    calls += [call for codec in _CODECS for name, call in vars(codec).items() if "decompress" in name]
-    known = set(map(id, calls))
-    package = [vars(module) for name, module in sys.modules.items() if name.startswith("parquet_vec")]
-    members = {id(value): value for namespace in package for value in namespace.values()}.values()
-    tables = [value for value in members if isinstance(value, dict)]
-    for namespace in [*map(vars, [os, *_CODECS]), *package, *tables]:
-        yield from ((namespace, key) for key, value in namespace.items() if id(value) in known)
-    yield from (
-        (vars(value), "run")
-        for value in members
-        if type(value) is Kernel and value.releases_gil and "run" in vars(value)
-    )
+_libc = ctypes.CDLL(None)
+_set_handler = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(("signal", _libc))
+_clock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)(("clock_gettime", _libc))
+_this_thread = ctypes.CFUNCTYPE(ctypes.c_size_t)(("pthread_self", _libc))
+_holds_gil = ctypes.CFUNCTYPE(ctypes.c_int)(("PyGILState_Check", ctypes.pythonapi))
 
 
-def gil_share(read: Callable[[], Any]) -> float:
-    """The median share over three runs of `read`, whose kernels must have run before."""
-    released: list[float] = []
+@intrinsic
+def _pointer(context, address):
+    def emit(context, builder, signature, arguments):
+        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
 
-    def timed(call: Callable[..., Any]) -> Callable[..., Any]:
-        def wrapper(*arguments: Any, **keywords: Any) -> Any:
-            start = perf_counter()
-            result = call(*arguments, **keywords)
-            released.append(perf_counter() - start)
-            return result
+    return types.voidptr(types.int64), emit
 
-        return wrapper
 
-    def share() -> float:
-        released.clear()
-        wall = time_once(read)
-        return 1 - sum(released) / wall
+@cache
+def _handler() -> Any:
+    # Compiled code would take a constant copy of a global array, so it is given the address.
+    address, reader, clock = _state.ctypes.data, threading.get_ident(), time.CLOCK_MONOTONIC
 
-    with ExitStack() as patches:
-        for namespace, key in list(_releasing_calls()):
-            original = namespace[key]
-            namespace[key] = timed(original)
-            patches.callback(namespace.__setitem__, key, original)
-        return median(share() for _ in range(3))
+    @cfunc(types.void(types.intc))
+    def sample(number):
+        if _this_thread() == reader:
+            state = carray(_pointer(address), _SLOTS, np.int64)
+            _clock(clock, state[_SECONDS:].ctypes.data)
+            now = state[_SECONDS] * 10**9 + state[_NANOSECONDS]
+            if state[_READING]:
+                state[_HELD if _holds_gil() else _RELEASED] += now - state[_LAST]
+            state[_LAST] = now
+
+    return sample
+
+
+def gil_share(entry: Entry) -> float | None:
+    """The share over as many runs as fill a tenth of a second. Only the main thread may call this."""
+    _set_handler(signal.SIGALRM, _handler().address)
+    _state[:] = 0
+    try:
+        for _ in range(_MAX_RUNS):
+            entry.prepare()
+            # A first signal at a random moment keeps the samples of a short read from falling alike.
+            signal.setitimer(
+                signal.ITIMER_REAL, np.random.uniform(1e-6, _INTERVAL_SECONDS), _INTERVAL_SECONDS
+            )
+            _state[_LAST], _state[_READING] = time.clock_gettime_ns(time.CLOCK_MONOTONIC), 1
+            result = entry.work()
+            _state[_READING] = 0
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            del result
+            if _state[_HELD] + _state[_RELEASED] > _SAMPLED_NANOSECONDS:
+                break
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    sampled = _state[_HELD] + _state[_RELEASED]
+    return float(_state[_HELD] / sampled) if sampled else None

@@ -1,5 +1,6 @@
 """How much further a process's peak memory rises when it streams a large file after a small one."""
 
+import mmap
 import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -25,7 +26,7 @@ def _growth(name: str, small: Path, large: Path, threads: int) -> int:
     _frugal_entries(small, threads)[name].work()
     before = _peak_bytes()
     _frugal_entries(large, threads)[name].work()
-    return _peak_bytes() - before
+    return max(_peak_bytes() - before, mmap.PAGESIZE)  # a ratio needs more than zero
 
 
 def peak_growth(small: Path, large: Path, threads: int) -> list[Score]:

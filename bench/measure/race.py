@@ -1,10 +1,8 @@
 """Contenders take turns; those that cannot win retire early; the winners' results are compared."""
 
 import gc
-from collections.abc import Callable
 from statistics import median
 from time import perf_counter
-from typing import Any
 
 from polars.exceptions import PanicException
 
@@ -17,32 +15,29 @@ HOPELESS = 3.0
 """A rival this many times slower than the best one runs no more."""
 OUTCLASSED = 1.2
 """Nor does a setting this many times slower than its library's best."""
+BEHIND = 1.5
+"""Where there is no warm-up, turns are dear, and this gap to the best rival is enough."""
 NOISE_SECONDS = 0.02
 """A first run may lose this much to lazy set-up, so a smaller gap proves nothing yet."""
 
 Times = dict[Entry, list[float]]
 
 
-def time_once(work: Callable[[], Any]) -> float:
-    """Seconds to build a result; freeing it is not counted."""
-    start = perf_counter()
-    result = work()
-    seconds = perf_counter() - start
-    del result
-    return seconds
-
-
-def _retires(entry: Entry, times: Times) -> bool:
+def _retires(entry: Entry, times: Times, warm_up: bool) -> bool:
     best = {other: min(samples) for other, samples in times.items() if samples}
     own = [seconds for other, seconds in best.items() if other.name == entry.name]
     rivals = [s for other, s in best.items() if other.role == Role.RIVAL and other.name != entry.name]
     runs = len(times[entry])
+    if not warm_up:
+        return entry.role == Role.RIVAL and best[entry] > BEHIND * min(own + rivals)
     gap = best[entry] - (NOISE_SECONDS if runs < 3 else 0)
     hopeless = entry.role == Role.RIVAL and bool(rivals) and gap > HOPELESS * min(rivals)
     return hopeless or (runs > 1 and gap > OUTCLASSED * min(own))
 
 
-def _take_turns(entries: list[Entry], seconds: float, rounds: int) -> tuple[Times, dict[str, str]]:
+def _take_turns(
+    entries: list[Entry], seconds: float, rounds: int, warm_up: bool
+) -> tuple[Times, dict[str, str]]:
     times: Times = {entry: [] for entry in entries}
     errors: dict[str, str] = {}
     running, spent = list(entries), 0.0
@@ -52,23 +47,23 @@ def _take_turns(entries: list[Entry], seconds: float, rounds: int) -> tuple[Time
         start = perf_counter()
         for entry in running[:: -1 if number % 2 else 1]:  # so that nobody always follows the same rival
             try:
-                times[entry].append(time_once(entry.work))
+                times[entry].append(entry.time())
             except FAILURES as error:
                 errors[entry.name] = describe(error)
                 times[entry].clear()
         spent += perf_counter() - start if number else 0
-        running = [entry for entry in running if times[entry] and not _retires(entry, times)]
-    # The first run is a warm-up, unless it is the only one.
-    return {entry: samples[1:] or samples for entry, samples in times.items() if samples}, errors
+        running = [entry for entry in running if times[entry] and not _retires(entry, times, warm_up)]
+    return {entry: samples[warm_up:] or samples for entry, samples in times.items() if samples}, errors
 
 
-def race(entries: list[Entry], seconds: float, rounds: int = 4) -> list[Score]:
+def race(entries: list[Entry], seconds: float, rounds: int = 4, warm_up: bool = True) -> list[Score]:
     """Each contender's median at its best setting, over at least `rounds` turns and `seconds` in all.
 
+    With `warm_up`, a contender's first run is left out, unless it is its only one.
     Results are compared with that of the first contender that has one, which is us unless we fail.
     """
     gc.collect()
-    times, errors = _take_turns(entries, seconds, rounds)
+    times, errors = _take_turns(entries, seconds, rounds, warm_up)
     scores, expected = [], None
     for name, role in {entry.name: entry.role for entry in entries}.items():
         settings = [entry for entry in times if entry.name == name]

@@ -1,43 +1,64 @@
-"""The headline chart: each suite's mean ratio, with a dot for each case."""
+"""The headline chart: the ratio on each kind of table, as each library writes it by default."""
 
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
 
-from bench.cases.case import TARGETS
+from bench.cases.defaults import KINDS
 from bench.model import Result
-from bench.report.summary import suites
+from bench.report.summary import thread_counts, thread_label
 
 _COLOURS = ["#2a6fb0", "#d9822b", "#3d8f5f", "#8a5fb0"]
+_PANELS = [
+    ("pyarrow", "snappy", "Written by pyarrow (Snappy)"),
+    ("duckdb", "snappy", "Written by DuckDB (Snappy)"),
+    ("polars", "zstd", "Written by Polars (Zstandard)"),
+]
+_TABLES = {
+    "dictionaries": "Mostly\ndictionaries",
+    "documents": "Long\ndocuments",
+    "lines": "Short lines\nof text",
+    "measurements": "Ids, times and\nmeasurements",
+    "lineitem": "TPC-H\nlineitem",
+}
 
 
-def draw(results: list[Result], caption: str, path: Path) -> None:
-    """Draw the suites that have a target, or all of them if none has."""
-    rated = [suite for suite in suites(results) if suite.ratios]
-    shown = [suite for suite in rated if suite.name in TARGETS] or rated
-    names = list(dict.fromkeys(suite.name for suite in shown))
-    thread_counts = sorted({suite.threads for suite in shown})
-    figure = Figure((9, 1.8 + 0.3 * len(names) + 0.15 * len(shown)), dpi=150, layout="constrained")
-    axes, bars = figure.subplots(), {}
-    for suite in shown:
-        turn, height = thread_counts.index(suite.threads), 0.8 / len(thread_counts)
-        y, colour = names.index(suite.name) - 0.4 + height * (turn + 0.5), _COLOURS[turn % len(_COLOURS)]
-        label = f"{suite.threads} thread{'s' * (suite.threads > 1)}"
-        bars[label] = axes.barh(y, suite.mean - 1, height * 0.9, left=1, color=colour, alpha=0.4)
-        axes.plot(suite.ratios, [y] * len(suite.ratios), "o", color=colour, markersize=3.5)
-        margin = axes.get_yaxis_transform()
-        axes.text(1.01, y, f"{suite.mean:.2f}x", transform=margin, va="center", color=colour, weight="bold")
-    axes.use_sticky_edges = False
+def _draw_panel(axes: Axes, results: list[Result], writer: str, suite: str) -> None:
+    ratios = {(result.case, result.threads): result.ratio for result in results}
+    counts = thread_counts(results)
+    height = 0.8 / len(counts)
+    for turn, threads in enumerate(counts):
+        for place, kind in enumerate(KINDS):
+            y, colour = place - 0.4 + height * (turn + 0.5), _COLOURS[turn % len(_COLOURS)]
+            if ratio := ratios.get((f"{suite}/{kind}-{writer}", threads)):
+                axes.barh(y, ratio, height * 0.9, color=colour, alpha=0.55, label=thread_label(threads))
+                axes.annotate(f"{ratio:.2f}x", (0, y), (3, 0), textcoords="offset points", va="center")
+            if first := ratios.get((f"new-process/{kind}-{writer}", threads)):
+                axes.plot(first, y, "D", color="black", markersize=4, label="First read of a new process")
     axes.axvline(1, color="black", linewidth=1)
-    axes.set_xscale("log")
-    axes.xaxis.set(major_locator=LogLocator(2), major_formatter="{x:.3g}x", minor_locator=NullLocator())
-    axes.set_yticks(range(len(names)), [TARGETS[name].title if name in TARGETS else name for name in names])
-    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(left=False)
-    axes.set_xlabel("Fastest rival's time over ours. Bars: geometric means. Dots: cases.")
-    axes.legend(bars.values(), bars, loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False)
-    figure.suptitle("parquet_vec against the fastest rival on each case", weight="bold")
-    figure.supxlabel(caption, fontsize=8, color="dimgray")
+
+
+def draw(results: list[Result], path: Path) -> None:
+    """Draw the default-written files among these results."""
+    figure = Figure((10, 4.8), dpi=150, layout="constrained")
+    panels, legend = figure.subplots(1, len(_PANELS), sharex=True, sharey=True), {}
+    for axes, (writer, suite, title) in zip(panels, _PANELS, strict=True):
+        _draw_panel(axes, results, writer, suite)
+        axes.set_title(title, fontsize=10)
+        legend |= {label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    panels[0].set_yticks(range(len(KINDS)), [_TABLES[kind] for kind in KINDS])
+    panels[0].set(xlim=(0, None), ylim=(len(KINDS) - 0.5, -0.5))
+    hardware = results[0].measured_on.partition(";")[0]
+    panels[1].set_xlabel(
+        f"The fastest of Polars, pyarrow, DuckDB and arrow-rs: its time over ours. {hardware}."
+    )
+    labels = sorted(legend)
+    figure.legend(
+        [legend[label] for label in labels], labels, loc="outside lower center", ncols=5, frameon=False
+    )
+    figure.suptitle("parquet_vec on files written with no options", weight="bold")
     figure.savefig(path)

@@ -1,18 +1,20 @@
 """Results as tables, for a terminal or for Markdown."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from operator import attrgetter
+from statistics import geometric_mean
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.filesize import decimal as file_size
 from rich.table import Table
 
-from bench.cases.case import TARGETS
 from bench.model import Result, Role, Score
-from bench.report.summary import Suite, suites
+from bench.report.summary import Row, rows, thread_counts, thread_label
 
-_LEGEND = (
+LEGEND = (
     "Times are medians in milliseconds, each library at its best setting. Ratio: the fastest rival's time "
     "over ours; columns in brackets are not part of it. Floor: reading the bytes, plus the codec, plus "
     "writing the result once. GIL: the share of our read that holds it."
@@ -62,29 +64,47 @@ def _counts_row(result: Result, count: str) -> dict[str, str]:
     return {"case": result.case.partition("/")[2], **sizes}
 
 
-def _suite_row(suite: Suite) -> dict[str, str]:
-    worst = min((result for result in suite.results if result.ratio), key=lambda result: result.ratio)
-    row = {
-        "suite": suite.name,
-        "threads": str(suite.threads),
-        "cases": f"{len(suite.ratios)}/{len(suite.results)}",
-        "geometric mean": f"{suite.mean:.2f}x",
-        "worst": f"{worst.ratio:.2f}x",
-        "worst case": worst.case,
+def _verdict(row: Row, counts: list[int]) -> str:
+    if any(result.failed for result in row.results):
+        return "FAILED"
+    if row.target.mean is None:
+        return ""
+    if any(len(row.ratios(threads)) < row.size for threads in counts):
+        return "incomplete"
+    return f"misses {', '.join(misses)}" if (misses := row.misses(counts)) else "met"
+
+
+def _summary_row(row: Row, counts: list[int]) -> dict[str, str]:
+    target, rated = row.target, min(len(row.ratios(threads)) for threads in counts)
+    cells = {
+        "Cases": target.title,
+        "Count": str(row.size) if rated == row.size else f"{rated} of {row.size}",
+        "Target: mean, worst": f"{target.mean:g}x, {target.worst:g}x" if target.mean else "none",
     }
-    if target := TARGETS.get(suite.name):
-        complete = len(suite.ratios) == len(suite.results)
-        met = complete and suite.mean >= target.mean and worst.ratio >= target.worst
-        row["target"] = f"{target.mean:g}x, {target.worst:g}x: {'met' if met else 'missed'}"
-    return row
+    for threads in counts:
+        ratios = row.ratios(threads)
+        cells[thread_label(threads)] = f"{geometric_mean(ratios):.2f}x, {min(ratios):.2f}x" if ratios else ""
+    limited = target.gil and row.gil_share is not None
+    worst = min((result for result in row.results if result.ratio), key=attrgetter("ratio"), default=None)
+    return cells | {
+        "GIL (limit)": f"{row.gil_share:.1%} ({target.gil:.0%})" if limited else "",
+        "Verdict": _verdict(row, counts),
+        "Worst case": worst.case if worst else "",
+    }
+
+
+def summary(results: list[Result]) -> Sheet:
+    """Each row's geometric mean and worst ratio at each thread count, beside its targets."""
+    return Sheet("Summary", [_summary_row(row, thread_counts(results)) for row in rows(results)])
 
 
 def sheets(results: list[Result]) -> Iterator[Sheet]:
-    """A table for each suite's own cases and their counts, then one of errors and the summary."""
-    for suite in suites(results):
-        title = f"{suite.name}, {suite.threads} thread{'s' * (suite.threads > 1)}"
-        if own := [result for result in suite.results if result.suites[0] == suite.name]:
-            yield Sheet(title, [_case_row(result) for result in own])
+    """A table for each suite's cases and one for each of their counts, then one of errors."""
+    suites = defaultdict(list)
+    for result in results:
+        suites[f"{result.suite}, {thread_label(result.threads)}"].append(result)
+    for title, own in suites.items():
+        yield Sheet(title, [_case_row(result) for result in own])
         for count in sorted({count for result in own for score in result.scores for count in score.counts}):
             yield Sheet(f"{title}: {count.replace('_', ' ')}", [_counts_row(result, count) for result in own])
     errors = [
@@ -95,14 +115,11 @@ def sheets(results: list[Result]) -> Iterator[Sheet]:
     ]
     if errors:
         yield Sheet("Errors", errors)
-    if summary := [_suite_row(suite) for suite in suites(results) if suite.ratios]:
-        yield Sheet("Summary", summary)
 
 
-def notes(environment: dict[str, Any]) -> list[str]:
-    """How to read the tables, and where they come from."""
-    versions = ", ".join(f"{name} {number}" for name, number in environment["versions"].items())
-    return [_LEGEND, f"Measured on {environment['hardware']}, on the {environment['data']}, with {versions}."]
+def origins(results: list[Result]) -> list[str]:
+    """A sentence for each machine, set of files and set of versions that these results come from."""
+    return [f"Measured on {origin}." for origin in dict.fromkeys(result.measured_on for result in results)]
 
 
 def _printable(text: str) -> str:
@@ -114,24 +131,26 @@ def show(tables: list[Sheet], paragraphs: list[str]) -> None:
     """Print for a terminal."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
-        console.width = 160
+        console.width = 200
     for sheet in tables:
-        headings, *rows = sheet.grid()
+        headings, *cells = sheet.grid()
         table = Table(title=sheet.title, title_justify="left", box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1))
         for number, heading in enumerate(headings):
             table.add_column(heading, justify="right" if number else "left", overflow="fold")
-        for row in rows:
+        for row in cells:
             table.add_row(*map(_printable, row))
         console.print(table)
     console.print(*paragraphs, sep="\n")
 
 
-def markdown(tables: list[Sheet], paragraphs: list[str]) -> str:
-    """The same as Markdown."""
+def markdown_table(sheet: Sheet) -> str:
+    """A table as Markdown, without its title."""
     escapes = str.maketrans({character: f"\\{character}" for character in "\\|<[*`"})
-    blocks = list(paragraphs)
-    for sheet in tables:
-        headings, *rows = ([_printable(cell).translate(escapes) for cell in row] for row in sheet.grid())
-        lines = [headings, ["---", *["---:"] * (len(headings) - 1)], *rows]
-        blocks += [f"### {sheet.title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
-    return "\n\n".join(blocks)
+    headings, *cells = ([_printable(cell).translate(escapes) for cell in row] for row in sheet.grid())
+    lines = [headings, ["---", *["---:"] * (len(headings) - 1)], *cells]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def markdown(tables: list[Sheet], paragraphs: list[str]) -> str:
+    """What `show` prints, as Markdown."""
+    return "\n\n".join([*paragraphs, *(f"## {sheet.title}\n\n{markdown_table(sheet)}" for sheet in tables)])

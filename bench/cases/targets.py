@@ -1,0 +1,38 @@
+"""The rows of the summary, and what each aims for."""
+
+from typing import NamedTuple
+
+
+class Target(NamedTuple):
+    """A row's title, and the ratios that it aims for, if any."""
+
+    title: str
+    mean: float | None = None
+    worst: float | None = None
+    gil: float | None = None
+    """The share of a read for which it may hold the GIL."""
+
+
+GIL_EXEMPT = "small/2000-row-file*"
+"""A read of a fraction of a millisecond is all set-up, and keeps no other thread waiting."""
+
+TARGETS = {
+    "snappy": Target("Snappy, at pyarrow's and DuckDB's defaults", 2, 1.3, gil=0.05),
+    "new-process": Target("The same, as the first large read of a new process", 2, 1.3),
+    "zstd": Target("Zstandard, at Polars' defaults", 1.5, 1.1, gil=0.05),
+    "small": Target("Small, wide and finely divided files", 2, 1, gil=0.25),
+    "selective": Target("Lookups, filters, random rows, 2 of 3,000 columns", 2, 1.2),
+    "one-dictionary": Target("One dictionary for a column", 3, 2),
+    "uncompressed": Target("Uncompressed flat columns", 2, 1),
+    "nested": Target("Lists, embeddings, structs and maps", 2, 1.5),
+    "everyday": Target("Batches of 8,192, to pandas, to Polars", 1.5, 1),
+    "tpch": Target("TPC-H loops, against pyarrow's feed", 2, 1.5),
+    "default-batches": Target("A default stream, against our own whole read", 1, 1),
+    "other-files": Target("Other compressed files, and a slow store"),
+    "other-results": Target("Other batch sizes, Arrow, NumPy and Python rows"),
+    "modes": Target("Merging dictionaries, against rehashing"),
+    "checks": Target("Our checks on, against one of them off"),
+    "start-up": Target("A whole process with one small read, against pyarrow"),
+    "memory": Target("Growth of a stream's peak memory"),
+    "file": Target("Your files"),
+}
