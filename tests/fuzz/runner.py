@@ -10,6 +10,7 @@ import parquet_vec as pv
 from tests.fuzz.file_cases import file_case
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.page_cases import page_case
+from tests.fuzz.snappy_cases import snappy_case
 
 _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 
@@ -17,7 +18,8 @@ _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 def run_case(seed):
     """Raise unless the case ends in a `ParquetError`, or in a result that no unwritten byte changes."""
     rng = random.Random(seed)
-    run = page_case(rng) if rng.random() < 0.25 else file_case(rng)
+    kind = rng.random()
+    run = page_case(rng) if kind < 0.25 else file_case(rng) if kind < 0.9 else snappy_case(rng)
     choices = rng.getrandbits(64)
     try:
         with guarded_memory(rng.choice([0xFF, 0xA5]), at_end=True):

@@ -1,0 +1,55 @@
+"""Variables, branches and loops, for a primitive that emits a whole loop as IR; and room on the stack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+from parquet_vec.kernels.runtime.jit import primitive
+from parquet_vec.kernels.runtime.memory import WORD
+
+
+def variable(builder: Any, value: Any) -> Any:
+    """IR for a word to load and store, which LLVM keeps in a register."""
+    with builder.goto_entry_block():
+        place = builder.alloca(WORD)
+    builder.store(value, place)
+    return place
+
+
+def increase(builder: Any, place: Any, amount: Any) -> None:
+    """IR that adds to a variable."""
+    builder.store(builder.add(builder.load(place), amount), place)
+
+
+def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
+    """IR for a branch that is seldom taken."""
+    onward = builder.append_basic_block()
+    builder.cbranch(condition, elsewhere, onward).set_weights([1, 2000])
+    builder.position_at_end(onward)
+
+
+@contextmanager
+def countdown(builder: Any, turns: Any) -> Iterator[Any]:
+    """IR that repeats its body, at least once. It gives the variable that has the turns left."""
+    left, turn, done = variable(builder, turns), builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(turn)
+    builder.position_at_end(turn)
+    yield left
+    increase(builder, left, WORD(-1))
+    builder.cbranch(builder.icmp_signed(">", builder.load(left), WORD(0)), turn, done).set_weights([100, 1])
+    builder.position_at_end(done)
+
+
+def stack_space(size: int) -> Any:
+    """An operation that gives the address of `size` unset bytes, which last until its caller returns."""
+
+    def address(builder: Any) -> Any:
+        with builder.goto_entry_block():
+            space = builder.alloca(ir.ArrayType(WORD, -(-size // 8)))
+        return builder.ptrtoint(space, WORD)
+
+    return primitive("int")(address)

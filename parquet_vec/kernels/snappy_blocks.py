@@ -1,0 +1,133 @@
+"""Cuts one Snappy stream into pieces, so that a page that is left alone still fills the lanes.
+
+Most compressors start afresh after every 64 KiB of output, so that no copy reaches into an earlier block.
+The format does not promise that: a piece fails if one does, and its page is then decoded whole.
+
+Only a walk over the tags finds where a block starts, and that is the very chain that lanes are to hide. So
+scouts start at guessed places, all at once. A wrong guess falls in step with the true elements after a few.
+A scout notes hops: "elements from here end there, and make so many bytes". The true walk takes each hop whose
+start it lands on, and goes element by element elsewhere. So a wrong guess costs only time.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from parquet_vec.kernels.runtime.flow import countdown, increase, stack_space, variable
+from parquet_vec.kernels.runtime.jit import helper, primitive
+from parquet_vec.kernels.runtime.memory import (
+    WORD,
+    constant_table,
+    copy_bytes,
+    least,
+    load_i64,
+    load_u32,
+    store_i32,
+    store_i64,
+)
+from parquet_vec.kernels.snappy_lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START
+from parquet_vec.kernels.snappy_tags import describe, element_length, element_size, read
+
+MOST_PIECES = 64
+_BLOCK = 1 << 16
+_SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 8, 64, 256
+_LONGEST_HOP = 61 * _HOP_ELEMENTS
+_LONGEST_STRETCH = 24 << 10
+
+# A hop is three 32-bit numbers, and a round is a hop of each scout.
+_TO, _MADE, _FROM = range(3)
+_HOP_BYTES = 12
+_ROUND_BYTES = _SCOUTS * _HOP_BYTES
+_hop_space = stack_space((_MOST_ROUNDS + 1) * _ROUND_BYTES)
+
+
+@constant_table
+def _move_table() -> bytes:
+    """What each tag adds to a hop's `_TO` and `_MADE`. A literal with a trailer adds nothing, and ends it."""
+    tags = [describe(tag) for tag in range(256)]
+    moves = [
+        0 if n & 3 == 0 and tag.trailer_bits else tag.size | tag.length << 32 for n, tag in enumerate(tags)
+    ]
+    return b"".join(move.to_bytes(8, "little") for move in moves)
+
+
+@primitive("None")
+def _hop(builder: Any, hops: Any, base: Any, moves: Any) -> None:
+    """Complete a round of hops, from their starts."""
+    records = [builder.add(hops, WORD(scout * _HOP_BYTES)) for scout in range(_SCOUTS)]
+    states = [variable(builder, read(builder, 32, record, 4 * _FROM)) for record in records]
+    with countdown(builder, WORD(_HOP_ELEMENTS)):
+        for state in states:
+            tag = read(builder, 8, base, builder.and_(builder.load(state), WORD(0xFFFF_FFFF)))
+            increase(builder, state, load_i64.function(builder, moves, tag))
+    for record, state in zip(records, states, strict=True):
+        store_i64.function(builder, record, WORD(0), builder.load(state))
+
+
+@helper
+def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
+    """Send a scout through each stretch of the source after `base`. Return the end of their hops."""
+    moves, last, scout, behind = _move_table(), hops + _MOST_ROUNDS * _ROUND_BYTES, 0, True
+    while scout < _SCOUTS:
+        store_i32(hops + scout * _HOP_BYTES, _FROM, scout * stretch)
+        scout += 1
+    while behind and hops < last:
+        _hop(hops, base, moves)
+        goal, behind = stretch, False
+        while goal <= _SCOUTS * stretch:
+            place = load_u32(hops, _TO)
+            if load_i64(moves, load_u32(base + place) & 255) == 0:
+                # A literal that seems to pass the goal is most often a wrong guess.
+                size = element_size(tags, base + place)
+                place += size if place + size < goal else 1
+            store_i32(hops + _ROUND_BYTES, _FROM, least(place, goal))
+            behind |= place < goal
+            goal += stretch
+            hops += _HOP_BYTES
+    return hops
+
+
+@helper
+def worth_cutting(lane: int) -> int:
+    """Whether a lane has some blocks left, and they are neither long literals nor long copies."""
+    size = load_i64(lane, SOURCE_END) - load_i64(lane, SOURCE)
+    length = load_i64(lane, TARGET_END) - load_i64(lane, TARGET)
+    return (length > 2 * _BLOCK) & (length < 10 * size) & (8 * size < 7 * length)
+
+
+@helper
+def cut_into_blocks(lane: int, piece: int, tags: int) -> int:
+    """Divide what a lane has left into lanes at `piece`, and return their end. The last has the rest."""
+    source, target = load_i64(lane, SOURCE), load_i64(lane, TARGET)
+    limit, target_end = load_i64(lane, SOURCE_END) - _LONGEST_HOP, load_i64(lane, TARGET_END)
+    boundary = target + _BLOCK - ((target - load_i64(lane, TARGET_START)) & (_BLOCK - 1))
+    hops, last = _hop_space(), piece + (MOST_PIECES - 1) * LANE_BYTES
+    copy_bytes(piece, lane, LANE_BYTES)
+    while limit - source > _LONGEST_HOP and boundary < target_end:
+        base, stretch = source, least((limit - source) >> 3, _LONGEST_STRETCH)
+        hops_end = _scout(base, stretch, hops, tags)
+        first = hop = hops
+        while first < hops + _ROUND_BYTES:
+            start, made = base + load_u32(hop, _FROM), load_u32(hop, _MADE)
+            if source < start:
+                target += element_length(tags, source)
+                source += element_size(tags, source)
+            else:
+                if source == start and target + made <= boundary:
+                    source = base + load_u32(hop, _TO)
+                    target += made
+                hop += _ROUND_BYTES
+                if hop >= hops_end:
+                    first = hop = first + _HOP_BYTES
+            if target >= boundary:
+                if target > boundary or boundary >= target_end or source > limit or piece == last:
+                    return piece + LANE_BYTES
+                store_i64(piece, SOURCE_END, source)
+                store_i64(piece, TARGET_END, target)
+                piece += LANE_BYTES
+                copy_bytes(piece, lane, LANE_BYTES)
+                store_i64(piece, SOURCE, source)
+                store_i64(piece, TARGET, target)
+                store_i64(piece, TARGET_START, target)
+                boundary += _BLOCK
+    return piece + LANE_BYTES

@@ -1,0 +1,139 @@
+"""Snappy's inner loop, in which each of a few lanes decodes one element in turn.
+
+    steps = the least, over the lanes, of the strides that fit in what is left
+    repeat steps times, for each lane:
+        if the element is short and does not overlap itself:  move 32 bytes, with no branch on its kind
+        elif it is a sound one of at most 64 bytes:            move 64 bytes, and count one more step
+        else:                                                  stop, and name the lane
+
+A move writes past its element, but inside the target, where the next elements write again.
+The loop is LLVM IR, since Numba takes seconds to compile a copy of the step for every lane.
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from typing import Any
+
+from parquet_vec.kernels.runtime.flow import countdown, increase, leave_if, variable
+from parquet_vec.kernels.runtime.jit import primitive
+from parquet_vec.kernels.runtime.memory import WORD, choose, constant_table, least, load_i64, store_i64
+from parquet_vec.kernels.runtime.simd import load_bytes, shuffle_bytes, store_register
+from parquet_vec.kernels.snappy_tags import STRIDE, Tag, literal_flag, look_up, read, short_size, trailer
+
+LANES = 4
+SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START, JOB = range(6)
+LANE_BYTES = 48
+"""A lane is those six addresses. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
+
+_REGISTER, _LONGEST = 16, 2 * STRIDE
+_choose, _least, _load, _store = choose.function, least.function, load_i64.function, store_i64.function
+_load_bytes, _shuffle, _store_bytes = load_bytes.function, shuffle_bytes.function, store_register.function
+
+
+@constant_table
+def _repeat_table() -> bytes:
+    """For each period up to a register's width, the shuffles that repeat it over 64 bytes."""
+    return bytes(index % max(period, 1) for period in range(_REGISTER + 1) for index in range(_LONGEST))
+
+
+class _Lane:
+    """Emits the code of one lane, whose source and target stay in registers while the loop runs."""
+
+    def __init__(self, builder: Any, record: Any, tags: Any, repeats: Any) -> None:
+        self.builder, self.record, self.tags, self.repeats = builder, record, tags, repeats
+        self.source, self.target = (variable(builder, self._field(name)) for name in (SOURCE, TARGET))
+        self.start = self._field(TARGET_START)
+        self.stop = builder.append_basic_block()
+
+    def _field(self, name: int) -> Any:
+        return _load(self.builder, self.record, WORD(name))
+
+    def save(self) -> None:
+        _store(self.builder, self.record, WORD(SOURCE), self.builder.load(self.source))
+        _store(self.builder, self.record, WORD(TARGET), self.builder.load(self.target))
+
+    def safe_steps(self) -> Any:
+        """How many short elements surely start in the source, and have a stride of target. Stop if none."""
+        b = self.builder
+        source_left = b.sub(b.add(self._field(SOURCE_END), WORD(STRIDE - 1)), b.load(self.source))
+        room = _least(b, source_left, b.sub(self._field(TARGET_END), b.load(self.target)))
+        leave_if(b, b.icmp_signed("<", room, WORD(STRIDE)), self.stop)
+        return b.udiv(room, WORD(STRIDE))
+
+    def step(self, steps: Any, waits: bool) -> None:
+        """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""
+        b = self.builder
+        source, target = b.load(self.source), b.load(self.target)
+        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
+        other, done = b.append_basic_block(), b.append_basic_block()
+
+        # By the table's masks and offsets, a short literal passes the first test, and no long element does.
+        offset = b.add(b.and_(read(b, 16, source, 1), tag.short_mask), tag.offset)
+        leave_if(b, b.icmp_signed("<", offset, tag.length), other)
+        leave_if(b, b.icmp_signed("<", b.sub(target, offset), self.start), other)
+        size = short_size(b, source) if waits else tag.size
+        origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
+        registers = [_load_bytes(b, origin, WORD(index)) for index in range(STRIDE // _REGISTER)]
+        for index, register in enumerate(registers):
+            _store_bytes(b, target, WORD(index), register)
+        increase(b, self.source, size)
+        b.branch(done)
+
+        b.position_at_end(other)
+        self._long_move(tag, literal, source, target)
+        increase(b, self.source, tag.size)
+        increase(b, steps, WORD(-1))
+        b.branch(done)
+
+        b.position_at_end(done)
+        increase(b, self.target, tag.length)
+
+    def _long_move(self, tag: Tag, literal: Any, source: Any, target: Any) -> None:
+        """Move the bytes of any sound copy, or of a literal that has no trailer."""
+        b = self.builder
+        offset = b.add(tag.offset, trailer(b, tag, source))
+        is_stray = b.icmp_unsigned(">=", b.sub(offset, WORD(1)), b.sub(target, self.start))
+        is_refused = _choose(b, literal, tag.trailer_bits, b.zext(is_stray, WORD))
+        leave_if(b, b.icmp_signed("!=", is_refused, WORD(0)), self.stop)
+        leave_if(b, b.icmp_signed(">", b.add(target, WORD(_LONGEST)), self._field(TARGET_END)), self.stop)
+
+        # A period under a register's width is shuffled out of the first register. Other bytes move in order.
+        origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
+        period = _choose(b, literal, WORD(_REGISTER), _least(b, offset, WORD(_REGISTER)))
+        shuffles, moves_on = (
+            b.add(self.repeats, b.mul(period, WORD(_LONGEST))),
+            b.udiv(period, WORD(_REGISTER)),
+        )
+        for index in map(WORD, range(_LONGEST // _REGISTER)):
+            register = _load_bytes(b, origin, b.mul(index, moves_on))
+            _store_bytes(b, target, index, _shuffle(b, register, _load_bytes(b, shuffles, index)))
+
+
+def _emit_loop(builder: Any, lanes: list[_Lane], stopped: Any) -> None:
+    again, leave = builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(again)
+    builder.position_at_end(again)
+    with countdown(builder, reduce(partial(_least, builder), [lane.safe_steps() for lane in lanes])) as steps:
+        for lane in lanes:
+            lane.step(steps, waits=len(lanes) <= 2)
+    builder.branch(again)
+
+    for lane in lanes:
+        builder.position_at_end(lane.stop)
+        builder.store(lane.record, stopped)
+        builder.branch(leave)
+    builder.position_at_end(leave)
+    for lane in lanes:
+        lane.save()
+
+
+@primitive("int")
+def run_lanes(builder: Any, first: Any, busy: Any, tags: Any) -> Any:
+    """Decode in `busy` lanes until one is near its end, or meets a rare or damaged element. Return it."""
+    stopped, repeats = variable(builder, first), _repeat_table.function(builder)
+    for count in range(1, LANES + 1):
+        with builder.if_then(builder.icmp_signed("==", busy, WORD(count))):
+            records = [builder.add(first, WORD(index * LANE_BYTES)) for index in range(count)]
+            _emit_loop(builder, [_Lane(builder, record, tags, repeats) for record in records], stopped)
+    return builder.load(stopped)

@@ -1,0 +1,108 @@
+"""What a Snappy element's first bytes say, by a table of the 256 tags. `snappy` has the grammar.
+
+The operations take the table and the element's address. Each loads five bytes, and checks nothing.
+"""
+
+from __future__ import annotations
+
+import struct
+from operator import lshift
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+
+from parquet_vec.kernels.runtime.jit import primitive
+from parquet_vec.kernels.runtime.memory import BYTE, WORD, choose, constant_table, pointer
+
+STRIDE = 32
+"""A short element takes at most this many bytes of its source, and of its target."""
+
+
+class Tag(NamedTuple):
+    """A row of the table, as numbers or as IR. The trailer is the number in the bytes after the tag."""
+
+    short_mask: Any
+    """The trailer's bits in a short copy, and none in any other element."""
+    offset: Any
+    """What a copy adds to its trailer. A short literal has its length here, and a long one has zero."""
+    length: Any
+    """The bytes of output, to which a literal adds its trailer."""
+    trailer_bits: Any
+    size: Any
+    """The bytes of source, to which a literal adds its trailer."""
+
+
+# A row is one word, since the inner loop is short of loads. The outer fields cost nothing to take out.
+_SHIFTS, _WIDTHS = Tag(0, 16, 32, 40, 56), Tag(16, 16, 8, 8, 8)
+
+
+def describe(tag: int) -> Tag:
+    """The row for a tag."""
+    kind, length = tag & 3, (tag >> 2) + 1
+    if kind == 0 and length <= 60:
+        return Tag(0, length if length < STRIDE else 0, length, 0, 1 + length)
+    if kind == 0:
+        return Tag(0, 0, 1, 8 * (length - 60), 2 + length - 60)
+    if kind == 1:
+        return Tag(0xFF, tag >> 5 << 8, 4 + (tag >> 2 & 7), 8, 2)
+    if kind == 2:
+        return Tag(0xFFFF if length <= STRIDE else 0, 0, length, 16, 3)
+    return Tag(0, 0, length, 32, 5)
+
+
+@constant_table
+def tag_table() -> bytes:
+    """A `Tag` for each first byte."""
+    return struct.pack("<256Q", *(sum(map(lshift, describe(tag), _SHIFTS)) for tag in range(256)))
+
+
+def read(builder: Any, bits: int, address: Any, skip: Any = 0) -> Any:
+    """IR for the unsigned number that lies `skip` bytes after an address."""
+    place = pointer(builder, BYTE, address, WORD(skip) if isinstance(skip, int) else skip)
+    return builder.zext(builder.load(builder.bitcast(place, ir.IntType(bits).as_pointer()), align=1), WORD)
+
+
+def look_up(builder: Any, tags: Any, source: Any) -> Tag:
+    """IR for the row of an element's tag."""
+    row = builder.load(pointer(builder, WORD, tags, read(builder, 8, source)))
+    fields = zip(_SHIFTS, _WIDTHS, strict=True)
+    return Tag(*(builder.and_(builder.lshr(row, WORD(at)), WORD((1 << bits) - 1)) for at, bits in fields))
+
+
+def literal_flag(builder: Any, source: Any) -> Any:
+    """IR for a word that says whether an element is a literal."""
+    return builder.zext(
+        builder.icmp_signed("==", builder.and_(read(builder, 8, source), WORD(3)), WORD(0)), WORD
+    )
+
+
+def short_size(builder: Any, source: Any) -> Any:
+    """IR for a short element's size, in more instructions than the table takes, but sooner."""
+    tag = read(builder, 8, source)
+    sizes = builder.add(builder.lshr(tag, WORD(2)), WORD(1)), builder.and_(tag, WORD(3))
+    return builder.add(choose.function(builder, literal_flag(builder, source), *sizes), WORD(1))
+
+
+def trailer(builder: Any, tag: Tag, source: Any) -> Any:
+    """IR for the number that follows a tag: a copy's offset, or a long literal's length."""
+    return builder.and_(read(builder, 32, source, 1), builder.not_(builder.shl(WORD(-1), tag.trailer_bits)))
+
+
+def _with_literal_trailer(field: str) -> Any:
+    def total(builder: Any, tags: Any, source: Any) -> Any:
+        tag = look_up(builder, tags, source)
+        more = choose.function(builder, literal_flag(builder, source), trailer(builder, tag, source), WORD(0))
+        return builder.add(getattr(tag, field), more)
+
+    return primitive("int")(total)
+
+
+element_length, element_size = _with_literal_trailer("length"), _with_literal_trailer("size")
+is_literal = primitive("int")(literal_flag)
+
+
+@primitive("int")
+def element_offset(builder: Any, tags: Any, source: Any) -> Any:
+    """How far back a copy starts."""
+    tag = look_up(builder, tags, source)
+    return builder.add(tag.offset, trailer(builder, tag, source))
