@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
+
+from parquet_vec.system.memory import USABLE_MEMORY
 
 
 def printable(text: str) -> str:
@@ -95,8 +96,15 @@ class Limits:
     """One page, decompressed. The default is the most that the format can express."""
     nesting_depth: int = 100
     """Schema groups inside each other."""
-    result_bytes: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    """The memory allocated for one table, or for one step of a stream. The default is the machine's."""
+    result_bytes: int = USABLE_MEMORY
+    """The memory allocated for one table, or one step of a stream. By default, all that the process has."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The default `result_bytes` stays behind: the receiver may have another amount of memory."""
+        chosen = dict(vars(self))
+        if self.result_bytes == USABLE_MEMORY:
+            del chosen["result_bytes"]
+        return partial(type(self), **chosen), ()
 
     def check(self, limit: str, amount: int, what: str) -> None:
         """Raise `LimitExceededError` if `amount` is past the field named `limit`."""

@@ -4,24 +4,36 @@ The system takes longer to hand over fresh memory than a page takes to decode, a
 blocks back to it at once. So a freed block waits here for a while; if it is large, the system may take its
 pages whenever it needs them. Each step is one atomic operation, since a block may come back on any thread,
 in the middle of anything.
+
+No Python code runs when a block comes back, as that could swallow Ctrl-C. So the bounds are kept when blocks
+are lent: only those lent last are to come back at all, and the others are freed with their arrays.
 """
 
 from __future__ import annotations
 
 import mmap
 import weakref
-from contextlib import suppress
+from collections.abc import Callable
+from functools import cache, partial
 from time import monotonic
 
 import numpy as np
 
+from parquet_vec.system.finalizers import weak_callback
+from parquet_vec.system.memory import USABLE_MEMORY
+
 SMALLEST_POOLED = 128 << 10
 _SMALLEST_HUGE, _HUGE_PAGE = 4 << 20, 2 << 20
-_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS, _IDLE_SECONDS = 1 << 30, 256, 5.0
+_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS, _IDLE_SECONDS = min(1 << 30, USABLE_MEMORY // 4), 384, 5.0
 _BYTE = np.dtype(np.uint8)
 
-_idle: dict[mmap.mmap, tuple[int, float]] = {}
-"""Each block's size and the time that it came back, oldest first."""
+_members: dict[mmap.mmap, weakref.ref[np.ndarray]] = {}
+"""The blocks that are idle or will be, in the order lent, each with the reference that brings it back."""
+_idle: dict[mmap.mmap, float] = {}
+"""The time that each block came back, oldest first."""
+_spare_bytes = 0
+"""What may join the members before they need adding up again."""
+_clock = iter(monotonic, None)
 
 
 def empty(size: int) -> np.ndarray:
@@ -30,19 +42,22 @@ def empty(size: int) -> np.ndarray:
         return np.empty(size, _BYTE)
     block = _reused_block(size) or _new_block(size)
     array = np.frombuffer(block, _BYTE, size)  # every view of it keeps it alive
-    weakref.finalize(array, _take_back, block).atexit = False
+    if len(block) <= _MOST_IDLE_BYTES:
+        _members[block] = weakref.ref(array, _taking_back(block))
     return array
 
 
 def release_unused() -> None:
     """Return to the system, at once, the memory that freed results have left for later reads."""
-    _idle.clear()
+    for block in list(_idle):
+        _forget(block)
 
 
 def _reused_block(size: int) -> mmap.mmap | None:
     most = _rounded(size + (size >> 2))
-    for block, (length, _) in reversed(_idle.copy().items()):  # the latest may still be in cache
-        if size <= length <= most and _idle.pop(block, None) is not None:
+    for block in reversed(list(_idle)):  # the latest may still be in cache
+        if size <= len(block) <= most and _idle.pop(block, None) is not None:
+            _members.pop(block, None)
             return block
     return None
 
@@ -53,34 +68,58 @@ def _rounded(size: int) -> int:
 
 
 def _new_block(size: int) -> mmap.mmap:
-    _drop_stale()
+    length = _rounded(size)
+    _make_room(length)
     for _ in range(2):
         try:
-            block = mmap.mmap(-1, _rounded(size), mmap.MAP_PRIVATE)
+            block = mmap.mmap(-1, length, mmap.MAP_PRIVATE)
         except (OSError, OverflowError):
             release_unused()
         else:
-            _advise(block, "MADV_HUGEPAGE")
+            if length >= _SMALLEST_HUGE and _takes_advice("MADV_HUGEPAGE"):
+                block.madvise(mmap.MADV_HUGEPAGE)
             return block
     raise MemoryError
 
 
-def _take_back(block: mmap.mmap) -> None:
-    _advise(block, "MADV_FREE")
-    _idle[block] = len(block), monotonic()
-    if len(block) >= _SMALLEST_HUGE or len(_idle) > _MOST_IDLE_BLOCKS:
-        _drop_stale()
+def _taking_back(block: mmap.mmap) -> Callable[[object], object]:
+    make_idle = partial(_idle.update, zip([block], _clock, strict=False))
+    if len(block) >= _SMALLEST_HUGE and _takes_advice("MADV_FREE"):
+        return weak_callback(partial(block.madvise, mmap.MADV_FREE), make_idle)
+    return weak_callback(make_idle)
 
 
-def _advise(block: mmap.mmap, advice: str) -> None:
-    if len(block) >= _SMALLEST_HUGE:
-        with suppress(AttributeError, OSError):  # not every system takes this advice
-            block.madvise(getattr(mmap, advice))
+@cache
+def _takes_advice(advice: str) -> bool:
+    try:
+        mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE).madvise(getattr(mmap, advice))
+    except (AttributeError, OSError):
+        return False
+    return True
 
 
-def _drop_stale() -> None:
-    total, oldest = 0, monotonic() - _IDLE_SECONDS
-    for count, (block, (length, since)) in enumerate(reversed(_idle.copy().items())):
-        total += length
-        if total > _MOST_IDLE_BYTES or count >= _MOST_IDLE_BLOCKS - 32 or since < oldest:
-            _idle.pop(block, None)
+def _make_room(length: int) -> None:
+    """Forget the blocks that have waited too long, and the earliest ones that a new block displaces."""
+    global _spare_bytes
+    oldest = monotonic() - _IDLE_SECONDS
+    for block, since in _idle.copy().items():
+        if since >= oldest:
+            break
+        _forget(block)
+    if len(_members) >= _MOST_IDLE_BLOCKS:
+        for block in list(_members)[: 32 - _MOST_IDLE_BLOCKS]:
+            _forget(block)
+    if length <= _spare_bytes:
+        _spare_bytes -= length
+    elif length <= _MOST_IDLE_BYTES:
+        blocks = list(_members)
+        spare = _MOST_IDLE_BYTES - sum(map(len, blocks), length)
+        while spare < 0:
+            spare += len(blocks[0])
+            _forget(blocks.pop(0))
+        _spare_bytes = spare
+
+
+def _forget(block: mmap.mmap) -> None:
+    _members.pop(block, None)  # first, so that it cannot come back afterwards
+    _idle.pop(block, None)

@@ -1,0 +1,1 @@
+"""What the process offers a read: memory, threads and finalizers."""

@@ -1,0 +1,144 @@
+"""Threads that Ctrl-C cannot leave locked.
+
+The locking of `threading.Thread`, `Future` and `ThreadPoolExecutor` is written in Python, so an interrupt
+can strike between taking a lock and arranging to release it. Here each lock is C's, and is taken by `with`.
+Nor does starting a thread wait until it runs.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import weakref
+from _thread import LockType, allocate_lock, get_ident, start_new_thread
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from parquet_vec.system.finalizers import Finalizer
+
+R = TypeVar("R")
+_Queue: TypeAlias = "SimpleQueue[weakref.ref[Job[Any]] | None]"
+
+_serving: dict[LockType, _Queue] = {}
+"""For each live thread, the lock that it releases as it ends, and the queue that it serves."""
+_is_exiting = False
+
+
+class Job(Generic[R]):
+    """A call for another thread to make."""
+
+    def __init__(self, function: Callable[[], R]) -> None:
+        self._function: Callable[[], R] | None = function
+        self._value: Any = None
+        self._error: BaseException | None = None
+        self._running, self._unfinished = allocate_lock(), _held_lock()
+
+    def run(self) -> None:
+        """Make the call, unless it is withdrawn."""
+        with self._running:
+            if self._function is None:
+                return
+            try:
+                self._value = self._function()
+            except BaseException as error:
+                self._error = error
+                raise
+            finally:
+                self._function = None
+                self._unfinished.release()
+
+    def result(self) -> R:
+        """Wait for the call's value, or raise its error."""
+        with self._unfinished:
+            if self._error is not None:
+                raise self._error
+            return self._value
+
+    def withdraw(self) -> None:
+        """Prevent the call, or else wait for its end. Forget the outcome, whose traceback forms a cycle."""
+        with self._running:
+            self._function = self._value = self._error = None
+
+
+class Crew:
+    """Up to `size` threads, started as jobs come. They end when the crew is closed or dropped."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._process = size, os.getpid()
+        self._jobs: _Queue = SimpleQueue()
+        self._threads: list[tuple[int, LockType]] = []
+        self._dismissal = Finalizer(self._jobs.put, None)
+
+    def offer(self, job: Job[Any]) -> bool:
+        """Queue a job, for as long as the caller keeps it. False means that no thread can be had."""
+        if _is_exiting:
+            return False
+        if len(self._threads) < self._size:
+            with suppress(RuntimeError):  # the system may allow no more threads
+                self._start_thread()
+        if self._threads:
+            self._jobs.put(weakref.ref(job))
+        return bool(self._threads)
+
+    def start(self, function: Callable[[], R]) -> Job[R]:
+        """The job of calling a function. If no thread can be had, it is done here and now."""
+        job = Job(function)
+        if not self.offer(job):
+            with suppress(Exception):
+                job.run()
+        return job
+
+    def _start_thread(self) -> None:
+        alive = _held_lock()
+        try:
+            _serving[alive] = self._jobs
+            self._threads.append((start_new_thread(_serve, (self._jobs, alive)), alive))
+        except BaseException:
+            _serving.pop(alive, None)
+            raise
+
+    def close(self) -> bool:
+        """End the threads. Return whether they could be waited for: not by one of them, nor after a fork."""
+        self._jobs.put(None)
+        if os.getpid() != self._process or any(thread == get_ident() for thread, _ in self._threads):
+            return False
+        for _, alive in self._threads:
+            with alive:
+                pass
+        return True
+
+
+def _held_lock() -> LockType:
+    lock = allocate_lock()
+    lock.acquire()
+    return lock
+
+
+def _serve(jobs: _Queue, alive: LockType) -> None:
+    try:
+        while reference := jobs.get():
+            if job := reference():
+                with suppress(BaseException):  # the job keeps it for whoever waits
+                    job.run()
+            del job
+        jobs.put(None)  # for the next thread
+    finally:
+        _serving.pop(alive, None)
+        alive.release()
+
+
+@atexit.register
+def _end_all() -> None:
+    """A thread must not be in a kernel while the interpreter frees the kernel's memory."""
+    global _is_exiting
+    _is_exiting = True
+    for jobs in _serving.copy().values():
+        jobs.put(None)
+    for alive in _serving.copy():
+        with alive:
+            pass
+
+
+os.register_at_fork(after_in_child=_serving.clear)
