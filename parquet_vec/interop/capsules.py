@@ -13,6 +13,7 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.arrow_arrays import column_array, record_batch
 from parquet_vec.interop.arrow_types import Dialect, record_schema
+from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.vectors.base import ColumnVector
 
 _SECONDS_BETWEEN_CALLS = 0.05
@@ -72,6 +73,7 @@ def export_stream(
     fields = list(map(Dialect().column, schema))
     arrow_schema = record_schema(fields)
 
+    @keeping_interrupts
     def arrow_batches() -> Iterator[Any]:
         started_in_exit = _exiting.is_set()  # by an exit handler, which is free to finish
         try:

@@ -18,6 +18,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.read.blocks import Block, matching_parts, open_blocks
 from parquet_vec.read.workers import Workers
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 DEFAULT_BATCH_SIZE = 65_536
 
 
+@keeping_interrupts
 def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[Block]:
     """With threads, one block is read ahead of the one in use."""
     with workers:
@@ -151,6 +153,7 @@ class BatchReader:
         return f"<BatchReader of {len(self.schema)} columns, {self.progress:.0%} read>"
 
 
+@keeping_interrupts
 def iter_rows(batches: BatchReader) -> Iterator[dict[str, Any]]:
     """A dict for each row."""
     with batches:
