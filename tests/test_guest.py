@@ -24,6 +24,7 @@ from parquet_vec.stats import ReadStats
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
 from tests.support.processes import output_of, run_python, start_python
+from tests.support.threads import live_threads
 
 ROWS = 600_000
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or CPU affinity")
@@ -125,7 +126,7 @@ def test_ctrl_c_stops_a_long_read_within_a_second(written, read, threads):
     # The filter matches nothing, so the read takes long and keeps little.
     options = f'filters=[("n", "<", 0)], use_statistics=False, threads={threads}, row_groups=[0] * repeats'
     program = f"""
-        import signal, sys, threading, time
+        import signal, sys, time
         import parquet_vec as pv
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -136,7 +137,7 @@ def test_ctrl_c_stops_a_long_read_within_a_second(written, read, threads):
             print(flush=True)
             {read.format(options)}
         except KeyboardInterrupt:
-            print(time.time(), threading.active_count())
+            print(time.time(), len(sys._current_frames()))
     """
     process = start_python(program, written[0])
     process.stdout.readline()
@@ -156,32 +157,32 @@ def test_an_error_in_one_task_stops_the_others(written):
     with WatchedFile(written[0]) as source:
         file, threads = (
             pv.ParquetFile(source, threads=2, row_groups=list(range(12)) * 10),
-            threading.enumerate(),
+            live_threads(),
         )
         file.read()
         whole, source.reads, source.on_read = source.reads, 0, fail_once
         with pytest.raises(OSError, match="the disk is gone"):
             file.read()
     assert source.reads < whole / 4
-    assert set(threading.enumerate()) <= set(threads)
+    assert live_threads() <= threads
 
 
 def test_a_stream_ends_if_its_consumer_is_interrupted_as_it_helps(monkeypatch):
-    drain, consumer = workers.Workers._drain, threading.current_thread()
+    drain, consumer = workers.Workers._drain, threading.get_ident()
     helping = threading.Event()
 
     def interrupted(self, *arguments):
-        if threading.current_thread() is consumer:
+        if threading.get_ident() == consumer:
             helping.set()
             raise KeyboardInterrupt  # before the job can say that it has ended
         assert helping.wait(30)
         drain(self, *arguments)
 
     monkeypatch.setattr(workers.Workers, "_drain", interrupted)
-    before = set(threading.enumerate())
+    before = live_threads()
     with pytest.raises(KeyboardInterrupt), workers.Workers(2, Settings(pv.Limits()), ReadStats()) as pool:
         pool.start_ahead(lambda: pool.map(lambda item, _: item, [1, 2]))()
-    assert set(threading.enumerate()) <= before
+    assert live_threads() <= before
 
 
 @linux_only
@@ -278,10 +279,10 @@ def test_an_unpickled_file_refuses_other_contents(tmp_path):
 
 def threads_during_a_read(path):
     with WatchedFile(path) as source:
-        counts, before = [], threading.active_count()
-        source.on_read = lambda _: counts.append(threading.active_count() - before + 1)
+        readers = set()
+        source.on_read = lambda _: (readers.add(threading.get_ident()), time.sleep(0.001))
         pv.read_table(source)
-    return max(counts)
+    return len(readers)
 
 
 @linux_only

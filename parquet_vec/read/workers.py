@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 from parquet_vec.column.page_walk import PageWalker
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.threads import Crew, Job
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,10 +40,10 @@ class Workers:
     def __init__(self, threads: int, settings: Settings, stats: ReadStats) -> None:
         self.threads, self.settings, self.stats = threads, settings, stats
         self._walkers: list[PageWalker] = []
-        self._pool: ThreadPoolExecutor | None = None
-        self._for_owner: SimpleQueue[Callable[[], None] | None] | None = None
+        self._crew = Crew(threads - 1) if threads > 1 else None
+        self._ahead: Job[Any] | None = None
+        self._for_owner: SimpleQueue[Job[None] | None] | None = None
         """While work goes on ahead: what the thread that started it may do, once it comes for the result."""
-        self._owner_is_done: SimpleQueue[None] = SimpleQueue()
         self.walker = self.new_walker()
         """The calling thread's."""
         self._helpers = [self.new_walker() for _ in range(threads - 1)]
@@ -54,7 +55,7 @@ class Workers:
 
     def start_ahead(self, function: Callable[[], R]) -> Callable[[], R]:
         """Start a function on another thread. Return what gives its result, and helps with its tasks."""
-        jobs = self._for_owner = SimpleQueue()
+        jobs: SimpleQueue[Job[None] | None] = SimpleQueue()
 
         def ahead() -> R:
             try:
@@ -64,48 +65,35 @@ class Workers:
 
         def result() -> R:
             while job := jobs.get():
-                job()
+                job.run()
             self._for_owner = None
             return coming.result()
 
-        coming = self._submit(ahead)
-        return result
-
-    def _submit(self, function: Callable[[], R]) -> Future[R]:
-        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "parquet_vec")
-        return self._pool.submit(function)
-
-    def _offer_to_owner(self, job: Callable[[], None]) -> Callable[[], object] | None:
-        """If work goes on ahead, offer its owner a job. Return what withdraws that, or waits for its end.
-
-        Ctrl-C may strike the owner anywhere. A `Future`, whose locking is in Python, could stay locked.
-        """
-        if self._for_owner is None:
-            return None
-        claim, is_done = threading.Lock(), self._owner_is_done
-
-        def run_unless_withdrawn() -> None:
-            if claim.acquire(blocking=False):
-                job()
-                is_done.put(None)
-
-        self._for_owner.put(run_unless_withdrawn)
-        return lambda: claim.acquire(blocking=False) or is_done.get()
+        coming = Job(ahead)
+        self._ahead, self._for_owner = coming, jobs
+        if self._crew and self._crew.offer(coming):
+            return result
+        self._for_owner = None
+        return function
 
     def run(self, tasks: Iterable[Callable[[PageWalker], Any]]) -> None:
         """Run all the tasks; they are drawn one at a time. An error in one stops the others."""
-        if self.threads == 1 or (isinstance(tasks, list) and len(tasks) == 1):
+        helpers = self._helpers[: max(len(tasks) - 1, 0)] if isinstance(tasks, list) else self._helpers
+        if not (self._crew and helpers):
             for task in tasks:
                 task(self.walker)
             return
         errors: list[BaseException] = []
         drain = partial(self._drain, iter(tasks), threading.Lock(), errors)
-        settle = self._offer_to_owner(partial(drain, self._helpers[0]))
-        helpers = [self._submit(partial(drain, walker)) for walker in self._helpers[bool(settle) :]]
+        jobs = [Job(partial(drain, walker)) for walker in helpers]
+        for job in jobs:
+            if self._for_owner and job is jobs[0]:
+                self._for_owner.put(job)
+            else:
+                self._crew.offer(job)
         drain(self.walker)
-        if settle:
-            settle()
-        wait([helper for helper in helpers if not helper.cancel()])
+        for job in jobs:
+            job.withdraw()
         if errors:
             self.settings.has_failed_task = False
             # The first error that is no cancellation is the cause. The list must not keep it in a cycle.
@@ -122,7 +110,7 @@ class Workers:
         def task(position: int) -> Callable[[PageWalker], None]:
             return lambda walker: results.__setitem__(position, function(items[position], walker))
 
-        self.run(map(task, range(len(items))))
+        self.run(list(map(task, range(len(items)))))
         return results
 
     def _drain(
@@ -152,9 +140,10 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self.settings.is_cancelled = True
-        self._owner_is_done.put(None)  # it may have been interrupted in a job
-        if self._pool:
-            self._pool.shutdown()
-        self._for_owner = None
+        if self._crew and not self._crew.close():
+            return
+        if self._ahead:
+            self._ahead.withdraw()
+        self._ahead = self._for_owner = None
         for walker in self._walkers:
             walker.window.release()

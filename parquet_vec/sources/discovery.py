@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from parquet_vec.storage.folders import Entry, LocalFolders, RemoteFolders, is_hidden
 from parquet_vec.storage.source import BufferSource, FileObjectSource, FileSource, Source
+from parquet_vec.system.threads import Crew
 
 T = TypeVar("T")
 Folders = LocalFolders | RemoteFolders
@@ -137,12 +138,15 @@ def _common_root(roots: list[str]) -> str:
 def _map(function: Callable[[Any], T], items: Sequence[Any], concurrently: bool) -> list[T]:
     if not concurrently or len(items) < 2:
         return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
-
     from parquet_vec.storage.remote import CONCURRENT_REQUESTS
 
-    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
-        return list(pool.map(function, items))
+    crew, jobs = Crew(CONCURRENT_REQUESTS), []
+    try:
+        jobs += [crew.start(partial(function, item)) for item in items]
+        return [job.result() for job in jobs]
+    finally:
+        jobs.clear()  # after an error, those that have not begun never do
+        crew.close()
 
 
 def _list(folders: Folders, path: str) -> _Listing:

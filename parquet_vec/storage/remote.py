@@ -7,8 +7,7 @@ import threading
 import weakref
 from bisect import bisect_right, insort
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any
@@ -17,6 +16,7 @@ from parquet_vec.errors import printable
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source, changed_error
 from parquet_vec.storage.stores import Store, Version
+from parquet_vec.system.threads import Crew, Job
 
 CONCURRENT_REQUESTS = 32
 MAX_GAP_BYTES = 32 << 10
@@ -28,9 +28,9 @@ _START = itemgetter(0)
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _crew(process: int) -> Crew:
     """The threads that wait for responses. They do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(CONCURRENT_REQUESTS, "parquet_vec-fetch")
+    return Crew(CONCURRENT_REQUESTS)
 
 
 def plan_requests(ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -97,15 +97,8 @@ class RemoteSource(Source):
 class _Piece:
     """One request's bytes, present or on their way. Dropping it cancels a request that has not begun."""
 
-    def __init__(self, start: int, stop: int, response: Future[bytes]) -> None:
+    def __init__(self, start: int, stop: int, response: Job[bytes]) -> None:
         self.start, self.stop, self.response = start, stop, response
-        # Not in `__del__`, during which another thread could still find the piece through the index.
-        weakref.finalize(self, _cancel, response, os.getpid()).atexit = False
-
-
-def _cancel(response: Future[bytes], process: int) -> None:
-    if process == os.getpid():  # after a fork, a thread that is gone may hold the future's lock
-        response.cancel()
 
 
 class _PieceIndex:
@@ -199,9 +192,9 @@ class _RemoteReader(Reader):
             yield memoryview(tail)[start - tail_start : stop - tail_start]
 
     def _request(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> list[_Piece]:
-        pool, pieces = _pool(os.getpid()), []
+        crew, pieces = _crew(os.getpid()), []
         for start, stop in plan_requests(ranges):
-            pieces.append(_Piece(start, stop, pool.submit(self._fetch, start, stop)))
+            pieces.append(_Piece(start, stop, crew.start(partial(self._fetch, start, stop))))
             stats.read_calls += 1
             stats.bytes_read += stop - start
         return pieces

@@ -15,6 +15,7 @@ import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.finalizers import Finalizer
 
 _SMALLEST_COPY_WITHOUT_GIL = 64 << 10
 
@@ -78,26 +79,12 @@ def _version(status: os.stat_result) -> Hashable:
     return status.st_size, status.st_mtime_ns, status.st_ino
 
 
-class _Descriptor:
-    """Closes with its last reference.
-
-    The reader cannot do that itself: while its `__del__` ran, another thread could take it from the weak
-    reference that shares it, and read through a number that by then belongs to another file.
-    """
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-    def __del__(self, close: Any = os.close) -> None:
-        close(self.number)
-
-
 class _FileReader(Reader):
     """Reads with `pread`, so a file that shrinks gives an error."""
 
     def __init__(self, path: str, name: str) -> None:
-        self._name, self._owner = name, _Descriptor(os.open(path, os.O_RDONLY))
-        self.descriptor = self._owner.number
+        self._name, self.descriptor = name, os.open(path, os.O_RDONLY)
+        self._closing = Finalizer(os.close, self.descriptor)
         self.status = os.fstat(self.descriptor)
 
     def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:

@@ -24,6 +24,7 @@ from tests.support.builder import column_file, leaf
 from tests.support.compare import assert_same, joined
 from tests.support.pages import Page
 from tests.support.strategies import FLAT_TYPES, layouts, nested_types, tables
+from tests.support.threads import live_threads
 from tests.support.writers import write, write_row_groups
 
 ROWS = 400_000
@@ -125,11 +126,11 @@ def leave_by_with(path, threads):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("leave", [leave_by_break, leave_by_with])
 def test_leaving_early_frees_files_and_threads_at_once(path, leave, threads):
-    before, kept = threading.active_count(), []
+    before, kept = live_threads(), []
     for _ in range(10):
         kept.append(leave(path, threads))
         assert descriptors_of(path) == 0
-    assert threading.active_count() <= before + threads
+    assert live_threads() <= before
 
 
 class Gated(io.BytesIO):

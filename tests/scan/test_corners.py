@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import os
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +13,7 @@ import pytest
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
 from parquet_vec.storage.source import FileSource
+from tests.support.threads import live_threads
 from tests.support.writers import write
 
 INT96 = {"use_deprecated_int96_timestamps": True, "store_schema": False}
@@ -191,12 +192,14 @@ def test_threads_that_open_and_close_the_same_files_never_share_a_closed_one(tmp
 
 def test_a_consumer_that_stops_early_frees_the_streams_threads(tmp_path):
     path = save(tmp_path / "f", {"x": np.arange(2_000_000), "y": np.arange(2_000_000)}, use_dictionary=False)
-    before = set(threading.enumerate())
+    before = live_threads()
     consumer = pa.RecordBatchReader.from_stream(pv.iter_batches(path, threads=2))
     consumer.read_next_batch()
-    started = set(threading.enumerate()) - before
+    started = live_threads() - before
     assert started
     consumer.close()
-    for thread in started:
-        thread.join(timeout=30)
-    assert not any(thread.is_alive() for thread in started)
+    for _ in range(3000):
+        if not started & live_threads():
+            break
+        time.sleep(0.01)
+    assert not started & live_threads()
