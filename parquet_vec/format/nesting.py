@@ -15,6 +15,8 @@ from parquet_vec.format.types import ColumnDescriptor, DataType, Field
 _MAP, _MAP_KEY_VALUE, _LIST = 1, 2, 3
 _PHYSICAL_TYPES = {int(member): member for member in PhysicalType}
 _MAX_DEPTH = 120  # keeps levels in one byte, and recursion within Python's default limit
+# Each leaf's path repeats the names of its groups, so a small footer could describe gigabytes of paths.
+_PATH_CHARACTERS, _PATH_CHARACTERS_PER_ELEMENT = 1 << 24, 1 << 10
 
 
 class _Place(NamedTuple):
@@ -53,16 +55,17 @@ class SchemaTree:
         self._children: dict[int, list[int]] = {}
         self._leaf_numbers: dict[int, int] = {}
         self._built: dict[int, Field] = {}
+        self._spare_characters = _PATH_CHARACTERS + _PATH_CHARACTERS_PER_ELEMENT * len(elements)
         if _is_flat(elements):  # thousands of columns are common, and need no walk
             self._children[0] = list(range(1, len(elements)))
             self._leaf_numbers = dict(zip(self._children[0], count()))
-        elif self._read_group(0, 0) != len(elements):
+        elif self._read_group(0, 0, 0) != len(elements):
             raise CorruptFileError("the schema has elements outside its root")
         self._columns = self._children[0]
         self.names = [elements[position].name for position in self._columns]
         self.leaf_count = len(self._leaf_numbers)
 
-    def _read_group(self, group: int, depth: int) -> int:
+    def _read_group(self, group: int, depth: int, prefix_length: int) -> int:
         """Note the children of the group at a position, and return the position after them."""
         self._limits.check("nesting_depth", depth, "the schema's depth")
         if depth > _MAX_DEPTH:
@@ -77,11 +80,15 @@ class SchemaTree:
                 leaf_numbers[child] = len(leaf_numbers)
                 position += 1
             else:
-                position = self._read_group(child, depth + 1)
+                position = self._read_group(child, depth + 1, prefix_length + len(element.name) + 1)
                 if not self._children[child]:  # a group without leaves stores nothing
                     continue
             children.append(child)
         self._children[group] = children
+        self._spare_characters -= prefix_length * len(children)
+        if self._spare_characters < 0:
+            problem = f"{len(children):,} fields share a path of {prefix_length:,} characters"
+            raise LimitExceededError(f"the schema's paths are too long: {problem}")
         return position
 
     def field(self, number: int) -> Field:

@@ -14,7 +14,7 @@ from parquet_vec.format.types import ColumnDescriptor, Field
 class Schema:
     """Fields, by name or position. `schema.column(path)` gives the descriptor of a leaf."""
 
-    __slots__ = ("_build", "_fields", "_positions", "metadata", "names")
+    __slots__ = ("_build", "_fields", "_leaves", "_namesakes", "_paths", "_positions", "metadata", "names")
 
     def __init__(self, fields: Iterable[Field], metadata: Mapping[bytes, bytes] | None = None) -> None:
         built = list(fields)
@@ -22,7 +22,11 @@ class Schema:
         self._build: Callable[[int], Field] = built.__getitem__
         self.names = [field.name for field in built]
         self.metadata = metadata or {}
+        # These indexes are made at their first use.
         self._positions: dict[str, int] | None = None
+        self._namesakes: dict[int, tuple[object, dict[str, list[int]]]] = {}
+        self._leaves: list[ColumnDescriptor] | None = None
+        self._paths: dict[str, list[int]] | None = None
 
     @classmethod
     def lazy(cls, names: list[str], build: Callable[[int], Field], metadata: Mapping[bytes, bytes]) -> Schema:
@@ -47,15 +51,35 @@ class Schema:
     def find(self, name: str, occurrence: int = 0) -> Field | None:
         """As `field`, but None where there is no such column. A later `occurrence` is of a repeated name."""
         if occurrence:
-            positions = [position for position, other in enumerate(self.names) if other == name]
+            positions = self._positions_in(self.names, self.names).get(name, [])
             return self.field(positions[occurrence]) if occurrence < len(positions) else None
         if (position := self.position(name)) is not None:
             return self.field(position)
         for parent in dotted_prefixes(name):
             position = self.position(parent)
-            if position is not None and (found := _below(self.field(position), name, parent)):
+            if position is not None and (found := self._below(self.field(position), name[len(parent) + 1 :])):
                 return replace(found, name=name, nullable=found.nullable or found.definition_level > 0)
         return None
+
+    def _below(self, field: Field, path: str) -> Field | None:
+        """The struct field at a dotted path under `field`. An exact name comes first."""
+        if field.type.kind != "struct":
+            return None
+        children = field.type.children
+        positions = self._positions_in(children, (child.name for child in children))
+        if path in positions:
+            return children[positions[path][0]]
+        for position in sorted(p for parent in dotted_prefixes(path) for p in positions.get(parent, ())):
+            child = children[position]
+            if found := self._below(child, path[len(child.name) + 1 :]):
+                return found
+        return None
+
+    def _positions_in(self, owner: object, names: Iterable[str]) -> dict[str, list[int]]:
+        """The positions of each name among this schema's fields or a struct's."""
+        if id(owner) not in self._namesakes:
+            self._namesakes[id(owner)] = owner, _positions_of(names)  # holding it keeps its id unique
+        return self._namesakes[id(owner)][1]
 
     def position(self, name: str) -> int | None:
         """The position of the first field of exactly this name."""
@@ -66,19 +90,31 @@ class Schema:
     def column(self, key: int | str) -> ColumnDescriptor:
         """The leaf at a position, of a dotted path, or of a column that has only one leaf."""
         if not isinstance(key, str):
-            return self.columns[key]
+            return self._all_leaves()[key]
         field = self.find(key)
-        leaves = list(field.leaves()) if field else [leaf for leaf in self.columns if leaf.path == key]
+        leaves = list(field.leaves()) if field else self.leaves_at(key)
         if len(leaves) == 1:
             return leaves[0]
         if field:
             raise KeyError(printable(f'"{key}" is not one leaf; it has {[leaf.path for leaf in leaves]}'))
         raise no_such_column(key, [leaf.path for leaf in self.columns])
 
+    def leaves_at(self, path: str) -> list[ColumnDescriptor]:
+        """The leaves of exactly this path, which has the levels of lists and maps in it."""
+        leaves = self._all_leaves()
+        if self._paths is None:
+            self._paths = _positions_of(leaf.path for leaf in leaves)
+        return [leaves[position] for position in self._paths.get(path, ())]
+
     @property
     def columns(self) -> list[ColumnDescriptor]:
         """All leaves, in order."""
-        return [leaf for field in self for leaf in field.leaves()]
+        return list(self._all_leaves())
+
+    def _all_leaves(self) -> list[ColumnDescriptor]:
+        if self._leaves is None:
+            self._leaves = [leaf for field in self for leaf in field.leaves()]
+        return self._leaves
 
     def __len__(self) -> int:
         return len(self.names)
@@ -108,18 +144,18 @@ def occurrences(names: Iterable[str]) -> Iterator[tuple[str, int]]:
         yield name, seen[name]
 
 
-def dotted_prefixes(path: str) -> list[str]:
+def dotted_prefixes(path: str) -> Iterator[str]:
     """What comes before each dot, shortest first."""
-    return [path[:end] for end, character in enumerate(path) if character == "."] if "." in path else []
+    end = -1
+    while (end := path.find(".", end + 1)) >= 0:
+        yield path[:end]
 
 
-def _below(field: Field, name: str, path: str) -> Field | None:
-    """The struct field called `name` under `field`, whose own dotted name is `path`."""
-    children = field.type.children if field.type.kind == "struct" else ()
-    paths = [(f"{path}.{child.name}", child) for child in children]
-    exact = (child for child_path, child in paths if child_path == name)
-    deeper = (_below(child, name, start) for start, child in paths if name.startswith(start + "."))
-    return next(exact, None) or next(filter(None, deeper), None)
+def _positions_of(names: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions.setdefault(name, []).append(position)
+    return positions
 
 
 def no_such_column(name: str, names: list[str], where: str | None = None) -> KeyError:
