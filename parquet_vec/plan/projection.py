@@ -54,6 +54,7 @@ class Projection:
     def __init__(self, dataset: Dataset, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
         self._dataset, self._options, self._int96_units = dataset, options, int96_units
         self._binary = set(options.binary_columns or ())
+        self._longest_binary = max(map(len, self._binary), default=0)
         self._dictionaries: Mapping[str, Any] = options.read_dictionary or {}
         self._is_plain = not (options.int96_unit or int96_units or self._binary or self._dictionaries)
         for name in [*self._binary, *self._dictionaries]:
@@ -121,15 +122,18 @@ class Projection:
 
         def change(leaf: Field) -> Field:
             type, names = leaf.type, self._names_of(field, leaf)
-            if type.is_text and any(
-                self._binary.intersection([name, *dotted_prefixes(name)]) for name in names
-            ):
+            if type.is_text and any(map(self._is_binary, names)):
                 type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
             if type.kind != "null" and not self._dictionaries.keys().isdisjoint(names):
                 type = type._replace(dictionary=True)
             return leaf.with_type(type)
 
         return map_flat(field, change)
+
+    def _is_binary(self, name: str) -> bool:
+        """Whether `binary_columns` names this or something around it."""
+        start = name[: self._longest_binary + 1]  # a name from a file may be mostly dots
+        return name in self._binary or not self._binary.isdisjoint(dotted_prefixes(start))
 
     def _vocabularies(self, field: Field) -> dict[int, ColumnVector]:
         return {
@@ -142,9 +146,9 @@ class Projection:
     def _check_name(self, name: str) -> None:
         schemas = [schema for _, schema in self._dataset.schemas.values()]
         schemas += filter(None, [self._dataset.promised])
-        if any(name in schema for schema in schemas) or name in self._dataset.names:
+        if any(name in schema for schema in schemas) or name in self._dataset.keys:
             return
-        if not any(leaf.path == name for schema in schemas for leaf in schema.columns):
+        if not any(schema.leaves_at(name) for schema in schemas):
             raise no_such_column(name, self._dataset.names, self._dataset.name)
 
     def _names_of(self, column: Field, leaf: Field) -> set[str]:
