@@ -21,7 +21,9 @@ _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _OPERATOR = r"==|!=|<>|<=|>=|[=<>]|(?<=\s)(?:not\s+in|in|is\s+not|is)\b"
 _CONDITION = re.compile(rf"\s*({_QUOTED}|\S.*?)\s*({_OPERATOR})\s*(\S.*?)\s*", re.IGNORECASE | re.DOTALL)
 _MEMBER = re.compile(rf"\s*({_QUOTED}|[^,]+?)\s*(?:,|$)")
-_MEANT_AS_SYNTAX = re.compile(r"""^(null|none)$|\s(and|or)\s|^['"=<>]""", re.IGNORECASE)
+_NEXT_CONDITION = r"(&&|\|\||\s[&|]\s|[,;]\s)\s?[\w.]+\s?(!=|[=<>])"
+_MEANT_AS_SYNTAX = re.compile(rf"""^(null|none)$|\s(and|or)\s|^['"=<>]|{_NEXT_CONDITION}""", re.IGNORECASE)
+_SYNTAX_ADVICE = "repeat --filter for AND, write 'is null' for nulls, and quote a value like this"
 _LEADING_ZERO = re.compile(r"0[0-9]+")
 _BOOLEANS = {"true": True, "false": False}
 
@@ -46,6 +48,8 @@ def parse_condition(text: str, describe: Callable[[str], Column]) -> tuple[str, 
     read = partial(_value, describe(column), op not in ORDERINGS)
     if op in ("in", "not in"):
         members = value[1:-1] if value[0] + value[-1] in ("()", "[]") else value
+        if re.search(_NEXT_CONDITION, re.sub(_QUOTED, "", members)):
+            raise _wrong(text, _SYNTAX_ADVICE)
         return column, op, list(map(read, _MEMBER.findall(members)))
     return column, "!=" if op == "<>" else op, read(value)
 
@@ -61,7 +65,7 @@ def _unquoted(text: str) -> str:
 def _value(column: Column, is_equality: bool, given: str) -> Any:
     text, type = _unquoted(given), column.type
     if text == given and _MEANT_AS_SYNTAX.search(text):
-        raise _wrong(text, "repeat --filter for AND, write 'is null' for nulls, and quote a value like this")
+        raise _wrong(text, _SYNTAX_ADVICE)
     try:
         if column.keys and text == given:
             return _key_value(text, column.keys, is_equality)
