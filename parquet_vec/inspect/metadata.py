@@ -79,13 +79,14 @@ def _checked(position: int, count: int, what: str) -> int:
 
 
 class Statistics(_Record):
-    """A chunk's statistics, as its writer gave them. `min` and `max` are None unless their order is known."""
+    """A chunk's statistics, as its writer gave them. `min` and `max` are None if they are in doubt."""
 
     _shown = ("has_min_max", "min", "max", "null_count", "distinct_count", "num_values", "physical_type")
 
     def __init__(self, footer: Footer, column: ColumnDescriptor, meta: _FullMetaData) -> None:
         given = meta.statistics or statistics.Statistics()
         keys = statistics.LeafOrder(footer, column, column.logical_type).bounds(meta)
+        keys = keys if keys and keys[0] <= keys[1] else None  # reversed, or spoilt by a NaN
         self.has_min_max = bool(keys)
         self.min = python_value(keys[0], column.logical_type) if keys else None
         self.max = python_value(keys[1], column.logical_type) if keys else None

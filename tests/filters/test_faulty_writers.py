@@ -1,6 +1,7 @@
 """Files with the false bounds that real writers have stated."""
 
 import math
+import struct
 from decimal import Decimal
 
 import pytest
@@ -76,3 +77,11 @@ def test_polars_pages_are_still_skipped_by_their_own_bounds():
     data = column_file(leaf("x", "DOUBLE"), chunk, footer={"created_by": "Polars"})
     assert pv.read_table(data, filters=[("x", "<", 0)])["x"].to_pylist() == [-5.0]
     assert pv.read_table(data, filters=[("x", ">", 10)]).stats.pages_decoded == 0
+
+
+@pytest.mark.parametrize(("low", "high"), [(2.0, 1.0), (math.nan, 1.0)])
+def test_bounds_that_cannot_be_right_are_not_shown(low, high):
+    stated = {"min_value": struct.pack("<d", low), "max_value": struct.pack("<d", high)}
+    data = column_file(leaf("x", "DOUBLE"), Chunk([Page([1.0, 2.0])], meta={"statistics": stated}))
+    shown = pv.ParquetFile(data).metadata.row_group(0).column(0).statistics
+    assert (shown.has_min_max, shown.min, shown.max) == (False, None, None)
