@@ -35,9 +35,12 @@ def comparison(type: DataType, holds: Callable[[Any, Any], Any], key: Any) -> Te
     return _on_rows(kernel, layout.width, _row(type, key), accepted)
 
 
-def membership(type: DataType, keys: list[Any]) -> Test:
-    """The test for being one of these keys."""
+def membership(type: DataType, keys: list[Any], with_nan: bool = False) -> Test:
+    """The test for being one of these keys or, if `with_nan`, any NaN."""
     dtype, layout = _number_dtype(type), layout_of(type)
+    if with_nan:
+        among_keys = membership(type, keys) if keys else lambda vector: False
+        return lambda vector: np.isnan(vector.values.view(dtype).reshape(-1)) | among_keys(vector)
     if dtype and len(keys) <= _FEW_KEYS:
         return _among_numbers(np.array(keys, dtype))
     if dtype:

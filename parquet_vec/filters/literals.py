@@ -81,7 +81,8 @@ def _number(value: Any) -> Number:
 def _float(value: Any, bits: int) -> Number:
     """Digits after a point mean the float that writing them to the column gives, unless that overflows."""
     number = _number(value)
-    if not isinstance(value, float | np.floating | Decimal) or abs(number) > sys.float_info.max:
+    largest = sys.float_info.max
+    if not (isinstance(value, float | np.floating | Decimal) and -largest <= number <= largest):
         return number
     with np.errstate(over="ignore", under="ignore"):
         rounded = float(np.dtype(f"f{bits // 8}").type(float(number)))

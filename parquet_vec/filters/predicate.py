@@ -73,17 +73,17 @@ class Comparison(Predicate):
 
 
 class Membership(Predicate):
-    """The values among `keys`, which ascend; or, if `negated`, all others."""
+    """The values among `keys`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
 
-    def __init__(self, column: str, type: DataType, keys: list[Any], negated: bool) -> None:
+    def __init__(self, column: str, type: DataType, keys: list[Any], negated: bool, with_nan: bool) -> None:
         super().__init__(column, type)
-        self.keys = keys
-        self.negated = self.matches_nan = negated
+        self.keys, self.negated, self._with_nan = keys, negated, with_nan
+        self.matches_nan = with_nan != negated
         self._test: evaluation.Test | None = None  # not built if statistics rule everything out
 
     def evaluate(self, vector: Any) -> np.ndarray:
         if self._test is None:
-            self._test = evaluation.membership(self.type, self.keys)
+            self._test = evaluation.membership(self.type, self.keys, self._with_nan)
         found = self._test(vector)
         return np.logical_not(found, out=found) if self.negated else found
 
@@ -105,23 +105,27 @@ def bind(condition: Condition, type: DataType) -> Predicate:
         return Constant(column, type, values=op == "is", nulls=op == "is")
     if op in ("is", "is not"):
         return Constant(column, type, values=op == "is not", nulls=op == "is")
-    literals = exact_values(column, type, value if op in ("in", "not in") else (value,))
+    given = exact_values(column, type, value if op in ("in", "not in") else (value,))
+    # A NaN is neither equal to a value nor beside one, but a list can hold it.
+    literals = [literal for literal in given if literal == literal]
+    with_nan = len(literals) < len(given) and op in ("in", "not in") and type.kind == "float"
     domain = domain_of(type)
     if op in ORDERINGS:
         bound = domain.bound(op, literals[0]) if literals else False
         return Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
     negated = op in ("!=", "not in")
     keys = sorted(set(map(domain.key, literals)) - {None})
-    return Membership(column, type, keys, negated) if keys else Constant(column, type, negated)
+    if not (keys or with_nan):
+        return Constant(column, type, negated)
+    return Membership(column, type, keys, negated, with_nan)
 
 
 def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
-    """The literals in the column's units, less any NaN: it is neither equal to a value nor beside one."""
+    """The literals in the column's units."""
     try:
         if type.is_nested:
             raise TypeError('a nested column takes only "is" and "is not" with None')
-        literals = [exact_value(value, type) for value in values]
+        return [exact_value(value, type) for value in values]
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(printable(f'filter on "{column}" ({type}): {error}')) from None
-    return [literal for literal in literals if literal == literal]

@@ -45,6 +45,8 @@ class LeafPruner:
             return False
         if meta.bloom_filter_offset is None or not isinstance(predicate, Membership) or predicate.negated:
             return True
+        if predicate.matches_nan and summary.may_hold_nans:  # a NaN has too many spellings to probe for
+            return True
         read = partial(reader.read, stats=stats)
         return _passes_bloom_filter(predicate, summary, self._order, self._footer, meta, read)
 

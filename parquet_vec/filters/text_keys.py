@@ -81,7 +81,13 @@ class _ByValue(Predicate):
         pairs = [(self._value(text, type), literals) for type, literals in self._literals.items()]
         if holds := ORDERINGS.get(self._op):
             return any(holds(value, literal) for value, literals in pairs for literal in literals)
-        return any(value in literals for value, literals in pairs) == (self._op in ("==", "in"))
+        is_among = any(self._is_among(value, literals) for value, literals in pairs)
+        return is_among == (self._op in ("==", "in"))
+
+    def _is_among(self, value: Any, literals: set[Any]) -> bool:
+        if value == value:
+            return value in literals
+        return self._op in ("in", "not in") and any(literal != literal for literal in literals)
 
     def _value(self, text: str, type: DataType) -> Any:
         if (value := value_of(text, type)) is None:

@@ -35,11 +35,12 @@ def _stored_bytes(value: Any, type: DataType) -> bytes:
     if value is None:
         raise ValueError("None has no code; nulls stay nulls")
     exact = exact_value(value, type)
-    key = domain_of(type).key(exact) if exact == exact else exact if type.kind == "float" else None
+    key = domain_of(type).key(exact) if exact == exact else None
+    if type.kind == "float" and (key is not None or exact != exact):
+        # By its bits, as the dictionary compares: NaN and -0.0 are values.
+        return np.array(value, f"<f{type.bits // 8}").tobytes()
     if key is None:
         raise ValueError(f"the type has no value {value!r}")
-    if type.kind == "float":  # by its bits, as the dictionary compares: NaN and -0.0 are values
-        return np.array(value, f"<f{type.bits // 8}").tobytes()
     if isinstance(key, bytes):
         return key.decode().encode() if type.is_text else key
     return key.to_bytes(layout_of(type).width, "little", signed=key < 0)

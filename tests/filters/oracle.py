@@ -15,13 +15,14 @@ _EXACT = Context(prec=200)
 
 
 def holds(value, op, literal):
-    """Whether one value passes: SQL for nulls, IEEE for NaN."""
+    """Whether one value passes: SQL for nulls; IEEE for NaN, except that a list can hold it."""
     if op in ("is", "is not"):
         return (value is None) == (op == "is")
     if value is None:
         return False
     if op in ("in", "not in"):
-        return any(value == member for member in literal) == (op == "in")
+        is_among = any(value == member or (value != value and member != member) for member in literal)
+        return is_among == (op == "in")
     return COMPARISONS[op](value, literal)
 
 

@@ -43,6 +43,8 @@ def partitioned(request, tmp_path):
         (MONTHS, "is", None, ["null"]),
         (["0.10", "1e-1", "NaN", "-2.5"], "==", 0.1, ["0.10", "1e-1"]),
         (["0.10", "NaN"], "!=", Decimal("0.1"), ["NaN"]),
+        (["0.10", "NaN"], "in", [np.nan], ["NaN"]),
+        (["0.10", "NaN"], "==", np.nan, []),
         (["True", "false", "true"], "==", True, ["True", "true"]),
         (DAYS, "==", date(2024, 1, 5), DAYS[:1]),
         (DAYS, ">", datetime(2024, 1, 5, 9), DAYS[1:]),

@@ -113,6 +113,17 @@ def test_a_nested_column_is_null_only_at_its_top(values):
     assert xs(data, ("x", "is not", None)) == [values[0], *values[2:]]
 
 
+@pytest.mark.parametrize("type", [pa.float16(), pa.float32(), pa.float64()], ids=str)
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_a_nan_in_a_list_stands_for_any_nan(type, use_dictionary):
+    options = {"bloom_filter_options": {"x": {"ndv": 50}}, "write_page_index": True}
+    data = write({"x": pa.array([1.0, -math.nan, None, 3.0], type)}, use_dictionary=use_dictionary, **options)
+    assert_same(xs(data, ("x", "in", [math.nan])), [math.nan])
+    assert_same(xs(data, ("x", "in", [math.nan, 2, 9])), [math.nan])
+    assert xs(data, ("x", "not in", [math.nan, 3])) == [1.0]
+    assert xs(data, ("x", "==", math.nan)) == []
+
+
 def test_a_struct_field_can_be_filtered_on():
     data = write({"x": [{"a": 1}, None, {"a": None}, {"a": 2}]})
     assert xs(data, ("x.a", ">", 1)) == [{"a": 2}]
@@ -168,9 +179,17 @@ def test_files_of_different_widths_and_columns_are_filtered_as_one(tmp_path):
 def test_nan_matches_only_the_negations(use_dictionary):
     data = write({"x": [3.0, math.nan, 3.0]}, write_page_index=True, use_dictionary=use_dictionary)
     assert_same(xs(data, ("x", "!=", 3)), [math.nan])
-    assert_same(xs(data, ("x", "not in", [3, math.nan])), [math.nan])
+    assert_same(xs(data, ("x", "not in", [3])), [math.nan])
     assert xs(data, ("x", "<=", math.inf)) == [3, 3]
     assert xs(data, ("x", "==", math.nan)) == []
+
+
+def test_a_vocabulary_rounds_floats_as_a_filter_does():
+    data = write({"x": pa.array([0.7, math.inf], pa.float32())})
+    vector = pv.read_table(data, read_dictionary={"x": [math.nan, 0.7]})["x"]
+    assert_same(vector.dictionary.to_pylist(), [math.nan, float(np.float32(0.7)), math.inf])
+    with pytest.raises(ValueError, match="no value 1e"):
+        pv.read_table(data, read_dictionary={"x": [1e300]})
 
 
 def test_both_zeros_are_equal_in_statistics_dictionaries_and_bloom_filters():
