@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from parquet_vec.column.chunk import Chunk, Part
@@ -97,6 +98,7 @@ def _leaves(schema: Schema, column: str | int) -> list[ColumnDescriptor]:
 def _pages_by_chunk(file: File, leaf: ColumnDescriptor, walker: PageWalker) -> list[list[PageInfo]]:
     walker.window.open(file.pages)
     parts = (whole_part(file, number) for number in range(len(file.footer.row_groups)))
+    leaf = replace(leaf, refusal=None)  # its pages can be listed, whatever its values mean
     chunks = [list(_pages(Chunk(part, leaf), walker)) if part.rows else [] for part in parts]
     walker.window.check()
     return chunks

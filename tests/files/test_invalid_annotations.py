@@ -80,6 +80,8 @@ def test_any_other_is_refused_and_the_other_columns_read(type, annotation, store
     file = pv.ParquetFile(build_file(schema, [[chunk] * 23]))
     assert file.read(columns=["c19", "s.c0"]).to_pylist() == [{"c19": stored, "s.c0": stored}]
     assert file.metadata.row_group(0).column(20).statistics.min is None
+    assert [page.num_values for page in file.pages("x")] == [1]
+    assert len(file.column_sizes()) == 23
     for read in [
         lambda: file.read(columns=file.schema.names[:21]),
         lambda: list(file.iter_batches(columns=["s"])),
