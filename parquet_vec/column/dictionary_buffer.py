@@ -46,7 +46,7 @@ class DictionaryBuffer:
         self._workspace, self._layout = workspace or Workspace(Settings(Limits())), layout_of(self.type)
         self._vector: Any = None
         self._table, self._distinct, self._text = LONGS.empty(0), NO_BYTES, NO_BYTES
-        self._text_size = 0
+        self._text_size = self._first_size = 0
 
     @property
     def vector(self) -> ColumnVector:
@@ -72,11 +72,13 @@ class DictionaryBuffer:
             return None
         if self.state is DictionaryState.VALUES:
             self.state, self.size = DictionaryState.DICT, dictionary.size
+            self._first_size = dictionary.size
             self._share(dictionary)
             return None
-        remap = self._intern(dictionary)
+        size, remap = self.size, self._intern(dictionary)
         self._workspace.stats.dictionary_merges += 1
-        self.is_ordered = self.is_ordered and bool((remap[1:] >= remap[:-1]).all())
+        has_every_label = self.size in (size, len(remap))  # else no one dictionary orders them all
+        self.is_ordered = self.is_ordered and has_every_label and bool((remap[1:] >= remap[:-1]).all())
         return remap
 
     def add_values(self, values: ColumnVector) -> np.ndarray:
@@ -105,7 +107,7 @@ class DictionaryBuffer:
 
     def _share(self, vector: Any) -> None:
         vector.values.setflags(write=False)
-        vector.is_read_only = True
+        vector.is_read_only, vector.has_grown = True, vector.size > self._first_size
         self._vector = vector
 
     def _intern(self, values: Any) -> np.ndarray:
