@@ -74,7 +74,7 @@ class Table:
         return python_values.rows(self.schema.names, self.columns, self.num_rows)
 
     def to_numpy(
-        self, *, null_value: Any = None, width: int | Mapping[str, int] | None = None
+        self, *, null_value: Any = None, width: int | Mapping[str, int] | None = None, writable: bool = False
     ) -> dict[str, np.ndarray]:
         """An array for each column, as `ColumnVector.to_numpy` gives it.
 
@@ -85,7 +85,9 @@ class Table:
         arrays = {}
         for name, column in self._by_name().items():
             try:
-                arrays[name] = column.to_numpy(null_value=null_values.get(name), width=widths.get(name))
+                arrays[name] = column.to_numpy(
+                    null_value=null_values.get(name), width=widths.get(name), writable=writable
+                )
             except ValueError as error:
                 raise ValueError(f'column "{printable(name)}": {error}') from None
         return arrays

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from nanoarrow import c_array_from_buffers
@@ -26,18 +26,27 @@ class LayoutOverflowError(LimitExceededError):
     """The values are too many or too large for the Arrow layout that was chosen."""
 
 
-def column_array(vector: ColumnVector, field: ArrowField) -> Any:
+class _Mode(NamedTuple):
+    copies: bool
+    """For a refillable vector, whose memory changes."""
+    repacks: bool
+    """Whether a slice leaves the other rows' text behind. Arrow IPC writes a view's buffers whole."""
+
+
+def column_array(vector: ColumnVector, field: ArrowField, repacks: bool = True) -> Any:
     """The `CArray` of a column. It is a copy if the vector is refillable."""
     try:
-        return _array(vector, field, vector.capacity is not None)
+        return _array(vector, field, _Mode(vector.capacity is not None, repacks))
     except ParquetError as error:
         raise error.at(column=field.name) from None
 
 
-def record_batch(schema: Any, fields: list[ArrowField], vectors: Sequence[Any], num_rows: int) -> Any:
+def record_batch(
+    schema: Any, fields: list[ArrowField], vectors: Sequence[Any], num_rows: int, repacks: bool = True
+) -> Any:
     """The `CArray` of a record batch, given its `record_schema`."""
     _check_sizes(vectors, num_rows)
-    columns = [column_array(vector, field) for vector, field in zip(vectors, fields, strict=True)]
+    columns = [column_array(vector, field, repacks) for vector, field in zip(vectors, fields, strict=True)]
     return _assemble(schema, num_rows, 0, [None], columns)
 
 
@@ -52,7 +61,7 @@ def _assemble(schema: Any, size: int, nulls: int, buffers: list[Any], children: 
     return c_array_from_buffers(schema, size, buffers, nulls, 0, children, "none", move=True)
 
 
-def _array(vector: Any, field: ArrowField, copy: bool, parent_nulls: int = 0) -> Any:
+def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -> Any:
     if _meaning(vector.type) != _meaning(field.type):
         raise ParquetError(f"these values are {vector.type}, but the schema says {field.type}")
     if field.format == "n":
@@ -61,18 +70,22 @@ def _array(vector: Any, field: ArrowField, copy: bool, parent_nulls: int = 0) ->
         _check_sizes(vector.fields, vector.size)
     elif vector.type.is_nested:
         _check_sizes([vector.items], vector.offsets[-1])
+    elif field.dictionary:
+        vector = vector.for_hand_over()
+    elif field.format in ("vu", "vz") and vector.is_part and mode.repacks:
+        vector = vector.repacked()
     nulls = vector.null_count
     if nulls == parent_nulls and not field.nullable and not (field.dictionary and nulls == vector.size):
         nulls = 0  # pyarrow refuses nulls in a required field, even under a null struct
     buffers, children = (
-        _nested_parts(vector, field, copy) if field.children else (_buffers(vector, field), [])
+        _nested_parts(vector, field, mode) if field.children else (_buffers(vector, field), [])
     )
-    buffers.insert(0, vector.validity if nulls else None)
-    if copy:
+    buffers.insert(0, vector.own_validity() if nulls else None)
+    if mode.copies:
         buffers = [None if buffer is None else buffer.copy() for buffer in buffers]
     array = _assemble(field.schema, vector.size, nulls, buffers, children)
     if field.dictionary:
-        set_dictionary(array, _array(vector.dictionary, field.dictionary, copy=False))
+        set_dictionary(array, _array(vector.dictionary, field.dictionary, _Mode(copies=False, repacks=True)))
     return array
 
 
@@ -141,13 +154,13 @@ def _decimals(values: np.ndarray, bits: int) -> np.ndarray:
     return _aligned(values)
 
 
-def _nested_parts(vector: Any, field: ArrowField, copy: bool) -> tuple[list[Any], list[Any]]:
+def _nested_parts(vector: Any, field: ArrowField, mode: _Mode) -> tuple[list[Any], list[Any]]:
     """The buffers after the validity, and the child arrays."""
     if field.format == "+s":
         pairs = zip(vector.fields, field.children, strict=True)
-        return [], [_array(part, child, copy, vector.null_count) for part, child in pairs]
+        return [], [_array(part, child, mode, vector.null_count) for part, child in pairs]
     if field.type.length is not None:
-        return [], [_fixed_size_items(vector, field, field.type.length, copy)]
+        return [], [_fixed_size_items(vector, field, field.type.length, mode)]
     if field.format == "+m" and vector.items.fields[0].null_count:
         raise CorruptFileError("a map has a null key, which Arrow cannot hold")
     offsets = vector.offsets
@@ -155,10 +168,10 @@ def _nested_parts(vector: Any, field: ArrowField, copy: bool) -> tuple[list[Any]
         _require_small(int(offsets[-1]))
         offsets = offsets.astype(np.int32)
     buffers = [offsets[:-1], np.diff(offsets)] if field.format.startswith("+v") else [offsets]
-    return buffers, [_array(vector.items, field.children[0], copy)]
+    return buffers, [_array(vector.items, field.children[0], mode)]
 
 
-def _fixed_size_items(vector: Any, field: ArrowField, length: int, copy: bool) -> Any:
+def _fixed_size_items(vector: Any, field: ArrowField, length: int, mode: _Mode) -> Any:
     """The items of a fixed-size list, which in Arrow has them under its null rows too."""
     if (row := numpy_values.first_other_length(vector, length)) is not None:
         found = vector.offsets[row + 1] - vector.offsets[row]
@@ -169,4 +182,4 @@ def _fixed_size_items(vector: Any, field: ArrowField, length: int, copy: bool) -
     elif vector.null_count:
         starts = np.where(vector.is_null(), 0, vector.offsets[:-1])  # null rows repeat the first items
         items = items.take((starts[:, None] + np.arange(length)).reshape(-1))
-    return _array(items, field.children[0], copy, vector.null_count * length)
+    return _array(items, field.children[0], mode, vector.null_count * length)

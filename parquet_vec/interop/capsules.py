@@ -79,7 +79,8 @@ def export_stream(
         try:
             with _noticing_release() if holds_files and not started_in_exit else nullcontext():
                 for batch in make_batches():
-                    yield record_batch(arrow_schema, fields, batch.columns, batch.num_rows)
+                    # A reader's batches share text only with each other, and all go to this consumer.
+                    yield record_batch(arrow_schema, fields, batch.columns, batch.num_rows, not holds_files)
                     if _exiting.is_set() and not started_in_exit:
                         raise RuntimeError("the interpreter is exiting")
         except Exception as error:

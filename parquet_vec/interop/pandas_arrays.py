@@ -26,7 +26,7 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     """A NumPy or extension array, in the dtype that the column was saved from if that still fits."""
     type = vector.type
     if type.dictionary:
-        return _categorical(vector, saved)
+        return _categorical(vector.for_hand_over(), saved)
     if type.kind == "string":
         return _strings(vector, pd.NA if saved.dtype.startswith("string") else np.nan)
     if type.kind == "timestamp":
@@ -40,7 +40,8 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
         prefix, masked_array = _MASKED_ARRAYS[type.kind]
         needs_mask = nullable_integers and vector.null_count and type.kind in ("int", "uint")
         if needs_mask or saved.dtype.startswith(prefix):
-            return masked_array(python_values.numbers(vector), vector.is_null())
+            # Its `values` are handed out writable, past copy-on-write, so it gets memory of its own.
+            return masked_array(python_values.numbers(vector).copy(), vector.is_null())
     return _numpy_array(vector, nullable_integers)
 
 
@@ -65,7 +66,7 @@ def _timestamps(vector: Any, zone_name: str | None) -> Any:
 
 def _periods_or_intervals(vector: Any, dtype: Any) -> Any:
     if isinstance(dtype, pd.PeriodDtype):
-        ordinals = numpy_values.to_numpy(vector, pd.NaT.value)
+        ordinals = numpy_values.to_numpy(vector, pd.NaT.value, writable=True)
         return pd.arrays.PeriodArray(ordinals.astype(np.int64, casting="equiv", copy=False), dtype=dtype)
     left, right = (pandas_array(vector[side], _UNSAVED, False) for side in ("left", "right"))
     return pd.arrays.IntervalArray.from_arrays(left, right, dtype.closed, copy=True)

@@ -14,6 +14,7 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.interop.pandas_arrays import indexable, pandas_array
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn, SavedFrame
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.sharing import unlocked
 
 _MOST_BLOCKS = 100  # past this, pandas warns of a fragmented frame
 _BUILT_IN_DTYPES = (
@@ -55,8 +56,9 @@ def _through_pyarrow(schema: Schema, position: int, vector: ColumnVector, saved:
 
 
 def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index) -> pd.DataFrame:
+    # Copy-on-write guards the arrays. Read-only ones would make an unpickled frame refuse assignments.
     blocks = [
-        (array.reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
+        (unlocked(array).reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
         for position, array in enumerate(arrays)
     ]
     frame = create_dataframe_from_blocks(blocks, index, labels)

@@ -66,7 +66,8 @@ def _if_labels_fit(dialect: PolarsDialect, field: Field, vector: ColumnVector) -
     column = dialect.column(field)
     for leaf, part in _leaves(column, vector):
         if leaf.schema.metadata:
-            labels = DictionaryVector(np.arange(part.dictionary.size, dtype=np.int32), part.dictionary)
+            dictionary = part.for_hand_over().dictionary
+            labels = DictionaryVector(np.arange(dictionary.size, dtype=np.int32), dictionary)
             if pl.Series(column_array(labels, leaf)).has_nulls():
                 return None
     return column

@@ -24,6 +24,7 @@ from parquet_vec.read.filtering import Filter
 from parquet_vec.read.workers import Workers, usable_cpus
 from parquet_vec.sources.dataset import Dataset
 from parquet_vec.stats import ReadStats
+from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import layout_of
 
 _BYTES_PER_VALUE = 8  # a guess, for deciding whether threads are worth starting
@@ -107,6 +108,13 @@ class Plan:
     def columns_read(self) -> list[Output]:
         """The result's columns and the filter's."""
         return self.outputs + (self.filter.outputs if self.filter else [])
+
+    def mark_dictionaries(self, columns: Sequence[ColumnVector], is_stable: bool = False) -> None:
+        """Tell the dictionary vectors among the result's columns which unused labels their slices keep."""
+        if is_stable or self.options.read_dictionary:
+            for output, column in zip(self.outputs, columns, strict=False):
+                if column.type.dictionary or column.type.children:
+                    output.mark_dictionaries(column, is_stable)
 
     def workers(self, stats: ReadStats, threads: int | None = None) -> Workers:
         """As many threads as the options allow and the work can keep busy."""

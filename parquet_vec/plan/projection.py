@@ -18,6 +18,7 @@ from parquet_vec.plan.vocabulary import vocabulary_vector
 from parquet_vec.sources.dataset import Dataset
 from parquet_vec.sources.union import conform, unify
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.combine import flat_vectors
 
 _INT96 = PhysicalType.INT96
 
@@ -25,7 +26,7 @@ _INT96 = PhysicalType.INT96
 class Output:
     """A column of the result."""
 
-    __slots__ = ("field", "key_values", "stored", "vocabularies")
+    __slots__ = ("field", "fixed_labels", "key_values", "stored", "vocabularies")
 
     def __init__(
         self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
@@ -37,10 +38,18 @@ class Output:
         """For a Hive key, each file's value, which stands in where the file lacks the column."""
         self.vocabularies: dict[int, ColumnVector] = {}
         """By position among the field's leaves."""
+        self.fixed_labels: dict[int, int] | None = None
+        """Likewise, for the leaves that were not saved as categoricals: the labels that stay if unused."""
 
     def in_file(self, footer: Footer) -> Field | None:
         """The field as a file stores it. Files that store it alike give the same object."""
         return self.stored.get(id(footer.schema))
+
+    def mark_dictionaries(self, vector: ColumnVector, is_stable: bool) -> None:
+        """Tell the column's dictionary vectors which unused labels their slices keep."""
+        for position, leaf in enumerate(flat_vectors(vector)):
+            if leaf.type.dictionary:
+                leaf.fixed_labels, leaf.is_stable = (self.fixed_labels or {}).get(position), is_stable
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
         """The leaves of all the files."""
@@ -73,22 +82,29 @@ class Projection:
             if field := schema.find(name, occurrence):
                 found[key] = file, field if self._is_plain else map_flat(field, self._with_int96_unit)
         if len(found) == len(dataset.schemas) == 1 and dataset.promised is None:
-            ((key, (_, field)),) = found.items()
-            field = self._with_options(field)
+            ((key, (_, saved)),) = found.items()
+            field = self._with_options(saved)
             output = Output(field, {key: field})
         else:
-            output = self._united(name, occurrence, found)
+            saved = self._united(name, occurrence, found)
+            field, own = self._with_options(saved), {key: own for key, (_, own) in found.items()}
+            output = Output(field, _conform_all(own, field), self.key_values(name))
         if self._dictionaries:
             output.vocabularies = self._vocabularies(output.field)
+            output.fixed_labels = {
+                position: len(output.vocabularies.get(position, ()))
+                for position, leaf in enumerate(flat_fields(saved))
+                if not leaf.type.dictionary
+            }
         return output
 
     def key_values(self, name: str) -> ColumnVector | None:
         """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
         return self._dataset.keys.get(name, (None, None))[1]
 
-    def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Output:
+    def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Field:
         dataset, fields = self._dataset, list(found.values())
-        key_field, key_values = dataset.keys.get(name, (None, None))
+        key_field, _ = dataset.keys.get(name, (None, None))
         promised = dataset.promised and dataset.promised.find(name, occurrence)
         if promised and not (self._options.int96_unit and any(_has_int96(field) for _, field in fields)):
             fields.insert(0, ("the dataset that was split", promised))
@@ -97,10 +113,7 @@ class Projection:
         if not fields:
             raise no_such_column(name, self._dataset.names, dataset.name)
         field = unify(fields)
-        if len(found) < len(dataset.schemas):
-            field = replace(field, nullable=True)
-        field = self._with_options(field)
-        return Output(field, _conform_all({key: own for key, (_, own) in found.items()}, field), key_values)
+        return replace(field, nullable=True) if len(found) < len(dataset.schemas) else field
 
     def _with_int96_unit(self, field: Field) -> Field:
         column, chosen = field.column, self._options.int96_unit

@@ -34,8 +34,10 @@ def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[Bloc
         blocks = open_blocks(plan, plan.outputs, matching_parts(plan, workers), workers)
         next_block = partial(blocks.next_block, batch_size)
         block, process = next_block(), os.getpid()
+        is_stable = plan.options.dictionary_mode == "stable"
         while block:
             coming = workers.start_ahead(next_block) if workers.threads > 1 else next_block
+            plan.mark_dictionaries(block.columns, is_stable)
             yield block
             del block
             if workers.threads > 1 and os.getpid() != process:

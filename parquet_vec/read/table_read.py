@@ -37,6 +37,7 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
             columns, rows = [column.take(order) for column in columns], len(order)
         except MemoryError:
             raise out_of_memory(plan.dataset.name) from None
+    plan.mark_dictionaries(columns)
     fields = [_as_read(output.field, column) for output, column in zip(plan.outputs, columns, strict=True)]
     return Table(Schema(fields, plan.metadata), columns, rows, stats)
 

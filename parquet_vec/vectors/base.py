@@ -13,6 +13,7 @@ import numpy as np
 
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps, display, numpy_values, python_values
+from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
 
@@ -41,6 +42,10 @@ class ColumnVector(ABC):
     """The most rows that `read_vector` puts in a refillable vector; None for any other vector."""
     is_read_only = False
     """Whether `fill` is refused, as it is for a dictionary, which other vectors share."""
+    has_grown = False
+    """For a dictionary: whether it has more labels than the first of those that were merged into it."""
+    is_part = False
+    """Whether text buffers or labels are shared with rows that a slice or a `take` has left out."""
 
     def __init__(self, type: DataType, size: int, validity: np.ndarray | None) -> None:
         if validity is not None and 8 * validity.nbytes < size:
@@ -60,7 +65,14 @@ class ColumnVector(ABC):
     @property
     def validity(self) -> np.ndarray | None:
         """An Arrow bitmap with a set bit for each value, or None if there are no nulls."""
-        return self._validity if self.null_count else None
+        if self._validity is None or not self.null_count:
+            return None
+        return read_only(self._validity) if self.capacity is None else self._validity
+
+    def own_validity(self) -> np.ndarray | None:
+        """As `validity`, but with no bits of the rows that follow a slice."""
+        validity = self.validity
+        return None if validity is None else bitmaps.trimmed(validity, self.size)
 
     def is_null(self) -> np.ndarray:
         """A bool array that is true at each null."""
@@ -148,13 +160,16 @@ class ColumnVector(ABC):
         """The values as Python objects, with None for each null."""
         return python_values.to_pylist(self)
 
-    def to_numpy(self, *, null_value: Any = None, width: int | None = None) -> np.ndarray:
-        """The values in their logical dtype, uncopied where the layout allows.
+    def to_numpy(
+        self, *, null_value: Any = None, width: int | None = None, writable: bool = False
+    ) -> np.ndarray:
+        """The values in their logical dtype: uncopied and read-only where the layout allows.
 
+        With `writable`, the array is the caller's own.
         A null becomes NaN, NaT or None where the dtype has one; otherwise it needs a `null_value`.
         Fixed-size lists give a 2-D array, and so do other lists when given a `width`.
         """
-        return numpy_values.to_numpy(self, null_value, width)
+        return numpy_values.to_numpy(self, null_value, width, writable)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return numpy_values.as_array(self, dtype, copy)

@@ -17,6 +17,7 @@ from parquet_vec.kernels.compute.views import VIEW_BYTES
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.repack import MAX_BUFFER_BYTES, buffer_addresses, repacked
+from parquet_vec.vectors.sharing import read_only
 
 MAX_SMALL_OFFSET = (1 << 31) - 1
 _NO_VIEWS = np.empty((0, VIEW_BYTES), np.uint8)
@@ -39,9 +40,8 @@ class BinaryColumnVector(ColumnVector):
         validity: np.ndarray | None = None,
     ) -> None:
         self._memory = values
-        self.values = values.view()
-        self.values.setflags(write=False)  # an edited view could point anywhere
-        self.buffers = tuple(buffers)
+        self.values = read_only(values)  # an edited view could point anywhere
+        self.buffers = tuple(map(read_only, buffers))
         super().__init__(type, len(values), validity)
 
     @classmethod
@@ -97,12 +97,19 @@ class BinaryColumnVector(ColumnVector):
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         values = self.values[start:stop]
         if self.capacity is not None:  # a refill writes views of other buffers
-            values = values.copy()
-        return self.__class__(values, self.buffers, self.type, validity)
+            values = read_only(values.copy())
+        return self._part(values, validity, self.is_part or stop - start < self.size)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
-        return self.__class__(self.values.take(positions, axis=0), self.buffers, self.type, validity)
+        return self._part(read_only(self.values.take(positions, axis=0)), validity, True)
+
+    def _part(self, values: np.ndarray, validity: np.ndarray | None, is_part: bool) -> Self:
+        part = object.__new__(self.__class__)  # the constructor would go through the buffers again
+        part.values = part._memory = values
+        part.buffers, part.is_part = self.buffers, is_part
+        ColumnVector.__init__(part, self.type, len(values), validity)
+        return part
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = self.repacked()
-        return self.__class__, (own.values, own.buffers, self.type, self.validity)
+        return self.__class__, (own.values, own.buffers, self.type, self.own_validity())

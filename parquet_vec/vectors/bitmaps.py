@@ -43,6 +43,15 @@ def slice_bits(bits: Any, start: int, stop: int) -> np.ndarray:
     return moved
 
 
+def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
+    """The first `size` bits, with zeros after them; copied only if there were others."""
+    bits = bits[: byte_length(size)]
+    if size & 7 and bits[-1] >> (size & 7):
+        bits = bits.copy()
+        bits[-1] &= (1 << (size & 7)) - 1
+    return bits
+
+
 def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The bits at these positions."""
     return pack((bits[positions >> 3] >> (positions & 7).astype(np.uint8)) & 1)

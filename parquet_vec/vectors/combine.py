@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
-from parquet_vec.vectors.layout import null_vector
+from parquet_vec.vectors.layout import flat_vector, null_vector
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
 
 JoinDictionaries = Callable[[list[DictionaryVector]], DictionaryVector]
@@ -61,14 +61,25 @@ def concatenate(parts: list[Any], join_dictionaries: JoinDictionaries) -> Column
         return list_vector(np.concatenate([*offsets, starts[-1:]]), items, first.type, validity)
     values = np.concatenate([part.values for part in parts])
     if not isinstance(first, BinaryColumnVector):
-        return type(first)(values, first.type, validity)
+        return flat_vector(first.type, values, validity)
     buffers: list[np.ndarray] = []
     start = 0
     for part in parts:
         views.renumber(values[start : start + part.size], len(buffers))
         buffers += part.buffers
         start += part.size
-    return BinaryColumnVector(values, buffers, first.type, validity)
+    joined = BinaryColumnVector(values, buffers, first.type, validity)
+    joined.is_part = any(part.is_part for part in parts)
+    return joined
+
+
+def flat_vectors(vector: Any) -> Iterator[Any]:
+    """The vectors at the ends of a vector's tree, in the order of its field's leaves."""
+    if not vector.type.is_nested:
+        yield vector
+        return
+    for child in vector.fields if isinstance(vector, StructVector) else [vector.items]:
+        yield from flat_vectors(child)
 
 
 def map_children(vector: Any, change: Callable[[Any], ColumnVector]) -> ColumnVector:

@@ -9,10 +9,11 @@ import numpy as np
 from parquet_vec.format import types
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors.base import ColumnVector, VectorType
+from parquet_vec.vectors.sharing import read_only
 
 
 class FixedWidthVector(ColumnVector):
-    """`values` is the array itself, `size` long; null slots hold zero."""
+    """`values` is the array itself, `size` long; null slots hold zero. That of a result is read-only."""
 
     dtype: ClassVar[np.dtype]
     default_type: ClassVar[DataType]
@@ -43,7 +44,14 @@ class FixedWidthVector(ColumnVector):
         return part
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
-        return self.__class__(self.values.take(positions, axis=0), self.type, validity)
+        return self.__class__(read_only(self.values.take(positions, axis=0)), self.type, validity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.__class__, self.values, self.type, self.own_validity())
+
+
+def _unpickle(cls: Any, values: np.ndarray, type: DataType, validity: np.ndarray | None) -> Any:
+    return cls(read_only(values), type, validity)
 
 
 class BooleanColumnVector(FixedWidthVector):

@@ -21,6 +21,7 @@ from parquet_vec.vectors.fixed import (
     IntColumnVector,
     LongColumnVector,
 )
+from parquet_vec.vectors.sharing import read_only
 
 
 class Layout(NamedTuple):
@@ -69,11 +70,11 @@ def layout_of(type: DataType) -> Layout:
 def flat_vector(
     type: DataType, values: np.ndarray, validity: np.ndarray | None = None, buffers: Sequence[np.ndarray] = ()
 ) -> Any:
-    """The vector of a flat type, around an array in that type's layout."""
+    """The read-only vector of a flat type, around an array in that type's layout."""
     layout = layout_of(type)
     if layout.is_views:
         return BinaryColumnVector(values, buffers, type, validity)
-    return layout.vector_class(values, type, validity)
+    return layout.vector_class(read_only(values), type, validity)
 
 
 def null_vector(type: DataType, size: int) -> ColumnVector:

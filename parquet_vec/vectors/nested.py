@@ -10,6 +10,7 @@ import numpy as np
 from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors.base import ColumnVector, VectorType
+from parquet_vec.vectors.sharing import read_only
 
 
 class ListVector(ColumnVector):
@@ -20,7 +21,7 @@ class ListVector(ColumnVector):
     def __init__(
         self, offsets: np.ndarray, items: ColumnVector, type: DataType, validity: np.ndarray | None = None
     ) -> None:
-        self.offsets = offsets
+        self.offsets = read_only(offsets)
         self.items = items
         super().__init__(type, len(offsets) - 1, validity)
 
@@ -35,6 +36,9 @@ class ListVector(ColumnVector):
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         items = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return self.__class__(offsets, self.items.take(items), self.type, validity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.__class__, (self.offsets, self.items, self.type, self.own_validity())
 
 
 class MapVector(ListVector):
@@ -72,3 +76,6 @@ class StructVector(ColumnVector):
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
         return self.__class__([field.take(positions) for field in self.fields], self.type, validity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.__class__, (self.fields, self.type, self.own_validity())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from parquet_vec.vectors import python_times, python_values
+from parquet_vec.vectors.sharing import unlocked
 
 if TYPE_CHECKING:
     from parquet_vec.vectors.base import ColumnVector
@@ -14,17 +15,26 @@ if TYPE_CHECKING:
 _OWN_NULLS = {"f": np.nan, "M": "NaT", "m": "NaT", "O": None}
 
 
-def to_numpy(vector: ColumnVector, null_value: Any = None, width: int | None = None) -> np.ndarray:
+def to_numpy(
+    vector: ColumnVector, null_value: Any = None, width: int | None = None, writable: bool = False
+) -> np.ndarray:
     """The values in their logical dtype; see `ColumnVector.to_numpy`."""
     if vector.type.kind == "list":
-        return _lists(vector, null_value, vector.type.length if width is None else width)
+        return _lists(vector, null_value, vector.type.length if width is None else width, writable)
     if width is not None:
         raise TypeError(f"width is for lists, not for {vector.type}")
     values = without_nulls(vector)
     if not vector.null_count or (values.dtype == object and null_value is None):
-        return values
+        return values.copy() if writable and is_shared(values, vector) else values
     filler = _filler(values.dtype, null_value)
     return np.where(vector.is_null(), filler, values)
+
+
+def is_shared(array: np.ndarray, vector: Any) -> bool:
+    """Whether an array is a vector's own memory. An empty one is if it is read-only."""
+    if vector.type.is_nested:
+        return False
+    return not array.flags.writeable or np.may_share_memory(array, vector.values)
 
 
 def as_array(vector: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -51,7 +61,7 @@ def without_nulls(vector: Any) -> np.ndarray:
     if type.kind not in ("bool", "int", "uint", "float", "date", "time", "timestamp", "duration"):
         return python_values.to_objects(vector)
     if type.dictionary:
-        return without_nulls(vector.expand())
+        return unlocked(without_nulls(vector.expand()))
     if type.kind in ("bool", "int", "uint", "float"):
         return python_values.numbers(vector)
     return vector.values.astype(np.int64, copy=False).view(python_times.numpy_dtype(type))
@@ -78,11 +88,11 @@ def _filler(dtype: np.dtype, null_value: Any) -> np.ndarray:
     return np.array(null_value, dtype)
 
 
-def _lists(vector: Any, null_value: Any, width: int | None) -> np.ndarray:
+def _lists(vector: Any, null_value: Any, width: int | None, writable: bool) -> np.ndarray:
     if width is not None and (row := first_other_length(vector, width)) is not None:
         length = vector.offsets[row + 1] - vector.offsets[row]
         raise ValueError(f"row {row} has {length} items, but the width is {width}")
-    items = to_numpy(vector.items, null_value)
+    items = to_numpy(vector.items, null_value, None, writable)
     if width is None:
         arrays = python_values.object_array(python_values.split_rows(items, vector.offsets))
         arrays[vector.is_null()] = None

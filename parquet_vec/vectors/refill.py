@@ -10,8 +10,10 @@ import numpy as np
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector, VectorType
-from parquet_vec.vectors.combine import nulls
+from parquet_vec.vectors.combine import flat_vectors, nulls
+from parquet_vec.vectors.fixed import FixedWidthVector
 from parquet_vec.vectors.layout import INTS, layout_of
+from parquet_vec.vectors.sharing import unlocked
 
 
 def empty_vector(type: DataType, capacity: int) -> ColumnVector:
@@ -45,6 +47,9 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
         raise ValueError(f"{size} values do not fit a vector with a capacity of {vector.capacity}")
     if source.type.is_nested:
         vars(vector).update(vars(source.between(start, stop)), capacity=vector.capacity)
+        for leaf in flat_vectors(vector):
+            if isinstance(leaf, FixedWidthVector):  # no other vector is given these rows
+                leaf.values = unlocked(leaf.values)
         return
     values = vector._memory[:size]
     values[...] = source.values[start:stop]
@@ -55,7 +60,7 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
         vector.values = values
     if kind is VectorType.BINARY:
         values.setflags(write=False)
-        vector.buffers = source.buffers
+        vector.buffers, vector.is_part = source.buffers, True
     if source._validity is None:
         vector._validity, vector._null_count = None, 0
     else:

@@ -1,5 +1,7 @@
 """A part of a vector holds the bytes of its own rows, and no others."""
 
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 import parquet_vec as pv
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.combine import without_dropped_rows
-from tests.support.handover import write
+from tests.support.handover import COLUMNS, write
 
 
 def held(vector):
@@ -48,3 +50,82 @@ def test_nested_text_is_reached(use_dictionary):
     vector = pv.read_table(write(pa.array(rows, type), use_dictionary=use_dictionary))["a"]
     keys, lists = without_dropped_rows(vector[1:2])["m"].items.fields
     assert (held(keys), held(lists.items)) == (b"the key of row 1", b"the item of row 1")
+
+
+OWN, OTHER = "this row's own long text", "another tenant's secret"
+SHAPES = {
+    "flat": lambda text: text,
+    "short": lambda text: text[-6:],
+    "list": lambda text: [text, None],
+    "struct": lambda text: {"b": [{"c": text}]},
+}
+
+
+def through_ipc(table):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+WAYS_OUT = {
+    "pickle": pickle.dumps,
+    "capsule": lambda table: through_ipc(pa.table(table)),
+    "array": lambda table: through_ipc(pa.table({"a": pa.array(table["a"])})),
+    "to_arrow": lambda table: through_ipc(table.to_arrow()),
+    "to_polars": lambda table: table.to_polars().write_ipc(None).getvalue(),
+    "to_pandas": lambda table: pickle.dumps(table.to_pandas()),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_OUT)
+@pytest.mark.parametrize("as_codes", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_slice_leaves_with_only_its_own_text(shape, as_codes, way):
+    texts = [OTHER, None, *[OWN] * 9, OTHER]
+    data = write(pa.array([text and SHAPES[shape](text) for text in texts]))
+    leaf = pv.ParquetFile(data).schema.column("a").path
+    table = pv.read_table(data, read_dictionary=[leaf] * as_codes)
+    for part in (table[1:-1], table[-2:0:-1]):
+        written = WAYS_OUT[way](part)
+        assert OWN[-6:].encode() in written
+        assert b"secret" not in written
+
+
+@pytest.mark.parametrize("protocol", [4, 5])
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_pickled_slice_has_its_values(name, protocol):
+    vector = pv.read_table(write(COLUMNS[name]))["a"]
+    for start, stop in [(0, 0), (0, 2), (1, None)]:
+        loaded = pickle.loads(pickle.dumps(vector[start:stop], protocol))
+        assert (loaded.type, loaded.to_pylist()) == (vector.type, COLUMNS[name].to_pylist()[start:stop])
+
+
+def test_a_pickle_is_the_same_whatever_rows_were_around_it():
+    def pickled(other):
+        return pickle.dumps(pv.read_table(write(pa.array([[1], None, other, other])))["a"][:2])
+
+    assert pickled(None) == pickled([7, 8])
+
+
+def labels(vector):
+    return pickle.loads(pickle.dumps(vector)).dictionary.to_pylist()
+
+
+def test_unused_labels_stay_where_their_codes_have_a_meaning():
+    plain = write(pa.array(["a", "b", "c"]))
+    assert labels(pv.read_table(write(pa.array(["a", "b", "c"]).dictionary_encode()))["a"][2:]) == list("abc")
+    assert labels(pv.read_table(plain, read_dictionary={"a": ["z", "b"]})["a"][2:]) == list("zbc")
+    assert labels(list(pv.iter_batches(plain, 2, read_dictionary=["a"]))[1]["a"]) == list("abc")
+    batches = pv.iter_batches(plain, 2, read_dictionary=["a"], dictionary_mode="per_batch")
+    assert labels(list(batches)[1]["a"]) == ["c"]
+
+
+@given(st.lists(st.none() | st.integers(0, 200), min_size=1, max_size=200), st.data())
+def test_dropping_labels_keeps_the_values(values, data):
+    vector = pv.read_table(write(pa.array([*values, *range(99)], "int64")), read_dictionary=["a"])["a"]
+    rows = data.draw(st.lists(st.integers(0, len(values) - 1)))
+    loaded = pickle.loads(pickle.dumps(vector.take(rows)))
+    assert loaded.to_pylist() == [values[row] for row in rows]
+    assert sorted(loaded.dictionary.to_pylist()) == sorted({values[row] for row in rows} - {None})
+    assert not loaded.codes[loaded.is_null()].any()
