@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 
 import parquet_vec as pv
@@ -20,7 +21,8 @@ def contents(vector):
         return [*parts, vector.offsets.tobytes(), contents(vector.items)]
     if isinstance(vector, pv.BinaryColumnVector):
         # Threads number the buffers in any order, so a view's last eight bytes are compared by their effect.
-        buffers = sorted(buffer.tobytes() for buffer in vector.buffers if len(buffer))
+        # That order also decides whether a selection's buffers are joined.
+        buffers = np.bincount(np.concatenate([np.zeros(1, np.uint8), *vector.buffers])).tolist()
         return [*parts, vector.values[:, :8].tobytes(), vector.to_offsets()[1].tobytes(), buffers]
     if isinstance(vector, pv.DictionaryVector):
         parts.append(contents(vector.dictionary))

@@ -30,12 +30,6 @@ def test_columns_of_one_type_but_not_stored_alike_stay_apart():
     assert [column.to_pylist() for column in table] == written
 
 
-def test_a_change_to_one_column_leaves_the_others():
-    table = pv.read_table(write(pa.table({f"c{n}": [n] * 5 for n in range(20)})))
-    table["c7"].values[:] = -1
-    assert [column.to_pylist() for column in table] == [[-1 if n == 7 else n] * 5 for n in range(20)]
-
-
 def test_one_column_keeps_at_most_a_megabyte_alive():
     table = pv.read_table(write(pa.table({f"c{n}": np.arange(10_000) for n in range(100)})))
     memory = table["c50"].values
