@@ -9,20 +9,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain, takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
-from parquet_vec.storage.folders import Entry, LocalFolders, RemoteFolders, is_hidden
-from parquet_vec.storage.source import BufferSource, FileObjectSource, FileSource, Source
+from parquet_vec.storage.file_objects import file_object_source
+from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders, is_hidden
+from parquet_vec.storage.source import BufferSource, FileSource, Source
+from parquet_vec.storage.table_formats import refuse_tables
 from parquet_vec.system.threads import Crew
 
+if TYPE_CHECKING:
+    from parquet_vec.storage.stores import Store
+
 T = TypeVar("T")
-Folders = LocalFolders | RemoteFolders
 Options = Mapping[str, Any] | None
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?\[]")
-_LOCAL = LocalFolders()
 
 
 class Found(NamedTuple):
@@ -89,29 +92,33 @@ def _in_hand(source: Any) -> Source:
         if not (hasattr(source, "read") and hasattr(source, "seek")):
             expected = "a path, URL, buffer or seekable binary file"
             raise TypeError(f"source must be {expected}, not {type(source).__name__}") from None
-    return FileObjectSource(source)
+    return file_object_source(source)
 
 
 class _Locator:
-    """Tells where each path is. Paths in one filesystem share its folders."""
+    """Tells where each path is. Paths in one filesystem share its store."""
 
     def __init__(self, filesystem: Any, storage_options: Options) -> None:
         self._filesystem, self._options = filesystem, storage_options
-        self.remote: dict[int, RemoteFolders] = {}
+        self.remote: dict[int, Store] = {}
 
     def locate(self, path: str) -> tuple[Folders, str]:
         if not path:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
         if self._filesystem is None and "://" not in path:
-            return _LOCAL, os.path.expanduser(path)
+            return LocalFolders(), os.path.expanduser(path)
         from parquet_vec.storage.stores import resolve, store_for
 
-        filesystem, path = resolve(path, self._filesystem, self._options)
+        filesystem, within = resolve(path, self._filesystem, self._options)
+        if path.endswith("/") and _WILDCARD.search(within):
+            within = _as_root(within)  # fsspec drops the slash
         if type(filesystem).__module__ == "fsspec.implementations.local":
-            return _LOCAL, path
+            return LocalFolders(), within
         if id(filesystem) not in self.remote:
-            self.remote[id(filesystem)] = RemoteFolders(store_for(filesystem))
-        return self.remote[id(filesystem)], path
+            # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
+            filesystem.invalidate_cache()
+            self.remote[id(filesystem)] = store_for(filesystem)
+        return RemoteFolders(self.remote[id(filesystem)]), within
 
 
 def _find_each(sources: Sequence[Any], locator: _Locator) -> list[Found]:
@@ -165,6 +172,7 @@ def _list(folders: Folders, path: str) -> _Listing:
     ordered = sorted(files, key=lambda file: file.path)
     if not ordered:
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
+    refuse_tables(folders, root, (_directory_of(file.path) for file in ordered))
     return _Listing(folders, root, ordered)
 
 
@@ -183,7 +191,9 @@ def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
     root, segments = "", pattern.rstrip("/").split("/")
     while len(segments) > 1 and (not _WILDCARD.search(segments[0]) or folders.entry(root + segments[0])):
         root += segments.pop(0) + "/"
-    return root, [segment for segment in segments if segment]
+    if pattern.endswith("/"):
+        segments.append("*")  # as in a shell, only directories match
+    return root, [segment.replace("[^", "[!") for segment in segments if segment]
 
 
 def _glob(folders: Folders, root: str, segments: list[str]) -> list[Entry]:
@@ -195,7 +205,9 @@ def _glob(folders: Folders, root: str, segments: list[str]) -> list[Entry]:
     steps = [partial(_matching_children, folders, segment) for segment in segments[:depth]]
     matches = [Entry(root, True)] if folders.entry(root) else []
     for step in [*steps, partial(_matching_files, folders, segments[depth:])]:
-        matches = list(chain.from_iterable(_map(step, matches, concurrently=folders is not _LOCAL)))
+        matches = list(
+            chain.from_iterable(_map(step, matches, concurrently=isinstance(folders, RemoteFolders)))
+        )
     return matches
 
 

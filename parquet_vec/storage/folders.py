@@ -12,6 +12,12 @@ from parquet_vec.storage.source import FileSource, Source
 if TYPE_CHECKING:
     from parquet_vec.storage.stores import Store
 
+DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX = "_delta_log", "metadata", ".hoodie"
+_MARKERS = frozenset(
+    [DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX]
+    + [f"{HUDI_PREFIX}_partition_metadata{extension}" for extension in ("", ".parquet", ".orc")]
+)
+
 
 class Entry(NamedTuple):
     """A path that exists, with what a store told of it."""
@@ -27,18 +33,26 @@ class Entry(NamedTuple):
 
 
 def is_hidden(name: str, is_directory: bool) -> bool:
-    """Whether a name is a writer's bookkeeping. As in Spark, a directory `_key=value` is data."""
-    if name.startswith("_"):
-        return not (is_directory and "=" in name)
-    return name.startswith(".") or name.endswith("_$folder$")
+    """Whether a name is a writer's bookkeeping, or a copy in progress. As in Spark, `_key=value/` is data."""
+    if name.startswith("_") and not (is_directory and "=" in name):
+        return True
+    return name.startswith(".") or name.endswith(("_$folder$", "._COPYING_"))
 
 
 class LocalFolders:
-    """This machine's directories."""
+    """This machine's directories, for one listing."""
+
+    def __init__(self) -> None:
+        self.markers: set[tuple[str, str]] = set()
+        """The directory and name of everything seen so far that may belong to a table format."""
 
     def name_of(self, path: str) -> str:
         """What errors call a path."""
         return path
+
+    def resolved(self, root: str) -> str:
+        """A directory's path from the top, without links."""
+        return os.path.realpath(root)
 
     def source(self, entry: Entry) -> Source:
         """The source of a file."""
@@ -54,7 +68,9 @@ class LocalFolders:
     def children(self, root: str) -> list[Entry]:
         """What is directly in `root`, which is empty or ends in a slash."""
         with os.scandir(root or ".") as listing:
-            return [Entry(root + child.name, child.is_dir()) for child in listing]
+            children = {child.name: Entry(root + child.name, child.is_dir()) for child in listing}
+        self.markers.update((root, name) for name in _MARKERS if name in children)
+        return list(children.values())
 
     def files_below(self, root: str, ancestors: tuple[tuple[int, int], ...] = ()) -> Iterator[Entry]:
         """The files at any depth in `root`, hidden names left out. Links are followed, but not in circles."""
@@ -77,8 +93,11 @@ class RemoteFolders:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.name_of = store.name_of
-        # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
-        store.filesystem.invalidate_cache()
+        self.markers: set[tuple[str, str]] = set()
+
+    def resolved(self, root: str) -> str:
+        """A directory's path from the top."""
+        return root
 
     def source(self, entry: Entry) -> Source:
         """The source of a file."""
@@ -99,7 +118,9 @@ class RemoteFolders:
         """What is directly in `root`, which is empty or ends in a slash."""
         listing = self._store.call(root, lambda filesystem: filesystem.ls(root, detail=True))
         entries = [_entry(details["name"].rstrip("/"), details) for details in listing]
-        return [entry for entry in entries if entry.path.strip("/") != root.strip("/")]
+        entries = [entry for entry in entries if entry.path.strip("/") != root.strip("/")]
+        self.markers.update((_parent(entry.path), entry.name) for entry in entries if entry.name in _MARKERS)
+        return entries
 
     def files_below(self, root: str) -> Iterator[Entry]:
         """The files at any depth in `root`, hidden names and directory markers left out."""
@@ -117,6 +138,15 @@ class RemoteFolders:
             hidden = is_hidden(name, False) or any(is_hidden(part, True) for part in directories)
             if name and not hidden:
                 yield _entry(path, details)
+            for marker in _MARKERS.intersection([*directories, name]):
+                self.markers.add((path[: f"/{path}/".rindex(f"/{marker}/")], marker))
+
+
+Folders = LocalFolders | RemoteFolders
+
+
+def _parent(path: str) -> str:
+    return path[: path.rfind("/") + 1]
 
 
 def _entry(path: str, details: Mapping[str, Any]) -> Entry:

@@ -14,8 +14,9 @@ from typing import Any
 
 from parquet_vec.errors import printable
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.source import Reader, Source, changed_error
+from parquet_vec.storage.source import Reader, Source
 from parquet_vec.storage.stores import Store, Version
+from parquet_vec.storage.versions import changed_error, digest
 from parquet_vec.system.threads import Crew, Job
 
 CONCURRENT_REQUESTS = 32
@@ -24,6 +25,7 @@ MAX_GAP_BYTES = 32 << 10
 MAX_REQUEST_BYTES = 8 << 20
 """Longer ranges are split, since one connection is slower than several."""
 _MAX_TAIL_BYTES = 1 << 20
+_COMPARED_BYTES = 64 << 10
 _START = itemgetter(0)
 
 
@@ -51,6 +53,8 @@ class RemoteSource(Source):
 
     is_remote = True
     _shared: weakref.ref[_RemoteReader] | None = None
+    _end: tuple[int, int] | None = None
+    """If the store has no mark for versions: the offset and digest of the last bytes, as first read."""
 
     def __init__(self, store: Store, path: str, details: Mapping[str, Any]) -> None:
         self.name = store.name_of(path)
@@ -69,22 +73,34 @@ class RemoteSource(Source):
             self._shared = weakref.ref(reader)
         return reader
 
-    def _fetch(self, start: int, stop: int) -> bytes:
+    def _fetch(self, start: int, stop: int) -> tuple[bytes, bool]:
+        """The bytes, and whether their response vouches for their version."""
         data, version = self._store.get(self._path, start, stop)
         if version is not None:
             self._expect(version)
         if len(data) != stop - start:
-            self._check_version()
+            self._look_up_again()
             problem = f"asked for {stop - start:,} bytes at offset {start:,}, but got {len(data):,}"
             raise OSError(printable(f"{self.name}: {problem}"))
-        return data
+        if stop == self.size and self._end is None and not self._version.marks:
+            end = data[-_COMPARED_BYTES:]
+            self._end = stop - len(end), digest(end)
+        return data, version is not None and bool(version.marks)
 
     def _check_version(self) -> None:
+        if self._end is None:
+            self._look_up_again()
+        elif digest(self._fetch(self._end[0], self.size)[0]) != self._end[1]:
+            raise changed_error(self.name)
+
+    def _look_up_again(self) -> None:
         details = self._store.look_up(self._path)
         self._expect(Version.of(details.get("size"), details))
 
     def _expect(self, version: Version) -> None:
-        if self._version.contradicts(version):
+        if not self._version.contradicts(version):
+            self._version.learn(version)
+        if self._version.contradicts(version):  # another thread may have learnt first
             raise changed_error(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -135,7 +151,7 @@ class _RemoteReader(Reader):
         self._source = source
         self._tail = (source.size, b"")
         self._indexes: dict[int, _PieceIndex] = {}
-        # A new token for each response, and the last one that a look-up has vouched for.
+        # A new token for each response that tells no version, and the last one that a check has vouched for.
         self._latest = self._checked = object()
 
     @property
@@ -173,7 +189,7 @@ class _RemoteReader(Reader):
 
     def check_unchanged(self) -> None:
         latest = self._latest
-        if latest is not self._checked and not self._source._store.versions_responses:
+        if latest is not self._checked:
             self._source._check_version()
             self._checked = latest
 
@@ -200,8 +216,11 @@ class _RemoteReader(Reader):
         return pieces
 
     def _fetch(self, start: int, stop: int) -> bytes:
-        data = self._source._fetch(start, stop)
-        self._latest = object()
+        had_end = self._source._end is not None
+        data, is_vouched_for = self._source._fetch(start, stop)
+        sets_the_version = not had_end and self._source._end is not None
+        if not (is_vouched_for or sets_the_version):
+            self._latest = object()
         if stop == self._source.size:
             self.check_unchanged()  # here, the look-ups for many files' footers overlap
         return data

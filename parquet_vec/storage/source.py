@@ -1,20 +1,18 @@
-"""Byte ranges from a file, a buffer or a file object."""
+"""Byte ranges from a file or a buffer."""
 
 from __future__ import annotations
 
-import io
 import mmap
 import os
-import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from parquet_vec.errors import CorruptFileError
 from parquet_vec.stats import ReadStats
+from parquet_vec.storage.versions import FileVersion, changed_error
 from parquet_vec.system.finalizers import Finalizer
 
 _SMALLEST_COPY_WITHOUT_GIL = 64 << 10
@@ -61,11 +59,6 @@ class Source(ABC):
         """A reader of the same contents as at the first call."""
 
 
-def changed_error(name: str) -> CorruptFileError:
-    """The error for a file that is no longer the one whose footer was read."""
-    return CorruptFileError("the file has changed since its footer was read", name)
-
-
 def copy_bytes(target: Any, source: memoryview) -> None:
     """Fill a buffer from another of its size; a large one without the GIL."""
     if len(source) < _SMALLEST_COPY_WITHOUT_GIL:
@@ -74,27 +67,23 @@ def copy_bytes(target: Any, source: memoryview) -> None:
         np.copyto(np.frombuffer(target, np.uint8), np.frombuffer(source, np.uint8))
 
 
-def _version(status: os.stat_result) -> Hashable:
-    # The device is left out: it differs between the machines that mount one shared folder.
-    return status.st_size, status.st_mtime_ns, status.st_ino
+class DescriptorReader(Reader):
+    """Reads by position, so a file that shrinks gives an error, and forked processes can share it."""
 
-
-class _FileReader(Reader):
-    """Reads with `pread`, so a file that shrinks gives an error."""
-
-    def __init__(self, path: str, name: str) -> None:
-        self._name, self.descriptor = name, os.open(path, os.O_RDONLY)
-        self._closing = Finalizer(os.close, self.descriptor)
-        self.status = os.fstat(self.descriptor)
+    name: str
+    descriptor: int
+    version: FileVersion
 
     def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
         done = os.preadv(self.descriptor, targets, offset)
         stats.read_calls += 1
         stats.bytes_read += done
         if done == size:
+            if size:
+                self.version.note_part(offset + size - len(targets[-1]), targets[-1])
             return
         if done == 0:
-            raise changed_error(self._name)
+            raise changed_error(self.name)
         rest, skipped = [], done  # one call moves at most 2 GiB
         for target in targets:
             rest.append(memoryview(target)[skipped:])
@@ -105,17 +94,29 @@ class _FileReader(Reader):
         data = os.pread(self.descriptor, size, offset)
         stats.read_calls += 1
         stats.bytes_read += len(data)
+        self.version.note(offset, data)
         return data if len(data) == size else data + super().read(offset + len(data), size - len(data), stats)
 
     def check_unchanged(self) -> None:
-        if _version(os.fstat(self.descriptor)) != _version(self.status):
-            raise changed_error(self._name)
+        self.version.check(self.descriptor, os.fstat(self.descriptor))
+
+
+class _FileReader(DescriptorReader):
+    """Owns its descriptor."""
+
+    def __init__(self, path: str, name: str, version: FileVersion | None) -> None:
+        self.name, self.descriptor = name, os.open(path, os.O_RDONLY)
+        self._closing = Finalizer(os.close, self.descriptor)
+        status = os.fstat(self.descriptor)
+        if version:
+            version.check(self.descriptor, status)
+        self.version, self.size = version or FileVersion(name, status), status.st_size
 
 
 class FileSource(Source):
     """A local file. Readers that are open at the same time share one descriptor."""
 
-    _version: Hashable = None
+    _version: FileVersion | None = None
     _shared: weakref.ref[Reader] | None = None
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -126,11 +127,8 @@ class FileSource(Source):
     def open(self) -> Reader:
         reader = self._shared() if self._shared else None
         if reader is None:
-            file = _FileReader(self._path, self.name)
-            if self._version is None:
-                self._version, self.size = _version(file.status), file.status.st_size
-            elif self._version != _version(file.status):
-                raise changed_error(self.name)
+            file = _FileReader(self._path, self.name, self._version)
+            self._version, self.size = file.version, file.size
             reader = _MappedReader(file, self.name) if self.is_mapped and self.size else file
             self._shared = weakref.ref(reader)
         return reader
@@ -177,47 +175,13 @@ class _MappedReader(BufferSource):
     """A file's pages in the system's cache, decoded where they lie. If the file shrinks, the process dies."""
 
     def __init__(self, file: _FileReader, name: str) -> None:
-        super().__init__(mmap.mmap(file.descriptor, file.status.st_size, access=mmap.ACCESS_READ), name)
+        super().__init__(mmap.mmap(file.descriptor, file.size, access=mmap.ACCESS_READ), name)
         self._file = file
+
+    def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
+        data = super().read(offset, size, stats)
+        self._file.version.note(offset, data)
+        return data
 
     def check_unchanged(self) -> None:
         self._file.check_unchanged()
-
-
-class FileObjectSource(Source, Reader):
-    """A seekable binary file object, which stays the caller's to close."""
-
-    def __init__(self, file: Any) -> None:
-        if not isinstance(file.read(0), bytes):
-            raise TypeError('the file is open as text; open it with "rb"')
-        name = getattr(file, "name", None)
-        self.name = name if isinstance(name, str) and "://" not in name else "<file object>"
-        self._file, self._lock = file, threading.Lock()
-        file.seek(0, os.SEEK_END)
-        self.size = file.tell()
-        self._version = self._current_version()
-
-    def _current_version(self) -> Hashable:
-        is_on_disk = isinstance(getattr(self._file, "raw", self._file), io.FileIO)
-        return _version(os.fstat(self._file.fileno())) if is_on_disk else None
-
-    def check_unchanged(self) -> None:
-        if self._current_version() != self._version:
-            raise changed_error(self.name)
-
-    def open(self) -> Reader:
-        return self
-
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
-        with self._lock:
-            self._file.seek(offset)
-            for target in targets:
-                rest = memoryview(target)
-                while rest:
-                    data = self._file.read(len(rest))
-                    if not data:
-                        raise changed_error(self.name)
-                    rest[: len(data)] = data
-                    rest = rest[len(data) :]
-                    stats.read_calls += 1
-        stats.bytes_read += size

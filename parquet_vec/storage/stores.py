@@ -49,8 +49,13 @@ class Version(NamedTuple):
         if other.size is not None and other.size != self.size:
             return True
         return next(
-            (mark != other.marks[name] for name, mark in self.marks.items() if name in other.marks), False
+            (mark != self.marks[name] for name, mark in other.marks.items() if name in self.marks), False
         )
+
+    def learn(self, other: Version) -> None:
+        """Take the marks that this lacks. A server may send an ETag with bytes, and none with a look-up."""
+        for name, mark in other.marks.items():
+            self.marks.setdefault(name, mark)
 
 
 def _mark(value: Any) -> str:
@@ -62,8 +67,6 @@ class Store:
     """Any fsspec filesystem, usable from any thread, after a fork and after pickling."""
 
     has_directories = True
-    versions_responses = False
-    """Whether each response tells the version that it is from, which saves a look-up after reading."""
 
     def __init__(self, filesystem: Any) -> None:
         # A child keeps its parent's filesystem: finalising it would close the parent's connections.
@@ -115,8 +118,6 @@ class Store:
 
 class _RangeStore(Store):
     """A store asked with a Range header. fsspec's `cat_file` drops the headers that vouch for the answer."""
-
-    versions_responses = True
 
     def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
         from aiohttp import ClientConnectionError, ClientPayloadError

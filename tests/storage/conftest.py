@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.support.places import Place
+
 
 class Request(NamedTuple):
     method: str
@@ -49,7 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         fault = server.fault() if span else server.look_up_status
         if data is None or isinstance(fault, int):
             return self._send(fault or 404, b"refused", {})
-        headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'}
+        headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'} if self.command in server.tagged else {}
         if span is None or fault == "ignore range":
             return self._send(200, data, headers)
         start, stop = (0, span[1] - span[0]) if fault == "other range" else span
@@ -81,7 +83,7 @@ class WebServer(ThreadingHTTPServer, Logged):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.requests = {}, []
         self.fault, self.look_up_status = lambda: None, None
-        self.options = None
+        self.options, self.tagged = None, ["GET", "HEAD"]
 
     def put(self, name, data):
         self.files[f"/{name}"] = data
@@ -181,3 +183,22 @@ def memory():
     filesystem = pytest.importorskip("fsspec").filesystem("memory")
     yield filesystem
     filesystem.store.clear()
+
+
+@pytest.fixture
+def disk(tmp_path):
+    def put(name, data):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+
+    return Place(f"{tmp_path}/", put)
+
+
+@pytest.fixture(params=["disk", "s3", "memory"])
+def place(request):
+    store = request.getfixturevalue(request.param)
+    if request.param == "s3":
+        return Place(store.url(""), store.put, store.options)
+    if request.param == "memory":
+        return Place("memory://root/", lambda name, data: store.pipe(f"/root/{name}", data))
+    return store

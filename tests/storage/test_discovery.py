@@ -7,51 +7,7 @@ from pathlib import Path
 import pytest
 
 from parquet_vec.sources.discovery import find_files, single_file
-from parquet_vec.stats import ReadStats
-
-
-class Place:
-    """A root to make files in. Each file holds its own relative path."""
-
-    def __init__(self, root, put, options=None):
-        self.root, self._put, self.options = root, put, options
-
-    def make(self, *names):
-        for name in names:
-            self._put(name, name.encode())
-
-    def find(self, source):
-        urls = self.root + source if isinstance(source, str) else [self.root + name for name in source]
-        return find_files(urls, None, self.options)
-
-    def names(self, source):
-        return [contents(found.source).decode() for found in self.find(source)]
-
-    def keys(self, source):
-        return [list(found.keys.items()) for found in self.find(source)]
-
-
-def contents(source):
-    return source.open().read(0, source.size, ReadStats())
-
-
-@pytest.fixture
-def disk(tmp_path):
-    def put(name, data):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(data)
-
-    return Place(f"{tmp_path}/", put)
-
-
-@pytest.fixture(params=["disk", "s3", "memory"])
-def place(request):
-    store = request.getfixturevalue(request.param)
-    if request.param == "s3":
-        return Place(store.url(""), store.put, store.options)
-    if request.param == "memory":
-        return Place("memory://root/", lambda name, data: store.pipe(f"/root/{name}", data))
-    return store
+from tests.support.places import contents
 
 
 def test_a_directory_is_its_data_files_in_path_order(place):
@@ -59,7 +15,7 @@ def test_a_directory_is_its_data_files_in_path_order(place):
     place.make(
         *reversed(data), "_set/_SUCCESS", "_set/.b.parquet.crc", "_set/_temporary/0/c", "_set/a_$folder$"
     )
-    place.make("_set2/other")
+    place.make("_set2/other", "_set/b.parquet._COPYING_")
     assert place.names("_set") == place.names("_set/") == data
 
 
@@ -73,6 +29,8 @@ def test_globs(place):
     assert place.names("*/**/y/*") == ["x/y/e.pq"]
     assert place.names("x/**") == ["x/d.pq", "x/y/e.pq"]
     assert place.names("_*.pq") == ["_c.pq"]
+    assert place.names("[^ax].*") == place.names("[!ax].*") == ["b.csv"]
+    assert place.names("*.pq/") == ["spark.pq/g"]
 
 
 def test_a_name_that_exists_is_no_glob(place):

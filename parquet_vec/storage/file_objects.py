@@ -1,0 +1,146 @@
+"""Byte ranges from a file object, whose position other threads and processes may share."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import threading
+import weakref
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from parquet_vec.errors import printable
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.source import BufferSource, DescriptorReader, Reader, Source
+from parquet_vec.storage.versions import FileVersion, changed_error
+
+# Where buffers, archives, decompressors and temporary files keep the file that they read from.
+_INNER_FILES = ("raw", "fileobj", "_fp", "file")
+_MOST_LAYERS = 8
+_END_BYTES = 64 << 10
+
+_turns: dict[tuple[int, int], weakref.ref[Any]] = {}
+"""The lock of each file object that is being read, by process and identity."""
+
+
+def file_object_source(file: Any) -> Source:
+    """The source of a seekable binary file object, which stays the caller's to close."""
+    if not isinstance(file.read(0), bytes):
+        raise TypeError('the file is open as text; open it with "rb"')
+    name = getattr(file, "name", None)
+    name = name if isinstance(name, str) and "://" not in name else "<file object>"
+    if type(file) is io.BytesIO:
+        return BufferSource(file.getvalue(), name)  # the two share the bytes until the file is written to
+    layers = _layers(file)
+    if _is_on_disk(layers[-1]) and all(map(_leaves_bytes_alone, layers)):
+        return _PositionalSource(file, name)
+    return _SeekingSource(file, layers[-1], name)
+
+
+def _layers(file: Any) -> list[Any]:
+    """A file object, and those that it reads through."""
+    layers = [file]
+    while len(layers) < _MOST_LAYERS:
+        candidates = (getattr(layers[-1], name, None) for name in _INNER_FILES)
+        inner = next((candidate for candidate in candidates if hasattr(candidate, "seek")), None)
+        if inner is None:
+            break
+        layers.append(inner)
+    return layers
+
+
+def _is_on_disk(file: Any) -> bool:
+    return isinstance(file, io.FileIO) and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+
+
+def _leaves_bytes_alone(file: Any) -> bool:
+    """Whether reading gives the bytes of the layer below. A subclass might decrypt them, say."""
+    kind = type(file)
+    if kind.__module__ == "tempfile":
+        return True
+    for base in (io.FileIO, io.BufferedReader, io.BufferedRandom):
+        if issubclass(kind, base):
+            return all(getattr(kind, name) is getattr(base, name) for name in ("read", "readinto", "seek"))
+    return False
+
+
+class _PositionalSource(Source, DescriptorReader):
+    """A plain file on disk. Its position is neither used nor moved."""
+
+    def __init__(self, file: Any, name: str) -> None:
+        if file.writable():
+            file.flush()
+        status = os.fstat(file.fileno())
+        self._file, self.name, self.size = file, name, status.st_size
+        self.version = FileVersion(name, status)
+
+    @property
+    def descriptor(self) -> int:  # type: ignore[override]
+        """Asked for each time: once the caller closes the file, its number may be another file's."""
+        return self._file.fileno()
+
+    def open(self) -> Reader:
+        return self
+
+
+class _SeekingSource(Source, Reader):
+    """Any other file object. Readers of the same innermost file take turns."""
+
+    def __init__(self, file: Any, innermost: Any, name: str) -> None:
+        self._file, self._innermost, self.name = file, innermost, name
+        self._process, self._turn = os.getpid(), _lock_of(innermost)
+        with self._turn:
+            file.seek(0, os.SEEK_END)
+            self.size = file.tell()
+        self._version = FileVersion(name, os.fstat(innermost.fileno())) if _is_on_disk(innermost) else None
+        if self._version:
+            self._note_ends(self._version, innermost.fileno())
+
+    def _note_ends(self, version: FileVersion, descriptor: int) -> None:
+        """Which bytes on disk a read uses is unknown, so the file's two ends stand for them."""
+        size = os.fstat(descriptor).st_size
+        for offset in (0, max(size - _END_BYTES, 0)):
+            version.note(offset, os.pread(descriptor, _END_BYTES, offset))
+
+    def open(self) -> Reader:
+        return self
+
+    def check_unchanged(self) -> None:
+        if self._version:
+            descriptor = self._innermost.fileno()
+            self._version.check(descriptor, os.fstat(descriptor))
+
+    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
+        if os.getpid() != self._process:
+            raise self._shared_error("the process that this one was forked from")
+        with self._turn:
+            self._file.seek(offset)
+            for target in targets:
+                self._fill(memoryview(target), stats)
+            if self._file.tell() != offset + size:
+                raise self._shared_error("something that moved it during a read")
+        stats.bytes_read += size
+
+    def _fill(self, rest: memoryview, stats: ReadStats) -> None:
+        while rest:
+            data = self._file.read(len(rest))
+            if not data:
+                raise changed_error(self.name)
+            rest[: len(data)] = data
+            rest = rest[len(data) :]
+            stats.read_calls += 1
+
+    def _shared_error(self, other_user: str) -> OSError:
+        problem = f"this file object shares its position with {other_user}; open one for each of them"
+        return OSError(printable(f"{self.name}: {problem}"))
+
+
+def _lock_of(file: Any) -> Any:
+    """The one lock of a file object. Whoever holds on to the lock must hold on to the object."""
+    key = os.getpid(), id(file)
+    while (reference := _turns.get(key)) is None or (lock := reference()) is None:
+        fresh = threading.RLock()
+        _turns.setdefault(key, weakref.ref(fresh, partial(_turns.pop, key)))
+    return lock

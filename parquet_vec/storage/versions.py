@@ -1,0 +1,60 @@
+"""Tells whether a local file still has the contents that were read from it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from xxhash import xxh3_64_intdigest as digest
+
+from parquet_vec.errors import CorruptFileError
+
+_FOOTER_READS, _MOST_SAMPLES = 4, 1024
+_SAMPLE_BYTES = 1024
+
+
+def changed_error(name: str) -> CorruptFileError:
+    """The error for a file that is no longer the one whose footer was read."""
+    return CorruptFileError("the file has changed since its footer was read", name)
+
+
+class FileVersion:
+    """A file's contents at one time.
+
+    A writer can put the modification time back, but not the status change time. That one also moves for
+    `chmod`, a rename or a deletion, so when it moves, samples of what was read are compared with the file.
+    """
+
+    def __init__(self, name: str, status: os.stat_result) -> None:
+        self._name, self._identity, self._status_time = name, _identity(status), status.st_ctime_ns
+        self._samples: list[tuple[int, int, int]] = []
+
+    def note(self, offset: int, data: Any) -> None:
+        """Remember all of some bytes that were read."""
+        samples = self._samples
+        samples.append((offset, len(data), digest(data)))
+        if len(samples) > _MOST_SAMPLES:
+            del samples[_FOOTER_READS::2]
+
+    def note_part(self, offset: int, data: Any) -> None:
+        """Remember the middle of some bytes that were read. The start would be a page header."""
+        skipped = len(data) >> 1 if len(data) > 2 * _SAMPLE_BYTES else 0
+        self.note(offset + skipped, data[skipped : skipped + _SAMPLE_BYTES])
+
+    def check(self, descriptor: int, status: os.stat_result) -> None:
+        """Raise unless an open file, which has this status, is of this version."""
+        if _identity(status) != self._identity:
+            raise changed_error(self._name)
+        if status.st_ctime_ns != self._status_time:
+            for offset, size, expected in self._samples.copy():
+                if digest(os.pread(descriptor, size, offset)) != expected:
+                    raise changed_error(self._name)
+            self._status_time = status.st_ctime_ns
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_samples": self._samples[:_FOOTER_READS]}
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    # The device is left out: it differs between the machines that mount one shared folder.
+    return status.st_size, status.st_mtime_ns, status.st_ino
