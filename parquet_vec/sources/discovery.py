@@ -100,7 +100,7 @@ class _Locator:
 
     def __init__(self, filesystem: Any, storage_options: Options) -> None:
         self._filesystem, self._options = filesystem, storage_options
-        self.remote: dict[int, Store] = {}
+        self.remote: dict[int, tuple[Store, dict[str, bool]]] = {}
 
     def locate(self, path: str) -> tuple[Folders, str]:
         if not path:
@@ -117,8 +117,8 @@ class _Locator:
         if id(filesystem) not in self.remote:
             # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
             filesystem.invalidate_cache()
-            self.remote[id(filesystem)] = store_for(filesystem)
-        return RemoteFolders(self.remote[id(filesystem)]), within
+            self.remote[id(filesystem)] = store_for(filesystem), {}
+        return RemoteFolders(*self.remote[id(filesystem)]), within
 
 
 def _find_each(sources: Sequence[Any], locator: _Locator) -> list[Found]:
@@ -172,7 +172,7 @@ def _list(folders: Folders, path: str) -> _Listing:
     ordered = sorted(files, key=lambda file: file.path)
     if not ordered:
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
-    refuse_tables(folders, root, (_directory_of(file.path) for file in ordered))
+    refuse_tables(folders, root, ordered)
     return _Listing(folders, root, ordered)
 
 

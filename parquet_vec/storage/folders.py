@@ -12,9 +12,9 @@ from parquet_vec.storage.source import FileSource, Source
 if TYPE_CHECKING:
     from parquet_vec.storage.stores import Store
 
-DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX = "_delta_log", "metadata", ".hoodie"
+DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX, SPARK_LOG = "_delta_log", "metadata", ".hoodie", "_spark_metadata"
 _MARKERS = frozenset(
-    [DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX]
+    [DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX, SPARK_LOG]
     + [f"{HUDI_PREFIX}_partition_metadata{extension}" for extension in ("", ".parquet", ".orc")]
 )
 
@@ -31,6 +31,11 @@ class Entry(NamedTuple):
         """The last part of the path."""
         return self.path.rpartition("/")[2]
 
+    @property
+    def directory(self) -> str:
+        """The rest of the path, which is empty or ends in a slash."""
+        return self.path[: self.path.rfind("/") + 1]
+
 
 def is_hidden(name: str, is_directory: bool) -> bool:
     """Whether a name is a writer's bookkeeping, or a copy in progress. As in Spark, `_key=value/` is data."""
@@ -45,6 +50,8 @@ class LocalFolders:
     def __init__(self) -> None:
         self.markers: set[tuple[str, str]] = set()
         """The directory and name of everything seen so far that may belong to a table format."""
+        self.probed: dict[str, bool] = {}
+        """Whether each path that was looked for above the root exists."""
 
     def name_of(self, path: str) -> str:
         """What errors call a path."""
@@ -90,8 +97,8 @@ class LocalFolders:
 class RemoteFolders:
     """A store's directories, with the methods of `LocalFolders`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, probed: dict[str, bool]) -> None:
+        self._store, self.probed = store, probed  # the items of a list share it, to save requests
         self.name_of = store.name_of
         self.markers: set[tuple[str, str]] = set()
 
@@ -119,7 +126,7 @@ class RemoteFolders:
         listing = self._store.call(root, lambda filesystem: filesystem.ls(root, detail=True))
         entries = [_entry(details["name"].rstrip("/"), details) for details in listing]
         entries = [entry for entry in entries if entry.path.strip("/") != root.strip("/")]
-        self.markers.update((_parent(entry.path), entry.name) for entry in entries if entry.name in _MARKERS)
+        self.markers.update((entry.directory, entry.name) for entry in entries if entry.name in _MARKERS)
         return entries
 
     def files_below(self, root: str) -> Iterator[Entry]:
@@ -143,10 +150,6 @@ class RemoteFolders:
 
 
 Folders = LocalFolders | RemoteFolders
-
-
-def _parent(path: str) -> str:
-    return path[: path.rfind("/") + 1]
 
 
 def _entry(path: str, details: Mapping[str, Any]) -> Entry:

@@ -1,70 +1,111 @@
-"""Recognises Delta Lake, Iceberg and Hudi tables, whose directories keep rows that they no longer have."""
+"""Recognises directories in which a log tells which of the files are the table's rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from urllib.parse import unquote
 
 from parquet_vec.errors import UnsupportedFeatureError
-from parquet_vec.storage.folders import DELTA_LOG, HUDI_PREFIX, ICEBERG_METADATA, Folders
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.folders import DELTA_LOG, HUDI_PREFIX, ICEBERG_METADATA, SPARK_LOG, Entry, Folders
 
 _ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
-_LIVE_FILES = {
-    "a Delta Lake": "deltalake.DeltaTable(path).file_uris()",
-    "an Iceberg": "[task.file.file_path for task in table.scan().plan_files()] with pyiceberg",
-    "a Hudi": "hudi.HudiTable(path).get_file_slices()",
+_FORMATS = {
+    DELTA_LOG: ("a Delta Lake", "deltalake.DeltaTable(path).file_uris()"),
+    ICEBERG_METADATA: ("an Iceberg", "pyiceberg's table.scan().plan_files()"),
+    HUDI_PREFIX: ("a Hudi", "hudi.HudiTable(path).get_file_slices()"),
 }
+_SPARK_BATCH = re.compile(r"([0-9]+)(\.compact)?")
+_LOGGED_NAME = re.compile(r'"path": ?"[^"]*/([^"/]*)"')
 
 
-def refuse_tables(folders: Folders, root: str, directories: Iterable[str]) -> None:
-    """Raise if one of these directories, which `folders` has listed from `root`, is part of such a table."""
-    for table, kind in _tables(folders, root, directories):
-        problem = (
-            f"this is {kind} table, and its directory also keeps deleted and superseded rows. Use that "
-            f"format's library; or, unless rows were deleted without rewriting their files, pass a list "
-            f"of the live files, from {_LIVE_FILES[kind]}"
-        )
-        raise UnsupportedFeatureError(problem, folders.name_of(table.rstrip("/") or table or "."))
+def refuse_tables(folders: Folders, root: str, files: Sequence[Entry]) -> None:
+    """Raise if these files, which `folders` has listed from `root`, may have rows that are not live."""
+    for table, marker, members in _marked(folders, root, files):
+        if marker == SPARK_LOG:
+            _refuse_uncommitted(folders, table, members)
+        elif marker != ICEBERG_METADATA or _has_iceberg_metadata(folders, table):
+            kind, live_files = _FORMATS[HUDI_PREFIX if marker.startswith(HUDI_PREFIX) else marker]
+            problem = (
+                f"this is {kind} table, and its directory also keeps deleted and superseded rows. Use that "
+                f"format's library; or, unless rows were deleted without rewriting their files, pass a list "
+                f"of the live files, from {live_files}"
+            )
+            raise UnsupportedFeatureError(problem, folders.name_of(table.rstrip("/") or table or "."))
 
 
-def _tables(folders: Folders, root: str, directories: Iterable[str]) -> Iterator[tuple[str, str]]:
-    if folders.markers:
-        holders = {holder for directory in set(directories) for holder in _with_parents(directory)}
-        for directory, name in sorted(folders.markers):
-            if directory in holders and (kind := _kind(folders, directory, name)):
-                yield directory, kind
-    yield from _tables_above(folders, folders.resolved(root))
+def _marked(
+    folders: Folders, root: str, files: Sequence[Entry]
+) -> Iterator[tuple[str, str, Sequence[Entry]]]:
+    """Each directory that may be a table, with its marker and those of the files that are below it."""
+    below: dict[str, list[Entry]] = {directory: [] for directory, _ in folders.markers}
+    for file in files if below else ():
+        for directory in _directories_above(file.path):
+            if directory in below:
+                below[directory].append(file)
+    for directory, marker in sorted(folders.markers):
+        if below[directory]:
+            yield directory, marker, below[directory]
+    for directory, marker in _markers_above(folders, folders.resolved(root)):
+        yield directory, marker, files
 
 
-def _with_parents(directory: str) -> Iterator[str]:
-    yield ""
-    yield from (directory[: end + 1] for end, character in enumerate(directory) if character == "/")
+def _directories_above(path: str) -> list[str]:
+    return ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
 
 
-def _kind(folders: Folders, directory: str, marker: str) -> str | None:
-    if marker == ICEBERG_METADATA:
-        return "an Iceberg" if _has_iceberg_metadata(folders, directory) else None
-    return "a Hudi" if marker.startswith(HUDI_PREFIX) else "a Delta Lake"
-
-
-def _tables_above(folders: Folders, directory: str) -> Iterator[tuple[str, str]]:
+def _markers_above(folders: Folders, directory: str) -> Iterator[tuple[str, str]]:
     """Looks up only from the names that tables give their directories. Hudi marks each partition itself."""
     while True:
         parent, slash, name = directory.rstrip("/").rpartition("/")
         directory = parent + slash
         if not directory:  # what lies beside a bucket is someone else's
             return
-        if name == "data" and _has_iceberg_metadata(folders, directory):
-            yield directory, "an Iceberg"
+        if name == "data":
+            yield directory, ICEBERG_METADATA
         if "=" not in name:
             return
-        with suppress(PermissionError):  # a reader may have rights to one partition only
-            if folders.entry(directory + DELTA_LOG):
-                yield directory, "a Delta Lake"
+        yield from ((directory, log) for log in (DELTA_LOG, SPARK_LOG) if _exists(folders, directory + log))
 
 
-def _has_iceberg_metadata(folders: Folders, directory: str) -> bool:
-    with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-        children = folders.children(f"{directory}{ICEBERG_METADATA}/")
-        return any(child.path.endswith(_ICEBERG_SUFFIXES) for child in children)
-    return False
+def _exists(folders: Folders, path: str) -> bool:
+    if path not in folders.probed:
+        try:
+            folders.probed[path] = folders.entry(path) is not None
+        except OSError:  # a reader may have rights to one partition only, and stores say so in many ways
+            folders.probed[path] = False
+    return folders.probed[path]
+
+
+def _visible_children(folders: Folders, directory: str) -> list[Entry]:
+    with suppress(OSError):
+        return folders.children(directory + "/")
+    return []
+
+
+def _has_iceberg_metadata(folders: Folders, table: str) -> bool:
+    return any(
+        file.path.endswith(_ICEBERG_SUFFIXES) for file in _visible_children(folders, table + ICEBERG_METADATA)
+    )
+
+
+def _refuse_uncommitted(folders: Folders, table: str, files: Sequence[Entry]) -> None:
+    """A Spark stream logs each batch's files, and now and then compacts all the logs so far into one."""
+    children = _visible_children(folders, table + SPARK_LOG)
+    logs = {int(batch[1]): log for log in children if (batch := _SPARK_BATCH.fullmatch(log.name))}
+    committed: set[str] = set()
+    for number in sorted(logs, reverse=True):
+        source = folders.source(logs[number])
+        text = source.open().read(0, source.size, ReadStats()).decode(errors="replace")
+        committed.update(map(unquote, _LOGGED_NAME.findall(text)))
+        if logs[number].name.endswith(".compact"):
+            break
+    for file in files if logs else ():
+        if file.name not in committed:
+            problem = (
+                f"this file is in the output of a Spark stream, but not in its {SPARK_LOG}, so it may repeat "
+                "rows of a batch that was tried again. Pass a list of the files to read"
+            )
+            raise UnsupportedFeatureError(problem, folders.name_of(file.path))

@@ -1,5 +1,7 @@
 """Directories of Delta Lake, Iceberg and Hudi tables are refused, however they are reached."""
 
+import json
+
 import pytest
 
 import parquet_vec as pv
@@ -24,6 +26,23 @@ def test_every_way_to_a_tables_files_is_refused_but_a_list_of_them(place, kind):
     assert place.names(files) == files
     assert place.names(files[0]) == files[:1]
     assert place.names("lake/**/other.parquet") == place.names("lake/plain") == ["lake/plain/other.parquet"]
+
+
+def test_a_spark_streams_output_is_refused_only_with_files_that_were_never_committed(place):
+    def commit(batch, *names):
+        lines = [json.dumps({"path": f"hdfs://elsewhere/k=1/{name}", "action": "add"}) for name in names]
+        place.put(f"out/_spark_metadata/{batch}", "\n".join(["v1", *lines]).encode())
+
+    files = ["out/k=1/a", "out/k=1/b c"]
+    place.make(*files, "out/_spark_metadata/.10.crc", "out/_spark_metadata/8", "out2/other")
+    commit("9.compact", "a")
+    commit(10, "b%20c")
+    assert place.names("out") == place.names("out/k=1") == files
+    assert place.names("out*") == [*files, "out2/other"]
+    place.make("out/k=1/retried")
+    for source in ["out", "out/k=1", "*/*/*"]:
+        with pytest.raises(pv.UnsupportedFeatureError, match=r"retried: .*Spark"):
+            place.find(source)
 
 
 def test_hudi_partitions_need_no_keys(place):

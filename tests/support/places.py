@@ -8,11 +8,11 @@ class Place:
     """A root to make files in. Each file holds its own relative path."""
 
     def __init__(self, root, put, options=None):
-        self.root, self._put, self.options = root, put, options
+        self.root, self.put, self.options = root, put, options
 
     def make(self, *names):
         for name in names:
-            self._put(name, name.encode())
+            self.put(name, name.encode())
 
     def find(self, source):
         urls = self.root + source if isinstance(source, str) else [self.root + name for name in source]
