@@ -19,6 +19,7 @@ from parquet_vec.kernels.runtime.memory import (
     WORD,
     constant_table,
     copy_bytes,
+    divide_unsigned,
     least,
     load_i64,
     load_u32,
@@ -30,9 +31,9 @@ from parquet_vec.kernels.snappy_tags import describe, element_length, element_si
 
 MOST_PIECES = 64
 _BLOCK = 1 << 16
-_SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 8, 64, 256
+_SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 10, 64, 256
 _LONGEST_HOP = 61 * _HOP_ELEMENTS
-_LONGEST_STRETCH = 24 << 10
+_LONGEST_STRETCH = 32 << 10
 
 # A hop is three 32-bit numbers, and a round is a hop of each scout.
 _TO, _MADE, _FROM = range(3)
@@ -104,7 +105,7 @@ def cut_into_blocks(lane: int, piece: int, tags: int) -> int:
     hops, last = _hop_space(), piece + (MOST_PIECES - 1) * LANE_BYTES
     copy_bytes(piece, lane, LANE_BYTES)
     while limit - source > _LONGEST_HOP and boundary < target_end:
-        base, stretch = source, least((limit - source) >> 3, _LONGEST_STRETCH)
+        base, stretch = source, least(divide_unsigned(limit - source, _SCOUTS), _LONGEST_STRETCH)
         hops_end = _scout(base, stretch, hops, tags)
         first = hop = hops
         while first < hops + _ROUND_BYTES:

@@ -15,11 +15,11 @@ from __future__ import annotations
 from functools import partial, reduce
 from typing import Any
 
-from parquet_vec.kernels.runtime.flow import countdown, increase, leave_if, variable
+from parquet_vec.kernels.runtime.flow import countdown, disguised, increase, leave_if, variable
 from parquet_vec.kernels.runtime.jit import primitive
 from parquet_vec.kernels.runtime.memory import WORD, choose, constant_table, least, load_i64, store_i64
 from parquet_vec.kernels.runtime.simd import load_bytes, shuffle_bytes, store_register
-from parquet_vec.kernels.snappy_tags import STRIDE, Tag, literal_flag, look_up, read, short_size, trailer
+from parquet_vec.kernels.snappy_tags import STRIDE, literal_flag, look_up, read, short_size, trailer
 
 LANES = 4
 SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START, JOB = range(6)
@@ -33,8 +33,12 @@ _load_bytes, _shuffle, _store_bytes = load_bytes.function, shuffle_bytes.functio
 
 @constant_table
 def _repeat_table() -> bytes:
-    """For each period up to a register's width, the shuffles that repeat it over 64 bytes."""
-    return bytes(index % max(period, 1) for period in range(_REGISTER + 1) for index in range(_LONGEST))
+    """For each period under a register's width, the shuffles that repeat it over 64 bytes."""
+    return bytes(index % max(period, 1) for period in range(_REGISTER) for index in range(_LONGEST))
+
+
+def _registers_in(size: int) -> list[Any]:
+    return [WORD(index) for index in range(size // _REGISTER)]
 
 
 class _Lane:
@@ -64,50 +68,55 @@ class _Lane:
     def step(self, steps: Any, waits: bool) -> None:
         """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""
         b = self.builder
-        source, target = b.load(self.source), b.load(self.target)
-        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
-        other, done = b.append_basic_block(), b.append_basic_block()
-
-        # By the table's masks and offsets, a short literal passes the first test, and no long element does.
-        offset = b.add(b.and_(read(b, 16, source, 1), tag.short_mask), tag.offset)
-        leave_if(b, b.icmp_signed("<", offset, tag.length), other)
-        leave_if(b, b.icmp_signed("<", b.sub(target, offset), self.start), other)
-        size = short_size(b, source) if waits else tag.size
-        origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
-        registers = [_load_bytes(b, origin, WORD(index)) for index in range(STRIDE // _REGISTER)]
-        for index, register in enumerate(registers):
-            _store_bytes(b, target, WORD(index), register)
-        increase(b, self.source, size)
+        otherwise, done = b.append_basic_block(), b.append_basic_block()
+        self._short_step(otherwise, waits)
         b.branch(done)
-
-        b.position_at_end(other)
-        self._long_move(tag, literal, source, target)
-        increase(b, self.source, tag.size)
+        b.position_at_end(otherwise)
+        self._long_step()
         increase(b, steps, WORD(-1))
         b.branch(done)
-
         b.position_at_end(done)
-        increase(b, self.target, tag.length)
 
-    def _long_move(self, tag: Tag, literal: Any, source: Any, target: Any) -> None:
-        """Move the bytes of any sound copy, or of a literal that has no trailer."""
+    def _short_step(self, otherwise: Any, waits: bool) -> None:
         b = self.builder
+        source, target = b.load(self.source), b.load(self.target)
+        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
+        # By the table's masks and offsets, a short literal passes the first test, and no long element does.
+        offset = b.add(b.and_(read(b, 16, source, 1), tag.short_mask), tag.offset)
+        leave_if(b, b.icmp_signed("<", offset, tag.length), otherwise)
+        leave_if(b, b.icmp_signed("<", b.sub(target, offset), self.start), otherwise)
+
+        increase(b, self.source, short_size(b, source) if waits else tag.size)
+        increase(b, self.target, tag.length)
+        origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
+        registers = [_load_bytes(b, origin, index) for index in _registers_in(STRIDE)]
+        for index, register in zip(_registers_in(STRIDE), registers, strict=True):
+            _store_bytes(b, target, index, register)
+
+    def _long_step(self) -> None:
+        """Decode any sound copy, or a literal that has no trailer."""
+        b = self.builder
+        # Looking the tag up anew spares the short step the registers that would keep it.
+        source, target = disguised(b, b.load(self.source)), b.load(self.target)
+        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
         offset = b.add(tag.offset, trailer(b, tag, source))
         is_stray = b.icmp_unsigned(">=", b.sub(offset, WORD(1)), b.sub(target, self.start))
         is_refused = _choose(b, literal, tag.trailer_bits, b.zext(is_stray, WORD))
         leave_if(b, b.icmp_signed("!=", is_refused, WORD(0)), self.stop)
         leave_if(b, b.icmp_signed(">", b.add(target, WORD(_LONGEST)), self._field(TARGET_END)), self.stop)
 
-        # A period under a register's width is shuffled out of the first register. Other bytes move in order.
+        increase(b, self.source, tag.size)
+        increase(b, self.target, tag.length)
         origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
-        period = _choose(b, literal, WORD(_REGISTER), _least(b, offset, WORD(_REGISTER)))
-        shuffles, moves_on = (
-            b.add(self.repeats, b.mul(period, WORD(_LONGEST))),
-            b.udiv(period, WORD(_REGISTER)),
-        )
-        for index in map(WORD, range(_LONGEST // _REGISTER)):
-            register = _load_bytes(b, origin, b.mul(index, moves_on))
-            _store_bytes(b, target, index, _shuffle(b, register, _load_bytes(b, shuffles, index)))
+        period = _choose(b, literal, WORD(_REGISTER), offset)
+        with b.if_else(b.icmp_signed("<", period, WORD(_REGISTER))) as (repeating, in_order):
+            with repeating:
+                pattern, shuffles = _load_bytes(b, origin), b.add(self.repeats, b.mul(period, WORD(_LONGEST)))
+                for index in _registers_in(_LONGEST):
+                    _store_bytes(b, target, index, _shuffle(b, pattern, _load_bytes(b, shuffles, index)))
+            with in_order:
+                for index in _registers_in(_LONGEST):
+                    _store_bytes(b, target, index, _load_bytes(b, origin, index))
 
 
 def _emit_loop(builder: Any, lanes: list[_Lane], stopped: Any) -> None:

@@ -25,6 +25,11 @@ def increase(builder: Any, place: Any, amount: Any) -> None:
     builder.store(builder.add(builder.load(place), amount), place)
 
 
+def disguised(builder: Any, word: Any) -> Any:
+    """IR for the same word, which LLVM takes for another."""
+    return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [word], side_effect=True)
+
+
 def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
     """IR for a branch that is seldom taken."""
     onward = builder.append_basic_block()
