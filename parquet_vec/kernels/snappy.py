@@ -18,23 +18,23 @@ loop leaves are decoded.
 
 from __future__ import annotations
 
-from parquet_vec.kernels.runtime.flow import stack_space
+from parquet_vec.kernels.runtime.flow import copy_in_order, stack_space
 from parquet_vec.kernels.runtime.jit import Input, helper, kernel
-from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64, store_u8
-from parquet_vec.kernels.snappy_blocks import MOST_PIECES, cut_into_blocks, worth_cutting
+from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64
+from parquet_vec.kernels.snappy_blocks import BLOCK, MOST_PIECES, cut_into_blocks
 from parquet_vec.kernels.snappy_lanes import (
     JOB,
     LANE_BYTES,
     LANES,
     SOURCE,
     SOURCE_END,
-    STRIDE,
     TARGET,
     TARGET_END,
     TARGET_START,
     run_lanes,
 )
 from parquet_vec.kernels.snappy_tags import (
+    STRIDE,
     element_length,
     element_offset,
     element_size,
@@ -81,10 +81,7 @@ def _decode_exactly(lane: int, tags: int) -> int:
             origin = target - element_offset(tags, source)
             if (origin == target) | (origin < load_i64(lane, TARGET_START)):
                 return _DAMAGED
-            done = 0
-            while done < length:
-                store_u8(target, done, load_u8(origin, done))
-                done += 1
+            copy_in_order(target, origin, length)
         source = after
         target += length
         if target_end - target >= STRIDE:
@@ -115,10 +112,9 @@ def decompress(jobs: Input) -> int:
             busy += 1
         elif busy == 0:
             return -1
-        elif busy == 1 and may_cut and worth_cutting(lanes):
-            busy, piece, pieces_end = 0, pieces, cut_into_blocks(lanes, pieces, tags)
-            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES
-            was_cut = True
+        elif (busy == 1) & may_cut & (load_i64(lanes, TARGET_END) - load_i64(lanes, TARGET) > 2 * BLOCK):
+            piece, pieces_end, was_cut = pieces, cut_into_blocks(lanes, pieces, tags), True
+            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but room stopped it
             continue
         else:
             lane = run_lanes(lanes, busy, tags)

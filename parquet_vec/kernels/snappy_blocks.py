@@ -26,14 +26,23 @@ from parquet_vec.kernels.runtime.memory import (
     store_i32,
     store_i64,
 )
-from parquet_vec.kernels.snappy_lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START
+from parquet_vec.kernels.snappy_lanes import (
+    LANE_BYTES,
+    LANES,
+    SOURCE,
+    SOURCE_END,
+    TARGET,
+    TARGET_END,
+    TARGET_START,
+)
 from parquet_vec.kernels.snappy_tags import describe, element_length, element_size, read
 
 MOST_PIECES = 64
-_BLOCK = 1 << 16
+BLOCK = 1 << 16
 _SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 10, 64, 256
 _LONGEST_HOP = 61 * _HOP_ELEMENTS
 _LONGEST_STRETCH = 32 << 10
+_SAMPLE_ELEMENTS, _SAMPLE_BYTES = 128, 8192
 
 # A hop is three 32-bit numbers, and a round is a hop of each scout.
 _TO, _MADE, _FROM = range(3)
@@ -54,7 +63,7 @@ def _move_table() -> bytes:
 
 @primitive("None")
 def _hop(builder: Any, hops: Any, base: Any, moves: Any) -> None:
-    """Complete a round of hops, from their starts."""
+    """Complete a round of hops, from their starts. A scout's `_TO` and `_MADE` share a register."""
     records = [builder.add(hops, WORD(scout * _HOP_BYTES)) for scout in range(_SCOUTS)]
     states = [variable(builder, read(builder, 32, record, 4 * _FROM)) for record in records]
     with countdown(builder, WORD(_HOP_ELEMENTS)):
@@ -89,46 +98,47 @@ def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
 
 
 @helper
-def worth_cutting(lane: int) -> int:
-    """Whether a lane has some blocks left, and they are neither long literals nor long copies."""
-    size = load_i64(lane, SOURCE_END) - load_i64(lane, SOURCE)
-    length = load_i64(lane, TARGET_END) - load_i64(lane, TARGET)
-    return (length > 2 * _BLOCK) & (length < 10 * size) & (8 * size < 7 * length)
-
-
-@helper
 def cut_into_blocks(lane: int, piece: int, tags: int) -> int:
-    """Divide what a lane has left into lanes at `piece`, and return their end. The last has the rest."""
+    """Move blocks from the front of a lane into lanes at `piece`, and return the end of those."""
     source, target = load_i64(lane, SOURCE), load_i64(lane, TARGET)
-    limit, target_end = load_i64(lane, SOURCE_END) - _LONGEST_HOP, load_i64(lane, TARGET_END)
-    boundary = target + _BLOCK - ((target - load_i64(lane, TARGET_START)) & (_BLOCK - 1))
-    hops, last = _hop_space(), piece + (MOST_PIECES - 1) * LANE_BYTES
-    copy_bytes(piece, lane, LANE_BYTES)
-    while limit - source > _LONGEST_HOP and boundary < target_end:
-        base, stretch = source, least(divide_unsigned(limit - source, _SCOUTS), _LONGEST_STRETCH)
-        hops_end = _scout(base, stretch, hops, tags)
-        first = hop = hops
-        while first < hops + _ROUND_BYTES:
+    boundary = target + BLOCK - ((target - load_i64(lane, TARGET_START)) & (BLOCK - 1))
+    # The lane goes on beside the pieces, so its own share needs no scouts.
+    limit = load_i64(lane, SOURCE_END) - _LONGEST_HOP
+    limit -= divide_unsigned(limit - source, LANES + 1)
+    hops, last = _hop_space(), piece + MOST_PIECES * LANE_BYTES
+    while source + _SAMPLE_BYTES < limit:
+        # Long literals are copied in less time than scouts take to pass them.
+        ahead, count = source, 0
+        while count < _SAMPLE_ELEMENTS:
+            ahead += element_size(tags, ahead)
+            count += 1
+            if ahead > source + _SAMPLE_BYTES:
+                return piece
+
+        base, first, hop = source, hops, hops
+        hops_end = _scout(base, least(divide_unsigned(limit - base, _SCOUTS), _LONGEST_STRETCH), hops, tags)
+        while first < hops + _ROUND_BYTES:  # through each scout's hops in turn
             start, made = base + load_u32(hop, _FROM), load_u32(hop, _MADE)
             if source < start:
                 target += element_length(tags, source)
                 source += element_size(tags, source)
             else:
-                if source == start and target + made <= boundary:
+                if (source == start) & (target + made <= boundary):
                     source = base + load_u32(hop, _TO)
                     target += made
                 hop += _ROUND_BYTES
                 if hop >= hops_end:
                     first = hop = first + _HOP_BYTES
             if target >= boundary:
-                if target > boundary or boundary >= target_end or source > limit or piece == last:
-                    return piece + LANE_BYTES
+                is_outside = (target >= load_i64(lane, TARGET_END)) | (source >= load_i64(lane, SOURCE_END))
+                if is_outside | (target > boundary) | (piece == last):
+                    return piece
+                copy_bytes(piece, lane, LANE_BYTES)
                 store_i64(piece, SOURCE_END, source)
                 store_i64(piece, TARGET_END, target)
+                store_i64(lane, SOURCE, source)
+                store_i64(lane, TARGET, target)
+                store_i64(lane, TARGET_START, target)
                 piece += LANE_BYTES
-                copy_bytes(piece, lane, LANE_BYTES)
-                store_i64(piece, SOURCE, source)
-                store_i64(piece, TARGET, target)
-                store_i64(piece, TARGET_START, target)
-                boundary += _BLOCK
-    return piece + LANE_BYTES
+                boundary += BLOCK
+    return piece

@@ -6,8 +6,11 @@
         elif it is a sound one of at most 64 bytes:            move 64 bytes, and count one more step
         else:                                                  stop, and name the lane
 
+In logs and URLs many copies are longer than 32 bytes, and the first branch would often be guessed wrong. So
+while all lanes are busy and one holds such a page, every move is of 64 bytes.
+
 A move writes past its element, but inside the target, where the next elements write again.
-The loop is LLVM IR, since Numba takes seconds to compile a copy of the step for every lane.
+The loop is LLVM IR, so that Python can emit a copy of the step for every lane.
 """
 
 from __future__ import annotations
@@ -19,14 +22,25 @@ from parquet_vec.kernels.runtime.flow import countdown, disguised, increase, lea
 from parquet_vec.kernels.runtime.jit import primitive
 from parquet_vec.kernels.runtime.memory import WORD, choose, constant_table, least, load_i64, store_i64
 from parquet_vec.kernels.runtime.simd import load_bytes, shuffle_bytes, store_register
-from parquet_vec.kernels.snappy_tags import STRIDE, literal_flag, look_up, read, short_size, trailer
+from parquet_vec.kernels.snappy_tags import (
+    STRIDE,
+    WIDE_STRIDE,
+    literal_flag,
+    look_up,
+    read,
+    short_size,
+    trailer,
+    wide_tag_table,
+)
 
 LANES = 4
+"""Four fill the registers of x86, and more gain nothing on ARM."""
 SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START, JOB = range(6)
 LANE_BYTES = 48
 """A lane is those six addresses. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
 
-_REGISTER, _LONGEST = 16, 2 * STRIDE
+_REGISTER, _LONGEST = 16, 64
+_WIDE_RATIO = 5  # a page that has shrunk more than this is mostly long copies
 _choose, _least, _load, _store = choose.function, least.function, load_i64.function, store_i64.function
 _load_bytes, _shuffle, _store_bytes = load_bytes.function, shuffle_bytes.function, store_register.function
 
@@ -44,8 +58,9 @@ def _registers_in(size: int) -> list[Any]:
 class _Lane:
     """Emits the code of one lane, whose source and target stay in registers while the loop runs."""
 
-    def __init__(self, builder: Any, record: Any, tags: Any, repeats: Any) -> None:
-        self.builder, self.record, self.tags, self.repeats = builder, record, tags, repeats
+    def __init__(self, builder: Any, record: Any, stride: int, tags: Any, repeats: Any) -> None:
+        self.builder, self.record = builder, record
+        self.stride, self.tags, self.repeats = stride, tags, repeats
         self.source, self.target = (variable(builder, self._field(name)) for name in (SOURCE, TARGET))
         self.start = self._field(TARGET_START)
         self.stop = builder.append_basic_block()
@@ -60,10 +75,10 @@ class _Lane:
     def safe_steps(self) -> Any:
         """How many short elements surely start in the source, and have a stride of target. Stop if none."""
         b = self.builder
-        source_left = b.sub(b.add(self._field(SOURCE_END), WORD(STRIDE - 1)), b.load(self.source))
+        source_left = b.sub(b.add(self._field(SOURCE_END), WORD(self.stride - 1)), b.load(self.source))
         room = _least(b, source_left, b.sub(self._field(TARGET_END), b.load(self.target)))
-        leave_if(b, b.icmp_signed("<", room, WORD(STRIDE)), self.stop)
-        return b.udiv(room, WORD(STRIDE))
+        leave_if(b, b.icmp_signed("<", room, WORD(self.stride)), self.stop)
+        return b.udiv(room, WORD(self.stride))
 
     def step(self, steps: Any, waits: bool) -> None:
         """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""
@@ -73,7 +88,7 @@ class _Lane:
         b.branch(done)
         b.position_at_end(otherwise)
         self._long_step()
-        increase(b, steps, WORD(-1))
+        increase(b, steps, WORD(-1))  # it may have used two strides
         b.branch(done)
         b.position_at_end(done)
 
@@ -89,8 +104,8 @@ class _Lane:
         increase(b, self.source, short_size(b, source) if waits else tag.size)
         increase(b, self.target, tag.length)
         origin = _choose(b, literal, b.add(source, WORD(1)), b.sub(target, offset))
-        registers = [_load_bytes(b, origin, index) for index in _registers_in(STRIDE)]
-        for index, register in zip(_registers_in(STRIDE), registers, strict=True):
+        registers = [_load_bytes(b, origin, index) for index in _registers_in(self.stride)]
+        for index, register in zip(_registers_in(self.stride), registers, strict=True):
             _store_bytes(b, target, index, register)
 
     def _long_step(self) -> None:
@@ -137,12 +152,30 @@ def _emit_loop(builder: Any, lanes: list[_Lane], stopped: Any) -> None:
         lane.save()
 
 
+def _has_long_elements(builder: Any, record: Any) -> Any:
+    source, source_end, target, target_end = (_load(builder, record, WORD(field)) for field in range(4))
+    bound = builder.mul(builder.sub(source_end, source), WORD(_WIDE_RATIO))
+    return builder.icmp_signed(">", builder.sub(target_end, target), bound)
+
+
 @primitive("int")
 def run_lanes(builder: Any, first: Any, busy: Any, tags: Any) -> Any:
     """Decode in `busy` lanes until one is near its end, or meets a rare or damaged element. Return it."""
+    records = [builder.add(first, WORD(index * LANE_BYTES)) for index in range(LANES)]
     stopped, repeats = variable(builder, first), _repeat_table.function(builder)
-    for count in range(1, LANES + 1):
+
+    def loop(count: int, stride: int, tags: Any) -> None:
+        lanes = [_Lane(builder, record, stride, tags, repeats) for record in records[:count]]
+        _emit_loop(builder, lanes, stopped)
+
+    for count in range(1, LANES):
         with builder.if_then(builder.icmp_signed("==", busy, WORD(count))):
-            records = [builder.add(first, WORD(index * LANE_BYTES)) for index in range(count)]
-            _emit_loop(builder, [_Lane(builder, record, tags, repeats) for record in records], stopped)
+            loop(count, STRIDE, tags)
+    with builder.if_then(builder.icmp_signed("==", busy, WORD(LANES))):
+        is_wide = reduce(builder.or_, [_has_long_elements(builder, record) for record in records])
+        with builder.if_else(is_wide) as (wide, narrow):
+            with wide:
+                loop(LANES, WIDE_STRIDE, wide_tag_table.function(builder))
+            with narrow:
+                loop(LANES, STRIDE, tags)
     return builder.load(stopped)

@@ -14,8 +14,8 @@ from llvmlite import ir
 from parquet_vec.kernels.runtime.jit import primitive
 from parquet_vec.kernels.runtime.memory import BYTE, WORD, choose, constant_table, pointer
 
-STRIDE = 32
-"""A short element takes at most this many bytes of its source, and of its target."""
+STRIDE, WIDE_STRIDE = 32, 64
+"""A short element takes at most a stride of its source, and of its target. There is a table for each."""
 
 
 class Tag(NamedTuple):
@@ -36,24 +36,28 @@ class Tag(NamedTuple):
 _SHIFTS, _WIDTHS = Tag(0, 16, 32, 40, 56), Tag(16, 16, 8, 8, 8)
 
 
-def describe(tag: int) -> Tag:
+def describe(tag: int, stride: int = STRIDE) -> Tag:
     """The row for a tag."""
     kind, length = tag & 3, (tag >> 2) + 1
     if kind == 0 and length <= 60:
-        return Tag(0, length if length < STRIDE else 0, length, 0, 1 + length)
+        return Tag(0, length if length < stride else 0, length, 0, 1 + length)
     if kind == 0:
         return Tag(0, 0, 1, 8 * (length - 60), 2 + length - 60)
     if kind == 1:
         return Tag(0xFF, tag >> 5 << 8, 4 + (tag >> 2 & 7), 8, 2)
     if kind == 2:
-        return Tag(0xFFFF if length <= STRIDE else 0, 0, length, 16, 3)
+        return Tag(0xFFFF if length <= stride else 0, 0, length, 16, 3)
     return Tag(0, 0, length, 32, 5)
 
 
-@constant_table
-def tag_table() -> bytes:
-    """A `Tag` for each first byte."""
-    return struct.pack("<256Q", *(sum(map(lshift, describe(tag), _SHIFTS)) for tag in range(256)))
+def _table(stride: int) -> Any:
+    def rows() -> bytes:
+        return struct.pack("<256Q", *(sum(map(lshift, describe(tag, stride), _SHIFTS)) for tag in range(256)))
+
+    return constant_table(rows)
+
+
+tag_table, wide_tag_table = _table(STRIDE), _table(WIDE_STRIDE)
 
 
 def read(builder: Any, bits: int, address: Any, skip: Any = 0) -> Any:

@@ -32,16 +32,16 @@ def _patterns(rng, size):
     return b"".join(rng.randbytes(rng.randint(1, 20)) * rng.randint(50, 99) for _ in range(size // 50 + 1))
 
 
-def _text_and_noise(rng, size):
-    parts = [(_text(rng, 300), rng.randbytes(rng.choice([61, 300, 2000]))) for _ in range(20)]
-    return b"".join(text + noise for text, noise in rng.choices(parts, k=size // 361 + 1))
+def _ids_and_noise(rng, size):
+    parts = range(size // 3000 + 1)
+    return b"".join(_ids(rng, 3000) + rng.randbytes(rng.choice([61, 300, 2000])) for _ in parts)
 
 
 CONTENTS = {
     "text": _text,
     "ids": _ids,
     "patterns": _patterns,
-    "text and noise": _text_and_noise,
+    "ids and noise": _ids_and_noise,
     "noise": lambda rng, size: rng.randbytes(size),
     "zeros": lambda rng, size: bytes(size),
 }

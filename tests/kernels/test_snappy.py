@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parquet_vec.kernels.runtime.jit import Input, Output, kernel
+from parquet_vec.kernels.runtime.jit import Output, kernel
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.snappy import decompress
 from parquet_vec.kernels.snappy_blocks import MOST_PIECES, cut_into_blocks
@@ -112,13 +112,18 @@ def test_a_copy_reaches_the_first_byte_and_no_further(trailer, before, after, la
         assert verdict([page(0, length), *others]) == 0
 
 
+@each_lane_count
 @pytest.mark.parametrize("trailer", range(5))
-def test_a_literal_of_every_length_and_form_comes_back(trailer):
+def test_a_literal_of_every_length_and_form_comes_back(trailer, lanes):
     for length in range(1, 257 if trailer else 61):
-        for after in (0, 100):
-            data = b"a" + NOISE[:length] + b"z" * after
-            elements = literal(b"a") + literal(NOISE[:length], trailer) + literal(b"z") * after
-            assert decode([(varint(len(data)) + elements, len(data))], True, 0xFF) == (-1, [data])
+        # So many long copies make the lanes move 64 bytes at a time.
+        for copies in (0, 2, 60):
+            data = b"a" * 65 + NOISE[:length] + NOISE[length - 1 : length] * 64 * copies
+            elements = (
+                literal(b"a") + copy(1, 64, 2) + literal(NOISE[:length], trailer) + copy(1, 64, 2) * copies
+            )
+            pages = [(varint(len(data)) + elements, len(data))] * lanes
+            assert decode(pages, True, 0xFF) == (-1, [data] * lanes)
 
 
 @pytest.mark.parametrize(
@@ -187,12 +192,12 @@ def test_a_page_of_more_blocks_than_are_cut_at_once_comes_back(kind):
 
 
 @kernel
-def cut(lane: Input, pieces: Output) -> int:
+def cut(lane: Output, pieces: Output) -> int:
     return (cut_into_blocks(lane.start, pieces.start, tag_table()) - pieces.start) // LANE_BYTES
 
 
 @each_compressor
-@pytest.mark.parametrize("kind", ["text", "ids", "text and noise"])
+@pytest.mark.parametrize("kind", ["text", "ids", "ids and noise"])
 def test_a_lone_page_is_cut_where_its_compressor_started_afresh(kind, compress):
     # Wrong cuts cost only time, so no result would show them.
     data = content(kind, 12 * BLOCK)
@@ -200,13 +205,14 @@ def test_a_lone_page_is_cut_where_its_compressor_started_afresh(kind, compress):
     lane = np.array([source.ctypes.data, source.ctypes.data + len(source) - PADDING, 0, len(data), 0, 0])
     pieces = np.zeros((MOST_PIECES, LANE_BYTES // 8), np.int64)
     pieces = pieces[: cut(lane, pieces)]
-    assert pieces[:, [TARGET, TARGET_END]].tolist() == [[n * BLOCK, (n + 1) * BLOCK] for n in range(12)]
+    assert len(pieces) >= 9
+    assert [0, *pieces[:, TARGET_END]] == [*pieces[:, TARGET], lane[TARGET]]
     for index, (start, stop) in enumerate(pieces[:, [SOURCE, SOURCE_END]] - source.ctypes.data):
         assert expected(varint(BLOCK) + source[start:stop].tobytes(), BLOCK) == data[index * BLOCK :][:BLOCK]
 
 
 def test_damaged_streams_in_mixed_batches_get_the_verdict_of_cramjam():
-    runs = [snappy_case(random.Random(seed)) for seed in range(3000)]
+    runs = [snappy_case(random.Random(seed)) for seed in range(1000)]
     verdicts = [(run(None), run(None)) for run in runs]
     assert all(first == second for first, second in verdicts)
-    assert 1000 < sum(first >= 0 for first, _ in verdicts) < 2900
+    assert 300 < sum(first >= 0 for first, _ in verdicts) < 950

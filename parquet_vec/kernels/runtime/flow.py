@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 
 from parquet_vec.kernels.runtime.jit import primitive
-from parquet_vec.kernels.runtime.memory import WORD
+from parquet_vec.kernels.runtime.memory import BYTE, WORD, pointer
 
 
 def variable(builder: Any, value: Any) -> Any:
@@ -47,6 +47,16 @@ def countdown(builder: Any, turns: Any) -> Iterator[Any]:
     increase(builder, left, WORD(-1))
     builder.cbranch(builder.icmp_signed(">", builder.load(left), WORD(0)), turn, done).set_weights([100, 1])
     builder.position_at_end(done)
+
+
+@primitive("None")
+def copy_in_order(builder: Any, target: Any, source: Any, size: Any) -> None:
+    """Copy one or a few bytes, one by one, so that a source just before the target repeats."""
+    with countdown(builder, size) as left:
+        done = disguised(builder, builder.sub(size, builder.load(left)))  # or LLVM makes a large vector loop
+        builder.store(
+            builder.load(pointer(builder, BYTE, source, done)), pointer(builder, BYTE, target, done)
+        )
 
 
 def stack_space(size: int) -> Any:
