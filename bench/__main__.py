@@ -59,7 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
         parser.error("--threads and --scale must be positive")
     if options.publish and options.file:
         parser.error("--publish is for the benchmark's own files; leave out --file")
-    cases = [Case(f"file/{path.name}", [path]) for path in options.file]
+    cases = [Case(f"file/{path.name}", [path], options={"mapped": True}) for path in options.file]
     cases += select(options.k or ([] if cases else ["*"]))
     data = Data(options.data, options.scale, options.confirm or options.publish)
     if options.list or options.paths:

@@ -3,7 +3,7 @@
 from bench.cases.case import Case
 from bench.cases.files import LINEITEM, MILLION, MIXED, PLAIN, classic_twelve, shaped, single
 from bench.contenders import hand_over, whole
-from bench.data.files import WRITERS, Random, Tpch
+from bench.data.files import WRITERS, Random, Recipe, Tpch
 from bench.measure.floor import floor
 
 
@@ -55,8 +55,9 @@ _CHECKSUMS = {"write_page_checksum": True}
 _NO_CHECKSUMS = {"page_checksum_verification": False}
 
 
-def _reads(suite: str, files: dict[str, Random], target: str = "") -> list[Case]:
-    return [Case(f"{suite}/{name}", [file], target=target) for name, file in files.items()]
+def _reads(suite: str, files: dict[str, Recipe], target: str = "") -> list[Case]:
+    options = {"mapped": target == "uncompressed"}
+    return [Case(f"{suite}/{name}", [file], options=options, target=target) for name, file in files.items()]
 
 
 CASES = [
@@ -64,7 +65,7 @@ CASES = [
     *_reads("classic-large", classic_twelve(5 * MILLION, MILLION), "uncompressed"),
     *_reads("encodings", _ENCODINGS, "uncompressed"),
     *_reads("types", _TYPES, "uncompressed"),
-    Case("lineitem/uncompressed", [LINEITEM], target="uncompressed"),
+    *_reads("lineitem", {"uncompressed": LINEITEM}, "uncompressed"),
     Case("lineitem/snappy", [Tpch(codec="SNAPPY")], target="other-files"),
     Case("lineitem/zstd", [Tpch(codec="ZSTD(1)")], target="other-files"),
     *_reads("writers", {writer: Random(MIXED, 500_000, writer=writer) for writer in WRITERS}, "other-files"),

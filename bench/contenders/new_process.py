@@ -10,7 +10,7 @@ from time import perf_counter
 
 from bench.contenders.libraries import configure
 from bench.contenders.whole import read_ours, whole
-from bench.model import Entry, Role
+from bench.model import Entry
 
 _ROOT = Path(__file__).parents[2]
 
@@ -40,7 +40,6 @@ def first_read(large: Path, tiny: Path, *, threads: int) -> list[Entry]:
     entries = [
         replace(entry, clock=partial(clock, number))
         for number, entry in enumerate(whole(large, threads=threads))
-        if entry.role != Role.REFERENCE
     ]
     return [replace(entries[0], prepare=fill_caches), *entries[1:]]
 

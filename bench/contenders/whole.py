@@ -53,11 +53,12 @@ def read_arrow_rs(path: Path, batch_size: int) -> Any:
     return library("arro3.io").read_parquet(path, batch_size=batch_size).read_all()
 
 
-def whole(path: Path, *, threads: int) -> list[Entry]:
+def whole(path: Path, *, threads: int, mapped: bool = False) -> list[Entry]:
     """Each library to its own table. arrow-rs decodes on one thread whatever is asked."""
+    beside = Entry(MAPPED, partial(read_ours, path, threads, memory_map=True), role=Role.REFERENCE)
     return [
         ours(partial(read_ours, path, threads)),
-        Entry(MAPPED, partial(read_ours, path, threads, memory_map=True), role=Role.REFERENCE),
+        *([beside] if mapped else []),
         *polars_entries(lambda: library("polars").scan_parquet(path, glob=False)),
         *pyarrow_entries(path, threads),
         *duckdb_entries(f"FROM {sql_source(path)}"),

@@ -1,6 +1,7 @@
 """Contenders take turns; those that cannot win retire early; the winners' results are compared."""
 
 import gc
+from math import inf
 from statistics import median
 from time import perf_counter
 
@@ -11,28 +12,29 @@ from bench.model import Entry, Role, Score, describe
 
 FAILURES = (Exception, PanicException)
 MAX_ROUNDS = 200
-HOPELESS = 3.0
-"""A rival this many times slower than the best one runs no more."""
+HOPELESS = 2.5
+"""A rival's setting that is this many times slower than the best of all, in its first run, runs no more."""
+BEHIND = 1.3
+"""Nor does one that is this many times slower after two runs."""
 OUTCLASSED = 1.2
-"""Nor does a setting this many times slower than its library's best."""
-BEHIND = 1.5
-"""Where there is no warm-up, turns are dear, and this gap to the best rival is enough."""
-NOISE_SECONDS = 0.02
-"""A first run may lose this much to lazy set-up, so a smaller gap proves nothing yet."""
+"""Nor does any setting that is this many times slower than its library's best, once a run counts."""
+NOISE_SECONDS = 0.005
+"""A smaller gap than this proves nothing in the first runs."""
+SET_UP_SECONDS = 0.02
+"""A first run may lose this much to lazy set-up."""
 
 Times = dict[Entry, list[float]]
 
 
 def _retires(entry: Entry, times: Times, warm_up: bool) -> bool:
     best = {other: min(samples) for other, samples in times.items() if samples}
-    own = [seconds for other, seconds in best.items() if other.name == entry.name]
-    rivals = [s for other, s in best.items() if other.role == Role.RIVAL and other.name != entry.name]
+    own = min(seconds for other, seconds in best.items() if other.name == entry.name)
+    is_rival = entry.role == Role.RIVAL
+    leader = min(seconds for other, seconds in best.items() if other.role == Role.RIVAL) if is_rival else inf
     runs = len(times[entry])
-    if not warm_up:
-        return entry.role == Role.RIVAL and best[entry] > BEHIND * min(own + rivals)
-    gap = best[entry] - (NOISE_SECONDS if runs < 3 else 0)
-    hopeless = entry.role == Role.RIVAL and bool(rivals) and gap > HOPELESS * min(rivals)
-    return hopeless or (runs > 1 and gap > OUTCLASSED * min(own))
+    gap = best[entry] - (NOISE_SECONDS if runs < 4 else 0)
+    behind = gap > BEHIND * leader if runs > 1 else gap - SET_UP_SECONDS > HOPELESS * leader
+    return behind or (runs > warm_up and gap > OUTCLASSED * own)
 
 
 def _take_turns(

@@ -169,3 +169,17 @@ def test_the_command_races_checks_and_reports(tmp_path, capsys, monkeypatch):
     assert 0 < results[0]["gil_share"] < 1
     assert len(results[1]["scores"]) == 5
     assert "## Summary" in capsys.readouterr().out
+
+
+def test_one_unlucky_run_does_not_retire_the_fastest_rival():
+    def rival(name, *seconds):
+        return Entry(name, lambda: TABLE, clock=iter(seconds).__next__)
+
+    rivals = [
+        rival("unlucky", 2.4, 1, 1),
+        rival("steady", 1.2, 1.2, 1.2),
+        rival("slow", 2, 2),
+        rival("far", 9),
+    ]
+    scores = race(rivals, 0, rounds=3, warm_up=False)
+    assert [(score.value, score.repeats) for score in scores] == [(1, 3), (1.2, 3), (2, 2), (9, 1)]
