@@ -75,7 +75,7 @@ def _verdict(row: Row, counts: list[int]) -> str:
 
 
 def _summary_row(row: Row, counts: list[int]) -> dict[str, str]:
-    target, rated = row.target, min(len(row.ratios(threads)) for threads in counts)
+    target, rated = row.target, min(len(row.ratios(n)) for n in thread_counts(row.results))
     cells = {
         "Cases": target.title,
         "Count": str(row.size) if rated == row.size else f"{rated} of {row.size}",
