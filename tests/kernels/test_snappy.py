@@ -160,6 +160,13 @@ def test_a_stream_that_is_cut_short_is_damaged_though_its_other_bytes_follow():
     assert found == [0] * len(stream) + [-1]
 
 
+@each_lane_count
+def test_padding_that_looks_like_a_literal_is_not_read_to_beyond_its_end(lanes):
+    stream = varint(5000) + literal(NOISE[:60]) * 5
+    for size in range(len(stream) + 1):
+        assert check([(stream[:size], 5000)] * lanes, True, literal(NOISE[:60])[0]) >= 0
+
+
 def test_neighbours_in_one_array_keep_their_bytes_and_one_damaged_job_in_thousands_is_named():
     rng = random.Random(2)
     pages = [(crafted(rng, size), size) for size in rng.choices(range(1, 400), k=300)] * 20
@@ -189,6 +196,12 @@ def test_a_page_of_more_blocks_than_are_cut_at_once_comes_back(kind):
     assert decode([(stream, len(data))], True, 0xFF) == (-1, [data])
     reaches_back = varint(len(data) + 64) + stream[len(varint(len(data))) :] + copy(len(data), 64, 4)
     assert decode([(reaches_back, len(data) + 64)], False, 0xFF) == (-1, [data + data[:64]])
+
+
+@pytest.mark.parametrize("size", [3 * BLOCK, 3 * BLOCK + 5, 13 * BLOCK])
+def test_a_large_page_that_makes_more_or_less_than_it_declares_is_damaged(size):
+    elements = COMPRESSORS["pyarrow"](content("ids", 12 * BLOCK))[3:]
+    assert verdict([(varint(size) + elements, size)]) == 0
 
 
 @kernel
