@@ -105,8 +105,9 @@ class _FileReader(DescriptorReader):
     """Owns its descriptor."""
 
     def __init__(self, path: str, name: str, version: FileVersion | None) -> None:
-        self.name, self.descriptor = name, os.open(path, os.O_RDONLY)
-        self._closing = Finalizer(os.close, self.descriptor)
+        # One step in C, or Ctrl-C could strike before anything owns the descriptor.
+        (self._closing,) = map(Finalizer, [os.close], map(os.open, [path], [os.O_RDONLY]))
+        self.name, self.descriptor = name, self._closing.args[0]
         status = os.fstat(self.descriptor)
         if version:
             version.check(self.descriptor, status)
