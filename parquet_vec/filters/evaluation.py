@@ -12,7 +12,7 @@ from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import compare
 from parquet_vec.kernels.compute.intern import intern
 from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.layout import layout_of
+from parquet_vec.vectors.layout import flat_vector, layout_of
 
 Test: TypeAlias = Callable[[Any], np.ndarray]
 """From a flat vector to a new bool array."""
@@ -31,7 +31,10 @@ def comparison(type: DataType, holds: Callable[[Any, Any], Any], key: Any) -> Te
     layout = layout_of(type)
     if layout.is_views:
         return _on_views(compare.order_views, key, int.from_bytes(key[:4].ljust(4, b"\0"), "big"), accepted)
-    kernel = compare.order_wide_integers if type.kind == "decimal" else compare.order_fixed
+    if type.kind == "uint":  # of 128 bits, which sort as their bytes do in big-endian order
+        test = _on_rows(compare.order_fixed, layout.width, _row(type, key)[::-1], accepted)
+        return lambda vector: test(flat_vector(type, vector.values[:, ::-1]))
+    kernel = compare.order_wide_integers if type.bits else compare.order_fixed
     return _on_rows(kernel, layout.width, _row(type, key), accepted)
 
 
@@ -67,7 +70,7 @@ def _number_dtype(type: DataType) -> np.dtype | None:
 
 
 def _row(type: DataType, key: Any) -> bytes:
-    return key.to_bytes(type.bits // 8, "little", signed=True) if type.kind == "decimal" else key
+    return key.to_bytes(type.bits // 8, "little", signed=type.kind != "uint") if type.bits else key
 
 
 def _among_numbers(keys: np.ndarray) -> Test:
