@@ -14,10 +14,12 @@ except ImportError as error:
     raise ImportError('parquet_vec.dask needs the "dask" extra: pip install ".[dask]"') from error
 
 import parquet_vec as pv
+from parquet_vec.format.pandas_index import split_index
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.pandas_arrays import pandas_array
 from parquet_vec.interop.pandas_metadata import SavedColumn, SavedFrame
+from parquet_vec.interop.saved_index import SavedIndex
 from parquet_vec.vectors.python_values import require_unique
 
 _NO_ROWS = slice(0, 0)
@@ -33,6 +35,7 @@ def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
     splits = pv.plan_splits(source, **options)
     options.pop("target_bytes", None)
     empty = pv.read_table(splits[0], rows=_NO_ROWS) if splits else pv.read_table(source, **options)
+    empty = _with_index_columns(empty)
     reader = _PartitionReader(empty, splits)
     meta = reader.conform(empty)
     unknown = [label for label, name in reader.names.items() if reader.has_unknown_categories(name)]
@@ -44,20 +47,31 @@ def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
         return dd.from_map(reader, splits, meta=meta, label="read-parquet-vec", enforce_metadata=False)
 
 
+def _with_index_columns(table: pv.Table) -> pv.Table:
+    aside = table.saved_index
+    schema = Schema([*table.schema, *aside.fields], table.schema.metadata)
+    labels = SavedIndex(labels=aside.labels)
+    return pv.Table(schema, [*table.columns, *aside.columns], table.num_rows, table.stats, labels)
+
+
 class _PartitionReader:
     """Reads a split into dtypes that follow from the schema, and not from the split's own values."""
 
     def __init__(self, empty: pv.Table, splits: Sequence[pv.Split]) -> None:
         names, frame = empty.column_names, empty.to_pandas()
         require_unique(names)
-        self.metadata = empty.schema.metadata
         self.index_names = [
             names[level] for level in SavedFrame(empty.schema.metadata).index_positions(names)
         ]
         column_names = [name for name in names if name not in self.index_names]
         self.names = dict(zip(frame.columns, column_names, strict=True))
         dtypes = dict(zip(column_names, frame.dtypes, strict=True))
-        dtypes |= {name: frame.index.get_level_values(n).dtype for n, name in enumerate(self.index_names)}
+        saved_levels = split_index(empty.schema.metadata)[0]
+        has_ranges = bool(empty.saved_index.labels)
+        kept = [at for at in saved_levels if (at in self.index_names if isinstance(at, str) else has_ranges)]
+        self.levels = {name: kept.index(name) for name in self.index_names}
+        """Where each of those is in the index, which may also have levels that were saved as ranges."""
+        dtypes |= {name: frame.index.get_level_values(n).dtype for name, n in self.levels.items()}
         self.dtypes = {field.name: _for_any_values(field, dtypes[field.name]) for field in empty.schema}
         ordered = [field.name for field in empty.schema if field.type.ordered]
         if ordered and splits:
@@ -73,19 +87,14 @@ class _PartitionReader:
         return isinstance(dtype, pd.CategoricalDtype) and dtype.categories is None
 
     def conform(self, table: pv.Table) -> pd.DataFrame:
-        # Each file has pandas metadata of its own, but the first one's decides the index and the labels.
-        schema = Schema(table.schema, self.metadata)
-        frame = pv.Table(schema, table.columns, table.num_rows, table.stats).to_pandas()
+        frame = table.to_pandas()
         for position, name in enumerate(name for name in table.column_names if name not in self.index_names):
             if (column := frame.iloc[:, position]).dtype != self.dtypes[name]:
                 frame.isetitem(position, column.astype(self.dtypes[name]))
-        levels = [
-            frame.index.get_level_values(n).astype(self.dtypes[name])
-            for n, name in enumerate(self.index_names)
-        ]
-        if len(levels) > 1:
-            return frame.set_axis(pd.MultiIndex.from_arrays(levels))
-        return frame.set_axis(levels[0] if levels else pd.RangeIndex(len(frame)))
+        levels = [frame.index.get_level_values(n) for n in range(frame.index.nlevels)]
+        for name, n in self.levels.items():
+            levels[n] = levels[n].astype(self.dtypes[name])
+        return frame.set_axis(pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0])
 
 
 def _for_any_values(field: Field, dtype: Any) -> Any:

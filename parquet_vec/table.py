@@ -7,8 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.errors import printable
+from parquet_vec.format.pandas_index import with_row_labels
 from parquet_vec.format.schema import Schema, no_such_column
 from parquet_vec.interop.optional import require
+from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
+from parquet_vec.interop.table_array import table_array
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors import display, python_values
 from parquet_vec.vectors.base import ColumnVector
@@ -23,11 +26,19 @@ if TYPE_CHECKING:
 class Table:
     """The result of a read: one contiguous vector for each column."""
 
-    def __init__(self, schema: Schema, columns: list[ColumnVector], num_rows: int, stats: ReadStats) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        columns: list[ColumnVector],
+        num_rows: int,
+        stats: ReadStats,
+        saved_index: SavedIndex = NO_INDEX,
+    ) -> None:
         self.schema = schema
         self.columns = columns
         self.num_rows = num_rows
         self.stats = stats
+        self.saved_index = saved_index
 
     @property
     def column_names(self) -> list[str]:
@@ -42,6 +53,15 @@ class Table:
     def __len__(self) -> int:
         return self.num_rows
 
+    def __eq__(self, other: object) -> bool:
+        """Whether the columns have the same names, types and values."""
+        if not isinstance(other, Table):
+            return NotImplemented
+        is_alike = self.num_rows == other.num_rows and self.schema.names == other.schema.names
+        return is_alike and self.columns == other.columns
+
+    __hash__ = object.__hash__
+
     def __contains__(self, name: object) -> bool:
         return name in self.schema.names
 
@@ -53,7 +73,8 @@ class Table:
         if not isinstance(key, slice):
             return self.column(key)
         size = len(range(self.num_rows)[key])
-        return Table(self.schema, [column[key] for column in self.columns], size, self.stats)
+        columns = [column[key] for column in self.columns]
+        return Table(self.schema, columns, size, self.stats, self.saved_index.of_rows(key))
 
     def column(self, key: int | str) -> ColumnVector:
         """The column at a position, or the first one of a name."""
@@ -96,7 +117,7 @@ class Table:
         """A `pyarrow.Table`, with the types that `pyarrow.parquet.read_table` gives."""
         from parquet_vec.interop.to_arrow import to_arrow
 
-        return to_arrow(self.schema, self.columns, self.num_rows)
+        return to_arrow(self._arrow_schema(), self.columns, self.num_rows)
 
     def to_pandas(self, *, nullable_integers: bool = True) -> pd.DataFrame:
         """What `pandas.read_parquet` gives, except that integers with nulls stay exact.
@@ -106,7 +127,7 @@ class Table:
         require("pandas")
         from parquet_vec.interop.to_pandas import to_pandas
 
-        return to_pandas(self.schema, self.columns, self.num_rows, nullable_integers)
+        return to_pandas(self.schema, self.columns, self.num_rows, nullable_integers, self.saved_index)
 
     def to_polars(self) -> pl.DataFrame:
         """A Polars DataFrame that shares this table's memory where the layouts agree."""
@@ -115,16 +136,26 @@ class Table:
 
         return to_polars(self.schema, self.columns, self.num_rows)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a table's columns cannot become one array without a copy")
+        return table_array(self.columns, self.num_rows, dtype)
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         from parquet_vec.interop.capsules import export_stream
 
-        return export_stream(self.schema, lambda: iter([self]))
+        return export_stream(self._arrow_schema(), lambda: iter([self]), requested_schema, self.columns)
 
     def __repr__(self) -> str:
         return display.table_text(self.schema.names, self.columns, self.num_rows)
 
     def _repr_html_(self) -> str:
         return display.table_html(self.schema.names, self.columns, self.num_rows)
+
+    def _arrow_schema(self) -> Schema:
+        """pyarrow applies a saved range to any rows of its length, so it must be that of these rows."""
+        metadata = with_row_labels(self.schema.metadata, self.saved_index.labels)
+        return self.schema if metadata is self.schema.metadata else Schema(self.schema, metadata)
 
     def _by_name(self) -> dict[str, ColumnVector]:
         python_values.require_unique(self.schema.names)

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from parquet_vec.format import stored_schema, types
+from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
 from parquet_vec.format.time_zones import time_zone
-from parquet_vec.format.types import DataType, Field
+from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+
+_SIXTEEN_BYTES = DataType("fixed_binary", length=16)
 
 
 class ArrowHints:
@@ -16,7 +21,7 @@ class ArrowHints:
 
     def __init__(self, metadata: Mapping[bytes, bytes], names: list[str]) -> None:
         self._metadata, self._names = metadata, names
-        self._hints: StoredSchema | dict[str, bool] | None = None
+        self._hints: StoredSchema | dict[str, Any] | None = None
 
     def apply(self, number: int, field: Field) -> Field:
         """The top-level field of that number, with its time zones, durations, sizes and dictionaries."""
@@ -24,9 +29,7 @@ class ArrowHints:
         if hints is None:
             hints = self._hints = self._read()
         if isinstance(hints, dict):
-            if field.name not in hints or field.type.is_nested or field.type.kind == "null":
-                return field
-            return field.with_type(field.type._replace(dictionary=True, ordered=hints[field.name]))
+            return _from_pandas(field, hints[field.name]) if field.name in hints else field
         try:
             stored = hints.field(number)
             refined = _refine(field, stored)
@@ -34,9 +37,9 @@ class ArrowHints:
         except BROKEN:
             return field
 
-    def _read(self) -> StoredSchema | dict[str, bool]:
+    def _read(self) -> StoredSchema | dict[str, Any]:
         if stored_schema.KEY not in self._metadata:
-            return _pandas_categoricals(self._metadata.get(b"pandas") or b"")
+            return _pandas_hints(self._metadata.get(b"pandas") or b"")
         try:
             stored = StoredSchema(self._metadata)
         except BROKEN:
@@ -44,30 +47,63 @@ class ArrowHints:
         return stored if len(stored) == len(self._names) else {}
 
 
-def _pandas_categoricals(text: bytes) -> dict[str, bool]:
-    """Whether each categorical column is ordered, for writers that store no Arrow schema."""
-    if b'"categorical"' not in text:
+def _pandas_hints(text: bytes) -> dict[str, Any]:
+    """For writers that store no Arrow schema: each zoned column's zone, and if a categorical is ordered."""
+    if b'"categorical"' not in text and b'"datetimetz"' not in text:
         return {}
     try:
         frame = json.loads(text)
         keeps_order = frame["creator"]["library"] == "fastparquet"
-        columns = [column for column in frame["columns"] if column["pandas_type"] == "categorical"]
-        return {c["field_name"]: keeps_order and c["metadata"]["ordered"] is True for c in columns}
+        hints: dict[str, Any] = {}
+        for column in frame["columns"]:
+            if column["pandas_type"] == "categorical":
+                hints[column["field_name"]] = keeps_order and column["metadata"]["ordered"] is True
+            elif column["pandas_type"] == "datetimetz":
+                hints[column["field_name"]] = str(column["metadata"]["timezone"])
     except (ValueError, TypeError, KeyError, RecursionError):
         return {}
+    return hints
+
+
+def _from_pandas(field: Field, hint: str | bool) -> Field:
+    type = field.type
+    if isinstance(hint, str):
+        if type.tz or not _is_instant(field):
+            return field
+        return field.with_type(type._replace(tz=hint if time_zone(hint) else "UTC"))
+    if type.is_nested or type.kind == "null":
+        return field
+    return field.with_type(type._replace(dictionary=True, ordered=hint))
 
 
 def _refine(field: Field, stored: StoredField) -> Field:
     """The field as the stored one describes it; the same object if that changes nothing."""
-    type = _nested_type(field, stored) if field.type.children else _flat_type(field.type, stored)
+    if field.type == _SIXTEEN_BYTES and field.column and stored.type_id == stored_schema.INT:
+        return _wide_integers(field, field.column, *stored.integer)
+    type = _nested_type(field, stored) if field.type.children else _flat_type(field, stored)
     return field if type is field.type else field.with_type(type)
 
 
-def _flat_type(type: DataType, stored: StoredField) -> DataType:
-    if type.tz and stored.type_id == stored_schema.TIMESTAMP:
+def _wide_integers(field: Field, column: ColumnDescriptor, bits: int, is_signed: bool) -> Field:
+    """Polars stores them as little-endian bytes, whose statistics say nothing of the numbers."""
+    if bits != 128:
+        return field
+    type = DataType("int" if is_signed else "uint", bits)
+    return replace(field, column=replace(column, stored_type=type, known_order=False)).with_type(type)
+
+
+def _is_instant(field: Field) -> bool:
+    """Whether a column may have a zone. INT96 has no annotation to say so."""
+    is_int96 = field.column is not None and field.column.physical_type is PhysicalType.INT96
+    return field.type.kind == "timestamp" and (is_int96 or field.type.tz is not None)
+
+
+def _flat_type(field: Field, stored: StoredField) -> DataType:
+    type = field.type
+    if _is_instant(field) and stored.type_id == stored_schema.TIMESTAMP:
         name = stored.time_zone
-        if name != type.tz and time_zone(name):
-            type = type._replace(tz=name)
+        if name and name != type.tz:
+            type = type._replace(tz=name if time_zone(name) else "UTC")
     elif type == types.INT64 and stored.type_id == stored_schema.DURATION and (unit := stored.duration_unit):
         type = type._replace(kind="duration", unit=unit)
     if stored.is_dictionary and type.kind != "null":

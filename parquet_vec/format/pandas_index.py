@@ -1,18 +1,69 @@
-"""The range of row labels that pandas saves in a file's metadata in place of an index column."""
+"""The index that pandas saves in a file's metadata: each level is a column's name, or a range of labels."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+KEY = b"pandas"
+BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+"""What JSON of another shape raises."""
+_LEVELS = re.compile(rb'"index_columns":\s*')
+_DECODER = json.JSONDecoder()
 
 
-def without_saved_range(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
-    """The metadata for rows that are not one file's, in its order: the range would label them wrongly."""
-    if b'"range"' not in metadata.get(b"pandas", b""):
-        return metadata
+def split_index(metadata: Mapping[bytes, bytes]) -> tuple[list[Any], str]:
+    """The index's levels, and the rest of the text unparsed: it is long if the file is wide."""
+    text = metadata.get(KEY) or b""
+    if found := _LEVELS.search(text):
+        try:
+            rest = text[found.end() :].decode()
+            levels, end = _DECODER.raw_decode(rest)
+            return list(levels), text[: found.start()].decode() + rest[end:]
+        except BROKEN:
+            pass
+    return [], text.decode(errors="replace")
+
+
+def index_names(levels: list[Any]) -> list[str]:
+    """The columns among an index's levels."""
+    return [level for level in levels if isinstance(level, str)]
+
+
+def saved_ranges(levels: list[Any]) -> list[range]:
+    """The labels of those of an index's levels that are ranges."""
     try:
-        frame = json.loads(metadata[b"pandas"])
-        frame["index_columns"] = [level for level in frame["index_columns"] if isinstance(level, str)]
-    except (ValueError, TypeError, KeyError, RecursionError):
+        ranges = [range(at["start"], at["stop"], at["step"]) for at in levels if not isinstance(at, str)]
+    except BROKEN:
+        return []
+    numbers = (number for labels in ranges for number in (labels.start, labels.stop, labels.step))
+    return ranges if all(abs(number) < 1 << 61 for number in numbers) else []
+
+
+def level_names(levels: list[Any]) -> list[Any]:
+    """What is equal for the indexes of parts of one frame."""
+    return [[level.get("name")] if isinstance(level, dict) else level for level in levels]
+
+
+def only_counts_rows(levels: list[Any]) -> bool:
+    """Whether an index is the range that pandas gives a frame without one. Any rows get it anew."""
+    return level_names(levels) == [[None]] and (levels[0].get("start"), levels[0].get("step")) == (0, 1)
+
+
+def with_row_labels(metadata: Mapping[bytes, bytes], labels: Sequence[Any]) -> Mapping[bytes, bytes]:
+    """The metadata for rows that have these labels in place of the saved ranges. It can hold only ranges."""
+    levels = split_index(metadata)[0]
+    saved, own = saved_ranges(levels), [each for each in labels if isinstance(each, range)]
+    if not saved or own == saved or (not labels and only_counts_rows(levels)):
+        return metadata
+    if len(own) == len(saved):
+        bounds = ({"start": each.start, "stop": each.stop, "step": each.step} for each in own)
+        levels = [level if isinstance(level, str) else level | next(bounds) for level in levels]
+    else:
+        levels = index_names(levels)
+    try:
+        return {**metadata, KEY: json.dumps(json.loads(metadata[KEY]) | {"index_columns": levels}).encode()}
+    except BROKEN:
         return metadata  # what is broken is never applied
-    return {**metadata, b"pandas": json.dumps(frame).encode()}

@@ -16,13 +16,16 @@ from typing import Any
 from flatbuffers.number_types import BoolFlags, Int16Flags, Int32Flags, Uint8Flags
 from flatbuffers.table import Table
 
+from parquet_vec.format.schema import dotted_prefixes
 from parquet_vec.format.types import Field
 
 KEY = b"ARROW:schema"
 BROKEN = (struct.error, TypeError, ValueError)
 """What reading damaged bytes raises."""
+TYPE_KEYS = (b"ARROW:extension:", b"_PL_ENUM")
+"""How the keys start whose values give a field another type: an extension type, or a Polars enum."""
 
-DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 7, 10, 12, 13, 16, 17, 18
+INT, DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 2, 7, 10, 12, 13, 16, 17, 18
 LARGE_BINARY, LARGE_UTF8, LARGE_LIST, BINARY_VIEW, UTF8_VIEW, LIST_VIEW, LARGE_LIST_VIEW = (
     19, 20, 21, 23, 24, 25, 26,
 )  # fmt: skip
@@ -110,6 +113,12 @@ class StoredField(_Node):
         return self.node(3).number(2, Int32Flags, 128)
 
     @property
+    def integer(self) -> tuple[int, bool]:
+        """An integer's width, and whether it is signed."""
+        details = self.node(3)
+        return details.number(0, Int32Flags), bool(details.number(1, BoolFlags))
+
+    @property
     def keys_sorted(self) -> bool:
         """Whether a map's keys were sorted."""
         return bool(self.node(3).number(0, BoolFlags))
@@ -131,11 +140,17 @@ class StoredSchema:
         root = _Node(self.data, start)
         self._schema = _Node(self.data, root.Indirect(start)).node(2)
         self._entries = self._schema.entries(1)
+        self._children: dict[int, dict[str, StoredField]] = {}
         # Strings can be shared, so a few bytes could stand for any amount of metadata.
         self._allowance = 8 * len(self.data)
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    @property
+    def may_have_types(self) -> bool:
+        """False if no field has one of the `TYPE_KEYS`, which takes no walk to tell."""
+        return any(key in self.data for key in TYPE_KEYS)
 
     def field(self, number: int) -> StoredField:
         """The field at a position."""
@@ -164,9 +179,11 @@ class StoredSchema:
         return {self._spend(field.string(0)).decode(): field for field in fields}
 
     def _below(self, fields: dict[str, StoredField], path: str) -> StoredField | None:
-        for name, parent in fields.items():
-            if path.startswith(name + ".") and parent.type_id == STRUCT:
-                children, rest = self._named(parent.entries(5)), path[len(name) + 1 :]
+        for name in dotted_prefixes(path):
+            if (parent := fields.get(name)) and parent.type_id == STRUCT:
+                if parent.Pos not in self._children:
+                    self._children[parent.Pos] = self._named(parent.entries(5))
+                children, rest = self._children[parent.Pos], path[len(name) + 1 :]
                 return children.get(rest) or self._below(children, rest)
         return None
 

@@ -62,6 +62,8 @@ def _assemble(schema: Any, size: int, nulls: int, buffers: list[Any], children: 
 
 
 def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -> Any:
+    if vector.type.dictionary and field.expands:
+        vector = vector.expand()
     if _meaning(vector.type) != _meaning(field.type):
         raise ParquetError(f"these values are {vector.type}, but the schema says {field.type}")
     if field.format == "n":
@@ -113,6 +115,8 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
             return list(vector.to_offsets())
         case "u" | "z":
             return _small_binary(vector)
+    if field.type.kind in ("int", "uint") and field.format.startswith("d:"):
+        return [_wide_integers(vector, field.format.endswith("256"))]
     if field.type.kind == "decimal":
         return [_decimals(vector.values, int(field.format.rpartition(",")[2]))]
     return [vector.values.reshape(-1)]
@@ -152,6 +156,19 @@ def _decimals(values: np.ndarray, bits: int) -> np.ndarray:
         words = values.view(np.int64)
         values = np.hstack([words, words[:, 1:] >> 63, words[:, 1:] >> 63])
     return _aligned(values)
+
+
+def _wide_integers(vector: Any, is_256: bool) -> np.ndarray:
+    """Arrow has no 128-bit integers, so they go as decimals."""
+    words, is_signed = vector.values.view(np.int64), vector.type.kind == "int"
+    if is_256:
+        sign = (words[:, 1:] >> 63) * is_signed
+        return _aligned(np.hstack([words, sign, sign]))
+    high = words[:, 1] if is_signed else words[:, 1].view(np.uint64)
+    doubtful = vector.take(np.flatnonzero(np.abs(high.astype(np.float64)) >= 0.99e38 / 2**64))
+    if any(abs(number) >= 10**38 for number in doubtful.to_pylist()):
+        raise LayoutOverflowError("an integer has 39 digits, and Arrow's decimal128 has 38; use to_arrow")
+    return _aligned(vector.values)
 
 
 def _nested_parts(vector: Any, field: ArrowField, mode: _Mode) -> tuple[list[Any], list[Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -41,12 +42,19 @@ class ArrowField(NamedTuple):
     """The nanoarrow `CSchema`."""
     children: tuple[ArrowField, ...] = ()
     dictionary: ArrowField | None = None
+    depth: int = 1
+    """The levels of Arrow fields, from this one down."""
+    expands: bool = False
+    """Whether a dictionary vector goes as its values."""
 
 
 class Dialect:
-    """Chooses among Arrow's layouts. This one gives those of the vectors themselves."""
+    """Chooses among Arrow's layouts. This one gives those of the vectors themselves.
 
-    binary_format, list_format, least_decimal_bits = "vz", "+L", 32
+    Decimals are the exception: Polars 1 takes those of 32 and 64 bits for 128, and reads garbage.
+    """
+
+    binary_format, list_format, wide_integer_format = "vz", "+L", "d:38,0,128"
 
     def __init__(self, stored: StoredSchema | None = None) -> None:
         self._stored = stored
@@ -62,7 +70,7 @@ class Dialect:
         children: tuple[ArrowField, ...] = ()
         dictionary = None
         if type.dictionary:
-            dictionary = self._field(Field(field.name, type.as_values()), None)
+            dictionary = self._field(Field(field.name, type.as_values()), self._labels(stored))
             format, flags = "i", flags | _ORDERED * type.ordered
         else:
             format = self._format(type, stored)
@@ -80,7 +88,8 @@ class Dialect:
             dictionary=dictionary and dictionary.schema,
             validate=False,
         )
-        return ArrowField(field.name, type, nullable, format, schema, children, dictionary)
+        depth = 1 + (max([child.depth for child in children]) if children else dictionary is not None)
+        return ArrowField(field.name, type, nullable, format, schema, children, dictionary, depth)
 
     def _format(self, type: DataType, stored: StoredField | None) -> str:
         if format := _FORMATS.get((type.kind, type.bits)):
@@ -96,6 +105,8 @@ class Dialect:
                 least, digits = self._decimal_bits(type, stored), type.precision or 0
                 bits = min(bits for bits, most in _DECIMAL_DIGITS.items() if bits >= least and most >= digits)
                 return f"d:{type.precision},{type.scale},{bits}"
+            case "int" | "uint":
+                return self.wide_integer_format
             case "timestamp":
                 return f"ts{unit}:{type.tz or ''}"
             case "time":
@@ -104,6 +115,10 @@ class Dialect:
                 return f"tD{unit}"
         return f"w:{type.length}"
 
+    def _labels(self, stored: Any) -> Any:
+        """The counterpart of a dictionary's values."""
+        return None
+
     def _binary_format(self, stored: StoredField | None) -> str:
         return self.binary_format
 
@@ -111,10 +126,12 @@ class Dialect:
         return self.list_format
 
     def _decimal_bits(self, type: DataType, stored: StoredField | None) -> int:
-        return max(type.bits, self.least_decimal_bits)
+        return max(type.bits, 128)
 
     def _metadata(self, field: Field, stored: StoredField | None) -> dict[bytes, bytes]:
         metadata = self._stored.metadata(stored) if self._stored and stored else {}
+        if field.field_id is not None and field.field_id >= 0:
+            metadata[b"PARQUET:field_id"] = b"%d" % field.field_id
         if field.type.dictionary:  # an extension type belongs to the values
             metadata.pop(_EXTENSION_NAME, None)
             metadata.pop(_EXTENSION_METADATA, None)
@@ -126,7 +143,7 @@ class Dialect:
 class PyarrowDialect(Dialect):
     """The types of `pyarrow.parquet.read_table`: the stored ones, or else the oldest layouts."""
 
-    binary_format, list_format, least_decimal_bits = "z", "+l", 128
+    binary_format, list_format = "z", "+l"
 
     def _binary_format(self, stored: StoredField | None) -> str:
         return _STORED_BINARIES.get(stored.type_id if stored else 0, self.binary_format)
@@ -139,23 +156,41 @@ class PyarrowDialect(Dialect):
             return stored.decimal_bits
         return super()._decimal_bits(type, stored)
 
+
+class _ExtensionDialect(PyarrowDialect):
+    """An extension type in a capsule."""
+
     def _metadata(self, field: Field, stored: StoredField | None) -> dict[bytes, bytes]:
-        metadata = super()._metadata(field, stored)
-        if field.field_id is not None and field.field_id >= 0:
-            metadata[b"PARQUET:field_id"] = b"%d" % field.field_id
-        return metadata
+        return _as_text(super()._metadata(field, stored))
+
+
+class CapsuleDialect(Dialect):
+    """The vectors' own layouts with the stored metadata, but an extension type in the layout that it had."""
+
+    def __init__(self, stored: StoredSchema | None = None) -> None:
+        super().__init__(stored)
+        self.has_types = stored is not None and stored.may_have_types
+        """Whether any field may be an extension type or an enum."""
+
+    def _field(self, field: Field, stored: StoredField | None) -> ArrowField:
+        if self.has_types and field.type.kind != "json" and _EXTENSION_NAME in self._metadata(field, stored):
+            return _ExtensionDialect(self._stored)._field(field, stored)
+        return super()._field(field, stored)
+
+    def _metadata(self, field: Field, stored: StoredField | None) -> dict[bytes, bytes]:
+        return _as_text(super()._metadata(field, stored))
 
 
 class LargeDialect(Dialect):
     """Layouts without views that hold values of any size."""
 
-    binary_format, least_decimal_bits = "Z", 128
+    binary_format, wide_integer_format = "Z", "d:39,0,256"
 
 
 class PolarsDialect(Dialect):
     """What Polars takes without a copy of its own, with the metadata that restores its enums."""
 
-    least_decimal_bits = 128
+    wide_integer_format = "w:16"  # nanoarrow builds no array of Polars' own formats for them
 
     def _format(self, type: DataType, stored: StoredField | None) -> str:
         if type.tz and type.tz[0] in "+-" and type.tz not in _POLARS_OFFSETS:
@@ -176,6 +211,25 @@ def _children(type: DataType) -> tuple[Field, ...]:
     return (entry.with_children((replace(key, nullable=False), value)),)  # Arrow has no optional keys
 
 
-def record_schema(columns: list[ArrowField]) -> Any:
+def record_schema(columns: list[ArrowField], metadata: Mapping[bytes, bytes] | None = None) -> Any:
     """The `CSchema` of a record batch of these columns."""
-    return _BLANK.modify(format="+s", flags=0, children=[column.schema for column in columns], validate=False)
+    children = [column.schema for column in columns]
+    own = _as_text(schema_metadata(metadata or {}))
+    return _BLANK.modify(format="+s", flags=0, children=children, metadata=own or None, validate=False)
+
+
+def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    """A file's metadata as that of an Arrow schema."""
+    return {key: value or b"" for key, value in metadata.items() if key != stored_ids.KEY}
+
+
+def _as_text(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
+    """The entries that are UTF-8. The Rust libraries refuse a schema with any other."""
+    text = {key: value for key, value in metadata.items() if _is_text(key) and _is_text(value)}
+    if _EXTENSION_METADATA in metadata and _EXTENSION_METADATA not in text:
+        text.pop(_EXTENSION_NAME, None)
+    return text
+
+
+def _is_text(data: bytes) -> bool:
+    return data.isascii() or data.decode(errors="ignore").encode() == data

@@ -27,6 +27,8 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     type = vector.type
     if type.dictionary:
         return _categorical(vector.for_hand_over(), saved)
+    if saved.is_categorical and not type.is_nested and type.kind != "null":  # a Hive key
+        return pd.Categorical(indexable(pandas_array(vector, _UNSAVED, True)))
     if type.kind == "string":
         return _strings(vector, pd.NA if saved.dtype.startswith("string") else np.nan)
     if type.kind == "timestamp":
@@ -36,7 +38,7 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     if saved.dtype.startswith(("period[", "interval[")):
         with suppress(*MISFIT):
             return _periods_or_intervals(vector, pd.api.types.pandas_dtype(saved.dtype))
-    if type.kind in _MASKED_ARRAYS and type.length is None:  # pandas has no nullable float16
+    if type.kind in _MASKED_ARRAYS and vector.values.ndim == 1:  # pandas has no float16 or int128 of them
         prefix, masked_array = _MASKED_ARRAYS[type.kind]
         needs_mask = nullable_integers and vector.null_count and type.kind in ("int", "uint")
         if needs_mask or saved.dtype.startswith(prefix):
@@ -73,7 +75,8 @@ def _periods_or_intervals(vector: Any, dtype: Any) -> Any:
 
 
 def _categorical(vector: Any, saved: SavedColumn) -> Any:
-    values = indexable(pandas_array(vector.dictionary, saved._replace(dtype=""), True))
+    own = saved.dtype if saved.dtype.startswith(("period[", "timedelta64")) else ""
+    values = indexable(pandas_array(vector.dictionary, SavedColumn(None, own, saved.time_zone), True))
     categories = pd.Index(values, dtype=values.dtype, copy=True)
     codes = vector.codes
     sort = saved.order_is_lost and vector.type.kind not in ("string", "binary")
@@ -102,7 +105,7 @@ def _numpy_array(vector: Any, exact_integers: bool) -> np.ndarray:
         cells = python_values.object_array(_nested_cells(vector, exact_integers))
         cells[vector.is_null()] = None
         return cells
-    if kind in ("int", "uint") and vector.null_count and not exact_integers:
+    if kind in ("int", "uint") and vector.null_count and vector.type.bits <= 64 and not exact_integers:
         return numpy_values.to_numpy(vector, np.nan)
     if kind in ("date", "time") or (kind in ("bool", "int", "uint") and vector.null_count):
         return python_values.to_objects(vector)

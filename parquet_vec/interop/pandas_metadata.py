@@ -5,19 +5,24 @@ from __future__ import annotations
 import ast
 import decimal
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from parquet_vec.format.pandas_index import index_names
 from parquet_vec.format.time_zones import time_zone
 
 MISFIT = (Exception,)
 """The metadata can be any JSON at all, and pandas refuses nonsense with every kind of error."""
 
 _MASKED_PREFIXES = ("Int", "UInt", "Float", "boolean")
-_LABEL_PARSERS: dict[str, Any] = {"bytes": str.encode, "decimal": decimal.Decimal, "bool": "True".__eq__}
+_LABEL_PARSERS: dict[str, Any] = {
+    "bytes": str.encode,
+    "decimal": decimal.Decimal,
+    "bool": {"True": True, "False": False}.__getitem__,
+}
 
 
 class SavedColumn(NamedTuple):
@@ -26,6 +31,7 @@ class SavedColumn(NamedTuple):
     label: Any
     dtype: str = ""
     time_zone: str | None = None
+    is_categorical: bool = False
     order_is_lost: bool = False
     """Whether it was a categorical, written by a library that keeps only text categories in order."""
 
@@ -45,7 +51,8 @@ class SavedFrame:
 
     def _read(self, frame: dict[str, Any]) -> None:
         keeps_order = frame.get("creator", {}).get("library") == "fastparquet"
-        self._columns = {c.get("field_name") or c["name"]: _column(c, keeps_order) for c in frame["columns"]}
+        entries = [*frame["columns"], *frame.get("partition_columns", ())]
+        self._columns = {c.get("field_name") or c["name"]: _column(c, keeps_order) for c in entries}
         self._index = list(frame["index_columns"])
         self._label_levels = list(frame.get("column_indexes") or ())
         self.attrs = dict(frame.get("attributes") or {})
@@ -56,23 +63,21 @@ class SavedFrame:
 
     def index_positions(self, names: list[str]) -> list[int]:
         """Which of these columns were the index, in the order of its levels."""
-        return [names.index(level) for level in self._index if isinstance(level, str) and level in names]
+        return [names.index(level) for level in index_names(self._index) if level in names]
 
-    def index(self, levels: list[tuple[str, Any]], num_rows: int) -> pd.Index:
-        """The index of these named arrays; without any, the saved range if it still fits."""
-        labels = [self.column(name).label for name, _ in levels]
-        labels = [None if str(label).startswith("__index_level_") else label for label in labels]
-        arrays = [pd.Index(array, dtype=array.dtype, copy=True) for _, array in levels]
+    def index(self, columns: Mapping[str, Any], row_labels: Sequence[Any], num_rows: int) -> pd.Index:
+        """The index of these named arrays, and of the labels that its saved ranges give the rows."""
+        ranges, levels = iter(row_labels), []
+        for level in self._index:
+            if not isinstance(level, str) and row_labels:
+                levels.append(pd.Index(next(ranges), name=level["name"], copy=True))
+            elif isinstance(level, str) and level in columns:
+                label = self.column(level).label
+                label = None if str(label).startswith("__index_level_") else label
+                levels.append(pd.Index(columns[level], dtype=columns[level].dtype, name=label, copy=True))
         if len(levels) > 1:
-            return pd.MultiIndex.from_arrays(arrays, names=labels)
-        if levels:
-            return arrays[0].rename(labels[0])
-        with suppress(*MISFIT):
-            (saved,) = self._index
-            steps = range(saved["start"], saved["stop"], saved["step"])
-            if len(steps) == num_rows:
-                return pd.RangeIndex.from_range(steps, name=saved["name"])
-        return pd.RangeIndex(num_rows)
+            return pd.MultiIndex.from_arrays(levels)
+        return levels[0] if levels else pd.RangeIndex(num_rows)
 
     def labels(self, names: list[str]) -> pd.Index:
         """The labels of these columns, which were saved as text."""
@@ -94,7 +99,8 @@ def _column(entry: dict[str, Any], keeps_order: bool) -> SavedColumn:
     # fastparquet names a nullable dtype in the other of the two entries.
     dtype = kind if kind.startswith(_MASKED_PREFIXES) else str(entry["numpy_type"])
     zone = (entry["metadata"] or {}).get("timezone") if kind == "datetimetz" else None
-    return SavedColumn(label, dtype, zone and str(zone), kind == "categorical" and not keeps_order)
+    is_categorical = kind == "categorical"
+    return SavedColumn(label, dtype, zone and str(zone), is_categorical, is_categorical and not keeps_order)
 
 
 def _label_level(texts: list[Any], saved: dict[str, Any]) -> pd.Index:

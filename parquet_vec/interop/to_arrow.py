@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from parquet_vec.format import stored_schema
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.stored_schema import BROKEN, StoredSchema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.arrow_arrays import LayoutOverflowError, column_array
-from parquet_vec.interop.arrow_types import ArrowField, LargeDialect, PyarrowDialect
+from parquet_vec.interop.arrow_types import ArrowField, LargeDialect, PyarrowDialect, schema_metadata
+from parquet_vec.interop.deep_arrow import import_array, import_field
 from parquet_vec.interop.optional import require
 from parquet_vec.vectors.base import ColumnVector
 
@@ -20,7 +20,7 @@ from parquet_vec.vectors.base import ColumnVector
 def to_arrow(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> Any:
     """A `pyarrow.Table` of these columns."""
     pa = require("pyarrow")
-    metadata = {key: value or b"" for key, value in schema.metadata.items() if key != stored_schema.KEY}
+    metadata = schema_metadata(schema.metadata)
     if not vectors:
         return pa.table([pa.nulls(num_rows)], [""], metadata=metadata or None).select([])
     dialect = stored_dialect(schema)
@@ -46,15 +46,15 @@ def arrow_column(field: Field, vector: ColumnVector, dialect: PyarrowDialect) ->
         field = replace(field, type=vector.type)
     try:
         target = dialect.column(field)
-        arrow_field = pa.field(target.schema)
+        arrow_field = import_field(target)
     except Exception:  # the hint is broken, or an extension type's own code refuses it
         target = PyarrowDialect().column(field)
-        arrow_field = pa.field(target.schema)
+        arrow_field = import_field(target)
     with suppress(LayoutOverflowError):
-        chunks = list(map(pa.array, _chunks(vector, target)))
+        chunks = [import_array(chunk, target) for chunk in _chunks(vector, target)]
         return _named(arrow_field, field.name), chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks)
     target = LargeDialect().column(field)
-    return _named(pa.field(target.schema), field.name), pa.array(column_array(vector, target))
+    return _named(import_field(target), field.name), import_array(column_array(vector, target), target)
 
 
 def _named(arrow_field: Any, name: str) -> Any:

@@ -13,6 +13,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.pandas_arrays import indexable, pandas_array
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn, SavedFrame
+from parquet_vec.interop.saved_index import SavedIndex
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.sharing import unlocked
 
@@ -23,18 +24,31 @@ _BUILT_IN_DTYPES = (
 )  # fmt: skip
 
 
-def to_pandas(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int, nullable_integers: bool) -> Any:
+def to_pandas(
+    schema: Schema, vectors: Sequence[ColumnVector], num_rows: int, nullable_integers: bool, aside: SavedIndex
+) -> Any:
     """A `pandas.DataFrame` of these columns."""
+    if aside.failure:
+        raise aside.failure()
+    count = len(vectors)
+    if aside.fields:
+        schema, vectors = Schema([*schema, *aside.fields], schema.metadata), [*vectors, *aside.columns]
     saved, names = SavedFrame(schema.metadata), schema.names
     arrays = []
     for position, vector in enumerate(vectors):
         vector = vector if vector.capacity is None else vector.take(np.arange(vector.size))
         column = saved.column(names[position])
+        if column.is_categorical and schema.field(position).column:  # then the file's own type tells
+            column = column._replace(is_categorical=False)
         array = _through_pyarrow(schema, position, vector, column)
         arrays.append(pandas_array(vector, column, nullable_integers) if array is None else array)
     levels = saved.index_positions(names)
-    index = saved.index([(names[position], indexable(arrays[position])) for position in levels], num_rows)
-    kept = [position for position in range(len(names)) if position not in levels]
+    try:
+        named = {names[position]: indexable(arrays[position]) for position in levels}
+        index = saved.index(named, aside.labels, num_rows)
+    except MISFIT:  # such as lists, which cannot be a level among others
+        index, levels = pd.RangeIndex(num_rows), []
+    kept = [position for position in range(count) if position not in levels]
     frame = _frame([arrays[position] for position in kept], index, saved.labels([names[p] for p in kept]))
     frame.attrs = saved.attrs
     return frame

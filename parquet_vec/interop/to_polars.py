@@ -13,7 +13,7 @@ import polars as pl
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.stored_schema import BROKEN, StoredSchema
-from parquet_vec.format.types import Field
+from parquet_vec.format.types import DataType
 from parquet_vec.interop.arrow_arrays import column_array, record_batch
 from parquet_vec.interop.arrow_types import ArrowField, PolarsDialect, record_schema
 from parquet_vec.vectors.base import ColumnVector
@@ -30,19 +30,22 @@ def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) ->
     if not vectors:
         return pl.DataFrame(height=num_rows)
     plain, with_enums = PolarsDialect(), None
-    columns = []
+    columns, has_wide_integers = [], False
     for field, vector in zip(schema, vectors, strict=True):
         field = field if field.type is vector.type else replace(field, type=vector.type)
         column = plain.column(field)
         leaves = [leaf for _, leaf in _leaves(column, vector)]
         for leaf in leaves:
             _require_held(leaf, field.name)
+            has_wide_integers |= _is_wide_integer(leaf.type)
         if any(leaf.type.dictionary for leaf in leaves):
-            with suppress(*BROKEN, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            with suppress(*BROKEN):
                 with_enums = with_enums or PolarsDialect(StoredSchema(schema.metadata))
-                column = _if_labels_fit(with_enums, field, vector) or column
+                hinted = with_enums.column(field)
+                column = hinted if enums_fit(hinted, vector) else column
         columns.append(column)
-    frame = pl.DataFrame(record_batch(record_schema(columns), columns, vectors, num_rows))
+    batch = record_batch(record_schema(columns), columns, vectors, num_rows)
+    frame = pl.DataFrame(_Retyped(batch, columns) if has_wide_integers else batch)
     if "\0" in "".join(schema.names):  # a C string ends there
         frame.columns = schema.names
     return frame
@@ -61,22 +64,56 @@ def _require_held(vector: Any, name: str) -> None:
             raise UnsupportedFeatureError("Polars has no times outside the day", column=name)
 
 
-def _if_labels_fit(dialect: PolarsDialect, field: Field, vector: ColumnVector) -> ArrowField | None:
-    """The column with its stored enums, unless one lacks a label: Polars would turn that into a null."""
-    column = dialect.column(field)
+def enums_fit(column: ArrowField, vector: ColumnVector | None) -> bool:
+    """Whether each stored enum has all the column's labels. Polars would turn any other into a null.
+
+    Without a vector, the labels are not yet known.
+    """
     for leaf, part in _leaves(column, vector):
-        if leaf.schema.metadata:
+        if leaf.dictionary and any(
+            key.startswith(b"_PL_") for key, _ in (leaf.schema.metadata or {}).items()
+        ):
+            if part is None:
+                return False
             dictionary = part.for_hand_over().dictionary
             labels = DictionaryVector(np.arange(dictionary.size, dtype=np.int32), dictionary)
-            if pl.Series(column_array(labels, leaf)).has_nulls():
-                return None
-    return column
+            try:
+                if pl.Series(column_array(labels, leaf)).has_nulls():
+                    return False
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                return False
+    return True
+
+
+class _Retyped:
+    """A record batch whose 128-bit integers have Polars' own formats."""
+
+    def __init__(self, batch: Any, columns: list[ArrowField]) -> None:
+        self._batch = batch
+        self._schema = batch.schema.modify(children=list(map(_own_schema, columns)), validate=False)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._schema.__arrow_c_schema__(), self._batch.__arrow_c_array__()[1]
+
+
+def _own_schema(field: ArrowField) -> Any:
+    if field.dictionary:
+        return field.schema.modify(dictionary=_own_schema(field.dictionary), validate=False)
+    if _is_wide_integer(field.type):
+        return field.schema.modify(format=f"_pl{field.type.kind[0]}128", validate=False)
+    return field.schema.modify(children=list(map(_own_schema, field.children)), validate=False)
+
+
+def _is_wide_integer(type: DataType) -> bool:
+    return type.bits == 128 and type.kind != "decimal"
 
 
 def _leaves(field: ArrowField, vector: Any) -> Iterator[tuple[ArrowField, Any]]:
     if not field.children:
         yield field, vector
         return
-    parts = vector.fields if field.type.kind == "struct" else [vector.items]
+    parts: Any = [None] * len(field.children)
+    if vector is not None:
+        parts = vector.fields if field.type.kind == "struct" else [vector.items]
     for child, part in zip(field.children, parts, strict=True):
         yield from _leaves(child, part)

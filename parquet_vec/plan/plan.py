@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from typing import Any
 
 from parquet_vec.column.chunk import Chunk, Part
 from parquet_vec.column.leaf_stream import LeafStream
@@ -12,13 +13,14 @@ from parquet_vec.column.page_walk import PageWalker
 from parquet_vec.column.shares import SMALLEST_TASK
 from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.workspace import Settings, Workspace
-from parquet_vec.errors import out_of_memory
+from parquet_vec.errors import ParquetError, out_of_memory
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.pandas_index import without_saved_range
+from parquet_vec.format.pandas_index import index_names, split_index
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import DataType
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.projection import Output, Projection
+from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
 from parquet_vec.read.filtering import Filter
 from parquet_vec.read.workers import Workers, usable_cpus
@@ -31,10 +33,6 @@ _BYTES_PER_VALUE = 8  # a guess, for deciding whether threads are worth starting
 _CHUNKS_PER_TASK = 32
 _ROWS_PER_PROBE = 1 << 16
 _ROWS_TAKEN_ON_TRUST = 1 << 24
-
-
-def _ascends(numbers: Sequence[int]) -> bool:
-    return all(earlier < later for earlier, later in pairwise(numbers))
 
 
 def _width(type: DataType) -> int:
@@ -64,6 +62,8 @@ class Plan:
         self.int96_units = {**dataset.int96_units, **(int96_units or {})}
         self.projection = Projection(dataset, options, self.int96_units)
         self.outputs = self.projection.outputs()
+        self.index_outputs: list[Output] = []
+        """The other columns of the index that pandas saved. A table keeps them aside for `to_pandas`."""
         self.filter = (
             Filter(options.filters, self.projection, options.use_statistics) if options.filters else None
         )
@@ -71,10 +71,19 @@ class Plan:
         self.source_rows = sum([part.rows for part in self.parts])
         self.rows = None if options.rows is None else self._wanted_rows()
         self.metadata = dataset.metadata
-        if (self.rows and self.rows.order is not None) or not _ascends(options.row_groups or ()):
-            self.metadata = without_saved_range(self.metadata)
-        if self.parts and self.parts[0].footer.has_encrypted_columns:
-            self._refuse_encrypted_columns(self.parts[0])
+        self._refuse_encrypted_columns(self.columns_read)
+        if options.columns is not None and self.metadata:
+            with suppress(KeyError, ParquetError):  # the hint does not fit the files
+                self.index_outputs = self._index_outputs(options.columns)
+
+    def _index_outputs(self, columns: Sequence[str]) -> list[Output]:
+        names = index_names(split_index(self.metadata)[0])
+        missing = [
+            name for name in dict.fromkeys(names) if name not in columns and name in self.dataset.names
+        ]
+        outputs = list(map(self.projection.output, missing))
+        self._refuse_encrypted_columns(outputs)
+        return outputs
 
     def _wanted_rows(self) -> WantedRows:
         """They cost memory by the row before any page is read, so an unlikely row count is checked first."""
@@ -93,11 +102,12 @@ class Plan:
             for _ in PageWalker(Workspace(Settings(self.options.limits))).walk(Chunk(part, leaf)):
                 pass
 
-    def _refuse_encrypted_columns(self, part: Part) -> None:
+    def _refuse_encrypted_columns(self, outputs: list[Output]) -> None:
         """Before any other column is read in vain."""
-        for field in filter(None, (output.in_file(part.footer) for output in self.columns_read)):
-            for leaf in field.leaves():
-                Chunk(part, leaf)
+        if self.parts and (part := self.parts[0]).footer.has_encrypted_columns:
+            for field in filter(None, (output.in_file(part.footer) for output in outputs)):
+                for leaf in field.leaves():
+                    Chunk(part, leaf)
 
     @property
     def schema(self) -> Schema:
@@ -105,14 +115,27 @@ class Plan:
         return Schema([output.field for output in self.outputs], self.metadata)
 
     @property
+    def table_outputs(self) -> list[Output]:
+        """The result's columns, and then those that it keeps aside."""
+        return self.outputs + self.index_outputs
+
+    @property
     def columns_read(self) -> list[Output]:
         """The result's columns and the filter's."""
-        return self.outputs + (self.filter.outputs if self.filter else [])
+        return self.table_outputs + (self.filter.outputs if self.filter else [])
+
+    def row_labels(self, parts: Iterable[Part], order: Any, rows: int) -> Sequence[Any]:
+        """The labels that pandas' saved ranges give a table of these parts, in that order."""
+        if self.dataset.ranges is None:
+            return ()
+        labels = RowLabels(self.dataset.ranges)
+        labels.note_all(parts, order)
+        return labels.take(rows)
 
     def mark_dictionaries(self, columns: Sequence[ColumnVector], is_stable: bool = False) -> None:
         """Tell the dictionary vectors among the result's columns which unused labels their slices keep."""
         if is_stable or self.options.read_dictionary:
-            for output, column in zip(self.outputs, columns, strict=False):
+            for output, column in zip(self.table_outputs, columns, strict=False):
                 if column.type.dictionary or column.type.children:
                     output.mark_dictionaries(column, is_stable)
 

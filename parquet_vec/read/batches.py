@@ -5,16 +5,22 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
+from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
+from parquet_vec.column.chunk import Part
 from parquet_vec.errors import Failure, repeatable
+from parquet_vec.format.pandas_index import with_row_labels
 from parquet_vec.format.schema import Schema
+from parquet_vec.format.types import Field
+from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blocks import Block, matching_parts, open_blocks
 from parquet_vec.read.workers import Workers
 from parquet_vec.stats import ReadStats
@@ -25,49 +31,81 @@ if TYPE_CHECKING:
     import asyncio
 
 DEFAULT_BATCH_SIZE = 65_536
+_USED = "this BatchReader has been read already, wholly or in part; call iter_batches again for each pass"
+_CLOSED = "this BatchReader is closed"
 
 
 @keeping_interrupts
-def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[Block]:
-    """With threads, one block is read ahead of the one in use."""
+def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[tuple[Block, Any]]:
+    """Each block, with the labels of a saved range. With threads, one is read ahead of the one in use."""
     with workers:
-        blocks = open_blocks(plan, plan.outputs, matching_parts(plan, workers), workers)
-        next_block = partial(blocks.next_block, batch_size)
-        block, process = next_block(), os.getpid()
+        parts, take_labels = _labelled_parts(plan, workers)
+        blocks = open_blocks(plan, plan.table_outputs, parts, workers)
+
+        def next_block() -> tuple[Block, Any] | None:
+            block = blocks.next_block(batch_size)
+            return block and (block, take_labels(block.rows))
+
+        ready, process = next_block(), os.getpid()
         is_stable = plan.options.dictionary_mode == "stable"
-        while block:
+        while ready:
             coming = workers.start_ahead(next_block) if workers.threads > 1 else next_block
-            plan.mark_dictionaries(block.columns, is_stable)
-            yield block
-            del block
+            plan.mark_dictionaries(ready[0].columns, is_stable)
+            yield ready
+            del ready
             if workers.threads > 1 and os.getpid() != process:
                 raise RuntimeError("a threaded BatchReader cannot go on after fork; open a new one")
-            block = coming()
+            ready = coming()
+
+
+def _labelled_parts(plan: Plan, workers: Workers) -> tuple[Iterator[Part], Callable[[int], Any]]:
+    """The parts to read, and what gives the labels of their next rows."""
+    parts = matching_parts(plan, workers)
+    if plan.dataset.ranges is None:
+        return parts, lambda rows: ()
+    labels = RowLabels(plan.dataset.ranges)
+    if not plan.rows or plan.rows.order is None:
+        return labels.noting(parts), labels.take
+    kept = list(parts)
+    labels.note_all(kept, plan.rows.order_among(plan.wanted_parts(workers.walker.workspace), kept))
+    return iter(kept), labels.take
 
 
 def _cut(
-    blocks: Iterator[Block], schema: Schema, batch_size: int, stats: ReadStats
+    blocks: Iterator[tuple[Block, Any]], schema: Schema, aside: list[Field], batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
-    """Each batch, with the progress after it."""
-    before = 0.0
-    for columns, rows, progress in blocks:
+    """Each batch, with the progress after it. The columns after the schema's are the fields `aside`."""
+    before, count = 0.0, len(schema)
+    for (columns, rows, progress), labels in blocks:
         batches = (
             zip(*[column.split(batch_size) for column in columns], strict=True) if columns else repeat(())
         )
         for left, batch in zip(range(rows, 0, -batch_size), batches, strict=False):
             size = batch_size if left > batch_size else left
+            index = NO_INDEX
+            if aside or labels:
+                own = [level[rows - left : rows - left + size] for level in labels]
+                batch, index = batch[:count], SavedIndex(aside, batch[count:], own)
             yield (
-                Table(schema, list(batch), size, stats),
+                Table(schema, list(batch), size, stats, index),
                 progress - (progress - before) * (left - size) / rows,
             )
         before = progress
-        del columns, batches, batch
+        del columns, batches, batch, index
+
+
+def _whole_ranges(plan: Plan) -> Sequence[range]:
+    """The saved labels, if the read has all of one file's rows in order."""
+    options, ranges = plan.options, plan.dataset.ranges
+    picks_rows = options.filters or plan.rows or options.row_groups is not None
+    return ranges[0] if ranges and len(ranges) == 1 and not picks_rows else ()
 
 
 class BatchReader:
     """Tables of `batch_size` rows: an iterator, an async iterator and a context manager.
 
     A batch stays valid after the next is read. Closing or dropping the reader frees its threads and files.
+    It is read once: any later use raises `ValueError`, so that it cannot pass for the whole source.
     """
 
     def __init__(self, plan: Plan, batch_size: int, stats: ReadStats) -> None:
@@ -80,30 +118,47 @@ class BatchReader:
         self.progress = 0.0
         """The share of the source's rows that lie behind the latest batch, from 0.0 to 1.0."""
         self._settings = workers.settings
-        self._batches = _cut(_read_blocks(plan, workers, batch_size), self.schema, batch_size, stats)
+        aside = [output.field for output in plan.index_outputs]
+        self._batches = _cut(_read_blocks(plan, workers, batch_size), self.schema, aside, batch_size, stats)
+        self._labels = _whole_ranges(plan)
         self._lock = threading.Lock()
         self._failure: Failure | None = None
-        self._is_closed = False
+        self._is_closed = self._has_started = self._has_ended = self._is_exported = False
         self._abandoned: deque[asyncio.Future[Table | None]] = deque()
 
     def __iter__(self) -> Self:
+        if self._has_ended or self._is_exported:
+            raise ValueError(_USED)
+        if self._is_closed:
+            raise ValueError(_CLOSED)
         return self
 
-    def __next__(self) -> Table:
+    def __next__(self, for_export: bool = False) -> Table:
         with self._lock:
+            if self._is_exported and not for_export:
+                raise ValueError(_USED)
             if self._failure:
                 raise self._failure()
+            self._has_started = True
             try:
                 batch, self.progress = next(self._batches)
                 return batch
-            except StopIteration:
-                self.progress = self.progress if self._is_closed else 1.0
-                raise
-            except CancelledError:
+            except (StopIteration, CancelledError):
+                if self._is_closed and not self._has_ended:
+                    raise ValueError(_CLOSED) from None
+                self.progress, self._has_ended = 1.0, True
                 raise StopIteration from None
             except BaseException as error:
                 self._failure = repeatable(error)
                 raise
+
+    def _export(self) -> Iterator[Table]:
+        """All the batches, for the first Arrow stream that asks for one."""
+        with self._lock:
+            if self._has_started or self._is_exported:
+                raise ValueError(_USED)
+            self._is_exported = True
+        return iter(partial(self.__next__, for_export=True), None)
 
     def close(self) -> None:
         """Stop reading, and free the threads and files."""
@@ -118,7 +173,7 @@ class BatchReader:
         self.close()
 
     def __aiter__(self) -> Self:
-        return self
+        return self.__iter__()
 
     async def __anext__(self) -> Table:
         """Read on another thread. If the wait is cancelled, its batch goes to the next call."""
@@ -146,18 +201,43 @@ class BatchReader:
         await asyncio.to_thread(self.close)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """A lazy Arrow stream of the batches that are left."""
+        """A lazy Arrow stream of all the batches. It uses up the reader only once a batch is pulled."""
         from parquet_vec.interop.capsules import export_stream
 
-        return export_stream(self.schema, self.__iter__, holds_files=True)
+        schema = Schema(self.schema, with_row_labels(self.schema.metadata, self._labels))
+        return export_stream(schema, self._export, requested_schema)
 
     def __repr__(self) -> str:
         return f"<BatchReader of {len(self.schema)} columns, {self.progress:.0%} read>"
 
 
+class _Rows:
+    """An iterator that, unlike a generator, cannot be looped over again to find nothing."""
+
+    def __init__(self, batches: BatchReader) -> None:
+        self._batches, self._rows = batches, _rows(batches)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        if getgeneratorstate(self._rows) == GEN_CLOSED:
+            raise ValueError("the rows have been read already; call iter_rows again")
+        return self._rows
+
+    def __next__(self) -> dict[str, Any]:
+        return next(self._rows)
+
+    def close(self) -> None:
+        """Stop reading, and free the threads and files."""
+        self._rows.close()
+        self._batches.close()
+
+
 @keeping_interrupts
-def iter_rows(batches: BatchReader) -> Iterator[dict[str, Any]]:
-    """A dict for each row."""
+def _rows(batches: BatchReader) -> Generator[dict[str, Any], None, None]:
     with batches:
         for batch in batches:
             yield from batch.to_pylist()
+
+
+def iter_rows(batches: BatchReader) -> Iterator[dict[str, Any]]:
+    """A dict for each row."""
+    return _Rows(batches)

@@ -43,6 +43,7 @@ class Split:
     _promised: Schema | None = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
     _int96_units: Mapping[str, str] = field(repr=False)
+    _ranges: list[list[range]] | None = field(repr=False)
 
     def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
         """Open the file, and plan its read."""
@@ -51,7 +52,7 @@ class Split:
         options, reader = self._options.updated(given), self._source.open()
         dataset = Dataset([open_file(self._source, reader, options.limits, stats)], reader)
         dataset.promised, dataset.keys, dataset.int96_units = self._promised, self._keys, self._int96_units
-        dataset.metadata = self.schema.metadata
+        dataset.metadata, dataset.ranges = self.schema.metadata, self._ranges
         return Plan(dataset, options)
 
 
@@ -71,8 +72,9 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         keys = {name: (key, values.take([file])) for name, (key, values) in dataset.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         counts = sum(part.rows for part in parts), sum(size for _, _, size in group)
+        ranges, units = dataset.ranges and [dataset.ranges[file]], plan.int96_units
         splits.append(
-            Split(source.name, numbers, *counts, schema, source, own, promised, keys, plan.int96_units)
+            Split(source.name, numbers, *counts, schema, source, own, promised, keys, units, ranges)
         )
     return splits
 

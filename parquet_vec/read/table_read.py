@@ -8,9 +8,10 @@ from typing import Any
 from parquet_vec.column.chunk import Part
 from parquet_vec.column.leaf_read import LeafRead, Task
 from parquet_vec.encodings.conversion import FinerThanUnitError
-from parquet_vec.errors import ParquetError, out_of_memory
+from parquet_vec.errors import ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
+from parquet_vec.interop.saved_index import SavedIndex
 from parquet_vec.plan.plan import Plan, work_per_column
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.column_reads import column_reads
@@ -23,23 +24,33 @@ from parquet_vec.vectors.base import ColumnVector
 
 def read_plan(plan: Plan, stats: ReadStats) -> Table:
     """The table. If an INT96 column turns out to have nanoseconds, the read starts again with that unit."""
+    failure = None
     while True:
+        outputs = plan.outputs if failure else plan.table_outputs
         try:
             with plan.workers(stats) as workers:
-                columns, rows, order = read_columns(plan, plan.outputs, workers)
+                columns, parts, order = read_columns(plan, outputs, workers)
             break
         except FinerThanUnitError as error:
             if error.column in plan.int96_units:
                 raise
             plan = plan.with_nanoseconds(error)
+        except ParquetError as error:
+            if failure or error.column not in [output.field.name for output in plan.index_outputs]:
+                raise
+            failure = repeatable(error)  # the columns that were asked for may be sound
+    rows = sum([part.rows for part in parts])
     if order is not None:
         try:
             columns, rows = [column.take(order) for column in columns], len(order)
         except MemoryError:
             raise out_of_memory(plan.dataset.name) from None
     plan.mark_dictionaries(columns)
-    fields = [_as_read(output.field, column) for output, column in zip(plan.outputs, columns, strict=True)]
-    return Table(Schema(fields, plan.metadata), columns, rows, stats)
+    fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
+    labels = plan.row_labels(parts, order, rows)
+    count = len(plan.outputs)
+    index = SavedIndex(fields[count:], columns[count:], labels, failure)
+    return Table(Schema(fields[:count], plan.metadata), columns[:count], rows, stats, index)
 
 
 def _as_read(field: Field, column: ColumnVector) -> Field:
@@ -48,8 +59,8 @@ def _as_read(field: Field, column: ColumnVector) -> Field:
 
 def read_columns(
     plan: Plan, outputs: Sequence[Output], workers: Workers
-) -> tuple[list[ColumnVector], int, Any]:
-    """The wanted rows in file order, their number, and the user's order of them if that differs."""
+) -> tuple[list[ColumnVector], list[Part], Any]:
+    """The wanted rows in file order, their parts, and the user's order of them if that differs."""
     try:
         parts = wanted = list(plan.wanted_parts(workers.walker.workspace))
         if plan.filter:
@@ -67,7 +78,7 @@ def read_columns(
         raise out_of_memory(plan.dataset.name) from None
     except ParquetError as error:
         raise error.at(plan.dataset.name) from None
-    return columns, sum([part.rows for part in parts]), order
+    return columns, parts, order
 
 
 def _tasks(leaves: list[LeafRead], parts: list[Part], workers: Workers) -> Iterator[Task]:

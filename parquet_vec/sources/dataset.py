@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from parquet_vec.errors import Limits
+from parquet_vec.format import pandas_index
 from parquet_vec.format.footer import Footer, read_footer
-from parquet_vec.format.pandas_index import without_saved_range
 from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.format.types import Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.discovery import find_files
+from parquet_vec.sources.hints import common_metadata, row_ranges
 from parquet_vec.sources.partitions import partition_columns
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource, Reader, Source
@@ -76,8 +77,12 @@ class Dataset:
         if len(self.schemas) > 1:
             self.schemas = {key: self.schemas[key] for key in (id(file.footer.schema) for file in files)}
         self.metadata: Mapping[bytes, bytes] = files[0].footer.metadata
-        if len(files) > 1:
-            self.metadata = without_saved_range(self.metadata)
+        if len(self.schemas) > 1:
+            self.metadata = common_metadata([schema for _, schema in self.schemas.values()])
+        self.ranges: list[list[range]] | None = None
+        """Each file's row labels, if pandas saved ranges that do more than count the rows."""
+        if pandas_index.KEY in self.metadata:
+            self.ranges = row_ranges([file.footer for file in files], self.metadata)
         self.keys: dict[str, tuple[Field, ColumnVector]] = {}
         """Each Hive key's field, and its value for each file."""
         self.promised: Schema | None = None
@@ -118,7 +123,8 @@ def open_dataset(source: Any, options: ReadOptions, stats: ReadStats) -> Dataset
         for own, file in zip(keys, dataset.files, strict=True):  # a stored key need not suit its directory
             own.update(dict.fromkeys(own.keys() & file.footer.schema.names))
         dataset.keys = {
-            f.name: (f, values) for f, values in partition_columns(keys, options.partitioning, stored)
+            f.name: (f, values)
+            for f, values in partition_columns(keys, options.partitioning, stored, dataset.metadata)
         }
     return dataset
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import datetime as dt
+import json
 import re
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from parquet_vec.errors import ParquetError
-from parquet_vec.format import types
+from parquet_vec.format import pandas_index, types
 from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
 from parquet_vec.format.schema import Schema, no_such_column
+from parquet_vec.format.time_zones import time_zone
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
@@ -45,6 +47,7 @@ _PYTHON_TYPES = {
     uuid.UUID: "uuid",
 }
 _TEMPORAL_NAME = re.compile(r"(timestamp|datetime64|time)(?:32|64)?\[(s|ms|us|ns)(?:, (?:tz=)?(.+))?\]")
+_SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _DECIMAL_NAME = re.compile(r"decimal\d*\((\d+), ?(\d+)\)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
@@ -55,12 +58,15 @@ _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 def partition_columns(
-    keys: list[dict[str, str | None]], partitioning: str | Mapping[str, Any] | None, stored: Schema
+    keys: list[dict[str, str | None]],
+    partitioning: str | Mapping[str, Any] | None,
+    stored: Schema,
+    metadata: Mapping[bytes, bytes] | None = None,
 ) -> list[tuple[Field, ColumnVector]]:
     """For each key of these files, its field and a flat vector with a value for each file.
 
-    A key that the files also store has the stored type; else the type in `partitioning`; else int64 if
-    every value would be written back the same; else it is text.
+    A key that the files also store has the stored type; else the type in `partitioning`; else the type
+    that pandas saved in `metadata`; else int64 if every value would be written back the same; else text.
     """
     if partitioning is None:
         return []
@@ -71,12 +77,46 @@ def partition_columns(
     for name in given:
         if names and name not in names and name not in stored.names:
             raise no_such_column(name, names, "the partition keys")
-    columns = []
+    columns, saved = [], _saved_types(metadata or {}, names)
     for name in names:
         texts = [file_keys.get(name) for file_keys in keys]
-        type = stored.field(name).type if name in stored.names else given.get(name) or _infer(texts)
+        type = stored.field(name).type if name in stored.names else given.get(name)
+        if type is None and name in saved:
+            with suppress(ParquetError):  # the hint does not fit the directories
+                columns.append((Field(name, saved[name]), _vector(name, texts, saved[name])))
+                continue
+        type = type or _infer(texts)
         columns.append((Field(name, type), _vector(name, texts, type.as_values())))
     return columns
+
+
+def _saved_types(metadata: Mapping[bytes, bytes], names: list[str]) -> dict[str, DataType]:
+    """The types that these keys had as columns of the frame that was partitioned."""
+    found = {}
+    with suppress(*pandas_index.BROKEN):
+        frame = json.loads(metadata[pandas_index.KEY])
+        for entry in [*frame["columns"], *frame.get("partition_columns", ())]:
+            with suppress(*pandas_index.BROKEN):
+                if (name := entry.get("field_name") or entry["name"]) in names:
+                    found[name] = _saved_type(name, entry)
+    return found
+
+
+def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
+    kind, dtype, details = entry["pandas_type"], entry["numpy_type"], entry["metadata"]
+    if kind == "categorical":
+        raise TypeError("the type of its labels is not saved")
+    if match := _SAVED_UNIT.match(dtype):
+        if match[1] == "timedelta64":
+            return DataType("duration", 64, match[2])
+        zone = details["timezone"] if kind == "datetimetz" else None
+        return DataType("timestamp", 64, match[2], zone and (zone if time_zone(zone) else "UTC"))
+    if kind == "decimal":
+        return _named_type(key, f"decimal({details['precision']}, {details['scale']})")
+    if kind == "unicode" or dtype.startswith("str"):
+        return types.STRING
+    # fastparquet gives the name of a nullable or an Arrow dtype.
+    return _named_type(key, {"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"))
 
 
 def _named_type(key: str, given: Any) -> DataType:
@@ -154,7 +194,7 @@ def _as_number(text: str, type: DataType) -> Fraction | int:
     match type.kind:
         case "bool":
             return _BOOLEANS[text.lower()]
-        case "int" | "uint" | "decimal" if _NUMBER.fullmatch(text):
+        case "int" | "uint" | "decimal" | "duration" if _NUMBER.fullmatch(text):
             return Fraction(Decimal(text)) * 10 ** (type.scale or 0)
         case "date":
             return (dt.date.fromisoformat(text) - _EPOCH.date()).days
@@ -170,13 +210,9 @@ def _seconds(text: str, zone: str | None) -> Fraction:
     fraction = _FRACTION.search(text)
     moment = dt.datetime.fromisoformat(_FRACTION.sub("", text, count=1))
     if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=_zone(zone))
+        moment = moment.replace(tzinfo=time_zone(zone or "UTC"))
+        if moment.tzinfo is None:
+            raise ValueError(zone)
     elif zone is None:
         raise ValueError(text)
     return (moment - _EPOCH) // dt.timedelta(seconds=1) + Fraction(fraction[0] if fraction else 0)
-
-
-def _zone(name: str | None) -> dt.tzinfo | None:
-    if name is None or name == "UTC":
-        return dt.UTC
-    return dt.datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)

@@ -104,6 +104,8 @@ def _common_values(left: DataType, right: DataType) -> DataType | None:
     kinds = {left.kind, right.kind}
     if left == right:
         return left
+    if any(side.kind == "uint" and side.bits > 64 for side in (left, right)) and kinds != {"uint"}:
+        return None  # widening takes a wide value's top bit for its sign
     if kinds <= _INTEGERS:
         return _common_integer(left, right)
     if kinds <= {"float", *_INTEGERS}:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import Enum
 from itertools import repeat
+from numbers import Number
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from parquet_vec.format.types import DataType
-from parquet_vec.vectors import bitmaps, display, numpy_values, python_values
+from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
+_VALUES = (Number, str, bytes, list, tuple, dt.date, dt.time, dt.timedelta)
 
 
 class VectorType(Enum):
@@ -105,6 +108,16 @@ class ColumnVector(ABC):
     def __len__(self) -> int:
         return self.size
 
+    def __eq__(self, other: object) -> bool:
+        """Whether two vectors have the same type and values. An array compares itself, row by row."""
+        if isinstance(other, ColumnVector):
+            return equality.equals(self, other)
+        if isinstance(other, _VALUES):  # False would pass for a mask, or for an answer
+            raise TypeError("a vector is not compared row by row; use to_numpy() or to_pylist() first")
+        return NotImplemented
+
+    __hash__ = object.__hash__
+
     def __getitem__(self, key: Any) -> Any:
         """A Python value for a position; a vector for a slice."""
         if isinstance(key, slice):
@@ -177,7 +190,7 @@ class ColumnVector(ABC):
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         from parquet_vec.interop.capsules import export_vector
 
-        return export_vector(self)
+        return export_vector(self, requested_schema)
 
     def __repr__(self) -> str:
         return display.vector_text(self)

@@ -12,6 +12,7 @@ from parquet_vec.vectors.sharing import unlocked
 if TYPE_CHECKING:
     from parquet_vec.vectors.base import ColumnVector
 
+_NUMPY_KINDS = ("bool", "int", "uint", "float", "date", "time", "timestamp", "duration")
 _OWN_NULLS = {"f": np.nan, "M": "NaT", "m": "NaT", "O": None}
 
 
@@ -58,7 +59,7 @@ def as_array(vector: Any, dtype: Any = None, copy: bool | None = None) -> np.nda
 def without_nulls(vector: Any) -> np.ndarray:
     """The values in their logical dtype. Under a null is None, or any value if the dtype is not object."""
     type = vector.type
-    if type.kind not in ("bool", "int", "uint", "float", "date", "time", "timestamp", "duration"):
+    if type.kind not in _NUMPY_KINDS or type.bits > 64:
         return python_values.to_objects(vector)
     if type.dictionary:
         return unlocked(without_nulls(vector.expand()))

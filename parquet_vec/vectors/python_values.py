@@ -104,6 +104,9 @@ def _convert(vector: Any) -> list[Any] | np.ndarray:
             return _convert(vector.expand())
         return to_objects(vector.dictionary).take(vector.codes)
     match type.kind:
+        case "int" | "uint" if type.bits > 64:
+            is_signed = type.kind == "int"
+            return [int.from_bytes(value, "little", signed=is_signed) for value in _fixed_bytes(vector)]
         case "bool" | "int" | "uint" | "float":
             return numbers(vector).astype(object) if vector.null_count else numbers(vector).tolist()
         case "string" | "json" | "binary":

@@ -8,7 +8,7 @@ import numpy as np
 def read_only(array: np.ndarray) -> np.ndarray:
     """The same memory, which cannot be written through the result."""
     view = array.view()
-    view.setflags(False)  # `write`; by keyword it takes twice as long
+    view.setflags(False)  # type: ignore[call-arg]  # `write`, which takes twice as long by keyword
     return view
 
 

@@ -102,13 +102,6 @@ def test_integers_with_nulls_stay_exact_at_any_depth():
     assert frame["struct"].tolist() == columns["struct"]
 
 
-def test_an_index_that_is_missing_or_no_longer_fits_is_left_out():
-    assert_frame_equal(
-        pv.read_table(FRAMES["unnamed index"].to_parquet(), columns=["y"]).to_pandas(), SMALL[["y"]]
-    )
-    assert_frame_equal(pv.read_table(FRAMES["range"].to_parquet())[:2].to_pandas(), SMALL[:2])
-
-
 @pytest.mark.parametrize(
     "edit",
     [
