@@ -60,19 +60,22 @@ class _PartitionReader:
     def __init__(self, empty: pv.Table, splits: Sequence[pv.Split]) -> None:
         names, frame = empty.column_names, empty.to_pandas()
         require_unique(names)
-        self.index_names = [
-            names[level] for level in SavedFrame(empty.schema.metadata).index_positions(names)
-        ]
+        has_ranges = bool(empty.saved_index.labels)
+        positions = SavedFrame(empty.schema.metadata).index_positions(names, has_ranges)
+        self.index_names = [names[position] for position in positions]
         column_names = [name for name in names if name not in self.index_names]
         self.names = dict(zip(frame.columns, column_names, strict=True))
         dtypes = dict(zip(column_names, frame.dtypes, strict=True))
         saved_levels = split_index(empty.schema.metadata)[0]
-        has_ranges = bool(empty.saved_index.labels)
         kept = [at for at in saved_levels if (at in self.index_names if isinstance(at, str) else has_ranges)]
-        self.levels = {name: kept.index(name) for name in self.index_names}
+        self.levels = {name: kept.index(name) for name in self.index_names if name in kept}
         """Where each of those is in the index, which may also have levels that were saved as ranges."""
         dtypes |= {name: frame.index.get_level_values(n).dtype for name, n in self.levels.items()}
-        self.dtypes = {field.name: _for_any_values(field, dtypes[field.name]) for field in empty.schema}
+        self.dtypes = {
+            field.name: _for_any_values(field, dtypes[field.name])
+            for field in empty.schema
+            if field.name in dtypes
+        }
         ordered = [field.name for field in empty.schema if field.type.ordered]
         if ordered and splits:
             self.dtypes |= _ordered_dtypes(splits, ordered)

@@ -10,6 +10,8 @@ from typing import Any
 KEY = b"pandas"
 BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 """What JSON of another shape raises."""
+OR_COLUMN = "or_column"
+"""Our addition to a range, for many files: the column of integers that some of them have in its place."""
 _LEVELS = re.compile(rb'"index_columns":\s*')
 _DECODER = json.JSONDecoder()
 
@@ -29,7 +31,8 @@ def split_index(metadata: Mapping[bytes, bytes]) -> tuple[list[Any], str]:
 
 def index_names(levels: list[Any]) -> list[str]:
     """The columns among an index's levels."""
-    return [level for level in levels if isinstance(level, str)]
+    names = (level.get(OR_COLUMN) if isinstance(level, dict) else level for level in levels)
+    return [name for name in names if isinstance(name, str)]
 
 
 def saved_ranges(levels: list[Any]) -> list[range]:
@@ -49,20 +52,24 @@ def level_names(levels: list[Any]) -> list[Any]:
 
 def only_counts_rows(levels: list[Any]) -> bool:
     """Whether an index is the range that pandas gives a frame without one. Any rows get it anew."""
-    return level_names(levels) == [[None]] and (levels[0].get("start"), levels[0].get("step")) == (0, 1)
+    if level_names(levels) != [[None]] or index_names(levels):
+        return False
+    return (levels[0].get("start"), levels[0].get("step")) == (0, 1)
 
 
 def with_row_labels(metadata: Mapping[bytes, bytes], labels: Sequence[Any]) -> Mapping[bytes, bytes]:
     """The metadata for rows that have these labels in place of the saved ranges. It can hold only ranges."""
     levels = split_index(metadata)[0]
     saved, own = saved_ranges(levels), [each for each in labels if isinstance(each, range)]
-    if not saved or own == saved or (not labels and only_counts_rows(levels)):
+    if not saved or (not labels and only_counts_rows(levels)):
         return metadata
-    if len(own) == len(saved):
+    if len(own) != len(saved) or any(OR_COLUMN in level for level in levels if isinstance(level, dict)):
+        levels = [level for level in levels if isinstance(level, str)]
+    elif own == saved:
+        return metadata
+    else:
         bounds = ({"start": each.start, "stop": each.stop, "step": each.step} for each in own)
         levels = [level if isinstance(level, str) else level | next(bounds) for level in levels]
-    else:
-        levels = index_names(levels)
     try:
         return {**metadata, KEY: json.dumps(json.loads(metadata[KEY]) | {"index_columns": levels}).encode()}
     except BROKEN:

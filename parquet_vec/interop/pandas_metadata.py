@@ -9,9 +9,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from parquet_vec.format.pandas_index import index_names
+from parquet_vec.format.pandas_index import OR_COLUMN, index_names
 from parquet_vec.format.time_zones import time_zone
 
 MISFIT = (Exception,)
@@ -61,16 +62,21 @@ class SavedFrame:
         """What is known of a stored column."""
         return self._columns.get(name) or SavedColumn(name)
 
-    def index_positions(self, names: list[str]) -> list[int]:
+    def index_positions(self, names: list[str], has_ranges: bool) -> list[int]:
         """Which of these columns were the index, in the order of its levels."""
-        return [names.index(level) for level in index_names(self._index) if level in names]
+        levels = [level for level in self._index if has_ranges or isinstance(level, str)]
+        return [names.index(level) for level in index_names(levels) if level in names]
 
     def index(self, columns: Mapping[str, Any], row_labels: Sequence[Any], num_rows: int) -> pd.Index:
         """The index of these named arrays, and of the labels that its saved ranges give the rows."""
         ranges, levels = iter(row_labels), []
         for level in self._index:
             if not isinstance(level, str) and row_labels:
-                levels.append(pd.Index(next(ranges), name=level["name"], copy=True))
+                own = next(ranges)
+                if (stored := columns.get(level.get(OR_COLUMN))) is not None:
+                    stored = pd.array(stored, "Int64")
+                    own = np.where(stored.isna(), own, stored.to_numpy(np.int64, na_value=0))
+                levels.append(pd.Index(own, name=level["name"], copy=True))
             elif isinstance(level, str) and level in columns:
                 label = self.column(level).label
                 label = None if str(label).startswith("__index_level_") else label
@@ -83,6 +89,10 @@ class SavedFrame:
         """The labels of these columns, which were saved as text."""
         with suppress(*MISFIT):
             texts = [self.column(name).label for name in names]
+            # An index that is not used leaves a column without a label.
+            texts = [
+                n if n.startswith("__index_level_") else text for n, text in zip(names, texts, strict=True)
+            ]
             if len(self._label_levels) == 1:
                 return _label_level(texts, self._label_levels[0])
             if self._label_levels:

@@ -34,15 +34,15 @@ def to_pandas(
     if aside.fields:
         schema, vectors = Schema([*schema, *aside.fields], schema.metadata), [*vectors, *aside.columns]
     saved, names = SavedFrame(schema.metadata), schema.names
-    arrays = []
+    arrays, levels = [], saved.index_positions(names, bool(aside.labels))
     for position, vector in enumerate(vectors):
         vector = vector if vector.capacity is None else vector.take(np.arange(vector.size))
         column = saved.column(names[position])
         if column.is_categorical and schema.field(position).column:  # then the file's own type tells
             column = column._replace(is_categorical=False)
+        exact_integers = nullable_integers or (position in levels and bool(aside.labels))  # it may have gaps
         array = _through_pyarrow(schema, position, vector, column)
-        arrays.append(pandas_array(vector, column, nullable_integers) if array is None else array)
-    levels = saved.index_positions(names)
+        arrays.append(pandas_array(vector, column, exact_integers) if array is None else array)
     try:
         named = {names[position]: indexable(arrays[position]) for position in levels}
         index = saved.index(named, aside.labels, num_rows)

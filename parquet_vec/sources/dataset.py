@@ -78,7 +78,8 @@ class Dataset:
             self.schemas = {key: self.schemas[key] for key in (id(file.footer.schema) for file in files)}
         self.metadata: Mapping[bytes, bytes] = files[0].footer.metadata
         if len(self.schemas) > 1:
-            self.metadata = common_metadata([schema for _, schema in self.schemas.values()])
+            with_rows = {id(footer.schema): footer.schema for _, footer, _ in files if footer.num_rows}
+            self.metadata = common_metadata(list(with_rows.values()) or [files[0].footer.schema])
         self.ranges: list[list[range]] | None = None
         """Each file's row labels, if pandas saved ranges that do more than count the rows."""
         if pandas_index.KEY in self.metadata:

@@ -9,7 +9,14 @@ from typing import Any
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import pandas_index, stored_schema
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.pandas_index import level_names, only_counts_rows, saved_ranges, split_index
+from parquet_vec.format.pandas_index import (
+    OR_COLUMN,
+    index_names,
+    level_names,
+    only_counts_rows,
+    saved_ranges,
+    split_index,
+)
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.stored_schema import TYPE_KEYS, StoredField, StoredSchema
 from parquet_vec.format.types import Field
@@ -44,7 +51,8 @@ def row_ranges(footers: Sequence[Footer], metadata: Mapping[bytes, bytes]) -> li
             found.append([range(0)] * count)
             continue
         levels = first if footer.metadata is metadata else split_index(footer.metadata)[0]
-        found.append(saved_ranges(levels))
+        # A file that has a column in the range's place gets labels too, which are not used.
+        found.append([range(footer.num_rows)] if levels == index_names(first) != [] else saved_ranges(levels))
         # Each file of a partitioned frame has the range of the whole, whose rows have been regrouped.
         if list(map(len, found[-1])) != [footer.num_rows] * count:
             return None
@@ -64,13 +72,32 @@ def _common_frame(schemas: Sequence[Schema]) -> bytes:
     common = json.loads(schemas[0].metadata[pandas_index.KEY])
     common["columns"] = _common_columns(frames)
     if not has_one_index:
-        common["index_columns"] = []
+        common["index_columns"] = _range_or_column(frames, [levels for levels, _ in indexes], schemas)
     for key, nothing in (("column_indexes", []), ("attributes", {})):
         if any(frame.get(key) != common.get(key) for frame, _ in frames):
             common[key] = nothing
     if len({frame.get("creator", {}).get("library") for frame, _ in frames}) > 1:
         common["creator"] = {}
     return json.dumps(common).encode()
+
+
+def _range_or_column(
+    frames: list[tuple[dict[str, Any], Schema]], indexes: list[list[Any]], schemas: Sequence[Schema]
+) -> list[Any]:
+    """The index of a frame of which some parts have a range and others other integers; else no index."""
+    ranges = [levels for levels in indexes if len(levels) == len(saved_ranges(levels)) == 1]
+    others = [levels for levels in indexes if not saved_ranges(levels)]
+    if not ranges or not others or len(ranges) + len(others) < len(indexes) or len(others[0]) != 1:
+        return []
+    (column,), label = others[0], ranges[0][0]["name"]
+    entries = [e for frame, _ in frames for e in frame["columns"] if e.get("field_name") == column]
+    fits = (
+        all(levels == [column] for levels in others)
+        and all(levels[0]["name"] == label for levels in ranges)
+        and all((entry["name"], entry["numpy_type"]) == (label, "int64") for entry in entries)
+        and sum(column in schema.names for schema in schemas) == len(others)
+    )
+    return [ranges[0][0] | {OR_COLUMN: column}] if fits and entries else []
 
 
 def _frame(schema: Schema) -> dict[str, Any]:

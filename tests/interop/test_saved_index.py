@@ -95,7 +95,7 @@ def test_arrow_gets_the_range_of_the_rows_that_it_gets():
     assert_frame_equal(backwards, saved[::-1].reset_index(drop=True))
 
 
-@pytest.mark.parametrize("other", [ROWS, ROWS.set_index("b"), ROWS.set_axis(list("abcdefghijkl"))])
+@pytest.mark.parametrize("other", [ROWS.rename_axis("n"), ROWS.set_index("b")])
 def test_an_index_on_which_the_files_disagree_is_dropped(other):
     sources = [ROWS.set_axis(INDEXES["unnamed"]).to_parquet(), other.to_parquet()]
     assert_frame_equal(
@@ -110,3 +110,20 @@ def test_a_damaged_index_fails_only_the_frame():
     assert result.to_pydict() == {"a": [0]}
     with pytest.raises(pv.CorruptFileError, match='column "i"'):
         result.to_pandas()
+
+
+@pytest.mark.parametrize("name", [None, "n"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_some_parts_may_have_a_range_and_others_a_column(name, step):
+    frame = ROWS.rename_axis(name)
+    parts = [frame[:3], frame.iloc[[3, 7, 4]], frame[8:]][::step]
+    sources, expected = [part.to_parquet() for part in parts], pd.concat(parts)
+    assert_frame_equal(pv.read_table(sources).to_pandas(), expected)
+    assert_frame_equal(pv.read_table(sources, columns=["a"])[2:].to_pandas(), expected[["a"]][2:])
+    assert list(read_parquet(sources)[["a"]].compute(scheduler="sync").index) == list(expected.index)
+    assert_index_equal(pv.read_table(sources).to_arrow().to_pandas().index, pd.RangeIndex(10))
+
+
+def test_a_file_without_rows_has_no_say():
+    saved = ROWS.set_axis(INDEXES["text"])
+    assert_frame_equal(pv.read_table([ROWS[:0].to_parquet(), saved.to_parquet()]).to_pandas(), saved)
