@@ -57,7 +57,7 @@ class ParquetFile:
     @property
     def num_row_groups(self) -> int:
         """The number of row groups."""
-        return len(self._file.footer.row_groups)
+        return self._file.footer.num_row_groups
 
     def read(self, **options: Any) -> Table:
         """Read into a `Table`."""
@@ -76,14 +76,14 @@ class ParquetFile:
         from parquet_vec.inspect.pages import list_pages
 
         self._open()
-        return list_pages(self._file, column, self._options.limits)
+        return list_pages(self._file, column)
 
     def column_sizes(self) -> list[ColumnSize]:
         """A named tuple for each leaf: sizes, encodings and indexes. It reads every page header."""
         from parquet_vec.inspect.pages import column_sizes
 
         self._open()
-        return column_sizes(self._file, self._options.limits)
+        return column_sizes(self._file)
 
     def close(self) -> None:
         """Let go of the file. Reads that have started keep it open until they end."""

@@ -18,8 +18,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.column import workers
 from parquet_vec.encodings.workspace import Settings
-from parquet_vec.read import workers
 from parquet_vec.stats import ReadStats
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page

@@ -53,9 +53,9 @@ def _check_file(source: Source, advance: Callable[[float], None]) -> _Verdict:
     """`advance` is given each share of the file's rows that has been decoded."""
     verdict = _Verdict(source.name)
     try:
-        file = open_file(source, source.open(), DEFAULTS.limits, ReadStats())
+        file = open_file(source, source.open(), DEFAULTS.limits, ReadStats(), is_for_reading=True)
         verdict.rows = file.footer.num_rows
-        for number in range(len(file.footer.row_groups)):
+        for number in range(file.footer.num_row_groups):
             verdict.problems += find_damage(file, number, lambda rows: advance(rows / max(verdict.rows, 1)))
     except ParquetError as error:
         verdict.problems.append(error.at(source.name))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from parquet_vec.column.leaf_buffer import Leaf
+from parquet_vec.column.leaf_buffers import LeafRows
 from parquet_vec.encodings.pages import fault_error
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
+from parquet_vec.format.field_trees import stored_leaves
 from parquet_vec.format.types import Field
 from parquet_vec.kernels.compute import levels
 from parquet_vec.vectors import bitmaps
@@ -21,18 +23,19 @@ from parquet_vec.vectors.nested import StructVector
 _LEAVES_DISAGREE = "the column's leaves disagree on the length of its lists, or on the number of rows"
 
 
-def assemble(field: Field, leaves: Sequence[Leaf], rows: int, workspace: Workspace) -> ColumnVector:
-    """The vector of a top-level field. `leaves` has the same rows of each of its stored leaves, in order."""
-    if field.column is not None and leaves[0].vector.size == rows:
-        return leaves[0].vector
+def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Workspace) -> ColumnVector:
+    """The vector of a top-level field, which takes the same rows of each of its stored leaves, in order."""
+    if field.column is not None and not field.type.children:
+        return next(leaves).vector
+    own = list(islice(leaves, len(stored_leaves(field))))
     try:
-        return _Assembler(iter(leaves), workspace).build(field, rows, 0, 0)
+        return _Assembler(iter(own), workspace).build(field, rows, 0, 0)
     except CorruptFileError as error:
         raise error.at(column=field.name) from None
 
 
 class _Assembler:
-    def __init__(self, leaves: Iterator[Leaf], workspace: Workspace) -> None:
+    def __init__(self, leaves: Iterator[LeafRows], workspace: Workspace) -> None:
         self._leaves, self._workspace = leaves, workspace
         self._next = next(leaves, None)
 
@@ -56,7 +59,7 @@ class _Assembler:
         return list_vector(offsets, items, field.type, validity)
 
     def _struct_validity(
-        self, field: Field, leaf: Leaf, size: int, depth: int, slot_level: int
+        self, field: Field, leaf: LeafRows, size: int, depth: int, slot_level: int
     ) -> np.ndarray | None:
         if field.definition_level == slot_level:
             return None
@@ -65,7 +68,7 @@ class _Assembler:
         return self._read_levels(field, leaf, size, depth, slot_level, None)
 
     def _read_levels(
-        self, field: Field, leaf: Leaf, size: int, depth: int, slot_level: int, offsets: np.ndarray | None
+        self, field: Field, leaf: LeafRows, size: int, depth: int, slot_level: int, offsets: np.ndarray | None
     ) -> np.ndarray:
         validity = self._workspace.allocate(bitmaps.byte_length(size))
         column = next(field.leaves())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -99,6 +100,16 @@ class DictionaryBuffer:
                 intern.same_views(own.values, own.addresses(), dictionary.values, dictionary.addresses())
             )
         return np.array_equal(own.values.view(np.uint8), dictionary.values.view(np.uint8))
+
+    def checkpoint(self) -> Callable[[], None]:
+        """What takes the buffer back to how it is now. No vector may be taken from it in between."""
+        earlier = dict(vars(self))
+
+        def restore() -> None:
+            vars(self).update(earlier)
+            self._table[self._table & 0xFFFF_FFFF > self.size] = 0
+
+        return restore
 
     def _check_layout(self, vector: Any) -> None:
         layout = self._layout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,15 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import gather
-from parquet_vec.kernels.runs import RUN_BYTES
+from parquet_vec.kernels.tables import KEYS, Page
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.combine import joined_validity
+from parquet_vec.vectors.combine import joined_validity, without_dropped_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import INTS
 
 _VALUES_PER_SEGMENT = 1 << 16
-_MOST_GROWTH_FROM_JOINED = 32 * RUN_BYTES
+_STEPS = [Page.decoder, Page.is_dictionary, Page.kept, Page.slot, Page.part]
 
 
 class DictionaryEncoder:
@@ -30,7 +31,6 @@ class DictionaryEncoder:
     """
 
     width = INTS.width
-    merges_dictionaries = True
 
     def __init__(
         self, type: DataType, workspace: Workspace, vocabulary: ColumnVector | None, mode: str | None
@@ -38,36 +38,67 @@ class DictionaryEncoder:
         self._type, self._workspace, self._vocabulary, self._mode = type, workspace, vocabulary, mode
         self._segments = [(0, self._new_buffer())]
         self._has_segments = mode in ("per_batch", "aligned")
-        self._forgot = False
+        self._part, self._keyed = -1, self.buffer
+        """The latest chunk's part, and the buffer that its keys are mapped to."""
 
     @property
     def buffer(self) -> DictionaryBuffer:
         """The dictionary of the latest slots."""
         return self._segments[-1][1]
 
-    def takes_joined_dictionaries(self) -> bool:
-        if self._type.ordered or self._has_segments or self.buffer.state is not DictionaryState.MERGED:
-            return False
-        # A merge cannot be undone, and the rows before the chunk that passes the limit must still be given.
-        limit = self._workspace.settings.limits.dictionary_bytes
-        return self._mode != "stable" or self.buffer.nbytes + _MOST_GROWTH_FROM_JOINED <= limit
+    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
+        codes, done, is_remapped = INTS.empty(values.size), 0, False
+        dictionaries = 0
+        for decoder, is_dictionary, count, slot, part in pages[:, _STEPS].tolist():
+            if self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered):
+                break
+            if decoder == KEYS:
+                if self._has_segments and part == self._part and self.buffer is not self._keyed:
+                    self._segments.append((slot, self._keyed))
+                continue
+            page = values.between(done, done + count)
+            remap = self._add_dictionary(page, slot) if is_dictionary else self._add_values(page, slot, part)
+            codes[done : done + count] = np.arange(count) if remap is None else remap
+            done, is_remapped, self._part = done + count, is_remapped or remap is not None, part
+            dictionaries += is_dictionary
+        if done < values.size:  # once they are hashed anyway, dictionaries and values are all one
+            codes[done:], is_remapped = self.buffer.add_values(values.between(done, values.size)), True
+            self._workspace.stats.dictionary_merges += int(pages[:, Page.is_dictionary].sum()) - dictionaries
+        self._check_limit()
+        return codes if is_remapped else None
 
-    def map_dictionary(self, dictionary: ColumnVector, slot: int) -> np.ndarray | None:
+    def map_values(self, values: ColumnVector) -> np.ndarray:
+        """The codes of values that come from no page."""
+        codes = self.buffer.add_values(values)
+        self._check_limit()
+        return codes
+
+    def settle(self, pages: np.ndarray) -> int:
+        return 0
+
+    def checkpoint(self) -> Callable[[], None]:
+        earlier, restore_buffer = (list(self._segments), self._part, self._keyed), self.buffer.checkpoint()
+
+        def restore() -> None:
+            self._segments, self._part, self._keyed = earlier
+            restore_buffer()
+
+        return restore
+
+    def _add_dictionary(self, dictionary: ColumnVector, slot: int) -> np.ndarray | None:
         if not self.buffer.holds(dictionary):
             self._start_segment(slot)
-        self._forgot = False
-        return self._within_limit(self.buffer.add_dictionary(dictionary))
+        if self.buffer.state is DictionaryState.VALUES:  # it will be kept as it is, so it must leave scratch
+            dictionary = without_dropped_rows(dictionary.take(np.arange(dictionary.size)))
+        self._keyed = self.buffer
+        return self.buffer.add_dictionary(dictionary)
 
-    def map_values(self, values: ColumnVector, slot: int, starts_chunk: bool) -> np.ndarray:
-        if starts_chunk or self.buffer.size > _VALUES_PER_SEGMENT:
+    def _add_values(self, values: ColumnVector, slot: int, part: int) -> np.ndarray:
+        if part != self._part or self.buffer.size > _VALUES_PER_SEGMENT:
             self._start_segment(slot)
-        return self._within_limit(self.buffer.add_values(values))
-
-    def forgot_dictionary(self) -> bool:
-        return self._forgot
-
-    def skips_dictionary_pages(self) -> bool:
-        return False
+        if part != self._part:
+            self._keyed = self.buffer
+        return self.buffer.add_values(values)
 
     def drop(self, slots: int) -> None:
         while len(self._segments) > 1 and self._segments[1][0] <= slots:
@@ -96,16 +127,14 @@ class DictionaryEncoder:
     def _start_segment(self, slot: int) -> None:
         if self._has_segments:
             self._segments.append((slot, self._new_buffer()))
-            self._forgot = True
 
-    def _within_limit(self, codes: Any) -> Any:
+    def _check_limit(self) -> None:
         limit = self._workspace.settings.limits.dictionary_bytes
         if self._mode == "stable" and self.buffer.nbytes > limit:
             raise LimitExceededError(
                 f"the dictionary has grown past Limits.dictionary_bytes, which is {limit:,}; "
                 'dictionary_mode="per_batch" gives each batch its own'
             )
-        return codes
 
 
 def merge_pieces(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -10,28 +11,24 @@ from parquet_vec.vectors.base import ColumnVector
 
 
 class Mapper(Protocol):
-    """Turns values into what the result holds in their place: dictionary codes, or a filter's verdicts."""
+    """Turns values into dictionary codes, or into a filter's verdicts. Tasks call it in file order."""
 
     width: int
-    merges_dictionaries: bool
 
-    def map_dictionary(self, dictionary: ColumnVector, slot: int) -> np.ndarray | None:
-        """What each entry of a chunk's dictionary maps to, from that slot on; None for its own index."""
+    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
+        """What the dictionary entries and plain values of these pages map to. They last only for the call.
 
-    def map_values(self, values: ColumnVector, slot: int, starts_chunk: bool) -> np.ndarray:
-        """What each of these values maps to. They last only until the call returns."""
+        None means that there are only entries, each of which maps to its own index.
+        """
 
-    def takes_joined_dictionaries(self) -> bool:
-        """Whether several dictionaries back to back would give what they give one by one."""
-
-    def forgot_dictionary(self) -> bool:
-        """Whether the last result of `map_dictionary` no longer holds."""
-
-    def skips_dictionary_pages(self) -> bool:
-        """Whether the last dictionary maps to all zeros, and nulls are no different."""
+    def settle(self, pages: np.ndarray) -> int:
+        """Fill the slots of those pages whose keys need no decoding, and return how many pages that was."""
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         """The vector of `size` mapped slots, from `slot` on, in an array of bytes."""
 
     def drop(self, slots: int) -> None:
         """Note that so many slots have left the front of that array."""
+
+    def checkpoint(self) -> Callable[[], None]:
+        """What undoes all the mapping from now on."""

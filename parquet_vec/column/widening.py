@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.types import DataType
-from parquet_vec.vectors.layout import layout_of
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import flat_vector, layout_of
 
 _UNIT_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _LIMB_DIGITS = 9  # a 32-bit limb times 10**9, plus a carry, fits in 64 bits
@@ -31,6 +34,14 @@ def widen(values: np.ndarray, source: DataType, target: DataType, out: np.ndarra
         scale = _scale_wide if target.bits > 64 else _scale
         if not scale(_numbers(values, source), _digits(target) - _digits(source), out):
             raise ParquetError(f"a {source} value does not fit {target}, the column's type across the files")
+
+
+def widened(vector: Any, target: DataType) -> ColumnVector:
+    """A flat vector's values as those of the wider type."""
+    values = vector.values
+    if needs_widening(vector.type, target):
+        widen(vector.values, vector.type, target, values := layout_of(target).empty(vector.size))
+    return flat_vector(target, values, vector.validity, getattr(vector, "buffers", ()))
 
 
 def _digits(type: DataType) -> int:

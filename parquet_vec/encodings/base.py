@@ -1,4 +1,4 @@
-"""What all decoders share: a run of pages for the column reader, or one page by hand."""
+"""What all decoders share: a table of pages for a read's task, or one page by hand."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.encodings.conversion import conversion_for, stored_layout
-from parquet_vec.encodings.pages import Pages
-from parquet_vec.encodings.workspace import BufferTable, Heap, ResultHeap, Settings, Workspace
+from parquet_vec.encodings.heap import Heap
+from parquet_vec.encodings.pages import Pages, first_fault
+from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, Limits
 from parquet_vec.format import types
 from parquet_vec.format.types import ColumnDescriptor, DataType
+from parquet_vec.kernels import pages as page_kernels
 from parquet_vec.kernels.compute import views
-from parquet_vec.kernels.pages import STATUS
 from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import FIXED_PREFIXES, NO_DECODER, Page
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 from parquet_vec.vectors.refill import check_refillable, empty_vector, refill
@@ -31,18 +33,17 @@ class VectorReader(ABC):
     """The type of the vectors that it fills."""
     width = INTS.width
     """The bytes that `decode` writes for each value."""
-    points_into_pages = False
-    """Whether its values are views of the pages' own bytes."""
-    is_copy = False
-    """Whether its values are the pages' own bytes, so that those may be read straight into the target."""
+    decoder = NO_DECODER
+    """What marks its pages in a page table."""
+    is_text = False
     _has_length_prefix = False
     _count_includes_nulls = False
     _page: ColumnVector | None = None
     _position = 0
 
     @abstractmethod
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        """Write the values of a run of pages, as stored and without nulls, into an array of bytes."""
+    def decode(self, pages: Pages) -> int:
+        """Write the values of its pages in a table, as stored and without nulls. Return -1 for a fault."""
 
     def allocate_vector(self, capacity: int) -> ColumnVector:
         """An empty vector for `read_vector` to fill."""
@@ -91,21 +92,24 @@ class VectorReader(ABC):
     def _decode_section(self, section: np.ndarray, count: int) -> tuple[ColumnVector, int]:
         """Return the section's values and the number of bytes that they take."""
         workspace = Workspace(Settings(Limits()))
-        heap = ResultHeap(workspace, BufferTable())
-        room = heap.make_room(len(section))
-        room.buffer[: len(section)] = section
-        start = views.address_of(room.buffer)
-        table = np.array([*[start, start + len(section)] * 3, count, count, 0], np.int64)
-        pages = Pages(bytearray(table.data), None, count, room)
+        heap, table = Heap(), Page.zeros(1)
         values = workspace.allocate(count * self.width)
-        try:
-            self.decode(pages, values, workspace, heap)
-        except CorruptFileError:
-            kind, available = faults.explain(pages.fault()[1])
+        lengths = workspace.allocate(8 * count if self.decoder >= FIXED_PREFIXES else 0)
+        page = table[0]
+        page[[Page.room, Page.width, Page.is_text]] = len(section), self.width, self.is_text
+        page[[Page.decoder, Page.count, Page.present]] = self.decoder, count, count
+        buffer = heap.buffers[heap.make_room(len(section), workspace)]
+        buffer[:] = section
+        page_kernels.fill_room(table, 0, 1, buffer, 0)
+        page[Page.in_room], start = 0, views.address_of(buffer)
+        page[[Page.values, Page.values_end]] = start, start + len(section)
+        page[[Page.decoded, Page.lengths]] = views.address_of(values), views.address_of(lengths)
+        if self.decode(Pages(table, lambda _: heap, workspace)) < 0:
+            kind, available = faults.explain(int(page[Page.status]))
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
-            raise
-        return self._as_vector(values, count, heap, workspace), int(pages.rows[0, STATUS]) - start
+            raise first_fault(table)[1]
+        return self._as_vector(values, count, heap, workspace), int(page[Page.status]) - start
 
     def _as_vector(self, values: np.ndarray, count: int, heap: Heap, workspace: Workspace) -> ColumnVector:
         return flat_vector(self.type, layout_of(self.type).view(values, count), None, heap.buffers)

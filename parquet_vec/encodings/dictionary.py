@@ -7,32 +7,22 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.encodings.base import VectorReader
+from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.pages import Pages
-from parquet_vec.encodings.workspace import Heap, Workspace
+from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.compute import views
 from parquet_vec.kernels.encodings import hybrid
+from parquet_vec.kernels.tables import KEYS, Page
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 
-def look_up(
-    pages: Pages,
-    table: np.ndarray | None,
-    size: int,
-    width: int,
-    target: np.ndarray,
-    ranges: np.ndarray | None = None,
-) -> None:
-    """Check each key against the table's `size`, and write its entry; with no table, the key itself.
-
-    `ranges` gives each page its own part of the table, as a start and a size.
-    """
-    if hybrid.decode_keys(pages.table, hybrid.WIDTH_IN_PAGE, table, size, ranges, width, target):
-        raise pages.error(size)
-
-
 class DictionaryVectorReader(VectorReader):
     """PLAIN_DICTIONARY and RLE_DICTIONARY pages, given the vector of their chunk's dictionary."""
+
+    decoder = KEYS
 
     def __init__(self, column: ColumnDescriptor, dictionary: Any) -> None:
         if (
@@ -47,8 +37,10 @@ class DictionaryVectorReader(VectorReader):
             raise TypeError(f"the dictionary's array does not hold {self.type} values")
         self._count_includes_nulls = column.max_definition_level > 0
 
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        look_up(pages, self.dictionary.values, self.dictionary.size, self.width, target)
+    def decode(self, pages: Pages) -> int:
+        entries = views.address_of(self.dictionary.values), self.dictionary.size, EncodingId.RLE_DICTIONARY
+        pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
+        return hybrid.decode_keys(pages.table, hybrid.WIDTH_IN_PAGE)
 
     def _as_vector(self, values: np.ndarray, count: int, heap: Heap, workspace: Workspace) -> ColumnVector:
         buffers = getattr(self.dictionary, "buffers", ())

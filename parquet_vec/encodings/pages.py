@@ -1,17 +1,29 @@
-"""A run of pages in memory, as kernels take it."""
+"""A page table as its decoders take it, and the errors for what kernels find wrong."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.encodings.workspace import Room
-from parquet_vec.errors import CorruptFileError
-from parquet_vec.kernels.pages import PAGE_FIELDS, STATUS
+from parquet_vec.encodings.heap import Heap
+from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
+from parquet_vec.format.enums import EncodingId, name_of
+from parquet_vec.kernels.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import Page
 
 _PROBLEMS = {
+    faults.BAD_THRIFT: "the page header is not valid Thrift",
+    faults.CUT_SHORT: "the pages end before all the chunk's values are found",
+    faults.LATE_DICTIONARY: "a dictionary page is not the first page of its chunk",
+    faults.BAD_LEVEL_ENCODING: "levels cannot have the encoding {encoding}",
+    faults.STARTS_IN_ROW: "the first value does not start a row",
+    faults.ROW_COUNT: "the levels have {detail:,} rows, which is not what the row group has",
+    faults.EMPTY_PAGES: f"over {MOST_EMPTY_PAGES} pages hold no values",
+    faults.LARGE_VALUES: "the page's values take {detail:,} bytes, and 2 GiB is the most",
     faults.BAD_HEADER: "the page header is incomplete, or its sizes contradict each other",
     faults.PAGE_PAST_END: "a page of {detail:,} bytes reaches past the end of the data",
     faults.TOO_MANY_VALUES: "the page claims {detail:,} values, which is more than it can have",
@@ -29,39 +41,27 @@ _PROBLEMS = {
 }
 
 
-def fault_error(status: int, bound: int | None = None, page: int | None = None) -> CorruptFileError:
-    """The error for a kernel's fault."""
+def fault_error(status: int, bound: int | None = None) -> ParquetError:
+    """The error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
     kind, detail = faults.explain(status)
     if kind == faults.BAD_KEY and bound is None:
         kind = faults.BAD_LEVEL
-    return CorruptFileError(_PROBLEMS[kind].format(detail=detail, bound=bound), page=page)
+    problem = _PROBLEMS[kind].format(detail=detail, bound=bound, encoding=name_of(EncodingId, detail))
+    is_limit = kind in (faults.EMPTY_PAGES, faults.LARGE_VALUES)
+    return LimitExceededError(problem) if is_limit else CorruptFileError(problem)
 
 
-class Pages:
-    """`table` is the page table. `room` is where the values lie, if views may point to them."""
+class Pages(NamedTuple):
+    """A page table, and the heap of each of its leaves."""
 
-    __slots__ = ("first", "present", "room", "table")
+    table: np.ndarray
+    heap_of: Callable[[int], Heap]
+    workspace: Workspace
 
-    def __init__(self, table: bytearray, first: int | None, present: int, room: Room | None = None) -> None:
-        self.table = table
-        self.first = first
-        """The number of the first page in its column chunk."""
-        self.present = present
-        """The number of values, nulls left out."""
-        self.room: Any = room
 
-    @property
-    def rows(self) -> np.ndarray:
-        """The page table, as a row of numbers for each page."""
-        return np.frombuffer(self.table, np.int64).reshape(-1, PAGE_FIELDS)
-
-    def fault(self) -> tuple[int, int]:
-        """The position in the run of the page at which a kernel stopped, and its status."""
-        statuses = self.rows[:, STATUS]
-        position = int((statuses < 0).argmax())
-        return position, int(statuses[position])
-
-    def error(self, bound: int | None = None) -> CorruptFileError:
-        """The error for the fault at which a kernel stopped."""
-        position, status = self.fault()
-        return fault_error(status, bound, None if self.first is None else self.first + position)
+def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
+    """The row of the page at which a kernel has stopped, and its error."""
+    row = int((table[:, Page.status] < 0).argmax())
+    has_dictionary = table[row, Page.encoding] in (EncodingId.PLAIN_DICTIONARY, EncodingId.RLE_DICTIONARY)
+    bound = table.item(row, Page.table_size) if has_dictionary else None
+    return row, fault_error(table.item(row, Page.status), bound)

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from parquet_vec.encodings.base import ValuesVectorReader
 from parquet_vec.encodings.pages import Pages
-from parquet_vec.encodings.workspace import Heap, Workspace
+from parquet_vec.kernels import tables
 from parquet_vec.kernels.encodings import byte_stream_split, plain
 
 
 class FixedWidthPlainVectorReader(ValuesVectorReader):
     """PLAIN values of one width."""
 
-    is_copy = True
+    decoder = tables.FIXED
 
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        if plain.decode_fixed(pages.table, self.width, target):
-            raise pages.error()
+    def decode(self, pages: Pages) -> int:
+        return plain.decode_fixed(pages.table)
 
 
 class NumberPlainVectorReader(FixedWidthPlainVectorReader):
@@ -31,24 +28,25 @@ class FixedLenByteArrayPlainVectorReader(FixedWidthPlainVectorReader):
 class BooleanPlainVectorReader(ValuesVectorReader):
     """PLAIN booleans, a bit each."""
 
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        if plain.decode_booleans(pages.table, target):
-            raise pages.error()
+    decoder = tables.BOOLEANS
+
+    def decode(self, pages: Pages) -> int:
+        return plain.decode_booleans(pages.table)
 
 
 class BinaryPlainVectorReader(ValuesVectorReader):
     """PLAIN byte arrays, each after its length."""
 
-    points_into_pages = True
+    decoder = tables.PREFIXED
 
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        if plain.decode_binary(pages.table, pages.room.buffer, pages.room.number, self.is_text, target):
-            raise pages.error()
+    def decode(self, pages: Pages) -> int:
+        return plain.decode_binary(pages.table)
 
 
 class ByteStreamSplitVectorReader(ValuesVectorReader):
     """BYTE_STREAM_SPLIT numbers and fixed-length byte arrays."""
 
-    def decode(self, pages: Pages, target: np.ndarray, workspace: Workspace, heap: Heap) -> None:
-        if byte_stream_split.decode(pages.table, self.width, target):
-            raise pages.error()
+    decoder = tables.SPLIT
+
+    def decode(self, pages: Pages) -> int:
+        return byte_stream_split.decode(pages.table)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import Enum, IntEnum
-from functools import cache
 from typing import Any
 
 from parquet_vec.encodings import delta, plain, small_integers
@@ -11,7 +10,9 @@ from parquet_vec.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.encodings.dictionary import DictionaryVectorReader
 from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, PhysicalType, name_of
-from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.format.types import NULL, ColumnDescriptor
+from parquet_vec.kernels.headers import ENCODINGS
+from parquet_vec.kernels.tables import KEYS
 from parquet_vec.vectors.base import ColumnVector
 
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = PhysicalType
@@ -47,9 +48,23 @@ def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader
     raise CorruptFileError(f"{column.physical_type.name} values cannot have the encoding {name}")
 
 
-@cache
-def levels_reader(encoding: int, max_level: int) -> small_integers.LevelsVectorReader:
-    """A reader of levels above zero, for runs of pages. It keeps no state, so it is shared."""
+def _decoders() -> tuple[bytes, dict[int, ValuesVectorReader]]:
+    table, readers = bytearray(len(PhysicalType) * ENCODINGS), {}
+    for (encoding, physical), make in _VALUES_READERS.items():
+        column = ColumnDescriptor(0, "", PhysicalType(physical), physical == FIXED, 0, 0, 0, NULL, NULL)
+        reader = make(column)
+        table[physical * ENCODINGS + encoding], readers[reader.decoder] = reader.decoder, reader
+    for encoding in DICTIONARY_ENCODINGS:
+        table[encoding::ENCODINGS] = [KEYS] * len(PhysicalType)
+    return bytes(table), readers
+
+
+DECODERS, READERS = _decoders()
+"""The decoder of each physical type and encoding; and a reader for the pages of each, of any column."""
+
+
+def levels_reader(encoding: int, max_level: int) -> VectorReader:
+    """A reader of levels whose maximum is above zero."""
     if encoding == EncodingId.RLE:
         return small_integers.RunLengthBitPackingHybridVectorReader(max_level.bit_length(), max_level)
     if encoding == EncodingId.BIT_PACKED:
@@ -76,11 +91,7 @@ class _Decodable(IntEnum):
             return values_reader(self, descriptor)
         is_repetition = values_type is ValuesType.REPETITION_LEVEL
         max_level = descriptor.max_repetition_level if is_repetition else descriptor.max_definition_level
-        return (
-            levels_reader.__wrapped__(self, max_level)
-            if max_level
-            else small_integers.ZeroIntegerVectorReader()
-        )
+        return levels_reader(self, max_level) if max_level else small_integers.ZeroIntegerVectorReader()
 
 
 Encoding: Any = _Decodable("Encoding", EncodingId.__members__, module=__name__)  # type: ignore[call-arg, arg-type]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,8 @@ class Predicate:
         """A new bool array, true where a flat vector's slot matches. Null slots count as values."""
         raise NotImplementedError
 
-    def may_match_between(self, low: Any, high: Any) -> bool:
-        """Whether any value from `low` to `high`, both included, matches."""
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        """For each pair of keys in two arrays of objects, whether any value from one to the other matches."""
         raise NotImplementedError
 
 
@@ -53,7 +54,7 @@ class Constant(Predicate):
     def evaluate(self, vector: Any) -> np.ndarray:
         return np.full(len(vector), self.matches_any_value)
 
-    def may_match_between(self, low: Any, high: Any) -> bool:
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         return bool(self.matches_any_value)
 
 
@@ -68,8 +69,9 @@ class Comparison(Predicate):
     def evaluate(self, vector: Any) -> np.ndarray:
         return self._test(vector)
 
-    def may_match_between(self, low: Any, high: Any) -> bool:
-        return self._holds(low if self._is_upper_bound else high, self._key)
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        key = np.array(self._key, object)  # by itself, NumPy would drop the NULs that end a byte string
+        return self._holds(low if self._is_upper_bound else high, key)
 
 
 class Membership(Predicate):
@@ -87,10 +89,13 @@ class Membership(Predicate):
         found = self._test(vector)
         return np.logical_not(found, out=found) if self.negated else found
 
-    def may_match_between(self, low: Any, high: Any) -> bool:
-        first = bisect_left(self.keys, low)
-        holds_key = first < len(self.keys) and self.keys[first] <= high
-        return not (holds_key and low == high) if self.negated else holds_key
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        holds_key = self._key_array.searchsorted(low) < self._key_array.searchsorted(high, "right")
+        return ~(holds_key & (low == high)) if self.negated else holds_key
+
+    @cached_property
+    def _key_array(self) -> np.ndarray:
+        return np.fromiter(self.keys, object, len(self.keys))
 
     def keys_between(self, low: Any, high: Any) -> Sequence[Any]:
         """The keys from `low` to `high`, both included."""

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
-from functools import partial
+
+import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.filters.predicate import Membership, Predicate
 from parquet_vec.format import bloom
+from parquet_vec.format.chunk_summaries import statistics_table, summarize_chunks
 from parquet_vec.format.column_index import read_column_index, summarize_pages
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.offset_index import read_offset_index
-from parquet_vec.format.statistics import (
-    ChunkWithStatistics,
-    LeafOrder,
-    MetaDataWithStatistics,
-    Summary,
-    summarize_chunk,
-)
+from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.stats import ReadStats
-from parquet_vec.storage.source import Reader
+from parquet_vec.kernels.statistics import ChunkStatistics
+from parquet_vec.kernels.tables import Part
 
-Ranges = list[tuple[int, int]]
+Read = Callable[[int, int], bytes]
 _MAX_BLOOM_PROBES = 256  # with more, one false positive is all but certain
 
 
@@ -35,81 +30,85 @@ class LeafPruner:
         self._can_prune = not (predicate.type.is_nested or column.max_repetition_level or column.refusal)
         self._order = LeafOrder(footer, column, predicate.type)
 
-    def may_match(self, row_group: int, reader: Reader, stats: ReadStats) -> bool:
-        """False only if the chunk's statistics or bloom filter prove that no row of the row group matches."""
-        predicate, chunk = self._predicate, self._chunk(row_group)
-        if chunk is None or (meta := chunk.meta_data) is None:
-            return True
-        summary = summarize_chunk(meta, self._order, meta.num_values)
-        if not _admits(predicate, summary):
-            return False
-        if meta.bloom_filter_offset is None or not isinstance(predicate, Membership) or predicate.negated:
-            return True
-        if predicate.matches_nan and summary.may_hold_nans:  # a NaN has too many spellings to probe for
-            return True
-        read = partial(reader.read, stats=stats)
-        return _passes_bloom_filter(predicate, summary, self._order, self._footer, meta, read)
+    def check(
+        self, parts: np.ndarray, open_file: Callable[[int], tuple[Footer, Read]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For parts of any files with this one's outline: whether each may match, and has a page index.
 
-    def candidate_rows(self, row_group: int, reader: Reader, stats: ReadStats) -> Ranges | None:
-        """The (start, stop) rows of the pages that may match, ascending; None without a usable page index."""
-        footer, order, chunk = self._footer, self._order, self._chunk(row_group)
+        A part may unless the chunk's statistics or bloom filter prove otherwise.
+        """
+        if not self._can_prune:
+            return np.ones(len(parts), np.bool_), np.zeros(len(parts), np.bool_)
+        predicate, (table, is_usable) = self._predicate, statistics_table(parts, self._column)
+        summaries = summarize_chunks(table, self._order)
+        may_match = _admits(predicate, summaries) | ~is_usable
+        if isinstance(predicate, Membership) and not (predicate.negated or predicate.matches_nan):
+            for row in np.flatnonzero(may_match & is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0)):
+                file, row_group = parts[row, [Part.file, Part.row_group]].tolist()
+                bounds = (summaries.low[row], summaries.high[row]) if summaries.has_bounds[row] else None
+                may_match[row] = self._passes_bloom_filter(predicate, bounds, row_group, *open_file(file))
+        has_index = is_usable & (table[:, ChunkStatistics.column_index_offset] >= 0)
+        return may_match, has_index & self._order.has_page_bounds
+
+    def index_ranges(self, row_group: int) -> list[tuple[int, int]]:
+        """The bytes that `unmatched_rows` will read."""
+        chunk = self._chunk(self._footer, row_group)
         if chunk is None or chunk.column_index_offset < 0:
-            return None
-        read = partial(reader.read, stats=stats)
-        index = read_column_index(footer, chunk, read) if order.has_page_bounds else None
-        if index is None or (offsets := read_offset_index(footer, row_group, chunk, read)) is None:
-            return None
-        first_rows = offsets.first_rows
-        pages = summarize_pages(index, list(map(operator.sub, first_rows[1:], first_rows)), chunk, order)
-        if pages is None:
-            return None
-        ranges: Ranges = []
-        for page, start, stop in zip(pages, first_rows, first_rows[1:], strict=False):
-            if start < stop and _admits(self._predicate, page):
-                ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == start else start, stop))
-        return ranges
+            return []
+        indexes = (
+            (chunk.column_index_offset, chunk.column_index_length),
+            (chunk.offset_index_offset, chunk.offset_index_length),
+        )
+        return [(start, start + size) for start, size in indexes]
 
-    def _chunk(self, row_group: int) -> ChunkWithStatistics | None:
-        """The chunk, if its statistics are about the predicate's values, one for each row."""
-        rows = self._footer.row_groups[row_group].num_rows
-        if not (self._can_prune and rows):
+    def unmatched_rows(self, row_group: int, read: Read) -> np.ndarray | None:
+        """The (start, stop) rows of each page that the page index rules out; None if it is of no use."""
+        footer, order = self._footer, self._order
+        chunk = self._chunk(footer, row_group) if self._can_prune and order.has_page_bounds else None
+        index = chunk and read_column_index(footer, chunk, read)
+        if not (chunk and index) or (offsets := read_offset_index(footer, row_group, chunk, read)) is None:
             return None
+        place = footer.place_of(row_group)
+        table, is_usable = statistics_table(footer.tables.parts[place : place + 1], self._column)
+        rows, has_sure_nulls = np.array(offsets.first_rows), table.item(ChunkStatistics.confirmed_nulls) >= 0
+        pages = summarize_pages(index, np.diff(rows).tolist(), chunk, order, has_sure_nulls)
+        if pages is None or not is_usable:
+            return None
+        return np.column_stack([rows[:-1], rows[1:]])[~_admits(self._predicate, pages)]
+
+    def _chunk(self, footer: Footer, row_group: int) -> ChunkWithStatistics | None:
         try:
-            chunk = self._footer.chunk(row_group, self._column.index, ChunkWithStatistics)
+            chunk = footer.chunk(row_group, self._column.index, ChunkWithStatistics)
         except CorruptFileError:  # if more than the statistics is damaged, reading the chunk says so
             return None
-        meta = chunk.meta_data
-        if meta is None or chunk.crypto_metadata or chunk.file_path:
-            return None
-        return chunk if meta.type == self._column.physical_type and meta.num_values == rows else None
+        return chunk if chunk.meta_data else None
 
-
-def _admits(predicate: Predicate, summary: Summary) -> bool:
-    low, high, may_hold_values, may_hold_nulls, may_hold_nans = summary
-    if (may_hold_nulls and predicate.matches_null) or (may_hold_nans and predicate.matches_nan):
-        return True
-    if not may_hold_values or predicate.matches_any_value is False:
-        return False
-    return low is None or predicate.may_match_between(low, high)
-
-
-def _passes_bloom_filter(
-    predicate: Membership,
-    summary: Summary,
-    order: LeafOrder,
-    footer: Footer,
-    meta: MetaDataWithStatistics,
-    read: Callable[[int, int], bytes],
-) -> bool:
-    keys = predicate.keys if summary.low is None else predicate.keys_between(summary.low, summary.high)
-    # A bound is nearly always a value that is there.
-    if order.values is None or len(keys) > _MAX_BLOOM_PROBES or keys[0] == summary.low:
-        return True
-    if order.values.has_spare_bits and summary.low is None:
-        return True
-    probes: list[bytes] = []
-    for spellings in map(order.values.spellings, keys):
-        if spellings is None:
+    def _passes_bloom_filter(
+        self,
+        predicate: Membership,
+        bounds: tuple[object, object] | None,
+        row_group: int,
+        footer: Footer,
+        read: Read,
+    ) -> bool:
+        keys, values = predicate.keys_between(*bounds) if bounds else predicate.keys, self._order.values
+        # A bound is nearly always a value that is there.
+        if values is None or not 0 < len(keys) <= _MAX_BLOOM_PROBES or (bounds and keys[0] == bounds[0]):
             return True
-        probes += spellings
-    return bloom.may_contain(footer, meta, probes, read)
+        if values.has_spare_bits and not bounds:
+            return True
+        probes: list[bytes] = []
+        for spellings in map(values.spellings, keys):
+            if spellings is None:
+                return True
+            probes += spellings
+        chunk = self._chunk(footer, row_group)
+        return not (chunk and chunk.meta_data) or bloom.may_contain(footer, chunk.meta_data, probes, read)
+
+
+def _admits(predicate: Predicate, summaries: Summaries) -> np.ndarray:
+    """Whether each chunk or page may hold a row that matches."""
+    low, high, has_bounds, may_hold_values, may_hold_nulls, may_hold_nans = summaries
+    admits = may_hold_values & (predicate.matches_any_value is not False)
+    admits[has_bounds] &= predicate.may_match_between(low[has_bounds], high[has_bounds])
+    return admits | (may_hold_nulls & predicate.matches_null) | (may_hold_nans & predicate.matches_nan)

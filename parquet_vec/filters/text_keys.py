@@ -74,8 +74,11 @@ class _ByValue(Predicate):
         verdicts = {text: text is not None and self._matches(text) for text in dict.fromkeys(texts)}
         return np.fromiter(map(verdicts.get, texts), np.bool_, len(texts))
 
-    def may_match_between(self, low: Any, high: Any) -> bool:
-        return low != high or self._matches(low.decode(errors="replace"))
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        pairs = zip(low, high, strict=True)
+        return np.array(
+            [one != other or self._matches(one.decode(errors="replace")) for one, other in pairs], np.bool_
+        )
 
     def _matches(self, text: str) -> bool:
         pairs = [(self._value(text, type), literals) for type, literals in self._literals.items()]

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from itertools import compress, repeat
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import thrift
 from parquet_vec.format.footer import MAGIC, Footer
-from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summary, confirmed_nulls
+from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
 
 _BOUNDARY_VIOLATIONS = {1: operator.gt, 2: operator.lt}  # of ascending and of descending bounds
-_NULL_PAGE = Summary(may_hold_values=False, may_hold_nans=False)
 
 
 class ColumnIndex(Struct):
@@ -41,15 +42,22 @@ def read_column_index(
 
 
 def summarize_pages(
-    index: ColumnIndex, page_rows: Sequence[int], chunk: ChunkWithStatistics, order: LeafOrder
-) -> list[Summary] | None:
-    """Summarize each page of a flat column. None if the index contradicts itself or the footer."""
+    index: ColumnIndex,
+    page_rows: Sequence[int],
+    chunk: ChunkWithStatistics,
+    order: LeafOrder,
+    has_sure_nulls: bool,
+) -> Summaries | None:
+    """Summarize each page of a flat column. None if the index contradicts itself or the footer.
+
+    The pages' null counts are believed only if the chunk's is sure.
+    """
     lists = (index.null_pages, index.min_values, index.max_values, index.null_counts, index.nan_counts)
     if order.values is None or any(
         len(entries) != len(page_rows) for entries in lists if entries is not None
     ):
         return None
-    may_hold_nulls = _pages_with_nulls(index, page_rows, chunk, order)
+    may_hold_nulls = _pages_with_nulls(index, page_rows, chunk, order, has_sure_nulls)
     has_values = list(map(operator.not_, index.null_pages))
     lows = order.values.decode(list(compress(index.min_values, has_values)))
     highs = order.values.decode(list(compress(index.max_values, has_values)))
@@ -57,14 +65,14 @@ def summarize_pages(
         return None
     if not _reaches_chunk_bounds(lows, highs, chunk, order):
         return None
-    nan_counts = compress(index.nan_counts or repeat(None), has_values)
-    bounded: list[Any] = list(
-        map(order.summary, lows, highs, compress(may_hold_nulls, has_values), nan_counts)
+    keys, has_keys = np.empty((2, len(page_rows)), object), np.array(has_values, np.bool_)
+    keys[:, has_keys] = np.fromiter(lows, object), np.fromiter(highs, object)
+    has_nans = np.array(index.nan_counts or [1] * len(page_rows)) != 0
+    summaries, is_reversed = order.summarize(
+        keys[0], keys[1], has_keys, np.array(may_hold_nulls) | ~has_keys, has_nans
     )
-    if not all(bounded):
-        return None
-    remaining = iter(bounded)
-    return [_NULL_PAGE if is_null else next(remaining) for is_null in index.null_pages]
+    summaries.may_hold_values[~has_keys] = summaries.may_hold_nans[~has_keys] = False
+    return None if is_reversed.any() else summaries
 
 
 def _keeps_order(index: ColumnIndex, lows: Sequence[Any], highs: Sequence[Any]) -> bool:
@@ -85,7 +93,11 @@ def _reaches_chunk_bounds(
 
 
 def _pages_with_nulls(
-    index: ColumnIndex, page_rows: Sequence[int], chunk: ChunkWithStatistics, order: LeafOrder
+    index: ColumnIndex,
+    page_rows: Sequence[int],
+    chunk: ChunkWithStatistics,
+    order: LeafOrder,
+    is_confirmed: bool,
 ) -> Sequence[bool] | None:
     """Whether each page may hold a null, or None if the index is wrong about nulls."""
     meta, counts = chunk.meta_data, index.null_counts
@@ -101,5 +113,4 @@ def _pages_with_nulls(
         return None
     if meta.statistics and meta.statistics.null_count not in (None, sum(counts)):
         return None
-    is_confirmed = confirmed_nulls(meta, sum(page_rows)) is not None
     return list(map(bool, counts)) if is_confirmed else [order.is_nullable] * len(page_rows)

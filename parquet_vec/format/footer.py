@@ -1,161 +1,234 @@
-"""The footer: found from the end of the file, with its column chunks indexed and decoded on demand."""
+"""The footer: found from the end of the file, with its row groups and chunks as tables."""
 
 from __future__ import annotations
 
-import threading
+import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from parquet_vec.errors import CorruptFileError, Limits, ParquetError, UnsupportedFeatureError
-from parquet_vec.format import thrift
-from parquet_vec.format.arrow_hints import ArrowHints
-from parquet_vec.format.nesting import SchemaTree
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.structs import ColumnChunk, Empty, KeyValue, SchemaElement
-from parquet_vec.format.thrift import I32, I64, TEXT, Struct, field, list_of
-from parquet_vec.format.types import Field
+from parquet_vec.format import scanning, thrift
+from parquet_vec.format.outline import Outline, decode_row_groups, shared_outline
+from parquet_vec.format.structs import ColumnChunk
+from parquet_vec.format.thrift import Struct
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import Chunk, Part
+from parquet_vec.kernels.thrift import STRUCT, scan_footer
 
 MAGIC, ENCRYPTED_MAGIC = b"PAR1", b"PARE"
 _TRAILER_BYTES = 8  # the footer's length, then the magic
-_AS_FIELD_FOUR = b"\x45\x00"  # stands in for the row groups: a field's id counts from the one before
+_MOST_ROWS = 1 << 62
+_USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
+# Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.
+_ROW_COUNT, _NO_ROW_COUNT = re.compile(rb"\x16[\x80-\xff]*[\x00-\x7f]\x19"), b"\x16\x00\x19"
+_EMPTY_LIST = bytes([STRUCT])
 
 
-class RowGroup(Struct):
-    columns: Sequence[int] = ()
-    """Where each `ColumnChunk` starts in the footer."""
-    total_byte_size: int = field(2, I64, 0)
-    num_rows: int = field(3, I64, -1)
+class FooterTables(NamedTuple):
+    """A row for each row group and for each chunk; and where the schema and the row groups lie."""
+
+    parts: np.ndarray
+    chunks: np.ndarray
+    rows: int
+    chunks_in_each: int
+    has_empty_groups: int
+    schema_end: int
+    groups_start: int
+    groups_end: int
 
 
-class FileMetaData(Struct):
-    version: int = field(1, I32, 0)
-    schema: Sequence[Any] = ()
-    row_groups: Sequence[RowGroup] | None = None
-    key_value_metadata: Sequence[KeyValue] = field(5, list_of(KeyValue), ())
-    created_by: str | None = field(6, TEXT)
-    encryption_algorithm: Empty | None = field(8, Empty)
-
-
-class ColumnOrder(Struct):
-    type: Empty | None = field(1, Empty)
-    total: Empty | None = field(2, Empty)
-
-
-class _ColumnOrders(Struct):
-    column_orders: Sequence[ColumnOrder] = field(7, list_of(ColumnOrder), ())
-
-
-class _PerThread(threading.local):
-    """The footer's structs, tied to the thread's own decoder, which tells where each chunk starts."""
-
-    def __init__(self) -> None:
-        positions = list_of(thrift.per_thread.decoder.position_type())
-        row_group = type("RowGroup", (RowGroup,), {"columns": field(1, positions, ())})
-        self.without_schema = _extended(FileMetaData, row_groups=field(4, list_of(row_group)))
-        self.whole = _extended(self.without_schema, schema=field(2, list_of(SchemaElement), ()))
-        self.schema_positions = _extended(FileMetaData, schema=field(2, positions, ()))
-
-
-def _extended(struct: type[FileMetaData], **fields: Any) -> type[FileMetaData]:
-    return type("FileMetaData", (struct,), fields)
-
-
-_per_thread = _PerThread()
+def _scan(data: bytes, start: int) -> FooterTables:
+    groups, chunks = len(data) // _USUAL_GROUP_BYTES + 1, len(data) // _USUAL_CHUNK_BYTES + 1
+    while True:
+        part_table, chunk_table = Part.empty(groups), Chunk.empty(chunks)
+        status, groups, chunks, *found = scan_footer(data, scanning.FOOTER, start, part_table, chunk_table)
+        if status < 0:
+            is_short = faults.explain(status)[0] == faults.CUT_SHORT
+            problem = "the bytes end too early" if is_short else "an unknown type, or too deep"
+            raise CorruptFileError(f"FileMetaData is not valid Thrift ({problem})")
+        if groups <= len(part_table) and chunks <= len(chunk_table):
+            return FooterTables(part_table[:groups], chunk_table[:chunks], *found)
+        if groups + chunks > len(data) // _FEWEST_BYTES:
+            raise CorruptFileError("the footer's row groups and column chunks are empty")
+        groups, chunks = groups + 1, chunks + 1
 
 
 class Footer:
     """A parsed footer. It never changes, so threads share it freely."""
 
-    _column_orders: Sequence[ColumnOrder] | None = None
+    _tables: FooterTables | None = None
+    _row_groups: Sequence[Any] | None = None
+    _places: dict[int, int] | None = None
+    """In an excerpt: where the row group of each number is."""
 
     def __init__(
-        self, name: str, data: bytes, start: int, limits: Limits, like: Footer | None = None
+        self,
+        name: str,
+        data: bytes,
+        start: int,
+        limits: Limits,
+        is_for_reading: bool = False,
+        like: Footer | None = None,
     ) -> None:
-        """If this footer has the same schema as the one that it may be `like`, the two share it."""
-        self.name = name
-        self.data = data
+        """Unless it `is_for_reading`, no kernel runs until its `tables` are asked for.
+
+        If it is, and has the same schema as the footer that it may be `like`, the two share that.
+        """
+        self.name, self.data, self.limits = name, data, limits
         self.start = start
         """The footer's offset in the file; no page reaches past it."""
-        self.limits = limits
-        like = like if like and data.startswith(like._bytes_through_schema()) else None
-        parsed = thrift.decode(_per_thread.without_schema if like else _per_thread.whole, data)[0]
-        self._tree: SchemaTree = like._tree if like else SchemaTree(parsed.schema, limits)
-        self._schema_bytes: bytes = like._schema_bytes if like else b""
-        if parsed.row_groups is None:
-            raise CorruptFileError("the footer has no list of row groups")
-        self.row_groups = parsed.row_groups
-        self.leaf_count = self._tree.leaf_count
+        if is_for_reading:
+            self._tables = _scan(data, start)
+            self.outline = outline = self._shared_outline(self._tables, like)
+        else:
+            self.outline = outline = Outline(data, limits, name=name)
+            self._row_groups = outline.row_groups
+        self.schema, self.metadata, self.leaf_count = (
+            outline.schema,
+            outline.metadata,
+            outline.tree.leaf_count,
+        )
+        tables = self._tables
+        if tables and 0 < tables.rows < _MOST_ROWS and tables.chunks_in_each == self.leaf_count:
+            self.num_rows, self.num_row_groups = tables.rows, len(tables.parts)
+        else:
+            self.num_rows, self.num_row_groups = self._check_row_groups(), len(self.row_groups)
+            if tables:
+                self._check_tables(tables)
+
+    def _shared_outline(self, tables: FooterTables, like: Footer | None) -> Outline:
+        data, (schema_end, groups_start, groups_end) = self.data, tables[-3:]
+        if not (0 < schema_end < groups_start and _ROW_COUNT.fullmatch(data, schema_end, groups_start)):
+            return Outline(data, self.limits)
+        tail = b"".join([_NO_ROW_COUNT, _EMPTY_LIST, data[groups_end:]])
+        return shared_outline(data[:schema_end], tail, self.limits, like.outline if like else None)
+
+    def _check_row_groups(self) -> int:
+        """Return the rows in all of them."""
         for number, group in enumerate(self.row_groups):
             if group.num_rows < 0:
                 raise CorruptFileError("the row count is missing or negative", row_group=number)
             if len(group.columns) != self.leaf_count and group.num_rows:
                 problem = f"{len(group.columns)} column chunks, but the schema has {self.leaf_count} leaves"
                 raise CorruptFileError(problem, row_group=number)
-        # The file's own row count is not used: some writers leave it at zero.
-        self.num_rows = sum([group.num_rows for group in self.row_groups])
-        if self.num_rows >= 1 << 62:
-            raise CorruptFileError(f"the row groups claim {self.num_rows:,} rows")
-        self.has_encrypted_columns = parsed.encryption_algorithm is not None
-        self.version = parsed.version
-        self.created_by = parsed.created_by
-        self.metadata: dict[bytes, bytes] = {entry.key: entry.value for entry in parsed.key_value_metadata}
-        if like and like.metadata == self.metadata:
-            self.schema: Schema = like.schema
-            self.metadata = like.metadata
-        else:
-            self.schema = Schema.lazy(self._tree.names, _FieldBuilder(self), self.metadata)
+        rows = sum([group.num_rows for group in self.row_groups])
+        if rows >= _MOST_ROWS:
+            raise CorruptFileError(f"the row groups claim {rows:,} rows")
+        return rows
 
-    def _bytes_through_schema(self) -> bytes:
-        if not self._schema_bytes:
-            last = thrift.decode(_per_thread.schema_positions, self.data)[0].schema[-1]
-            self._schema_bytes = self.data[: thrift.decode(Empty, self.data, last)[1]]
-        return self._schema_bytes
+    def _check_tables(self, tables: FooterTables) -> None:
+        """Kernels go by the tables, so those must be what was checked. A field that is there twice is not."""
+        is_whole = tables.chunks_in_each == self.leaf_count or not tables.rows
+        if not is_whole or (tables.rows, len(tables.parts)) != (self.num_rows, self.num_row_groups):
+            raise CorruptFileError("the footer's lists of row groups or column chunks contradict each other")
+
+    @property
+    def created_by(self) -> str | None:
+        """The writer."""
+        return self.outline.created_by
+
+    @property
+    def tables(self) -> FooterTables:
+        """The row groups and chunks, for reading."""
+        if self._tables is None:
+            try:
+                self._check_tables(tables := _scan(self.data, self.start))
+            except ParquetError as error:
+                raise error.at(self.name) from None
+            # Threads that scan at once must agree, since a part holds the address of its chunks.
+            vars(self).setdefault("_tables", tables)
+        return self._tables  # type: ignore[return-value]
+
+    @property
+    def row_groups(self) -> Sequence[Any]:
+        """The row groups as structs, for inspection. Their `columns` are the positions of their chunks."""
+        if self._row_groups is None:
+            self._row_groups = decode_row_groups(self.data)
+        return self._row_groups
+
+    def has_row_group(self, number: int) -> bool:
+        """Whether the footer has the row group of this number in the file."""
+        return 0 <= number < self.num_row_groups if self._places is None else number in self._places
+
+    def place_of(self, row_group: int) -> int:
+        """The position among this footer's row groups of the one that has this number in the file."""
+        return row_group if self._places is None else self._places[row_group]
+
+    def group_rows(self, row_group: int) -> int:
+        """The rows of a row group."""
+        if self._tables is None:
+            return self.row_groups[row_group].num_rows
+        return self._tables.parts.item(self.place_of(row_group), Part.rows)
+
+    def first_chunk(self, row_group: int) -> int:
+        """Where a row group's chunks start in the chunk table."""
+        parts, chunks = self.tables[:2]
+        return (
+            parts.item(self.place_of(row_group), Part.chunks) - parts.item(0, Part.chunks)
+        ) // chunks.strides[0]
 
     def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
         """Decode one column chunk, as a struct that declares the fields wanted."""
-        position = self.row_groups[row_group].columns[leaf]
-        return thrift.per_thread.decoder.decode(struct, self.data, position)[0]
+        if self._tables is None:
+            position = self.row_groups[row_group].columns[leaf]
+        else:
+            position = self._tables.chunks.item(self.first_chunk(row_group) + leaf, Chunk.position)
+        return thrift.decode(struct, self.data, position)[0]
 
     def column_order(self, leaf: int) -> str | None:
         """The order of a leaf's bounds: "type", "total" or "unknown"; None if the file does not say."""
-        if self._column_orders is None:
-            self._column_orders = self._read_column_orders()
-        if len(self._column_orders) != self.leaf_count:
-            return "unknown" if self._column_orders else None
-        order = self._column_orders[leaf]
-        return "type" if order.type else "total" if order.total else "unknown"
+        orders = self.outline.column_orders
+        if len(orders) != self.leaf_count:
+            return "unknown" if orders else None
+        return "type" if orders[leaf].type else "total" if orders[leaf].total else "unknown"
 
-    def _read_column_orders(self) -> Sequence[ColumnOrder]:
-        """They follow the row groups, so decoding resumes there rather than skip every chunk again."""
-        data = self.data
-        if self.row_groups and self.row_groups[-1].columns:
-            chunk_end = thrift.decode(Empty, data, self.row_groups[-1].columns[-1])[1]
-            data = _AS_FIELD_FOUR + data[thrift.decode(Empty, data, chunk_end)[1] :]
-        try:
-            return thrift.decode(_ColumnOrders, data)[0].column_orders
-        except CorruptFileError:
-            return [ColumnOrder()]  # unknown
+    def excerpts(self, groups: Sequence[Sequence[int]]) -> list[Excerpt]:
+        """For each list of row group numbers, this footer cut down to those."""
+        tables, data = self.tables, self.data
+        head, tail = data[: tables.groups_start], data[tables.groups_end :]
+        starts = [*tables.parts[:, Part.position].tolist(), tables.groups_end]
+        first_rows = tables.parts[:, Part.row_in_file].tolist()
+        excerpts = []
+        for numbers in groups:
+            places = list(map(self.place_of, numbers))
+            structs = b"".join([data[starts[place] : starts[place + 1]] for place in places])
+            rows = [first_rows[place] for place in places]
+            excerpts.append(Excerpt(head, structs, tail, self.start, tuple(numbers), rows))
+        return excerpts
 
     def __reduce__(self) -> tuple[type[Footer], tuple[str, bytes, int, Limits]]:
         return Footer, (self.name, self.data, self.start, self.limits)
 
 
-class _FieldBuilder:
-    """Builds a footer's fields without referring to it: a cycle would keep its bytes until a collection."""
+class Excerpt(NamedTuple):
+    """Some row groups of a footer, so that reading them costs the same however many others there are."""
 
-    def __init__(self, footer: Footer) -> None:
-        self._name, self._tree = footer.name, footer._tree
-        self._hints = ArrowHints(footer.metadata, footer._tree.names)
+    head: bytes
+    structs: bytes
+    tail: bytes
+    start: int
+    row_groups: tuple[int, ...]
+    first_rows: list[int]
 
-    def __call__(self, number: int) -> Field:
-        try:
-            return self._hints.apply(number, self._tree.field(number))
-        except ParquetError as error:
-            raise error.at(self._name) from None
+    def footer(self, name: str, limits: Limits) -> Footer:
+        """A footer of only these row groups, under their own numbers."""
+        data = b"".join([self.head, thrift.list_header(len(self.row_groups)), self.structs, self.tail])
+        footer = Footer(name, data, self.start, limits, is_for_reading=True)
+        footer._places = {number: place for place, number in enumerate(self.row_groups)}
+        footer.tables.parts[:, Part.row_group] = self.row_groups
+        footer.tables.parts[:, Part.row_in_file] = self.first_rows
+        return footer
 
 
 def read_footer(
-    name: str, size: int, read: Callable[[int, int], bytes], limits: Limits, like: Footer | None = None
+    name: str,
+    size: int,
+    read: Callable[[int, int], bytes],
+    limits: Limits,
+    is_for_reading: bool = False,
+    like: Footer | None = None,
 ) -> Footer:
     """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it."""
     try:
@@ -174,6 +247,6 @@ def read_footer(
         if start < len(MAGIC):
             raise CorruptFileError(f"the footer claims {length:,} bytes, but the file has {size:,}")
         limits.check("footer_bytes", length, "the footer's size")
-        return Footer(name, read(start, length), start, limits, like)
+        return Footer(name, read(start, length), start, limits, is_for_reading, like)
     except ParquetError as error:
         raise error.at(name) from None

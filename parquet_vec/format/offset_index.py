@@ -32,7 +32,7 @@ def read_offset_index(
     except CorruptFileError:
         return None
     offsets, sizes = [page.offset for page in pages], [page.compressed_page_size for page in pages]
-    first_rows = [*(page.first_row_index for page in pages), footer.row_groups[row_group].num_rows]
+    first_rows = [*(page.first_row_index for page in pages), footer.group_rows(row_group)]
     is_sound = (
         pages
         and first_rows[0] == 0

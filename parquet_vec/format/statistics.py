@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parquet_vec.format.faulty_writers import sound_bounds
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.stored_values import StoredValues, stored_values
@@ -42,16 +44,17 @@ class ChunkWithStatistics(ColumnChunk):
     column_index_length: int = field(7, I32, -1)
 
 
-class Summary(NamedTuple):
-    """What a chunk or a page may hold. The defaults rule nothing out."""
+class Summaries(NamedTuple):
+    """What each of some chunks or pages may hold."""
 
-    low: Any = None
-    high: Any = None
-    """Keys that enclose all values but NaN; both None if unknown."""
-    may_hold_values: bool = True
+    low: np.ndarray
+    high: np.ndarray
+    has_bounds: np.ndarray
+    """Where `low` and `high` are keys that enclose all values but NaN."""
+    may_hold_values: np.ndarray
     """Values other than null and NaN."""
-    may_hold_nulls: bool = True
-    may_hold_nans: bool = True
+    may_hold_nulls: np.ndarray
+    may_hold_nans: np.ndarray
 
 
 class LeafOrder:
@@ -81,49 +84,44 @@ class LeafOrder:
             if self.is_total or order == "type" or (order is None and self.values.sorts_signed):
                 self.has_bounds, self.has_page_bounds = sound_bounds(footer.created_by, column)
 
+    def choose_bounds(self, has_new: Any, has_old: Any, has_dictionary: Any) -> tuple[Any, Any]:
+        """For a chunk or an array of them: whether to believe its bounds, or else its deprecated ones."""
+        sorts_signed = self.has_bounds and self.values is not None and self.values.sorts_signed
+        # fastparquet gives a categorical's first and last category as the latter, whatever their values.
+        is_doubtful = has_new | (has_dictionary & self._is_from_pandas)
+        return has_new & self.has_bounds, (has_old & sorts_signed) > is_doubtful
+
     def bounds(self, meta: MetaDataWithStatistics) -> Sequence[Any] | None:
         """The keys of a chunk's two bounds, if they are well formed and known to be in the column's order."""
-        given = meta.statistics
-        if given is None or self.values is None or not self.has_bounds:
-            return None
-        if given.min_value is not None and given.max_value is not None:
-            return self.values.decode((given.min_value, given.max_value))
-        if given.deprecated_min is None or given.deprecated_max is None or not self.values.sorts_signed:
-            return None
-        # fastparquet gives a categorical's first and last category here, whatever their values.
-        may_be_categorical = self._is_from_pandas and meta.dictionary_page_offset > 0
+        given = meta.statistics or Statistics()
+        new: Any = given.min_value, given.max_value
+        old: Any = given.deprecated_min, given.deprecated_max
+        takes_new, takes_old = self.choose_bounds(
+            None not in new, None not in old, meta.dictionary_page_offset > 0
+        )
         return (
-            None if may_be_categorical else self.values.decode((given.deprecated_min, given.deprecated_max))
+            self.values.decode(new if takes_new else old)
+            if self.values and (takes_new or takes_old)
+            else None
         )
 
-    def summary(self, low: Any, high: Any, may_hold_nulls: bool, nan_count: int | None) -> Summary | None:
-        """The summary of some values with these bounds, or None if they contradict each other."""
-        if low <= high:
-            return Summary(low, high, True, may_hold_nulls, self.is_float and nan_count != 0)
-        if low > high:
-            return None
-        # A NaN bound means "nothing but NaN" in the total order. In the other, it spoilt the comparisons.
-        only_nans = self.is_total and low != low and high != high and nan_count != 0
-        return Summary(None, None, not only_nans, may_hold_nulls)
-
-
-def summarize_chunk(meta: MetaDataWithStatistics, order: LeafOrder, rows: int) -> Summary:
-    """Summarize a flat column's chunk. Statistics that contradict themselves say nothing."""
-    statistics, unknown = meta.statistics, Summary(None, None, True, order.is_nullable, order.is_float)
-    if statistics is None:
-        return unknown
-    nulls = confirmed_nulls(meta, rows) if order.is_nullable else 0
-    nans = statistics.nan_count if order.is_float else 0
-    if bounds := order.bounds(meta):
-        return order.summary(bounds[0], bounds[1], nulls != 0, nans) or unknown
-    if nulls is None or statistics.min_value is not None or statistics.deprecated_min is not None:
-        return unknown._replace(may_hold_nulls=nulls != 0)
-    return Summary(None, None, nulls + (nans or 0) != rows, nulls != 0, nans != 0 and nulls != rows)
-
-
-def confirmed_nulls(meta: MetaDataWithStatistics, rows: int) -> int | None:
-    """The null count, if the histogram of definition levels agrees: writers have got it wrong by itself."""
-    histogram = meta.size_statistics.definition_level_histogram if meta.size_statistics else ()
-    if not histogram or sum(histogram) != rows or meta.statistics is None:
-        return None
-    return rows - histogram[-1] if meta.statistics.null_count == rows - histogram[-1] else None
+    def summarize(
+        self,
+        low: np.ndarray,
+        high: np.ndarray,
+        has_keys: np.ndarray,
+        has_nulls: np.ndarray,
+        has_nans: np.ndarray,
+    ) -> tuple[Summaries, np.ndarray]:
+        """Summarize keys, and counts that may show nulls and NaN. Also return which keys are reversed."""
+        has_bounds, is_reversed, only_nans = np.zeros((3, len(low)), np.bool_)
+        with np.errstate(invalid="ignore"):
+            has_bounds[has_keys] = low[has_keys] <= high[has_keys]
+            if len(odd := np.flatnonzero(has_keys > has_bounds)):
+                is_reversed[odd] = low[odd] > high[odd]
+                # A NaN bound means "nothing but NaN" in the total order. In the other, it means nothing.
+                only_nans[odd] = (
+                    (low[odd] != low[odd]) & (high[odd] != high[odd]) & has_nans[odd] & self.is_total
+                )
+        may_hold_nans = (has_nans | ~has_bounds) & self.is_float
+        return Summaries(low, high, has_bounds, ~only_nans, has_nulls, may_hold_nans), is_reversed

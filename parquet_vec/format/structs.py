@@ -90,6 +90,21 @@ class ColumnChunk(Struct):
     crypto_metadata: Empty | None = field(8, Empty)
 
 
+class RowGroup(Struct):
+    columns: Sequence[ColumnChunk] = field(1, list_of(ColumnChunk), ())
+    total_byte_size: int = field(2, I64, 0)
+    num_rows: int = field(3, I64, -1)
+
+
+class FileMetaData(Struct):
+    version: int = field(1, I32, 0)
+    schema: Sequence[SchemaElement] = field(2, list_of(SchemaElement), ())
+    row_groups: Sequence[RowGroup] | None = field(4, list_of(RowGroup))
+    key_value_metadata: Sequence[KeyValue] = field(5, list_of(KeyValue), ())
+    created_by: str | None = field(6, TEXT)
+    encryption_algorithm: Empty | None = field(8, Empty)
+
+
 class PageLocation(Struct):
     offset: int = field(1, I64, -1)
     compressed_page_size: int = field(2, I32, -1)

@@ -7,7 +7,9 @@ from io import BytesIO
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
 
+from thrift.protocol import TCompactProtocol
 from thrift.Thrift import TException, TType
+from thrift.transport.TTransport import TMemoryBuffer
 
 from parquet_vec.errors import CorruptFileError
 
@@ -71,6 +73,22 @@ class Struct:
 S = TypeVar("S", bound=Struct)
 
 
+def redeclared(struct: type[S], **types: WireType | None) -> type[S]:
+    """The struct with other types for some fields. One whose type is None is skipped."""
+    ids = {name: id for id, _, name, _, _ in struct._specs.values()}
+    skipped = {ids[name] for name, given in types.items() if given is None}
+    fields = {name: field(ids[name], given, getattr(struct, name)) for name, given in types.items() if given}
+    specs = {id: spec for id, spec in struct._specs.items() if id not in skipped}
+    return type(struct.__name__, (struct,), {**fields, "_specs": specs})
+
+
+def list_header(structs: int) -> bytes:
+    """What starts a list of so many structs."""
+    buffer = TMemoryBuffer()
+    TCompactProtocol.writeVarint(buffer, structs)
+    return b"\xfc" + buffer.getvalue()
+
+
 def _refuse_refill(partial_read: bytes, wanted: int) -> NoReturn:
     raise EOFError("the bytes end too early")
 
@@ -118,3 +136,17 @@ per_thread = _PerThread()
 def decode(struct: type[S], data: bytes, position: int = 0) -> tuple[S, int]:
     """Return the struct at `position` and the position after it, or raise `CorruptFileError`."""
     return per_thread.decoder.decode(struct, data, position)
+
+
+def decode_if_whole(struct: type[S], data: bytes) -> tuple[S, int] | None:
+    """As `decode`, for a struct that declares no string or list; None if it needs more bytes."""
+    decoder = Decoder()
+    # A wrong length is then skipped to the end, not allocated.
+    decoder.string_length_limit = decoder.container_length_limit = (1 << 31) - 1
+    decoder.load(data)
+    try:
+        return decode_compact(struct(), decoder, struct.layout), decoder.tell()
+    except EOFError:
+        return None
+    except DECODE_ERRORS as error:
+        raise CorruptFileError(f"{struct.__name__} is not valid Thrift ({error})") from None

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from parquet_vec.column.chunk import Chunk, Part, Run, Span
-from parquet_vec.column.leaf_buffer import LeafBuffer
-from parquet_vec.column.leaf_decoder import LeafDecoder
-from parquet_vec.column.page_loader import PageLoader
-from parquet_vec.column.page_walk import PageWalker
-from parquet_vec.encodings.workspace import BufferTable, ResultHeap, Settings, Workspace
+import numpy as np
+
+from parquet_vec.column.leaf_buffers import LeafBuffers
+from parquet_vec.column.page_table import PageTable
+from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.schedule import NO_TURNS
+from parquet_vec.column.spans import ChunkSpans, cut_span, locate, read_file, span_error
+from parquet_vec.column.task import Task
+from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.enums import DICTIONARY_ENCODINGS
 from parquet_vec.format.offset_index import read_offset_index
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.inspect.pages import whole_part
+from parquet_vec.kernels.spans import tally
+from parquet_vec.kernels.tables import KEYS, Leaf, Page, Span
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.sources.dataset import Dataset, File
+from parquet_vec.sources.dataset import Dataset
 from parquet_vec.stats import ReadStats
-from parquet_vec.vectors.layout import layout_of
 
 # Under these options a read refuses nothing that is valid.
 _LENIENT = DEFAULTS.updated({"int96_unit": "us", "dictionary_mode": "per_batch"})
@@ -36,7 +39,7 @@ def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> li
             for batch in batches:
                 on_rows(batch.num_rows)
     except ParquetError as first:
-        part = whole_part(file, row_group)
+        part = Parts([file], file.footer.tables.parts[row_group : row_group + 1])
         found = [error for leaf in file.footer.schema.columns for error in _damage_in_chunk(part, leaf)]
         # Some faults lie between pages or between leaves, and show only in the whole read.
         is_explained = any(first.column in (None, error.column) for error in found)
@@ -44,67 +47,56 @@ def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> li
     return []
 
 
-def _damage_in_chunk(part: Part, leaf: ColumnDescriptor) -> list[ParquetError]:
-    try:
-        chunk = Chunk(part, replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True))
-    except ParquetError as error:
-        return [error]
-    walker = PageWalker(Workspace(Settings(_LENIENT.limits)))
-    loader, decode = (
-        PageLoader(chunk.column, walker.window, walker.workspace),
-        _page_decoder(chunk.column, walker),
-    )
+def _damage_in_chunk(part: Parts, leaf: ColumnDescriptor) -> list[ParquetError]:
+    column, files = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True), part.files
+    leaves, workspace = LeafBuffers([column], {}, reuses_memory=True), Workspace(Settings(_LENIENT.limits))
     found: dict[int | None, ParquetError] = {}
-    for page in _single_pages(chunk, walker):
-        if isinstance(page, ParquetError):
-            found.setdefault(page.page, page)
-            continue
+    for span in _single_pages(ChunkSpans(part, leaves, False, workspace).whole, files[0], leaves, workspace):
         try:
-            loader.load(chunk, page)
-            if not (0 in found and page.encoding in DICTIONARY_ENCODINGS):  # its dictionary is lost
-                decode(page)
+            if span.item(Span.status):
+                raise span_error(span[0], files, leaves, workspace)
+            if (
+                0 in found
+                and (pages := PageTable(span, files, leaves, workspace)).table.item(Page.decoder) == KEYS
+            ):
+                pages.decompress(has_targets=False)  # its dictionary is lost
+                continue
+            tally(span, leaves.table)
+            leaves.make_room(workspace)
+            Task(span, files, leaves, workspace).run(NO_TURNS)
         except ParquetError as error:
-            chunk.locate(error, page.first_page)
-            found.setdefault(error.page, error.with_traceback(None))
-            decode = _page_decoder(chunk.column, walker)  # the old one has lost count of the rows
+            found.setdefault(error.page, locate(error.with_traceback(None), span[0], None, files, leaves))
+            leaves.table[:, Leaf.chunk_row] = -1  # the count of the rows is lost
+        leaves.discard()
     return list(found.values())
 
 
-def _single_pages(chunk: Chunk, walker: PageWalker) -> Iterator[Run | ParquetError]:
-    """A run for each data page, and the error of each header that cannot be read."""
-    for span in _spans(chunk, walker):
-        walker.run_entries = 1
-        try:
-            for run in walker.walk(chunk, span):
-                yield run
-                walker.run_entries = 1
-        except ParquetError as error:
-            yield error.with_traceback(None)
-
-
-def _spans(chunk: Chunk, walker: PageWalker) -> list[Span | None]:
-    """Only an offset index tells where the page after a damaged header starts."""
-    walker.window.open(chunk.part.source)
-    index = read_offset_index(chunk.part.footer, chunk.part.row_group, chunk.description, walker.window.peek)
-    if index is None:
-        return [None]
-    spans: list[Span | None] = []
-    if chunk.start < index.offsets[0]:
-        spans.append(Span(chunk.start, index.offsets[0], 0, 0))
-    for offset, size, row in zip(*index, strict=False):
-        spans.append(Span(offset, offset + size, len(spans), row))
-    return spans
-
-
-def _page_decoder(column: ColumnDescriptor, walker: PageWalker) -> Callable[[Run], None]:
-    """Decodes a chunk's pages in turn, and keeps only the dictionary."""
-    workspace, layout = walker.workspace, layout_of(column.logical_type)
-    heap = ResultHeap(workspace, BufferTable(), kept=False) if layout.is_views else None
-    decoder = LeafDecoder(column, walker, heap)
-
-    def decode(run: Run) -> None:
-        decoder.decode(run, LeafBuffer(column, layout.width, workspace, is_reused=True))
-        if heap:
-            heap.keep_only()
-
-    return decode
+def _single_pages(
+    whole: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
+) -> Iterator[np.ndarray]:
+    """A table of one span for each page, and for each header that cannot be read."""
+    if whole.item(Span.status):
+        yield whole
+        return
+    whole[0, Span.is_cut] = True
+    spans = cut_span(whole, 0, [file], leaves, workspace)
+    yield from np.split(spans, len(spans))
+    if not spans[-1, Span.status]:
+        return
+    # Only an offset index tells where the page after a damaged header starts.
+    row_group, read = whole.item(Span.row_group), partial(read_file, file, workspace)
+    index = read_offset_index(
+        file.footer, row_group, file.footer.chunk(row_group, leaves.columns[0].index), read
+    )
+    first_number = bool(index and index.offsets[0] > whole.item(Span.start))
+    for number, (start, size, row) in enumerate(zip(*index, strict=False) if index else (), first_number):
+        if start > spans[-1, Span.start]:
+            page = whole.copy()
+            page[0, [Span.start, Span.stop, Span.page, Span.row, Span.wanted_stop]] = (
+                start,
+                start + size,
+                number,
+                row,
+                1,
+            )
+            yield cut_span(page, 0, [file], leaves, workspace)[-1:]

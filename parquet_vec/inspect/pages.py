@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from parquet_vec.column.chunk import Chunk, Part
-from parquet_vec.column.page_walk import PageWalker
-from parquet_vec.encodings.workspace import Settings, Workspace
-from parquet_vec.errors import CorruptFileError, Limits, ParquetError
+from parquet_vec.column.parts import File
+from parquet_vec.column.stored_pages import StoredChunk
 from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, INDEX_PAGE, EncodingId, name_of
 from parquet_vec.format.schema import Schema
-from parquet_vec.format.structs import NO_CHECKSUM, PageHeader
+from parquet_vec.format.structs import NO_CHECKSUM
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.inspect.metadata import FileMetaData
-from parquet_vec.sources.dataset import File
+from parquet_vec.stats import ReadStats
 
 _PAGE_TYPES = {
     DATA_PAGE: "DATA_PAGE",
@@ -71,23 +69,16 @@ class ColumnSize(NamedTuple):
     chunks_with_bloom_filter: int
 
 
-def list_pages(file: File, column: str | int, limits: Limits) -> list[PageInfo]:
+def list_pages(file: File, column: str | int) -> list[PageInfo]:
     """The pages of a leaf, or of each leaf of a nested column."""
-    walker = PageWalker(Workspace(Settings(limits)))
     leaves = _leaves(file.footer.schema, column)
-    return [page for leaf in leaves for chunk in _pages_by_chunk(file, leaf, walker) for page in chunk]
+    return [page for leaf in leaves for chunk in _pages_by_chunk(file, leaf) for page in chunk]
 
 
-def column_sizes(file: File, limits: Limits) -> list[ColumnSize]:
+def column_sizes(file: File) -> list[ColumnSize]:
     """A summary of each leaf's pages and indexes."""
-    walker, metadata = PageWalker(Workspace(Settings(limits))), FileMetaData(file.footer)
-    leaves = file.footer.schema.columns
-    return [_summarize(leaf, _pages_by_chunk(file, leaf, walker), metadata) for leaf in leaves]
-
-
-def whole_part(file: File, row_group: int) -> Part:
-    """All the rows of a row group."""
-    return Part(file.pages, file.footer, 0, row_group, file.footer.row_groups[row_group].num_rows)
+    metadata = FileMetaData(file.footer)
+    return [_summarize(leaf, _pages_by_chunk(file, leaf), metadata) for leaf in file.footer.schema.columns]
 
 
 def _leaves(schema: Schema, column: str | int) -> list[ColumnDescriptor]:
@@ -95,54 +86,32 @@ def _leaves(schema: Schema, column: str | int) -> list[ColumnDescriptor]:
     return list(field.leaves()) if field else [schema.column(column)]
 
 
-def _pages_by_chunk(file: File, leaf: ColumnDescriptor, walker: PageWalker) -> list[list[PageInfo]]:
-    walker.window.open(file.pages)
-    parts = (whole_part(file, number) for number in range(len(file.footer.row_groups)))
-    leaf = replace(leaf, refusal=None)  # its pages can be listed, whatever its values mean
-    chunks = [list(_pages(Chunk(part, leaf), walker)) if part.rows else [] for part in parts]
-    walker.window.check()
+def _pages_by_chunk(file: File, leaf: ColumnDescriptor) -> list[list[PageInfo]]:
+    footer, reader = file.footer, file.pages.open()
+    read = partial(reader.read, stats=ReadStats())
+    chunks = [
+        list(_pages(StoredChunk(footer, number, leaf, read))) if footer.group_rows(number) else []
+        for number in range(footer.num_row_groups)
+    ]
+    reader.check_unchanged()
     return chunks
 
 
-def _pages(chunk: Chunk, walker: PageWalker) -> Iterator[PageInfo]:
-    position, number, entries = chunk.start, 0, 0
-    while entries < chunk.entries:
-        try:
-            header, body = walker.read_header(position, chunk.stop, chunk.limit)
-            encoding, count = _encoding_and_count(header)
-            if not 0 <= header.compressed_page_size <= chunk.limit - body:
-                raise CorruptFileError(f"a page of {header.compressed_page_size:,} bytes is outside the file")
-        except ParquetError as error:
-            raise chunk.locate(error, number) from None
-        page = PageInfo(
+def _pages(chunk: StoredChunk) -> Iterator[PageInfo]:
+    for number, start, body, header, details in chunk.pages():
+        yield PageInfo(
             column=chunk.column.path,
-            row_group=chunk.part.row_group,
+            row_group=chunk.row_group,
             page=number,
             type=_PAGE_TYPES.get(header.type, f"number {header.type}"),
-            encoding=encoding,
-            num_values=count,
-            offset=position,
-            header_size=body - position,
+            encoding=details and name_of(EncodingId, details.encoding),
+            num_values=details.num_values if details else 0,
+            offset=start,
+            header_size=body - start,
             compressed_size=header.compressed_page_size,
             uncompressed_size=header.uncompressed_page_size,
             has_checksum=header.crc != NO_CHECKSUM,
         )
-        yield page
-        position, number, entries = body + page.compressed_size, number + 1, entries + count * page.is_data
-
-
-def _encoding_and_count(header: PageHeader) -> tuple[str | None, int]:
-    details: dict[int, Any] = {
-        DATA_PAGE: header.data_page_header,
-        DATA_PAGE_V2: header.data_page_header_v2,
-        DICTIONARY_PAGE: header.dictionary_page_header,
-    }
-    if header.type >= 0 and header.type not in details:
-        return None, 0
-    given = details.get(header.type)
-    if given is None or given.num_values < 0:
-        raise CorruptFileError("the page header is incomplete")
-    return name_of(EncodingId, given.encoding), given.num_values
 
 
 def _summarize(leaf: ColumnDescriptor, chunks: list[list[PageInfo]], metadata: FileMetaData) -> ColumnSize:

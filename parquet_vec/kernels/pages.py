@@ -1,102 +1,182 @@
-"""The page table, through which a run of pages reaches the kernels that decode it.
-
-`locate` turns header rows into its rows: the addresses of each page's sections, in which V1 and V2 pages
-look the same.
-"""
+"""Gives each page of a page table its memory, and finds its sections, in which V1 and V2 look the same."""
 
 from __future__ import annotations
 
-from parquet_vec.kernels.runs import (
-    DEFINITION_ENCODING,
-    DEFINITION_SIZE,
-    FULL_SIZE,
-    HEADER_BYTES,
-    OFFSET,
-    REPETITION_ENCODING,
-    REPETITION_SIZE,
-    VALUE_COUNT,
-    level_bytes,
+from parquet_vec.kernels.compute.views import origin_of
+from parquet_vec.kernels.headers import DATA_PAGE
+from parquet_vec.kernels.runtime.faults import BAD_LEVEL_ENCODING, BAD_LEVELS_LENGTH, fault
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    bit_length,
+    choose,
+    copy_bytes,
+    least,
+    load_u32,
+    store_i64,
 )
-from parquet_vec.kernels.runtime.faults import BAD_LEVELS_LENGTH, MISPLACED, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper
-from parquet_vec.kernels.runtime.memory import least, load_i64, load_u32, store_i64
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.tables import (
+    BIT_LEVELS,
+    DELTA_LENGTHS,
+    FIXED,
+    FIXED_PREFIXES,
+    KEYS,
+    Leaf,
+    Page,
+    Span,
+    keeps_levels,
+    report,
+)
 
-# A row of the page table. Each section's address is followed by that of its end. COUNT includes nulls,
-# and PRESENT does not. A kernel leaves in STATUS the address after what it read, or a fault.
-REPETITION, DEFINITION, VALUES, VALUES_END, COUNT, PRESENT, STATUS = 0, 2, 4, 5, 6, 7, 8
-PAGE_FIELDS = 9
-PAGE_BYTES = 8 * PAGE_FIELDS
+# What the pages of a table call for. The low bits are those of their decoders.
+HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
+HAS_CHECKSUMS, HAS_SELECTION, HAS_STAGED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
+NO_CHECKSUM = -(1 << 31)
+"""A checksum below this is absent."""
 
-_BIT_PACKED = 4
-
-# Where a run's pages are: as stored; decompressed into a second buffer; or, given as a positive width,
-# with the bytes that plain values of that width would take moved there.
-IN_PLACE, DECOMPRESSED = 0, -1
+RLE, BIT_PACKED = 3, 4
+_HUGE = 1 << 56  # sizes are cut down to this, so that their sums cannot overflow
+_MOST_ROOM = 1 << 30  # an offset in a view has 31 bits
 
 
 @helper
-def report(page: int, status: int) -> int:
-    """Record a page's status, and return whether it is a fault."""
-    store_i64(page, STATUS, status)
-    return 1 if status < 0 else 0
+def bitmap_bytes(bits: int) -> int:
+    """The room for a bitmap that is written a word at a time."""
+    return (bits >> 3) + 16
 
 
-@helper
-def _mark_levels(
-    page: int, section: int, position: int, end: int, size: int, encoding: int, width: int
-) -> int:
-    """Record one section of levels and return the position after it, which may be past `end`.
+@kernel
+def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, ...]:
+    """Lay out scratch for the pages, as offsets. Return what they call for, their codecs, and three sizes."""
+    needs = codecs = bodies = levels = stage = 0
+    for page in pages:
+        leaf, span, count = leaves[page.leaf], spans[page.span], page.count
+        is_data = page.is_dictionary == 0
+        page.selection = choose(is_data & (leaf.max_repetition > 0), span.selection, page.selection)
+        page.level_form = is_data * ((leaf.max_definition > 0) + keeps_levels(leaf))
+        page.width, page.is_text = leaf.stored_width, leaf.is_text
+        page.present = page.entries = page.rows = page.slots = page.kept = count
+        page.repetitions = page.stored
+        page.repetitions_end = page.definitions = page.stored + page.repetition_size
+        page.definitions_end = page.definitions + page.definition_size
 
-    In a V1 page its size follows from its encoding, or from four bytes before it.
+        size = page.full_size - page.repetition_size - page.definition_size
+        page.room = choose(page.decoder >= DELTA_LENGTHS, size, 0)
+        page.body, bodies = bodies, bodies + choose(page.codec, size - page.room, 0)
+        page.levels, levels = levels, levels + choose(page.level_form > BIT_LEVELS, 2 * count, 0)
+        # A selection leaves a second bitmap, and positions; keys wait behind those to be picked.
+        page.validity = levels
+        levels += choose(page.level_form, bitmap_bytes(count), 0) << (page.selection != 0)
+        page.positions, levels = levels, levels + choose(page.selection, 8 * count + 4, 0)
+        has_lengths = (page.decoder >= FIXED_PREFIXES) & (page.decoder <= DELTA_LENGTHS)
+        page.lengths, levels = levels, levels + choose(has_lengths, 8 * count, 0)
+        is_staged = (page.decoder != KEYS) & (page.is_dictionary | page.selection | leaf.is_staged != 0)
+        page.decoded, stage = stage, least(stage + choose(is_staged, count * page.width, 0), _HUGE)
+
+        is_v1 = (page.kind == DATA_PAGE) & (page.level_form > 0)
+        codecs |= 1 << page.codec
+        needs |= (
+            1 << page.decoder
+            | (HAS_BIT_LEVELS >> 1 << page.level_form) * (page.level_form > 0)
+            | HAS_V1_LEVELS * is_v1
+            | HAS_CHECKSUMS * (page.checksum >= NO_CHECKSUM)
+            | HAS_SELECTION * (page.selection != 0)
+            | HAS_STAGED * leaf.is_staged
+            | HAS_SHARED_DICTIONARY * (page.is_dictionary & span.is_cut)
+        )
+    return needs, codecs, bodies, levels, stage
+
+
+@kernel
+def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input) -> None:
+    """Turn those offsets into addresses."""
+    for page in pages:
+        page.body = choose(page.codec, page.body + bodies.start, page.definitions_end)
+        page.levels += levels.start
+        page.validity += levels.start
+        page.positions += levels.start
+        page.lengths += levels.start
+        page.decoded += stage.start
+
+
+@kernel
+def next_room(pages: Rows[Page], first: int) -> tuple[int, int, int, int]:
+    """The next pages, from `first` on, that share a room: their start and stop, their leaf and its size."""
+    while first < pages.size and pages[first].room == 0:
+        first += 1
+    stop, size, leaf = first, 0, -1
+    while stop < pages.size:
+        page = pages[stop]
+        if size and (page.leaf != leaf or size + page.room > _MOST_ROOM):
+            break
+        stop, size, leaf = stop + 1, size + page.room, page.leaf
+    return first, stop, leaf, size
+
+
+@kernel
+def fill_room(pages: Rows[Page], first: int, stop: int, room: Output, index: int) -> None:
+    """Give those pages their places in the buffer of that index."""
+    position = room.start
+    for number in range(first, stop):
+        page = pages[number]
+        if page.room:
+            page.body, page.origin = position, origin_of(room.start, index)
+            position, page.room, page.in_room = position + page.room, 0, 1
+
+
+@kernel
+def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) -> int:
+    """List the pages of a codec, as the starts and ends of a source and a target. Return how many.
+
+    Pages without one are copied if they have a room. Plain values go straight to where they are wanted.
     """
-    if size < 0:
-        size = (load_i64(page, COUNT) * width + 7) >> 3
-        if width and encoding != _BIT_PACKED:
-            size = load_u32(least(position, end))
-            position += 4
-    store_i64(page, section, position)
-    store_i64(page, section + 1, position + size)
-    return position + size
+    job = jobs.start
+    for page in pages:
+        if page.codec != codec:
+            continue
+        levels = page.repetition_size + page.definition_size
+        source, size = page.stored + levels, page.full_size - levels
+        if codec and has_targets and page.decoder == FIXED and size == page.present * page.width:
+            page.body = page.decoded
+        page.values, page.values_end = page.body, page.body + size
+        if codec and size:  # an empty page may have no bytes at all, which no codec accepts
+            store_i64(job, 0, source)
+            store_i64(job, 1, page.stored + page.stored_size)
+            store_i64(job, 2, page.body)
+            store_i64(job, 3, page.body + size)
+            job += 32
+        elif source != page.body:
+            copy_bytes(page.body, source, size)
+    return job - jobs.start >> 5
 
 
-@brief_kernel
-def locate(
-    headers: Input,
-    stored: Input,
-    first: int,
-    second: Input,
-    placement: int,
-    repetition_width: int,
-    definition_width: int,
-    pages: Output,
-) -> int:
-    """Fill the page table. `stored` holds the file's bytes from offset `first` on. Return 1 for a fault."""
-    page, moved = pages.start, second.start
-    for row in range(headers.start, headers.end, HEADER_BYTES):
-        count, size = load_i64(row, VALUE_COUNT), load_i64(row, FULL_SIZE)
-        store_i64(page, COUNT, count)
-        store_i64(page, PRESENT, count)
-        store_i64(page, STATUS, 0)  # a wrong guess at the placement may have left a fault
-        start, left_behind = stored.start + load_i64(row, OFFSET) - first, size
-        if placement > 0:
-            left_behind = size - count * placement
-        elif placement == DECOMPRESSED and load_i64(row, REPETITION_SIZE) >= 0:
-            left_behind = level_bytes(row)
-        elif placement == DECOMPRESSED:
-            start, moved = moved, moved + size
-        end = start + left_behind
-        levels, encoding = load_i64(row, REPETITION_SIZE), load_i64(row, REPETITION_ENCODING)
-        position = _mark_levels(page, REPETITION, start, end, levels, encoding, repetition_width)
-        levels, encoding = load_i64(row, DEFINITION_SIZE), load_i64(row, DEFINITION_ENCODING)
-        position = _mark_levels(page, DEFINITION, position, end, levels, encoding, definition_width)
-        if placement > 0 and position != end:
-            return report(page, fault(MISPLACED, 0))
-        if position > end:
-            return report(page, fault(BAD_LEVELS_LENGTH, position - start))
-        if left_behind < size:
-            position, moved = moved, moved + size - left_behind
-            end = moved
-        store_i64(page, VALUES, position)
-        store_i64(page, VALUES_END, end)
-        page += PAGE_BYTES
-    return 0
+@helper
+def _pass_levels(page: Page, encoding: int, max_level: int) -> int:
+    """Move a V1 page's values past one section of levels, and return where that starts, or a fault."""
+    start, size = page.values, page.count * bit_length(max_level) + 7 >> 3
+    if max_level and encoding != BIT_PACKED:
+        if encoding != RLE:
+            return fault(BAD_LEVEL_ENCODING, encoding)
+        start, size = start + 4, load_u32(start)
+    page.values = start + size
+    return choose(page.values <= page.values_end, start, fault(BAD_LEVELS_LENGTH, page.values - page.body))
+
+
+@kernel
+def find_v1_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
+    """Find the levels that start each V1 page. Return -1 for a fault, or else whether any are BIT_PACKED."""
+    has_old = 0
+    for page in pages:
+        if page.kind == DATA_PAGE:
+            leaf = leaves[page.leaf]
+            page.repetitions = _pass_levels(page, page.repetition_encoding, leaf.max_repetition)
+            page.repetitions_end = page.values
+            if report(page, page.repetitions):
+                return -1
+            page.definitions = _pass_levels(page, page.definition_encoding, leaf.max_definition)
+            page.definitions_end = page.values
+            if report(page, page.definitions):
+                return -1
+            has_old |= (page.repetition_encoding == BIT_PACKED) & (leaf.max_repetition > 0)
+            has_old |= (page.definition_encoding == BIT_PACKED) & (leaf.max_definition > 0)
+    return has_old

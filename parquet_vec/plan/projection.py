@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from parquet_vec.errors import printable
+from parquet_vec.errors import ParquetError, printable
 from parquet_vec.format import types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import flat_fields, map_flat
@@ -18,7 +18,7 @@ from parquet_vec.plan.vocabulary import vocabulary_vector
 from parquet_vec.sources.dataset import Dataset
 from parquet_vec.sources.union import conform, unify
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.combine import flat_vectors
+from parquet_vec.vectors.combine import flat_vectors, map_children, without_dropped_rows
 
 _INT96 = PhysicalType.INT96
 
@@ -51,6 +51,13 @@ class Output:
             if leaf.type.dictionary:
                 leaf.fixed_labels, leaf.is_stable = (self.fixed_labels or {}).get(position), is_stable
 
+    def without_dropped_rows(self, vector: ColumnVector, is_stable: bool) -> ColumnVector:
+        """Some rows of the column, with no text or label of the others, unless the label is to stay."""
+        if self.fixed_labels and not is_stable:
+            self.mark_dictionaries(vector, is_stable)
+            vector = _without_unused_labels(vector)
+        return without_dropped_rows(vector)
+
     def leaves(self) -> Iterator[ColumnDescriptor]:
         """The leaves of all the files."""
         distinct = {id(field): field for field in self.stored.values()}
@@ -79,7 +86,11 @@ class Projection:
         """The column of a name, or a later one of the same name."""
         dataset, found = self._dataset, {}
         for key, (file, schema) in dataset.schemas.items():
-            if field := schema.find(name, occurrence):
+            try:
+                field = schema.find(name, occurrence)
+            except ParquetError as error:
+                raise error.at(file) from None
+            if field:
                 found[key] = file, field if self._is_plain else map_flat(field, self._with_int96_unit)
         if len(found) == len(dataset.schemas) == 1 and dataset.promised is None:
             ((key, (_, saved)),) = found.items()
@@ -170,6 +181,16 @@ class Projection:
         if not path or any(schema.position(path) is not None for _, schema in self._dataset.schemas.values()):
             return {column.name}
         return {column.name, path}
+
+
+def _without_unused_labels(vector: Any) -> ColumnVector:
+    if not vector.type.dictionary:
+        return map_children(vector, _without_unused_labels)
+    used = vector.without_unused_labels()
+    if used is not vector:
+        used.dictionary = without_dropped_rows(used.dictionary)
+        used.dictionary.is_read_only = True
+    return used
 
 
 def _has_int96(field: Field) -> bool:

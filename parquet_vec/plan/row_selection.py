@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.chunk import Part, Selection
+from parquet_vec.column.parts import Parts, as_array
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.errors import ParquetError
+from parquet_vec.errors import CorruptFileError
 from parquet_vec.kernels.compute import selection
+from parquet_vec.kernels.tables import Part
 from parquet_vec.sources.dataset import Dataset
-from parquet_vec.vectors import bitmaps
 
 
-def whole_parts(dataset: Dataset, row_groups: Sequence[int] | None) -> list[Part]:
-    """The row groups that have rows."""
+def whole_parts(dataset: Dataset, row_groups: Sequence[int] | None) -> tuple[Parts, int]:
+    """The row groups that have rows, and the number of those rows."""
+    files, footer = dataset.files, dataset.files[0].footer
     if row_groups is not None:
-        if len(dataset.files) > 1:
-            raise ValueError(f"row_groups needs one file, and the source has {len(dataset.files)}")
-        count = len(dataset.files[0].footer.row_groups)
+        if len(files) > 1:
+            raise ValueError(f"row_groups needs one file, and the source has {len(files)}")
         for number in row_groups:
-            if not 0 <= number < count:
-                raise IndexError(f"no row group {number} in {dataset.name}, which has {count}")
-    return [
-        Part(pages, footer, file, number, rows)
-        for file, (_, footer, pages) in enumerate(dataset.files)
-        for number in (range(len(footer.row_groups)) if row_groups is None else row_groups)
-        if (rows := footer.row_groups[number].num_rows)
-    ]
+            if not footer.has_row_group(number):
+                raise IndexError(
+                    f"no row group {number} in {dataset.name}, which has {footer.num_row_groups}"
+                )
+        table = footer.tables.parts[list(map(footer.place_of, row_groups))]
+    elif len(files) > 1:
+        tables = [file.footer.tables.parts for file in files]
+        table = np.concatenate(tables)
+        table[:, Part.file] = np.repeat(np.arange(len(files)), list(map(len, tables)))
+    elif footer.tables.has_empty_groups:
+        table = footer.tables.parts
+    else:
+        return Parts(files, footer.tables.parts), footer.num_rows
+    table = table[table[:, Part.rows] > 0]
+    if (rows := sum(table[:, Part.rows].tolist())) >= 1 << 62:
+        raise CorruptFileError(f"the row groups claim {rows:,} rows", dataset.name)
+    table[:, Part.first_row] = table[:, Part.rows].cumsum() - table[:, Part.rows]
+    return Parts(files, table), rows
 
 
 class WantedRows:
@@ -62,69 +73,39 @@ class WantedRows:
             return range(numbers.start - start, numbers.stop - start, numbers.step)
         return numbers[numbers.searchsorted(start) : numbers.searchsorted(stop)] - start
 
-    def narrow(self, parts: Iterable[Part], workspace: Workspace) -> Iterator[Part]:
-        """Each part with only its wanted rows, which may be none."""
-        start = 0
-        for part in parts:
-            numbers = self.within(start, start + part.rows)
-            start += part.rows
-            if len(numbers) in (0, part.rows):
-                yield part._replace(rows=len(numbers))
-            elif isinstance(numbers, range) and numbers.step == 1:
-                yield with_rows(
-                    part,
-                    bits_of_ranges(part, [(numbers.start, numbers.stop)], workspace),
-                    numbers.start,
-                    numbers.stop,
-                )
-            else:
-                bits = no_rows(part, workspace)
-                numbers = (
-                    np.arange(numbers.start, numbers.stop, numbers.step)
-                    if isinstance(numbers, range)
-                    else numbers
-                )
-                selection.mark_rows(numbers, bits)
-                yield with_rows(part, bits, int(numbers[0]), int(numbers[-1]) + 1)
+    def reach(self, parts: Parts) -> Parts:
+        """The whole parts from the one with the first wanted row to the one with the last."""
+        if not len(self.numbers):
+            return parts[:0]
+        first, last = (bisect_right(parts.table[:, Part.first_row], self.numbers[end]) for end in (0, -1))
+        return parts[first - 1 : last]
 
-    def order_among(self, wanted: Iterable[Part], kept: Iterable[Part]) -> np.ndarray:
-        """The rows in the user's order, as positions among those that a filter has kept of each part."""
-        masks = [np.zeros(0, np.bool_)]
-        for before, after in zip(wanted, kept, strict=True):
-            if after.selection is None:
-                masks.append(np.full(before.rows, after.rows > 0))
-            else:
-                mask = bitmaps.unpack(after.selection.bits, group_rows(after))
-                masks.append(
-                    mask[bitmaps.unpack(before.selection.bits, len(mask))] if before.selection else mask
-                )
-        is_kept, order = np.concatenate(masks), self.order
+    def counts(self, parts: Parts) -> np.ndarray:
+        """How many rows of each whole part are wanted."""
+        starts, numbers = parts.table[:, Part.first_row], self.numbers
+        ends = np.stack([starts, starts + parts.table[:, Part.rows]])
+        if isinstance(numbers, range):
+            before = np.clip(-((numbers.start - ends) // min(numbers.step, 1 << 62)), 0, len(numbers))
+        else:
+            before = numbers.searchsorted(ends)
+        return before[1] - before[0]
+
+    def narrow(self, parts: Parts, workspace: Workspace) -> Parts:
+        """Those of some consecutive whole parts that have wanted rows, with only those."""
+        counts = self.counts(parts)
+        parts, counts = parts[counts > 0], counts[counts > 0]
+        if (counts == parts.table[:, Part.rows]).all():
+            return parts
+        first_rows, bits = parts.table[:, Part.first_row], parts.empty_bitmap(workspace)
+        numbers = self.within(first_rows.item(0), first_rows.item(-1) + parts.table.item(-1, Part.rows))
+        if isinstance(numbers, range) and numbers.step == 1:
+            selection.mark_ranges(np.array([numbers.start, numbers.stop]), bits)
+        else:
+            skipped = first_rows - first_rows[0] - parts.starts()[:-1]
+            selection.mark_rows(as_array(numbers) - np.repeat(skipped, counts), bits)
+        return parts.narrowed(bits)
+
+    def order_among(self, kept: np.ndarray) -> np.ndarray:
+        """The rows in the user's order, as positions among the numbers that a filter has kept."""
+        is_kept, order = np.isin(as_array(self.numbers), kept, assume_unique=True), self.order
         return (np.cumsum(is_kept) - 1)[order][is_kept[order]]
-
-
-def group_rows(part: Part) -> int:
-    """The rows of the part's row group, wanted or not."""
-    return part.footer.row_groups[part.row_group].num_rows
-
-
-def no_rows(part: Part, workspace: Workspace) -> np.ndarray:
-    """An empty bitmap for the part's row group."""
-    try:
-        return workspace.allocate(bitmaps.byte_length(group_rows(part)), zeroed=True, kept=False)
-    except ParquetError as error:
-        raise error.at(part.source.name, part.row_group) from None
-
-
-def bits_of_ranges(part: Part, ranges: Sequence[tuple[int, int]], workspace: Workspace) -> np.ndarray:
-    """A bitmap of (start, stop) ranges of the part's row group."""
-    bits = no_rows(part, workspace)
-    selection.mark_ranges(np.array(ranges, np.int64), bits)
-    return bits
-
-
-def with_rows(part: Part, bits: np.ndarray, start: int, stop: int) -> Part:
-    """The part with the rows of a bitmap, which lie from `start` to `stop`."""
-    size = bitmaps.count(bits, start, stop)
-    if size in (0, group_rows(part)):
-        return Part(*part[:4], size)
-    return Part(*part[:4], size, Selection(bits, size, *selection.tighten(bits, start, stop)))

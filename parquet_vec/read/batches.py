@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
-from parquet_vec.column.chunk import Part
+from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.pandas_index import with_row_labels
 from parquet_vec.format.schema import Schema
@@ -20,9 +20,8 @@ from parquet_vec.format.types import Field
 from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.row_labels import RowLabels
-from parquet_vec.read.blocks import Block, matching_parts, open_blocks
-from parquet_vec.read.workers import Workers
+from parquet_vec.read.blocks import Block, open_blocks, waves
+from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
@@ -36,47 +35,29 @@ _CLOSED = "this BatchReader is closed"
 
 
 @keeping_interrupts
-def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[tuple[Block, Any]]:
-    """Each block, with the labels of a saved range. With threads, one is read ahead of the one in use."""
+def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[Block]:
+    """With threads, one block is read ahead of the one in use."""
     with workers:
-        parts, take_labels = _labelled_parts(plan, workers)
-        blocks = open_blocks(plan, plan.table_outputs, parts, workers)
-
-        def next_block() -> tuple[Block, Any] | None:
-            block = blocks.next_block(batch_size)
-            return block and (block, take_labels(block.rows))
-
-        ready, process = next_block(), os.getpid()
+        blocks = open_blocks(plan, plan.table_outputs, waves(plan, workers), workers)
+        next_block = partial(blocks.next_block, batch_size)
+        block, process = next_block(), os.getpid()
         is_stable = plan.options.dictionary_mode == "stable"
-        while ready:
+        while block:
             coming = workers.start_ahead(next_block) if workers.threads > 1 else next_block
-            plan.mark_dictionaries(ready[0].columns, is_stable)
-            yield ready
-            del ready
+            plan.mark_dictionaries(block.columns, is_stable)
+            yield block
+            del block
             if workers.threads > 1 and os.getpid() != process:
                 raise RuntimeError("a threaded BatchReader cannot go on after fork; open a new one")
-            ready = coming()
-
-
-def _labelled_parts(plan: Plan, workers: Workers) -> tuple[Iterator[Part], Callable[[int], Any]]:
-    """The parts to read, and what gives the labels of their next rows."""
-    parts = matching_parts(plan, workers)
-    if plan.dataset.ranges is None:
-        return parts, lambda rows: ()
-    labels = RowLabels(plan.dataset.ranges)
-    if not plan.rows or plan.rows.order is None:
-        return labels.noting(parts), labels.take
-    kept = list(parts)
-    labels.note_all(kept, plan.rows.order_among(plan.wanted_parts(workers.walker.workspace), kept))
-    return iter(kept), labels.take
+            block = coming()
 
 
 def _cut(
-    blocks: Iterator[tuple[Block, Any]], schema: Schema, aside: list[Field], batch_size: int, stats: ReadStats
+    blocks: Iterator[Block], schema: Schema, aside: list[Field], batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
     """Each batch, with the progress after it. The columns after the schema's are the fields `aside`."""
     before, count = 0.0, len(schema)
-    for (columns, rows, progress), labels in blocks:
+    for columns, rows, labels, progress in blocks:
         batches = (
             zip(*[column.split(batch_size) for column in columns], strict=True) if columns else repeat(())
         )
@@ -110,7 +91,7 @@ class BatchReader:
 
     def __init__(self, plan: Plan, batch_size: int, stats: ReadStats) -> None:
         batch_size = positive("batch_size", batch_size)
-        plan = plan.with_int96_units_settled(stats)
+        plan = with_int96_units_settled(plan, stats)
         workers = plan.workers(stats)
         self.schema = plan.schema
         self.stats = stats

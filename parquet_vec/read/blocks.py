@@ -6,25 +6,26 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from parquet_vec.column.chunk import Part
+import numpy as np
+
+from parquet_vec.column.parts import Parts
+from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.plan.row_selection import group_rows
-from parquet_vec.read.field_stream import FieldStream
-from parquet_vec.read.matching import few_at_a_time
-from parquet_vec.read.prefetch import prefetch_pages
+from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.column_scan import Listed, TableScan
+from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.table_read import read_columns
-from parquet_vec.read.workers import Workers
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.layout import layout_of
 
 _FEWEST_BYTES, _BYTES_PER_FURTHER_LEAF, _MOST_BYTES = 4 << 20, 4 << 20, 64 << 20
 _REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
-_SMALL_GROUP_BYTES = 256 << 10
-_REMOTE_PARTS_AHEAD = 2
+_WAVE_BYTES, _MOST_PARTS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
+_REMOTE_WAVES_AHEAD = 2
 
 
 class Block(NamedTuple):
@@ -32,38 +33,57 @@ class Block(NamedTuple):
 
     columns: list[ColumnVector]
     rows: int
+    labels: list[Any]
+    """Those of the ranges that pandas saved."""
     progress: float
 
 
-def matching_parts(plan: Plan, workers: Workers) -> Iterator[Part]:
-    """Each part with only its wanted and matching rows, which may be none, filtered a few at a time."""
-    parts = plan.wanted_parts(workers.walker.workspace)
-    if plan.filter is None:
-        yield from parts
-        return
-    for wave in few_at_a_time(parts, workers.threads):
+class Wave(NamedTuple):
+    """A few parts, with only their wanted and matching rows; and how many of the source's rows end there."""
+
+    parts: Parts
+    source_rows: int
+
+
+def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
+    """The parts of a stream, filtered a few at a time."""
+    left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
+    row_filter = RowFilter(plan, workers) if plan.filter else None
+    while len(left):
+        table = left.table[:_MOST_PARTS_IN_WAVE]
+        sizes = np.maximum(
+            table[:, Part.byte_size], np.minimum(table[:, Part.rows], _WAVE_BYTES) * _LEAST_BYTES_OF_ROW
+        )
+        count = int(np.minimum(sizes, _WAVE_BYTES).cumsum().searchsorted(_WAVE_BYTES)) + 1
+        count = max(min(count, len(table)), workers.threads if row_filter else 1)
+        whole, left = left[:count], left[count:]
+        parts, end = plan.wanted_among(whole, workspace), _end_of(whole)
         try:
-            matching: Iterable[Part] = plan.filter.apply(wave, workers)
+            matching = row_filter.apply(parts) if row_filter else parts
         except ParquetError:  # the rows before the damage come first
-            matching = (plan.filter.apply([part], workers)[0] for part in wave)
-        yield from matching
+            if row_filter is None:
+                raise
+            singles = [parts[number : number + 1] for number in range(len(parts))]
+            yield from (Wave(row_filter.apply(single), _end_of(single)) for single in singles)
+            matching = parts[:0]
+        yield Wave(matching, end if len(left) else plan.source_rows)
+
+
+def _end_of(parts: Parts) -> int:
+    return parts.table.item(-1, Part.first_row) + parts.table.item(-1, Part.rows)
 
 
 def open_blocks(
     plan: Plan,
     outputs: Sequence[Output],
-    parts: Iterable[Part],
+    coming: Iterable[Wave],
     workers: Workers,
     reuses_memory: bool = False,
 ) -> FileOrderBlocks | ReorderedBlocks:
     """The blocks of some of a plan's columns. If it `reuses_memory`, each lasts only until the next."""
     if plan.rows and plan.rows.order is not None:
         return ReorderedBlocks(plan, outputs, workers)
-    return FileOrderBlocks(plan, outputs, parts, workers, reuses_memory)
-
-
-def _is_plain(output: Output) -> bool:
-    return not (output.field.type.is_nested or layout_of(output.field.type).is_views)
+    return FileOrderBlocks(plan, outputs, coming, workers, reuses_memory)
 
 
 class FileOrderBlocks:
@@ -73,31 +93,26 @@ class FileOrderBlocks:
         self,
         plan: Plan,
         outputs: Sequence[Output],
-        parts: Iterable[Part],
+        coming: Iterable[Wave],
         workers: Workers,
         reuses_memory: bool,
     ) -> None:
-        self._plan, self._outputs, self._parts, self._workers = plan, outputs, iter(parts), workers
+        self._plan, self._waves, self._workers = plan, iter(coming), workers
         mode = plan.options.dictionary_mode
-        self._streams = [FieldStream(output, workers.new_walker, mode, reuses_memory) for output in outputs]
-        # A block waits for its last column, so those with text or nesting start first.
-        by_cost = sorted(zip(outputs, self._streams, strict=True), key=lambda pair: _is_plain(pair[0]))
-        self._slowest_first = [stream for _, stream in by_cost]
+        self._scan = TableScan(outputs, plan.dataset.files, workers, mode, reuses_memory)
         types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
-        has_dictionary = any(type.dictionary for type in types)
-        self._mode = mode if has_dictionary else "stable"
+        self._mode = mode if any(type.dictionary for type in types) else "stable"
         budget = min(_FEWEST_BYTES + _BYTES_PER_FURTHER_LEAF * max(len(types) - 3, 0), _MOST_BYTES)
         self._budget = _REUSED_BYTES * len(types) if reuses_memory else budget
-        self._ahead: deque[tuple[Part, object]] = deque()
-        self._queued: deque[tuple[int, object]] = deque()
-        """For each part that the streams have not finished: where its rows end, and its prefetched bytes."""
+        self._labels = RowLabels(plan.dataset.ranges)
+        self._least_row_bytes = 4 * max(len(outputs), 1)
+        self._ahead: deque[tuple[Wave, list[list[Listed]]]] = deque()
+        self._queued: deque[tuple[np.ndarray, object]] = deque()
+        """For each wave that is not yet all taken: where its parts' rows end, and what holds its bytes."""
         self._queued_rows = self._taken_rows = self._source_rows = 0
         self._block_rows = 1
-        self._is_selective = False
         self._failure: Failure | None = None
-        """What a filter has found in the part after those that are queued."""
-        self._is_flat = not any(output.field.type.is_nested for output in outputs)
-        self._latest_estimate: tuple[object, int] = None, 0
+        """What is wrong with the wave after those that are queued."""
 
     def next_block(self, batch_size: int) -> Block | None:
         """A multiple of `batch_size` rows, except at the end; None after that."""
@@ -109,25 +124,24 @@ class FileOrderBlocks:
             raise error.at(self._plan.dataset.name) from None
 
     def _next_block(self, batch_size: int) -> Block | None:
-        workers = self._workers
+        workers, scan = self._workers, self._scan
         workers.settings.result_bytes = 0
-        while self._waiting < self._wanted(batch_size) and self._queue_part():
+        while self._waiting < self._wanted(batch_size) and self._queue_wave():
             pass
         rows = min(self._wanted(batch_size), self._waiting)
-        ready = min(workers.map(lambda stream, _: stream.fill(rows), self._slowest_first), default=rows)
+        ready = scan.fill(rows)
         if ready < rows or (self._failure and not self._ahead and rows == self._waiting):
             rows = ready - ready % batch_size
             if not rows:
-                raise next(filter(None, [*(stream.error for stream in self._streams), self._failure]))()
-        columns = [stream.take(rows) for stream in self._streams] if rows else []
-        if self._is_selective:
-            columns = [combine.without_dropped_rows(column) for column in columns]
+                workers.collect()  # a file that has changed may seem damaged
+                raise next(filter(None, [scan.error, self._failure]))()
+        columns = scan.take(rows) if rows else []
         workers.collect()
         self._taken_rows += rows
-        while self._queued and self._queued[0][0] <= self._taken_rows:
+        while self._queued and self._queued[0][0][-1] <= self._taken_rows:
             self._queued.popleft()
         progress = (self._source_rows - self._waiting) / max(self._plan.source_rows, 1)
-        return Block(columns, rows, progress) if rows else None
+        return Block(columns, rows, self._labels.take(rows), progress) if rows else None
 
     @property
     def _waiting(self) -> int:
@@ -138,61 +152,40 @@ class FileOrderBlocks:
         rows = batch_size * max(round(self._block_rows / batch_size), 1)
         if self._mode == "stable" or not self._queued:
             return rows
-        in_part = self._queued[0][0] - self._taken_rows
+        ends = self._queued[0][0]
+        in_part = ends.item(ends.searchsorted(self._taken_rows, "right")) - self._taken_rows
         return min(
             rows, in_part if self._mode == "aligned" else max(in_part - in_part % batch_size, batch_size)
         )
 
-    def _queue_part(self) -> bool:
-        """Hand the next part to the streams. Return whether there was one."""
-        ahead, walker = self._ahead, self._workers.walker
-        while not ahead or (ahead[-1][1] and len(ahead) <= _REMOTE_PARTS_AHEAD):
+    def _queue_wave(self) -> bool:
+        """Hand the next wave to the scan. Return whether there was one."""
+        ahead = self._ahead
+        while not self._failure and (
+            not ahead or (len(ahead) <= _REMOTE_WAVES_AHEAD and _is_remote(ahead[-1][0]))
+        ):
             try:
-                part = next(self._parts, None)
+                if (wave := next(self._waves, None)) is None:
+                    break
+                ahead.append((wave, self._scan.list_parts(wave.parts)))
             except ParquetError as error:
-                part, self._failure = None, repeatable(error)
-            if part is None:
-                break
-            ahead.append((part, prefetch_pages([part], self._outputs, walker)))
+                self._failure = repeatable(error)
         if not ahead:
             return False
-        part, prefetched = ahead.popleft()
-        self._source_rows += group_rows(part)
-        if part.rows:
-            for stream in self._streams:
-                stream.add(part)
-            rows = self._rows_per_block(part)
+        (parts, self._source_rows), listed = ahead.popleft()
+        if len(parts):
+            self._scan.add(listed)
+            self._labels.note(parts)
+            size = sum([own.chunks.bytes_per_row() for group in listed for own in group if own.chunks])
+            rows = int(self._budget / max(size, self._least_row_bytes))
             self._block_rows = min(self._block_rows, rows) if self._waiting else rows
-            self._queued_rows += part.rows
-            self._queued.append((self._queued_rows, prefetched))
-            self._is_selective |= part.selection is not None
+            self._queued.append((ends := self._queued_rows + parts.table[:, Part.wanted].cumsum(), listed))
+            self._queued_rows = ends.item(-1)
         return True
 
-    def _rows_per_block(self, part: Part) -> int:
-        """Small row groups of one shape share an estimate, which would take as long as decoding them.
 
-        Not if they have lists, since a few bytes can hold any number of items.
-        """
-        group = part.footer.row_groups[part.row_group]
-        shape = id(part.footer.schema), group.num_rows, group.total_byte_size.bit_length()
-        is_small = self._is_flat and 0 < group.total_byte_size < _SMALL_GROUP_BYTES
-        if not (is_small and shape == self._latest_estimate[0]):
-            self._latest_estimate = shape, self._rows_within_budget(part)
-        return self._latest_estimate[1]
-
-    def _rows_within_budget(self, part: Part) -> int:
-        """How many of the part's rows take about a block's memory."""
-        rows, size = group_rows(part), 1
-        for field in filter(None, (output.in_file(part.footer) for output in self._outputs)):
-            for leaf in field.leaves():
-                layout, entries, text = layout_of(leaf.logical_type), rows, 0
-                if layout.is_views or leaf.max_repetition_level:
-                    meta: Any = part.footer.chunk(part.row_group, leaf.index).meta_data
-                    entries, text = (
-                        (meta.num_values, meta.total_uncompressed_size * layout.is_views) if meta else (0, 0)
-                    )
-                size += max(entries, rows) * layout.width + max(text, 0)
-        return self._budget * rows // max(size, 4 * rows * max(len(self._outputs), 1))
+def _is_remote(wave: Wave) -> bool:
+    return wave.parts.remote_files is not None
 
 
 class ReorderedBlocks:
@@ -202,15 +195,17 @@ class ReorderedBlocks:
         self._plan, self._outputs, self._workers = plan, outputs, workers
         self._columns: list[ColumnVector] = []
         self._order: Any = None
+        self._labels = RowLabels(plan.dataset.ranges)
         self._done = 0
 
     def next_block(self, batch_size: int) -> Block | None:
         """One batch; None after the last."""
         if self._order is None:
-            self._columns, _, self._order = read_columns(self._plan, self._outputs, self._workers)
+            self._columns, parts, self._order = read_columns(self._plan, self._outputs, self._workers)
+            self._labels.note(parts, self._order)
         order = self._order[self._done : self._done + batch_size]
         self._done += len(order)
         if not len(order):
             return None
         columns = [combine.without_dropped_rows(column.take(order)) for column in self._columns]
-        return Block(columns, len(order), self._done / len(self._order))
+        return Block(columns, len(order), self._labels.take(len(order)), self._done / len(self._order))

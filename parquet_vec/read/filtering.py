@@ -1,140 +1,135 @@
-"""Finds the rows of each part that match the filters: first by pruning, then by decoding their columns."""
+"""Finds the rows of some parts that match the filters: first by pruning, then by decoding their columns."""
 
 from __future__ import annotations
 
-from functools import reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 
 import numpy as np
 
-from parquet_vec.column.chunk import Part
-from parquet_vec.column.page_walk import PageWalker
-from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.filters.conditions import Condition
-from parquet_vec.filters.pruning import LeafPruner
-from parquet_vec.filters.text_keys import bind_key
+from parquet_vec.column.parts import Parts, union
+from parquet_vec.column.spans import prefetch, read_file
+from parquet_vec.column.workers import Workers
+from parquet_vec.filters.pruning import LeafPruner, Read
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer
-from parquet_vec.plan.projection import Projection
-from parquet_vec.plan.row_selection import bits_of_ranges, group_rows, with_rows
-from parquet_vec.read.field_stream import unstored_rows
-from parquet_vec.read.matching import ColumnTest, passing_rows
-from parquet_vec.read.prefetch import prefetch_indexes, prefetch_pages
-from parquet_vec.read.workers import Workers
+from parquet_vec.kernels.compute.selection import mark_ranges
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.filter_plan import ColumnTest
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.column_scan import alike_parts, group_by_forms
+from parquet_vec.read.matching import passing_rows
+from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 
-class Filter:
-    """An OR of ANDs, bound to the dataset's columns."""
+class RowFilter:
+    """A plan's filters, for one read. Each step takes all the parts that it is given."""
 
-    def __init__(
-        self, conditions: list[list[Condition]], projection: Projection, use_statistics: bool
-    ) -> None:
-        self._use_statistics = use_statistics
-        outputs = {
-            name: projection.output(name)
-            for name in dict.fromkeys(c.column for each in conditions for c in each)
+    def __init__(self, plan: Plan, workers: Workers) -> None:
+        assert plan.filter is not None
+        self._conjunctions, self._workers, self._files = plan.filter.conjunctions, workers, plan.dataset.files
+        outputs = plan.filter.outputs
+        self._forms = {
+            id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own
         }
-        self.outputs = list(outputs.values())
-        self._conjunctions: list[list[ColumnTest]] = []
-        for conjunction in conditions:
-            tests: dict[str, ColumnTest] = {}
-            for condition in conjunction:
-                output = outputs[condition.column]
-                tests.setdefault(condition.column, ColumnTest(output, [])).predicates.append(
-                    bind_key(condition, output.field.type, projection.key_values(condition.column))
-                )
-            self._conjunctions.append(list(tests.values()))
-        self._file_verdicts: dict[tuple[int, int], bool] = {}
-        self._latest_pruners: tuple[object, object, list[LeafPruner]] = None, None, []
-
-    def may_match(self, part: Part, walker: PageWalker) -> bool:
-        """False if Hive keys, statistics or bloom filters rule the whole part out."""
-        return any(self._survives(part, tests, walker) for tests in self._conjunctions)
-
-    def apply(self, parts: list[Part], workers: Workers) -> list[Part]:
-        """Each part with only its matching rows, which may be none. Each step takes all the parts."""
-        walker, decoded_before = workers.walker, set[int]()
-        found: list[list[Part]] = [[] for _ in parts]
-        fetched: list[object] = []
-        for tests in self._conjunctions:
-            left = {
-                n: part for n, part in enumerate(parts) if part.rows and self._survives(part, tests, walker)
-            }
-            if self._use_statistics:
-                fetched += prefetch_indexes(left.values(), [test.output for test in tests], walker)
-                left = {n: self._by_page_index(part, tests, walker) for n, part in left.items()}
-            for test in tests:
-                left = {n: part for n, part in left.items() if part.rows}
-                fetched += prefetch_pages(left.values(), [test.output], walker)
-                results = passing_rows(test, list(left.values()), workers)
-                decoded_before |= {n for n, (_, decoded) in zip(left, results, strict=True) if decoded}
-                left = {n: part for n, (part, _) in zip(left, results, strict=True)}
-            for n, part in left.items():
-                found[n] += [part] if part.rows else []
-        skipped = sum(
-            bool(part.rows) and not found[n] and n not in decoded_before for n, part in enumerate(parts)
+        self._outlines = (
+            np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
-        walker.workspace.stats.row_groups_skipped += skipped
-        return [_union(part, matches, fetched) for part, matches in zip(parts, found, strict=True)]
+        self._file_verdicts: dict[int, np.ndarray | None] = {}
 
-    def _survives(self, part: Part, tests: list[ColumnTest], walker: PageWalker) -> bool:
-        workspace = walker.workspace
+    def may_match(self, parts: Parts) -> np.ndarray:
+        """For each part, False if Hive keys, statistics or bloom filters rule all of it out."""
+        return reduce(np.logical_or, [self._survivors(parts, tests)[0] for tests in self._conjunctions])
+
+    def apply(self, parts: Parts) -> Parts:
+        """The parts that have matching rows, with only those."""
+        workspace, decoded_parts, found = self._workers.workspace, set[int](), []
+        for tests in self._conjunctions:
+            survives, has_index = self._survivors(parts, tests)
+            left = parts[survives]
+            if (has_index := has_index[survives]).any():
+                left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
+            for test in tests:
+                left = self._passing(test, left, decoded_parts)
+            found.append(left)
+        matching = union(found, workspace)
+        decoded_parts.update(matching.table[:, Part.first_row].tolist())
+        workspace.stats.row_groups_skipped += len(parts) - len(decoded_parts)
+        return matching
+
+    def _passing(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
+        found = [parts[:0]]
+        for _, own in alike_parts(parts, self._forms[id(test.output)]):
+            field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
+            found.append(passing_rows(test, field, own, self._workers, decoded_parts) if field else own)
+        if len(found) <= 2:
+            return found[-1]
+        return Parts(
+            self._files,
+            np.concatenate([own.table for own in found]),
+            *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
+        )
+
+    def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
+        """For each part: whether it may have a row that passes all the tests, and has a page index to ask."""
+        survives, has_index = np.ones(len(parts), np.bool_), np.zeros(len(parts), np.bool_)
         for test in tests:
-            if not (test.output.in_file(part.footer) or self._file_passes(part, test, workspace)):
-                return False
-        for pruner in self._pruners(part.footer, tests):
-            if not pruner.may_match(part.row_group, walker.window.open(part.source), workspace.stats):
-                return False
-        return True
-
-    def _pruners(self, footer: Footer, tests: list[ColumnTest]) -> list[LeafPruner]:
-        """An INT96 column has none: only decoding it confirms its unit."""
-        earlier_footer, earlier_tests, pruners = self._latest_pruners
-        if self._use_statistics and not (footer is earlier_footer and tests is earlier_tests):
-            fields = [(test, test.output.in_file(footer)) for test in tests]
-            pruners = [
-                LeafPruner(predicate, field.column, footer)
-                for test, field in fields
-                if field and field.column and field.column.physical_type is not PhysicalType.INT96
-                for predicate in test.predicates
-            ]
-            self._latest_pruners = footer, tests, pruners
-        return pruners
-
-    def _file_passes(self, part: Part, test: ColumnTest, workspace: Workspace) -> bool:
-        """The verdict on a file that lacks the column."""
-        key = part.file_number, id(test)
-        if key not in self._file_verdicts:
-            value = unstored_rows(test.output, [(part.file_number, 1)], workspace)
-            value = value.expand() if isinstance(value, DictionaryVector) else value
-            self._file_verdicts[key] = (
-                test.matches_null if value.null_count else bool(test.evaluate(value)[0])
-            )
-        return self._file_verdicts[key]
-
-    def _by_page_index(self, part: Part, tests: list[ColumnTest], walker: PageWalker) -> Part:
-        workspace, reader = walker.workspace, walker.window.open(part.source)
-        for pruner in self._pruners(part.footer, tests):
-            ranges = pruner.candidate_rows(part.row_group, reader, workspace.stats)
-            if ranges == []:
-                return Part(*part[:4], 0)
-            if ranges is not None and ranges != [(0, group_rows(part))]:
-                bits = bits_of_ranges(part, ranges, workspace)
-                if part.selection:
-                    bits &= part.selection.bits
-                part = with_rows(part, bits, ranges[0][0], ranges[-1][1])
-                if not part.rows:
+            if (verdicts := self._verdicts_on_files(test)) is not None:
+                survives &= verdicts[parts.table[:, Part.file]]
+        start = 0
+        for _, own in alike_parts(parts, self._outlines) if self._workers.settings.use_indexes else ():
+            rows = np.flatnonzero(survives[start : start + len(own)]) + start
+            for pruner in self._pruners(own.table.item(0, Part.file), tests) if len(rows) else ():
+                survives[rows], indexed = pruner.check(parts.table[rows], self._open)
+                has_index[rows] |= indexed
+                if not len(rows := rows[survives[rows]]):
                     break
-        return part
+            start += len(own)
+        return survives, has_index
 
+    def _open(self, file: int) -> tuple[Footer, Read]:
+        return self._files[file].footer, partial(read_file, self._files[file], self._workers.workspace)
 
-def _union(part: Part, matches: list[Part], fetched: object) -> Part:
-    if not matches:
-        return Part(*part[:4], 0)
-    selections = [match.selection for match in matches if match.selection]
-    if len(matches) == 1:
-        part = matches[0]
-    elif len(selections) == len(matches):
-        bits = reduce(np.bitwise_or, [selection.bits for selection in selections])
-        part = with_rows(part, bits, min(s.start for s in selections), max(s.stop for s in selections))
-    return part._replace(fetched=fetched) if fetched else part
+    def _pruners(self, file: int, tests: list[ColumnTest]) -> Iterator[LeafPruner]:
+        """An INT96 column has none: only decoding it confirms its unit."""
+        footer = self._files[file].footer
+        for test in tests:
+            field = test.output.in_file(footer)
+            if field and field.column and field.column.physical_type is not PhysicalType.INT96:
+                yield from (LeafPruner(predicate, field.column, footer) for predicate in test.predicates)
+
+    def _verdicts_on_files(self, test: ColumnTest) -> np.ndarray | None:
+        """For each file, False if it lacks the column, and what stands in for that fails the test."""
+        if id(test) not in self._file_verdicts:
+            lacking = np.flatnonzero([test.output.in_file(file.footer) is None for file in self._files])
+            verdicts = self._file_verdicts[id(test)] = (
+                np.ones(len(self._files), np.bool_) if len(lacking) else None
+            )
+            if verdicts is not None:
+                values = unstored_rows(test.output, lacking, np.ones_like(lacking), self._workers.workspace)
+                values = values.expand() if isinstance(values, DictionaryVector) else values
+                passes = test.evaluate(values) if values.null_count < values.size else False
+                verdicts[lacking] = np.where(values.is_null(), test.matches_null, passes)
+        return self._file_verdicts[id(test)]
+
+    def _by_page_index(self, parts: Parts, indexed: list[int], tests: list[ColumnTest]) -> Parts:
+        workspace, starts = self._workers.workspace, parts.starts()
+        places = parts.table[indexed][:, [Part.file, Part.row_group]].tolist()
+        pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
+        wanted = (
+            (file, *span)
+            for file, row_group in places
+            for pruner in (pruners[file] if self._files[file].pages.is_remote else ())
+            for span in pruner.index_ranges(row_group)
+        )
+        fetched, ruled_out = prefetch(self._files, wanted, workspace), []
+        for row, (file, row_group) in zip(indexed, places, strict=True):
+            for pruner in pruners[file]:
+                unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
+                ruled_out += [] if unmatched is None else [unmatched + starts[row]]
+        if not any(map(len, ruled_out)):
+            return parts.holding(fetched)
+        bits = parts.empty_bitmap(workspace)
+        mark_ranges(np.concatenate(ruled_out), bits)
+        return parts.narrowed(parts.bitmap(workspace) & ~bits).holding(fetched)

@@ -2,78 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import partial, reduce
-from itertools import chain, groupby
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from parquet_vec.column.assembly import assemble
-from parquet_vec.column.chunk import Part
-from parquet_vec.column.leaf_stream import LeafStream
-from parquet_vec.column.page_walk import PageWalker
+from parquet_vec.column.leaf_buffers import LeafRows
+from parquet_vec.column.leaf_scan import LeafScan
+from parquet_vec.column.parts import Parts
+from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.filters.predicate import Predicate
 from parquet_vec.format import types
 from parquet_vec.format.field_trees import branch, stored_leaves
+from parquet_vec.format.types import Field
 from parquet_vec.kernels.compute.selection import mark_matches
-from parquet_vec.plan.projection import Output
-from parquet_vec.plan.row_selection import no_rows, with_rows
-from parquet_vec.read.workers import Workers
+from parquet_vec.kernels.slots import skip_unmatched
+from parquet_vec.kernels.tables import NO_DECODER, Page
+from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.fixed import BooleanColumnVector
 from parquet_vec.vectors.layout import BOOLEANS
 
-_ROWS_PER_STEP, _NESTED_ROWS_PER_STEP = 1 << 20, 1 << 12
-_MANY_PARTS = 128
-_BYTES_TOGETHER, _LEAST_BYTES_OF_PART, _LEAST_BYTES_OF_ROW = 4 << 20, 16 << 10, 8
-_NO_FLAGS = BOOLEANS.empty(0)
-
-
-class ColumnTest(NamedTuple):
-    """The predicates that one column must all satisfy."""
-
-    output: Output
-    predicates: list[Predicate]
-
-    @property
-    def matches_null(self) -> bool:
-        """Whether a null passes."""
-        return all(predicate.matches_null for predicate in self.predicates)
-
-    def evaluate(self, values: ColumnVector) -> np.ndarray:
-        """Whether each value passes."""
-        verdicts = [predicate.evaluate(values) for predicate in self.predicates]
-        return reduce(np.logical_and, verdicts)
+_ROWS_PER_STEP, _NESTED_ROWS_PER_STEP = 1 << 23, 1 << 14
 
 
 class _Verdicts:
     """The mapper that gives whether each value passes a test, asking once for each dictionary entry."""
 
     width = BOOLEANS.width
-    merges_dictionaries = False
 
-    def __init__(self, test: ColumnTest, prunes: bool) -> None:
-        self._test, self._none_match = test, False
-        self._needs_pages = not prunes or test.matches_null or test.output.field.type.is_nested
+    def __init__(self, test: ColumnTest, prunes: bool, decoded_parts: set[int]) -> None:
+        self._test, self._decoded_parts = test, decoded_parts
+        self._skips_keys = prunes and not (test.matches_null or test.output.field.type.is_nested)
 
-    def map_dictionary(self, dictionary: ColumnVector, slot: int) -> np.ndarray:
-        verdicts = self._test.evaluate(dictionary)
-        self._none_match = not (self._needs_pages or verdicts.any())
-        return verdicts
-
-    def map_values(self, values: ColumnVector, slot: int, starts_chunk: bool) -> np.ndarray:
+    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
         return self._test.evaluate(values)
 
-    def takes_joined_dictionaries(self) -> bool:
-        return True
-
-    def forgot_dictionary(self) -> bool:
-        return False
-
-    def skips_dictionary_pages(self) -> bool:
-        return self._none_match
+    def settle(self, pages: np.ndarray) -> int:
+        if self._skips_keys:
+            skip_unmatched(pages)
+        is_skipped = pages[:, Page.decoder] == NO_DECODER
+        self._decoded_parts.update(
+            pages[~is_skipped & (pages[:, Page.is_dictionary] == 0), Page.part].tolist()
+        )
+        return int(np.count_nonzero(is_skipped))
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         return BooleanColumnVector(BOOLEANS.view(memory, size, slot), types.BOOL, validity)
@@ -81,70 +54,38 @@ class _Verdicts:
     def drop(self, slots: int) -> None:
         pass
 
-
-def passing_rows(test: ColumnTest, parts: list[Part], workers: Workers) -> list[tuple[Part, bool]]:
-    """Each part with only its rows that pass, and whether it took a data page to tell."""
-    return list(chain.from_iterable(workers.map(partial(_evaluate, test), _grouped(parts, test.output))))
+    def checkpoint(self) -> Callable[[], None]:
+        return lambda: None
 
 
-def _grouped(parts: list[Part], output: Output) -> list[list[Part]]:
-    """The parts to decode together.
+def passing_rows(
+    test: ColumnTest, field: Field, parts: Parts, workers: Workers, decoded_parts: set[int]
+) -> Parts:
+    """The parts that have rows that pass, with only those. Their files store the test's column as `field`.
 
-    Alone, a part may be ruled out by its dictionary. For many small ones that takes longer than decoding.
+    `decoded_parts` gets the first row of each part that it took a data page to judge.
     """
-    if len(parts) < _MANY_PARTS:
-        return [[part] for part in parts]
-    alike = groupby(parts, lambda part: id(output.in_file(part.footer)))
-    return [group for _, stored_alike in alike for group in few_at_a_time(stored_alike, 1)]
-
-
-def few_at_a_time(parts: Iterable[Part], fewest: int) -> Iterator[list[Part]]:
-    """Consecutive parts to filter together: the `fewest`, or more while they are small."""
-    group: list[Part] = []
-    size = 0
-    for part in parts:
-        stored = part.footer.row_groups[part.row_group]
-        group.append(part)
-        size += max(stored.total_byte_size, stored.num_rows * _LEAST_BYTES_OF_ROW, _LEAST_BYTES_OF_PART)
-        if len(group) >= fewest and size >= _BYTES_TOGETHER:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _evaluate(test: ColumnTest, parts: list[Part], walker: PageWalker) -> list[tuple[Part, bool]]:
-    field = test.output.in_file(parts[0].footer)
-    if field is None:
-        return [(part, False) for part in parts]
-    workspace = walker.workspace
-    pages_before, verdicts = workspace.stats.pages_decoded, _Verdicts(test, workspace.settings.use_indexes)
-    stream = LeafStream(next(field.leaves()), walker, verdicts, reuses_memory=True)
-    for part in parts:
-        stream.add(part)
-    left, flags, passing = sum([part.rows for part in parts]), _NO_FLAGS, []
+    workspace, left = workers.workspace, parts.wanted
+    verdicts = _Verdicts(test, workers.settings.use_indexes, decoded_parts)
     step = _NESTED_ROWS_PER_STEP if field.type.is_nested else _ROWS_PER_STEP
-    for part in parts:
-        candidates, matches, missing = part.selection, no_rows(part, workspace), part.rows
-        start = row = candidates.start if candidates else 0
-        while missing:
-            if not len(flags):
-                rows = min(step, left)
-                if stream.fill(rows) < rows and stream.error:
-                    raise stream.error()
-                flags, left = _flags(test, field, stream.take(rows), rows, workspace), left - rows
-            own, flags = flags[:missing], flags[missing:]
-            row = mark_matches(candidates and candidates.bits, row, own, matches)
-            missing -= len(own)
-        passing.append(with_rows(part, matches, start, candidates.stop if candidates else part.rows))
-    return [(part, workspace.stats.pages_decoded > pages_before) for part in passing]
+    scan = LeafScan([next(field.leaves())], {0: verdicts}, workers, is_stream=left > step, reuses_memory=True)
+    scan.add(chunks := scan.list_chunks(parts))
+    candidates = parts.bitmap(workspace) if parts.is_selective else None
+    matches, row = parts.empty_bitmap(workspace), 0
+    while rows := min(step, left):
+        if scan.fill(rows) < rows and scan.error:
+            raise scan.error()
+        row = mark_matches(candidates, row, _flags(test, field, scan.take(rows)[0], rows, workspace), matches)
+        left -= rows
+    return parts.narrowed(matches).holding(chunks.fetched)
 
 
-def _flags(test: ColumnTest, field: Any, leaf: Any, rows: int, workspace: Workspace) -> np.ndarray:
+def _flags(test: ColumnTest, field: Any, leaf: LeafRows, rows: int, workspace: Workspace) -> np.ndarray:
     """Whether each row passes."""
     if not field.type.is_nested:
-        return leaf.vector.values | leaf.vector.is_null() if test.matches_null else leaf.vector.values
-    is_null = assemble(_first_leaf_only(field), [leaf], rows, workspace).is_null()
+        vector: Any = leaf.vector
+        return vector.values | vector.is_null() if test.matches_null else vector.values
+    is_null = assemble(_first_leaf_only(field), iter([leaf]), rows, workspace).is_null()
     return np.where(
         is_null, test.matches_null, all(predicate.matches_any_value for predicate in test.predicates)
     )

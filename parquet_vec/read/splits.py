@@ -5,16 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
-from parquet_vec.column.chunk import Part
+import numpy as np
+
+from parquet_vec.column.parts import File
 from parquet_vec.errors import ParquetError
+from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.format.types import Field
+from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Projection
+from parquet_vec.read.column_scan import alike_parts
+from parquet_vec.read.filtering import RowFilter
+from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.sources.dataset import Dataset, open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
@@ -39,6 +46,7 @@ class Split:
     schema: Schema = field(repr=False)
     """The same for all the splits of one plan."""
     _source: Source = field(repr=False)
+    _excerpt: Excerpt = field(repr=False)
     _options: ReadOptions = field(repr=False)
     _promised: Schema | None = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
@@ -49,8 +57,13 @@ class Split:
         """Open the file, and plan its read."""
         if "partitioning" in given and given["partitioning"] != self._options.partitioning:
             raise ValueError("a split's Hive keys are fixed; give partitioning to plan_splits")
-        options, reader = self._options.updated(given), self._source.open()
-        dataset = Dataset([open_file(self._source, reader, options.limits, stats)], reader)
+        options, source = self._options.updated(given), self._source
+        reader = source.open()
+        if options.row_groups is not None and set(options.row_groups) <= set(self.row_groups):
+            file = File(source, self._excerpt.footer(source.name, options.limits), source)
+        else:
+            file = open_file(source, reader, options.limits, stats, is_for_reading=True)
+        dataset = Dataset([file], reader)
         dataset.promised, dataset.keys, dataset.int96_units = self._promised, self._keys, self._int96_units
         dataset.metadata, dataset.ranges = self.schema.metadata, self._ranges
         return Plan(dataset, options)
@@ -60,21 +73,20 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     """Divide a plan's row groups, less those that the footers already rule out."""
     if plan.rows and plan.rows.order is not None:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
-    plan = plan.with_int96_units_settled(ReadStats())
+    plan = with_int96_units_settled(plan, ReadStats())
     schema, dataset, splits = plan.schema, plan.dataset, []
     promised = dataset.promised if len(dataset.schemas) == 1 else _united_schema(plan)
     options = plan.options._replace(filesystem=None, storage_options=None)
-    for group in _groups(plan, target_bytes):
-        parts, file = [part for part, _, _ in group], group[0][0].file_number
-        source, numbers = dataset.files[file].source, tuple(part.row_group for part in parts)
-        rows = plan.rows and plan.rows.within(group[0][1], group[-1][1] + parts[-1].rows)
+    for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
+        source, numbers = dataset.files[file].source, excerpt.row_groups
+        rows = plan.rows and plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
         rows = slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
         keys = {name: (key, values.take([file])) for name, (key, values) in dataset.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
-        counts = sum(part.rows for part in parts), sum(size for _, _, size in group)
+        counts = sum(part.rows for part in group), sum(part.size for part in group)
         ranges, units = dataset.ranges and [dataset.ranges[file]], plan.int96_units
         splits.append(
-            Split(source.name, numbers, *counts, schema, source, own, promised, keys, units, ranges)
+            Split(source.name, numbers, *counts, schema, source, excerpt, own, promised, keys, units, ranges)
         )
     return splits
 
@@ -89,30 +101,48 @@ def _united_schema(plan: Plan) -> Schema:
     return Schema(fields)
 
 
-def _groups(plan: Plan, target_bytes: int) -> Iterator[list[tuple[Part, int, int]]]:
-    """Runs of (part, its first row in the source, its size). With `rows`, no run has a gap."""
-    start, candidates = 0, []
-    with plan.workers(ReadStats(), threads=1) as workers:
-        for part in plan.parts:
-            is_wanted = not plan.rows or len(plan.rows.within(start, start + part.rows)) > 0
-            if is_wanted and (not plan.filter or plan.filter.may_match(part, workers.walker)):
-                candidates.append((part, start, _stored_size(plan, part)))
-            start += part.rows
-    for _, of_file in groupby(candidates, lambda candidate: candidate[0].file_number):
-        group: list[tuple[Part, int, int]] = []
-        total = 0
-        for part, start, size in of_file:
-            has_gap = plan.rows and group and group[-1][1] + group[-1][0].rows != start
-            if group and (has_gap or total + size / 2 > target_bytes):
-                yield group
-                group, total = [], 0
-            group.append((part, start, size))
-            total += size
-        yield group
+class _Candidate(NamedTuple):
+    """A row group that may have wanted rows. `size` is the stored bytes of the planned columns."""
+
+    row_group: int
+    first_row: int
+    rows: int
+    size: int
 
 
-def _stored_size(plan: Plan, part: Part) -> int:
-    fields = filter(None, (output.in_file(part.footer) for output in plan.columns_read))
-    leaves = {leaf.index for field in fields for leaf in field.leaves()}
-    chunks = (part.footer.chunk(part.row_group, leaf).meta_data for leaf in leaves)
-    return sum(max(meta.total_compressed_size, 0) for meta in chunks if meta)
+def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, list[_Candidate], Excerpt]]:
+    """Each split's file and row groups."""
+    parts = plan.parts[plan.rows.counts(plan.parts) > 0] if plan.rows else plan.parts
+    if plan.filter:
+        with plan.workers(ReadStats(), threads=1) as workers:
+            parts = parts[RowFilter(plan, workers).may_match(parts)]
+    for file, own in alike_parts(parts, np.arange(len(parts.files))):
+        footer = parts.files[file].footer
+        places = own.table[:, [Part.row_group, Part.first_row, Part.rows]].tolist()
+        sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in places])
+        candidates = [_Candidate._make([*place, size]) for place, size in zip(places, sizes, strict=True)]
+        groups = list(_groups(candidates, target_bytes, plan.rows is not None))
+        excerpts = footer.excerpts([[part.row_group for part in group] for group in groups])
+        yield from zip(repeat(file), groups, excerpts)
+
+
+def _groups(
+    candidates: list[_Candidate], target_bytes: int, refuses_gaps: bool
+) -> Iterator[list[_Candidate]]:
+    group: list[_Candidate] = []
+    total = 0
+    for part in candidates:
+        has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != part.first_row
+        if group and (has_gap or total + part.size / 2 > target_bytes):
+            yield group
+            group, total = [], 0
+        group.append(part)
+        total += part.size
+    yield group
+
+
+def _stored_sizes(plan: Plan, footer: Footer, row_groups: list[int]) -> list[int]:
+    fields = filter(None, (output.in_file(footer) for output in plan.columns_read))
+    leaves = np.array(list({leaf.index for field in fields for leaf in field.leaves()}), np.int64)
+    rows = np.array(list(map(footer.first_chunk, row_groups)))[:, None] + leaves
+    return list(map(sum, footer.tables.chunks[rows, Chunk.stored_size].clip(0).tolist()))

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from parquet_vec.column.chunk import Part
-from parquet_vec.column.leaf_read import LeafRead, Task
+from parquet_vec.column.parts import Parts
+from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.errors import ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.saved_index import SavedIndex
-from parquet_vec.plan.plan import Plan, work_per_column
+from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.column_reads import column_reads
-from parquet_vec.read.prefetch import prefetch_pages
-from parquet_vec.read.workers import Workers
+from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.column_scan import TableScan
+from parquet_vec.read.filtering import RowFilter
+from parquet_vec.read.unstored import no_rows
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
+from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
 
 
@@ -39,7 +41,7 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
             if failure or error.column not in [output.field.name for output in plan.index_outputs]:
                 raise
             failure = repeatable(error)  # the columns that were asked for may be sound
-    rows = sum([part.rows for part in parts])
+    rows = parts.wanted
     if order is not None:
         try:
             columns, rows = [column.take(order) for column in columns], len(order)
@@ -47,9 +49,10 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
             raise out_of_memory(plan.dataset.name) from None
     plan.mark_dictionaries(columns)
     fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
-    labels = plan.row_labels(parts, order, rows)
+    labels = RowLabels(plan.dataset.ranges)
+    labels.note(parts, order)
     count = len(plan.outputs)
-    index = SavedIndex(fields[count:], columns[count:], labels, failure)
+    index = SavedIndex(fields[count:], columns[count:], labels.take(rows), failure)
     return Table(Schema(fields[:count], plan.metadata), columns[:count], rows, stats, index)
 
 
@@ -59,20 +62,19 @@ def _as_read(field: Field, column: ColumnVector) -> Field:
 
 def read_columns(
     plan: Plan, outputs: Sequence[Output], workers: Workers
-) -> tuple[list[ColumnVector], list[Part], Any]:
+) -> tuple[list[ColumnVector], Parts, Any]:
     """The wanted rows in file order, their parts, and the user's order of them if that differs."""
     try:
-        parts = wanted = list(plan.wanted_parts(workers.walker.workspace))
+        parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
+        order = plan.rows.order if plan.rows else None
         if plan.filter:
-            parts = plan.filter.apply(wanted, workers)
-        order = plan.rows.order_among(wanted, parts) if plan.rows and plan.rows.order is not None else None
-        parts = [part for part in parts if part.rows]
-        kept = prefetch_pages(parts, outputs, workers.walker)
-        reads = column_reads(outputs, parts)
-        workers.run(_tasks([leaf for read in reads for leaf in read.leaves], parts, workers))
-        del kept
-        columns: list[Any] = [None] * len(outputs)
-        workers.map(lambda read, walker: read.finish(walker.workspace, columns), reads)
+            parts = RowFilter(plan, workers).apply(parts)
+            order = plan.rows.order_among(parts.row_numbers()) if plan.rows and order is not None else None
+        columns = (
+            _decode(parts, outputs, workers)
+            if len(parts)
+            else [no_rows(o, workers.workspace) for o in outputs]
+        )
         workers.collect()
     except MemoryError:
         raise out_of_memory(plan.dataset.name) from None
@@ -81,8 +83,9 @@ def read_columns(
     return columns, parts, order
 
 
-def _tasks(leaves: list[LeafRead], parts: list[Part], workers: Workers) -> Iterator[Task]:
-    planner = workers.new_walker() if workers.threads > 1 else workers.walker
-    work = work_per_column(parts) if workers.threads > 1 else 0
-    for done, leaf in enumerate(leaves, 1):
-        yield from leaf.tasks(planner, workers.threads, work * (len(leaves) - done))
+def _decode(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
+    scan = TableScan(outputs, parts.files, workers, mode=None)
+    scan.add(listed := scan.list_parts(parts))
+    columns = scan.take(scan.fill(parts.wanted))
+    del listed
+    return [combine.settle_type(column) if column.type.children else column for column in columns]

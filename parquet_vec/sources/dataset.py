@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from parquet_vec.column.parts import File
 from parquet_vec.errors import Limits
 from parquet_vec.format import pandas_index
 from parquet_vec.format.footer import Footer, read_footer
@@ -24,19 +25,12 @@ _MOST_BYTES_HELD = 16 << 20
 _FOOTERS_IN_FLIGHT = 32
 
 
-class File(NamedTuple):
-    """`pages` is the source itself, or its bytes if they all came with the footer."""
-
-    source: Source
-    footer: Footer
-    pages: Source
-
-
 def open_file(
     source: Source,
     reader: Reader,
     limits: Limits,
     stats: ReadStats,
+    is_for_reading: bool = False,
     whole: int = 0,
     like: Footer | None = None,
 ) -> File:
@@ -52,7 +46,7 @@ def open_file(
             return tail[-missing : length - missing]
         return reader.read(offset, min(missing, length), stats) + tail[: max(length - missing, 0)]
 
-    footer = read_footer(source.name, size, read, limits, like)
+    footer = read_footer(source.name, size, read, limits, is_for_reading, like)
     reader.check_unchanged()
     is_held = len(tail) == size <= whole
     return File(source, footer, BufferSource(tail, source.name, counts_reads=False) if is_held else source)
@@ -76,7 +70,7 @@ class Dataset:
         """Each distinct schema, by its identity, with the first file that has it."""
         if len(self.schemas) > 1:
             self.schemas = {key: self.schemas[key] for key in (id(file.footer.schema) for file in files)}
-        self.metadata: Mapping[bytes, bytes] = files[0].footer.metadata
+        self.metadata: Mapping[bytes, bytes] = dict(files[0].footer.metadata)  # other reads may share that
         if len(self.schemas) > 1:
             with_rows = {id(footer.schema): footer.schema for _, footer, _ in files if footer.num_rows}
             self.metadata = common_metadata(list(with_rows.values()) or [files[0].footer.schema])
@@ -113,7 +107,8 @@ def open_dataset(source: Any, options: ReadOptions, stats: ReadStats) -> Dataset
         only = found[0].source
         reader = only.open()
         dataset = Dataset(
-            [open_file(only, reader, options.limits, stats, _REMOTE_TAIL * only.is_remote)], reader
+            [open_file(only, reader, options.limits, stats, True, _REMOTE_TAIL if only.is_remote else 0)],
+            reader,
         )
     else:
         dataset = Dataset(_open_all([each.source for each in found], options.limits, stats))
@@ -147,7 +142,9 @@ def _open_all(sources: Sequence[Source], limits: Limits, stats: ReadStats) -> li
         for source in wave:
             whole = 0 if held > _MOST_BYTES_HELD else _REMOTE_TAIL if source.is_remote else _SMALL_FILE
             files.append(
-                open_file(source, source.open(), limits, stats, whole, files[-1].footer if files else None)
+                open_file(
+                    source, source.open(), limits, stats, True, whole, files[-1].footer if files else None
+                )
             )
             held += source.size if files[-1].pages is not source else 0
         del tails

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import cramjam
 from zlib_ng.zlib_ng import crc32
 
-from parquet_vec.errors import UnsupportedFeatureError
+from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
 
 Decompress = Callable[[Any, Any], int]
 """Writes its first buffer's contents into the second, and returns their size."""
 
-FAILURES = (cramjam.DecompressionError, cramjam.OutputLimitExceededError, ValueError)
+_FAILURES = (cramjam.DecompressionError, cramjam.OutputLimitExceededError, ValueError)
 
 
 def _lz4_block(stored: memoryview, target: memoryview) -> int:
@@ -39,7 +39,7 @@ def _old_lz4(stored: memoryview, target: memoryview) -> int:
     try:
         if _hadoop_frames(stored, target) == len(target):
             return len(target)
-    except FAILURES:
+    except _FAILURES:
         pass
     return _lz4_block(stored, target)
 
@@ -54,16 +54,25 @@ _CODECS: dict[str, Decompress] = {
 }
 
 
-def decompressor(codec: Any) -> Decompress:
-    """The function of a codec's name. It raises one of `FAILURES`; a short result is no error to it."""
-    if codec not in _CODECS:
+def check_supported(codec: str) -> None:
+    """Raise unless pages can be read under the codec of this name."""
+    if codec not in _CODECS and codec != "UNCOMPRESSED":
         raise UnsupportedFeatureError(f"the codec {codec} is not supported")
-    return _CODECS[codec]
 
 
-def checksum(pieces: Sequence[memoryview]) -> int:
-    """The CRC-32 of consecutive bytes."""
-    value = 0
-    for piece in pieces:
-        value = crc32(piece, value)
-    return value
+def decompress(codec: str, stored: memoryview, target: memoryview) -> None:
+    """Fill a buffer exactly. To the library, a short result is no error."""
+    try:
+        written = _CODECS[codec](stored, target)
+    except _FAILURES as error:
+        raise CorruptFileError(f"the page does not decompress as {codec} ({error})") from None
+    if written != len(target):
+        raise CorruptFileError(f"the page decompresses to {written:,} bytes, not {len(target):,}")
+
+
+def verify_checksum(stored: bytes | memoryview, expected: int) -> None:
+    """Raise unless a page's bytes have this CRC-32, which headers store as signed."""
+    if crc32(stored) != expected & 0xFFFF_FFFF:
+        raise CorruptFileError(
+            "the page's checksum is wrong; page_checksum_verification=False reads it as it is"
+        )

@@ -23,6 +23,8 @@ class Reader(ABC):
 
     memory: memoryview | None = None
     """All the bytes, if they can be decoded where they lie."""
+    descriptor = -1
+    """The file's, if a kernel may read from it by position."""
 
     @abstractmethod
     def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
@@ -33,6 +35,11 @@ class Reader(ABC):
         target = bytearray(size)
         self.read_into(offset, [target], size, stats)
         return bytes(target)
+
+    def count(self, size: int, stats: ReadStats) -> None:
+        """Count a read, which for bytes that are used where they lie is all there is to do."""
+        stats.read_calls += 1
+        stats.bytes_read += size
 
     def prefetch(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> object:
         """Make ready these (start, stop) ranges, for as long as the returned object is kept."""
@@ -71,7 +78,6 @@ class DescriptorReader(Reader):
     """Reads by position, so a file that shrinks gives an error, and forked processes can share it."""
 
     name: str
-    descriptor: int
     version: FileVersion
 
     def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
@@ -163,10 +169,8 @@ class BufferSource(Source, Reader):
         return self._bytes[offset : offset + size].tobytes()
 
     def count(self, size: int, stats: ReadStats) -> None:
-        """Count a read, which for bytes that are used where they lie is all there is to do."""
         if self._counts_reads:
-            stats.read_calls += 1
-            stats.bytes_read += size
+            super().count(size, stats)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BufferSource, (self._bytes.tobytes(), self.name)

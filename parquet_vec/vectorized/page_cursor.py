@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from parquet_vec.column.chunk import Chunk, Part, Run
-from parquet_vec.column.page_loader import PageLoader
-from parquet_vec.column.page_walk import PageWalker
-from parquet_vec.column.value_decoder import ValueDecoder
-from parquet_vec.encodings.registry import Encoding
-from parquet_vec.errors import ParquetError, UnsupportedFeatureError
-from parquet_vec.format.page_header import HEADER_ROW
-from parquet_vec.kernels.runs import DEFINITION_SIZE, REPETITION_SIZE
+import numpy as np
+
+from parquet_vec.column.parts import Parts
+from parquet_vec.column.spans import read_file
+from parquet_vec.column.stored_pages import StoredChunk, StoredPage
+from parquet_vec.column.widening import widened
+from parquet_vec.encodings.registry import Encoding, values_reader
+from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
+from parquet_vec.format.enums import DICTIONARY_PAGE, EncodingId
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output
 from parquet_vec.vectors.base import ColumnVector
 
@@ -37,51 +42,90 @@ class DataPage(NamedTuple):
         return f"<DataPage of row group {self.row_group}: {contents}>"
 
 
+class _Place(NamedTuple):
+    chunk: StoredChunk
+    page: StoredPage
+    dictionary: StoredPage | None
+
+
 class PageCursor:
     """Goes through the data pages of a column with one leaf, across row groups."""
 
-    def __init__(self, output: Output, parts: Iterable[Part], walker: PageWalker) -> None:
-        self._walker = walker
-        fields = ((part, output.in_file(part.footer)) for part in parts)
-        chunks = (Chunk(part, next(field.leaves())) for part, field in fields if field)
-        self._runs: Iterator[Run] = (run for chunk in chunks for run in walker.walk(chunk))
-        self._run: Run | None = None
+    def __init__(self, output: Output, parts: Parts, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._pages = _data_pages(output, parts, workspace)
+        self._place: _Place | None = None
         self._has_looked_ahead = False
-        self._dictionary: tuple[Chunk, ColumnVector] | None = None
-
-    def _advance(self) -> None:
-        self._walker.run_entries = 1
-        self._run = next(self._runs, None)
+        self._dictionary: tuple[StoredPage, ColumnVector] | None = None
 
     def read_page(self) -> DataPage | None:
         """The next data page; None after the last."""
         if not self._has_looked_ahead:
-            self._advance()
-        self._has_looked_ahead, run = False, self._run
-        if run is None:
+            self._place = next(self._pages, None)
+        self._has_looked_ahead = False
+        if self._place is None:
             return None
+        chunk, page, _ = self._place
+        details, sizes = page.details, page.level_sizes
+        levels = EncodingId.RLE, EncodingId.RLE
+        if sizes[0] is None:
+            levels = details.repetition_level_encoding, details.definition_level_encoding
         try:
-            encodings = list(map(_encoding, (run.encoding, run.repetition_encoding, run.definition_encoding)))
-            data = PageLoader(run.chunk.column, self._walker.window, self._walker.workspace).page_bytes(run)
-            self._walker.window.check()
+            values, repetitions, definitions = map(_encoding, (details.encoding, *levels))
         except ParquetError as error:
-            raise run.chunk.locate(error, run.first_page) from None
-        header = HEADER_ROW.unpack(run.headers)
-        sizes = [None if header[size] < 0 else header[size] for size in (REPETITION_SIZE, DEFINITION_SIZE)]
-        return DataPage(run.chunk.part.row_group, run.entries, *encodings, *sizes, data)  # type: ignore[call-arg]
+            raise chunk.locate(error, page.number) from None
+        data = self._contents(chunk, page)
+        return DataPage(
+            chunk.row_group, details.num_values, values, repetitions, definitions, sizes[0], sizes[1], data
+        )
 
     def read_dictionary_page(self) -> ColumnVector | None:
         """The dictionary of the chunk that the latest page is from, or the first page will be; else None."""
-        if self._run is None and not self._has_looked_ahead:
-            self._advance()
-            self._has_looked_ahead = True
-        chunk = self._run and self._run.chunk
-        if not (chunk and chunk.dictionary):
+        if self._place is None and not self._has_looked_ahead:
+            self._place, self._has_looked_ahead = next(self._pages, None), True
+        if self._place is None or (page := self._place.dictionary) is None:
             return None
-        if not (self._dictionary and self._dictionary[0] is chunk):
-            column = replace(chunk.column, logical_type=chunk.column.logical_type.as_values())
-            self._dictionary = chunk, ValueDecoder(column, self._walker).read_dictionary(chunk)
+        if not (self._dictionary and self._dictionary[0] is page):
+            chunk = self._place.chunk
+            try:
+                self._dictionary = page, _decode_dictionary(chunk.column, page, self._contents(chunk, page))
+            except ParquetError as error:
+                raise chunk.locate(error, page.number) from None
         return self._dictionary[1]
+
+    def _contents(self, chunk: StoredChunk, page: StoredPage) -> bytes:
+        data = chunk.contents(page, self._workspace.settings.verify_checksums)
+        self._workspace.check_source()
+        return data
+
+
+def _data_pages(output: Output, parts: Parts, workspace: Workspace) -> Iterator[_Place]:
+    for number, row_group in parts.table[:, [Part.file, Part.row_group]].tolist():
+        file, dictionary = parts.files[number], None
+        if field := output.in_file(file.footer):
+            chunk = StoredChunk(
+                file.footer, row_group, next(field.leaves()), partial(read_file, file, workspace)
+            )
+            if chunk.column.refusal:
+                raise chunk.locate(UnsupportedFeatureError(chunk.column.refusal))
+            for page in chunk.pages():
+                if page.header.type == DICTIONARY_PAGE:
+                    dictionary = page
+                elif page.is_data and page.details.num_values:
+                    yield _Place(chunk, page, dictionary)
+
+
+def _decode_dictionary(column: ColumnDescriptor, page: StoredPage, data: bytes) -> ColumnVector:
+    encoding, count = page.details.encoding, page.details.num_values
+    if count > 8 * len(data):
+        raise CorruptFileError(f"the dictionary claims {count:,} values, which is more than it can have")
+    required = replace(column, max_definition_level=0)
+    reader = values_reader(
+        EncodingId.PLAIN if encoding == EncodingId.PLAIN_DICTIONARY else encoding, required
+    )
+    reader.init_from_page(count, data)
+    reader.read_vector(vector := reader.allocate_vector(count))
+    return widened(vector.take(np.arange(count)), column.logical_type.as_values())
 
 
 def _encoding(number: int) -> Any:

@@ -9,28 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.chunk import Part
 from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import open_blocks
-from parquet_vec.read.workers import Workers
+from parquet_vec.read.blocks import Wave, open_blocks
 from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.refill import check_refillable, refill
 
 
-class SharedParts:
-    """Parts that are filtered once, for columns that each go through them at their own pace."""
+class SharedWaves:
+    """Waves that are filtered once, for columns that each go through them at their own pace."""
 
-    def __init__(self, parts: Iterator[Part]) -> None:
-        self._source, self._seen = parts, list[Part]()
+    def __init__(self, waves: Iterator[Wave]) -> None:
+        self._source, self._seen = waves, list[Wave]()
         self._failure: Failure | None = None
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[Wave]:
         for position in count():
             if position == len(self._seen) and not self._draw():
                 return
@@ -40,23 +39,25 @@ class SharedParts:
         if self._failure:
             raise self._failure()
         try:
-            part = next(self._source, None)
+            wave = next(self._source, None)
         except BaseException as error:
             self._failure = repeatable(error)
             raise
-        self._seen += [part._replace(fetched=None)] if part else []  # remote bytes would pile up
-        return part is not None
+        self._seen += (
+            [wave._replace(parts=wave.parts.without_fetched())] if wave else []
+        )  # they would pile up
+        return wave is not None
 
 
 class PageReader:
     """A column's pages, across row groups: as they are, or decoded. The two ways advance independently."""
 
-    def __init__(self, plan: Plan, output: Output, parts: SharedParts, workers: Workers) -> None:
+    def __init__(self, plan: Plan, output: Output, waves: SharedWaves, workers: Workers) -> None:
         self._output, self._workers, self._mode = output, workers, plan.options.dictionary_mode
         # A nested vector is refilled with a slice of the block, not with a copy.
         reuses_memory = not output.field.type.is_nested
-        self._blocks: Any = open_blocks(plan, [output], parts, workers, reuses_memory)
-        self._cursor: Any = PageCursor(output, plan.parts, workers.new_walker())
+        self._blocks: Any = open_blocks(plan, [output], waves, workers, reuses_memory)
+        self._cursor: Any = PageCursor(output, plan.parts, workers.new_workspace())
         self._block: ColumnVector = combine.nulls(output.field.type, 0)
         self._position = 0
         self._checked: object = None
@@ -115,9 +116,7 @@ class PageReader:
             raise
         self._progress_after = block.progress if block else 1.0
         if parts := parts + (block.columns if block else []):
-            join = partial(
-                join_vectors, workspace=self._workers.walker.workspace, is_stable=self._mode == "stable"
-            )
+            join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
             self._block, self._position = combine.concatenate(parts, join), 0
 
     def _pages(self) -> PageCursor:

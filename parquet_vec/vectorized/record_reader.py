@@ -7,16 +7,17 @@ from contextlib import ExitStack, closing
 from typing import Any, Self
 
 from parquet_vec.api import plan_read
+from parquet_vec.column.workers import Workers
 from parquet_vec.format.field_trees import branch, flat_fields
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import matching_parts
-from parquet_vec.read.workers import Workers
+from parquet_vec.read.blocks import waves
+from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
-from parquet_vec.vectorized.page_reader import PageReader, SharedParts
+from parquet_vec.vectorized.page_reader import PageReader, SharedWaves
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.refill import empty_vector
 
@@ -89,9 +90,9 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Start on a split. The options are those of `read_table`."""
         self.close()
         self.stats, self._final_progress = ReadStats(), 0.0
-        self._plan = plan = plan_read(split, options, self.stats).with_int96_units_settled(self.stats)
+        self._plan = plan = with_int96_units_settled(plan_read(split, options, self.stats), self.stats)
         self._schema = plan.schema
-        self._parts = SharedParts(matching_parts(plan, self._workers()))
+        self._waves = SharedWaves(waves(plan, self._workers()))
 
     @property
     def schema(self) -> Schema:
@@ -112,7 +113,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         position, leaf = _find(plan.outputs, descriptor)
         if (position, leaf) not in self._columns:
             output = plan.outputs[position] if leaf is None else _leaf_output(plan.outputs[position], leaf)
-            pages = self._open.enter_context(closing(PageReader(plan, output, self._parts, self._workers())))
+            pages = self._open.enter_context(closing(PageReader(plan, output, self._waves, self._workers())))
             self._columns[position, leaf] = VectorizedColumnReader(descriptor, pages)
         return self._columns[position, leaf]
 
@@ -127,7 +128,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Free the file and the decoded pages. The reader can be initialized again."""
         self._final_progress = self.progress
         self._open.close()
-        self._plan, self._columns, self._by_identity, self._parts = None, {}, {}, SharedParts(iter(()))
+        self._plan, self._columns, self._by_identity, self._waves = None, {}, {}, SharedWaves(iter(()))
 
     def _started(self) -> Plan:
         if self._plan is None:

@@ -1,5 +1,7 @@
 """The pruner, called on a file's bytes."""
 
+import numpy as np
+
 from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
 from parquet_vec.filters.predicate import bind
@@ -22,15 +24,23 @@ class Pruner:
         field = self.footer.schema.field(name)
         self.column = (field.with_type(read_as) if read_as else field).column
 
-    def _call(self, function, op, value, row_group):
+    def _pruner(self, op, value):
         predicate = bind(parse_filters([("x", op, value)])[0][0], self.column.logical_type)
-        return function(LeafPruner(predicate, self.column, self.footer), row_group, self.source, self.stats)
+        return LeafPruner(predicate, self.column, self.footer)
+
+    def _read(self, start, size):
+        return self.source.read(start, size, self.stats)
 
     def groups(self, op, value):
         """The row groups that are not ruled out."""
-        numbers = range(len(self.footer.row_groups))
-        return [number for number in numbers if self._call(LeafPruner.may_match, op, value, number)]
+        parts = self.footer.tables.parts
+        may_match, _ = self._pruner(op, value).check(parts, lambda _: (self.footer, self._read))
+        return np.flatnonzero(may_match).tolist()
 
     def rows(self, op, value, row_group=0):
-        """The row ranges that the page index leaves."""
-        return self._call(LeafPruner.candidate_rows, op, value, row_group)
+        """The row ranges that the page index leaves; None if it is of no use."""
+        unmatched = self._pruner(op, value).unmatched_rows(row_group, self._read)
+        if unmatched is None:
+            return None
+        edges = [0, *unmatched.ravel().tolist(), self.footer.group_rows(row_group)]
+        return [(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < stop]

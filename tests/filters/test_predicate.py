@@ -94,7 +94,10 @@ def test_evaluation_and_bounds_agree_with_python(type, data):
         assert predicate.evaluate(vector_of(type, keys)).tolist() == expected
         assert predicate.matches_any_value is None or set(expected) == {predicate.matches_any_value}
         for key, hit in zip(keys, expected, strict=True):
-            assert (predicate.may_match_between(key, key) if key == key else predicate.matches_nan) == hit
+            bounds = np.array([key], object)
+            assert (
+                predicate.may_match_between(bounds, bounds) if key == key else predicate.matches_nan
+            ) == hit
 
 
 @pytest.mark.parametrize("bits", [128, 256])

@@ -13,17 +13,21 @@ import numpy as np
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 
-# With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and scattered reads.
+# With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and cut chunks.
+# Kernels get them as arguments: one that a kernel named would be compiled in, and cached.
 _SMALL_THRESHOLDS = {
     "SMALLEST_TASK": 256,
-    "READ_AHEAD": 512,
-    "SPARSE_READ_AHEAD": 64,
-    "RUN_BYTES": 1024,
-    "_MANY_PARTS": 2,
-    "_FEWEST_COLUMNS": 2,
-    "_TINY_PAGE": 8,
-    "_SMALL_PAGE": 32,
-    "_SMALLEST_PAGE_READ_IN_PLACE": 32,
+    "_USUAL_TASK": 2048,
+    "_LARGE_SPAN": 1024,
+    "_MOST_WORK": 1024,
+    "_MOST_STREAMED": 256,
+    "_SPAN_BYTES": 128,
+    "_SMALLEST_READ_IN_PART": 64,
+    "_MOST_SHARED_BYTES": 0,
+    "_ENTRIES_PER_STEP": 16,
+    "_ROWS_PER_STEP": 64,
+    "_SMALLEST_ROOM_TO_GIVE_BACK": 0,
+    "_SMALLEST_SHARE_OF_BLOCK": 16,
 }
 _NO_ACCESS = 0
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -84,6 +88,7 @@ def guarded_memory(poison, at_end):
 def _modules_with(name):
     modules = [m for key, m in sys.modules.items() if key.startswith("parquet_vec.") and name in vars(m)]
     assert modules, f"no module has the threshold {name}"
+    assert not [m for m in modules if ".kernels." in m.__name__], f"kernels would compile {name} in"
     return modules
 
 

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column import leaf_decoder
+from parquet_vec.column import task
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 from tests.fuzz import runner
@@ -57,6 +57,6 @@ def test_slots_that_a_kernel_leaves_unwritten_are_noticed(monkeypatch):
     for maker in ("file_case", "page_case"):
         monkeypatch.setattr(runner, maker, lambda _: lambda _: table_contents(pv.read_table(data)))
     runner.run_case(0)
-    monkeypatch.setattr(leaf_decoder, "spread", lambda *arguments: None)
+    monkeypatch.setattr(task.slots, "fill_slots", lambda *arguments: None)
     with pytest.raises(AssertionError, match="never written"):
         runner.run_case(0)

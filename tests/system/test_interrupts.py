@@ -13,8 +13,8 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec import pool
+from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings
-from parquet_vec.read.workers import Workers
 from parquet_vec.sources.discovery import single_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.system import threads

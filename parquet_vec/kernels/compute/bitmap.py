@@ -1,12 +1,14 @@
-"""Bitmaps, least significant bit first. Nothing here touches a byte outside the bits that it is given."""
+"""Bitmaps, least significant bit first. Unless one is padded, no byte outside the given bits is touched."""
 
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     count_ones,
+    fill_bytes,
     load_i64,
     load_u8,
+    low_bits,
     shift_right_unsigned,
     store_i64,
     store_u8,
@@ -18,8 +20,8 @@ STEP = 56
 
 @helper
 def get_bit(bits: int, index: int) -> int:
-    """One bit."""
-    return load_u8(bits, index >> 3) >> (index & 7) & 1
+    """One bit. The address is a sum, since LLVM takes an index from a `bits` of 0 for a mistake."""
+    return load_u8(bits + (index >> 3)) >> (index & 7) & 1
 
 
 @helper
@@ -45,22 +47,43 @@ def count_bits(bits: int, start: int, count: int) -> int:
     return total
 
 
+@helper
+def append_bits(source: int, count: int, bitmap: int, bit: int) -> None:
+    """Append to a padded bitmap, whose size is `bit`, the bits of another; or ones, for a source of 0."""
+    position, shift = bitmap + (bit >> 3), bit & 7
+    pending = low_bits(load_u8(position), shift)
+    if not source:
+        store_u8(position, 0, pending | -1 << shift)
+        fill_bytes(position + 1, -1, (count >> 3) + 1)
+        return
+    for index in range((count + shift >> 6) + 1):
+        word = load_i64(source, index)
+        store_i64(position, index, pending | word << shift)
+        pending = shift_right_unsigned(shift_right_unsigned(word, 1), 63 - shift)
+
+
 @kernel
 def count_range(bits: Input, start: int, count: int) -> int:
     """The number of set bits in a range."""
     return count_bits(bits.start, start, count)
 
 
-@kernel
-def copy_range(source: Input, start: int, target: Output, target_start: int, count: int) -> None:
+@helper
+def copy_bits(source: int, start: int, target: int, target_start: int, count: int) -> None:
     """Copy `count` bits from one bitmap to another."""
     done = 0
     while done < count:
         bit, target_bit = start + done, target_start + done
         if target_bit & 7 == 0 and count - done >= 72:
-            word = shift_right_unsigned(load_i64(source.start + (bit >> 3)), bit & 7)
-            store_i64(target.start + (target_bit >> 3), 0, word)
+            word = shift_right_unsigned(load_i64(source + (bit >> 3)), bit & 7)
+            store_i64(target + (target_bit >> 3), 0, word)
             done += STEP
         else:
-            put_bit(target.start, target_bit, get_bit(source.start, bit))
+            put_bit(target, target_bit, get_bit(source, bit))
             done += 1
+
+
+@kernel
+def copy_range(source: Input, start: int, target: Output, target_start: int, count: int) -> None:
+    """As `copy_bits`."""
+    copy_bits(source.start, start, target.start, target_start, count)

@@ -28,12 +28,21 @@ def gather_eight(table: int, width: int, first: U32x4, second: U32x4, target: in
         _eight_of_1(table, first, second, target)
 
 
-@kernel
-def take(table: Input, width: int, keys: Input, count: int, target: Output) -> None:
-    """Write the entries of `count` checked 32-bit keys. `target` may be `keys` itself if the width is 4."""
+@helper
+def gather(table: int, width: int, keys: int, count: int, target: int) -> None:
+    """Write the entries of `count` checked 32-bit keys.
+
+    The target may be the keys themselves if the width is 4, and the table if the keys ascend.
+    """
     groups = count >> 3 if is_common_width(width) else 0
     for group in range(groups):
-        first, second = load_lanes(keys.start, 2 * group), load_lanes(keys.start, 2 * group + 1)
-        gather_eight(table.start, width, first, second, target.start + 8 * width * group)
+        first, second = load_lanes(keys, 2 * group), load_lanes(keys, 2 * group + 1)
+        gather_eight(table, width, first, second, target + 8 * width * group)
     for index in range(8 * groups, count):
-        copy_bytes(target.start + width * index, table.start + width * load_u32(keys.start, index), width)
+        copy_bytes(target + width * index, table + width * load_u32(keys, index), width)
+
+
+@kernel
+def take(table: Input, width: int, keys: Input, count: int, target: Output) -> None:
+    """As `gather`."""
+    gather(table.start, width, keys.start, count, target.start)

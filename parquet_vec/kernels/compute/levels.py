@@ -6,22 +6,20 @@ at most `depth`) and reaches it (definition at least `slot_level`). The slot is 
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.bitmap import STEP
-from parquet_vec.kernels.pages import COUNT, PAGE_BYTES, PRESENT
-from parquet_vec.kernels.runtime.faults import BAD_NESTING, fault
+from parquet_vec.kernels.compute.bitmap import STEP, get_bit
+from parquet_vec.kernels.runtime.faults import BAD_NESTING, ROW_COUNT, STARTS_IN_ROW, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     count_ones,
-    fill_bytes,
     least,
-    load_i64,
     load_u8,
     low_bits,
     lowest_one,
     store_i64,
-    store_u8,
 )
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import bytes_at_least, load_bytes, repeat_byte, sum_lanes
+from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, Span, report
 
 _BYTES_PER_TALLY = 63 * 64  # each lane counts to at most 252
 
@@ -46,19 +44,16 @@ def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
     return bit + count
 
 
-@kernel
-def leaf_validity(
-    definitions: Input, count: int, slot_level: int, level: int, bitmap: Output, bit: int
-) -> int:
-    """Append the validity of a leaf's slots to a bitmap, and return its new size. None means no nulls."""
-    if not definitions.start:
-        store_u8(bitmap.start, bit >> 3, load_u8(bitmap.start, bit >> 3) | -1 << (bit & 7))
-        fill_bytes(bitmap.start + (bit >> 3) + 1, -1, (count >> 3) + 1)
-        return bit + count
-    for done in range(0, count, STEP):
-        slots = low_bits(_reaching(definitions.start, done, slot_level), least(count - done, STEP))
-        bit = append_validity(bitmap.start, bit, slots, _reaching(definitions.start, done, level))
-    return bit
+@helper
+def find_slots(page: Page, leaf: Leaf) -> None:
+    """Count the slots of a page's wanted entries, and write their validity unless all have values."""
+    slots = entries = page.entries
+    if page.kept < entries:
+        slots, definitions, slot_level, level = 0, page.levels, leaf.slot_level, leaf.max_definition
+        for done in range(0, entries, STEP):
+            taken = low_bits(_reaching(definitions, done, slot_level), least(entries - done, STEP))
+            slots = append_validity(page.validity, slots, taken, _reaching(definitions, done, level))
+    page.slots = slots
 
 
 @helper
@@ -80,14 +75,36 @@ def count_at_least(levels: Input, count: int, level: int) -> int:
 
 
 @kernel
-def count_present(pages: Output, definitions: Input, level: int) -> int:
-    """Record how many values each page holds, and return their total."""
-    total, position = 0, definitions.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        store_i64(page, PRESENT, _count_at_least(position, load_i64(page, COUNT), level))
-        total += load_i64(page, PRESENT)
-        position += load_i64(page, COUNT)
-    return total
+def count_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
+    """Count the values, rows and slots of the pages of nested leaves."""
+    for page in pages:
+        if page.level_form == BYTE_LEVELS:
+            leaf = leaves[page.leaf]
+            page.present = page.kept = _count_at_least(page.levels, page.count, leaf.max_definition)
+            if leaf.max_repetition:
+                page.rows -= _count_at_least(page.levels + page.count, page.count, 1)
+            if not page.selection:
+                find_slots(page, leaf)
+
+
+@kernel
+def follow_rows(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> int:
+    """Find where each page of a repeated leaf lies among its chunk's rows, and check their number."""
+    for page in pages:
+        leaf = leaves[page.leaf]
+        if page.is_dictionary or not leaf.max_repetition:
+            continue
+        if page.row >= 0 and load_u8(page.levels + page.count):
+            return -report(page, fault(STARTS_IN_ROW, 0))
+        row = page.row if page.row >= 0 else leaf.chunk_row
+        if row >= 0:
+            leaf.chunk_row = stop = row + page.rows
+            if stop > spans[page.span].chunk_rows or 0 <= page.row_stop != stop:
+                return -report(page, fault(ROW_COUNT, stop))
+            is_wanted = get_bit(0, page.selection + stop - 1) if page.selection else 1
+            leaf.is_open = is_wanted & (page.row_stop < 0)
+            page.selection += row if page.selection else 0
+    return 0
 
 
 @kernel

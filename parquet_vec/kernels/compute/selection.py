@@ -1,11 +1,12 @@
-"""Keep only some rows. A selection is a padded bitmap with a bit for each row of a row group."""
+"""Keep only some rows. Selections point into padded bitmaps, which have a bit for each row of some parts."""
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.bitmap import STEP, get_bit, put_bit
-from parquet_vec.kernels.compute.levels import append_validity
+from parquet_vec.kernels.compute.bitmap import STEP, count_bits, get_bit, put_bit
+from parquet_vec.kernels.compute.levels import append_validity, find_slots
 from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.runtime.jit import Input, Output, kernel
+from parquet_vec.kernels.pages import bitmap_bytes
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     count_ones,
     least,
@@ -17,70 +18,63 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
     store_u8,
 )
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import bytes_at_least
+from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, Part
 
 
 @kernel
-def select_slots(
-    selection: Input,
-    row: int,
-    count: int,
-    validity: Input,
-    kept_validity: Output,
-    bit: int,
-    positions: Output,
-) -> int:
-    """Select among `count` flat rows from `row` on. `validity` is theirs, or None if all have values.
-
-    Append the selected rows' validity, list where their values are among all values, and return how many.
-    """
-    kept = passed = 0
-    for done in range(0, count, STEP):
-        step = least(count - done, STEP)
-        wanted, present = read_bits(selection.start, row + done, step), low_bits(-1, step)
-        if validity.start:
-            present = read_bits(validity.start, done, step)
-            bit = append_validity(kept_validity.start, bit, wanted, present)
-        if present == low_bits(-1, step):
+def select_slots(pages: Rows[Page]) -> None:
+    """For pages of flat leaves: keep the wanted rows' validity, and list where their values are."""
+    for page in pages:
+        if not page.selection or page.level_form == BYTE_LEVELS:
+            continue
+        count, positions, selection = page.count, page.positions, page.selection
+        validity = page.validity if page.present < count else 0
+        page.validity += bitmap_bytes(count)
+        slots = kept = passed = 0
+        for done in range(0, count, STEP):
+            step = least(count - done, STEP)
+            wanted, present = read_bits(0, selection + done, step), low_bits(-1, step)
+            if validity:
+                present = read_bits(validity, done, step)
+                slots = append_validity(page.validity, slots, wanted, present)
+            if present == low_bits(-1, step):
+                while wanted:
+                    store_i32(positions, kept, passed + lowest_one(wanted))
+                    wanted, kept = wanted & wanted - 1, kept + 1
+            wanted &= present
             while wanted:
-                store_i32(positions.start, kept, passed + lowest_one(wanted))
+                store_i32(positions, kept, passed + count_ones(present & (wanted & -wanted) - 1))
                 wanted, kept = wanted & wanted - 1, kept + 1
-        wanted &= present
-        while wanted:
-            store_i32(positions.start, kept, passed + count_ones(present & (wanted & -wanted) - 1))
-            wanted, kept = wanted & wanted - 1, kept + 1
-        passed += count_ones(present)
-    return kept
+            passed += count_ones(present)
+        page.entries = page.rows = page.slots = slots if validity else kept
+        page.kept = kept
 
 
 @kernel
-def select_entries(
-    selection: Input,
-    row: int,
-    repetitions: Output,
-    definitions: Output,
-    count: int,
-    level: int,
-    positions: Output,
-) -> tuple[int, int]:
-    """Move the levels of the selected rows to the front, and list where their values are among all values.
-
-    `row` is the row of the entry before the first. Return the number of entries and of values kept.
-    """
-    entries = kept = passed = 0
-    for index in range(count):
-        repetition = load_u8(repetitions.start, index) if repetitions.start else 0
-        definition = load_u8(definitions.start, index)
-        row += repetition == 0
-        wanted = get_bit(selection.start, row) if row >= 0 else 0
-        if repetitions.start:
-            store_u8(repetitions.start, entries, repetition)
-        store_u8(definitions.start, entries, definition)
-        store_i32(positions.start, kept, passed)
-        entries += wanted
-        kept += wanted & (definition == level)
-        passed += definition == level
-    return entries, kept
+def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
+    """For pages of nested leaves: move the wanted rows' levels to the front, and list where values are."""
+    for page in pages:
+        if not page.selection or page.level_form != BYTE_LEVELS:
+            continue
+        leaf, definitions, positions, row = leaves[page.leaf], page.levels, page.positions, page.selection - 1
+        repetitions, level = definitions + page.count if leaf.max_repetition else 0, leaf.max_definition
+        entries = kept = passed = 0
+        for index in range(page.count):
+            repetition = load_u8(repetitions, index) if repetitions else 0
+            definition = load_u8(definitions, index)
+            row += repetition == 0
+            wanted = get_bit(0, row)
+            if repetitions:
+                store_u8(repetitions, entries, repetition)
+            store_u8(definitions, entries, definition)
+            store_i32(positions, kept, passed)
+            entries += wanted
+            kept += wanted & (definition == level)
+            passed += definition == level
+        page.entries, page.kept, page.rows = entries, kept, count_bits(0, page.selection, page.rows)
+        find_slots(page, leaf)
 
 
 @kernel
@@ -112,23 +106,45 @@ def mark_rows(rows: Input, selection: Output) -> None:
         put_bit(selection.start, load_i64(row), 1)
 
 
+@helper
+def _mark(selection: int, source: int, start: int, stop: int) -> None:
+    """Select the rows from `start` to `stop`; if there is another selection, only those that it has."""
+    for row in range(start, stop, STEP):
+        word, rows = selection + (row >> 3), least(stop - row, STEP)
+        bits = read_bits(0, source + row - start, rows) if source else low_bits(-1, rows)
+        store_i64(word, 0, load_i64(word) | bits << (row & 7))
+
+
 @kernel
 def mark_ranges(ranges: Input, selection: Output) -> None:
     """Select rows, given as int64 pairs of a start and a stop."""
     for pair in range(ranges.start, ranges.end, 16):
-        for row in range(load_i64(pair, 0), load_i64(pair, 1), STEP):
-            word, rows = selection.start + (row >> 3), least(load_i64(pair, 1) - row, STEP)
-            store_i64(word, 0, load_i64(word) | low_bits(-1, rows) << (row & 7))
+        _mark(selection.start, 0, load_i64(pair, 0), load_i64(pair, 1))
 
 
 @kernel
-def tighten(selection: Input, start: int, stop: int) -> tuple[int, int]:
-    """The first selected row and the one after the last, in a range that has some."""
-    while not read_bits(selection.start, start, STEP):
-        start += STEP
-    start += lowest_one(read_bits(selection.start, start, STEP))
-    while stop - STEP > start and not read_bits(selection.start, stop - STEP, STEP):
-        stop -= STEP
-    while not get_bit(selection.start, stop - 1):
-        stop -= 1
-    return start, stop
+def mark_wanted(parts: Rows[Part], selection: Output) -> None:
+    """Select the rows that are wanted of each part."""
+    row = 0
+    for part in parts:
+        if part.wanted:
+            _mark(selection.start, part.selection, row, row + part.rows)
+        row += part.rows
+
+
+@kernel
+def want_marked(parts: Rows[Part], selection: Input) -> None:
+    """Make each part want its selected rows."""
+    first = 8 * selection.start
+    for part in parts:
+        start, stop, part.wanted = first, first + part.rows, count_bits(0, first, part.rows)
+        part.selection = first if 0 < part.wanted < part.rows else 0
+        if part.selection:
+            while not read_bits(0, start, STEP):
+                start += STEP
+            start += lowest_one(read_bits(0, start, STEP))
+            while stop - STEP > start and not read_bits(0, stop - STEP, STEP):
+                stop -= STEP
+            while not get_bit(0, stop - 1):
+                stop -= 1
+        part.wanted_start, part.wanted_stop, first = start - first, stop - first, first + part.rows

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
+from array import array
 from functools import cache
 
-from parquet_vec.kernels.compute.bitmap import STEP, get_bit
-from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, load_i64, low_bits
-from parquet_vec.kernels.runtime.simd import load_bytes, shuffle_bytes, store_register
+from parquet_vec.kernels.compute.bitmap import get_bit
+from parquet_vec.kernels.runtime.jit import helper
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    copy_bytes,
+    fill_bytes,
+    load_i64,
+    load_u8,
+    low_bits,
+    store_i64,
+)
+from parquet_vec.kernels.runtime.simd import load_bytes, low_word, shuffle_bytes, store_register
+
+_WIDEST = 16
 
 
 @cache
-def moves_for(width: int) -> bytes | None:
+def all_moves() -> bytes:
+    """For each width, the offset of its moves or zero; and then those moves."""
+    offsets, moves = array("q", bytes(8 * (_WIDEST + 2))), b""
+    for width in (1, 2, 4, 8, 16):
+        offsets[width] = 8 * len(offsets) + len(moves)
+        moves += _moves(width)
+    return offsets.tobytes() + moves
+
+
+def _moves(width: int) -> bytes:
     """For each pattern of nulls among the slots of one register: its shuffle, and the bytes that it uses."""
-    if width not in (1, 2, 4, 8, 16):
-        return None
     slots, table = min(16 // width, 8), b""
     for pattern in range(1 << slots):
         shuffle, used = b"", 0
@@ -28,43 +45,44 @@ def moves_for(width: int) -> bytes | None:
 
 
 @helper
-def _spread_step(dense: int, bits: int, slots: int, width: int, moves: int, target: int) -> int:
-    """Fill `STEP` slots, `slots` at a time, and return the position after the values used."""
-    for eight in range(target, target + STEP * width, 8 * width):
+def _spread_eights(
+    dense: int, validity: int, eights: int, slots: int, width: int, moves: int, target: int
+) -> int:
+    """Fill eight slots for each byte of validity, `slots` at a time. Return the position after the values."""
+    for index in range(eights):
+        bits, eight = load_u8(validity, index), target + 8 * width * index
         for slot in range(0, 8, slots):
             if width == 16:  # the first move uses no bytes, so its second half is a register of zeros
                 store_register(eight, slot, load_bytes(choose(bits >> slot & 1, dense, moves + 16)))
                 dense += 16 * (bits >> slot & 1)
+                continue
+            move = moves + 32 * low_bits(bits >> slot, slots)
+            register = shuffle_bytes(load_bytes(dense), load_bytes(move))
+            if width == 1:
+                store_i64(eight, 0, low_word(register))
             else:
-                move = moves + 32 * low_bits(bits >> slot, slots)
-                store_register(eight + slot * width, 0, shuffle_bytes(load_bytes(dense), load_bytes(move)))
-                dense += load_i64(move, 2)
-        bits >>= 8
+                store_register(eight + slot * width, 0, register)
+            dense += load_i64(move, 2)
     return dense
 
 
-@kernel
-def spread(
-    dense: Input, width: int, moves: Input, validity: Input, bit: int, count: int, target: Output
-) -> None:
-    """Fill exactly `count` slots. `dense` is padded, and has a value for each set bit from `bit` on."""
-    source, done = dense.start, 0
-    while moves.start and done + STEP + 16 <= count:
-        bits, slot = read_bits(validity.start, bit + done, STEP), target.start + done * width
-        # The constants let the compiler unroll the common widths.
-        if width == 4:
-            source = _spread_step(source, bits, 4, 4, moves.start, slot)
-        elif width == 8:
-            source = _spread_step(source, bits, 2, 8, moves.start, slot)
-        elif width == 16:
-            source = _spread_step(source, bits, 1, 16, moves.start, slot)
+@helper
+def spread(dense: int, width: int, table: int, validity: int, count: int, target: int) -> None:
+    """Fill exactly `count` slots, given `all_moves`. The values are padded, and may lie in the last slots."""
+    moves = table + load_i64(table, choose(width > _WIDEST, 0, width))
+    eights = choose(moves == table, 0, count >> 3)
+    # The constants let the compiler unroll the common widths.
+    if width == 4:
+        dense = _spread_eights(dense, validity, eights, 4, 4, moves, target)
+    elif width == 8:
+        dense = _spread_eights(dense, validity, eights, 2, 8, moves, target)
+    elif width == 16:
+        dense = _spread_eights(dense, validity, eights, 1, 16, moves, target)
+    else:
+        dense = _spread_eights(dense, validity, eights, 8, width, moves, target)
+    for slot in range(8 * eights, count):
+        if get_bit(validity, slot):
+            copy_bytes(target + slot * width, dense, width)
+            dense += width
         else:
-            source = _spread_step(source, bits, 8, width, moves.start, slot)
-        done += STEP
-    while done < count:
-        if get_bit(validity.start, bit + done):
-            copy_bytes(target.start + done * width, source, width)
-            source += width
-        else:
-            fill_bytes(target.start + done * width, 0, width)
-        done += 1
+            fill_bytes(target + slot * width, 0, width)

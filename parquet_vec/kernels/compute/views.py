@@ -164,18 +164,16 @@ def count_outside(views: Input) -> int:
     return total
 
 
-@kernel
-def any_outside(views: Input) -> int:
+@helper
+def any_outside(views: int, count: int) -> int:
     """Whether any view points into a buffer."""
-    view, room = views.start, 0
-    while room >= 0 and view + 8 * VIEW_BYTES <= views.end:
-        for one in range(8):
-            room |= MAX_INLINE - load_u32(view + VIEW_BYTES * one)
-        view += 8 * VIEW_BYTES
-    while room >= 0 and view < views.end:
-        room |= MAX_INLINE - load_u32(view)
-        view += VIEW_BYTES
-    return 1 if room < 0 else 0
+    for first in range(0, count, 256):
+        room = 0
+        for index in range(first, least(first + 256, count)):
+            room |= MAX_INLINE - load_u32(views + VIEW_BYTES * index)
+        if room < 0:
+            return 1
+    return 0
 
 
 @helper

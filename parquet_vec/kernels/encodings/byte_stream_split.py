@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.pages import PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
-from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import load_i64, load_u8, store_u8
+from parquet_vec.kernels.encodings.plain import end_of_fixed
+from parquet_vec.kernels.runtime.jit import helper, kernel
+from parquet_vec.kernels.runtime.memory import load_u8, store_u8
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import interleaver
+from parquet_vec.kernels.tables import SPLIT, Page, report
 
 _sixteen_of_2, _sixteen_of_4, _sixteen_of_8, _sixteen_of_16 = map(interleaver, (2, 4, 8, 16))
 
@@ -32,14 +33,11 @@ def _join_streams(source: int, count: int, width: int, target: int) -> None:
 
 
 @kernel
-def decode(pages: Output, width: int, target: Output) -> int:
-    """Write values of `width` bytes."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
-        after = start + count * width
-        if report(page, after if after <= end else fault(TRUNCATED, (end - start) // width)):
-            return -1
-        _join_streams(start, count, width, position)
-        position += count * width
+def decode(pages: Rows[Page]) -> int:
+    """Write values of each page's width."""
+    for page in pages:
+        if page.decoder == SPLIT:
+            if report(page, end_of_fixed(page)):
+                return -1
+            _join_streams(page.values, page.present, page.width, page.decoded)
     return 0

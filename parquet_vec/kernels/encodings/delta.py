@@ -8,17 +8,16 @@ from __future__ import annotations
 
 from parquet_vec.kernels.encodings.bit_packing import fits_lanes, group_plan, read_bits, unpack_group
 from parquet_vec.kernels.encodings.varint import read_varint, read_zigzag
-from parquet_vec.kernels.pages import PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
 from parquet_vec.kernels.runtime.faults import BAD_DELTA_HEADER, BAD_WIDTH, TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Output, Plan, helper, kernel
+from parquet_vec.kernels.runtime.jit import Plan, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     least,
-    load_i64,
     load_u8,
     low_bits,
     store_i32,
     store_i64,
 )
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import (
     greatest_lane,
     repeat_lane,
@@ -26,6 +25,7 @@ from parquet_vec.kernels.runtime.simd import (
     running_sums,
     store_register,
 )
+from parquet_vec.kernels.tables import DELTA, Page, report
 
 
 @helper
@@ -117,12 +117,11 @@ def read_deltas(position: int, end: int, count: int, width: int, target: int) ->
 
 
 @kernel
-def decode(pages: Output, width: int, target: Output) -> int:
+def decode(pages: Rows[Page]) -> int:
     """Write integers of 4 or 8 bytes."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
-        if report(page, read_deltas(start, end, count, width, position)):
+    for page in pages:
+        if page.decoder == DELTA and report(
+            page, read_deltas(page.values, page.values_end, page.present, page.width, page.decoded)
+        ):
             return -1
-        position += count * width
     return 0

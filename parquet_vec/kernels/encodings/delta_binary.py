@@ -1,50 +1,82 @@
-"""DELTA_LENGTH_BYTE_ARRAY and DELTA_BYTE_ARRAY, after their lengths have been decoded.
+"""DELTA_LENGTH_BYTE_ARRAY and DELTA_BYTE_ARRAY.
 
 The first is lengths and then the bytes. The second is prefix lengths and then suffixes in the first form;
-each value starts with a prefix of the one before it.
+each value starts with a prefix of the one before it. All lengths are DELTA_BINARY_PACKED.
 """
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES, origin_of, view_packed
-from parquet_vec.kernels.pages import PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
-from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import load_i64, load_u32, store_i32, store_i64
+from parquet_vec.kernels.compute.views import view_packed
+from parquet_vec.kernels.encodings.delta import read_deltas
+from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, LARGE_VALUES, fault
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least, load_u32, store_i32
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
+from parquet_vec.kernels.tables import DELTA_LENGTHS, DELTA_PREFIXES, FIXED_PREFIXES, Page, report
+
+_MOST_BYTES = (1 << 31) - 1
+
+
+@helper
+def _has_prefixes(page: Page) -> int:
+    return 1 if page.decoder == DELTA_PREFIXES or page.decoder == FIXED_PREFIXES else 0
 
 
 @kernel
-def view_values(pages: Output, lengths: Input, buffer: Input, index: int, is_text: int, views: Output) -> int:
-    """Write views of the values that lie back to back in each page, within the buffer of that index."""
-    done, origin = 0, origin_of(buffer.start, index)
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
-        page_lengths, page_views = lengths.start + 4 * done, views.start + VIEW_BYTES * done
-        if report(page, view_packed(start, end, page_lengths, count, is_text, origin, page_views)):
-            return -1
-        done += count
+def read_lengths(pages: Rows[Page], decoder: int) -> int:
+    """Decode the one or two lists of lengths that start each page's values, and move on past them."""
+    for page in pages:
+        if page.decoder == decoder:
+            for half in range(1 + _has_prefixes(page)):
+                lengths = page.lengths + 4 * page.present * half
+                if report(page, read_deltas(page.values, page.values_end, page.present, 4, lengths)):
+                    return -1
+                page.values = page.status
     return 0
 
 
 @kernel
-def measure(pages: Output, prefixes: Input, suffixes: Input, fixed_length: int) -> int:
-    """Check all lengths, against `fixed_length` too unless it is 0. Return the values' total size, or -1."""
-    total = done = 0
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        position, length, count = load_i64(page, VALUES), 0, load_i64(page, PRESENT)
-        for index in range(done, done + count):
-            prefix, suffix = load_u32(prefixes.start, index), load_u32(suffixes.start, index)
+def view_values(pages: Rows[Page], decoder: int) -> int:
+    """Write views of the values that lie back to back in each page."""
+    for page in pages:
+        if page.decoder == decoder:
+            after = view_packed(
+                page.values,
+                page.values_end,
+                page.lengths,
+                page.present,
+                page.is_text,
+                page.origin,
+                page.decoded,
+            )
+            if (after < 0 or decoder == DELTA_LENGTHS) and report(page, after):
+                return -1
+    return 0
+
+
+@kernel
+def measure(pages: Rows[Page], decoder: int) -> int:
+    """Check all lengths, and set the room of byte arrays. Return the largest page's size, or -1."""
+    largest = 0
+    for page in pages:
+        if page.decoder != decoder:
+            continue
+        position, length, total, count = page.values, 0, 0, page.present
+        fixed_length = choose(decoder == FIXED_PREFIXES, page.width, 0)
+        for index in range(count):
+            prefix, suffix = load_u32(page.lengths, index), load_u32(page.lengths, count + index)
             if prefix > length:
                 return -report(page, fault(BAD_PREFIX, prefix))
             length = prefix + suffix
             position += suffix
-            if position > load_i64(page, VALUES_END) or (fixed_length and length != fixed_length):
+            if position > page.values_end or (fixed_length and length != fixed_length):
                 return -report(page, fault(BAD_LENGTH, length))
             total += length
-        report(page, position)
-        done += count
-    return total
+        if report(page, position if total <= _MOST_BYTES else fault(LARGE_VALUES, total)):
+            return -1
+        page.room, largest = choose(fixed_length, 0, total), -least(-largest, -total)
+    return largest
 
 
 @helper
@@ -56,21 +88,22 @@ def _copy_roughly(target: int, source: int, size: int) -> None:
 
 
 @kernel
-def join(pages: Output, prefixes: Input, suffixes: Output, target: Output) -> None:
-    """Write the measured values back to back into a padded buffer.
+def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
+    """Write the measured values back to back: in their padded room, or through scratch if they have none.
 
-    The suffix lengths become the whole lengths, and each page then points to its values in the buffer.
+    The prefix lengths become the whole lengths, and each page then points to its joined values.
     """
-    position = previous = target.start
-    done = 0
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        source, count = load_i64(page, VALUES), load_i64(page, PRESENT)
-        store_i64(page, VALUES, position)
-        for index in range(done, done + count):
-            prefix, suffix = load_u32(prefixes.start, index), load_u32(suffixes.start, index)
+    for page in pages:
+        if page.decoder != decoder:
+            continue
+        source, lengths, count = page.values, page.lengths, page.present
+        page.values = position = previous = choose(page.in_room, page.body, scratch.start)
+        for index in range(count):
+            prefix, suffix = load_u32(lengths, index), load_u32(lengths, count + index)
             _copy_roughly(position, previous, prefix)
             _copy_roughly(position + prefix, source, suffix)
-            store_i32(suffixes.start, index, prefix + suffix)
+            store_i32(lengths, index, prefix + suffix)
             previous, position, source = position, position + prefix + suffix, source + suffix
-        store_i64(page, VALUES_END, position)
-        done += count
+        page.values_end = position
+        if decoder == FIXED_PREFIXES:
+            copy_bytes(page.decoded, page.values, position - page.values)

@@ -16,10 +16,10 @@ from parquet_vec.kernels.encodings.bit_packing import (
     unpack_group,
 )
 from parquet_vec.kernels.encodings.varint import read_varint
-from parquet_vec.kernels.pages import COUNT, DEFINITION, PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
 from parquet_vec.kernels.runtime.faults import BAD_KEY, BAD_LEVEL, BAD_WIDTH, TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, Plan, U8x16, helper, kernel
+from parquet_vec.kernels.runtime.jit import Plan, U8x16, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
+    bit_length,
     choose,
     copy_bytes,
     fill_bytes,
@@ -32,6 +32,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
     store_u8,
 )
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import (
     greater_lanes,
     greatest_lane,
@@ -43,6 +44,7 @@ from parquet_vec.kernels.runtime.simd import (
     repeat_word,
     store_register,
 )
+from parquet_vec.kernels.tables import BIT_LEVELS, BYTE_LEVELS, KEYS, RUNS, Leaf, Page, report
 
 PACKED = -1
 WIDTH_IN_PAGE = -1
@@ -67,14 +69,13 @@ def _read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, in
 
 
 @helper
-def _append_bits(position: int, end: int, count: int, bitmap: int, bit: int) -> int:
-    """Append values of width 1 to a padded bitmap: packed runs already are one."""
-    stop = bit + count
-    pending = low_bits(load_u8(bitmap, bit >> 3), bit & 7)
-    while bit < stop:
-        length, value, data, position = _read_run(position, end, 1, stop - bit)
+def _write_bits(position: int, end: int, count: int, bitmap: int) -> int:
+    """Write values of width 1 to a padded bitmap: packed runs already are one."""
+    bit = pending = 0
+    while bit < count:
+        length, value, data, position = _read_run(position, end, 1, count - bit)
         if length < 0:
-            return fault(TRUNCATED, count - (stop - bit))
+            return fault(TRUNCATED, bit)
         if value > 1:
             return fault(BAD_LEVEL, value)
         if value != PACKED and length > 8 * STEP:
@@ -92,18 +93,14 @@ def _append_bits(position: int, end: int, count: int, bitmap: int, bit: int) -> 
 
 
 @kernel
-def decode_validity(pages: Output, bitmap: Output, bit: int) -> int:
-    """Append definition levels of at most 1 to a bitmap. Return the number of values present, or -1."""
-    total = 0
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, DEFINITION), load_i64(page, DEFINITION + 1), load_i64(page, COUNT)
-        if report(page, _append_bits(start, end, count, bitmap.start, bit)):
-            return -1
-        present = count_bits(bitmap.start, bit, count)
-        store_i64(page, PRESENT, present)
-        total += present
-        bit += count
-    return total
+def decode_validity(pages: Rows[Page]) -> int:
+    """Write definition levels of at most 1 as a bitmap, and count the values that are present."""
+    for page in pages:
+        if page.level_form == BIT_LEVELS:
+            if report(page, _write_bits(page.definitions, page.definitions_end, page.count, page.validity)):
+                return -1
+            page.present = page.kept = count_bits(page.validity, 0, page.count)
+    return 0
 
 
 @helper
@@ -138,17 +135,34 @@ def _write_bytes(position: int, end: int, width: int, bound: int, count: int, ta
 
 
 @kernel
-def decode_bytes(pages: Output, section: int, width: int, bound: int, target: Output) -> int:
-    """Write a section's values, of at most 8 bits, a byte each. Booleans come after a four-byte length."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end = load_i64(page, section), load_i64(page, section + 1)
-        count = load_i64(page, PRESENT if section == VALUES else COUNT)
-        if section == VALUES:
+def decode_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
+    """Write the definition and then the repetition levels of nested leaves, a byte each."""
+    for page in pages:
+        if page.level_form != BYTE_LEVELS:
+            continue
+        leaf = leaves[page.leaf]
+        start, end, bound, target = page.definitions, page.definitions_end, leaf.max_definition, page.levels
+        for _ in range(1 + (leaf.max_repetition > 0)):
+            if report(page, _write_bytes(start, end, bit_length(bound), bound, page.count, target)):
+                return -1
+            start, end, bound, target = (
+                page.repetitions,
+                page.repetitions_end,
+                leaf.max_repetition,
+                target + page.count,
+            )
+    return 0
+
+
+@kernel
+def decode_booleans(pages: Rows[Page]) -> int:
+    """Write booleans, which come after a four-byte length, a byte each."""
+    for page in pages:
+        if page.decoder == RUNS:
+            start, end = page.values, page.values_end
             start, end = least(start + 4, end), least(start + 4 + load_u32(start), end)
-        if report(page, _write_bytes(start, end, width, bound, count, position)):
-            return -1
-        position += count
+            if report(page, _write_bytes(start, end, 1, 1, page.present, page.decoded)):
+                return -1
     return 0
 
 
@@ -232,20 +246,16 @@ def _look_up(
 
 
 @kernel
-def decode_keys(
-    pages: Output, key_width: int, table: Input, size: int, ranges: Input, width: int, target: Output
-) -> int:
-    """Write the table entry of each key; for a table of None and a width of 4, the keys.
+def decode_keys(pages: Rows[Page], key_width: int) -> int:
+    """Write the table entry of each key; or the checked keys, for a page with a selection or no table.
 
-    Dictionary pages state their own key width, in their first byte: pass `WIDTH_IN_PAGE`. Unless `ranges` is
-    None, it has two words for each page: the start and size of its own part of the table.
+    Dictionary pages state their own key width, in their first byte: pass `WIDTH_IN_PAGE`.
     """
-    position, entries, part = target.start, table.start, ranges.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
-        if part:
-            entries, size, part = table.start + width * load_i64(part, 0), load_i64(part, 1), part + 16
-        bits = key_width
+    for page in pages:
+        if page.decoder != KEYS:
+            continue
+        start, end, count, bits = page.values, page.values_end, page.present, key_width
+        table, width = choose(page.selection, 0, page.table), choose(page.selection, 4, page.width)
         if key_width == WIDTH_IN_PAGE and start < end and count > 0:
             bits, start = load_u8(start), start + 1
         if bits > 32:
@@ -253,8 +263,7 @@ def decode_keys(
         elif bits == WIDTH_IN_PAGE:
             status = fault(TRUNCATED, 0) if count > 0 else start
         else:
-            status = _look_up(start, end, bits, count, entries, size, width, position)
+            status = _look_up(start, end, bits, count, table, page.table_size, width, page.decoded)
         if report(page, status):
             return -1
-        position += count * width
     return 0

@@ -3,10 +3,53 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.pages import COUNT, PAGE_BYTES, report
+from parquet_vec.kernels.pages import BIT_PACKED
 from parquet_vec.kernels.runtime.faults import BAD_LEVEL, TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import least, load_i64, low_bits, store_i32, swap_bytes
+from parquet_vec.kernels.runtime.memory import (
+    bit_length,
+    least,
+    load_i64,
+    low_bits,
+    store_i32,
+    store_i64,
+    store_u8,
+    swap_bytes,
+)
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.tables import Leaf, Page, report
+
+
+@helper
+def _read_big_endian(start: int, bit: int, width: int) -> int:
+    return low_bits(swap_bytes(load_i64(start + (bit >> 3))) >> 64 - (bit & 7) - width, width)
+
+
+@helper
+def _as_hybrid(start: int, count: int, width: int, target: int) -> int:
+    """Write BIT_PACKED levels as packed runs of the hybrid encoding, and return their end."""
+    for first in range(0, count, 8):
+        group = 0
+        for index in range(least(count - first, 8)):
+            group |= _read_big_endian(start, (first + index) * width, width) << index * width
+        store_u8(target, 0, 1 << 1 | 1)
+        store_i64(target + 1, 0, group)
+        target += 1 + width
+    return target
+
+
+@kernel
+def rewrite_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> None:
+    """Rewrite BIT_PACKED levels, so that one decoder serves all. An entry takes at most three bytes."""
+    position = scratch.start
+    for page in pages:
+        leaf = leaves[page.leaf]
+        if page.level_form and page.repetition_encoding == BIT_PACKED and leaf.max_repetition:
+            end = _as_hybrid(page.repetitions, page.count, bit_length(leaf.max_repetition), position)
+            page.repetitions, page.repetitions_end, position = position, end, end
+        if page.level_form and page.definition_encoding == BIT_PACKED:
+            end = _as_hybrid(page.definitions, page.count, bit_length(leaf.max_definition), position)
+            page.definitions, page.definitions_end, position = position, end, end
 
 
 @helper
@@ -20,7 +63,7 @@ def _unpack_page(
         bit = index * width
         value = read_bits(start, bit, width)
         if big_endian and width:
-            value = low_bits(swap_bytes(load_i64(start + (bit >> 3))) >> 64 - (bit & 7) - width, width)
+            value = _read_big_endian(start, bit, width)
         if value > bound:
             return fault(BAD_LEVEL, value)
         store_i32(target, index, value)
@@ -28,16 +71,14 @@ def _unpack_page(
 
 
 @kernel
-def decode_bit_packed(
-    pages: Output, section: int, width: int, big_endian: int, bound: int, target: Output
-) -> int:
+def decode_bit_packed(pages: Rows[Page], width: int, big_endian: int, bound: int) -> int:
     """Write values of at most `bound`, packed from the most or the least significant bit, as int32."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, section), load_i64(page, section + 1), load_i64(page, COUNT)
-        if report(page, _unpack_page(start, end, width, big_endian, bound, count, position)):
+    for page in pages:
+        after = _unpack_page(
+            page.values, page.values_end, width, big_endian, bound, page.present, page.decoded
+        )
+        if report(page, after):
             return -1
-        position += 4 * count
     return 0
 
 
@@ -64,12 +105,11 @@ def _read_bounded(start: int, end: int, width: int, bound: int, count: int, targ
 
 
 @kernel
-def decode_bounded(pages: Output, section: int, width: int, bound: int, target: Output) -> int:
+def decode_bounded(pages: Rows[Page], width: int, bound: int) -> int:
     """Write runs of values of at most `bound` as int32."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, section), load_i64(page, section + 1), load_i64(page, COUNT)
-        if report(page, _read_bounded(start, end, width, bound, count, position)):
+    for page in pages:
+        if report(
+            page, _read_bounded(page.values, page.values_end, width, bound, page.present, page.decoded)
+        ):
             return -1
-        position += 4 * count
     return 0

@@ -2,51 +2,62 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES, origin_of, view_prefixed
+from parquet_vec.kernels.compute.views import view_prefixed
 from parquet_vec.kernels.encodings.bit_packing import bits_as_bytes
-from parquet_vec.kernels.pages import PAGE_BYTES, PRESENT, VALUES, VALUES_END, report
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, kernel
+from parquet_vec.kernels.runtime.jit import helper, kernel
 from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.tables import BOOLEANS, FIXED, PREFIXED, Page, report
+
+
+@helper
+def end_of_fixed(page: Page) -> int:
+    """The address after a page's values of one width, or a fault if they are not all there."""
+    available = (page.values_end - page.values) // page.width
+    return (
+        page.values + page.present * page.width if page.present <= available else fault(TRUNCATED, available)
+    )
 
 
 @kernel
-def decode_fixed(pages: Output, width: int, target: Output) -> int:
-    """Copy values of `width` bytes, unless they were read straight into their place."""
-    position = target.start
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, size = load_i64(page, VALUES), load_i64(page, VALUES_END), width * load_i64(page, PRESENT)
-        if report(page, start + size if start + size <= end else fault(TRUNCATED, (end - start) // width)):
-            return -1
-        if position != start:
-            copy_bytes(position, start, size)
-        position += size
+def decode_fixed(pages: Rows[Page]) -> int:
+    """Copy values of each page's width, unless they were decompressed straight into their place."""
+    for page in pages:
+        if page.decoder == FIXED:
+            if report(page, end_of_fixed(page)):
+                return -1
+            if page.decoded != page.values:
+                copy_bytes(page.decoded, page.values, page.status - page.values)
     return 0
 
 
 @kernel
-def decode_booleans(pages: Output, target: Output) -> int:
+def decode_booleans(pages: Rows[Page]) -> int:
     """Write each bit as a byte."""
-    position, as_bytes = target.start, bits_as_bytes()
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
+    as_bytes = bits_as_bytes()
+    for page in pages:
+        if page.decoder != BOOLEANS:
+            continue
+        start, end, count, target = page.values, page.values_end, page.present, page.decoded
         after = start + (count + 7 >> 3)
         if report(page, after if after <= end else fault(TRUNCATED, 8 * (end - start))):
             return -1
         for byte in range(count >> 3):
-            store_i64(position, byte, load_i64(as_bytes, load_u8(start, byte)))
-        copy_bytes(position + (count & ~7), as_bytes + 8 * load_u8(start, count >> 3), count & 7)
-        position += count
+            store_i64(target, byte, load_i64(as_bytes, load_u8(start, byte)))
+        copy_bytes(target + (count & ~7), as_bytes + 8 * load_u8(start, count >> 3), count & 7)
     return 0
 
 
 @kernel
-def decode_binary(pages: Output, buffer: Input, index: int, is_text: int, views: Output) -> int:
-    """Write views into the pages themselves, which lie in the buffer of that index."""
-    position, origin = views.start, origin_of(buffer.start, index)
-    for page in range(pages.start, pages.end, PAGE_BYTES):
-        start, end, count = load_i64(page, VALUES), load_i64(page, VALUES_END), load_i64(page, PRESENT)
-        if report(page, view_prefixed(start, end, count, is_text, origin, position)):
+def decode_binary(pages: Rows[Page]) -> int:
+    """Write views into the pages themselves."""
+    for page in pages:
+        if page.decoder == PREFIXED and report(
+            page,
+            view_prefixed(
+                page.values, page.values_end, page.present, page.is_text, page.origin, page.decoded
+            ),
+        ):
             return -1
-        position += VIEW_BYTES * count
     return 0

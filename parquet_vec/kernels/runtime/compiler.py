@@ -15,8 +15,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import NativeValue, lower_builtin, make_attribute_wrapper, models, register_model, unbox
 
-from parquet_vec.kernels.runtime import simd
+from parquet_vec.kernels.runtime import rows, simd
 from parquet_vec.kernels.runtime.cache import KernelCache, announcing_slow_compiles
+from parquet_vec.kernels.runtime.row_types import RowsType, RowType
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _dispatchers: list[Any] = []  # machine code lives as long as its dispatcher
@@ -53,6 +54,13 @@ _TYPES = {
 }
 
 
+def _type_named(name: str) -> Any:
+    if name.startswith("Rows["):
+        return RowsType(_type_named(name[5:-1]))
+    return _TYPES[name] if name in _TYPES else RowType(name, rows.declared[name].names)
+
+
+@register_model(RowsType)
 @register_model(BufferType)
 class _BufferModel(models.StructModel):
     def __init__(self, manager: Any, type: BufferType) -> None:
@@ -69,6 +77,7 @@ make_attribute_wrapper(BufferType, "start", "start")
 make_attribute_wrapper(BufferType, "end", "end")
 
 
+@unbox(RowsType)
 @unbox(BufferType)
 def _unbox_buffer(type: BufferType, value: Any, c: Any) -> NativeValue:
     builder, word = c.builder, ir.IntType(64)
@@ -95,7 +104,7 @@ def _unbox_buffer(type: BufferType, value: Any, c: Any) -> NativeValue:
 
 def _parameters(function: Callable[..., Any]) -> tuple[Any, ...]:
     return tuple(
-        _TYPES[name] for parameter, name in function.__annotations__.items() if parameter != "return"
+        _type_named(name) for parameter, name in function.__annotations__.items() if parameter != "return"
     )
 
 
@@ -123,7 +132,7 @@ def _template(name: Any, returns: str, applies: Callable[[Any], bool]) -> type:
             if not applies(arguments):
                 return None
             operands = [type if isinstance(type, RegisterType) else types.int64 for type in arguments]
-            return signature(operands[0] if returns == "same" else _TYPES[returns], *operands)
+            return signature(operands[0] if returns == "same" else _type_named(returns), *operands)
 
     return Template
 

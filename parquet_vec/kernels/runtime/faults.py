@@ -18,12 +18,21 @@ from parquet_vec.kernels.runtime.jit import helper
     DECIMAL_OVERFLOW,
     OUT_OF_RANGE,
     FINER_THAN_UNIT,
-    MISPLACED,
+    BAD_THRIFT,
+    CUT_SHORT,
+    BAD_CHUNK,
     BAD_HEADER,
     LARGE_PAGE,
+    LARGE_VALUES,
     PAGE_PAST_END,
     TOO_MANY_VALUES,
-) = range(1, 19)
+    EMPTY_PAGES,
+    LATE_DICTIONARY,
+    BAD_ENCODING,
+    BAD_LEVEL_ENCODING,
+    STARTS_IN_ROW,
+    ROW_COUNT,
+) = range(1, 28)
 
 
 @helper

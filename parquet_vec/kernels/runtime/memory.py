@@ -5,6 +5,7 @@ A load takes an address and, optionally, an index in units of its own width. Wor
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,14 @@ from parquet_vec.kernels.runtime.jit import primitive
 
 PADDING = 64
 """The readable bytes that follow every page and scratch array, so that a wide load may pass their end."""
+
+_ALL_BYTES = memoryview((ctypes.c_ubyte * (1 << 62)).from_address(1)).cast("B")
+
+
+def bytes_at(start: int, end: int) -> memoryview:
+    """For Python, the bytes between two addresses that a kernel has given. It keeps nothing alive."""
+    return _ALL_BYTES[start - 1 : end - 1]
+
 
 BYTE, WORD, FLAG = ir.IntType(8), ir.IntType(64), ir.IntType(1)
 
@@ -110,6 +119,12 @@ def lowest_one(builder: Any, word: Any) -> Any:
 
 
 @primitive("int")
+def bit_length(builder: Any, word: Any) -> Any:
+    """The bits that a word takes, if it is not negative."""
+    return builder.sub(WORD(64), builder.ctlz(word, FLAG(0)))
+
+
+@primitive("int")
 def swap_bytes(builder: Any, word: Any) -> Any:
     """The word in the other byte order."""
     return builder.bswap(word)
@@ -135,6 +150,14 @@ def multiply_and_fold(builder: Any, one: Any, other: Any) -> Any:
     wide = ir.IntType(128)
     product = builder.mul(builder.zext(one, wide), builder.zext(other, wide))
     return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), WORD)
+
+
+@primitive("int")
+def read_at(builder: Any, function: Any, descriptor: Any, target: Any, size: Any, offset: Any) -> Any:
+    """Call the system's `pread`, given its address."""
+    operands = [builder.trunc(descriptor, ir.IntType(32)), target, size, offset]
+    type = ir.FunctionType(WORD, [operand.type for operand in operands])
+    return builder.call(builder.inttoptr(function, type.as_pointer()), operands)
 
 
 def constant_table(build: Callable[[], bytes]) -> Any:

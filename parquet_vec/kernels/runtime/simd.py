@@ -105,6 +105,12 @@ def greatest_lane(builder: Any, register: Any) -> Any:
 
 
 @primitive("int")
+def low_word(builder: Any, register: Any) -> Any:
+    """The first eight bytes of a register."""
+    return builder.extract_element(builder.bitcast(register, ir.VectorType(WORD, 2)), LANE(0))
+
+
+@primitive("int")
 def low_bytes(builder: Any, first: Any, second: Any) -> Any:
     """The low byte of each of eight 32-bit lanes, as one word."""
     halves = builder.bitcast(first, BYTES), builder.bitcast(second, BYTES)

@@ -10,7 +10,6 @@ from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from parquet_vec.column.page_walk import PageWalker
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.threads import Crew, Job
@@ -32,26 +31,26 @@ def _count_cpus(affinity: object) -> int:
 
 
 class Workers:
-    """Runs tasks on the calling thread and on up to `threads - 1` others, each with a walker of its own.
+    """Runs tasks on the calling thread and on up to `threads - 1` others, each with a workspace of its own.
 
     No more than `threads` are ever busy: one that the system set aside would keep all the others waiting.
     """
 
     def __init__(self, threads: int, settings: Settings, stats: ReadStats) -> None:
         self.threads, self.settings, self.stats = threads, settings, stats
-        self._walkers: list[PageWalker] = []
+        self._workspaces: list[Workspace] = []
         self._crew = Crew(threads - 1) if threads > 1 else None
         self._ahead: Job[Any] | None = None
         self._for_owner: SimpleQueue[Job[None] | None] | None = None
         """While work goes on ahead: what the thread that started it may do, once it comes for the result."""
-        self.walker = self.new_walker()
+        self.workspace = self.new_workspace()
         """The calling thread's."""
-        self._helpers = [self.new_walker() for _ in range(threads - 1)]
+        self._helpers = [self.new_workspace() for _ in range(threads - 1)]
 
-    def new_walker(self) -> PageWalker:
-        """A walker whose counts `collect` takes."""
-        self._walkers.append(PageWalker(Workspace(self.settings)))
-        return self._walkers[-1]
+    def new_workspace(self) -> Workspace:
+        """A workspace whose counts `collect` takes."""
+        self._workspaces.append(Workspace(self.settings))
+        return self._workspaces[-1]
 
     def start_ahead(self, function: Callable[[], R]) -> Callable[[], R]:
         """Start a function on another thread. Return what gives its result, and helps with its tasks."""
@@ -76,22 +75,22 @@ class Workers:
         self._for_owner = None
         return function
 
-    def run(self, tasks: Iterable[Callable[[PageWalker], Any]]) -> None:
+    def run(self, tasks: Iterable[Callable[[Workspace], Any]]) -> None:
         """Run all the tasks; they are drawn one at a time. An error in one stops the others."""
         helpers = self._helpers[: max(len(tasks) - 1, 0)] if isinstance(tasks, list) else self._helpers
         if not (self._crew and helpers):
             for task in tasks:
-                task(self.walker)
+                task(self.workspace)
             return
         errors: list[BaseException] = []
         drain = partial(self._drain, iter(tasks), threading.Lock(), errors)
-        jobs = [Job(partial(drain, walker)) for walker in helpers]
+        jobs = [Job(partial(drain, workspace)) for workspace in helpers]
         for job in jobs:
             if self._for_owner and job is jobs[0]:
                 self._for_owner.put(job)
             else:
                 self._crew.offer(job)
-        drain(self.walker)
+        drain(self.workspace)
         for job in jobs:
             job.withdraw()
         if errors:
@@ -101,20 +100,20 @@ class Workers:
             del errors[1:]
             raise errors.pop()
 
-    def map(self, function: Callable[[T, PageWalker], R], items: list[T]) -> list[R]:
+    def map(self, function: Callable[[T, Workspace], R], items: list[T]) -> list[R]:
         """The function of each item, in order."""
         if self.threads == 1 or len(items) == 1:
-            return [function(item, self.walker) for item in items]
+            return [function(item, self.workspace) for item in items]
         results: list[Any] = [None] * len(items)
 
-        def task(position: int) -> Callable[[PageWalker], None]:
-            return lambda walker: results.__setitem__(position, function(items[position], walker))
+        def task(position: int) -> Callable[[Workspace], None]:
+            return lambda workspace: results.__setitem__(position, function(items[position], workspace))
 
         self.run(list(map(task, range(len(items)))))
         return results
 
     def _drain(
-        self, queue: Iterator[Any], lock: Any, errors: list[BaseException], walker: PageWalker
+        self, queue: Iterator[Any], lock: Any, errors: list[BaseException], workspace: Workspace
     ) -> None:
         try:
             while True:
@@ -124,16 +123,16 @@ class Workers:
                     task = next(queue, None)
                 if task is None:
                     return
-                task(walker)
+                task(workspace)
         except BaseException as error:
             errors.append(error)
             self.settings.has_failed_task = True
 
     def collect(self) -> None:
-        """Take the walkers' counts, and check that the files that they read have not changed."""
-        for walker in self._walkers:
-            self.stats.take_from(walker.workspace.stats)
-            walker.window.check()
+        """Take the workspaces' counts, and check that the files that they read have not changed."""
+        for workspace in self._workspaces:
+            self.stats.take_from(workspace.stats)
+            workspace.check_source()
 
     def __enter__(self) -> Self:
         return self
@@ -145,5 +144,5 @@ class Workers:
         if self._ahead:
             self._ahead.withdraw()
         self._ahead = self._for_owner = None
-        for walker in self._walkers:
-            walker.window.release()
+        for workspace in self._workspaces:
+            workspace.release_source()

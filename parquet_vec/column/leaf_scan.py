@@ -1,0 +1,137 @@
+"""Some leaves of some parts, decoded all at once or some rows at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from parquet_vec.column.leaf_buffers import LeafBuffers, LeafRows
+from parquet_vec.column.mapper import Mapper
+from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.schedule import run_tasks
+from parquet_vec.column.span_queue import SpanQueue
+from parquet_vec.column.spans import ChunkSpans, cut_span, span_error
+from parquet_vec.column.workers import Workers
+from parquet_vec.errors import Failure, ParquetError, UnsupportedFeatureError, repeatable
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.spans import tally
+from parquet_vec.kernels.tables import Leaf, Part, Span
+
+_ENTRIES_PER_STEP = 1 << 20
+
+
+class LeafScan:
+    """`add` parts, `fill` some of their rows, and `take` them.
+
+    Pages are decoded whole, so a leaf may have rows past those that are taken. They wait for the next step.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[ColumnDescriptor],
+        mappers: Mapping[int, Mapper],
+        workers: Workers,
+        is_stream: bool,
+        reuses_memory: bool = False,
+    ) -> None:
+        """In a stream, a fault is kept as `error`, so that the rows before it can still be taken."""
+        self._leaves, self._workers = LeafBuffers(columns, mappers, reuses_memory), workers
+        self._is_stream, self._is_selective = is_stream, False
+        self._files: Sequence[File] = ()
+        self._spans: np.ndarray | None = None
+        """All the spans, while nothing calls for a queue."""
+        self._queue: SpanQueue | None = None
+        self._failures: dict[int, Failure] = {}
+        self.error: Failure | None = None
+        """Why `fill` fell short."""
+
+    def list_chunks(self, parts: Parts) -> ChunkSpans:
+        """Make ready to `add` some parts. Keep the result until their rows are taken."""
+        for column in self._leaves.columns:
+            if column.refusal:
+                file, row_group = parts.table[0, [Part.file, Part.row_group]].tolist()
+                raise UnsupportedFeatureError(
+                    column.refusal, parts.files[file].source.name, row_group, column.path
+                )
+        if not self._is_selective and parts.is_selective:
+            self._is_selective = True
+            self._leaves.stage_text()
+        return ChunkSpans(parts, self._leaves, self._is_stream, self._workers.workspace)
+
+    def add(self, chunks: ChunkSpans) -> None:
+        """Queue the wanted rows of some parts. Only a stream takes more than one lot."""
+        self._files, spans = chunks.parts.files, chunks.cut()
+        if not (self._is_stream or (self._is_selective and self._leaves.table[:, Leaf.max_repetition].any())):
+            self._spans = spans
+            return
+        self._queue = self._queue or SpanQueue(len(self._leaves.table))
+        self._queue.extend(spans)
+
+    def fill(self, rows: int) -> int:
+        """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
+        if self._queue is None:
+            if self._spans is not None:
+                self._decode(self._spans)
+            self._spans = None
+            return rows
+        while len(spans := self._next_spans(self._queue, rows)):
+            self._decode(spans)
+        ready = self._leaves.ready_rows()
+        if self._failures:
+            self.error = self._failures[min(self._failures, key=ready.item)]
+        return min(int(ready.min()), rows)
+
+    def take(self, rows: int) -> list[LeafRows]:
+        """The next rows of each leaf, which `fill` has made ready."""
+        return self._leaves.take(rows)
+
+    def _next_spans(self, queue: SpanQueue, rows: int) -> np.ndarray:
+        table, missing = self._leaves.table, rows - self._leaves.ready_rows()
+        missing[list(self._failures)] = 0
+        if missing.max() <= 0:
+            return Span.empty(0)
+        # The rows in a list's pages are only a guess, and falling short costs a copy of those before.
+        repeats = table[:, Leaf.max_repetition] > 0
+        missing += (repeats & (missing > 0)) * ((missing >> 4) + 1)
+        if not self._is_selective:
+            return queue.pop(missing)
+        # There is no telling how many of a list's entries are wanted, so room is made for some at a time.
+        entries = np.maximum(table[:, Leaf.entries] - table[:, Leaf.taken_entries], _ENTRIES_PER_STEP)
+        return queue.pop(missing, np.where(repeats, entries, 1 << 60))
+
+    def _decode(self, spans: np.ndarray) -> None:
+        leaves, workspace = self._leaves, self._workers.workspace
+        work, faulty = tally(spans, leaves.table)
+        if faulty >= 0 and not self._is_stream:
+            raise span_error(spans[faulty], self._files, leaves, workspace)
+        leaves.make_room(workspace)
+        if not self._is_stream:
+            return run_tasks(spans, work, self._files, leaves, self._workers)
+        if faulty >= 0 or self._try(spans.copy(), work, range(len(leaves.table))):
+            for row in range(len(spans)):
+                self._decode_up_to_fault(spans[row : row + 1])
+
+    def _try(self, spans: np.ndarray, work: int, numbers: Sequence[int]) -> Failure | None:
+        """Decode spans of these leaves, or else leave no trace of them."""
+        restore = self._leaves.checkpoint(numbers)
+        try:
+            run_tasks(spans, work, self._files, self._leaves, self._workers)
+        except ParquetError as error:
+            restore()
+            return repeatable(error)
+        return None
+
+    def _decode_up_to_fault(self, span: np.ndarray) -> None:
+        """Decode a span page by page, unless its leaf has already failed."""
+        leaf, workspace = span.item(Span.leaf), self._workers.workspace
+        has_rows = span.item(Span.entry) < span.item(Span.entry_stop)
+        if leaf not in self._failures and has_rows and not span.item(Span.status):
+            span = cut_span(span, 0, self._files, self._leaves, workspace)
+        for row in range(len(span)):
+            if leaf in self._failures:
+                return
+            if span[row, Span.status]:
+                self._failures[leaf] = repeatable(span_error(span[row], self._files, self._leaves, workspace))
+            elif failure := self._try(span[row : row + 1], 0, [leaf]):
+                self._failures[leaf] = failure

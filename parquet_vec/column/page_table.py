@@ -1,0 +1,155 @@
+"""Brings the pages of some spans into memory: read, scanned, checksummed and decompressed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parquet_vec.column.leaf_buffers import LeafBuffers
+from parquet_vec.column.page_walk import largest_page, walk_pages
+from parquet_vec.column.parts import File
+from parquet_vec.column.spans import locate, span_error
+from parquet_vec.encodings.pages import first_fault
+from parquet_vec.encodings.registry import DECODERS
+from parquet_vec.encodings.workspace import NO_BYTES, Workspace
+from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.format import scanning
+from parquet_vec.format.enums import Codec
+from parquet_vec.kernels import headers, snappy
+from parquet_vec.kernels import pages as page_kernels
+from parquet_vec.kernels import spans as span_kernels
+from parquet_vec.kernels.compute.views import address_of
+from parquet_vec.kernels.pages import HAS_CHECKSUMS, NO_CHECKSUM
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
+from parquet_vec.kernels.runtime.rows import WORD
+from parquet_vec.kernels.tables import Page, Range, Span
+from parquet_vec.storage import codecs
+
+_LARGEST_GAP = 1 << 10  # reading so many bytes in vain costs less than another read
+_USUAL_PAGE = 2 << 10
+_CODECS = [(int(codec), codec.name) for codec in Codec]
+
+
+class PageTable:
+    """`table` has a row for each page that is needed, by leaf and then in file order."""
+
+    def __init__(
+        self, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
+    ) -> None:
+        self.spans, self._files, self._leaves, self._workspace = spans, files, leaves, workspace
+        self._mapped: list[object] = []
+        while (table := self._scan(*self._read())) is None:
+            self._mend_sizes()
+        self.table = table
+        self.needs, self._codecs, *sizes = page_kernels.measure_scratch(table, self.spans, leaves.table)
+        """What the pages call for, as the flags of `kernels/pages.py`."""
+        bodies = workspace.scratch("bodies", sizes[0]) if self._codecs > 1 else NO_BYTES
+        self.stage = workspace.scratch("stage", sizes[2])
+        """Where the values wait that do not go straight to their slots."""
+        page_kernels.anchor_scratch(table, bodies, workspace.scratch("levels", sizes[1]), self.stage)
+        if self.needs & HAS_CHECKSUMS and workspace.settings.verify_checksums:
+            self._verify_checksums()
+
+    def locate(self, error: ParquetError, row: int) -> ParquetError:
+        """Add the place of a page to an error."""
+        span, number = self.table.item(row, Page.span), self.table.item(row, Page.number)
+        return locate(error, self.spans[span], number, self._files, self._leaves)
+
+    def error(self) -> ParquetError:
+        """The error for the fault at which a kernel has stopped."""
+        row, error = first_fault(self.table)
+        return self.locate(error, row)
+
+    def _read(self) -> tuple[np.ndarray, int]:
+        """Read the spans' bytes, and then sort the spans by leaf. Return the ranges and their size."""
+        workspace, ranges = self._workspace, Range.empty(len(self.spans))
+        count, size, ascends = span_kernels.join_ranges(self.spans, _LARGEST_GAP, ranges)
+        scratch, filled, addresses = None, 0, []
+        for file, start, stop, _ in ranges[:count].tolist():
+            reader = workspace.open(self._files[file].pages)
+            if reader.memory is not None and stop + PADDING <= len(reader.memory):
+                reader.count(stop - start, workspace.stats)
+                self._mapped.append(reader)
+                addresses.append(address_of(reader.memory) + start)
+                continue
+            if scratch is None:
+                scratch = workspace.scratch("stored", size).data
+                first_address = address_of(scratch)
+            reader.read_into(start, [scratch[filled : filled + stop - start]], stop - start, workspace.stats)
+            addresses.append(first_address + filled)
+            filled += stop - start
+        ranges[:count, Range.address] = addresses
+        if not ascends:
+            self.spans = self.spans.take(self.spans[:, Span.leaf].argsort(kind="stable"), axis=0)
+        return ranges, size
+
+    def _scan(self, ranges: np.ndarray, size: int) -> np.ndarray | None:
+        """The page table; None if a span has a fault."""
+        workspace, row_bytes = self._workspace, 8 * len(Page.names)
+        count = 2 * len(self.spans) + min(size // _USUAL_PAGE, 512) + 1
+        while True:
+            table = np.ndarray((count, len(Page.names)), WORD, workspace.scratch("pages", count * row_bytes))
+            count, faulty = headers.scan_pages(
+                self.spans,
+                ranges,
+                self._leaves.table,
+                scanning.PAGE_HEADER,
+                DECODERS,
+                largest_page(workspace),
+                table,
+            )
+            if faulty or count < len(table):
+                return None if faulty else table[:count]
+            count += 1
+
+    def _mend_sizes(self) -> None:
+        """Find the true end of each chunk whose stated size is too small. Raise for any other fault."""
+        for row in np.flatnonzero(self.spans[:, Span.status]).tolist():
+            span = self.spans[row]
+            if faults.explain(span.item(Span.status))[0] == faults.CUT_SHORT and not span[Span.is_cut]:
+                span[Span.status], source = 0, self._files[span[Span.file]].pages
+                _, rest = walk_pages(self.spans[row : row + 1], source, self._workspace)
+                if not rest.item(Span.status) and rest.item(Span.start) > span[Span.stop]:
+                    span[Span.stop] = rest.item(Span.start)
+                    continue
+                span = rest[0]
+                span[Span.status] = span[Span.status] or -faults.CUT_SHORT
+            raise span_error(span, self._files, self._leaves, self._workspace)
+
+    def _verify_checksums(self) -> None:
+        pages = self.table[:, [Page.stored, Page.stored_size, Page.checksum]].tolist()
+        for row, (start, size, checksum) in enumerate(pages):
+            try:
+                if checksum >= NO_CHECKSUM:
+                    codecs.verify_checksum(bytes_at(start, start + size), checksum)
+            except ParquetError as error:
+                raise self.locate(error, row) from None
+
+    def decompress(self, has_targets: bool) -> None:
+        """Put each page's body in its place. Once pages have their slots, plain values go straight there."""
+        jobs = np.empty((len(self.table), 4), WORD)
+        for codec, name in _CODECS[: self._codecs.bit_length()]:
+            if not self._codecs >> codec & 1:
+                continue
+            own = jobs[: page_kernels.place_bodies(self.table, codec, has_targets, jobs)]
+            is_ours = codec == Codec.SNAPPY
+            if is_ours and (damaged := snappy.decompress(own)) >= 0:
+                self._decompress_each(name, own[damaged : damaged + 1])  # the library has the words for it
+                raise self._locate_job(
+                    CorruptFileError("the page does not decompress as SNAPPY"), own[damaged, 1]
+                )
+            if not is_ours:
+                self._decompress_each(name, own)
+
+    def _decompress_each(self, codec: str, jobs: np.ndarray) -> None:
+        for source, source_end, target, target_end in jobs.tolist():
+            try:
+                codecs.decompress(codec, bytes_at(source, source_end), bytes_at(target, target_end))
+            except ParquetError as error:
+                raise self._locate_job(error, source_end) from None
+
+    def _locate_job(self, error: ParquetError, source_end: int) -> ParquetError:
+        ends = self.table[:, Page.stored] + self.table[:, Page.stored_size]
+        return self.locate(error, int((ends == source_end).argmax()))

@@ -1,0 +1,140 @@
+"""Row groups, each with the rows that are wanted of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.footer import Footer
+from parquet_vec.kernels.compute import selection
+from parquet_vec.kernels.runtime.memory import bytes_at
+from parquet_vec.kernels.tables import Part
+from parquet_vec.storage.source import Source
+from parquet_vec.vectors import bitmaps
+
+
+class File(NamedTuple):
+    """`pages` is the source itself, or its bytes if they all came with the footer."""
+
+    source: Source
+    footer: Footer
+    pages: Source
+
+
+class Parts:
+    """A table of `Part`s, in the order of their `first_row`. A bitmap has a bit for each row of each."""
+
+    __slots__ = ("bitmaps", "fetched", "files", "table")
+
+    def __init__(
+        self, files: Sequence[File], table: np.ndarray, bitmaps: object = None, fetched: object = None
+    ) -> None:
+        self.files, self.table = files, table
+        self.bitmaps = bitmaps
+        """Keeps what the selections point into."""
+        self.fetched = fetched
+        """Keeps remote bytes that a filter has read, since the result may need them too."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, index: Any) -> Parts:
+        """Some of the parts, by a slice, a mask or ascending positions."""
+        return Parts(self.files, self.table[index], self.bitmaps, self.fetched)
+
+    def holding(self, fetched: object) -> Parts:
+        """The same parts, which also keep more remote bytes."""
+        return Parts(self.files, self.table, self.bitmaps, (self.fetched, fetched))
+
+    def without_fetched(self) -> Parts:
+        """The same parts, which keep no remote bytes."""
+        return Parts(self.files, self.table, self.bitmaps)
+
+    @property
+    def wanted(self) -> int:
+        """The number of wanted rows."""
+        return sum(self.table[:, Part.wanted].tolist())
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether any part has both wanted and unwanted rows."""
+        return self.bitmaps is not None and bool(self.table[:, Part.selection].any())
+
+    @property
+    def remote_files(self) -> np.ndarray | None:
+        """For each file, whether its pages are remote; None if those of no part are."""
+        own = [file for file in set(self.table[:, Part.file].tolist()) if self.files[file].pages.is_remote]
+        if not own:
+            return None
+        is_remote = np.zeros(len(self.files), np.bool_)
+        is_remote[own] = True
+        return is_remote
+
+    def starts(self) -> np.ndarray:
+        """Where each part's rows start in a bitmap, and then where the last ends."""
+        return np.concatenate([[0], self.table[:, Part.rows].cumsum()])
+
+    def empty_bitmap(self, workspace: Workspace) -> np.ndarray:
+        """A bitmap of none of the rows."""
+        rows = self.table[:, Part.rows]
+        try:
+            return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, kept=False)
+        except ParquetError as error:
+            file, row_group = self.table[rows.argmax(), [Part.file, Part.row_group]].tolist()
+            raise error.at(self.files[file].source.name, row_group) from None
+
+    def bitmap(self, workspace: Workspace) -> np.ndarray:
+        """A bitmap of the wanted rows."""
+        bits = self.empty_bitmap(workspace)
+        selection.mark_wanted(self.table, bits)
+        return bits
+
+    def narrowed(self, bits: np.ndarray) -> Parts:
+        """The parts that have rows in a bitmap, each wanting those."""
+        table = self.table.copy()
+        selection.want_marked(table, bits)
+        return Parts(self.files, table[table[:, Part.wanted] > 0], bits, self.fetched)
+
+    def wanted_rows(self, number: int) -> range | np.ndarray:
+        """The wanted rows of one part, counted from its first."""
+        part = self.table[number].tolist()
+        start, stop = part[Part.wanted_start], part[Part.wanted_stop]
+        if part[Part.wanted] == stop - start:
+            return range(start, stop)
+        first = part[Part.selection] + start
+        bits = np.frombuffer(bytes_at(first >> 3, bitmaps.byte_length(first + stop - start)), np.uint8)
+        return np.flatnonzero(bitmaps.unpack(bits, (first & 7) + stop - start)[first & 7 :]) + start
+
+    def row_numbers(self) -> np.ndarray:
+        """The wanted rows' numbers in the source."""
+        each = enumerate(self.table[:, Part.first_row].tolist())
+        return np.concatenate(
+            [np.empty(0, np.int64), *(as_array(self.wanted_rows(n)) + first for n, first in each)]
+        )
+
+
+def as_array(numbers: range | np.ndarray) -> np.ndarray:
+    """Row numbers as an array."""
+    if not isinstance(numbers, range):
+        return numbers
+    return np.arange(len(numbers)) * (numbers.step if len(numbers) > 1 else 0) + numbers.start
+
+
+def union(some: Sequence[Parts], workspace: Workspace) -> Parts:
+    """The rows that any of these want."""
+    if len(some) == 1:
+        return some[0]
+    every = np.concatenate([parts.table for parts in some])
+    first_rows, firsts = np.unique(every[:, Part.first_row], return_index=True)
+    united = Parts(some[0].files, every[firsts])
+    bits = united.empty_bitmap(workspace)
+    for parts in some:
+        aligned = united.table.copy()
+        aligned[:, Part.wanted] = 0
+        aligned[first_rows.searchsorted(parts.table[:, Part.first_row])] = parts.table
+        selection.mark_wanted(aligned, bits)
+    return united.narrowed(bits).holding([parts.fetched for parts in some])

@@ -1,0 +1,88 @@
+"""Divides spans among tasks, and keeps the tasks of one leaf in order where that matters."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.column.leaf_buffers import LeafBuffers
+from parquet_vec.column.parts import File
+from parquet_vec.column.task import Task, Turns
+from parquet_vec.column.workers import Workers
+from parquet_vec.encodings.workspace import Settings, Workspace
+from parquet_vec.kernels.spans import end_of_task
+from parquet_vec.kernels.tables import Leaf, Span
+
+SMALLEST_TASK = 512 << 10
+"""Work is measured in bytes that pass through the cache. Less than this is not worth another task."""
+_USUAL_TASK, _LARGEST_TASK = 2 << 20, 128 << 20
+_LARGE_SPAN = 64 << 10
+_LANES = 4
+_SECONDS_BETWEEN_CHECKS = 0.01
+NO_TURNS = Turns(nullcontext(), nullcontext())
+
+
+class _Turn:
+    """A step that a task takes after the task before it. Tasks start in order, so that one is under way."""
+
+    def __init__(self, earlier: Any, settings: Settings) -> None:
+        self._earlier, self._settings = earlier and earlier._is_over, settings
+        self._is_over = threading.Lock()
+        self._is_over.acquire()
+
+    def __enter__(self) -> None:
+        while self._earlier and not self._earlier.acquire(timeout=_SECONDS_BETWEEN_CHECKS):
+            self._settings.stop_if_asked()
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self._is_over.release()
+
+
+def run_tasks(
+    spans: np.ndarray, work: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
+) -> None:
+    """Decode spans, which `tally` has added up, into leaves that have room for them."""
+
+    def run(own: np.ndarray, turns: Turns, workspace: Workspace) -> None:
+        Task(own, files, leaves, workspace).run(turns)
+
+    threads = workers.threads
+    enough = max(min(work // (4 * threads), _USUAL_TASK), SMALLEST_TASK) if threads > 1 else _USUAL_TASK
+    if 2 * work <= 3 * enough:
+        return run(spans, NO_TURNS, workers.workspace)
+    tasks, turns = [], NO_TURNS
+    for own, follows in _divide(spans, leaves.table, enough, threads):
+        if threads > 1:
+            turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
+        tasks.append(partial(run, own, turns))
+    workers.run(tasks)
+
+
+def _divide(
+    spans: np.ndarray, leaves: np.ndarray, enough: int, threads: int
+) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each task's spans, and whether it shares a leaf with the task before.
+
+    Leaves with large spans come one by one, the heaviest first: their pages are alike, which suits Snappy's
+    lanes, and the last tasks are short. Small spans stay in file order, so that one read brings in many.
+    """
+    is_large = leaves[:, Leaf.work] >= _LARGE_SPAN * np.maximum(leaves[:, Leaf.spans], 1)
+    first_small = int(leaves[is_large, Leaf.spans].sum())
+    if first_small:
+        ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
+        spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
+    first = 0
+    while first < len(spans):
+        left = int(leaves[spans[first, Span.leaf], Leaf.spans])
+        stop = end_of_task(spans, first, enough, min(_LANES, -(-left // threads)), _LARGEST_TASK)
+        follows = first > first_small or (
+            first > 0 and spans[first - 1, Span.leaf] == spans[first, Span.leaf]
+        )
+        yield spans[first:stop], follows
+        first = stop

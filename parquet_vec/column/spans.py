@@ -1,0 +1,181 @@
+"""From some parts and leaves to spans of pages: whole chunks, or large ones cut at their pages."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.column.leaf_buffers import LeafBuffers
+from parquet_vec.column.page_selection import PageSelector
+from parquet_vec.column.page_walk import walk_pages
+from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.stored_pages import StoredChunk
+from parquet_vec.encodings.pages import fault_error
+from parquet_vec.encodings.registry import values_reader
+from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.format.enums import Codec, name_of
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels import spans as span_kernels
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import Leaf, Span
+from parquet_vec.storage import codecs
+
+_NEVER = 1 << 62
+_MOST_WORK = 3 << 20
+"""A table's chunk is cut if it is larger. Finding its pages first takes a small read for each."""
+_MOST_STREAMED = 256 << 10
+"""A stream's chunk is cut if it takes more memory than this."""
+_SPAN_BYTES = 256 << 10
+_SMALLEST_READ_IN_PART = 32 << 10
+
+
+class _Request(NamedTuple):
+    file: int
+    start: int
+    stop: int
+
+
+class ChunkSpans:
+    """A span for each chunk. Remote bytes are on their way from the start, and stay while this is kept."""
+
+    def __init__(self, parts: Parts, leaves: LeafBuffers, is_for_stream: bool, workspace: Workspace) -> None:
+        self.parts, self._leaves, self._workspace = parts, leaves, workspace
+        self.whole = spans = Span.empty(len(parts) * len(leaves.table))
+        most_memory = _MOST_STREAMED if is_for_stream else _NEVER
+        self._large = span_kernels.list_spans(
+            parts.table, leaves.table, _MOST_WORK, most_memory, _SMALLEST_READ_IN_PART, spans
+        )
+        self._selectors: dict[int, PageSelector] = {}
+        self.fetched: list[object] = []
+        is_remote = parts.remote_files
+        if parts.is_selective and workspace.settings.use_indexes:
+            may_save = spans[:, Span.is_sparse] != 0
+            if is_remote is not None:
+                may_save |= is_remote[spans[:, Span.file]] & (spans[:, Span.selection] != 0)
+            may_save &= spans[:, Span.stop] - spans[:, Span.start] >= _SMALLEST_READ_IN_PART
+            self._open_indexes(np.flatnonzero(may_save).tolist())
+        if is_remote is not None:
+            self._prefetch(self._ranges(np.flatnonzero(is_remote[spans[:, Span.file]])))
+
+    def bytes_per_row(self) -> float:
+        """About the memory that a row of all the leaves takes, in the part where that is most."""
+        table, spans = self._leaves.table, self.whole.reshape(len(self.parts), -1, len(Span.names))
+        size = spans[:, :, Span.entry_stop] * table[:, Leaf.width].astype(float)
+        size[:, list(self._leaves.heaps)] += spans[:, list(self._leaves.heaps), Span.full_size]
+        return (size.sum(axis=1) / spans[:, 0, Span.chunk_rows]).max()
+
+    def cut(self) -> np.ndarray:
+        """The spans, by part and then by leaf, less the pages that are known to hold no wanted row."""
+        spans, done, pieces = self.whole, 0, list[np.ndarray]()
+        if not (self._large or self._selectors):
+            return spans
+        for row in sorted({*np.flatnonzero(spans[:, Span.must_be_cut]).tolist(), *self._selectors}):
+            span, selector = spans[row : row + 1], self._selectors.get(row)
+            extents = selector.extents() if selector else None
+            cut = cut_span(span, _SPAN_BYTES, self.parts.files, self._leaves, self._workspace, extents)
+            pieces += spans[done:row], cut
+            done = row + 1
+        return np.concatenate([*pieces, spans[done:]])
+
+    def _open_indexes(self, rows: list[int]) -> None:
+        chunks, indexes, workspace = {}, [], self._workspace
+        for row, span in zip(rows, self.whole[rows].tolist(), strict=True):
+            file, column = self.parts.files[span[Span.file]], self._leaves.columns[span[Span.leaf]]
+            if span[Span.index_size] > 0:
+                read = partial(read_file, file, workspace)
+                chunk = StoredChunk(file.footer, span[Span.row_group], column, read)
+                chunks[row] = chunk, read, span[Span.selection]
+                start = chunk.description.offset_index_offset
+                indexes.append(_Request(span[Span.file], start, start + span[Span.index_size]))
+        self._prefetch(indexes)
+        opened = {row: PageSelector.open(*given) for row, given in chunks.items()}
+        self._selectors = {row: selector for row, selector in opened.items() if selector}
+
+    def _ranges(self, rows: np.ndarray) -> Iterable[_Request]:
+        chunks = self.whole[rows][:, [Span.file, Span.start, Span.stop]].tolist()
+        for row, (file, *whole) in zip(rows.tolist(), chunks, strict=True):
+            ranges = self._selectors[row].ranges() if row in self._selectors else [whole]
+            yield from (_Request(file, start, stop) for start, stop in ranges)
+
+    def _prefetch(self, requests: Iterable[_Request]) -> None:
+        self.fetched += prefetch(self.parts.files, requests, self._workspace)
+
+
+def prefetch(
+    files: Sequence[File], ranges: Iterable[tuple[int, int, int]], workspace: Workspace
+) -> list[object]:
+    """Ask remote files for (file, start, stop) ranges at once. They stay while the result is kept."""
+    by_file = defaultdict(list)
+    for file, start, stop in ranges:
+        if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
+            by_file[file].append((start, stop))
+    readers = [(files[file].pages.open(), sorted(own)) for file, own in by_file.items()]
+    return [(reader, reader.prefetch(own, workspace.stats)) for reader, own in readers]
+
+
+def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
+    """A few bytes of a file's data."""
+    return workspace.open(file.pages).read(start, size, workspace.stats)
+
+
+def cut_span(
+    span: np.ndarray,
+    size: int,
+    files: Sequence[File],
+    leaves: LeafBuffers,
+    workspace: Workspace,
+    extents: np.ndarray | None = None,
+) -> np.ndarray:
+    """Cut a table of one span into spans of about `size`. If a header is damaged, the last has its fault."""
+    rest = None
+    if extents is None:
+        extents, rest = walk_pages(span, files[span.item(Span.file)].pages, workspace)
+    spans = Span.empty(len(extents) + 1)
+    count = span_kernels.cut_span(span, leaves.table, extents, size, spans)
+    if rest is None or not rest.item(Span.status):
+        return spans[:count]
+    rest[0, Span.wanted] = max(span.item(Span.wanted) - spans[:count, Span.wanted].sum(), 1)
+    spans[count] = rest[0]
+    return spans[: count + 1]
+
+
+def locate(
+    error: ParquetError, span: np.ndarray, page: int | None, files: Sequence[File], leaves: LeafBuffers
+) -> ParquetError:
+    """Add the place of a span's page to an error. Every fault of a read gets its place here."""
+    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
+    return error.at(file.source.name, span.item(Span.row_group), column.path, page)
+
+
+def span_error(
+    span: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
+) -> ParquetError:
+    """The error for the fault of a span."""
+    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
+    is_about_chunk = faults.explain(span.item(Span.status))[0] == faults.BAD_CHUNK
+    try:
+        error = _explain(span, file, column, workspace)
+    except ParquetError as found:
+        error = found.with_traceback(None)
+    return locate(error, span, None if is_about_chunk else span.item(Span.page), files, leaves)
+
+
+def _explain(span: np.ndarray, file: File, column: ColumnDescriptor, workspace: Workspace) -> ParquetError:
+    """Some faults are explained by the plain Python that refuses the same, and so raise."""
+    kind, detail = faults.explain(span.item(Span.status))
+    if kind == faults.LARGE_PAGE:
+        return workspace.settings.limits.exceeded("page_bytes", detail, "the page's size")
+    if kind == faults.BAD_CHUNK:
+        chunk = StoredChunk(
+            file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace)
+        )
+        codecs.check_supported(name_of(Codec, chunk.codec))
+        return CorruptFileError("the column chunk's metadata contradicts itself")
+    if kind == faults.BAD_ENCODING:
+        values_reader(detail, column)
+    return fault_error(span.item(Span.status))

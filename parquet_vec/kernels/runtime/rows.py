@@ -1,0 +1,61 @@
+"""Tables of numbers whose columns are declared once, for Python and kernels alike.
+
+To Python a table is a 2-D int64 array, and `pages[:, Page.count]` is a column. A kernel takes it as
+`pages: Rows[Page]`, loops over it or indexes it, and reads and sets `page.count`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+
+from parquet_vec.kernels.runtime.jit import primitive
+
+R = TypeVar("R", covariant=True)
+WORD = np.dtype(np.int64)
+declared: dict[str, type[Row]] = {}
+
+
+class Row:
+    """Each annotation of a subclass is a column. On the class, its value is the column's number."""
+
+    names: ClassVar[tuple[str, ...]]
+    at: int
+    """In a kernel, the row's address."""
+
+    def __init_subclass__(cls) -> None:
+        cls.names = tuple(cls.__annotations__)
+        for number, name in enumerate(cls.names):
+            setattr(cls, name, number)
+        declared[cls.__name__] = cls
+
+    @classmethod
+    def empty(cls, rows: int) -> np.ndarray:
+        """An uninitialised table."""
+        return np.empty((rows, len(cls.names)), WORD)
+
+    @classmethod
+    def zeros(cls, rows: int) -> np.ndarray:
+        """A table of zeros."""
+        return np.zeros((rows, len(cls.names)), WORD)
+
+    def __getitem__(self, distance: int) -> Self:
+        """In a kernel, the row so many further on."""
+        raise NotImplementedError
+
+
+class Rows(Protocol[R]):
+    """A writable table, as a kernel sees it."""
+
+    size: int
+
+    def __iter__(self) -> Iterator[R]: ...
+
+    def __getitem__(self, index: int) -> R: ...
+
+
+def row_at(row: type[Row]) -> Any:
+    """An operation that gives the row at an address."""
+    return primitive(row.__name__)(lambda builder, address: address)

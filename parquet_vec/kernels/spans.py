@@ -1,0 +1,167 @@
+"""From the chunk table to spans, and from spans to tasks and to the ranges that they read."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.bitmap import count_bits
+from parquet_vec.kernels.headers import Extent
+from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
+from parquet_vec.kernels.runtime.jit import helper, kernel
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.tables import SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
+
+_FIRST_BYTE = 4  # after the magic
+_LZO, _CODECS = 3, 8
+_FEW_ROWS = 256
+_HUGE = 1 << 40  # sizes from a file are cut down to this, so that their sums cannot overflow
+_WORK_OF_CHUNK = 512
+
+
+@helper
+def _sizes(span: Span, leaf: Leaf) -> int:
+    """Set the span's work, and return the memory that its decoded values take."""
+    entries, width = least(span.entry_stop - span.entry, _HUGE), least(leaf.width, 1 << 16)
+    uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
+    stored, values = least(span.stop - span.start, _HUGE), least(entries * width, _HUGE)
+    span.work = (
+        _WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
+    )
+    return span.full_size + values
+
+
+@kernel
+def list_spans(
+    parts: Rows[Part],
+    leaves: Rows[Leaf],
+    most_work: int,
+    most_memory: int,
+    most_sparse: int,
+    spans: Rows[Span],
+) -> int:
+    """Fill a span for each leaf of each part. Return how many pass a bound, and so must be cut."""
+    span, large = spans[0], 0
+    for part in parts:
+        is_narrow = (part.wanted < _FEW_ROWS) | (2 * (part.wanted_stop - part.wanted_start) < part.rows)
+        for number in range(leaves.size):
+            leaf = leaves[number]
+            chunk = chunk_at(part.chunks)[leaf.column]
+            # Writers give 0 for a page that is absent, and for some that are there.
+            start = choose(chunk.data_offset >= _FIRST_BYTE, chunk.data_offset, part.limit)
+            start = least(
+                choose(chunk.dictionary_offset >= _FIRST_BYTE, chunk.dictionary_offset, start), start
+            )
+            most_entries = choose(leaf.max_repetition, (1 << 62) - 1, part.rows)
+            is_sound = (
+                (chunk.encryption < 0) & (chunk.elsewhere_size <= 0) & (start < part.limit)
+                & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
+                & (chunk.entries >= part.rows) & (chunk.entries <= most_entries)
+            )  # fmt: skip
+            span.leaf, span.file, span.row_group, span.part = (
+                number,
+                part.file,
+                part.row_group,
+                part.first_row,
+            )
+            span.start, span.limit, span.codec = start, part.limit, chunk.codec
+            span.stop = start + choose(is_sound, least(chunk.stored_size, part.limit - start), 0)
+            span.page = span.entry = span.row = span.is_cut = span.range = 0
+            span.entry_stop = choose(is_sound, chunk.entries, 0)
+            span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
+            span.row_stop = span.chunk_rows = part.rows
+            span.selection, span.wanted, span.index_size = part.selection, part.wanted, chunk.index_size
+            span.full_size = least(choose(chunk.full_size > 0, chunk.full_size, 0), _HUGE)
+            span.status, span.is_sparse = (
+                choose(is_sound, 0, fault(BAD_CHUNK, 0)),
+                is_narrow & (part.selection != 0),
+            )
+            is_large = (_sizes(span, leaf) > most_memory) | (span.work > most_work)
+            span.must_be_cut = is_sound & (is_large | span.is_sparse & (span.stop - start >= most_sparse))
+            span, large = span[1], large + span.must_be_cut
+    return large
+
+
+@helper
+def _wanted_rows(whole: Span, extent: Extent, is_flat: int) -> int:
+    """The wanted rows of a page. Where they are not known, its share of the entries stands in."""
+    row, stop = extent.entry, extent.entry_stop
+    if extent.row | extent.row_stop >= 0 and not is_flat:
+        row, stop = extent.row, extent.row_stop
+    elif not is_flat:
+        share = whole.chunk_rows / whole.entry_stop
+        row, stop = least(int(row * share), whole.chunk_rows), least(int(stop * share), whole.chunk_rows)
+    return count_bits(0, whole.selection + row, stop - row) if whole.selection else stop - row
+
+
+@kernel
+def cut_span(
+    given: Rows[Span], leaves: Rows[Leaf], extents: Rows[Extent], most_memory: int, spans: Rows[Span]
+) -> int:
+    """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
+    whole, count, memory, dictionary, index = given[0], 0, 0, -1, 0
+    leaf, span = leaves[whole.leaf], spans[0]
+    while index < extents.size:
+        extent = extents[index]
+        wanted = choose(extent.is_dictionary, 0, _wanted_rows(whole, extent, leaf.max_repetition == 0))
+        if extent.is_dictionary and not whole.is_cut:
+            dictionary, index = index, index + 1
+            continue
+        if not wanted | leaf.max_repetition | extent.is_dictionary:
+            index += 1
+            continue
+        if extent.has_keys and dictionary >= 0:  # it is read only if a wanted page needs it
+            extent, wanted, dictionary = extents[dictionary], 0, -1
+        else:
+            index += 1
+        if count == 0 or memory >= most_memory or span.stop != extent.start or span.row_stop >= 0:
+            span, count = spans[count], count + 1
+            copy_bytes(span.at, whole.at, SPAN_BYTES)
+            span.start, span.page, span.entry, span.row = extent.start, extent.page, extent.entry, extent.row
+            span.is_cut, span.must_be_cut, span.wanted, span.full_size = 1, 0, 0, 0
+        span.stop, span.row_stop = extent.stop, extent.row_stop
+        span.entry_stop = span.wanted_stop = extent.entry_stop
+        span.wanted, span.full_size = span.wanted + wanted, span.full_size + extent.full_size
+        memory = _sizes(span, leaf)
+    return count
+
+
+@kernel
+def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
+    """Add up for each leaf what the spans need. Return their work, and the first one with a fault or -1."""
+    for leaf in leaves:
+        leaf.capacity, leaf.page_bytes, leaf.work, leaf.spans = leaf.entries - leaf.taken_entries, 0, 0, 0
+    work, faulty = 0, -1
+    for index in range(spans.size - 1, -1, -1):
+        span = spans[index]
+        leaf = leaves[span.leaf]
+        entries = choose(
+            span.status, 0, choose(leaf.max_repetition, span.entry_stop - span.entry, span.wanted)
+        )
+        leaf.capacity = least(leaf.capacity + entries, 1 << 62)
+        leaf.page_bytes += choose(span.selection, 0, span.full_size)
+        leaf.work, leaf.spans, work = leaf.work + span.work, leaf.spans + 1, work + span.work
+        faulty = choose(span.status, index, faulty)
+    return work, faulty
+
+
+@kernel
+def end_of_task(spans: Rows[Span], first: int, enough: int, fewest_spans: int, most: int) -> int:
+    """The span after the task that starts at `first`: it has `enough` work in enough spans, or the `most`."""
+    stop, work = first, 0
+    while stop < spans.size and work < choose(stop - first < fewest_spans, most, enough):
+        stop, work = stop + 1, work + spans[stop].work
+    return stop
+
+
+@kernel
+def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[Range]) -> tuple[int, int, int]:
+    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
+    count = size = leaf = 0
+    latest, ascends = ranges[0], 1
+    for span in spans:
+        if count == 0 or span.file != latest.file or not latest.start <= span.start <= latest.stop + gap:
+            latest, count = ranges[count], count + 1
+            latest.file, latest.start, latest.stop = span.file, span.start, span.start
+        more = choose(span.stop > latest.stop, span.stop - latest.stop, 0)
+        latest.stop, size, span.range = latest.stop + more, size + more, count - 1
+        ascends, leaf = ascends & (span.leaf >= leaf), span.leaf
+    return count, size, ascends

@@ -1,0 +1,239 @@
+"""The tables that a read is made of. Offsets count from the start of a file; all else is an address.
+
+A selection is the address of a bit: eight times that of its byte, plus its place in that. Zero means all.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.jit import helper
+from parquet_vec.kernels.runtime.rows import Row, row_at
+
+# Which kernel decodes a page's values. The last four have lengths, and the last two leave views of the page.
+NO_DECODER, KEYS, FIXED, BOOLEANS, RUNS, SPLIT, DELTA = range(7)
+FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(7, 11)
+# How a page's levels are decoded: to a validity bitmap, or to a byte each.
+NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
+
+
+class Part(Row):
+    """A row group, and which of its rows are wanted."""
+
+    position: int
+    """Where its struct starts in the footer."""
+    rows: int
+    byte_size: int
+    chunks_start: int
+    chunks_end: int
+    chunk_count: int
+    chunks: int
+    """The address of its first row in the chunk table."""
+    footer: int
+    limit: int
+    """The footer's address, and its offset, which no page reaches past."""
+    file: int
+    row_group: int
+    first_row: int
+    """Its first row's number in the source, which also tells it from every other part."""
+    row_in_file: int
+    wanted: int
+    selection: int
+    wanted_start: int
+    wanted_stop: int
+
+
+class Chunk(Row):
+    """A column chunk, as the footer describes it."""
+
+    position: int
+    codec: int
+    entries: int
+    full_size: int
+    stored_size: int
+    data_offset: int
+    dictionary_offset: int
+    index_size: int
+    elsewhere: int
+    elsewhere_size: int
+    """The length of the name of another file that holds its pages."""
+    encryption: int
+
+
+class Span(Row):
+    """Consecutive pages of a chunk: all of them, unless it `is_cut`."""
+
+    leaf: int
+    file: int
+    row_group: int
+    part: int
+    start: int
+    stop: int
+    """Only a hint, unless it is cut: some writers leave the dictionary page out of a chunk's size."""
+    limit: int
+    codec: int
+    page: int
+    """The number of its first page in the chunk."""
+    entry: int
+    entry_stop: int
+    wanted_stop: int
+    """No entry from this one on is wanted."""
+    row: int
+    row_stop: int
+    """Each is -1 where only repetition levels can tell."""
+    chunk_rows: int
+    selection: int
+    wanted: int
+    """Its wanted rows; an estimate where `row` or `row_stop` is unknown."""
+    full_size: int
+    work: int
+    """About the bytes that decoding it moves through the cache."""
+    is_cut: int
+    must_be_cut: int
+    is_sparse: int
+    """Whether the wanted rows are so few, or so close together, that many pages may have none."""
+    index_size: int
+    range: int
+    status: int
+    """A fault that is raised once a read comes to the span."""
+
+
+class Range(Row):
+    """Bytes of a file that one read brings in."""
+
+    file: int
+    start: int
+    stop: int
+    address: int
+
+
+class Page(Row):
+    """A page: what its header says, and then where each step of its decoding leaves its result."""
+
+    kind: int
+    stored_size: int
+    full_size: int
+    checksum: int
+    count: int
+    """Its entries, nulls included."""
+    encoding: int
+    repetition_encoding: int
+    definition_encoding: int
+    repetition_size: int
+    definition_size: int
+    is_compressed: int
+    v1_header: int
+    v2_header: int
+    dictionary_header: int
+    """Each is negative if the page has no such header."""
+
+    span: int
+    leaf: int
+    part: int
+    number: int
+    codec: int
+    is_dictionary: int
+    decoder: int
+    level_form: int
+    width: int
+    is_text: int
+    selection: int
+    row: int
+    row_stop: int
+    status: int
+    """A fault; or, after a decoder, the address after what it has read."""
+
+    stored: int
+    body: int
+    """Where it is decompressed, less any V2 levels."""
+    room: int
+    """The bytes that it needs in its leaf's heap."""
+    in_room: int
+    origin: int
+    """See `views.origin_of`."""
+    repetitions: int
+    repetitions_end: int
+    definitions: int
+    definitions_end: int
+    values: int
+    values_end: int
+
+    levels: int
+    """Its definition levels and then its repetition levels, a byte each."""
+    validity: int
+    lengths: int
+    present: int
+    """Its values."""
+    positions: int
+    """Which of them are wanted, as int32."""
+    entries: int
+    rows: int
+    slots: int
+    kept: int
+    """The entries, rows, slots and values that are wanted."""
+    slot: int
+    target: int
+    """The number and the address of its first slot."""
+    decoded: int
+    """Where its values are, without their nulls."""
+    table: int
+    table_size: int
+    """What its keys index. Without a table, they are their own entries."""
+
+
+class Leaf(Row):
+    """How a leaf is stored, and the arrays that its pages are appended to."""
+
+    column: int
+    physical_type: int
+    stored_width: int
+    width: int
+    is_text: int
+    max_repetition: int
+    max_definition: int
+    slot_level: int
+    is_staged: int
+    """Whether its values pass through Python: to be converted, mapped, or moved to its heap."""
+
+    capacity: int
+    page_bytes: int
+    work: int
+    spans: int
+    """What the spans that are being decoded add up to."""
+    offset: int
+    """Where its values start in their block."""
+    values: int
+    validity: int
+    repetitions: int
+    definitions: int
+
+    size: int
+    entries: int
+    rows: int
+    is_open: int
+    """Whether the last of those rows may go on in the next page."""
+    nulls: int
+    taken_slots: int
+    taken_entries: int
+    taken_rows: int
+    chunk_row: int
+    """The rows that have started in its latest chunk; -1 if that is not known."""
+    table: int
+    table_size: int
+    table_part: int
+    """Its latest dictionary, and whose that is."""
+
+
+chunk_at, page_at = row_at(Chunk), row_at(Page)
+PAGE_BYTES, SPAN_BYTES = 8 * len(Page.names), 8 * len(Span.names)
+
+
+@helper
+def report(page: Page, status: int) -> int:
+    """Record a page's status, and return whether it is a fault."""
+    page.status = status
+    return 1 if status < 0 else 0
+
+
+@helper
+def keeps_levels(leaf: Leaf) -> int:
+    """Whether the leaf's levels say more than its validity does."""
+    return 1 if leaf.max_repetition + leaf.max_definition > 1 else 0

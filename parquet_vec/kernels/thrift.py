@@ -1,0 +1,218 @@
+"""Thrift's compact protocol, scanned into rows of numbers.
+
+struct := field* 0
+field  := <byte: id step << 4 | type> [zigzag(id), if the step is 0] value
+list   := <byte: size << 4 | type> [varint(size), if that is 15] value*
+map    := varint(size) [<byte: key type << 4 | value type> (value value)*]
+binary := varint(size) <bytes>
+
+A layout has a rule for each field id of each struct: the type to expect, and the column to write. All else
+is skipped, and leaves its column negative. A struct's column gets its position; a binary's columns get its
+position and size; a list's get its start, end and size, and each struct in it may get a row of its own.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.faults import BAD_THRIFT, CUT_SHORT, fault
+from parquet_vec.kernels.runtime.flow import stack_space
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    fill_bytes,
+    least,
+    load_i64,
+    load_u8,
+    shift_right_unsigned,
+    store_i64,
+)
+from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
+from parquet_vec.kernels.tables import Chunk, Part, chunk_at
+
+TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT, UUID = range(1, 14)
+FIELD_IDS = 32
+"""The rules of each struct. The first struct of a layout has none, and the second is the one to scan."""
+_MAX_DEPTH = 64
+_ABSENT = 0x80  # in every byte
+
+
+def rule(type: int, column: int = -1, struct: int = 0, table: int = 0) -> int:
+    """A rule. `struct` is the number of a struct or of a list's elements, and `table` that of their rows."""
+    return type | column + 1 << 8 | struct << 16 | table << 24
+
+
+class Sink(Row):
+    """A table that the scanner appends to. Once it is full, its last row takes all the others."""
+
+    address: int
+    row_bytes: int
+    capacity: int
+    count: int
+
+
+class Frame(Row):
+    """A struct, list or map that the scanner is inside."""
+
+    rules: int
+    row: int
+    field: int
+    left: int
+    """The elements still to come; -1 in a struct."""
+    types: int
+    rule: int
+
+
+class Extents(Row):
+    """Where a footer's two long lists lie."""
+
+    schema_start: int
+    schema_end: int
+    schema_size: int
+    groups_start: int
+    groups_end: int
+    group_count: int
+
+
+_sink_at, _frame_at, _extents_at = row_at(Sink), row_at(Frame), row_at(Extents)
+_stack, _two_sinks = stack_space(8 * len(Frame.names) * _MAX_DEPTH), stack_space(16 * len(Sink.names))
+_EXTENTS_BYTES, _PART_BYTES, _CHUNK_BYTES = (8 * len(row.names) for row in (Extents, Part, Chunk))
+_extents = stack_space(_EXTENTS_BYTES)
+
+
+@helper
+def _varint(position: int, end: int) -> tuple[int, int]:
+    """The value at `position` and the position after it, which is past `end` if the value is not whole."""
+    value = shift = 0
+    while position < end and shift < 70:
+        byte = load_u8(position)
+        value, shift, position = value | (byte & 0x7F) << shift, shift + 7, position + 1
+        if byte < 0x80:
+            return value, position
+    return 0, end + 1
+
+
+@helper
+def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
+    """Scan the struct at `start` into a row that `clear_row` has made ready. Return its end, or a fault."""
+    bottom = frame = _frame_at(_stack())
+    position, rules, field, left, types, outer = start, layout + 8 * FIELD_IDS, 0, -1, 0, 0
+    while position < end:  # whatever is next, the end of a struct must still follow
+        if left < 0:
+            header, position = load_u8(position), position + 1
+            type, field = header & 15, field + (header >> 4)
+            if 0 < header < 16:
+                field, position = _varint(position, end)
+                field = shift_right_unsigned(field, 1) ^ -(field & 1)
+            found = load_i64(rules, choose(shift_right_unsigned(field, 5), 0, field))
+            found = choose(found & 15 == choose(type == FALSE, TRUE, type), found, 0)
+        else:
+            type, types = choose(left, types & 15, 0), types >> 4 | (types & 15) << 4
+            type = choose(shift_right_unsigned(type - TRUE, 1), type, BYTE)  # here a boolean takes a byte
+            found, left = choose(type == STRUCT, outer & ~0xFFFF, 0), left - 1
+            if type == 0 and left >= 0:
+                return fault(BAD_THRIFT, position - start)
+            left += type == 0
+        column, value = (found >> 8 & 0xFF) - 1, position - start
+
+        if I16 <= type <= I64 or type == BINARY:
+            value, position = _varint(position, end)
+            if type == BINARY:
+                if not 0 <= value <= end - position:
+                    break
+                if found:
+                    store_i64(row, column + 1, value)
+                value, position = position - start, position + value
+            else:
+                value = choose(type == I64, value, value & 0xFFFF_FFFF)
+                value = shift_right_unsigned(value, 1) ^ -(value & 1)
+        elif type == 0:
+            if left >= 0 and outer & 0xFF00:
+                store_i64(row, outer >> 8 & 0xFF, value)
+            if frame.at == bottom.at:
+                return position
+            frame = frame[-1]
+            rules, row, field = frame.rules, frame.row, frame.field
+            left, types, outer = frame.left, frame.types, frame.rule
+        elif LIST <= type <= STRUCT:
+            if column >= 0:
+                store_i64(row, column, value)
+            if frame.at == bottom[_MAX_DEPTH].at:
+                return fault(BAD_THRIFT, value)
+            frame.rules, frame.row, frame.field = rules, row, field
+            frame.left, frame.types, frame.rule = left, types, outer
+            frame, outer = frame[1], found
+            if type == STRUCT:
+                rules, field, left = layout + 8 * FIELD_IDS * (found >> 16 & 0xFF), 0, -1
+                if found >> 24:
+                    sink = _sink_at(sinks)[(found >> 24) - 1]
+                    row = sink.address + sink.row_bytes * least(sink.count, sink.capacity - 1)
+                    sink.count += 1
+                    clear_row(row, sink.row_bytes)
+                    store_i64(row, 0, value)
+                continue
+            if position >= end:
+                break
+            types = load_u8(position)
+            left, position = types >> 4, position + (type != MAP)
+            if type == MAP or left == 15:
+                left, position = _varint(position, end)
+            if not 0 <= left < end - position:
+                break
+            if type == MAP:
+                types = load_u8(position)
+                types, position, left = types >> 4 | (types & 15) << 4, position + (left > 0), 2 * left
+            else:
+                types = (types & 15) * 0x11
+            if column >= 0:
+                store_i64(row, column + 2, left)
+            continue
+        elif type > UUID:
+            return fault(BAD_THRIFT, value)
+        else:
+            value = 1 if type == TRUE else 0
+            position += (type == BYTE) + 8 * (type == DOUBLE) + 16 * (type == UUID)
+        if column >= 0:
+            store_i64(row, column, value)
+    return fault(CUT_SHORT, 0)
+
+
+@helper
+def clear_row(row: int, size: int) -> None:
+    """Make each column of a row negative, as for a field that is absent."""
+    fill_bytes(row, _ABSENT, size)
+
+
+@kernel
+def scan_footer(data: Input, layout: Input, limit: int, parts: Rows[Part], chunks: Output) -> tuple[int, ...]:
+    """Fill a row for each row group and each chunk, as far as the tables have room.
+
+    Return the footer's size or a fault; the number of each; the rows in all; the chunks of each row group
+    that has rows, or -1 unless all agree; whether any has none; and where the schema ends and the row
+    groups start and end.
+    """
+    extents, groups = _extents_at(_extents()), _sink_at(_two_sinks())
+    columns = groups[1]
+    groups.address, groups.row_bytes, groups.capacity, groups.count = parts[0].at, _PART_BYTES, parts.size, 0
+    columns.address, columns.row_bytes, columns.count = chunks.start, _CHUNK_BYTES, 0
+    columns.capacity = (chunks.end - chunks.start) // _CHUNK_BYTES
+    clear_row(extents.at, _EXTENTS_BYTES)
+    end = scan_struct(data.start, data.end, layout.start, extents.at, groups.at)
+    rows = listed = fewest = most = has_empty = 0
+    for number in range(least(groups.count, parts.size)):
+        part = parts[number]
+        count = choose(part.chunk_count > 0, part.chunk_count, 0)
+        part.chunks, part.limit, part.row_group = chunk_at(chunks.start)[listed].at, limit, number
+        part.footer, part.file, part.wanted = data.start, 0, part.rows
+        part.first_row = part.row_in_file = rows
+        has_empty |= part.rows == 0
+        part.selection, part.wanted_start, part.wanted_stop = 0, 0, part.rows
+        if part.rows:
+            fewest, most = least(choose(rows, fewest, count), count), -least(-most, -count)
+        rows = choose(part.rows | rows < 0, -1, least(rows + least(part.rows, (1 << 62) - 1), 1 << 62))
+        listed += count
+    if listed != columns.count or groups.count != extents.group_count:
+        rows = -1
+    return (
+        choose(end < 0, end, end - data.start), groups.count, columns.count, rows,
+        choose(fewest == most, most, -1), has_empty,
+        extents.schema_end, extents.groups_start, extents.groups_end,
+    )  # fmt: skip

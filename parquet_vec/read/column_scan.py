@@ -1,0 +1,236 @@
+"""Columns across row groups and files, whose files may store them differently, or not at all."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.column.assembly import assemble
+from parquet_vec.column.dictionary_encoder import DictionaryEncoder, join_vectors
+from parquet_vec.column.leaf_scan import LeafScan
+from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.spans import ChunkSpans
+from parquet_vec.column.workers import Workers
+from parquet_vec.errors import Failure
+from parquet_vec.format.field_trees import stored_leaves
+from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.unstored import unstored_rows
+from parquet_vec.vectors import combine
+from parquet_vec.vectors.base import ColumnVector
+
+
+class _Stretch:
+    """Consecutive parts whose files store each column alike, or all lack it."""
+
+    def __init__(self, form: int, fields: list[Field | None], scan: LeafScan | None) -> None:
+        self.form, self.fields, self.scan = form, fields, scan
+        self.rows = 0
+        self.files = np.empty((0, 2), np.int64)
+        """If a column is not stored: the file and the rows of each part that are not yet taken."""
+
+    def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Which files the next rows are from, and how many from each."""
+        ends = self.files[:, 1].cumsum()
+        last = int(ends.searchsorted(rows))
+        taken, self.files = self.files[: last + 1].copy(), self.files[last:]
+        self.files[0, 1] = ends[last] - rows
+        taken[last, 1] -= ends[last] - rows
+        taken = taken[taken[:, 1] > 0]
+        return taken[:, 0], taken[:, 1]
+
+
+class Listed(NamedTuple):
+    """Parts of one stretch, ready to be added. Keep it until their rows are taken."""
+
+    stretch: _Stretch
+    parts: Parts
+    chunks: ChunkSpans | None
+
+
+class ColumnScan:
+    """`add` parts, `fill` some of their rows, and `take` them. A `mode` is a stream's `dictionary_mode`."""
+
+    def __init__(
+        self,
+        outputs: Sequence[Output],
+        forms: np.ndarray | None,
+        workers: Workers,
+        mode: str | None,
+        reuses_memory: bool = False,
+    ) -> None:
+        """`forms` has a number for each file, equal where files store these columns alike; None if all do."""
+        self._outputs, self._forms, self._workers, self._mode = outputs, forms, workers, mode
+        self._reuses_memory = reuses_memory
+        self._stretches: deque[_Stretch] = deque()
+        self._stable_encoders: dict[tuple[int, int], DictionaryEncoder] = {}
+        self.error: Failure | None = None
+        """Why `fill` fell short."""
+
+    def list_parts(self, parts: Parts) -> list[Listed]:
+        """Make ready to `add` some parts, which follow those listed before."""
+        listed = []
+        for form, own in alike_parts(parts, self._forms):
+            if not self._stretches or self._stretches[-1].form != form:
+                self._stretches.append(self._new_stretch(form, own.files[own.table.item(0, Part.file)]))
+            stretch = self._stretches[-1]
+            listed.append(Listed(stretch, own, stretch.scan.list_chunks(own) if stretch.scan else None))
+        return listed
+
+    def add(self, listed: list[Listed]) -> None:
+        """Queue the wanted rows of some parts."""
+        for stretch, parts, chunks in listed:
+            stretch.rows += parts.wanted
+            if stretch.scan and chunks:
+                stretch.scan.add(chunks)
+            if not all(stretch.fields):
+                stretch.files = np.concatenate([stretch.files, parts.table[:, [Part.file, Part.wanted]]])
+
+    def fill(self, rows: int) -> int:
+        """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
+        ready = 0
+        for stretch in self._stretches:
+            wanted = filled = min(rows - ready, stretch.rows)
+            if stretch.scan and wanted:
+                filled = stretch.scan.fill(wanted)
+                self.error = stretch.scan.error or self.error
+            ready += filled
+            if filled < wanted or ready == rows:
+                break
+        return ready
+
+    def take(self, rows: int) -> list[ColumnVector]:
+        """The next rows of each column, which `fill` has made ready."""
+        pieces = []
+        while rows:
+            stretch = self._stretches[0]
+            if count := min(rows, stretch.rows):
+                pieces.append(self._take_from(stretch, count))
+                stretch.rows, rows = stretch.rows - count, rows - count
+            else:
+                self._stretches.popleft()
+        if len(pieces) == 1:
+            return pieces[0]
+        join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
+        return [combine.concatenate(list(vectors), join) for vectors in zip(*pieces, strict=True)]
+
+    def _take_from(self, stretch: _Stretch, rows: int) -> list[ColumnVector]:
+        leaves = iter(stretch.scan.take(rows) if stretch.scan else ())
+        workspace, columns, files = self._workers.workspace, [], None
+        for position, field in enumerate(stretch.fields):
+            if field is not None:
+                columns.append(assemble(field, leaves, rows, workspace))
+                continue
+            output = self._outputs[position]
+            files = stretch.take_files(rows) if files is None else files
+            is_stable = self._mode == "stable" and output.field.type.dictionary
+            encoder = self._encoder(position, 0, output.field.type) if is_stable else None
+            columns.append(unstored_rows(output, *files, workspace, encoder))
+        return columns
+
+    def _new_stretch(self, form: int, file: File) -> _Stretch:
+        fields = [output.in_file(file.footer) for output in self._outputs]
+        columns, mappers = list[ColumnDescriptor](), {}
+        for position, field in enumerate(fields):
+            for number, column in stored_leaves(field) if field else ():
+                if column.logical_type.dictionary:
+                    mappers[len(columns)] = self._encoder(position, number, column.logical_type)
+                columns.append(column)
+        is_stream, reuses_memory = self._mode is not None, self._reuses_memory
+        scan = LeafScan(columns, mappers, self._workers, is_stream, reuses_memory) if columns else None
+        return _Stretch(form, fields, scan)
+
+    def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
+        encoder = self._stable_encoders.get((position, leaf))
+        if encoder is None:
+            vocabulary = self._outputs[position].vocabularies.get(leaf)
+            encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
+            if self._mode == "stable":
+                self._stable_encoders[position, leaf] = encoder
+        return encoder
+
+
+def alike_parts(parts: Parts, forms: np.ndarray | None) -> list[tuple[int, Parts]]:
+    """Each run of parts whose files have one form, with that form."""
+    if forms is None:
+        return [(0, parts)] if len(parts) else []
+    own = forms[parts.table[:, Part.file]]
+    starts = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
+    return [(own.item(start), parts[start:stop]) for start, stop in pairwise(starts) if start < stop]
+
+
+def group_by_forms(
+    outputs: Sequence[Output], files: Sequence[File]
+) -> list[tuple[list[int], np.ndarray | None]]:
+    """The positions of columns that differ between the same files, with a form for each file."""
+    footers = {id(file.footer.schema): file.footer for file in files}
+    if len(footers) == 1:
+        return [(list(range(len(outputs))), None)] if outputs else []
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for position, output in enumerate(outputs):
+        seen: dict[int, int] = {}
+        forms = tuple([seen.setdefault(id(output.in_file(footer)), len(seen)) for footer in footers.values()])
+        groups[forms].append(position)
+    numbers = {schema: number for number, schema in enumerate(footers)}
+    schemas = [numbers[id(file.footer.schema)] for file in files]
+    return [
+        (positions, np.take(forms, schemas) if any(forms) else None) for forms, positions in groups.items()
+    ]
+
+
+class TableScan:
+    """All of some columns, as a `ColumnScan` for each group of them. It hands out no dropped row's bytes."""
+
+    def __init__(
+        self,
+        outputs: Sequence[Output],
+        files: Sequence[File],
+        workers: Workers,
+        mode: str | None,
+        reuses_memory: bool = False,
+    ) -> None:
+        self._outputs, self._mode, self._is_selective = outputs, mode, False
+        groups = group_by_forms(outputs, files)
+        self._positions = [position for positions, _ in groups for position in positions]
+        self._scans = [
+            ColumnScan(
+                [outputs[n] for n in own] if len(groups) > 1 else outputs, forms, workers, mode, reuses_memory
+            )
+            for own, forms in groups
+        ]
+
+    @property
+    def error(self) -> Failure | None:
+        """Why `fill` fell short."""
+        return next(filter(None, (scan.error for scan in self._scans)), None)
+
+    def list_parts(self, parts: Parts) -> list[list[Listed]]:
+        """As in `ColumnScan`."""
+        self._is_selective = self._is_selective or parts.is_selective
+        return [scan.list_parts(parts) for scan in self._scans]
+
+    def add(self, listed: list[list[Listed]]) -> None:
+        """As in `ColumnScan`."""
+        for scan, own in zip(self._scans, listed, strict=True):
+            scan.add(own)
+
+    def fill(self, rows: int) -> int:
+        """As in `ColumnScan`."""
+        return min([scan.fill(rows) for scan in self._scans], default=rows)
+
+    def take(self, rows: int) -> list[ColumnVector]:
+        """As in `ColumnScan`."""
+        columns: list[Any] = [column for scan in self._scans for column in scan.take(rows)]
+        if len(self._scans) > 1:
+            columns = [columns[place] for place in np.argsort(self._positions).tolist()]
+        if self._is_selective:
+            is_stable = self._mode == "stable"
+            pairs = zip(self._outputs, columns, strict=True)
+            columns = [output.without_dropped_rows(column, is_stable) for output, column in pairs]
+        return columns

@@ -1,0 +1,51 @@
+"""The unit of INT96 columns, for reads that must declare their schema before they have seen every value."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from parquet_vec.column.leaf_scan import LeafScan
+from parquet_vec.column.workers import Workers
+from parquet_vec.encodings.conversion import FinerThanUnitError
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.filtering import RowFilter
+from parquet_vec.stats import ReadStats
+
+_ROWS_PER_PROBE = 1 << 16
+
+
+def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
+    """The plan in which each INT96 column has the unit that its first row group calls for."""
+    leaves = (leaf for output in plan.columns_read for leaf in output.leaves())
+    paths = {leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.INT96} - set(plan.int96_units)
+    if plan.options.int96_unit or not paths:
+        return plan
+    with plan.workers(stats, threads=1) as workers:
+        units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}
+        workers.collect()
+    return Plan(plan.dataset, plan.options, plan.int96_units | units)
+
+
+def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
+    """By the wanted rows of the first row group that the filters do not rule out."""
+    parts = plan.parts[plan.rows.counts(plan.parts) > 0] if plan.rows else plan.parts
+    row_filter = RowFilter(plan, workers) if plan.filter else None
+    for number, file in enumerate(parts.table[:, Part.file].tolist()):
+        fields = filter(None, (output.in_file(parts.files[file].footer) for output in plan.columns_read))
+        leaf = next((leaf for field in fields for leaf in field.leaves() if leaf.path == path), None)
+        part = parts[number : number + 1]
+        if not (leaf and leaf.physical_type is PhysicalType.INT96):
+            continue
+        if row_filter and not row_filter.may_match(part).any():
+            continue
+        part = plan.rows.narrow(part, workers.workspace) if plan.rows else part
+        column = replace(leaf, logical_type=leaf.stored_type)
+        scan = LeafScan([column], {}, workers, is_stream=True, reuses_memory=True)
+        scan.add(chunks := scan.list_chunks(part))
+        while rows := scan.fill(_ROWS_PER_PROBE):
+            scan.take(rows)
+        del chunks
+        return "ns" if scan.error and isinstance(scan.error(), FinerThanUnitError) else "us"
+    return "us"
