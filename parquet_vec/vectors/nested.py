@@ -56,6 +56,7 @@ class StructVector(ColumnVector):
         self, fields: Sequence[ColumnVector], type: DataType, validity: np.ndarray | None = None
     ) -> None:
         self.fields = list(fields)
+        self._positions: dict[str, int] | None = None
         super().__init__(type, self.fields[0].size, validity)
 
     @property
@@ -67,9 +68,11 @@ class StructVector(ColumnVector):
         """A field for a name; otherwise as for any vector."""
         if not isinstance(key, str):
             return super().__getitem__(key)
-        if key not in self.names:
+        if self._positions is None:  # backwards, so that the first of a repeated name wins
+            self._positions = {name: position for position, name in reversed(list(enumerate(self.names)))}
+        if key not in self._positions:
             raise no_such_column(key, self.names)
-        return self.fields[self.names.index(key)]
+        return self.fields[self._positions[key]]
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         return self.__class__([field.between(start, stop) for field in self.fields], self.type, validity)

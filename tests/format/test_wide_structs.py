@@ -33,9 +33,14 @@ def lines_run(function, *arguments):
     return lines
 
 
+def fields_by_name(struct):
+    return [struct[name] for name in struct.names]
+
+
 USES = {
     "whole": lambda data, fields, items: pv.read_table(data),
     "columns": lambda data, fields, items: pv.read_table(data, columns=fields),
+    "fields by name": lambda data, fields, _: fields_by_name(pv.read_table(data)["s"]),
     "read_dictionary": lambda data, fields, items: pv.read_table(data, read_dictionary=fields + items),
     "binary_columns": lambda data, fields, items: pv.read_table(data, binary_columns=fields + items),
     "filters": lambda data, fields, items: pv.read_table(data, filters=[(f, "!=", "") for f in fields]),
