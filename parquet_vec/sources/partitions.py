@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.errors import ParquetError
+from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
 from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
 from parquet_vec.format.schema import Schema, no_such_column
@@ -53,6 +54,7 @@ _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
 _FRACTION = re.compile(r"\.[0-9]+")
 _BOOLEANS = {"true": 1, "false": 0, "1": 1, "0": 0}
+_NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
@@ -85,7 +87,10 @@ def partition_columns(
             with suppress(ParquetError):  # the hint does not fit the directories
                 columns.append((Field(name, saved[name]), _vector(name, texts, saved[name])))
                 continue
-        type = type or _infer(texts)
+        if type is None:
+            if (nulled := _with_nulls(texts)) != texts and _are_values(set(nulled)):
+                texts = nulled
+            type = _infer(texts)
         columns.append((Field(name, type), _vector(name, texts, type.as_values())))
     return columns
 
@@ -143,6 +148,17 @@ def _named_type(key: str, given: Any) -> DataType:
     raise TypeError(f'the partition key "{key}" cannot be of type {name}; give one such as {examples}')
 
 
+def _with_nulls(texts: list[str | None]) -> list[str | None]:
+    return [None if text in _NULLS else text for text in texts]
+
+
+def _are_values(texts: set[str | None]) -> bool:
+    """Whether these are all numbers, or all dates or times, so that `NULL` among them is no word."""
+    given = [text for text in texts if text is not None]
+    kinds = (text_keys.NUMBER, text_keys.NAIVE, text_keys.ZONED, text_keys.CLOCK)
+    return bool(given) and any(all(text_keys.value_of(t, kind) is not None for t in given) for kind in kinds)
+
+
 def _infer(texts: list[str | None]) -> DataType:
     distinct = {text for text in texts if text is not None}
     round_trip = all(
@@ -153,6 +169,8 @@ def _infer(texts: list[str | None]) -> DataType:
 
 def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
     layout = layout_of(type)
+    if not layout.is_views and type.kind != "fixed_binary":
+        texts = _with_nulls(texts)
     encoded: dict[str | None, bytes] = {None: b"" if layout.is_views else bytes(layout.width)}
     for text in texts:
         if text is not None and text not in encoded:

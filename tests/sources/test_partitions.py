@@ -28,6 +28,20 @@ def test_a_value_that_would_not_be_written_back_keeps_its_key_text(text):
     assert column(["1", text, None]) == ("string", ["1", text, None])
 
 
+@pytest.mark.parametrize("null", ["NULL", "null"])
+def test_the_word_null_is_a_null_among_values_that_are_no_words(null):
+    assert column(["10", null, "9", None]) == ("int64", [10, None, 9, None])
+    for text in ("01", "1.5", "true", "2024-01-31", "2024-01-31 10:00:00+00", "10:00:00"):
+        assert column([text, null]) == ("string", [text, None])
+    assert column([null], {"k": "date"}) == ("date", [None])
+
+
+def test_the_word_null_is_text_among_words():
+    assert column(["Smith", "NULL", "1"]) == ("string", ["Smith", "NULL", "1"])
+    assert column(["NULL"]) == ("string", ["NULL"])
+    assert column(["1", "NULL"], {"k": str}) == ("string", ["1", "NULL"])
+
+
 def test_keys_come_in_path_order_and_are_null_where_absent():
     columns = partition_columns([{"b": "1"}, {"b": "2", "a": "x"}], "hive", Schema([]))
     assert [(field.name, vector.to_pylist()) for field, vector in columns] == [
