@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.column.parts import File
-from parquet_vec.errors import ParquetError
+from parquet_vec.errors import Limits, ParquetError
 from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.format.types import Field
@@ -24,10 +25,25 @@ from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.sources.dataset import Dataset, open_file
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.source import Source
+from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
 
 DEFAULT_SPLIT_BYTES = 128 << 20
+
+
+class _WholeFile:
+    """For splits that are read with other row groups than their own. Those of one file share its footer."""
+
+    _file: File | None = None
+
+    def open(self, source: Source, reader: Reader, limits: Limits, stats: ReadStats) -> File:
+        file = self._file
+        if file is None or file.footer.limits != limits:
+            file = self._file = open_file(source, reader, limits, stats, is_for_reading=True)
+        return file
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _WholeFile, ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +63,7 @@ class Split:
     """The same for all the splits of one plan."""
     _source: Source = field(repr=False)
     _excerpt: Excerpt = field(repr=False)
+    _whole: _WholeFile = field(repr=False)
     _options: ReadOptions = field(repr=False)
     _promised: Schema | None = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
@@ -62,7 +79,7 @@ class Split:
         if options.row_groups is not None and set(options.row_groups) <= set(self.row_groups):
             file = File(source, self._excerpt.footer(source.name, options.limits), source)
         else:
-            file = open_file(source, reader, options.limits, stats, is_for_reading=True)
+            file = self._whole.open(source, reader, options.limits, stats)
         dataset = Dataset([file], reader)
         dataset.promised, dataset.keys, dataset.int96_units = self._promised, self._keys, self._int96_units
         dataset.metadata, dataset.ranges = self.schema.metadata, self._ranges
@@ -77,6 +94,7 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     schema, dataset, splits = plan.schema, plan.dataset, []
     promised = dataset.promised if len(dataset.schemas) == 1 else _united_schema(plan)
     options = plan.options._replace(filesystem=None, storage_options=None)
+    wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
         source, numbers = dataset.files[file].source, excerpt.row_groups
         rows = plan.rows and plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
@@ -85,8 +103,9 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         own = options._replace(row_groups=numbers, rows=rows)
         counts = sum(part.rows for part in group), sum(part.size for part in group)
         ranges, units = dataset.ranges and [dataset.ranges[file]], plan.int96_units
+        stored = source, excerpt, wholes[file]
         splits.append(
-            Split(source.name, numbers, *counts, schema, source, excerpt, own, promised, keys, units, ranges)
+            Split(source.name, numbers, *counts, schema, *stored, own, promised, keys, units, ranges)
         )
     return splits
 
