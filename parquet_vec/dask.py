@@ -90,7 +90,7 @@ class _PartitionReader:
         return isinstance(dtype, pd.CategoricalDtype) and dtype.categories is None
 
     def conform(self, table: pv.Table) -> pd.DataFrame:
-        frame = table.to_pandas()
+        frame = table.to_pandas(copy=False)  # nothing else has the table
         for position, name in enumerate(name for name in table.column_names if name not in self.index_names):
             if (column := frame.iloc[:, position]).dtype != self.dtypes[name]:
                 frame.isetitem(position, column.astype(self.dtypes[name]))

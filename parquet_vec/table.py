@@ -119,15 +119,16 @@ class Table:
 
         return to_arrow(self._arrow_schema(), self.columns, self.num_rows)
 
-    def to_pandas(self, *, nullable_integers: bool = True) -> pd.DataFrame:
+    def to_pandas(self, *, nullable_integers: bool = True, copy: bool = True) -> pd.DataFrame:
         """What `pandas.read_parquet` gives, except that integers with nulls stay exact.
 
         With `nullable_integers=False` they become floats, unless they were saved in a nullable dtype.
+        With `copy=False`, numeric columns share the table's memory until pandas copies them on a write.
         """
         require("pandas")
         from parquet_vec.interop.to_pandas import to_pandas
 
-        return to_pandas(self.schema, self.columns, self.num_rows, nullable_integers, self.saved_index)
+        return to_pandas(self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index)
 
     def to_polars(self) -> pl.DataFrame:
         """A Polars DataFrame that shares this table's memory where the layouts agree."""

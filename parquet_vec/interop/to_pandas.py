@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
+from parquet_vec import pool
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.pandas_arrays import indexable, pandas_array
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn, SavedFrame
@@ -25,7 +26,12 @@ _BUILT_IN_DTYPES = (
 
 
 def to_pandas(
-    schema: Schema, vectors: Sequence[ColumnVector], num_rows: int, nullable_integers: bool, aside: SavedIndex
+    schema: Schema,
+    vectors: Sequence[ColumnVector],
+    num_rows: int,
+    nullable_integers: bool,
+    copy: bool,
+    aside: SavedIndex,
 ) -> Any:
     """A `pandas.DataFrame` of these columns."""
     if aside.failure:
@@ -49,7 +55,8 @@ def to_pandas(
     except MISFIT:  # such as lists, which cannot be a level among others
         index, levels = pd.RangeIndex(num_rows), []
     kept = [position for position in range(count) if position not in levels]
-    frame = _frame([arrays[position] for position in kept], index, saved.labels([names[p] for p in kept]))
+    labels = saved.labels([names[position] for position in kept])
+    frame = _frame([arrays[position] for position in kept], index, labels, copy)
     frame.attrs = saved.attrs
     return frame
 
@@ -69,16 +76,26 @@ def _through_pyarrow(schema: Schema, position: int, vector: ColumnVector, saved:
     return None
 
 
-def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index) -> pd.DataFrame:
-    # Copy-on-write guards the arrays. Read-only ones would make an unpickled frame refuse assignments.
+def _unshared(array: np.ndarray) -> np.ndarray:
+    """The array, copied if it is the table's: `Series.array` writes past copy-on-write."""
+    if array.flags.writeable:
+        return array
+    own = np.empty_like(array) if array.dtype.hasobject else pool.empty(array.nbytes).view(array.dtype)
+    own[:] = array
+    return own
+
+
+def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index, copy: bool) -> pd.DataFrame:
+    # Read-only arrays would make an unpickled frame refuse assignments.
+    writable = _unshared if copy and len(arrays) <= _MOST_BLOCKS else unlocked
     blocks = [
-        (unlocked(array).reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
+        (writable(array).reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
         for position, array in enumerate(arrays)
     ]
     frame = create_dataframe_from_blocks(blocks, index, labels)
     if len(blocks) > _MOST_BLOCKS:
         return frame.copy()  # which joins the blocks of each dtype
-    for block in frame._mgr.blocks:
+    for block in () if copy else frame._mgr.blocks:
         # The memory may be the table's, and so another frame's. With a reference that never dies, pandas
         # copies a column before it first writes to it. No public call says that memory is shared.
         block.refs.add_index_reference(SavedFrame)

@@ -1,6 +1,7 @@
 import datetime as dt
 import io
 import json
+from contextlib import suppress
 
 import fastparquet
 import numpy as np
@@ -133,9 +134,33 @@ def test_dictionaries_with_repeats_nan_or_nothing_become_categoricals(dictionary
     np.testing.assert_array_equal(column.astype(float), expected)
 
 
-def test_a_frame_shares_memory_until_it_is_edited():
+@pytest.mark.parametrize("copies", [1, 101], ids=["narrow", "wide"])
+@pytest.mark.parametrize("nulls", [False, True])
+def test_writing_through_a_columns_array_changes_nothing_else(nulls, copies):
+    flat = {name: array for name, array in COLUMNS.items() if array.type.num_fields == 0 and name != "null"}
+    for name, array in ({"float64": flat["float64"]} if copies > 1 else flat).items():
+        array = array if nulls else pa.concat_arrays([array[:1], array[2:]])
+        data = write(pa.table({str(number): array for number in range(copies)}))
+        table = pv.read_table(data)
+        cells = table.to_pandas()["0"].array
+        cells[:] = cells[::-1].copy()
+        assert table == pv.read_table(data), name
+
+
+def test_writing_through_the_array_of_a_saved_dtype_or_index_changes_nothing_else():
+    data = DTYPES.set_axis([7, 5, 6]).to_parquet()
+    table = pv.read_table(data)
+    frame = table.to_pandas()
+    for cells in [frame.index.array, *(frame[name].array for name in frame)]:
+        with suppress(ValueError):  # an index may be read-only
+            cells[0] = cells[2]
+    assert frame["int"].tolist() == [3, 2, 3]
+    assert table == pv.read_table(data)
+
+
+def test_a_frame_that_is_no_copy_shares_memory_until_it_is_edited():
     table = pv.read_table(DTYPES.to_parquet())
-    edited, other = table.to_pandas(), table.to_pandas()
+    edited, other = table.to_pandas(copy=False), table.to_pandas(copy=False)
     assert np.shares_memory(edited["int"].to_numpy(), table["int"].values)
     edited.iloc[0] = edited.iloc[2]
     assert edited["int"].tolist() == [3, 2, 3]
