@@ -56,6 +56,7 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
     vector.size, vector.type = size, source.type
     if kind is VectorType.DICTIONARY:
         vector.codes, vector.dictionary = values, source.dictionary
+        vector.fixed_labels, vector.is_stable, vector.is_part = source.fixed_labels, source.is_stable, True
     else:
         vector.values = values
     if kind is VectorType.BINARY:
