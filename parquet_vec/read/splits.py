@@ -101,12 +101,10 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         rows = slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
         keys = {name: (key, values.take([file])) for name, (key, values) in dataset.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
-        counts = sum(part.rows for part in group), sum(part.size for part in group)
+        num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
         ranges, units = dataset.ranges and [dataset.ranges[file]], plan.int96_units
-        stored = source, excerpt, wholes[file]
-        splits.append(
-            Split(source.name, numbers, *counts, schema, *stored, own, promised, keys, units, ranges)
-        )
+        rest = source, excerpt, wholes[file], own, promised, keys, units, ranges
+        splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
 
 
