@@ -1,4 +1,4 @@
-"""Large plain pages, whose values are read straight into the result on the guess that none is null."""
+"""Large plain pages, with and without nulls, from each kind of source."""
 
 import io
 import os
@@ -69,7 +69,7 @@ def test_pages_without_nulls_from_each_kind_of_source(tmp_path, version, crc, re
     ],
     ids=["first row", "middle", "last row", "every page", "a whole page"],
 )
-def test_a_few_nulls_undo_the_guess(version, codec, nulls):
+def test_a_few_nulls_anywhere_keep_the_values_in_their_rows(version, codec, nulls):
     pages = make_pages(version, nulls, crc=True)
     check(make_file(pages, codec=codec), pages)
 

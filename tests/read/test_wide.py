@@ -1,4 +1,4 @@
-"""Tables of many short columns, of which those that are stored alike are read as one."""
+"""Tables of many short columns, which share tasks and blocks of memory."""
 
 import numpy as np
 import pyarrow as pa

@@ -1,4 +1,4 @@
-"""Pages whose headers have the same bytes, which are decoded once."""
+"""The page headers of a chunk are each scanned once, however alike they are."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import parquet_vec as pv
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.pages import Page
 
-SMALL, LARGE = 5, 9000  # large pages have their headers read one by one
+SMALL, LARGE = 5, 9000
 
 
 def pages_of(sizes, **options):
@@ -31,14 +31,14 @@ def test_every_page_is_read_once(sizes, version):
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
-def test_a_header_that_differs_in_one_byte_is_decoded_anew(size):
+def test_a_header_that_differs_from_its_neighbours_in_one_byte_is_obeyed(size):
     pages = pages_of([size] * 14)
     pages[9].encoding = "BYTE_STREAM_SPLIT"
     assert read(pages)["x"].to_pylist() == list(range(14 * size))
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
-def test_damage_among_equal_headers_names_its_page(size):
+def test_a_damaged_header_names_its_page(size):
     pages = pages_of([size] * 14)
     pages[9].header = {"compressed_page_size": -1}
     with pytest.raises(pv.CorruptFileError) as raised:
@@ -46,6 +46,6 @@ def test_damage_among_equal_headers_names_its_page(size):
     assert raised.value.page == 9
 
 
-def test_equal_headers_end_with_their_chunk():
+def test_a_chunk_ends_at_its_last_value_though_more_pages_follow():
     chunks = [Chunk([Page([group] * SMALL)] * 6) for group in range(8)]
     assert read(*chunks)["x"].to_pylist() == [group for group in range(8) for _ in range(6 * SMALL)]

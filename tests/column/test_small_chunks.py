@@ -1,4 +1,4 @@
-"""Many small chunks, which are decoded together, read as they would one by one."""
+"""Many small chunks, which share a task, read as they would one by one."""
 
 from dataclasses import replace
 from random import Random
@@ -76,7 +76,7 @@ def test_sound_chunks_are_read_only_once(codec, version):
     assert table.stats.bytes_read < len(data)
 
 
-def test_more_chunks_than_one_bundle_holds_around_a_large_one():
+def test_hundreds_of_small_chunks_around_a_large_one():
     chunks, expected = make_chunks(["dictionary"] * 270)
     large = list(range(30_000))
     data = column_file(COLUMNS["int32"][0], *chunks, [Page(large)], *chunks)
@@ -230,7 +230,7 @@ def test_a_filter_over_many_small_row_groups_keeps_what_python_keeps(name, rows)
 @pytest.mark.parametrize("damage", sorted(DAMAGE.keys() - {"an empty dictionary"}))  # which a filter skips
 def test_a_stream_gives_the_batches_before_a_damaged_chunk(damage, filters):
     pages, page, problem = DAMAGE[damage]
-    data = column_file(text(), *[[WORDS, KEYS]] * 140, pages, *[[WORDS, KEYS]] * 5)  # a filter joins so many
+    data = column_file(text(), *[[WORDS, KEYS]] * 140, pages, *[[WORDS, KEYS]] * 5)
     reader = pv.iter_batches(data, 140 * 18 // 2, filters=filters)
     assert [next(reader)["x"].to_pylist() for _ in range(2)] == [["a", "b", "c"] * 420] * 2
     with pytest.raises(pv.CorruptFileError, match=problem) as raised:
