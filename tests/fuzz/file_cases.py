@@ -1,6 +1,8 @@
 """Reads of a damaged file. Each takes its options from the schema that the file now has."""
 
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from tempfile import NamedTemporaryFile
 
 import pyarrow as pa
 
@@ -45,6 +47,17 @@ def _options(file, rng):
     return options
 
 
+class _Unopened:
+    """Reads by the functions, for which the scanner is the first to parse the footer."""
+
+    def __init__(self, source):
+        self.read = partial(pv.read_table, source, limits=LIMITS)
+        self.iter_batches = partial(pv.iter_batches, source, limits=LIMITS)
+        self.schema, self.num_rows = pv.Schema([]), 0
+        with suppress(pv.ParquetError), pv.ParquetFile(source, limits=LIMITS) as file:
+            self.schema, self.num_rows = file.schema, file.num_rows
+
+
 def _table(file, rng):
     return table_contents(file.read(**_options(file, rng)))
 
@@ -85,6 +98,15 @@ def _vectors(data, rng):
 _READS = [_table] * 6 + [_batches] * 4 + [_hand_over] * 4 + [_conversions, _conversions, _metadata, _vectors]
 
 
+@contextmanager
+def _on_disk(data):
+    """There a kernel reads the page headers by itself."""
+    with NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        yield file.name
+
+
 def file_case(rng):
     """A function that reads a damaged file, given a generator for its choices."""
     data, read = damaged_file(rng.choice(specimens()), rng), rng.choice(_READS)
@@ -92,9 +114,15 @@ def file_case(rng):
     data = rng.choice([bytes, bytearray, bytearray])(data)
 
     def run(rng):
-        with small_thresholds() if rng.random() < 0.5 else nullcontext():
+        is_unopened, is_on_disk = (
+            read in (_table, _batches) and rng.random() < share for share in (0.5, 0.3)
+        )
+        with small_thresholds() if rng.random() < 0.5 else ExitStack() as stack:
+            source = stack.enter_context(_on_disk(data)) if is_on_disk else data
             try:
-                return read(data if read is _vectors else pv.ParquetFile(data, limits=LIMITS), rng)
+                if read is _vectors:
+                    return read(source, rng)
+                return read(_Unopened(source) if is_unopened else pv.ParquetFile(source, limits=LIMITS), rng)
             except pv.ParquetError as error:
                 if error.file is None:
                     raise AssertionError("the error does not name the file") from error

@@ -11,6 +11,7 @@ from tests.fuzz.file_cases import file_case
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.page_cases import page_case
 from tests.fuzz.snappy_cases import snappy_case
+from tests.fuzz.thrift_cases import thrift_case
 
 _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 
@@ -18,8 +19,8 @@ _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 def run_case(seed):
     """Raise unless the case ends in a `ParquetError`, or in a result that no unwritten byte changes."""
     rng = random.Random(seed)
-    kind = rng.random()
-    run = page_case(rng) if kind < 0.25 else file_case(rng) if kind < 0.9 else snappy_case(rng)
+    (case,) = rng.choices([page_case, thrift_case, file_case, snappy_case], [20, 10, 60, 10])
+    run = case(rng)
     choices = rng.getrandbits(64)
     try:
         with guarded_memory(rng.choice([0xFF, 0xA5]), at_end=True):
