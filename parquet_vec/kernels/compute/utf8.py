@@ -25,6 +25,7 @@ _FORBIDDEN_PAIRS = [
     ("F", "456789ABCDEF", "9AB"),  # past U+10FFFF
     (_TRAILING, _ANY, _TRAILING),  # right in, and only in, the third and fourth byte of a sequence
 ]
+_BLOCK = 128
 _one_before, _two_before, _three_before = map(bytes_before, (1, 2, 3))
 
 
@@ -59,14 +60,19 @@ def _broken_rules(previous: U8x16, current: U8x16, first: U8x16, second: U8x16, 
 @helper
 def is_utf8(position: int, end: int) -> int:
     """Whether the padded bytes from `position` to `end` are UTF-8."""
-    while position + 64 <= end:
-        first_half = load_bytes(position, 0) | load_bytes(position, 1)
-        if greatest_lane(first_half | load_bytes(position, 2) | load_bytes(position, 3)) >= 0x80:
-            break
-        position += 64
     rules = _rules()
     first, second, third = load_bytes(rules, 0), load_bytes(rules, 1), load_bytes(rules, 2)
     previous = broken = repeat_byte(0)
+    while position + _BLOCK <= end:
+        # Most text is mostly ASCII. The bytes before a block count too, since they may leave a sequence open.
+        merged = previous
+        for register in range(_BLOCK // 16):
+            merged = merged | load_bytes(position, register)
+        if greatest_lane(merged) >= 0x80:
+            for register in range(_BLOCK // 16):
+                current = load_bytes(position, register)
+                broken, previous = broken | _broken_rules(previous, current, first, second, third), current
+        position += _BLOCK
     while position + 16 <= end:
         current = load_bytes(position)
         broken = broken | _broken_rules(previous, current, first, second, third)
