@@ -37,8 +37,9 @@ def group_plan(width: int) -> Plan:
 @helper
 def unpack_group(source: int, width: int, plan: Plan) -> tuple[U32x4, U32x4]:
     """The eight values at `source`."""
-    first = as_lanes(shuffle_bytes(load_bytes(source), plan[0])) >> plan[1]
-    second = as_lanes(shuffle_bytes(load_bytes(source + (width >> 1)), plan[2])) >> plan[3]
+    first_bytes, first_shifts, second_bytes, second_shifts = plan
+    first = as_lanes(shuffle_bytes(load_bytes(source), first_bytes)) >> first_shifts
+    second = as_lanes(shuffle_bytes(load_bytes(source + (width >> 1)), second_bytes)) >> second_shifts
     return first & low_bits(-1, width), second & low_bits(-1, width)
 
 

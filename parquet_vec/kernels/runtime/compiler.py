@@ -1,4 +1,4 @@
-"""Everything that touches Numba: its options, and the types that kernels add to it."""
+"""Compiles kernels: Numba's options, and the types that kernels add to it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from numba.extending import NativeValue, lower_builtin, make_attribute_wrapper, 
 
 from parquet_vec.kernels.runtime import rows, simd
 from parquet_vec.kernels.runtime.cache import KernelCache, announcing_slow_compiles
+from parquet_vec.kernels.runtime.pipeline import KernelCompiler, inlined_function
 from parquet_vec.kernels.runtime.row_types import RowsType, RowType
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -111,7 +112,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[Any, ...]:
 def entry_point(function: Callable[..., Any], releases_gil: bool) -> Callable[..., Any]:
     """Compile a kernel, or load it from the disk cache."""
     with global_compiler_lock, announcing_slow_compiles():
-        dispatcher = numba.njit(nogil=releases_gil, **_OPTIONS)(function)
+        dispatcher = numba.njit(nogil=releases_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
         dispatcher._cache = KernelCache.open(function)
         _dispatchers.append(dispatcher)
         return dispatcher.compile(_parameters(function))
@@ -119,9 +120,7 @@ def entry_point(function: Callable[..., Any], releases_gil: bool) -> Callable[..
 
 def helper_type(function: Callable[..., Any]) -> Any:
     """Compile a helper, for its one signature: otherwise each literal argument would make another."""
-    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
-    _dispatchers.append(numba.njit([_parameters(function)], **options)(function))
-    return types.Dispatcher(_dispatchers[-1])
+    return inlined_function(function, _parameters(function), _OPTIONS)
 
 
 def _template(name: Any, returns: str, applies: Callable[[Any], bool]) -> type:
