@@ -125,6 +125,14 @@ def bind(condition: Condition, type: DataType) -> Predicate:
     return Membership(column, type, keys, negated, with_nan)
 
 
+def rounded(condition: Condition, type: DataType) -> Condition:
+    """The condition, with the numbers that its literals mean for a float column of this type."""
+    column, op, value = condition
+    if op in ("in", "not in"):
+        return Condition(column, op, tuple(exact_values(column, type, value)))
+    return condition if value is None else Condition(column, op, exact_values(column, type, [value])[0])
+
+
 def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
     """The literals in the column's units."""
     try:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.filters.conditions import Condition
-from parquet_vec.filters.predicate import Predicate
+from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
+from parquet_vec.format.types import DataType, Field
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.vectors.base import ColumnVector
 
@@ -19,6 +20,13 @@ class ColumnTest(NamedTuple):
 
     output: Output
     predicates: list[Predicate]
+    narrower: dict[int, ColumnTest]
+    """The test for files that store the column as floats of fewer bits, by that number."""
+
+    def for_file(self, field: Field) -> ColumnTest:
+        """A float is rounded to the file's own width, so that other files do not change its matches."""
+        stored = field.column and field.column.stored_type
+        return self.narrower.get(stored.bits, self) if stored and stored.kind == "float" else self
 
     @property
     def matches_null(self) -> bool:
@@ -43,7 +51,15 @@ class FilterPlan:
             tests: dict[str, ColumnTest] = {}
             for condition in conjunction:
                 output = outputs[condition.column]
-                tests.setdefault(condition.column, ColumnTest(output, [])).predicates.append(
-                    bind_key(condition, output.field.type, projection.key_values(condition.column))
-                )
+                test, type = tests.setdefault(condition.column, ColumnTest(output, [], {})), output.field.type
+                test.predicates.append(bind_key(condition, type, projection.key_values(condition.column)))
+                for stored in _narrower_floats(output):
+                    own = test.narrower.setdefault(stored.bits, ColumnTest(output, [], {}))
+                    own.predicates.append(bind(rounded(condition, stored), type))
             self.conjunctions.append(list(tests.values()))
+
+
+def _narrower_floats(output: Output) -> set[DataType]:
+    type = output.field.type
+    stored = {leaf.stored_type for leaf in output.leaves()} if type.kind == "float" else set()
+    return {own for own in stored if own.kind == "float" and own.bits < type.bits}

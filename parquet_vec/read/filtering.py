@@ -62,7 +62,9 @@ class RowFilter:
         found = [parts[:0]]
         for _, own in alike_parts(parts, self._forms[id(test.output)]):
             field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
-            found.append(passing_rows(test, field, own, self._workers, decoded_parts) if field else own)
+            found.append(
+                passing_rows(test.for_file(field), field, own, self._workers, decoded_parts) if field else own
+            )
         if len(found) <= 2:
             return found[-1]
         return Parts(
@@ -97,7 +99,8 @@ class RowFilter:
         for test in tests:
             field = test.output.in_file(footer)
             if field and field.column and field.column.physical_type is not PhysicalType.INT96:
-                yield from (LeafPruner(predicate, field.column, footer) for predicate in test.predicates)
+                predicates = test.for_file(field).predicates
+                yield from (LeafPruner(predicate, field.column, footer) for predicate in predicates)
 
     def _verdicts_on_files(self, test: ColumnTest) -> np.ndarray | None:
         """For each file, False if it lacks the column, and what stands in for that fails the test."""

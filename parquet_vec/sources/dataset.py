@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ _REMOTE_TAIL = 512 << 10
 _SMALL_FILE = 64 << 10
 _MOST_BYTES_HELD = 16 << 20
 _FOOTERS_IN_FLIGHT = 32
+_WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")  # in a Hive directory's name
 
 
 def open_file(
@@ -118,6 +120,8 @@ def open_dataset(source: Any, options: ReadOptions, stats: ReadStats) -> Dataset
         stored = _stored_fields(dataset, set(named).union(*keys))
         for own, file in zip(keys, dataset.files, strict=True):  # a stored key need not suit its directory
             own.update(dict.fromkeys(own.keys() & file.footer.schema.names))
+            if "NULL" in own.values() and _WRITES_NULL_AS_WORD.match(file.footer.created_by or ""):
+                own.update({name: None for name, text in own.items() if text == "NULL"})
         dataset.keys = {
             f.name: (f, values)
             for f, values in partition_columns(keys, options.partitioning, stored, dataset.metadata)

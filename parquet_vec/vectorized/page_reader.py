@@ -118,6 +118,7 @@ class PageReader:
         if parts := parts + (block.columns if block else []):
             join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
             self._block, self._position = combine.concatenate(parts, join), 0
+            self._output.mark_dictionaries(self._block, self._mode == "stable")
 
     def _pages(self) -> PageCursor:
         if self._failure:

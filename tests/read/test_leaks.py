@@ -118,7 +118,8 @@ def test_a_refilled_vector_holds_no_dropped_row_outside_a_stable_dictionary(pick
     with vz.ParquetVectorizedRecordReader() as reader:
         data = write(whole, row_group_size=GROUP_ROWS)
         reader.initialize(data, dictionary_mode=mode, read_dictionary=labelled, **options)
-        for descriptor in reader.schema:
+        nested = [field for field in reader.schema if field.type.is_nested]
+        for descriptor in [*reader.schema.columns, *nested]:
             vector, total = vz.allocate_vector(descriptor, 50), 0
             while count := reader.read_vector(descriptor, vector):
                 total += count
@@ -183,3 +184,13 @@ def test_a_saved_categorical_keeps_its_labels_and_the_other_columns_do_not():
     table = pv.read_table(write(whole), rows=[3], read_dictionary=["long"])
     assert table["category"].dictionary.to_pylist() == ["unused", "used"]
     assert leaks(table) == []
+
+
+@pytest.mark.parametrize("mode", MODES[1:])
+def test_a_pickled_refilled_vector_holds_only_its_own_rows(mode):
+    with vz.ParquetVectorizedRecordReader() as reader:
+        reader.initialize(write(table_of(range(10))), dictionary_mode=mode, read_dictionary=LABELLED)
+        for column in reader.schema.columns:
+            vector = vz.allocate_vector(column, 10)
+            assert reader.read_vector(column, vector) == 10
+            assert SECRET not in pickle.dumps(vector), column
