@@ -70,8 +70,8 @@ class LeafBuffers:
     def make_room(self, workspace: Workspace) -> None:
         """Turn to new arrays for the leaves that `tally` has found spans for. Old vectors stay valid."""
         if self._is_empty:
-            self._is_empty = False
             self._allocate(self.table, range(len(self.table)), workspace)
+            self._is_empty = False
         else:
             numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
             old, new, kept = (
@@ -92,7 +92,7 @@ class LeafBuffers:
             heap.expected = self.table.item(number, Leaf.page_bytes)
 
     def _allocate(self, leaves: np.ndarray, numbers: Sequence[int], workspace: Workspace) -> None:
-        first = 0
+        first, result_bytes = 0, workspace.settings.result_bytes
         try:
             while first < len(leaves):
                 stop, size = slots.lay_out(leaves, first, _MOST_SHARED_BYTES, None)
@@ -104,6 +104,7 @@ class LeafBuffers:
                         self._allocate_levels(leaves[first], number, workspace)
                 first = stop
         except ParquetError as error:
+            workspace.settings.result_bytes = result_bytes
             raise error.at(column=self.columns[numbers[first]].path) from None
 
     def _reused(self, size: int, workspace: Workspace) -> np.ndarray:

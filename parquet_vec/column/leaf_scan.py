@@ -11,9 +11,9 @@ from parquet_vec.column.mapper import Mapper
 from parquet_vec.column.parts import File, Parts
 from parquet_vec.column.schedule import run_tasks
 from parquet_vec.column.span_queue import SpanQueue
-from parquet_vec.column.spans import ChunkSpans, cut_span, span_error
+from parquet_vec.column.spans import ChunkSpans, cut_span, locate, span_error
 from parquet_vec.column.workers import Workers
-from parquet_vec.errors import Failure, ParquetError, UnsupportedFeatureError, repeatable
+from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.spans import tally
 from parquet_vec.kernels.tables import Leaf, Part, Span
@@ -66,7 +66,7 @@ class LeafScan:
             self._spans = spans
             return
         self._queue = self._queue or SpanQueue(len(self._leaves.table))
-        self._queue.extend(spans)
+        self._queue.extend(spans, chunks.parts.bitmaps)
 
     def fill(self, rows: int) -> int:
         """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
@@ -75,8 +75,10 @@ class LeafScan:
                 self._decode(self._spans)
             self._spans = None
             return rows
-        while len(spans := self._next_spans(self._queue, rows)):
+        steps = 0
+        while len(spans := self._next_spans(self._queue, rows, doubles=steps > 1)):
             self._decode(spans)
+            steps += 1
         ready = self._leaves.ready_rows()
         if self._failures:
             self.error = self._failures[min(self._failures, key=ready.item)]
@@ -86,7 +88,7 @@ class LeafScan:
         """The next rows of each leaf, which `fill` has made ready."""
         return self._leaves.take(rows)
 
-    def _next_spans(self, queue: SpanQueue, rows: int) -> np.ndarray:
+    def _next_spans(self, queue: SpanQueue, rows: int, doubles: bool) -> np.ndarray:
         table, missing = self._leaves.table, rows - self._leaves.ready_rows()
         missing[list(self._failures)] = 0
         if missing.max() <= 0:
@@ -94,23 +96,36 @@ class LeafScan:
         # The rows in a list's pages are only a guess, and falling short costs a copy of those before.
         repeats = table[:, Leaf.max_repetition] > 0
         missing += (repeats & (missing > 0)) * ((missing >> 4) + 1)
-        if not self._is_selective:
-            return queue.pop(missing)
+        held = table[:, Leaf.entries] - table[:, Leaf.taken_entries]
         # There is no telling how many of a list's entries are wanted, so room is made for some at a time.
-        entries = np.maximum(table[:, Leaf.entries] - table[:, Leaf.taken_entries], _ENTRIES_PER_STEP)
-        return queue.pop(missing, np.where(repeats, entries, 1 << 60))
+        most = np.where(repeats, np.maximum(held, _ENTRIES_PER_STEP), 1 << 60) if self._is_selective else None
+        return queue.pop(missing, held * repeats if doubles else None, most)
 
     def _decode(self, spans: np.ndarray) -> None:
         leaves, workspace = self._leaves, self._workers.workspace
         work, faulty = tally(spans, leaves.table)
-        if faulty >= 0 and not self._is_stream:
-            raise span_error(spans[faulty], self._files, leaves, workspace)
-        leaves.make_room(workspace)
         if not self._is_stream:
+            if faulty >= 0:
+                raise span_error(spans[faulty], self._files, leaves, workspace)
+            leaves.make_room(workspace)
             return run_tasks(spans, work, self._files, leaves, self._workers)
+        try:
+            leaves.make_room(workspace)
+        except LimitExceededError as error:
+            return self._decode_up_to_limit(spans, error.with_traceback(None))
         if faulty >= 0 or self._try(spans.copy(), work, range(len(leaves.table))):
             for row in range(len(spans)):
                 self._decode_up_to_fault(spans[row : row + 1])
+
+    def _decode_up_to_limit(self, spans: np.ndarray, error: ParquetError) -> None:
+        """Decode by halves some spans that there is no room for."""
+        if len(spans) == 1:
+            located = locate(error, spans[0], spans.item(Span.page), self._files, self._leaves)
+            self._failures[spans.item(Span.leaf)] = repeatable(located)
+            return
+        for half in np.array_split(spans, 2):
+            if len(sound := half[~np.isin(half[:, Span.leaf], list(self._failures))]):
+                self._decode(sound)
 
     def _try(self, spans: np.ndarray, work: int, numbers: Sequence[int]) -> Failure | None:
         """Decode spans of these leaves, or else leave no trace of them."""

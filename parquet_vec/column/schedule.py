@@ -12,9 +12,11 @@ import numpy as np
 
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.parts import File
+from parquet_vec.column.spans import locate
 from parquet_vec.column.task import Task, Turns
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings, Workspace
+from parquet_vec.errors import LimitExceededError
 from parquet_vec.kernels.spans import end_of_task
 from parquet_vec.kernels.tables import Leaf, Span
 
@@ -50,7 +52,11 @@ def run_tasks(
     """Decode spans, which `tally` has added up, into leaves that have room for them."""
 
     def run(own: np.ndarray, turns: Turns, workspace: Workspace) -> None:
-        Task(own, files, leaves, workspace).run(turns)
+        try:
+            Task(own, files, leaves, workspace).run(turns)
+        except LimitExceededError as error:  # memory is asked for on behalf of all the task's pages
+            largest = own[own[:, Span.work].argmax()]
+            raise locate(error, largest, largest.item(Span.page), files, leaves) from None
 
     threads = workers.threads
     enough = max(min(work // (4 * threads), _USUAL_TASK), SMALLEST_TASK) if threads > 1 else _USUAL_TASK

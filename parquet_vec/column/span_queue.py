@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 
 from parquet_vec.kernels.tables import Span
@@ -18,6 +20,9 @@ class SpanQueue:
 
     def __init__(self, leaves: int) -> None:
         self._leaves = np.arange(leaves + 1)
+        self._added: list[np.ndarray] = []
+        self._bitmaps: deque[tuple[int, object]] = deque()
+        """The last part of each lot, and what its selections point into. A list's spans outlast its rows."""
         self._start(Span.empty(0))
 
     def _start(self, spans: np.ndarray) -> None:
@@ -26,17 +31,26 @@ class SpanQueue:
         self._next, self._stop = bounds[:-1], bounds[1:]
         self._rows = _running(spans[self._by_leaf, Span.wanted])
         self._entries = _running((spans[:, Span.entry_stop] - spans[:, Span.entry])[self._by_leaf])
+        while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.part):
+            self._bitmaps.popleft()
 
-    def extend(self, spans: np.ndarray) -> None:
-        """Add spans at the back."""
-        left = self._leave(self._stop)
-        self._start(np.concatenate([left, spans]) if len(left) else spans)
+    def extend(self, spans: np.ndarray, bitmaps: object) -> None:
+        """Add spans at the back, and keep the bitmaps of their parts for as long as they may need them."""
+        if len(spans):
+            self._added.append(spans)
+            self._bitmaps.append((spans.item(-1, Span.part), bitmaps))
 
-    def pop(self, rows: np.ndarray, most_entries: np.ndarray | None = None) -> np.ndarray:
-        """For each leaf, the next spans with so many wanted rows, unless they reach the `most_entries`."""
+    def pop(
+        self, rows: np.ndarray, fewest_entries: np.ndarray | None, most_entries: np.ndarray | None
+    ) -> np.ndarray:
+        """For each leaf that lacks rows, the next spans with so many, within any bounds on their entries."""
+        if self._added:
+            self._start(np.concatenate([self._leave(self._stop), *self._added]))
+            self._added = []
         stop = self._rows.searchsorted(self._rows[self._next] + rows)
-        if most_entries is not None:
-            stop = np.minimum(stop, self._entries.searchsorted(self._entries[self._next] + most_entries))
+        for bound, entries in ((np.maximum, fewest_entries), (np.minimum, most_entries)):
+            if entries is not None:
+                stop = bound(stop, self._entries.searchsorted(self._entries[self._next] + entries))
         return self._leave(np.where(rows > 0, np.minimum(stop, self._stop), self._next))
 
     def _leave(self, stop: np.ndarray) -> np.ndarray:

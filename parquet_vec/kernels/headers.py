@@ -77,7 +77,9 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int) -> int:
         return fault(PAGE_PAST_END, page.stored_size)
     sizes = page.stored_size | page.full_size | page.repetition_size | page.definition_size
     spare = least(page.stored_size, page.full_size) - page.repetition_size - page.definition_size
-    if page.kind | required | sizes | spare < 0:
+    # The three kinds of header share their columns, so a second one would overwrite the first.
+    others = 1 - (page.v1_header >= 0) - (page.v2_header >= 0) - (page.dictionary_header >= 0)
+    if page.kind | required | sizes | spare | others < 0:
         return fault(BAD_HEADER, 0)
     if page.is_dictionary:
         page.encoding = choose(page.encoding == _PLAIN_DICTIONARY, _PLAIN, page.encoding)

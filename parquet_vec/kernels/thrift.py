@@ -121,6 +121,8 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
                 if found:
                     store_i64(row, column + 1, value)
                 value, position = position - start, position + value
+            elif type != I64 and shift_right_unsigned(value, 35):
+                return fault(BAD_THRIFT, position - start)
             else:
                 value = choose(type == I64, value, value & 0xFFFF_FFFF)
                 value = shift_right_unsigned(value, 1) ^ -(value & 1)

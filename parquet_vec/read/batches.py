@@ -124,13 +124,17 @@ class BatchReader:
             try:
                 batch, self.progress = next(self._batches)
                 return batch
-            except (StopIteration, CancelledError):
-                if self._is_closed and not self._has_ended:
-                    raise ValueError(_CLOSED) from None
-                self.progress, self._has_ended = 1.0, True
-                raise StopIteration from None
             except BaseException as error:
-                self._failure = repeatable(error)
+                if (
+                    isinstance(error, StopIteration | CancelledError)
+                    and self._is_closed
+                    and not self._has_ended
+                ):
+                    raise ValueError(_CLOSED) from None
+                if isinstance(error, StopIteration):
+                    self.progress, self._has_ended = 1.0, True
+                else:
+                    self._failure = repeatable(error)
                 raise
 
     def _export(self) -> Iterator[Table]:

@@ -8,13 +8,14 @@ from typing import Any
 from parquet_vec.column.parts import Parts
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.conversion import FinerThanUnitError
-from parquet_vec.errors import ParquetError, out_of_memory, repeatable
+from parquet_vec.errors import CorruptFileError, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.saved_index import SavedIndex
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.blame import first_damage
 from parquet_vec.read.column_scan import TableScan
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.unstored import no_rows
@@ -64,6 +65,7 @@ def read_columns(
     plan: Plan, outputs: Sequence[Output], workers: Workers
 ) -> tuple[list[ColumnVector], Parts, Any]:
     """The wanted rows in file order, their parts, and the user's order of them if that differs."""
+    parts = plan.parts
     try:
         parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
         order = plan.rows.order if plan.rows else None
@@ -78,6 +80,9 @@ def read_columns(
         workers.collect()
     except MemoryError:
         raise out_of_memory(plan.dataset.name) from None
+    except CorruptFileError as error:
+        read = [*outputs, *plan.columns_read]
+        raise first_damage(error, read, [parts], workers).at(plan.dataset.name) from None
     except ParquetError as error:
         raise error.at(plan.dataset.name) from None
     return columns, parts, order
