@@ -22,7 +22,7 @@ from parquet_vec.kernels.tables import Leaf, Span
 
 SMALLEST_TASK = 512 << 10
 """Work is measured in bytes that pass through the cache. Less than this is not worth another task."""
-_USUAL_TASK, _LARGEST_TASK = 2 << 20, 128 << 20
+_USUAL_TASK, _LARGEST_TASK = 8 << 20, 128 << 20
 _LARGE_SPAN = 64 << 10
 _LANES = 4
 _SECONDS_BETWEEN_CHECKS = 0.01
@@ -59,36 +59,39 @@ def run_tasks(
             raise locate(error, largest, largest.item(Span.page), files, leaves) from None
 
     threads = workers.threads
-    enough = max(min(work // (4 * threads), _USUAL_TASK), SMALLEST_TASK) if threads > 1 else _USUAL_TASK
-    if 2 * work <= 3 * enough:
+    if 2 * work <= 3 * _enough(work, threads):
         return run(spans, NO_TURNS, workers.workspace)
     tasks, turns = [], NO_TURNS
-    for own, follows in _divide(spans, leaves.table, enough, threads):
+    for own, follows in _divide(spans, leaves.table, work, threads):
         if threads > 1:
             turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
         tasks.append(partial(run, own, turns))
     workers.run(tasks)
 
 
+def _enough(work_left: int, threads: int) -> int:
+    """The work of the next task. The last ones are small, so that the threads end together."""
+    return max(min(work_left // (2 * threads), _USUAL_TASK), SMALLEST_TASK) if threads > 1 else _USUAL_TASK
+
+
 def _divide(
-    spans: np.ndarray, leaves: np.ndarray, enough: int, threads: int
+    spans: np.ndarray, leaves: np.ndarray, work: int, threads: int
 ) -> Iterator[tuple[np.ndarray, bool]]:
     """Each task's spans, and whether it shares a leaf with the task before.
 
     Leaves with large spans come one by one, the heaviest first: their pages are alike, which suits Snappy's
-    lanes, and the last tasks are short. Small spans stay in file order, so that one read brings in many.
+    lanes. Small spans stay in file order, so that one read brings in many.
     """
     is_large = leaves[:, Leaf.work] >= _LARGE_SPAN * np.maximum(leaves[:, Leaf.spans], 1)
     first_small = int(leaves[is_large, Leaf.spans].sum())
     if first_small:
         ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
         spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
-    first = 0
+    first, own_leaves = 0, spans[:, Span.leaf]
     while first < len(spans):
-        left = int(leaves[spans[first, Span.leaf], Leaf.spans])
-        stop = end_of_task(spans, first, enough, min(_LANES, -(-left // threads)), _LARGEST_TASK)
-        follows = first > first_small or (
-            first > 0 and spans[first - 1, Span.leaf] == spans[first, Span.leaf]
-        )
+        left = int(np.count_nonzero(own_leaves[first : first + _LANES * threads] == own_leaves[first]))
+        fewest_spans = min(_LANES, -(-left // threads))
+        stop, done = end_of_task(spans, first, _enough(work, threads), fewest_spans, _LARGEST_TASK)
+        follows = first > first_small or (first > 0 and own_leaves[first - 1] == own_leaves[first])
         yield spans[first:stop], follows
-        first = stop
+        first, work = stop, work - done

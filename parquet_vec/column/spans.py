@@ -26,7 +26,7 @@ from parquet_vec.kernels.tables import Leaf, Span
 from parquet_vec.storage import codecs
 
 _NEVER = 1 << 62
-_MOST_WORK = 3 << 20
+_MOST_WORK = 16 << 20
 """A table's chunk is cut if it is larger. Finding its pages first takes a small read for each."""
 _MOST_STREAMED = 256 << 10
 """A stream's chunk is cut if it takes more memory than this."""

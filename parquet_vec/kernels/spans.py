@@ -144,12 +144,12 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
 
 
 @kernel
-def end_of_task(spans: Rows[Span], first: int, enough: int, fewest_spans: int, most: int) -> int:
-    """The span after the task that starts at `first`: it has `enough` work in enough spans, or the `most`."""
+def end_of_task(spans: Rows[Span], first: int, enough: int, fewest_spans: int, most: int) -> tuple[int, int]:
+    """The end and the work of the task that starts at `first`: `enough` in enough spans, or the `most`."""
     stop, work = first, 0
     while stop < spans.size and work < choose(stop - first < fewest_spans, most, enough):
         stop, work = stop + 1, work + spans[stop].work
-    return stop
+    return stop, work
 
 
 @kernel
