@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +22,14 @@ from parquet_vec.kernels.runtime.rows import WORD
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.layout import flat_vector
+from parquet_vec.vectors.sharing import read_only
 
 _MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in a block keeps all of it alive
+_STATE = np.array([Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots])
 
 
-class LeafRows(NamedTuple):
+@dataclass(slots=True)
+class LeafRows:
     """Whole rows of a leaf: its vector and, if it keeps them, `entries` levels in padded arrays."""
 
     vector: ColumnVector
@@ -141,27 +145,29 @@ class LeafBuffers:
 
     def take(self, rows: int) -> list[LeafRows]:
         """The next rows of each leaf, which must be ready."""
-        taken, ends = [], list[int]()
-        state = self.table[:, Leaf.offset : Leaf.taken_rows + 1].tolist()
-        for number, (kind, block, leaf) in enumerate(zip(self.kinds, self._blocks, state, strict=True)):
-            offset, values, bitmap, _, _, _, _, _, _, nulls, slot, entry, _ = leaf
-            entry_stop, stop, repetitions, definitions = entry + rows, slot + rows, None, None
+        table, taken, mappers = self.table, list[LeafRows](), self.mappers
+        leaves = zip(count(), self.kinds, self._blocks, *table[:, _STATE].T.tolist())
+        ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
+        latest = shared = NO_BYTES
+        for number, kind, block, offset, values, bitmap, nulls, slot in leaves:
+            stop, own_levels = slot + rows, (None, None, rows)
             if kind.keeps_levels:
-                entry_stop, stop, repetitions, definitions = self._extent(number, rows)
+                stop, own_levels = self._extent(number, rows)
+                ends[number, :2] = stop, table.item(number, Leaf.taken_entries) + own_levels[2]
             validity = bitmaps.slice_bits(block[offset + bitmap - values :], slot, stop) if nulls else None
-            if mapper := self.mappers.get(number):
-                vector = mapper.vector(block[offset:], slot, stop - slot, validity)
+            if number in mappers:
+                vector = mappers[number].vector(block[offset:], slot, stop - slot, validity)
             else:
-                layout = kind.layout
-                shape, start = (stop - slot, *layout.row_shape), offset + slot * layout.width
-                buffers = self.heaps[number].buffers if layout.is_views else ()
-                vector = flat_vector(
-                    kind.type, np.ndarray(shape, layout.dtype, block, start), validity, buffers
-                )
-            taken.append(LeafRows(vector, repetitions, definitions, entry_stop - entry))
-            ends += stop, entry_stop
-        self.table[:, Leaf.taken_slots], self.table[:, Leaf.taken_entries] = ends[::2], ends[1::2]
-        self.table[:, Leaf.taken_rows] += rows
+                if block is not latest:
+                    latest, shared = block, read_only(block)
+                vector_class, dtype, row_shape, width, is_views = kind.layout
+                array = np.ndarray((stop - slot, *row_shape), dtype, shared, offset + slot * width)
+                if is_views:
+                    vector = vector_class(array, self.heaps[number].buffers, kind.type, validity)
+                else:
+                    vector = vector_class.around(array, kind.type, validity)
+            taken.append(LeafRows(vector, *own_levels))
+        table[:, Leaf.taken_slots : Leaf.taken_rows + 1] = ends
         return taken
 
     def discard(self) -> None:
@@ -169,18 +175,16 @@ class LeafBuffers:
         decoded = self.table[:, [Leaf.size, Leaf.entries, Leaf.rows]]
         self.table[:, [Leaf.taken_slots, Leaf.taken_entries, Leaf.taken_rows]] = decoded
 
-    def _extent(self, number: int, rows: int) -> tuple[int, int, Any, np.ndarray]:
-        """The entry and the slot at which a nested leaf's next rows end, and their levels."""
+    def _extent(self, number: int, rows: int) -> tuple[int, tuple[Any, Any, int]]:
+        """The slot at which a nested leaf's next rows end, and their levels."""
         leaf, memory = self.table[number].tolist(), self._levels[number]
         entry, slot = leaf[Leaf.taken_entries], leaf[Leaf.taken_slots]
+        definitions = memory[entry:]
         if not leaf[Leaf.repetitions]:
-            return entry + rows, slot + rows, None, memory[entry:]
-        repetitions, definitions = (
-            memory[leaf[Leaf.repetitions] - leaf[Leaf.definitions] + entry :],
-            memory[entry:],
-        )
+            return slot + rows, (None, definitions, rows)
+        repetitions = definitions[leaf[Leaf.repetitions] - leaf[Leaf.definitions] :]
         if leaf[Leaf.taken_rows] + rows == leaf[Leaf.rows]:
-            return leaf[Leaf.entries], leaf[Leaf.size], repetitions, definitions
+            return leaf[Leaf.size], (repetitions, definitions, leaf[Leaf.entries] - entry)
         entries = levels.find_row(repetitions, leaf[Leaf.entries] - entry, rows)
         size = levels.count_at_least(definitions, entries, leaf[Leaf.slot_level])
-        return entry + entries, slot + size, repetitions, definitions
+        return slot + size, (repetitions, definitions, entries)

@@ -71,9 +71,18 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
 
 def _decode(bounds: np.ndarray, values: StoredValues) -> tuple[np.ndarray, Any]:
     """The keys of (address, size) pairs, two to a row; and whether each row's are well formed."""
-    stored = [bytes_at(start, start + size).tobytes() for start, size in bounds.tolist()]
+    stored = _stored_bytes(*bounds.T)
     if (keys := values.decode(stored)) is not None:
         return np.fromiter(keys, object, len(stored)).reshape(-1, 2), True
     pairs = [values.decode(stored[first : first + 2]) for first in range(0, len(stored), 2)]
     flat = (key for pair in pairs for key in pair or (None, None))
     return np.fromiter(flat, object, len(stored)).reshape(-1, 2), [pair is not None for pair in pairs]
+
+
+def _stored_bytes(starts: np.ndarray, sizes: np.ndarray) -> list[bytes]:
+    """The bytes at each address. Those of numbers all have one size, and are copied in one step."""
+    size, first = sizes.item(0), int(starts.min())
+    if size == 0 or (sizes != size).any():
+        return list(map(bytes, map(bytes_at, starts.tolist(), (starts + sizes).tolist())))
+    memory = bytes_at(first, int(starts.max()) + size)
+    return np.ndarray(len(memory) - size + 1, f"V{size}", memory, strides=1)[starts - first].tolist()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
 
 from parquet_vec.errors import CorruptFileError, LimitExceededError, Limits
 from parquet_vec.format.annotations import leaf_type
@@ -19,7 +19,8 @@ _MAX_DEPTH = 120  # keeps levels in one byte, and recursion within Python's defa
 _PATH_CHARACTERS, _PATH_CHARACTERS_PER_ELEMENT = 1 << 24, 1 << 10
 
 
-class _Place(NamedTuple):
+@dataclass(slots=True)
+class _Place:
     """The dotted path and the levels that an element gets from its ancestors."""
 
     prefix: str = ""
@@ -130,7 +131,8 @@ class SchemaTree:
             raise CorruptFileError(f"fixed-length values of {length} bytes", column=path)
         type, known_order, refusal = leaf_type(element)
         number = self._leaf_numbers[position]
-        return ColumnDescriptor(number, path, physical, length, *inner[1:], type, type, known_order, refusal)
+        levels = inner.definition, inner.repetition, inner.slot_definition
+        return ColumnDescriptor(number, path, physical, length, *levels, type, type, known_order, refusal)
 
     def _group_type(self, position: int, inner: _Place) -> DataType:
         element, children = self._elements[position], self._children[position]

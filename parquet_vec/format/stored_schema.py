@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from flatbuffers.number_types import BoolFlags, Int16Flags, Int32Flags, Uint8Flags
+from flatbuffers.number_types import BoolFlags, Int16Flags, Int32Flags, Uint8Flags, UOffsetTFlags
 from flatbuffers.table import Table
 
 from parquet_vec.format.schema import dotted_prefixes
@@ -42,9 +42,12 @@ class _Node(Table):
     def __init__(self, data: bytes, position: int) -> None:
         self.Bytes, self.Pos = data, position
 
+    # The library's own versions of these two check the position's type in more calls, which doubles the cost.
     def Get(self, flags: Any, position: int) -> Any:
-        # The library's own version checks the position's type in three more calls, which doubles the cost.
         return flags.packer_type.unpack_from(self.Bytes, position)[0]
+
+    def Indirect(self, position: int) -> int:
+        return position + self.Get(UOffsetTFlags, position)
 
     def number(self, slot: int, flags: Any, default: int = 0) -> int:
         offset = self.Offset(4 + 2 * slot)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 from parquet_vec.errors import ParquetError, printable
@@ -26,7 +27,10 @@ _INT96 = PhysicalType.INT96
 class Output:
     """A column of the result."""
 
-    __slots__ = ("field", "fixed_labels", "key_values", "stored", "vocabularies")
+    vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
+    """By position among the field's leaves."""
+    fixed_labels: dict[int, int] | None = None
+    """Likewise, for the leaves that were not saved as categoricals: the labels that stay if unused."""
 
     def __init__(
         self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
@@ -36,10 +40,6 @@ class Output:
         """For the identity of each schema that has it: the field with that schema's levels and leaves."""
         self.key_values = key_values
         """For a Hive key, each file's value, which stands in where the file lacks the column."""
-        self.vocabularies: dict[int, ColumnVector] = {}
-        """By position among the field's leaves."""
-        self.fixed_labels: dict[int, int] | None = None
-        """Likewise, for the leaves that were not saved as categoricals: the labels that stay if unused."""
 
     def in_file(self, footer: Footer) -> Field | None:
         """The field as a file stores it. Files that store it alike give the same object."""
@@ -80,7 +80,14 @@ class Projection:
         """The columns asked for, or else all."""
         if self._options.columns is not None:
             return [self.output(name) for name in self._options.columns]
-        return [self.output(name, occurrence) for name, occurrence in occurrences(self._dataset.names)]
+        dataset = self._dataset
+        if self._is_plain and len(dataset.schemas) == 1 and not dataset.keys and dataset.promised is None:
+            ((key, (file, schema)),) = dataset.schemas.items()
+            try:  # there may be thousands, and none needs looking up or changing
+                return [Output(field, {key: field}) for field in schema]
+            except ParquetError as error:
+                raise error.at(file) from None
+        return [self.output(name, occurrence) for name, occurrence in occurrences(dataset.names)]
 
     def output(self, name: str, occurrence: int = 0) -> Output:
         """The column of a name, or a later one of the same name."""

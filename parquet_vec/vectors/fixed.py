@@ -36,12 +36,17 @@ class FixedWidthVector(ColumnVector):
         self.values, self.size = self._memory[: len(values)], len(values)
         self._validity, self._null_count = None, 0
 
+    @classmethod
+    def around(cls, values: np.ndarray, type: DataType, validity: np.ndarray | None) -> Self:
+        """As the constructor, less its checks, which would tell on each column of each batch."""
+        vector = object.__new__(cls)
+        vector.values = vector._memory = values
+        vector.type, vector.size, vector._validity = type, len(values), validity
+        vector._null_count = 0 if validity is None else None
+        return vector
+
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
-        part = object.__new__(self.__class__)  # once for each batch, so the constructor's checks are left out
-        part.values = part._memory = self.values[start:stop]
-        part.type, part.size, part._validity = self.type, stop - start, validity
-        part._null_count = 0 if validity is None else None
-        return part
+        return self.around(self.values[start:stop], self.type, validity)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
         return self.__class__(read_only(self.values.take(positions, axis=0)), self.type, validity)
