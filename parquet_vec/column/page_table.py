@@ -77,7 +77,7 @@ class PageTable:
             if scratch is None:
                 scratch = workspace.scratch("stored", size).data
                 first_address = address_of(scratch)
-            reader.read_into(start, [scratch[filled : filled + stop - start]], stop - start, workspace.stats)
+            reader.read_into(start, scratch[filled : filled + stop - start], workspace.stats)
             addresses.append(first_address + filled)
             filled += stop - start
         ranges[:count, Range.address] = addresses

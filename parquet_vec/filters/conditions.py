@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 _SHAPE = "filters are a list of (column, op, value), or a list of such lists"
 
@@ -55,14 +57,21 @@ def _condition(item: Any) -> Condition:
             raise ValueError(f'filter on "{column}": "{op}" takes only None; use "==" or "!=" for a value')
         return Condition(column, op, None)
     if op in ("in", "not in"):
-        return Condition(column, op, tuple([_literal(column, op, v) for v in _members(column, op, value)]))
+        return Condition(column, op, _members(column, op, value))
     return Condition(column, op, _literal(column, op, value))
 
 
-def _members(column: str, op: str, values: Any) -> Iterable[Any]:
+def _members(column: str, op: str, values: Any) -> tuple[Any, ...]:
     if isinstance(values, str | bytes | bytearray | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f'filter on "{column}": "{op}" takes a list of values; write [{values!r}]')
-    return values
+    is_integers = type(values) is np.ndarray and values.dtype.kind in "iu"
+    members = tuple(np.asarray(values).tolist() if is_integers else values)
+    return members if are_integers(members) else tuple([_literal(column, op, value) for value in members])
+
+
+def are_integers(values: Iterable[Any]) -> bool:
+    """Whether all are Python's own `int`s. A long list of ids is, and then needs no look at each."""
+    return set(map(type, values)) <= {int}
 
 
 def _literal(column: str, op: str, value: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -31,6 +32,16 @@ class Integers:
     def key(self, value: Number) -> int | None:
         """The integer that equals the value, or None."""
         return int(value) if self._lowest <= value <= self._highest and value == int(value) else None
+
+    def keys(self, values: Sequence[int]) -> list[int]:
+        """The distinct keys among some integers, ascending."""
+        try:
+            keys = np.sort(np.fromiter(values, np.int64, len(values)))
+        except OverflowError:
+            keys = np.array(sorted(values), object)
+        is_new = np.ones(len(keys), np.bool_)
+        is_new[1:] = keys[1:] != keys[:-1]
+        return keys[is_new & (keys >= self._lowest) & (keys <= self._highest)].tolist()
 
     def bound(self, op: str, value: Number) -> tuple[str, int] | bool:
         """An inclusive bound, or whether all or no integers are selected."""

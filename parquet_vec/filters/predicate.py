@@ -6,14 +6,14 @@ import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from parquet_vec.errors import printable
 from parquet_vec.filters import evaluation
-from parquet_vec.filters.conditions import Condition
-from parquet_vec.filters.domains import domain_of
+from parquet_vec.filters.conditions import Condition, are_integers
+from parquet_vec.filters.domains import Integers, domain_of
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.format.types import DataType
 
@@ -110,16 +110,20 @@ def bind(condition: Condition, type: DataType) -> Predicate:
         return Constant(column, type, values=op == "is", nulls=op == "is")
     if op in ("is", "is not"):
         return Constant(column, type, values=op == "is not", nulls=op == "is")
-    given = exact_values(column, type, value if op in ("in", "not in") else (value,))
-    # A NaN is neither equal to a value nor beside one, but a list can hold it.
-    literals = [literal for literal in given if literal == literal]
-    with_nan = len(literals) < len(given) and op in ("in", "not in") and type.kind == "float"
-    domain = domain_of(type)
-    if op in ORDERINGS:
-        bound = domain.bound(op, literals[0]) if literals else False
-        return Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
-    negated = op in ("!=", "not in")
-    keys = sorted(set(map(domain.key, literals)) - {None})
+    is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
+    if is_list and type.kind in ("int", "uint") and are_integers(value):
+        keys, with_nan = cast(Integers, domain_of(type)).keys(value), False
+    else:
+        given = exact_values(column, type, value if is_list else (value,))
+        # A NaN is neither equal to a value nor beside one, but a list can hold it.
+        literals, domain = [literal for literal in given if literal == literal], domain_of(type)
+        if op in ORDERINGS:
+            bound = domain.bound(op, literals[0]) if literals else False
+            return (
+                Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
+            )
+        keys = sorted(set(map(domain.key, literals)) - {None})
+        with_nan = len(literals) < len(given) and is_list and type.kind == "float"
     if not (keys or with_nan):
         return Constant(column, type, negated)
     return Membership(column, type, keys, negated, with_nan)

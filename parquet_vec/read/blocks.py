@@ -17,9 +17,10 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import first_damage
-from parquet_vec.read.column_scan import Listed, TableScan
+from parquet_vec.read.column_scan import Listed
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.table_read import read_columns
+from parquet_vec.read.table_scan import TableScan
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
 

@@ -17,8 +17,9 @@ from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.column_scan import alike_parts, group_by_forms
+from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.matching import passing_rows
+from parquet_vec.read.table_scan import group_by_forms
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 

@@ -16,8 +16,8 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import first_damage
-from parquet_vec.read.column_scan import TableScan
 from parquet_vec.read.filtering import RowFilter
+from parquet_vec.read.table_scan import TableScan
 from parquet_vec.read.unstored import no_rows
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table

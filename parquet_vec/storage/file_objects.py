@@ -7,7 +7,6 @@ import os
 import stat
 import threading
 import weakref
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -112,16 +111,15 @@ class _SeekingSource(Source, Reader):
             descriptor = self._innermost.fileno()
             self._version.check(descriptor, os.fstat(descriptor))
 
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
         if os.getpid() != self._process:
             raise self._shared_error("the process that this one was forked from")
         with self._turn:
             self._file.seek(offset)
-            for target in targets:
-                self._fill(memoryview(target), stats)
-            if self._file.tell() != offset + size:
+            self._fill(target, stats)
+            if self._file.tell() != offset + len(target):
                 raise self._shared_error("something that moved it during a read")
-        stats.bytes_read += size
+        stats.bytes_read += len(target)
 
     def _fill(self, rest: memoryview, stats: ReadStats) -> None:
         while rest:

@@ -177,15 +177,10 @@ class _RemoteReader(Reader):
             self._tail = (offset, data)
         return data
 
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
-        parts, part = self._parts(offset, offset + size, stats), memoryview(b"")
-        for target in targets:
-            rest = memoryview(target)
-            while rest:
-                part = part or next(parts)
-                count = min(len(part), len(rest))
-                rest[:count] = part[:count]
-                rest, part = rest[count:], part[count:]
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
+        for part in self._parts(offset, offset + len(target), stats):
+            target[: len(part)] = part
+            target = target[len(part) :]
 
     def check_unchanged(self) -> None:
         latest = self._latest

@@ -27,13 +27,13 @@ class Reader(ABC):
     """The file's, if a kernel may read from it by position."""
 
     @abstractmethod
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
-        """Fill byte buffers, `size` bytes in all, from consecutive bytes. A short read is an error."""
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
+        """Fill a buffer with the bytes from an offset on. A short read is an error."""
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
         """Return exactly `size` bytes."""
         target = bytearray(size)
-        self.read_into(offset, [target], size, stats)
+        self.read_into(offset, memoryview(target), stats)
         return bytes(target)
 
     def count(self, size: int, stats: ReadStats) -> None:
@@ -80,21 +80,15 @@ class DescriptorReader(Reader):
     name: str
     version: FileVersion
 
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
-        done = os.preadv(self.descriptor, targets, offset)
-        stats.read_calls += 1
-        stats.bytes_read += done
-        if done == size:
-            if size:
-                self.version.note_part(offset + size - len(targets[-1]), targets[-1])
-            return
-        if done == 0:
-            raise changed_error(self.name)
-        rest, skipped = [], done  # one call moves at most 2 GiB
-        for target in targets:
-            rest.append(memoryview(target)[skipped:])
-            skipped = max(skipped - len(target), 0)
-        self.read_into(offset + done, rest, size - done, stats)
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
+        while target:  # one call moves at most 2 GiB
+            done = os.preadv(self.descriptor, [target], offset)
+            if done == 0:
+                raise changed_error(self.name)
+            stats.read_calls += 1
+            stats.bytes_read += done
+            self.version.note_part(offset, target[:done])
+            offset, target = offset + done, target[done:]
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
         data = os.pread(self.descriptor, size, offset)
@@ -158,11 +152,9 @@ class BufferSource(Source, Reader):
     def open(self) -> Reader:
         return self
 
-    def read_into(self, offset: int, targets: Sequence[Any], size: int, stats: ReadStats) -> None:
-        for target in targets:
-            copy_bytes(target, self._bytes[offset : offset + len(target)])
-            offset += len(target)
-        self.count(size, stats)
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
+        copy_bytes(target, self._bytes[offset : offset + len(target)])
+        self.count(len(target), stats)
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
         self.count(size, stats)

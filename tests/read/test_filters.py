@@ -268,3 +268,15 @@ def test_a_small_result_keeps_no_large_buffer(selection, use_dictionary):
         tracemalloc.stop()
     assert num_rows == 2
     assert kept < 50_000
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "uint64"])
+@pytest.mark.parametrize("op", ["in", "not in"])
+def test_a_list_of_ids_may_repeat_and_pass_the_range_of_the_type(dtype, op):
+    limits = np.iinfo(dtype)
+    values = [limits.min, limits.min + 1, 3, 4, limits.max - 1, limits.max]
+    data = write({"x": np.array(values, dtype)}, row_group_size=2)
+    beyond = [limits.max + 1, limits.min - 1, -(1 << 70), 4]
+    for ids in ([], [3, 3, 300], beyond, *(np.array([limits.max, 3, 3], kind) for kind in (dtype, "uint64"))):
+        expected = [value for value in values if (value in list(map(int, ids))) == (op == "in")]
+        assert pv.read_table(data, filters=[("x", op, ids)])["x"].to_pylist() == expected

@@ -62,10 +62,10 @@ def test_near_ranges_share_a_request_and_are_served_from_memory(server):
 
 
 def test_a_read_that_runs_past_a_prefetched_range_requests_only_the_rest(web):
-    reader, targets = open_reader(web), [bytearray(30), bytearray(0), bytearray(170)]
+    reader, target = open_reader(web), bytearray(200)
     _keep = reader.prefetch([(0, 100)], ReadStats())
-    reader.read_into(50, targets, 200, ReadStats())
-    assert b"".join(targets) == DATA[50:250]
+    reader.read_into(50, memoryview(target), ReadStats())
+    assert target == DATA[50:250]
     assert web.spans == [(0, 100), (100, 250)]
 
 

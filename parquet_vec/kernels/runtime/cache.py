@@ -21,6 +21,7 @@ from typing import Any
 
 import llvmlite
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core import config, event
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.serialize import dumps
@@ -82,7 +83,10 @@ class KernelCache(FunctionCache):
         """Store a kernel in one step, so that other processes see all of it or nothing."""
         if not self._impl.check_cachable(compiled):
             return
-        payload = dumps(self._impl.reduce(compiled))
+        (name, kind, (machine_code, _)), *rest = self._impl.reduce(compiled)
+        # Numba adds the IR, for inlining, which is slow to load. No code calls a kernel, so a name will do.
+        entry = f'define void @"{compiled.fndesc.llvm_cpython_wrapper_name}"() {{ unreachable }}'
+        payload = dumps(((name, kind, (machine_code, parse_assembly(entry).as_bitcode())), *rest))
         with suppress(OSError), tempfile.TemporaryDirectory(dir=self.cache_path) as folder:
             draft = Path(folder, "kernel")
             draft.write_bytes(self._stamp(payload) + payload)
