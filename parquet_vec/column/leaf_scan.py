@@ -9,7 +9,7 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers, LeafRows
 from parquet_vec.column.mapper import Mapper
 from parquet_vec.column.parts import File, Parts
-from parquet_vec.column.schedule import run_tasks
+from parquet_vec.column.schedule import STREAM_TASK, TABLE_TASK, run_tasks
 from parquet_vec.column.span_queue import SpanQueue
 from parquet_vec.column.spans import ChunkSpans, cut_span, locate, span_error
 from parquet_vec.column.workers import Workers
@@ -108,7 +108,7 @@ class LeafScan:
             if faulty >= 0:
                 raise span_error(spans[faulty], self._files, leaves, workspace)
             leaves.make_room(workspace)
-            return run_tasks(spans, work, self._files, leaves, self._workers)
+            return run_tasks(spans, work, TABLE_TASK, self._files, leaves, self._workers)
         try:
             leaves.make_room(workspace)
         except LimitExceededError as error:
@@ -131,7 +131,7 @@ class LeafScan:
         """Decode spans of these leaves, or else leave no trace of them."""
         restore = self._leaves.checkpoint(numbers)
         try:
-            run_tasks(spans, work, self._files, self._leaves, self._workers)
+            run_tasks(spans, work, STREAM_TASK, self._files, self._leaves, self._workers)
         except ParquetError as error:
             restore()
             return repeatable(error)

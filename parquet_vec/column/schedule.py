@@ -17,14 +17,17 @@ from parquet_vec.column.task import Task, Turns
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import LimitExceededError
+from parquet_vec.format.enums import Codec
+from parquet_vec.kernels.snappy_lanes import LANES
 from parquet_vec.kernels.spans import end_of_task
 from parquet_vec.kernels.tables import Leaf, Span
 
 SMALLEST_TASK = 512 << 10
 """Work is measured in bytes that pass through the cache. Less than this is not worth another task."""
-_USUAL_TASK, _LARGEST_TASK = 8 << 20, 128 << 20
+TABLE_TASK, STREAM_TASK = 8 << 20, 2 << 20
+"""The usual work of a task. Its scratch is of that size, which would show in the memory of a stream."""
+_LARGEST_TASK = 128 << 20
 _LARGE_SPAN = 64 << 10
-_LANES = 4
 _SECONDS_BETWEEN_CHECKS = 0.01
 NO_TURNS = Turns(nullcontext(), nullcontext())
 
@@ -47,7 +50,7 @@ class _Turn:
 
 
 def run_tasks(
-    spans: np.ndarray, work: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
+    spans: np.ndarray, work: int, usual: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
 ) -> None:
     """Decode spans, which `tally` has added up, into leaves that have room for them."""
 
@@ -59,23 +62,23 @@ def run_tasks(
             raise locate(error, largest, largest.item(Span.page), files, leaves) from None
 
     threads = workers.threads
-    if 2 * work <= 3 * _enough(work, threads):
+    if 2 * work <= 3 * _enough(work, usual, threads):
         return run(spans, NO_TURNS, workers.workspace)
     tasks, turns = [], NO_TURNS
-    for own, follows in _divide(spans, leaves.table, work, threads):
+    for own, follows in _divide(spans, leaves.table, work, usual, threads):
         if threads > 1:
             turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
         tasks.append(partial(run, own, turns))
     workers.run(tasks)
 
 
-def _enough(work_left: int, threads: int) -> int:
+def _enough(work_left: int, usual: int, threads: int) -> int:
     """The work of the next task. The last ones are small, so that the threads end together."""
-    return max(min(work_left // (2 * threads), _USUAL_TASK), SMALLEST_TASK) if threads > 1 else _USUAL_TASK
+    return max(min(work_left // (2 * threads), usual), SMALLEST_TASK) if threads > 1 else usual
 
 
 def _divide(
-    spans: np.ndarray, leaves: np.ndarray, work: int, threads: int
+    spans: np.ndarray, leaves: np.ndarray, work: int, usual: int, threads: int
 ) -> Iterator[tuple[np.ndarray, bool]]:
     """Each task's spans, and whether it shares a leaf with the task before.
 
@@ -89,9 +92,9 @@ def _divide(
         spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
     first, own_leaves = 0, spans[:, Span.leaf]
     while first < len(spans):
-        left = int(np.count_nonzero(own_leaves[first : first + _LANES * threads] == own_leaves[first]))
-        fewest_spans = min(_LANES, -(-left // threads))
-        stop, done = end_of_task(spans, first, _enough(work, threads), fewest_spans, _LARGEST_TASK)
+        left = int(np.count_nonzero(own_leaves[first : first + LANES * threads] == own_leaves[first]))
+        fewest_spans = min(LANES, -(-left // threads)) if spans[first, Span.codec] == Codec.SNAPPY else 1
+        stop, done = end_of_task(spans, first, _enough(work, usual, threads), fewest_spans, _LARGEST_TASK)
         follows = first > first_small or (first > 0 and own_leaves[first - 1] == own_leaves[first])
         yield spans[first:stop], follows
         first, work = stop, work - done

@@ -13,7 +13,7 @@ from parquet_vec.kernels import pages as page_kernels
 from parquet_vec.kernels.compute import views
 from parquet_vec.kernels.runtime.memory import PADDING
 
-_LARGEST_BLOCK = 256 << 20
+_SMALLEST_SHARED_BLOCK, _LARGEST_BLOCK = 4 << 20, 256 << 20
 _SMALLEST_SHARE_OF_BLOCK = 64 << 10
 
 
@@ -36,7 +36,8 @@ class Heap:
         with self._lock:
             block = self._block
             if size + PADDING > len(block):
-                capacity = min(self.expected, _LARGEST_BLOCK) if size >= _SMALLEST_SHARE_OF_BLOCK else 0
+                is_shared = size >= _SMALLEST_SHARE_OF_BLOCK and self.expected >= _SMALLEST_SHARED_BLOCK
+                capacity = min(self.expected, _LARGEST_BLOCK) if is_shared else 0
                 block = workspace.allocate(max(size, capacity + (capacity >> 9)), kept=self._is_kept)
             self.expected -= size
             self._before_latest, self._block = block, block[size + PADDING :]

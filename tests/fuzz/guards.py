@@ -17,7 +17,8 @@ from parquet_vec.kernels.runtime.memory import PADDING
 # Kernels get them as arguments: one that a kernel named would be compiled in, and cached.
 _SMALL_THRESHOLDS = {
     "SMALLEST_TASK": 256,
-    "_USUAL_TASK": 2048,
+    "TABLE_TASK": 2048,
+    "STREAM_TASK": 2048,
     "_LARGE_SPAN": 1024,
     "_MOST_WORK": 1024,
     "_MOST_STREAMED": 256,
@@ -30,6 +31,7 @@ _SMALL_THRESHOLDS = {
     "_ENTRIES_PER_STEP": 16,
     "_ROWS_PER_STEP": 64,
     "_SMALLEST_ROOM_TO_GIVE_BACK": 0,
+    "_SMALLEST_SHARED_BLOCK": 0,
     "_SMALLEST_SHARE_OF_BLOCK": 16,
 }
 _NO_ACCESS = 0
