@@ -28,8 +28,8 @@ from parquet_vec.storage import codecs
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
 """A table's chunk is cut if it is larger. Finding its pages first takes a small read for each."""
-_MOST_STREAMED = 256 << 10
-"""A stream's chunk is cut if it takes more memory than this."""
+_MOST_STREAMED, _MOST_STREAMED_IN_ALL = 2 << 20, 32 << 20
+"""A stream's chunk is cut if it takes more memory than the first, or than its leaf's share of the second."""
 _SPAN_BYTES = 256 << 10
 _SMALLEST_READ_IN_PART = 32 << 10
 
@@ -46,7 +46,8 @@ class ChunkSpans:
     def __init__(self, parts: Parts, leaves: LeafBuffers, is_for_stream: bool, workspace: Workspace) -> None:
         self.parts, self._leaves, self._workspace = parts, leaves, workspace
         self.whole = spans = Span.empty(len(parts) * len(leaves.table))
-        most_memory = _MOST_STREAMED if is_for_stream else _NEVER
+        share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _SPAN_BYTES)
+        most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
         self._large = span_kernels.list_spans(
             parts.table, leaves.table, _MOST_WORK, most_memory, _SMALLEST_READ_IN_PART, spans
         )
