@@ -63,7 +63,8 @@ def _reused_block(size: int) -> mmap.mmap | None:
 
 
 def _rounded(size: int) -> int:
-    step = _HUGE_PAGE if size >= _SMALLEST_HUGE else SMALLEST_POOLED // 2
+    """Small blocks come in few sizes, since a stream's arrays vary. The pages past an array cost nothing."""
+    step = _HUGE_PAGE if size >= _SMALLEST_HUGE else min(1 << (size - 1).bit_length(), _HUGE_PAGE // 2)
     return -(-size // step) * step
 
 
