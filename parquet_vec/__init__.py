@@ -1,6 +1,6 @@
 """A vectorized Parquet reader: Python parses, Numba kernels decode, and the results are NumPy columns."""
 
-from parquet_vec.api import iter_batches, plan_splits, read_table
+from parquet_vec.api import iter_batches, plan_splits, read_metadata, read_schema, read_table
 from parquet_vec.errors import (
     CorruptFileError,
     LimitExceededError,
@@ -10,6 +10,7 @@ from parquet_vec.errors import (
 )
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.lazy_dataset import Dataset, dataset
 from parquet_vec.options import ReadOptions
 from parquet_vec.parquet_file import ParquetFile
 from parquet_vec.pool import release_unused
@@ -30,6 +31,8 @@ from parquet_vec.vectors.fixed import (
 )
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
 
+__version__ = "0.2.0"
+
 __all__ = [
     "BatchReader",
     "BinaryColumnVector",
@@ -38,6 +41,7 @@ __all__ = [
     "ColumnVector",
     "CorruptFileError",
     "DataType",
+    "Dataset",
     "DictionaryVector",
     "DoubleColumnVector",
     "Field",
@@ -59,8 +63,11 @@ __all__ = [
     "Table",
     "UnsupportedFeatureError",
     "VectorType",
+    "dataset",
     "iter_batches",
     "plan_splits",
+    "read_metadata",
+    "read_schema",
     "read_table",
     "release_unused",
 ]

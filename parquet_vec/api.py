@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from parquet_vec.format.schema import Schema
+from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import DEFAULTS, positive
+from parquet_vec.parquet_file import ParquetFile
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
 from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.dataset import open_dataset
+from parquet_vec.sources.file_set import open_file_set
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
+
+if TYPE_CHECKING:
+    from parquet_vec.inspect.metadata import FileMetaData
 
 
 def plan_read(source: Any, given: Mapping[str, Any], stats: ReadStats) -> Plan:
     """Open any source, and plan its read."""
     if isinstance(source, Split):
         return source.plan(given, stats)
+    if isinstance(source, Dataset):
+        return source.plan(given, stats)
     options = DEFAULTS.updated(given)
-    return Plan(open_dataset(source, options, stats), options)
+    return Plan(open_file_set(source, options, stats), options)
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -44,3 +52,14 @@ def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **optio
     Row groups that Hive keys, statistics or bloom filters rule out are in no split.
     """
     return split_plan(plan_read(source, options, ReadStats()), positive("target_bytes", target_bytes))
+
+
+def read_metadata(source: Any, **options: Any) -> FileMetaData:
+    """The footer of one file, as `ParquetFile.metadata` gives it."""
+    with ParquetFile(source, **options) as file:
+        return file.metadata
+
+
+def read_schema(source: Any, **options: Any) -> Schema:
+    """The columns that `read_table` gives for a source."""
+    return Dataset(source, **options).schema

@@ -60,6 +60,14 @@ class ReadOptions(NamedTuple):
             changes[name] = _CHECKS[name](name, value) if value is not None and name in _CHECKS else value
         return self._replace(**changes) if changes else self
 
+    def narrowed(self, given: Mapping[str, Any]) -> ReadOptions:
+        """As `updated`, except that rows must match both these filters and the given ones."""
+        options = self.updated(given)
+        if self.filters and "filters" in given:
+            both = [ours + theirs for ours in self.filters for theirs in options.filters or [[]]]
+            return options._replace(filters=both)
+        return options
+
 
 def _names(option: str, given: Iterable[str]) -> list[str]:
     names = [] if isinstance(given, str | bytes) else list(given)

@@ -10,8 +10,8 @@ from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, iter_rows
 from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.dataset import Dataset, open_file
 from parquet_vec.sources.discovery import single_file
+from parquet_vec.sources.file_set import FileSet, open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader
 from parquet_vec.table import Table
@@ -96,7 +96,7 @@ class ParquetFile:
         return reader
 
     def _plan(self, options: dict[str, Any]) -> Plan:
-        return Plan(Dataset([self._file], self._open()), self._options.updated(options))
+        return Plan(FileSet([self._file], self._open()), self._options.updated(options))
 
     def __enter__(self) -> Self:
         return self

@@ -14,7 +14,7 @@ from parquet_vec.inspect.pages import ColumnSize, PageInfo
 from parquet_vec.options import DEFAULTS
 from parquet_vec.parquet_file import ParquetFile
 from parquet_vec.plan.projection import Projection
-from parquet_vec.sources.dataset import open_dataset
+from parquet_vec.sources.file_set import open_file_set
 from parquet_vec.stats import ReadStats
 
 _NAMES_IN_A_NOTE = 5
@@ -22,7 +22,7 @@ _NAMES_IN_A_NOTE = 5
 
 def schema(source: Source, as_json: AsJson = False) -> None:
     """Show the columns and their types."""
-    outputs = Projection(open_dataset(source, DEFAULTS, ReadStats()), DEFAULTS, {}).outputs()
+    outputs = Projection(open_file_set(source, DEFAULTS, ReadStats()), DEFAULTS, {}).outputs()
     fields = [output.field for output in outputs]
     columns = [{"name": f.name, "type": str(f.type), "nullable": f.nullable} for f in fields]
     if as_json:

@@ -12,8 +12,8 @@ from parquet_vec.cli.values import json_values
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import BatchReader
-from parquet_vec.sources.dataset import Dataset, open_dataset
 from parquet_vec.sources.discovery import find_files
+from parquet_vec.sources.file_set import FileSet, open_file_set
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 from parquet_vec.vectors.python_values import records
@@ -65,22 +65,22 @@ def _write_csv(batch: Table) -> None:
 def _open(source: str, columns: Columns, filters: Filters, batch_size: int, **options: Any) -> BatchReader:
     """The footers are read first, since names and filter values are understood by the schema."""
     stats = ReadStats()
-    dataset = open_dataset(source, DEFAULTS, stats)
+    file_set = open_file_set(source, DEFAULTS, stats)
     if columns:
-        options["columns"] = [name for given in columns for name in _split_names(given, dataset)]
+        options["columns"] = [name for given in columns for name in _split_names(given, file_set)]
     options["filters"] = [
-        parse_condition(text, partial(_describe, source, dataset)) for text in filters or ()
+        parse_condition(text, partial(_describe, source, file_set)) for text in filters or ()
     ]
     options["dictionary_mode"] = "per_batch"
-    return BatchReader(Plan(dataset, DEFAULTS.updated(options)), batch_size, stats)
+    return BatchReader(Plan(file_set, DEFAULTS.updated(options)), batch_size, stats)
 
 
-def _split_names(given: str, dataset: Dataset) -> list[str]:
-    return [given] if given in dataset.names else [name.strip() for name in given.split(",")]
+def _split_names(given: str, file_set: FileSet) -> list[str]:
+    return [given] if given in file_set.names else [name.strip() for name in given.split(",")]
 
 
-def _describe(source: str, dataset: Dataset, column: str) -> Column:
-    type = Plan(dataset, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
+def _describe(source: str, file_set: FileSet, column: str) -> Column:
+    type = Plan(file_set, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
     # The dataset does not keep the directory's value for a file that also stores the key.
-    files = find_files(source, None, None) if type.is_text and column in dataset.keys else []
+    files = find_files(source, None, None) if type.is_text and column in file_set.keys else []
     return Column(type, {key for file in files if (key := file.keys.get(column)) is not None})

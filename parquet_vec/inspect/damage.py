@@ -24,7 +24,7 @@ from parquet_vec.kernels.tables import KEYS, Leaf, Page, Span
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.sources.dataset import Dataset
+from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
 
 # Under these options a read refuses nothing that is valid.
@@ -34,7 +34,7 @@ _LENIENT = DEFAULTS.updated({"int96_unit": "us", "dictionary_mode": "per_batch"}
 def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> list[ParquetError]:
     """Decode a row group, and if that fails, each page by itself. `on_rows` is given each batch's size."""
     try:
-        plan = Plan(Dataset([file]), _LENIENT.updated({"row_groups": [row_group]}))
+        plan = Plan(FileSet([file]), _LENIENT.updated({"row_groups": [row_group]}))
         with BatchReader(plan, DEFAULT_BATCH_SIZE, ReadStats()) as batches:
             for batch in batches:
                 on_rows(batch.num_rows)

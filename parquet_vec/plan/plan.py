@@ -24,7 +24,7 @@ from parquet_vec.options import ReadOptions
 from parquet_vec.plan.filter_plan import FilterPlan
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
-from parquet_vec.sources.dataset import Dataset
+from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.base import ColumnVector
 
@@ -36,18 +36,18 @@ class Plan:
     """The columns, parts and filter of one read. Wrong options raise here, before any page is read."""
 
     def __init__(
-        self, dataset: Dataset, options: ReadOptions, int96_units: Mapping[str, str] | None = None
+        self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str] | None = None
     ) -> None:
-        self.dataset, self.options = dataset, options
-        self.int96_units = {**dataset.int96_units, **(int96_units or {})}
-        self.projection = Projection(dataset, options, self.int96_units)
+        self.file_set, self.options = file_set, options
+        self.int96_units = {**file_set.int96_units, **(int96_units or {})}
+        self.projection = Projection(file_set, options, self.int96_units)
         self.outputs = self.projection.outputs()
         self.index_outputs: list[Output] = []
         """The other columns of the index that pandas saved. A table keeps them aside for `to_pandas`."""
         self.filter = FilterPlan(options.filters, self.projection) if options.filters else None
-        self.parts, self.source_rows = whole_parts(dataset, options.row_groups)
+        self.parts, self.source_rows = whole_parts(file_set, options.row_groups)
         self.rows = None if options.rows is None else self._wanted_rows()
-        self.metadata = dataset.metadata
+        self.metadata = file_set.metadata
         self._refuse_encrypted_columns(self.columns_read)
         if options.columns is not None and self.metadata:
             with suppress(KeyError, ParquetError):  # the hint does not fit the files
@@ -56,7 +56,7 @@ class Plan:
     def _index_outputs(self, columns: Sequence[str]) -> list[Output]:
         names = index_names(split_index(self.metadata)[0])
         missing = [
-            name for name in dict.fromkeys(names) if name not in columns and name in self.dataset.names
+            name for name in dict.fromkeys(names) if name not in columns and name in self.file_set.names
         ]
         outputs = list(map(self.projection.output, missing))
         self._refuse_encrypted_columns(outputs)
@@ -73,18 +73,18 @@ class Plan:
         try:
             return WantedRows(self.options.rows, self.source_rows)
         except MemoryError:
-            raise out_of_memory(self.dataset.name) from None
+            raise out_of_memory(self.file_set.name) from None
 
     def _stored_chunks(self, part: int, outputs: list[Output]) -> Iterator[StoredChunk]:
         number, row_group = self.parts.table[part, [Part.file, Part.row_group]].tolist()
-        _, footer, pages = self.dataset.files[number]
+        _, footer, pages = self.file_set.files[number]
         for field in filter(None, (output.in_file(footer) for output in outputs)):
             for leaf in field.leaves():
                 yield StoredChunk(footer, row_group, leaf, partial(pages.open().read, stats=ReadStats()))
 
     def _refuse_encrypted_columns(self, outputs: list[Output]) -> None:
         """Before any other column is read in vain."""
-        if self.dataset.files[0].footer.outline.has_encrypted_columns and len(self.parts):
+        if self.file_set.files[0].footer.outline.has_encrypted_columns and len(self.parts):
             deque(self._stored_chunks(0, outputs), 0)
 
     @property
@@ -123,7 +123,7 @@ class Plan:
         """About the bytes that pass through the cache, by the row groups' sizes."""
         parts = self.rows.reach(self.parts) if self.rows else self.parts
         stored, rows = (sum(column) for column in parts.table[:, [Part.byte_size, Part.rows]].T.tolist())
-        columns, of_all = len(self.columns_read), max(len(self.dataset.files[0].footer.schema), 1)
+        columns, of_all = len(self.columns_read), max(len(self.file_set.files[0].footer.schema), 1)
         return (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + _WORK_OF_CHUNK * len(parts)) * columns
 
     def parts_in_reach(self, workspace: Workspace) -> Parts:
@@ -140,4 +140,4 @@ class Plan:
 
     def with_nanoseconds(self, error: FinerThanUnitError) -> Plan:
         """The plan for when an INT96 column has turned out to need nanoseconds."""
-        return Plan(self.dataset, self.options, {**self.int96_units, str(error.column): "ns"})
+        return Plan(self.file_set, self.options, {**self.int96_units, str(error.column): "ns"})

@@ -16,7 +16,7 @@ from parquet_vec.format.schema import dotted_prefixes, no_such_column, occurrenc
 from parquet_vec.format.types import ColumnDescriptor, Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.vocabulary import vocabulary_vector
-from parquet_vec.sources.dataset import Dataset
+from parquet_vec.sources.file_set import FileSet
 from parquet_vec.sources.union import conform, unify
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import flat_vectors, map_children, without_dropped_rows
@@ -67,8 +67,8 @@ class Output:
 class Projection:
     """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
 
-    def __init__(self, dataset: Dataset, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
-        self._dataset, self._options, self._int96_units = dataset, options, int96_units
+    def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
+        self._file_set, self._options, self._int96_units = file_set, options, int96_units
         self._binary = set(options.binary_columns or ())
         self._longest_binary = max(map(len, self._binary), default=0)
         self._dictionaries: Mapping[str, Any] = options.read_dictionary or {}
@@ -80,26 +80,26 @@ class Projection:
         """The columns asked for, or else all."""
         if self._options.columns is not None:
             return [self.output(name) for name in self._options.columns]
-        dataset = self._dataset
-        if self._is_plain and len(dataset.schemas) == 1 and not dataset.keys and dataset.promised is None:
-            ((key, (file, schema)),) = dataset.schemas.items()
+        file_set = self._file_set
+        if self._is_plain and len(file_set.schemas) == 1 and not file_set.keys and file_set.promised is None:
+            ((key, (file, schema)),) = file_set.schemas.items()
             try:  # there may be thousands, and none needs looking up or changing
                 return [Output(field, {key: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
-        return [self.output(name, occurrence) for name, occurrence in occurrences(dataset.names)]
+        return [self.output(name, occurrence) for name, occurrence in occurrences(file_set.names)]
 
     def output(self, name: str, occurrence: int = 0) -> Output:
         """The column of a name, or a later one of the same name."""
-        dataset, found = self._dataset, {}
-        for key, (file, schema) in dataset.schemas.items():
+        file_set, found = self._file_set, {}
+        for key, (file, schema) in file_set.schemas.items():
             try:
                 field = schema.find(name, occurrence)
             except ParquetError as error:
                 raise error.at(file) from None
             if field:
                 found[key] = file, field if self._is_plain else map_flat(field, self._with_int96_unit)
-        if len(found) == len(dataset.schemas) == 1 and dataset.promised is None:
+        if len(found) == len(file_set.schemas) == 1 and file_set.promised is None:
             ((key, (_, saved)),) = found.items()
             field = self._with_options(saved)
             output = Output(field, {key: field})
@@ -118,20 +118,20 @@ class Projection:
 
     def key_values(self, name: str) -> ColumnVector | None:
         """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
-        return self._dataset.keys.get(name, (None, None))[1]
+        return self._file_set.keys.get(name, (None, None))[1]
 
     def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Field:
-        dataset, fields = self._dataset, list(found.values())
-        key_field, _ = dataset.keys.get(name, (None, None))
-        promised = dataset.promised and dataset.promised.find(name, occurrence)
+        file_set, fields = self._file_set, list(found.values())
+        key_field, _ = file_set.keys.get(name, (None, None))
+        promised = file_set.promised and file_set.promised.find(name, occurrence)
         if promised and not (self._options.int96_unit and any(_has_int96(field) for _, field in fields)):
             fields.insert(0, ("the dataset that was split", promised))
         if key_field and not fields:
-            fields.append((dataset.name, key_field))
+            fields.append((file_set.name, key_field))
         if not fields:
-            raise no_such_column(name, self._dataset.names, dataset.name)
+            raise no_such_column(name, self._file_set.names, file_set.name)
         field = unify(fields)
-        return replace(field, nullable=True) if len(found) < len(dataset.schemas) else field
+        return replace(field, nullable=True) if len(found) < len(file_set.schemas) else field
 
     def _with_int96_unit(self, field: Field) -> Field:
         column, chosen = field.column, self._options.int96_unit
@@ -175,17 +175,19 @@ class Projection:
         }
 
     def _check_name(self, name: str) -> None:
-        schemas = [schema for _, schema in self._dataset.schemas.values()]
-        schemas += filter(None, [self._dataset.promised])
-        if any(name in schema for schema in schemas) or name in self._dataset.keys:
+        schemas = [schema for _, schema in self._file_set.schemas.values()]
+        schemas += filter(None, [self._file_set.promised])
+        if any(name in schema for schema in schemas) or name in self._file_set.keys:
             return
         if not any(schema.leaves_at(name) for schema in schemas):
-            raise no_such_column(name, self._dataset.names, self._dataset.name)
+            raise no_such_column(name, self._file_set.names, self._file_set.name)
 
     def _names_of(self, column: Field, leaf: Field) -> set[str]:
         """What an option may call a leaf of a column. Another column's exact name wins over its path."""
         path = leaf.column and leaf.column.path
-        if not path or any(schema.position(path) is not None for _, schema in self._dataset.schemas.values()):
+        if not path or any(
+            schema.position(path) is not None for _, schema in self._file_set.schemas.values()
+        ):
             return {column.name}
         return {column.name, path}
 

@@ -13,19 +13,19 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.kernels.compute import selection
 from parquet_vec.kernels.tables import Part
-from parquet_vec.sources.dataset import Dataset
+from parquet_vec.sources.file_set import FileSet
 
 
-def whole_parts(dataset: Dataset, row_groups: Sequence[int] | None) -> tuple[Parts, int]:
+def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Parts, int]:
     """The row groups that have rows, and the number of those rows."""
-    files, footer = dataset.files, dataset.files[0].footer
+    files, footer = file_set.files, file_set.files[0].footer
     if row_groups is not None:
         if len(files) > 1:
             raise ValueError(f"row_groups needs one file, and the source has {len(files)}")
         for number in row_groups:
             if not footer.has_row_group(number):
                 raise IndexError(
-                    f"no row group {number} in {dataset.name}, which has {footer.num_row_groups}"
+                    f"no row group {number} in {file_set.name}, which has {footer.num_row_groups}"
                 )
         table = footer.tables.parts[list(map(footer.place_of, row_groups))]
     elif len(files) > 1:
@@ -38,7 +38,7 @@ def whole_parts(dataset: Dataset, row_groups: Sequence[int] | None) -> tuple[Par
         return Parts(files, footer.tables.parts), footer.num_rows
     table = table[table[:, Part.rows] > 0]
     if (rows := sum(table[:, Part.rows].tolist())) >= 1 << 62:
-        raise CorruptFileError(f"the row groups claim {rows:,} rows", dataset.name)
+        raise CorruptFileError(f"the row groups claim {rows:,} rows", file_set.name)
     table[:, Part.first_row] = table[:, Part.rows].cumsum() - table[:, Part.rows]
     return Parts(files, table), rows
 

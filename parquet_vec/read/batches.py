@@ -77,7 +77,7 @@ def _cut(
 
 def _whole_ranges(plan: Plan) -> Sequence[range]:
     """The saved labels, if the read has all of one file's rows in order."""
-    options, ranges = plan.options, plan.dataset.ranges
+    options, ranges = plan.options, plan.file_set.ranges
     picks_rows = options.filters or plan.rows or options.row_groups is not None
     return ranges[0] if ranges and len(ranges) == 1 and not picks_rows else ()
 

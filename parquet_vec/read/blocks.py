@@ -102,12 +102,12 @@ class FileOrderBlocks:
     ) -> None:
         self._plan, self._outputs, self._waves, self._workers = plan, outputs, iter(coming), workers
         mode = plan.options.dictionary_mode
-        self._scan = TableScan(outputs, plan.dataset.files, workers, mode, reuses_memory)
+        self._scan = TableScan(outputs, plan.file_set.files, workers, mode, reuses_memory)
         types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         budget = min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(len(types) - 3, 0), _LARGEST_BLOCK)
         self._budget = _REUSED_BYTES * len(types) if reuses_memory else budget
-        self._labels = RowLabels(plan.dataset.ranges)
+        self._labels = RowLabels(plan.file_set.ranges)
         self._least_row_bytes = 4 * max(len(outputs), 1)
         self._ahead: deque[tuple[Wave, list[list[Listed]]]] = deque()
         self._queued: deque[np.ndarray] = deque()
@@ -124,9 +124,9 @@ class FileOrderBlocks:
         try:
             return self._next_block(batch_size)
         except MemoryError:
-            raise out_of_memory(self._plan.dataset.name) from None
+            raise out_of_memory(self._plan.file_set.name) from None
         except ParquetError as error:
-            raise error.at(self._plan.dataset.name) from None
+            raise error.at(self._plan.file_set.name) from None
 
     def _next_block(self, batch_size: int) -> Block | None:
         workers, scan = self._workers, self._scan
@@ -222,7 +222,7 @@ class ReorderedBlocks:
         self._plan, self._outputs, self._workers = plan, outputs, workers
         self._columns: list[ColumnVector] = []
         self._order: Any = None
-        self._labels = RowLabels(plan.dataset.ranges)
+        self._labels = RowLabels(plan.file_set.ranges)
         self._done = 0
 
     def next_block(self, batch_size: int) -> Block | None:

@@ -29,7 +29,11 @@ class RowFilter:
 
     def __init__(self, plan: Plan, workers: Workers) -> None:
         assert plan.filter is not None
-        self._conjunctions, self._workers, self._files = plan.filter.conjunctions, workers, plan.dataset.files
+        self._conjunctions, self._workers, self._files = (
+            plan.filter.conjunctions,
+            workers,
+            plan.file_set.files,
+        )
         outputs = plan.filter.outputs
         self._forms = {
             id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own

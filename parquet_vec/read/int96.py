@@ -25,7 +25,7 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
     with plan.workers(stats, threads=1) as workers:
         units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}
         workers.collect()
-    return Plan(plan.dataset, plan.options, plan.int96_units | units)
+    return Plan(plan.file_set, plan.options, plan.int96_units | units)
 
 
 def _first_unit(plan: Plan, path: str, workers: Workers) -> str:

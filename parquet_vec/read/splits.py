@@ -23,7 +23,7 @@ from parquet_vec.plan.projection import Projection
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.int96 import with_int96_units_settled
-from parquet_vec.sources.dataset import Dataset, open_file
+from parquet_vec.sources.file_set import FileSet, open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
@@ -80,10 +80,10 @@ class Split:
             file = File(source, self._excerpt.footer(source.name, options.limits), source)
         else:
             file = self._whole.open(source, reader, options.limits, stats)
-        dataset = Dataset([file], reader)
-        dataset.promised, dataset.keys, dataset.int96_units = self._promised, self._keys, self._int96_units
-        dataset.metadata, dataset.ranges = self.schema.metadata, self._ranges
-        return Plan(dataset, options)
+        file_set = FileSet([file], reader)
+        file_set.promised, file_set.keys, file_set.int96_units = self._promised, self._keys, self._int96_units
+        file_set.metadata, file_set.ranges = self.schema.metadata, self._ranges
+        return Plan(file_set, options)
 
 
 def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
@@ -91,18 +91,18 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     if plan.rows and plan.rows.order is not None:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan = with_int96_units_settled(plan, ReadStats())
-    schema, dataset, splits = plan.schema, plan.dataset, []
-    promised = dataset.promised if len(dataset.schemas) == 1 else _united_schema(plan)
+    schema, file_set, splits = plan.schema, plan.file_set, []
+    promised = file_set.promised if len(file_set.schemas) == 1 else _united_schema(plan)
     options = plan.options._replace(filesystem=None, storage_options=None)
     wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
-        source, numbers = dataset.files[file].source, excerpt.row_groups
+        source, numbers = file_set.files[file].source, excerpt.row_groups
         rows = plan.rows and plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
         rows = slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
-        keys = {name: (key, values.take([file])) for name, (key, values) in dataset.keys.items()}
+        keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
-        ranges, units = dataset.ranges and [dataset.ranges[file]], plan.int96_units
+        ranges, units = file_set.ranges and [file_set.ranges[file]], plan.int96_units
         rest = source, excerpt, wholes[file], own, promised, keys, units, ranges
         splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
@@ -110,9 +110,9 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
 
 def _united_schema(plan: Plan) -> Schema:
     """All stored columns, planned or not, so that splits agree whatever options they are later read with."""
-    dataset, fields = plan.dataset, []
-    projection = Projection(dataset, DEFAULTS._replace(int96_unit=plan.options.int96_unit), plan.int96_units)
-    for name, occurrence in occurrences(dataset.names):
+    file_set, fields = plan.file_set, []
+    projection = Projection(file_set, DEFAULTS._replace(int96_unit=plan.options.int96_unit), plan.int96_units)
+    for name, occurrence in occurrences(file_set.names):
         with suppress(ParquetError):  # the files conflict on a column that was not asked for
             fields.append(projection.output(name, occurrence).field)
     return Schema(fields)

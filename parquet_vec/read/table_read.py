@@ -47,10 +47,10 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
         try:
             columns, rows = [column.take(order) for column in columns], len(order)
         except MemoryError:
-            raise out_of_memory(plan.dataset.name) from None
+            raise out_of_memory(plan.file_set.name) from None
     plan.mark_dictionaries(columns)
     fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
-    labels = RowLabels(plan.dataset.ranges)
+    labels = RowLabels(plan.file_set.ranges)
     labels.note(parts, order)
     count = len(plan.outputs)
     index = SavedIndex(fields[count:], columns[count:], labels.take(rows), failure)
@@ -79,12 +79,12 @@ def read_columns(
         )
         workers.collect()
     except MemoryError:
-        raise out_of_memory(plan.dataset.name) from None
+        raise out_of_memory(plan.file_set.name) from None
     except CorruptFileError as error:
         read = [*outputs, *plan.columns_read]
-        raise first_damage(error, read, [parts], workers).at(plan.dataset.name) from None
+        raise first_damage(error, read, [parts], workers).at(plan.file_set.name) from None
     except ParquetError as error:
-        raise error.at(plan.dataset.name) from None
+        raise error.at(plan.file_set.name) from None
     return columns, parts, order
 
 

@@ -58,7 +58,7 @@ def _tail_start(source: Source) -> int:
     return max(source.size - _REMOTE_TAIL, 0)
 
 
-class Dataset:
+class FileSet:
     """Files whose columns are matched by name."""
 
     def __init__(self, files: list[File], reader: Reader | None = None) -> None:
@@ -100,7 +100,7 @@ class Dataset:
         return [name for name, _ in found]
 
 
-def open_dataset(source: Any, options: ReadOptions, stats: ReadStats) -> Dataset:
+def open_file_set(source: Any, options: ReadOptions, stats: ReadStats) -> FileSet:
     """Find the files of a source, and read their footers."""
     found = find_files(source, options.filesystem, options.storage_options)
     for each in found:
@@ -108,30 +108,30 @@ def open_dataset(source: Any, options: ReadOptions, stats: ReadStats) -> Dataset
     if len(found) == 1:
         only = found[0].source
         reader = only.open()
-        dataset = Dataset(
+        file_set = FileSet(
             [open_file(only, reader, options.limits, stats, True, _REMOTE_TAIL if only.is_remote else 0)],
             reader,
         )
     else:
-        dataset = Dataset(_open_all([each.source for each in found], options.limits, stats))
+        file_set = FileSet(_open_all([each.source for each in found], options.limits, stats))
     keys = [each.keys for each in found]
     if options.partitioning != "hive" or any(keys):
         named = options.partitioning if isinstance(options.partitioning, Mapping) else {}
-        stored = _stored_fields(dataset, set(named).union(*keys))
-        for own, file in zip(keys, dataset.files, strict=True):  # a stored key need not suit its directory
+        stored = _stored_fields(file_set, set(named).union(*keys))
+        for own, file in zip(keys, file_set.files, strict=True):  # a stored key need not suit its directory
             own.update(dict.fromkeys(own.keys() & file.footer.schema.names))
             if "NULL" in own.values() and _WRITES_NULL_AS_WORD.match(file.footer.created_by or ""):
                 own.update({name: None for name, text in own.items() if text == "NULL"})
-        dataset.keys = {
+        file_set.keys = {
             f.name: (f, values)
-            for f, values in partition_columns(keys, options.partitioning, stored, dataset.metadata)
+            for f, values in partition_columns(keys, options.partitioning, stored, file_set.metadata)
         }
-    return dataset
+    return file_set
 
 
-def _stored_fields(dataset: Dataset, names: set[str]) -> Schema:
+def _stored_fields(file_set: FileSet, names: set[str]) -> Schema:
     """The stored columns of these names, each as the first file that has it does."""
-    schemas = [schema for _, schema in reversed(dataset.schemas.values())]
+    schemas = [schema for _, schema in reversed(file_set.schemas.values())]
     holders = {name: schema for schema in schemas for name in schema.names}
     return Schema(schema.field(name) for name, schema in holders.items() if name in names)
 
