@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from parquet_vec.system.memory import USABLE_MEMORY
+from parquet_vec.system.resources import USABLE_MEMORY
 
 
 def printable(text: str) -> str:

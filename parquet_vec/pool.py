@@ -20,7 +20,8 @@ from time import monotonic
 import numpy as np
 
 from parquet_vec.system.finalizers import weak_callback
-from parquet_vec.system.memory import USABLE_MEMORY
+from parquet_vec.system.platform import private_memory
+from parquet_vec.system.resources import USABLE_MEMORY
 
 SMALLEST_POOLED = 128 << 10
 _SMALLEST_HUGE, _HUGE_PAGE = 4 << 20, 2 << 20
@@ -73,7 +74,7 @@ def _new_block(size: int) -> mmap.mmap:
     _make_room(length)
     for _ in range(2):
         try:
-            block = mmap.mmap(-1, length, mmap.MAP_PRIVATE)
+            block = private_memory(length)
         except (OSError, OverflowError):
             release_unused()
         else:
@@ -93,7 +94,7 @@ def _taking_back(block: mmap.mmap) -> Callable[[object], object]:
 @cache
 def _takes_advice(advice: str) -> bool:
     try:
-        mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE).madvise(getattr(mmap, advice))
+        private_memory(mmap.PAGESIZE).madvise(getattr(mmap, advice))
     except (AttributeError, OSError):
         return False
     return True

@@ -11,7 +11,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 
-import loky
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,6 +20,7 @@ import parquet_vec as pv
 from parquet_vec.column import workers
 from parquet_vec.encodings.workspace import Settings
 from parquet_vec.stats import ReadStats
+from parquet_vec.system import resources
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
 from tests.support.processes import output_of, run_python, start_python
@@ -296,7 +296,7 @@ def test_the_default_threads_follow_cpu_affinity(written):
 
 
 @pytest.mark.parametrize("quota", [1, 2])
-def test_the_default_threads_follow_the_quota_that_loky_finds(written, monkeypatch, quota):
-    monkeypatch.setattr(loky, "cpu_count", lambda: quota)
-    monkeypatch.setattr(workers, "_count_cpus", workers._count_cpus.__wrapped__)
+def test_the_default_threads_follow_the_containers_quota(written, monkeypatch, quota):
+    monkeypatch.setattr(resources, "allowed_cpus", lambda: 64)
+    monkeypatch.setattr(resources, "_cpu_quotas", lambda root: [quota])
     assert threads_during_a_read(written[0]) == quota

@@ -89,6 +89,17 @@ def test_a_first_read_compiles_only_what_it_needs_and_a_second_nothing(tmp_path)
     assert compiled_by(start_read(path, tmp_path / "cache"), values) == set()
 
 
+def test_disabling_the_jit_affects_only_the_users_own_functions(tiny, tmp_path):
+    program = """
+        import sys, numba
+        import parquet_vec as pv
+
+        print(pv.read_table(sys.argv[1]).to_pydict(), type(numba.njit(lambda: 1)).__name__)
+    """
+    environment = {"NUMBA_DISABLE_JIT": 1, "NUMBA_CACHE_DIR": tmp_path}
+    assert run_python(program, tiny, environment=environment) == f"{VALUES} function"
+
+
 @pytest.mark.parametrize(("watcher", "notices"), [("terminal", 1), ("notebook", 1), ("log", 0)])
 def test_a_slow_compile_says_so_once_to_whoever_watches(tiny, tmp_path, watcher, notices):
     program = f"""

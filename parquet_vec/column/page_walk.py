@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
 
 import numpy as np
@@ -14,10 +13,10 @@ from parquet_vec.kernels.headers import HEADER_GUESS, TINY_PAGE, Extent
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Span
 from parquet_vec.storage.source import Source
+from parquet_vec.system.platform import PREAD
 
 _WINDOW = 32 << 10
 _PAGES_AT_ONCE = 128
-_PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value
 
 
 def largest_page(workspace: Workspace) -> int:
@@ -30,13 +29,14 @@ def walk_pages(span: np.ndarray, source: Source, workspace: Workspace) -> tuple[
     reader, stats, rest = workspace.open(source), workspace.stats, span.copy()
     likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
     window, start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
-    buffer = workspace.scratch("headers", _WINDOW)[:_WINDOW] if reader.descriptor >= 0 else None
+    descriptor = reader.descriptor if PREAD else -1
+    buffer = workspace.scratch("headers", _WINDOW)[:_WINDOW] if descriptor >= 0 else None
     found: list[np.ndarray] = []
     while rest.item(Span.entry) < rest.item(Span.wanted_stop):
         workspace.settings.stop_if_asked()
         extents = Extent.empty(_PAGES_AT_ONCE << min(len(found), 6))
         count, status, page_size, reads, total = headers.walk(
-            rest, window, start, _PREAD, reader.descriptor, buffer, scanning.PAGE_HEADER,
+            rest, window, start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
             largest_page(workspace), extents,
         )  # fmt: skip
         stats.read_calls, stats.bytes_read = stats.read_calls + reads, stats.bytes_read + total

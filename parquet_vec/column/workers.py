@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from functools import cache, partial
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
@@ -16,18 +15,6 @@ from parquet_vec.system.threads import Crew, Job
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-def usable_cpus() -> int:
-    """The CPUs that this process may use, by its affinity and its container's quota."""
-    return _count_cpus(frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None)
-
-
-@cache
-def _count_cpus(affinity: object) -> int:
-    import loky  # slow to import and to ask, so only once for each affinity
-
-    return loky.cpu_count()
 
 
 class Workers:

@@ -13,7 +13,7 @@ import numpy as np
 from parquet_vec.column.parts import Parts
 from parquet_vec.column.schedule import SMALLEST_TASK
 from parquet_vec.column.stored_pages import StoredChunk
-from parquet_vec.column.workers import Workers, usable_cpus
+from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError, out_of_memory
@@ -26,6 +26,7 @@ from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
 from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.resources import usable_cpus
 from parquet_vec.vectors.base import ColumnVector
 
 _WORK_OF_VALUE, _WORK_OF_CHUNK = 2, 512  # guesses, for deciding whether threads are worth starting

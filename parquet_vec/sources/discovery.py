@@ -16,6 +16,7 @@ from parquet_vec.storage.file_objects import file_object_source
 from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders, is_hidden
 from parquet_vec.storage.source import BufferSource, FileSource, Source
 from parquet_vec.storage.table_formats import refuse_tables
+from parquet_vec.system.platform import is_url, with_slashes
 from parquet_vec.system.threads import Crew
 
 if TYPE_CHECKING:
@@ -105,8 +106,8 @@ class _Locator:
     def locate(self, path: str) -> tuple[Folders, str]:
         if not path:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
-        if self._filesystem is None and "://" not in path:
-            return LocalFolders(), os.path.expanduser(path)
+        if self._filesystem is None and not is_url(path):
+            return LocalFolders(), with_slashes(os.path.expanduser(path))
         from parquet_vec.storage.stores import resolve, store_for
 
         filesystem, within = resolve(path, self._filesystem, self._options)
@@ -188,7 +189,8 @@ def _directory_of(path: str) -> str:
 
 def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
     """The directory before the first wildcard, and the rest. A name that exists is no wildcard."""
-    root, segments = "", pattern.rstrip("/").split("/")
+    root, rest = os.path.splitdrive(pattern)
+    segments = rest.rstrip("/").split("/")
     while len(segments) > 1 and (not _WILDCARD.search(segments[0]) or folders.entry(root + segments[0])):
         root += segments.pop(0) + "/"
     if pattern.endswith("/"):

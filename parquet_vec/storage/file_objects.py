@@ -14,6 +14,7 @@ from parquet_vec.errors import printable
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource, DescriptorReader, Reader, Source
 from parquet_vec.storage.versions import FileVersion, changed_error
+from parquet_vec.system import platform
 
 # Where buffers, archives, decompressors and temporary files keep the file that they read from.
 _INNER_FILES = ("raw", "fileobj", "_fp", "file")
@@ -33,7 +34,7 @@ def file_object_source(file: Any) -> Source:
     if type(file) is io.BytesIO:
         return BufferSource(file.getvalue(), name)  # the two share the bytes until the file is written to
     layers = _layers(file)
-    if _is_on_disk(layers[-1]) and all(map(_leaves_bytes_alone, layers)):
+    if platform.READS_BY_POSITION and _is_on_disk(layers[-1]) and all(map(_leaves_bytes_alone, layers)):
         return _PositionalSource(file, name)
     return _SeekingSource(file, layers[-1], name)
 
@@ -101,7 +102,8 @@ class _SeekingSource(Source, Reader):
         """Which bytes on disk a read uses is unknown, so the file's two ends stand for them."""
         size = os.fstat(descriptor).st_size
         for offset in (0, max(size - _END_BYTES, 0)):
-            version.note(offset, os.pread(descriptor, _END_BYTES, offset))
+            with self._turn:
+                version.note(offset, platform.read(descriptor, _END_BYTES, offset))
 
     def open(self) -> Reader:
         return self
@@ -109,7 +111,8 @@ class _SeekingSource(Source, Reader):
     def check_unchanged(self) -> None:
         if self._version:
             descriptor = self._innermost.fileno()
-            self._version.check(descriptor, os.fstat(descriptor))
+            with self._turn:
+                self._version.check(descriptor, os.fstat(descriptor))
 
     def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
         if os.getpid() != self._process:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquet_vec.storage.source import FileSource, Source
+from parquet_vec.system import platform
 
 if TYPE_CHECKING:
     from parquet_vec.storage.stores import Store
@@ -59,7 +60,7 @@ class LocalFolders:
 
     def resolved(self, root: str) -> str:
         """A directory's path from the top, without links."""
-        return os.path.realpath(root)
+        return platform.with_slashes(os.path.realpath(root))
 
     def source(self, entry: Entry) -> Source:
         """The source of a file."""
@@ -69,8 +70,10 @@ class LocalFolders:
         """What is at a path, if anything."""
         try:
             return Entry(path, stat.S_ISDIR(os.stat(path or ".").st_mode))
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            if platform.is_absent(error):
+                return None
+            raise
 
     def children(self, root: str) -> list[Entry]:
         """What is directly in `root`, which is empty or ends in a slash."""
@@ -83,7 +86,7 @@ class LocalFolders:
         """The files at any depth in `root`, hidden names left out. Links are followed, but not in circles."""
         status = os.stat(root or ".")
         identity = status.st_dev, status.st_ino
-        if identity in ancestors:
+        if status.st_ino and identity in ancestors:  # some of Windows' drives number every file 0
             return
         for child in self.children(root):
             if is_hidden(child.name, child.is_directory):

@@ -13,6 +13,7 @@ import numpy as np
 
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.versions import FileVersion, changed_error
+from parquet_vec.system import platform
 from parquet_vec.system.finalizers import Finalizer
 
 _SMALLEST_COPY_WITHOUT_GIL = 64 << 10
@@ -81,8 +82,8 @@ class DescriptorReader(Reader):
     version: FileVersion
 
     def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
-        while target:  # one call moves at most 2 GiB
-            done = os.preadv(self.descriptor, [target], offset)
+        while target:  # one call may move only a part
+            done = platform.read_into(self.descriptor, target, offset)
             if done == 0:
                 raise changed_error(self.name)
             stats.read_calls += 1
@@ -91,7 +92,7 @@ class DescriptorReader(Reader):
             offset, target = offset + done, target[done:]
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
-        data = os.pread(self.descriptor, size, offset)
+        data = platform.read(self.descriptor, size, offset)
         stats.read_calls += 1
         stats.bytes_read += len(data)
         self.version.note(offset, data)
@@ -106,7 +107,7 @@ class _FileReader(DescriptorReader):
 
     def __init__(self, path: str, name: str, version: FileVersion | None) -> None:
         # One step in C, or Ctrl-C could strike before anything owns the descriptor.
-        (self._closing,) = map(Finalizer, [os.close], map(os.open, [path], [os.O_RDONLY]))
+        (self._closing,) = map(Finalizer, [os.close], map(os.open, [path], [platform.READ_FLAGS]))
         self.name, self.descriptor = name, self._closing.args[0]
         status = os.fstat(self.descriptor)
         if version:
@@ -122,8 +123,7 @@ class FileSource(Source):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fsdecode(path)
-        # The working directory may change between opens.
-        self._path = self.name if self.name.startswith("/") else os.path.join(os.getcwd(), self.name)
+        self._path = platform.absolute(self.name)  # the working directory may change between opens
 
     def open(self) -> Reader:
         reader = self._shared() if self._shared else None

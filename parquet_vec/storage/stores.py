@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from parquet_vec.storage.redaction import guarded, redact
+from parquet_vec.system.platform import at_fork
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ def _renew_lock() -> None:
     _one_at_a_time = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+at_fork(after_in_child=_renew_lock)
 
 
 class Version(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 from xxhash import xxh3_64_intdigest as digest
 
 from parquet_vec.errors import CorruptFileError
+from parquet_vec.system import platform
 
 _FOOTER_READS, _MOST_SAMPLES = 4, 1024
 _SAMPLE_BYTES = 1024
@@ -47,7 +48,7 @@ class FileVersion:
             raise changed_error(self._name)
         if status.st_ctime_ns != self._status_time:
             for offset, size, expected in self._samples.copy():
-                if digest(os.pread(descriptor, size, offset)) != expected:
+                if digest(platform.read(descriptor, size, offset)) != expected:
                     raise changed_error(self._name)
             self._status_time = status.st_ctime_ns
 

@@ -1,1 +1,1 @@
-"""What the process offers a read: memory, threads and finalizers."""
+"""What the process offers a read: memory, threads, finalizers and the platform's calls."""

@@ -17,6 +17,7 @@ from queue import SimpleQueue
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from parquet_vec.system.finalizers import Finalizer
+from parquet_vec.system.platform import at_fork
 
 R = TypeVar("R")
 _Queue: TypeAlias = "SimpleQueue[weakref.ref[Job[Any]] | None]"
@@ -141,4 +142,4 @@ def _end_all() -> None:
             pass
 
 
-os.register_at_fork(after_in_child=_serving.clear)
+at_fork(after_in_child=_serving.clear)

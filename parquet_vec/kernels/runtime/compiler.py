@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import operator
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import NativeValue, lower_builtin, make_attribute_wrapper, models, register_model, unbox
@@ -19,12 +19,13 @@ from parquet_vec.kernels.runtime import rows, simd
 from parquet_vec.kernels.runtime.cache import KernelCache, announcing_slow_compiles
 from parquet_vec.kernels.runtime.pipeline import KernelCompiler, inlined_function
 from parquet_vec.kernels.runtime.row_types import RowsType, RowType
+from parquet_vec.system.platform import at_fork
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _dispatchers: list[Any] = []  # machine code lives as long as its dispatcher
 
 # A child forked in mid-compile would inherit a lock that nobody releases.
-os.register_at_fork(
+at_fork(
     before=global_compiler_lock._lock.acquire,
     after_in_parent=global_compiler_lock._lock.release,
     after_in_child=global_compiler_lock._lock.release,
@@ -109,9 +110,20 @@ def _parameters(function: Callable[..., Any]) -> tuple[Any, ...]:
     )
 
 
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is meant for the user's own functions: a kernel cannot run as Python."""
+    setting = config.DISABLE_JIT
+    try:
+        config.DISABLE_JIT = 0
+        yield
+    finally:
+        config.DISABLE_JIT = setting
+
+
 def entry_point(function: Callable[..., Any], releases_gil: bool) -> Callable[..., Any]:
     """Compile a kernel, or load it from the disk cache."""
-    with global_compiler_lock, announcing_slow_compiles():
+    with global_compiler_lock, _jit_enabled(), announcing_slow_compiles():
         dispatcher = numba.njit(nogil=releases_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
         dispatcher._cache = KernelCache.open(function)
         _dispatchers.append(dispatcher)

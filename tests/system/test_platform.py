@@ -1,0 +1,127 @@
+"""Reads without the calls that Windows and macOS lack, and paths by Windows' rules."""
+
+import errno
+import ntpath
+import os
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import parquet_vec as pv
+from parquet_vec.system import platform
+from tests.support.processes import run_python
+
+ABSENT = {
+    "Windows": "os.sysconf os.register_at_fork os.fork os.pread os.preadv os.sched_getaffinity "
+    "mmap.MAP_PRIVATE mmap.MAP_SHARED mmap.MAP_ANONYMOUS mmap.PROT_READ mmap.MADV_FREE mmap.MADV_HUGEPAGE",
+    "macOS": "os.sched_getaffinity mmap.MADV_HUGEPAGE",
+}
+ROWS = 1_500_000
+
+
+@pytest.mark.parametrize("system", ABSENT)
+def test_reads_need_no_call_that_a_system_lacks(tmp_path, system):
+    table = pa.table({"n": np.arange(ROWS)})
+    pq.write_table(table, tmp_path / "data.parquet", row_group_size=ROWS, use_dictionary=False)
+    program = """
+        import mmap, os, sys
+        from concurrent.futures import ThreadPoolExecutor
+        import numba, numpy, psutil  # they go by the name of the system
+
+        for name in sys.argv[2].split():
+            module, attribute = name.split(".")
+            vars(sys.modules[module]).pop(attribute, None)
+        import parquet_vec as pv, parquet_vec.storage.stores
+
+        def total(source, **options):
+            return pv.read_table(source, threads=2, **options)["n"].to_numpy().sum()
+
+        path = sys.argv[1]
+        with open(path, "rb") as file, ThreadPoolExecutor(4) as pool:
+            sums = {*pool.map(total, [path, path, file, file]), total(path, memory_map=True)}
+            opened = pv.ParquetFile(path)
+            os.chmod(path, 0o400)  # samples of the file are read again
+            sums.add(sum(batch["n"].to_numpy().sum() for batch in opened.iter_batches()))
+        print(*sums, total(path, rows=slice(-1, None)), pv.Limits().result_bytes)
+    """
+    printed = run_python(program, tmp_path / "data.parquet", ABSENT[system])
+    assert printed == f"{ROWS * (ROWS - 1) // 2} {ROWS - 1} {pv.Limits().result_bytes}"
+
+
+def test_a_read_by_seeking_puts_the_position_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(platform, "READS_BY_POSITION", False)
+    (tmp_path / "digits").write_bytes(b"0123456789")
+    with open(tmp_path / "digits", "rb", buffering=0) as file:
+        assert (file.read(2), platform.read(file.fileno(), 5, 7), file.read(2)) == (b"01", b"789", b"23")
+
+
+def test_a_range_over_the_largest_read_takes_several(monkeypatch, tmp_path):
+    monkeypatch.setattr(platform, "_LARGEST_READ", 100)
+    pq.write_table(pa.table({"n": range(1000)}), tmp_path / "data.parquet")
+    assert pv.read_table(tmp_path / "data.parquet")["n"].to_pylist() == list(range(1000))
+
+
+@pytest.fixture
+def drive(tmp_path, monkeypatch):
+    """Windows' rules for paths, with a folder for each drive, and `C:\\data` as the working directory."""
+    for root in ("C:/data/trips", "server/share/trips"):
+        for year in (1, 2):
+            (tmp_path / root / f"year={year}").mkdir(parents=True)
+            pq.write_table(pa.table({"n": [10 * year]}), tmp_path / root / f"year={year}" / "part.parquet")
+
+    def abspath(path):
+        return ntpath.normpath(ntpath.join("C:\\data", path))
+
+    def place(path):
+        path = abspath(path).removeprefix("\\\\?\\")
+        if "*" in path:
+            raise OSError(errno.EINVAL, "The filename syntax is incorrect")
+        return tmp_path / path.replace("\\", "/").lstrip("/")
+
+    def status(path):
+        return SimpleNamespace(st_mode=os.stat(place(path)).st_mode, st_dev=0, st_ino=0)
+
+    paths = {"abspath": abspath, "realpath": abspath, "isfile": lambda path: False}
+    windows = vars(os) | {
+        "path": SimpleNamespace(**vars(ntpath) | paths),
+        "stat": status,
+        "scandir": lambda path: os.scandir(place(path)),
+        "open": lambda path, flags: os.open(place(path), flags),
+    }
+    for module in ("system.platform", "storage.folders", "storage.source", "sources.discovery"):
+        monkeypatch.setattr(f"parquet_vec.{module}.os", SimpleNamespace(**windows))
+    return tmp_path / "C:"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"C:\data\trips",
+        "C:\\data\\trips\\",
+        "C://data/trips",
+        "C:trips",
+        r".\trips",
+        r"C:\data\trips\*\*.parquet",
+        "trips\\year=*\\",
+        r"\\server\share\trips\**\*.parquet",
+        r"\\?\C:\data\trips\*\*.parquet",
+        [r"C:\data\trips\year=1\part.parquet", r"C:\data/trips/year=2\part.parquet"],
+    ],
+)
+def test_backslashes_and_drives_lead_to_the_files_and_their_keys(drive, source):
+    assert pv.read_table(source).to_pydict() == {"n": [10, 20], "year": [1, 2]}
+
+
+def test_a_table_format_above_a_partition_is_found_across_backslashes(drive):
+    (drive / "data/trips/_delta_log").mkdir()
+    with pytest.raises(pv.UnsupportedFeatureError, match="Delta Lake"):
+        pv.read_table(r"trips\year=1")
+
+
+def test_a_backslash_is_part_of_a_name_elsewhere(tmp_path):
+    (tmp_path / "k=a\\b").mkdir()
+    pq.write_table(pa.table({"n": [1]}), tmp_path / "k=a\\b" / "part.parquet")
+    assert pv.read_table(f"{tmp_path}/k=a\\b/../*").to_pydict() == {"n": [1], "k": ["a\\b"]}
