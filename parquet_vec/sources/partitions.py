@@ -17,39 +17,16 @@ import numpy as np
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
-from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
 from parquet_vec.format.schema import Schema, no_such_column
 from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
-_DATE = DataType("date", 32)
-_NAMED_TYPES = {
-    **{f"{kind}{bits}": DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **dict.fromkeys(["str", "string", "large_string", "string_view", "utf8"], types.STRING),
-    **dict.fromkeys(["bytes", "binary", "large_binary", "binary_view"], types.BINARY),
-    **dict.fromkeys(["date", "date32", "date32[day]", "datetime64[D]"], _DATE),
-    **dict.fromkeys(["float", "float32"], types.FLOAT32),
-    **dict.fromkeys(["double", "float64"], types.FLOAT64),
-    "int": types.INT64,
-    "bool": types.BOOL,
-    "timestamp": DataType("timestamp", 64, "us"),
-    "time": DataType("time", 64, "us"),
-    "uuid": DataType("uuid", length=16),
-}
-_PYTHON_TYPES = {
-    float: "double",
-    dt.date: "date",
-    dt.datetime: "timestamp",
-    dt.time: "time",
-    uuid.UUID: "uuid",
-}
-_TEMPORAL_NAME = re.compile(r"(timestamp|datetime64|time)(?:32|64)?\[(s|ms|us|ns)(?:, (?:tz=)?(.+))?\]")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
-_DECIMAL_NAME = re.compile(r"decimal\d*\((\d+), ?(\d+)\)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
 _FRACTION = re.compile(r"\.[0-9]+")
@@ -125,27 +102,7 @@ def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
 
 
 def _named_type(key: str, given: Any) -> DataType:
-    if isinstance(given, DataType):
-        return given
-    if isinstance(given, type) and issubclass(given, np.generic):
-        given = np.dtype(given)
-    if isinstance(given, np.dtype):
-        name = {"U": "str", "T": "str", "S": "bytes"}.get(given.kind, given.name)
-    else:
-        name = _PYTHON_TYPES.get(given, given.__name__) if isinstance(given, type) else str(given)
-    if name in _NAMED_TYPES:
-        return _NAMED_TYPES[name]
-    if match := _TEMPORAL_NAME.fullmatch(name):
-        kind, unit, zone = match.groups()
-        if kind == "time":
-            return DataType("time", 32 if unit in ("s", "ms") else 64, unit)
-        return DataType("timestamp", 64, unit, zone)
-    if match := _DECIMAL_NAME.fullmatch(name):
-        precision, scale = map(int, match.groups())
-        if max(scale, 1) <= precision <= MAX_DECIMAL_DIGITS:
-            return DataType("decimal", decimal_bits(precision), precision=precision, scale=scale)
-    examples = '"int32", "string", "date", "timestamp[us]" or "decimal(9, 2)"'
-    raise TypeError(f'the partition key "{key}" cannot be of type {name}; give one such as {examples}')
+    return named_type(given, f'the partition key "{key}"')
 
 
 def _with_nulls(texts: list[str | None]) -> list[str | None]:
