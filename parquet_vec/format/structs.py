@@ -37,6 +37,11 @@ class IntType(Struct):
     is_signed: bool = field(2, BOOL, True)
 
 
+class SpatialType(Struct):
+    crs: bytes = field(1, BINARY, b"")
+    algorithm: int = field(2, I32, 0)
+
+
 class LogicalType(Struct):
     string: Empty | None = field(1, Empty)
     map: Empty | None = field(2, Empty)
@@ -52,6 +57,9 @@ class LogicalType(Struct):
     bson: Empty | None = field(13, Empty)
     uuid: Empty | None = field(14, Empty)
     float16: Empty | None = field(15, Empty)
+    variant: Empty | None = field(16, Empty)
+    geometry: SpatialType | None = field(17, SpatialType)
+    geography: SpatialType | None = field(18, SpatialType)
 
 
 class SchemaElement(Struct):
