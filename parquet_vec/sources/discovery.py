@@ -108,12 +108,13 @@ class _Locator:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
         if self._filesystem is None and not is_url(path):
             return LocalFolders(), with_slashes(os.path.expanduser(path))
-        from parquet_vec.storage.stores import resolve, store_for
+        from parquet_vec.storage.locations import resolve
+        from parquet_vec.storage.stores import store_for
 
         filesystem, within = resolve(path, self._filesystem, self._options)
         if path.endswith("/") and _WILDCARD.search(within):
             within = _as_root(within)  # fsspec drops the slash
-        if type(filesystem).__module__ == "fsspec.implementations.local":
+        if filesystem is None:
             return LocalFolders(), within
         if id(filesystem) not in self.remote:
             # fsspec keeps listings for as long as the process lives, and a stale one would lose files.

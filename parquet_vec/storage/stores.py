@@ -8,9 +8,11 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from parquet_vec.storage.redaction import guarded, redact
+from parquet_vec.storage.retries import with_retries
 from parquet_vec.system.platform import at_fork
 
 T = TypeVar("T")
@@ -22,7 +24,7 @@ _VERSION_FIELDS = (
 )  # fmt: skip
 # These share one connection, file position or cache file between their calls.
 _SINGLE_THREADED = {"ftp", "sftp", "tar", "libarchive", "blockcache", "filecache", "simplecache"}
-_ATTEMPTS = 3
+_STALL_SECONDS = 15  # as in s3fs
 _one_at_a_time = threading.RLock()
 
 
@@ -92,10 +94,14 @@ class Store:
         return redact(self.filesystem.unstrip_protocol(path))
 
     def call(self, path: str, request: Callable[[Any], T]) -> T:
-        """Return `request(filesystem)`; an error names `path` and no credential."""
+        """Return `request(filesystem)`, repeated if the store falters. An error names no credential."""
         filesystem = self.filesystem
-        with _one_at_a_time if self._is_single_threaded else nullcontext():
-            return guarded(lambda: request(filesystem), self.name_of(path), filesystem.storage_options)
+
+        def attempt() -> T:
+            with _one_at_a_time if self._is_single_threaded else nullcontext():
+                return request(filesystem)
+
+        return guarded(lambda: with_retries(attempt), self.name_of(path), filesystem.storage_options)
 
     def look_up(self, path: str) -> dict[str, Any]:
         """A path's details as they are now, whatever the filesystem has cached."""
@@ -121,14 +127,8 @@ class _RangeStore(Store):
     """A store asked with a Range header. fsspec's `cat_file` drops the headers that vouch for the answer."""
 
     def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
-        from aiohttp import ClientConnectionError, ClientPayloadError
         from fsspec.asyn import sync
 
-        for _ in range(_ATTEMPTS - 1):
-            try:
-                return sync(filesystem.loop, self._request, filesystem, path, start, stop)
-            except (ClientConnectionError, ClientPayloadError):
-                continue  # busy stores drop a connection now and then
         return sync(filesystem.loop, self._request, filesystem, path, start, stop)
 
     async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
@@ -138,8 +138,17 @@ class _RangeStore(Store):
 class _HttpStore(_RangeStore):
     has_directories = False
 
+    def look_up(self, path: str) -> dict[str, Any]:
+        from fsspec.asyn import sync
+
+        def request(filesystem: Any) -> dict[str, Any]:
+            # The blocking `info` would take the time-out for its own.
+            return sync(filesystem.loop, partial(filesystem._info, path, **_stall_limit(filesystem)))
+
+        return self.call(path, request)
+
     async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
-        options = dict(filesystem.kwargs)
+        options = {**filesystem.kwargs, **_stall_limit(filesystem)}
         wanted = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
         options["headers"] = {**options.get("headers", {}), **wanted}
         session = await filesystem.set_session()
@@ -147,6 +156,19 @@ class _HttpStore(_RangeStore):
             response.raise_for_status()
             size = _object_size(response.headers.get("Content-Range"), response.content_length, start, stop)
             return await response.read(), Version.of(size, response.headers)
+
+
+def _stall_limit(filesystem: Any) -> dict[str, Any]:
+    """A time-out for a silent server, unless the user has set one. aiohttp's own is five minutes in all."""
+    from aiohttp import ClientTimeout
+    from fsspec.implementations.http import get_client
+
+    if (
+        "timeout" in {**filesystem.kwargs, **filesystem.client_kwargs}
+        or filesystem.get_client is not get_client
+    ):
+        return {}
+    return {"timeout": ClientTimeout(total=300, sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)}
 
 
 class _S3Store(_RangeStore):
@@ -182,7 +204,7 @@ def _inherits(filesystem: Any, method: str) -> bool:
 
 
 def _protocols(filesystem: Any) -> set[str]:
-    protocol = type(filesystem).protocol
+    protocol = filesystem.protocol
     return {protocol} if isinstance(protocol, str) else set(protocol)
 
 
@@ -198,19 +220,3 @@ def store_for(filesystem: Any) -> Store:
     if library == "fsspec.implementations.http":
         return _HttpStore(filesystem)
     return _S3Store(filesystem) if library == "s3fs.core" else Store(filesystem)
-
-
-def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None) -> tuple[Any, str]:
-    """The filesystem given, or else the one that the URL names, and the path within it."""
-    try:
-        import fsspec
-    except ImportError:
-        raise ImportError('URLs and filesystems need the "remote" extra: pip install ".[remote]"') from None
-    if filesystem is None:
-        options = storage_options or {}
-        return guarded(lambda: fsspec.url_to_fs(url, **options), redact(url), options)
-    if not isinstance(filesystem, fsspec.AbstractFileSystem):
-        raise TypeError(f"filesystem must be an fsspec filesystem, not {type(filesystem).__name__}")
-    if storage_options:
-        raise ValueError("give filesystem or storage_options, not both")
-    return filesystem, filesystem._strip_protocol(url)

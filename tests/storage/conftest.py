@@ -50,14 +50,16 @@ class _Handler(BaseHTTPRequestHandler):
         data = server.files.get(self.path.partition("?")[0])
         fault = server.fault() if span else server.look_up_status
         if data is None or isinstance(fault, int):
-            return self._send(fault or 404, b"refused", {})
+            return self._send(fault or 404, b"refused", server.refusal_headers)
         headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'} if self.command in server.tagged else {}
         if span is None or fault == "ignore range":
             return self._send(200, data, headers)
         start, stop = (0, span[1] - span[0]) if fault == "other range" else span
         body = data[start : stop - (fault == "short")]
         headers["Content-Range"] = f"bytes {start}-{start + len(body) - 1}/{len(data)}"
-        self._send(206, body, headers, hang_up=fault == "hang up")
+        self._send(206, body, headers, hang_up=fault in ("hang up", "stall"))
+        if fault == "stall":
+            self.rfile.read()  # until the client gives up
 
     do_HEAD = do_GET
 
@@ -83,7 +85,7 @@ class WebServer(ThreadingHTTPServer, Logged):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.requests = {}, []
         self.fault, self.look_up_status = lambda: None, None
-        self.options, self.tagged = None, ["GET", "HEAD"]
+        self.options, self.tagged, self.refusal_headers = None, ["GET", "HEAD"], {}
 
     def put(self, name, data):
         self.files[f"/{name}"] = data
@@ -94,6 +96,14 @@ class WebServer(ThreadingHTTPServer, Logged):
 
     def handle_error(self, *_):
         """A client that refuses a response hangs up in the middle of it."""
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds of each back-off, which is noted and not waited for."""
+    noted = []
+    monkeypatch.setattr("parquet_vec.storage.retries._sleep", noted.append)
+    return noted
 
 
 @pytest.fixture

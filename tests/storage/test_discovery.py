@@ -117,7 +117,7 @@ def test_a_list_may_mix_paths_buffers_and_file_objects(disk):
 def test_wrong_arguments(memory):
     with pytest.raises(TypeError, match="not int"):
         find_files(3)
-    with pytest.raises(TypeError, match="fsspec filesystem"):
+    with pytest.raises(TypeError, match="fsspec or pyarrow filesystem"):
         find_files("a", "s3")
     with pytest.raises(ValueError, match="not both"):
         find_files("a", memory, {"anon": True})
