@@ -20,4 +20,5 @@ def test_a_dataset_is_read_in_every_way(years):
     assert dataset.read(filters=[("x", "<", 5)]).to_pydict() == {"x": [2, 3, 4]}
     assert dataset.head(3).to_pydict() == {"x": [2, 3, 4]}
     assert dataset.count_rows() == 4
-    assert [duckdb.sql("select sum(x) from dataset").fetchone() for _ in range(2)] == [(14,), (14,)]
+    for _ in range(2):
+        assert duckdb.sql("select sum(x) from dataset").fetchall() == [(14,)]
