@@ -2,34 +2,47 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
-_SHAPE = "filters are a list of (column, op, value), or a list of such lists"
+_SHAPE = "filters are a list of (column, op, value), a list of such lists, or a pyarrow expression"
 
 
 class Condition(NamedTuple):
-    """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a tuple."""
+    """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a tuple.
+
+    A translated predicate may also have `not <` and the like, which a NaN passes.
+    """
 
     column: str
     op: str
     value: Any
 
 
-def parse_filters(filters: Any) -> list[list[Condition]]:
-    """Return the filters as an OR of ANDs, or an empty list if there is no filter."""
+class ArrowExpression(NamedTuple):
+    """A `pyarrow.compute` expression among conditions. It is translated once the columns' types are known."""
+
+    expression: Any
+    column: None = None
+
+
+def parse_filters(filters: Any) -> list[list[Any]]:
+    """Return the filters as an OR of ANDs, or an empty list if there is no filter. It may be done twice."""
     if filters is None:
         return []
+    if isinstance(filters, getattr(sys.modules.get("pyarrow._compute"), "Expression", ())):
+        return [[ArrowExpression(filters)]]
     items = _sequence(filters)
     if _is_condition(items):
         raise TypeError(f"{_SHAPE}; write [{tuple(items)!r}]")
     if all(map(_is_condition, items)):
         return [[_condition(item) for item in items]] if items else []
     if any(map(_is_condition, items)):
-        raise TypeError(f"{_SHAPE}, but not a mix of both")
+        raise TypeError(f"{_SHAPE}, but not a mix of them")
     if not all(map(_sequence, items)):
         raise ValueError("filters hold an empty list of conditions")
     return [[_condition(item) for item in group] for group in items]
@@ -42,10 +55,13 @@ def _sequence(given: Any) -> list[Any] | tuple[Any, ...]:
 
 
 def _is_condition(item: Any) -> bool:
-    return isinstance(item, list | tuple) and len(item) > 0 and isinstance(item[0], str)
+    is_sequence = isinstance(item, list | tuple) and len(item) > 0
+    return is_sequence and (isinstance(item[0], str) or isinstance(item, ArrowExpression))
 
 
-def _condition(item: Any) -> Condition:
+def _condition(item: Any) -> Condition | ArrowExpression:
+    if isinstance(item, Condition | ArrowExpression):
+        return item
     if not _is_condition(item) or len(item) != 3:
         raise TypeError(f"{_SHAPE}; got {item!r}")
     column, op, value = item

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -31,8 +32,17 @@ _PAST_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 _MAX_EXPONENT = 400  # past every float and decimal, at either end
 
 
+@dataclass(frozen=True)
+class Nanoseconds:
+    """Another library's date, time or duration, as a count. Whoever makes one has checked its zone."""
+
+    count: int
+
+
 def exact_value(value: Any, type: DataType) -> Number | bytes:
     """The value that a literal means. Raise `TypeError` or `ValueError`, saying what to write, if none."""
+    if isinstance(value, Nanoseconds):
+        return _ratio(value.count, _DAY if type.kind == "date" else NANOSECONDS[type.unit])
     match type.kind:
         case "bool" | "int" | "uint":
             return _number(value)

@@ -15,6 +15,7 @@ from parquet_vec.filters import evaluation
 from parquet_vec.filters.conditions import Condition, are_integers
 from parquet_vec.filters.domains import Integers, domain_of
 from parquet_vec.filters.literals import exact_value
+from parquet_vec.filters.translation import OPPOSITE
 from parquet_vec.format.types import DataType
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -74,6 +75,23 @@ class Comparison(Predicate):
         return self._holds(low if self._is_upper_bound else high, key)
 
 
+class Complement(Predicate):
+    """The floats that fail a comparison with a number: those that pass its opposite, and NaN."""
+
+    matches_nan = True
+
+    def __init__(self, failed: Predicate, opposite: Predicate) -> None:
+        super().__init__(failed.column, failed.type)
+        self._failed, self._opposite = failed, opposite
+
+    def evaluate(self, vector: Any) -> np.ndarray:
+        found = self._failed.evaluate(vector)
+        return np.logical_not(found, out=found)
+
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        return self._opposite.may_match_between(low, high)
+
+
 class Membership(Predicate):
     """The values among `keys`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
 
@@ -110,6 +128,8 @@ def bind(condition: Condition, type: DataType) -> Predicate:
         return Constant(column, type, values=op == "is", nulls=op == "is")
     if op in ("is", "is not"):
         return Constant(column, type, values=op == "is not", nulls=op == "is")
+    if (failed := op.removeprefix("not ")) != op and failed in ORDERINGS:
+        return Complement(*[bind(Condition(column, own, value), type) for own in (failed, OPPOSITE[failed])])
     is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
     if is_list and type.kind in ("int", "uint") and are_integers(value):
         keys, with_nan = cast(Integers, domain_of(type)).keys(value), False

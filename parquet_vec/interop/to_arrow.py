@@ -30,6 +30,13 @@ def to_arrow(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> 
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, metadata or None))
 
 
+def to_arrow_schema(schema: Schema) -> Any:
+    """The `pyarrow.Schema` of such a table."""
+    pa, dialect = require("pyarrow"), stored_dialect(schema)
+    fields = [_named(_target(field, dialect)[1], field.name) for field in schema]
+    return pa.schema(fields, schema_metadata(schema.metadata) or None)
+
+
 def stored_dialect(schema: Schema) -> PyarrowDialect:
     """The dialect that follows the schema's embedded Arrow schema, if it has one."""
     try:
@@ -44,17 +51,21 @@ def arrow_column(field: Field, vector: ColumnVector, dialect: PyarrowDialect) ->
 
     if field.type is not vector.type:
         field = replace(field, type=vector.type)
-    try:
-        target = dialect.column(field)
-        arrow_field = import_field(target)
-    except Exception:  # the hint is broken, or an extension type's own code refuses it
-        target = PyarrowDialect().column(field)
-        arrow_field = import_field(target)
+    target, arrow_field = _target(field, dialect)
     with suppress(LayoutOverflowError):
         chunks = [import_array(chunk, target) for chunk in _chunks(vector, target)]
         return _named(arrow_field, field.name), chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks)
     target = LargeDialect().column(field)
     return _named(import_field(target), field.name), import_array(column_array(vector, target), target)
+
+
+def _target(field: Field, dialect: PyarrowDialect) -> tuple[ArrowField, Any]:
+    try:
+        target = dialect.column(field)
+        return target, import_field(target)
+    except Exception:  # the hint is broken, or an extension type's own code refuses it
+        target = PyarrowDialect().column(field)
+        return target, import_field(target)
 
 
 def _named(arrow_field: Any, name: str) -> Any:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.filters.conditions import Condition
+from parquet_vec.filters.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.plan.projection import Output, Projection
+from parquet_vec.plan.remainder import Remainder
 from parquet_vec.vectors.base import ColumnVector
 
 
@@ -40,12 +41,14 @@ class ColumnTest(NamedTuple):
 
 
 class FilterPlan:
-    """`conjunctions` is an OR of ANDs, and `outputs` has each of their columns once."""
+    """`conjunctions` is an OR of ANDs, whose rows `remainders` then sift. `outputs` are all their columns."""
 
-    def __init__(self, conditions: list[list[Condition]], projection: Projection) -> None:
+    def __init__(self, filters: list[list[Any]], projection: Projection, column_names: list[str]) -> None:
+        conditions, expressions = translate_filters(filters, partial(_type_at, projection, column_names))
+        self.remainders = [Remainder(own, projection, column_names) for own in expressions]
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
         outputs = {name: projection.output(name) for name in names}
-        self.outputs = list(outputs.values())
+        self.outputs = [*outputs.values(), *(output for own in self.remainders for output in own.outputs)]
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
             tests: dict[str, ColumnTest] = {}
@@ -57,6 +60,14 @@ class FilterPlan:
                     own = test.narrower.setdefault(stored.bits, ColumnTest(output, [], {}))
                     own.predicates.append(bind(rounded(condition, stored), type))
             self.conjunctions.append(list(tests.values()))
+
+
+def _type_at(projection: Projection, column_names: list[str], path: tuple[str, ...]) -> DataType | None:
+    """A field's type, unless its names joined by dots would mean something else."""
+    name = ".".join(path)
+    if len(path) > 1 and (name in column_names or name.count(".") >= len(path)):
+        return None
+    return projection.output(name).field.type
 
 
 def _narrower_floats(output: Output) -> set[DataType]:

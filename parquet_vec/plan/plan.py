@@ -45,7 +45,9 @@ class Plan:
         self.outputs = self.projection.outputs()
         self.index_outputs: list[Output] = []
         """The other columns of the index that pandas saved. A table keeps them aside for `to_pandas`."""
-        self.filter = FilterPlan(options.filters, self.projection) if options.filters else None
+        self.filter = (
+            FilterPlan(options.filters, self.projection, file_set.names) if options.filters else None
+        )
         self.parts, self.source_rows = whole_parts(file_set, options.row_groups)
         self.rows = None if options.rows is None else self._wanted_rows()
         self.metadata = file_set.metadata

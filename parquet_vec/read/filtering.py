@@ -19,6 +19,7 @@ from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.matching import passing_rows
+from parquet_vec.read.sifting import sifted
 from parquet_vec.read.table_scan import group_by_forms
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
@@ -34,7 +35,7 @@ class RowFilter:
             workers,
             plan.file_set.files,
         )
-        outputs = plan.filter.outputs
+        outputs, self._remainders = plan.filter.outputs, plan.filter.remainders
         self._forms = {
             id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own
         }
@@ -60,6 +61,8 @@ class RowFilter:
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())
+        for remainder in self._remainders:
+            matching = sifted(matching, remainder, self._workers)
         workspace.stats.row_groups_skipped += len(parts) - len(decoded_parts)
         return matching
 
