@@ -3,6 +3,7 @@
 from bench.cases.case import Case
 from bench.cases.files import LINEITEM, MILLION, MIXED, PLAIN, TINY_GROUPS, UNCOMPRESSED, classic_twelve
 from bench.contenders import streams, tpch
+from bench.contenders.command_line import cat
 from bench.contenders.startup import startup
 from bench.data.files import Random, Tpch
 from bench.measure.floor import floor
@@ -31,6 +32,8 @@ CASES = [
     Case("rows/iter-rows", [Random(MIXED, 30_000)], streams.rows, target="other-results"),
     Case("memory/5-to-500-mb-row-group", [_one_row_group(5), _one_row_group(500)], contenders=None),
     *[Case(f"tpch/{name}", [LINEITEM, Tpch("orders")], tpch.query, {"name": name}) for name in tpch.QUERIES],
+    Case("cat/lineitem-as-csv", [Tpch(factor=0.5)], cat, {"format": "csv"}, rounds=3),
+    Case("cat/mixed-as-json", [Random(MIXED, 2 * MILLION)], cat, {"format": "json"}, rounds=3),
     Case("start-up/empty-cache", [_SMALL], startup, {"cold": True}, rounds=1),
     Case("start-up/filled-cache", [_SMALL], startup, {"cold": False}),
 ]

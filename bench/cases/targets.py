@@ -33,6 +33,7 @@ TARGETS = {
     "modes": Target("Merging dictionaries, against rehashing"),
     "checks": Target("Our checks on, against one of them off"),
     "start-up": Target("A whole process with one small read, against pyarrow"),
+    "cat": Target("A whole process that prints CSV or JSON Lines, against Polars", 0.5, 0.5),
     "memory": Target("Growth of a stream's peak memory"),
     "file": Target("Your files"),
 }

@@ -1,22 +1,67 @@
-"""The arguments that several commands take."""
+"""The arguments that several commands take. A source may be standard input, or any other pipe."""
 
-from typing import Annotated
+from __future__ import annotations
 
-from typer import Argument, Option
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
 
-OneFile = Annotated[str, Argument(metavar="FILE", help="A path or URL.")]
-Source = Annotated[str, Argument(metavar="SOURCE", help="A file, directory, glob or URL.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Columns = Annotated[
-    list[str] | None,
-    Option("--columns", "-c", metavar="NAMES", help="Column names, with commas between. May be repeated."),
-]
-Filters = Annotated[
-    list[str] | None,
-    Option(
-        "--filter",
-        "-f",
-        metavar="TEST",
-        help="Such as 'fare > 50', 'city in Oslo,Lima' or 'tip is not null'. Repeat it for AND.",
-    ),
-]
+import click
+
+
+def _one_source(context: click.Context, _: object, given: str) -> Any:
+    if given == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise click.UsageError("name a file, or send one to standard input")
+        stream = sys.stdin.buffer
+        return stream if stream.seekable() else _copy_of(stream, "<stdin>", context)
+    if "://" not in given and Path(given).is_fifo():
+        with open(given, "rb") as pipe:
+            return _copy_of(pipe, given, context)
+    return given
+
+
+def _copy_of(pipe: BinaryIO, name: str, context: click.Context) -> BinaryIO:
+    """A file's footer comes last, so a pipe is read to its end first. The copy is on disk, to save memory."""
+    copy: Any = context.with_resource(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(pipe, copy)
+    copy.raw.name = name  # for errors
+    return copy
+
+
+def _each_source(context: click.Context, parameter: object, given: Sequence[str]) -> list[Any]:
+    found = {name: _one_source(context, parameter, name) for name in dict.fromkeys(given or "-")}
+    return [found[name] for name in given or "-"]
+
+
+def _all_sources(context: click.Context, parameter: object, given: Sequence[str]) -> Any:
+    """A lone source is not put in a list, in which a file would get the Hive keys of the folders above it."""
+    found = _each_source(context, parameter, given)
+    return found if len(found) > 1 else found[0]
+
+
+file_argument = click.argument("file", default="-", callback=_one_source)
+source_argument = click.argument("source", nargs=-1, callback=_all_sources)
+sources_argument = click.argument("sources", metavar="[SOURCE]...", nargs=-1, callback=_each_source)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+rows_option = click.option(
+    "--rows", "-n", "wanted", type=click.IntRange(1), default=10, metavar="N", help="How many rows."
+)
+columns_option = click.option(
+    "--columns",
+    "-c",
+    multiple=True,
+    metavar="NAMES",
+    help="Column names, with commas between. May be repeated.",
+)
+filters_option = click.option(
+    "--filter",
+    "-f",
+    "filters",
+    multiple=True,
+    metavar="TEST",
+    help="Such as 'fare > 50', 'city in Oslo,Lima' or 'tip is not null'. Repeat it for AND.",
+)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Exit
+import click
+from click.exceptions import Exit
 
-from parquet_vec.cli.arguments import AsJson
-from parquet_vec.cli.output import json_line, progress_bar, write
+from parquet_vec.cli.arguments import json_option, sources_argument
+from parquet_vec.cli.formats import json_line
+from parquet_vec.cli.output import progress_bar, write
 from parquet_vec.errors import ParquetError, printable
 from parquet_vec.inspect.damage import find_damage
 from parquet_vec.options import DEFAULTS
@@ -34,10 +36,10 @@ class _Verdict:
         return {"file": self.file, "ok": not problems, "rows": self.rows, "problems": problems}
 
 
-def check(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, directories, globs or URLs.")],
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@sources_argument
+@json_option
+def check(sources: list[Any], as_json: bool) -> None:
     """Decode everything, and name each damaged page."""
     files = [found.source for source in sources for found in find_files(source, None, None)]
     with progress_bar() as bar:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from typer import BadParameter
+from click import BadParameter
 
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.filters.predicate import ORDERINGS

@@ -1,12 +1,13 @@
 """`schema`, `meta` and `pages`, which decode no values."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument
+import click
 
-from parquet_vec.cli.arguments import AsJson, OneFile, Source
-from parquet_vec.cli.output import Number, json_line, write, write_records
+from parquet_vec.cli.arguments import file_argument, json_option, source_argument
+from parquet_vec.cli.formats import Number, json_line
+from parquet_vec.cli.output import write, write_records
 from parquet_vec.cli.values import json_value
 from parquet_vec.errors import printable
 from parquet_vec.inspect.metadata import FileMetaData
@@ -20,7 +21,10 @@ from parquet_vec.stats import ReadStats
 _NAMES_IN_A_NOTE = 5
 
 
-def schema(source: Source, as_json: AsJson = False) -> None:
+@click.command()
+@source_argument
+@json_option
+def schema(source: Any, as_json: bool) -> None:
     """Show the columns and their types."""
     outputs = Projection(open_file_set(source, DEFAULTS, ReadStats()), DEFAULTS, {}).outputs()
     fields = [output.field for output in outputs]
@@ -31,10 +35,13 @@ def schema(source: Source, as_json: AsJson = False) -> None:
         write_records(columns)
 
 
-def meta(path: OneFile, as_json: AsJson = False) -> None:
+@click.command()
+@file_argument
+@json_option
+def meta(file: Any, as_json: bool) -> None:
     """Show the footer; with --json, all of it."""
-    with ParquetFile(path) as file:
-        metadata = file.metadata
+    with ParquetFile(file) as opened:
+        metadata = opened.metadata
     pairs = {json_value(key): json_value(value) for key, value in (metadata.metadata or {}).items()}
     if as_json:
         write([json_line({**_as_json(metadata.to_dict()), "metadata": pairs})])
@@ -52,14 +59,17 @@ def meta(path: OneFile, as_json: AsJson = False) -> None:
     write_records([_row_group(metadata, number) for number in range(metadata.num_row_groups)])
 
 
-def pages(
-    path: OneFile,
-    column: Annotated[str | None, Argument(metavar="[COLUMN]", help="List this column's pages.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show why a file is big or slow: sizes, encodings, indexes."""
-    with ParquetFile(path) as file:
-        found: list[Any] = file.column_sizes() if column is None else file.pages(column)
+@click.command()
+@file_argument
+@click.argument("column", required=False)
+@json_option
+def pages(file: Any, column: str | None, as_json: bool) -> None:
+    """Show why a file is big or slow: sizes, encodings, indexes.
+
+    With a COLUMN, list its pages.
+    """
+    with ParquetFile(file) as opened:
+        found: list[Any] = opened.column_sizes() if column is None else opened.pages(column)
     if as_json:
         write([json_line([record._asdict() for record in found])])
     elif column is None:

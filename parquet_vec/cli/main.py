@@ -4,30 +4,39 @@ from __future__ import annotations
 
 import sys
 
-import typer
+import click
 
+from parquet_vec import __version__
 from parquet_vec.cli import check, describe, rows, warmup
 from parquet_vec.errors import ParquetError, printable
 
-app = typer.Typer(help="Look inside Parquet files.", add_completion=False, rich_markup_mode=None)
-for _command in (
-    describe.schema,
-    describe.meta,
-    rows.head,
-    rows.cat,
-    describe.pages,
-    check.check,
-    warmup.warmup,
-):
-    app.command()(_command)
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[
+        describe.schema, describe.meta, describe.pages, rows.head, rows.tail, rows.cat, rows.count,
+        check.check, warmup.warmup,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)  # fmt: skip
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def _app() -> None:
+    """Look inside Parquet files.
+
+    A FILE is a path, a URL, or - for standard input, which is the default. A SOURCE may also be a directory
+    or a quoted glob, and several are read as one table.
+    """
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. The status is 2 for wrong usage, and 1 for any other failure."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return typer.main.get_command(app)(arguments or ["--help"], "parquet-vec", standalone_mode=False) or 0
-    except typer.TyperException as error:
+        return _app(arguments or ["--help"], "parquet-vec", standalone_mode=False) or 0
+    except click.Abort:
+        return _INTERRUPTED
+    except click.ClickException as error:
         return _fail(error.format_message(), error.exit_code)
     except KeyError as error:
         return _fail(str(error.args[0]))

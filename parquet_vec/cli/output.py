@@ -1,73 +1,49 @@
-"""Tables, JSON, CSV and progress bars, in which text from a file stays text."""
+"""Lines, tables and progress bars, in which text from a file stays text."""
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import shutil
 import sys
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+from click.exceptions import Exit
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.progress import Progress
 
+from parquet_vec.cli.formats import Number, json_line
 from parquet_vec.errors import printable
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 _GAP = "  "
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-
-
-class Number(str):
-    """A number that is kept as its digits, since a float cannot hold it: a decimal, NaN or an infinity."""
+_NARROWEST_CUT = 36  # a UUID or a timestamp stays whole
 
 
 def write(lines: Iterable[str]) -> None:
-    """Print lines. If their reader has gone, as after `| head`, end the command quietly."""
+    """Print lines, as UTF-8."""
+    write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+
+def write_bytes(data: bytes | memoryview) -> None:
+    """Print bytes. If their reader has gone, as after `| head`, end the command quietly."""
     try:
-        sys.stdout.writelines(f"{line}\n" for line in lines)
-        sys.stdout.flush()
+        while data:  # with `python -u`, a write may take only a part
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
-        raise typer.Exit from None
+        raise Exit from None
 
 
 def progress_bar() -> Progress:
     """A bar on stderr, if that is a terminal. It leaves no trace."""
+    from rich.console import Console  # slow to import, and most commands have no bar
+    from rich.progress import Progress
+
     return Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-
-
-def json_line(value: Any) -> str:
-    """JSON on one line, with an escape for each character that a terminal might act on."""
-    text = _encode(value)
-    return (
-        text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
-    )
-
-
-def csv_line(values: Iterable[Any]) -> str:
-    """A CSV record. Text is always quoted, so that an empty field is a null."""
-    return ",".join(map(_csv_field, values))
-
-
-def _csv_field(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float | Number):
-        return str(value)
-    text = value if isinstance(value, str) else json_line(value)
-    if _FORMULA.match(text):
-        text = f"'{text}"
-    if not text.isprintable():
-        text = printable(text) if sys.stdout.isatty() else _CONTROL.sub(lambda c: printable(c[0]), text)
-    return '"' + text.replace('"', '""') + '"'
 
 
 def write_records(records: Sequence[Mapping[str, Any]]) -> None:
@@ -81,9 +57,15 @@ def _grouped(value: Any) -> Any:
 
 
 def write_table(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> None:
-    """Print aligned columns. On a terminal, those that do not fit go on in further blocks."""
+    """Print aligned columns. On a terminal, long cells are cut, and what is still too wide goes on below."""
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    aligned = [_aligned(name, values, room) for name, values in zip(names, columns, strict=True)]
+    texts = [list(map(_shown, [name, *values])) for name, values in zip(names, columns, strict=True)]
+    widths = [max(map(cell_len, cells)) for cells in texts]
+    cut = _widest_cut(widths, room)
+    aligned = [
+        _aligned(cells, min(width, room if is_numeric else cut), to_right=is_numeric)
+        for cells, width, is_numeric in zip(texts, widths, map(_has_numbers, columns), strict=True)
+    ]
     for number, block in enumerate(_blocks(aligned, room)):
         write([""] if number else [])
         write(_GAP.join(cells).rstrip() for cells in zip(*block, strict=True))
@@ -101,12 +83,28 @@ def _blocks(columns: list[list[str]], room: int) -> Iterator[list[list[str]]]:
     yield block
 
 
-def _aligned(name: str, values: Sequence[Any], room: int) -> list[str]:
-    """The heading, a rule and the cells, all of one width. Numbers go to the right."""
-    cells = [printable(value) if isinstance(value, str) else json_line(value) for value in (name, *values)]
-    cells = [cell if cell_len(cell) <= room else set_cell_size(cell, room - 1) + "…" for cell in cells]
-    width = max(map(cell_len, cells))
+def _shown(value: Any) -> str:
+    return printable(value) if isinstance(value, str) else json_line(value)
+
+
+def _has_numbers(values: Sequence[Any]) -> bool:
+    return any(type(value) in (int, float, Number) for value in values)
+
+
+def _widest_cut(widths: list[int], room: int) -> int:
+    """The greatest width of a cell at which all the columns fit side by side."""
+
+    def total(cut: int) -> int:
+        return sum(min(width, cut) + len(_GAP) for width in widths) - len(_GAP)
+
+    fitting = bisect_right(range(max(widths, default=0) + 1), room, key=total) - 1
+    return min(max(fitting, _NARROWEST_CUT), room)
+
+
+def _aligned(cells: list[str], width: int, to_right: bool) -> list[str]:
+    """The heading, a rule and the cells, all of one width."""
+    cells = [cell if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…" for cell in cells]
     cells.insert(1, "-" * width)
-    if any(type(value) in (int, float, Number) for value in values):
+    if to_right:
         return [" " * (width - cell_len(cell)) + cell for cell in cells]
     return [set_cell_size(cell, width) for cell in cells]

@@ -1,85 +1,135 @@
-"""`head` and `cat`."""
+"""`head`, `tail`, `cat` and `count`."""
 
+import sys
+from collections import deque
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from itertools import islice
+from typing import Any
 
-from typer import BadParameter, Option
+import click
 
-from parquet_vec.cli.arguments import AsJson, Columns, Filters, Source
+from parquet_vec.cli.arguments import (
+    columns_option,
+    filters_option,
+    json_option,
+    rows_option,
+    source_argument,
+)
 from parquet_vec.cli.conditions import Column, parse_condition
-from parquet_vec.cli.output import csv_line, json_line, write, write_table
+from parquet_vec.cli.formats import Csv, JsonLines, json_line
+from parquet_vec.cli.lines import write_rows
+from parquet_vec.cli.output import write, write_table
 from parquet_vec.cli.values import json_values
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import BatchReader
+from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import find_files
 from parquet_vec.sources.file_set import FileSet, open_file_set
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
-from parquet_vec.vectors.python_values import records
 
-_BATCH_SIZE = 4096
+_BATCH_CELLS, _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 1 << 20, 1 << 11, 1 << 15
 
 
-def head(
-    source: Source,
-    count: Annotated[int, Option("--rows", "-n", min=1, metavar="N", help="How many rows.")] = 10,
-    columns: Columns = None,
-    filters: Filters = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@source_argument
+@rows_option
+@columns_option
+@filters_option
+@json_option
+def head(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str], as_json: bool) -> None:
     """Show the first rows as a table."""
-    with _open(source, columns, filters, count, rows=None if filters else slice(count)) as batches:
-        names, batch = batches.schema.names, next(batches, None)
-    if not as_json:
-        write_table(names, list(map(json_values, batch)) if batch else [[]] * len(names))
-    elif batch:
-        _write_json_lines(batch)
+    plan = _plan(source, columns, filters, rows=None if filters else slice(wanted))
+    with BatchReader(plan, wanted, ReadStats()) as batches:
+        _show(batches.schema.names, list(islice(batches, 1)), as_json)
 
 
+@click.command()
+@source_argument
+@rows_option
+@columns_option
+@filters_option
+@json_option
+def tail(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str], as_json: bool) -> None:
+    """Show the last rows as a table."""
+    plan = _plan(source, columns, filters, rows=None if filters else slice(-wanted, None))
+    with BatchReader(plan, max(wanted, _batch_size(plan)), ReadStats()) as batches:
+        last: list[Table] = []
+        for batch in reversed(deque(batches, 2)):
+            if missing := wanted - sum(part.num_rows for part in last):
+                last.insert(0, batch[-missing:])
+        _show(batches.schema.names, last, as_json)
+
+
+@click.command()
+@source_argument
+@columns_option
+@filters_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines, which is the default.")
+@click.option(
+    "--allow-formulas", is_flag=True, help="In CSV, put no ' before text that a spreadsheet would run."
+)
 def cat(
-    source: Source,
-    columns: Columns = None,
-    filters: Filters = None,
-    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON Lines, which is the default.")] = False,
+    source: Any,
+    columns: Sequence[str],
+    filters: Sequence[str],
+    as_csv: bool,
+    as_json: bool,
+    allow_formulas: bool,
 ) -> None:
     """Stream all rows as JSON Lines or CSV."""
     if as_csv and as_json:
-        raise BadParameter("give --csv or --json, not both")
-    with _open(source, columns, filters, _BATCH_SIZE) as batches:
-        if as_csv:
-            write([csv_line(batches.schema.names)])
-        for batch in batches:
-            (_write_csv if as_csv else _write_json_lines)(batch)
+        raise click.UsageError("give --csv or --json, not both")
+    format = Csv(allow_formulas, sys.stdout.isatty()) if as_csv else JsonLines()
+    plan = _plan(source, columns, filters)
+    with BatchReader(plan, _batch_size(plan), ReadStats()) as batches:
+        write(format.heading(batches.schema.names))
+        write_rows(batches, format)
 
 
-def _write_json_lines(batch: Table) -> None:
-    write(map(json_line, records(batch.column_names, list(map(json_values, batch)), batch.num_rows)))
+@click.command()
+@source_argument
+@filters_option
+@json_option
+def count(source: Any, filters: Sequence[str], as_json: bool) -> None:
+    """Count the rows."""
+    rows = read_plan(_plan(source, (), filters, columns=[]), ReadStats()).num_rows
+    write([json_line({"rows": rows} if as_json else rows)])
 
 
-def _write_csv(batch: Table) -> None:
-    write(map(csv_line, zip(*map(json_values, batch), strict=True)))
+def _show(names: Sequence[str], batches: list[Table], as_json: bool) -> None:
+    if as_json:
+        write_rows(batches, JsonLines())
+        return
+    columns: list[list[Any]] = [[] for _ in names]
+    for batch in batches:
+        for column, vector in zip(columns, batch, strict=True):
+            column += json_values(vector)
+    write_table(names, columns)
 
 
-def _open(source: str, columns: Columns, filters: Filters, batch_size: int, **options: Any) -> BatchReader:
+def _batch_size(plan: Plan) -> int:
+    return min(max(_BATCH_CELLS // max(len(plan.schema.names), 1), _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
+
+
+def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
     """The footers are read first, since names and filter values are understood by the schema."""
-    stats = ReadStats()
-    file_set = open_file_set(source, DEFAULTS, stats)
+    file_set = open_file_set(source, DEFAULTS, ReadStats())
     if columns:
         options["columns"] = [name for given in columns for name in _split_names(given, file_set)]
-    options["filters"] = [
-        parse_condition(text, partial(_describe, source, file_set)) for text in filters or ()
-    ]
+    options["filters"] = [parse_condition(text, partial(_describe, source, file_set)) for text in filters]
     options["dictionary_mode"] = "per_batch"
-    return BatchReader(Plan(file_set, DEFAULTS.updated(options)), batch_size, stats)
+    return Plan(file_set, DEFAULTS.updated(options))
 
 
 def _split_names(given: str, file_set: FileSet) -> list[str]:
     return [given] if given in file_set.names else [name.strip() for name in given.split(",")]
 
 
-def _describe(source: str, file_set: FileSet, column: str) -> Column:
+def _describe(source: Any, file_set: FileSet, column: str) -> Column:
     type = Plan(file_set, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
     # The dataset does not keep the directory's value for a file that also stores the key.
     files = find_files(source, None, None) if type.is_text and column in file_set.keys else []

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.cli.output import Number
+from parquet_vec.cli.formats import Number
 from parquet_vec.format.stored_values import NANOSECONDS
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors.python_times import numpy_dtype

@@ -3,13 +3,18 @@
 import pkgutil
 from importlib import import_module
 
+import click
+
 from parquet_vec import kernels
-from parquet_vec.cli.arguments import AsJson
-from parquet_vec.cli.output import json_line, progress_bar, write
+from parquet_vec.cli.arguments import json_option
+from parquet_vec.cli.formats import json_line
+from parquet_vec.cli.output import progress_bar, write
 from parquet_vec.kernels.runtime.jit import Kernel
 
 
-def warmup(as_json: AsJson = False) -> None:
+@click.command()
+@json_option
+def warmup(as_json: bool) -> None:
     """Compile every kernel into the disk cache."""
     from parquet_vec.kernels.runtime.cache import (
         KernelCache,  # imports Numba, which other commands may not need

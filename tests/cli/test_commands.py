@@ -16,6 +16,7 @@ from uuid import UUID
 import pyarrow as pa
 import pytest
 
+import parquet_vec as pv
 from parquet_vec.cli.main import main
 from tests.support.builder import Chunk, build_file, column_file, leaf, list_of, text
 from tests.support.pages import DictionaryPage, Page, dictionary_pages
@@ -100,6 +101,59 @@ def test_head_aligns_wide_characters_and_numbers(run):
     ]
 
 
+@pytest.mark.parametrize("wanted", [1, 7, 5000, 100_000])
+@pytest.mark.parametrize("below", [None, 0, 3, (1 << 16) + 2])
+def test_tail_gives_the_last_matching_rows(run, wanted, below):
+    numbers, filters = range(70_000), [] if below is None else ["-f", f"n < {below}"]
+    lines = run("tail", {"n": numbers}, "--json", "-n", str(wanted), *filters)[1].splitlines()
+    assert lines == [f'{{"n": {n}}}' for n in numbers[:below][-wanted:]]
+
+
+def test_tail_shows_a_table(run):
+    assert run("tail", TRIPS, "-n", "2", "-c", "id")[1].split() == ["id", "--", "3", "4"]
+
+
+def test_count_counts_matching_rows(run):
+    assert run("count", TRIPS) == (0, "4\n", "")
+    assert json_lines(run("count", TRIPS, "-f", "fare > 50", "--json")) == [{"rows": 2}]
+
+
+def test_several_sources_are_one_table(run):
+    Path("g.parquet").write_bytes(write({"x": [2], "y": ["b"]}))
+    assert json_lines(run("cat", {"x": [1]}, "g.parquet")) == [{"x": 1, "y": None}, {"x": 2, "y": "b"}]
+    assert run("count", {"x": [1]}, "g.parquet", "*.parquet")[1] == "4\n"
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["tail", "-n1", "-c", "id", "--json"], '{"id": 4}'),
+        (["count", "-", "f.parquet", "-"], "12"),
+        (["meta"], "rows            4"),
+        (["pages", "-", "id"], "DATA_PAGE"),
+        (["check", "-"], "ok, 4 rows"),
+    ],
+)
+def test_standard_input_is_a_source(tmp_path, monkeypatch, capsys, piped, arguments, shown):
+    monkeypatch.chdir(tmp_path)
+    Path("f.parquet").write_bytes(write(TRIPS))
+    with subprocess.Popen(["cat", "f.parquet"], stdout=subprocess.PIPE) as cat, open("f.parquet") as file:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(cat.stdout) if piped else file)
+        assert main(arguments) == 0
+    assert shown in capsys.readouterr().out
+
+
+def test_a_named_pipe_is_a_source_and_errors_name_it(capsys):
+    with subprocess.Popen(["echo", "not Parquet at all"], stdout=subprocess.PIPE) as echo:
+        assert main(["head", name := f"/dev/fd/{echo.stdout.fileno()}"]) == 1
+    assert f"{name}: this is not a Parquet file" in capsys.readouterr().err
+
+
+def test_the_version_is_the_packages(capsys):
+    assert (main(["--version"]), capsys.readouterr().out) == (0, f"parquet-vec {pv.__version__}\n")
+
+
 def test_head_counts_matching_rows(run):
     assert json_lines(run("head", TRIPS, "-n1", "-c", "id", "-f", "id > 2", "--json")) == [{"id": 3}]
     assert run("head", TRIPS, "-c", "id", "-f", "id > 9") == (0, "id\n--\n", "")
@@ -175,6 +229,7 @@ def test_csv_has_no_live_formula_but_keeps_negative_numbers(run, formula):
         [f"'{formula}", "n", "d"],
         [f"'{formula}", "-1", "-1.5"],
     ]
+    assert run("cat", {formula: [formula]}, "--csv", "--allow-formulas")[1] == f'"{formula}"\n' * 2
 
 
 @pytest.mark.parametrize("command", ["schema", "meta", "head", "cat", "pages"])
@@ -205,6 +260,14 @@ def test_a_wide_table_goes_on_in_blocks_on_a_terminal(tmp_path):
     shown = [line for line in lines if line.startswith("value")]
     assert max(map(len, shown)) <= 40
     assert " ".join(shown).split() == [f"value_{n}" for n in range(10)]
+
+
+def test_long_cells_are_cut_so_that_a_table_fits_the_terminal_but_not_in_a_pipe(run):
+    columns = {"a": ["東" * 200], "n": [Decimal("9" * 70)], "b": ["x" * 200]}
+    assert run("head", columns)[1].splitlines()[2].split() == ["東" * 200, "9" * 70, "x" * 200]
+    shown = on_a_terminal("head", "f.parquet", "-c", "a,b", columns=100).splitlines()
+    assert shown[2:] == ["東" * 24 + "…  " + "x" * 48 + "…"]
+    assert "9" * 70 in on_a_terminal("head", "f.parquet")
 
 
 def test_pages_points_out_fallback_and_missing_indexes(run):
@@ -304,7 +367,7 @@ def test_an_error_is_one_line_on_stderr(run, command, file, arguments, status, m
 
 def test_after_warmup_a_read_compiles_nothing(tmp_path):
     summary = json.loads(subprocess.check_output([COMMAND, "warmup", "--json"]))
-    sources = (Path(__file__).parents[1] / "parquet_vec" / "kernels").glob("*.py")
+    sources = (Path(__file__).parents[2] / "parquet_vec" / "kernels").glob("*.py")
     assert summary["kernels"] >= sum(path.read_text().count("\n@kernel\n") for path in sources)
     (path := tmp_path / "f.parquet").write_bytes(write(TRIPS))
     program = """
@@ -327,6 +390,6 @@ def test_warmup_says_so_if_the_cache_is_not_writable(capsys, monkeypatch):
 
 def test_the_library_does_not_import_the_command_lines_libraries():
     program = "import sys, parquet_vec; print(*sys.modules)"
-    assert not {"typer", "rich"} & set(
+    assert not {"click", "rich"} & set(
         subprocess.check_output([sys.executable, "-c", program], text=True).split()
     )

@@ -1,0 +1,85 @@
+"""Lines of CSV or JSON, from cells that are already text."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import load_i64, load_u8, store_i64, store_u8
+from parquet_vec.kernels.runtime.rows import Row, Rows
+from parquet_vec.kernels.runtime.simd import load_bytes, store_register
+
+_SPACE = 0x20
+PLAIN, PLAIN_BUT_FIRST = 1, 2
+"""A character may be printed as it is anywhere, or only once something other than spaces has come."""
+
+
+class CellColumn(Row):
+    """A column's cells. Each follows the `label`; those that start before `plain_end` go between quotes."""
+
+    text: int
+    starts: int
+    lengths: int
+    plain_end: int
+    label: int
+    label_size: int
+    opening: int
+    opening_size: int
+    closing: int
+    closing_size: int
+
+
+@helper
+def _append(target: int, source: int, size: int) -> int:
+    """Copy between padded buffers, and return where the copy ends."""
+    store_register(target, 0, load_bytes(source))
+    done = 16
+    while done < size:
+        store_register(target + done, 0, load_bytes(source + done))
+        done += 16
+    return target + size
+
+
+@kernel
+def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Output) -> int:
+    """Write each row's cells and then a short `ending`, to a padded buffer. Return the bytes written."""
+    position = target.start
+    for row in range(rows):
+        for column in columns:
+            start = load_i64(column.starts, row)
+            is_plain = 1 if start < column.plain_end else 0
+            position = _append(position, column.label, column.label_size)
+            store_i64(position, 0, column.opening)
+            position += column.opening_size * is_plain
+            position = _append(position, column.text + start, load_i64(column.lengths, row))
+            store_i64(position, 0, column.closing)
+            position += column.closing_size * is_plain
+        for place in range(ending.start, ending.end):
+            store_u8(position, 0, load_u8(place))
+            position += 1
+    return position - target.start
+
+
+@helper
+def _is_plain(position: int, end: int, kinds: int, known: int) -> int:
+    allowed = PLAIN
+    while position < end:
+        code = load_u8(position)
+        position += 1
+        if code >= 0x80:
+            following = 1 if code < 0xE0 else 2 if code < 0xF0 else 3
+            code &= 0x3F >> following
+            for index in range(following):
+                code = code << 6 | load_u8(position, index) & 0x3F
+            position += following
+        if code >= known or not load_u8(kinds, code) & allowed:
+            return 0
+        if code != _SPACE:
+            allowed = PLAIN | PLAIN_BUT_FIRST
+    return 1
+
+
+@kernel
+def find_special(text: Input, offsets: Input, kinds: Input, is_special: Output) -> None:
+    """Mark the values, of padded UTF-8, with a character that `kinds` does not list as plain in its place."""
+    for row in range(is_special.end - is_special.start):
+        start, end = text.start + load_i64(offsets.start, row), text.start + load_i64(offsets.start, row + 1)
+        store_u8(is_special.start, row, 1 - _is_plain(start, end, kinds.start, kinds.end - kinds.start))
