@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from parquet_vec.format.types import DataType
-from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values
+from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values, tensors
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
@@ -186,6 +186,12 @@ class ColumnVector(ABC):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return numpy_values.as_array(self, dtype, copy)
+
+    def __dlpack__(self, **request: Any) -> object:
+        return tensors.export(self, **request)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return tensors.CPU
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         from parquet_vec.interop.capsules import export_vector

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.kernels.compute import bitmap
+from parquet_vec.kernels.compute.take import take_bits
 
 
 def byte_length(bits: int) -> int:
@@ -53,8 +54,10 @@ def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
 
 
 def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The bits at these positions."""
-    return pack((bits[positions >> 3] >> (positions & 7).astype(np.uint8)) & 1)
+    """The bits at some positions, which are checked and contiguous int64s."""
+    taken = np.empty(byte_length(len(positions)), np.uint8)
+    take_bits(bits, positions, taken)
+    return taken
 
 
 def join(parts: list[tuple[np.ndarray | None, int]]) -> np.ndarray | None:

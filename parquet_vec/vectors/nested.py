@@ -9,7 +9,10 @@ import numpy as np
 
 from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.types import DataType
+from parquet_vec.vectors import tensors
 from parquet_vec.vectors.base import ColumnVector, VectorType
+from parquet_vec.vectors.fixed import FixedWidthVector
+from parquet_vec.vectors.runs import Runs
 from parquet_vec.vectors.sharing import read_only
 
 
@@ -17,6 +20,7 @@ class ListVector(ColumnVector):
     """Row `i` is `items[offsets[i]:offsets[i + 1]]`. Offsets are int64 from zero; a null has no items."""
 
     value_type = VectorType.LIST
+    _has_sound_offsets = False
 
     def __init__(
         self, offsets: np.ndarray, items: ColumnVector, type: DataType, validity: np.ndarray | None = None
@@ -31,11 +35,29 @@ class ListVector(ColumnVector):
         return self.__class__(offsets, self.items.between(first, last), self.type, validity)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
-        starts = self.offsets[positions]
-        lengths = self.offsets[positions + 1] - starts
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        items = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return self.__class__(offsets, self.items.take(items), self.type, validity)
+        runs, items = Runs.of_lists(self.checked_offsets(), positions), self.items
+        if isinstance(items, FixedWidthVector) and not items.null_count:
+            taken: ColumnVector = items.around(read_only(runs.copy_from(items.values)), items.type, None)
+        else:
+            taken = items.take(runs.positions())
+        return self.__class__(runs.offsets, taken, self.type, validity)
+
+    def checked_offsets(self) -> np.ndarray:
+        """The offsets as a kernel may take them. Those of a vector that was built by hand may be unsound."""
+        if not self._has_sound_offsets:
+            offsets = np.ascontiguousarray(self.offsets, np.int64)
+            if offsets[0] < 0 or offsets[-1] > self.items.size or (offsets[1:] < offsets[:-1]).any():
+                raise IndexError(f"the offsets do not ascend within the {self.items.size} items")
+            self.offsets, self._has_sound_offsets = read_only(offsets), True
+        return self.offsets
+
+    def to_padded(self, length: int | None = None, fill: Any = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Lists of numbers as a new matrix with `length` columns, and the int64 number of items in each row.
+
+        Longer lists are cut, and shorter ones end in `fill`. By default the longest sets the length.
+        A null list has no items, and a null item becomes `fill`.
+        """
+        return tensors.to_padded(self, length, fill)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.__class__, (self.offsets, self.items, self.type, self.own_validity())

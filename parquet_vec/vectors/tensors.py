@@ -1,0 +1,73 @@
+"""Vectors in the shapes that models take: through DLPack, and as padded matrices."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.format.types import DataType
+from parquet_vec.kernels.compute import take
+from parquet_vec.vectors.runs import row_bytes
+
+CPU = (1, 0)
+"""DLPack's type and number for the device."""
+_NUMBERS = ("bool", "int", "uint", "float")
+
+
+def is_tensor(type: DataType) -> bool:
+    """Whether the values are numbers, or fixed-size lists of them at any depth."""
+    while type.kind == "list" and type.length is not None:
+        type = type.children[0].type
+    return type.kind in _NUMBERS
+
+
+def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **request: Any) -> object:
+    """A DLPack capsule. The first versions cannot mark memory as read-only, so their consumers get a copy."""
+    if not is_tensor(vector.type):
+        advice = "to_padded()" if vector.type.kind == "list" else "to_numpy()"
+        advice = "to_codes()" if vector.type.dictionary else advice
+        raise BufferError(
+            f"DLPack takes numbers and fixed-size lists of them, not {vector.type}; use {advice}"
+        )
+    leaf = vector
+    while not leaf.null_count and leaf.type.kind == "list":
+        leaf = leaf.items
+    if leaf.null_count:
+        raise BufferError("DLPack has no nulls; use to_numpy(null_value=...)")
+    array, knows_read_only = vector.to_numpy(), max_version is not None and max_version[0] >= 1
+    is_shared = np.may_share_memory(array, leaf.values)
+    if copy is False and array.size and not (is_shared and knows_read_only):
+        raise BufferError(f"these {vector.type} values cannot be handed over without a copy")
+    if not knows_read_only:
+        return np.require(array, requirements="WO").__dlpack__(stream=request.get("stream"))
+    return array.__dlpack__(max_version=max_version, copy=copy, **request)
+
+
+def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, np.ndarray]:
+    """See `ListVector.to_padded`."""
+    items, offsets = vector.items, vector.checked_offsets()
+    if not (items.type.dictionary or is_tensor(items.type)):
+        raise TypeError(f"to_padded is for lists of numbers or of dictionary codes, not for {vector.type}")
+    length = int(np.diff(offsets).max(initial=0)) if length is None else operator.index(length)
+    if length < 0:
+        raise ValueError(f"length must not be negative, but is {length}")
+    dtype = items.codes.dtype if items.type.dictionary else items[:0].to_numpy().dtype
+    fill = _exact_fill(fill, dtype)
+    values = items.to_codes(fill) if items.type.dictionary else items.to_numpy(null_value=fill)
+    matrix = np.full((vector.size, length, *values.shape[1:]), fill, dtype)
+    lengths = np.empty(vector.size, np.int64)
+    take.pad_lists(np.ascontiguousarray(values), row_bytes(values), offsets, length, matrix, lengths)
+    return matrix, lengths
+
+
+def _exact_fill(fill: Any, dtype: np.dtype) -> Any:
+    """NumPy would round or wrap one that integers cannot hold."""
+    if not isinstance(fill, int | float | np.integer | np.floating | np.bool_):
+        raise TypeError(f"fill must be a number, not {fill!r}")
+    if dtype.kind != "f":
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if not (low <= fill <= high and int(fill) == fill):
+            raise ValueError(f"fill {fill} does not fit in {dtype}")
+    return dtype.type(fill)
