@@ -14,6 +14,7 @@ from parquet_vec.lazy_dataset import Dataset, dataset
 from parquet_vec.options import ReadOptions
 from parquet_vec.parquet_file import ParquetFile
 from parquet_vec.pool import release_unused
+from parquet_vec.pyarrow_names import ParquetDataset, read_pandas
 from parquet_vec.read.batches import BatchReader
 from parquet_vec.read.splits import Split
 from parquet_vec.stats import ReadStats
@@ -53,6 +54,7 @@ __all__ = [
     "ListVector",
     "LongColumnVector",
     "MapVector",
+    "ParquetDataset",
     "ParquetError",
     "ParquetFile",
     "ReadOptions",
@@ -67,6 +69,7 @@ __all__ = [
     "iter_batches",
     "plan_splits",
     "read_metadata",
+    "read_pandas",
     "read_schema",
     "read_table",
     "release_unused",

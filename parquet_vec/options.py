@@ -12,6 +12,10 @@ from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
 
 DICTIONARY_MODES = ("stable", "per_batch", "aligned")
+_PYARROW_OPTIONS = frozenset([
+    "use_threads", "coerce_int96_timestamp_unit",
+    "use_pandas_metadata", "pre_buffer", "buffer_size", "memory_pool",  # these have no effect here
+])  # fmt: skip
 
 
 class ReadOptions(NamedTuple):
@@ -20,7 +24,7 @@ class ReadOptions(NamedTuple):
     columns: Sequence[str] | None = None
     """Names, in the order wanted; `"a.b"` is a struct's field."""
     filters: Any = None
-    """`(column, op, value)` tuples: a list for AND, or a list of lists for an OR of ANDs."""
+    """`(column, op, value)` tuples: a list for AND, a list of lists for an OR; or a pyarrow expression."""
     rows: Any = None
     """A slice, or row numbers in any order; applied before `filters`."""
     row_groups: Sequence[int] | None = None
@@ -49,7 +53,7 @@ class ReadOptions(NamedTuple):
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
         """These options with others in their place, checked, and with iterators made into lists."""
         changes = {}
-        for name, value in given.items():
+        for name, value in (given if _PYARROW_OPTIONS.isdisjoint(given) else _from_pyarrow(given)).items():
             if name not in self._fields:
                 close = get_close_matches(name, self._fields, n=1)
                 raise TypeError(
@@ -67,6 +71,14 @@ class ReadOptions(NamedTuple):
             both = [ours + theirs for ours in self.filters for theirs in options.filters or [[]]]
             return options._replace(filters=both)
         return options
+
+
+def _from_pyarrow(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options with pyarrow's names translated. Where both are given, ours wins."""
+    own: dict[str, Any] = {} if given.get("use_threads", True) else {"threads": 1}
+    if unit := given.get("coerce_int96_timestamp_unit"):
+        own["int96_unit"] = unit
+    return own | {name: value for name, value in given.items() if name not in _PYARROW_OPTIONS}
 
 
 def _names(option: str, given: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from parquet_vec.format.schema import Schema
@@ -17,10 +17,18 @@ from parquet_vec.storage.source import Reader
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from parquet_vec.inspect.metadata import FileMetaData
     from parquet_vec.inspect.pages import ColumnSize, PageInfo
 
 _ROWS_PER_CONVERSION = 4096
+_AS_OPENED: Any = ...
+"""The default of the options that pyarrow takes by position. None would undo the file's own."""
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not _AS_OPENED}
 
 
 class ParquetFile:
@@ -43,6 +51,11 @@ class ParquetFile:
         return self._file.footer.schema
 
     @property
+    def schema_arrow(self) -> pa.Schema:
+        """The file's columns as a `pyarrow.Schema`."""
+        return self.schema.to_arrow_schema()
+
+    @property
     def metadata(self) -> FileMetaData:
         """The footer: row groups, column chunks and statistics, by pyarrow's names."""
         from parquet_vec.inspect.metadata import FileMetaData
@@ -59,13 +72,32 @@ class ParquetFile:
         """The number of row groups."""
         return self._file.footer.num_row_groups
 
-    def read(self, **options: Any) -> Table:
+    def read(self, columns: Any = _AS_OPENED, **options: Any) -> Table:
         """Read into a `Table`."""
-        return read_plan(self._plan(options), ReadStats())
+        return read_plan(self._plan(options | _given(columns=columns)), ReadStats())
 
-    def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
+    def read_row_group(self, i: int, columns: Any = _AS_OPENED, **options: Any) -> Table:
+        """Read one row group."""
+        return self.read(columns, row_groups=[i], **options)
+
+    def read_row_groups(self, row_groups: Iterable[int], columns: Any = _AS_OPENED, **options: Any) -> Table:
+        """Read these row groups, in this order."""
+        return self.read(columns, row_groups=row_groups, **options)
+
+    def iter_batches(
+        self,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        row_groups: Any = _AS_OPENED,
+        columns: Any = _AS_OPENED,
+        **options: Any,
+    ) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
+        options |= _given(row_groups=row_groups, columns=columns)
         return BatchReader(self._plan(options), batch_size, ReadStats())
+
+    def scan_contents(self, columns: Any = _AS_OPENED, batch_size: int = DEFAULT_BATCH_SIZE) -> int:
+        """Decode the columns, keep nothing, and return the number of rows."""
+        return sum(map(len, self.iter_batches(batch_size, columns=columns)))
 
     def iter_rows(self, batch_size: int = _ROWS_PER_CONVERSION, **options: Any) -> Iterator[dict[str, Any]]:
         """Read as a dict for each row, converting `batch_size` rows at a time."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.errors import printable
@@ -14,7 +14,7 @@ from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.interop.table_array import table_array
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors import display, python_values
-from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.base import ColumnVector, checked_positions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -78,13 +78,38 @@ class Table:
 
     def column(self, key: int | str) -> ColumnVector:
         """The column at a position, or the first one of a name."""
+        return self.columns[self._position(key)]
+
+    def _position(self, key: int | str) -> int:
         if isinstance(key, str):
             if (position := self.schema.position(key)) is None:
                 raise no_such_column(key, self.schema.names)
-            return self.columns[position]
+            return position
         if not -len(self.columns) <= operator.index(key) < len(self.columns):
             raise IndexError(f"position {key} is outside a table of {len(self.columns)} columns")
-        return self.columns[key]
+        return operator.index(key)
+
+    def select(self, columns: Iterable[int | str]) -> Table:
+        """A table of these columns, by name or position. It shares their memory."""
+        if isinstance(columns, str):
+            raise TypeError(f"select takes a list of columns; write [{columns!r}]")
+        positions = list(map(self._position, columns))
+        schema = Schema(map(self.schema.field, positions), self.schema.metadata)
+        return Table(
+            schema, [self.columns[n] for n in positions], self.num_rows, self.stats, self.saved_index
+        )
+
+    def slice(self, offset: int = 0, length: int | None = None) -> Table:
+        """Up to `length` rows from `offset` on. It shares this table's memory."""
+        if offset < 0 or (length or 0) < 0:
+            raise IndexError(f"offset and length must not be negative; got {offset} and {length}")
+        return self[offset : None if length is None else offset + length]
+
+    def take(self, indices: Any) -> Table:
+        """A new table of the rows at these positions, in their order."""
+        rows = checked_positions(indices, self.num_rows)
+        columns = [column.take(rows) for column in self.columns]
+        return Table(self.schema, columns, len(rows), self.stats, self.saved_index.take(rows))
 
     def to_pydict(self) -> dict[str, list[Any]]:
         """A list of Python values for each column."""
@@ -119,16 +144,25 @@ class Table:
 
         return to_arrow(self._arrow_schema(), self.columns, self.num_rows)
 
-    def to_pandas(self, *, nullable_integers: bool = True, copy: bool = True) -> pd.DataFrame:
+    def to_pandas(
+        self,
+        *,
+        nullable_integers: bool = True,
+        copy: bool = True,
+        types_mapper: Callable[[pa.DataType], Any] | None = None,
+    ) -> pd.DataFrame:
         """What `pandas.read_parquet` gives, except that integers with nulls stay exact.
 
         With `nullable_integers=False` they become floats, unless they were saved in a nullable dtype.
         With `copy=False`, numeric columns share the table's memory until pandas copies them on a write.
+        `types_mapper`, such as `pandas.ArrowDtype`, gives a pyarrow type's dtype, or None for the usual.
         """
         require("pandas")
         from parquet_vec.interop.to_pandas import to_pandas
 
-        return to_pandas(self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index)
+        return to_pandas(
+            self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index, types_mapper
+        )
 
     def to_polars(self) -> pl.DataFrame:
         """A Polars DataFrame that shares this table's memory where the layouts agree."""

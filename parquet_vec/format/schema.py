@@ -116,6 +116,15 @@ class Schema:
             self._leaves = [leaf for field in self for leaf in field.leaves()]
         return self._leaves
 
+    def to_arrow_schema(self) -> Any:
+        """The `pyarrow.Schema` that `Table.to_arrow` gives for these columns."""
+        from parquet_vec.interop.to_arrow import to_arrow_schema
+
+        return to_arrow_schema(self)
+
+    def __arrow_c_schema__(self) -> object:
+        return self.to_arrow_schema().__arrow_c_schema__()
+
     def __len__(self) -> int:
         return len(self.names)
 

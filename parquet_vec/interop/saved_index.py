@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parquet_vec.errors import Failure
 from parquet_vec.format.types import Field
 from parquet_vec.vectors.base import ColumnVector
@@ -24,6 +26,11 @@ class SavedIndex(NamedTuple):
         """The index of a slice of the table."""
         labels = [level[rows] for level in self.labels]
         return self._replace(columns=[column[rows] for column in self.columns], labels=labels)
+
+    def take(self, rows: np.ndarray) -> SavedIndex:
+        """The index of the rows at these positions."""
+        labels = [own.start + own.step * rows if isinstance(own, range) else own[rows] for own in self.labels]
+        return self._replace(columns=[column.take(rows) for column in self.columns], labels=labels)
 
 
 NO_INDEX = SavedIndex()

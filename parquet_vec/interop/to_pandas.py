@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,9 +12,11 @@ from pandas.api.internals import create_dataframe_from_blocks
 
 from parquet_vec import pool
 from parquet_vec.format.schema import Schema
+from parquet_vec.format.types import Field
 from parquet_vec.interop.pandas_arrays import indexable, pandas_array
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn, SavedFrame
 from parquet_vec.interop.saved_index import SavedIndex
+from parquet_vec.interop.to_arrow import arrow_column, stored_dialect
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.sharing import unlocked
 
@@ -32,6 +34,7 @@ def to_pandas(
     nullable_integers: bool,
     copy: bool,
     aside: SavedIndex,
+    types_mapper: Callable[[Any], Any] | None = None,
 ) -> Any:
     """A `pandas.DataFrame` of these columns."""
     if aside.failure:
@@ -41,13 +44,15 @@ def to_pandas(
         schema, vectors = Schema([*schema, *aside.fields], schema.metadata), [*vectors, *aside.columns]
     saved, names = SavedFrame(schema.metadata), schema.names
     arrays, levels = [], saved.index_positions(names, bool(aside.labels))
+    dialect = types_mapper and stored_dialect(schema)
     for position, vector in enumerate(vectors):
         vector = vector if vector.capacity is None else vector.take(np.arange(vector.size))
         column = saved.column(names[position])
         if column.is_categorical and schema.field(position).column:  # then the file's own type tells
             column = column._replace(is_categorical=False)
         exact_integers = nullable_integers or (position in levels and bool(aside.labels))  # it may have gaps
-        array = _through_pyarrow(schema, position, vector, column)
+        array = _mapped(schema.field(position), vector, types_mapper, dialect) if types_mapper else None
+        array = _through_pyarrow(schema, position, vector, column) if array is None else array
         arrays.append(pandas_array(vector, column, exact_integers) if array is None else array)
     try:
         named = {names[position]: indexable(arrays[position]) for position in levels}
@@ -61,14 +66,19 @@ def to_pandas(
     return frame
 
 
+def _mapped(field: Field, vector: ColumnVector, types_mapper: Callable[[Any], Any], dialect: Any) -> Any:
+    """The column in the dtype that the user gives for its pyarrow type; None if there is none."""
+    _, array = arrow_column(field, vector, dialect)
+    dtype = types_mapper(array.type)
+    return None if dtype is None else dtype.__from_arrow__(array)
+
+
 def _through_pyarrow(schema: Schema, position: int, vector: ColumnVector, saved: SavedColumn) -> Any:
     """The column in the `ArrowDtype` or third-party dtype that it was saved from; otherwise None."""
     is_arrow_dtype = saved.dtype.endswith("[pyarrow]")
     if not saved.dtype or (saved.dtype.startswith(_BUILT_IN_DTYPES) and not is_arrow_dtype):
         return None
     with suppress(*MISFIT):
-        from parquet_vec.interop.to_arrow import arrow_column, stored_dialect
-
         _, array = arrow_column(schema.field(position), vector, stored_dialect(schema))
         if is_arrow_dtype:
             return pd.arrays.ArrowExtensionArray(array)

@@ -154,12 +154,7 @@ class ColumnVector(ABC):
 
     def take(self, positions: Any) -> Self:
         """A new vector of the rows at these positions, in their order."""
-        positions = np.asarray(positions)
-        if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
-            raise TypeError("positions must be a flat sequence of integers")
-        positions = np.ascontiguousarray(positions, np.int64)
-        if positions.size and not 0 <= positions.min() <= positions.max() < self.size:
-            raise IndexError(f"a position is outside a vector of {self.size} rows")
+        positions = checked_positions(positions, self.size)
         validity = self.validity
         return self._take(positions, None if validity is None else bitmaps.take(validity, positions))
 
@@ -203,3 +198,14 @@ class ColumnVector(ABC):
 
     def _repr_html_(self) -> str:
         return display.vector_html(self)
+
+
+def checked_positions(positions: Any, size: int) -> np.ndarray:
+    """Positions among so many rows, as the array that a gather can trust."""
+    positions = np.asarray(positions)
+    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+        raise TypeError("positions must be a flat sequence of integers")
+    positions = np.ascontiguousarray(positions, np.int64)
+    if positions.size and not 0 <= positions.min() <= positions.max() < size:
+        raise IndexError(f"a position is outside a vector of {size} rows")
+    return positions
