@@ -17,7 +17,7 @@ from parquet_vec.vectors.layout import Layout, layout_of
 
 _TRAITS = (
     "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
-    "stored_type", "logical_type", "may_drop_digits",
+    "stored_type", "logical_type", "may_drop_digits", "julian_zone",
 )  # fmt: skip
 _traits_of = attrgetter(*_TRAITS)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from parquet_vec.encodings.pages import fault_error
 from parquet_vec.errors import LimitExceededError
+from parquet_vec.format import julian
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.types import ColumnDescriptor, DataType
 from parquet_vec.kernels.compute import convert
@@ -52,8 +53,12 @@ def conversion_for(column: ColumnDescriptor) -> Conversion | None:
         return _big_endian_decimals(column.length, type.bits // 8)
     if type.kind == "null":
         return Conversion(_zeros, layout_of(type).width)
-    if column.physical_type is PhysicalType.INT96:
-        return _int96_timestamps(type, column.may_drop_digits)
+    is_int96 = column.physical_type is PhysicalType.INT96
+    from_int96 = _int96_timestamps(type, column.may_drop_digits) if is_int96 else None
+    if column.julian_zone:
+        return _from_julian(type, column.julian_zone, from_int96)
+    if from_int96:
+        return from_int96
     if type.kind in ("int", "uint") and type.bits < 32:
         return _narrow_integers(np.dtype(f"{type.kind[0]}{type.bits // 8}"))
     return None
@@ -70,6 +75,25 @@ def _narrow_integers(dtype: np.dtype) -> Conversion:
         INTS.view(target, count)[:] = INTS.view(stored, count).astype(dtype)
 
     return Conversion(apply, INTS.width)
+
+
+def _from_julian(type: DataType, zone: str, first: Conversion | None) -> Conversion:
+    layout, first_unchanged = layout_of(type), julian.first_unchanged(type)
+
+    def apply(stored: np.ndarray, buffers: Sequence[np.ndarray], count: int, target: np.ndarray) -> None:
+        values = layout.view(target, count)
+        if first:
+            first.apply(stored, buffers, count, target)
+        else:
+            values[:] = layout.view(stored, count)
+        if values.min(initial=0) < first_unchanged:
+            old = np.flatnonzero(values < first_unchanged)
+            counts = values[old].astype(np.int64)
+            values[old] = moved = counts + julian.shifts(counts, type, zone)
+            if moved.max() > 0:  # it has wrapped around
+                raise LimitExceededError(f'a timestamp is out of range in "{type.unit}"')
+
+    return Conversion(apply, layout.width)
 
 
 def _big_endian_decimals(length: int, width: int) -> Conversion:

@@ -9,13 +9,16 @@ from __future__ import annotations
 import math
 
 from parquet_vec.format import types
+from parquet_vec.format.crs import DEFAULT_CRS
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.structs import LogicalType, SchemaElement
-from parquet_vec.format.types import DataType
+from parquet_vec.format.types import WKB, DataType, Extension
 
 MAX_DECIMAL_DIGITS = 76
 _BOOLEAN, _INT32, _INT64, _INT96, _FLOAT, _DOUBLE, _BYTE_ARRAY, _FIXED = map(int, PhysicalType)
 _CONVERTED_DECIMAL = 5
+_EDGES = dict(enumerate(["spherical", "vincenty", "thomas", "andoyer", "karney"]))
+_UNKNOWN_CRS = "srid:0"
 
 _UNANNOTATED = {
     _BOOLEAN: types.BOOL,
@@ -73,7 +76,8 @@ def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
             return _despite_mismatch(annotated, physical), False, None
     except _UnreadableError as error:
         return physical, False, str(error)
-    return annotated, is_known and annotated.kind not in ("interval", "null"), None
+    has_order = annotated.kind not in ("interval", "null") and not annotated.extension
+    return annotated, is_known and has_order, None
 
 
 def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType | None:
@@ -92,6 +96,10 @@ def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType
         if logical.timestamp:
             return DataType("timestamp", 64, unit, "UTC" if time.is_adjusted_to_utc else None)
         return DataType("time", 32 if unit == "ms" else 64, unit)
+    if spatial := logical.geometry or logical.geography:
+        crs = spatial.crs.decode(errors="replace") or DEFAULT_CRS
+        edges = "planar" if logical.geometry else _EDGES.get(spatial.algorithm, "unknown")
+        return DataType("binary", extension=Extension(WKB, None if crs == _UNKNOWN_CRS else crs, edges))
     return _WITHOUT_PARAMETERS.get(next(iter(vars(logical)), ""))
 
 

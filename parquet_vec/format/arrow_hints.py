@@ -5,15 +5,20 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from parquet_vec.format import stored_schema, types
 from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.field_trees import map_flat
+from parquet_vec.format.geo_hints import GeoHints
+from parquet_vec.format.spark_hints import SparkHints
 from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
 from parquet_vec.format.time_zones import time_zone
-from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.types import VARIANT, ColumnDescriptor, DataType, Field, as_variant
 
 _SIXTEEN_BYTES = DataType("fixed_binary", length=16)
+_USUAL_KEYS = {stored_schema.KEY, b"pandas"}
 
 
 class ArrowHints:
@@ -22,9 +27,14 @@ class ArrowHints:
     def __init__(self, metadata: Mapping[bytes, bytes], names: list[str]) -> None:
         self._metadata, self._names = metadata, names
         self._hints: StoredSchema | dict[str, Any] | None = None
+        self._others = None if metadata.keys() <= _USUAL_KEYS else (GeoHints(metadata), SparkHints(metadata))
 
     def apply(self, number: int, field: Field) -> Field:
         """The top-level field of that number, with its time zones, durations, sizes and dictionaries."""
+        if self._others:
+            geo, spark = self._others
+            field = map_flat(field, lambda leaf: geo.for_leaf(spark.for_leaf(leaf)))
+            field = geo.for_column(spark.for_column(field))
         hints = self._hints
         if hints is None:
             hints = self._hints = self._read()
@@ -32,7 +42,7 @@ class ArrowHints:
             return _from_pandas(field, hints[field.name]) if field.name in hints else field
         try:
             stored = hints.field(number)
-            refined = _refine(field, stored)
+            refined = _refine(hints, field, stored)
             return refined if refined is field or stored.name == field.name else field
         except BROKEN:
             return field
@@ -76,11 +86,11 @@ def _from_pandas(field: Field, hint: str | bool) -> Field:
     return field.with_type(type._replace(dictionary=True, ordered=hint))
 
 
-def _refine(field: Field, stored: StoredField) -> Field:
+def _refine(schema: StoredSchema, field: Field, stored: StoredField) -> Field:
     """The field as the stored one describes it; the same object if that changes nothing."""
     if field.type == _SIXTEEN_BYTES and field.column and stored.type_id == stored_schema.INT:
         return _wide_integers(field, field.column, *stored.integer)
-    type = _nested_type(field, stored) if field.type.children else _flat_type(field, stored)
+    type = _nested_type(schema, field, stored) if field.type.children else _flat_type(field, stored)
     return field if type is field.type else field.with_type(type)
 
 
@@ -113,11 +123,15 @@ def _flat_type(field: Field, stored: StoredField) -> DataType:
     return type
 
 
-def _nested_type(field: Field, stored: StoredField) -> DataType:
+def _nested_type(schema: StoredSchema, field: Field, stored: StoredField) -> DataType:
     type, counterparts = field.type, stored.children_for(field)
-    if counterparts is None:
+    if counterparts is None or type.is_variant:  # the format fixes the types inside a variant
         return type
-    children = tuple(map(_refine, type.children, counterparts))
+    if (variant := as_variant(type)) is not type and VARIANT.name.encode() in schema.metadata(
+        stored
+    ).values():
+        return variant  # pyarrow writes no annotation
+    children = tuple(map(partial(_refine, schema), type.children, counterparts))
     if children != type.children:
         type = type._replace(children=children)
     if stored.type_id == stored_schema.FIXED_SIZE_LIST and (size := stored.list_size) > 0:

@@ -10,7 +10,7 @@ from parquet_vec.errors import CorruptFileError, LimitExceededError, Limits
 from parquet_vec.format.annotations import leaf_type
 from parquet_vec.format.enums import OPTIONAL, REPEATED, REQUIRED, PhysicalType
 from parquet_vec.format.structs import SchemaElement
-from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.types import ColumnDescriptor, DataType, Field, as_variant
 
 _MAP, _MAP_KEY_VALUE, _LIST = 1, 2, 3
 _PHYSICAL_TYPES = {int(member): member for member in PhysicalType}
@@ -142,7 +142,8 @@ class SchemaTree:
                 return self._map_type(element, children[0], inner)
             if converted == _LIST or (logical and logical.list):
                 return self._list_type(element, children[0], inner)
-        return self._struct_type(position, inner)
+        struct = self._struct_type(position, inner)
+        return as_variant(struct) if element.logical_type and element.logical_type.variant else struct
 
     def _struct_type(self, position: int, inner: _Place) -> DataType:
         return DataType("struct", children=tuple([self._field(c, inner) for c in self._children[position]]))

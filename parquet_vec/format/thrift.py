@@ -30,6 +30,7 @@ class WireType(NamedTuple):
 
 
 BOOL, I8, I32, I64 = WireType(TType.BOOL), WireType(TType.BYTE), WireType(TType.I32), WireType(TType.I64)
+DOUBLE = WireType(TType.DOUBLE)
 TEXT, BINARY = WireType(TType.STRING, "UTF8"), WireType(TType.STRING, "BINARY")
 
 DECODE_ERRORS = (EOFError, TypeError, ValueError, OverflowError, TException)

@@ -7,12 +7,31 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from parquet_vec.errors import printable
+from parquet_vec.format.crs import crs_name
 from parquet_vec.format.enums import PhysicalType
 
 Kind = Literal[
     "null", "bool", "int", "uint", "float", "decimal", "date", "time", "timestamp", "duration", "interval",
     "string", "json", "binary", "fixed_binary", "uuid", "list", "map", "struct",
 ]  # fmt: skip
+
+
+class Extension(NamedTuple):
+    """What bytes or a group stand for, under the name of Arrow's extension type for it."""
+
+    name: str
+    crs: str | None = None
+    edges: str | None = None
+
+    def __str__(self) -> str:
+        if self.name == VARIANT.name:
+            return "variant"
+        shape = "" if self.name == WKB else f"<{self.name.partition('.')[2]}>"
+        details = printable(f"{crs_name(self.crs)}, {self.edges}")
+        return f"{'geometry' if self.edges == 'planar' else 'geography'}{shape}({details})"
+
+
+VARIANT, WKB = Extension("arrow.parquet.variant"), "geoarrow.wkb"
 
 
 class DataType(NamedTuple):
@@ -34,6 +53,23 @@ class DataType(NamedTuple):
     """Whether the values come as codes into a dictionary."""
     ordered: bool = False
     """Whether that dictionary's order has a meaning."""
+    extension: Extension | None = None
+    """For a variant or a geometry. The other members then describe how it is stored."""
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether this is a VARIANT, which is stored as a struct."""
+        return self.extension == VARIANT
+
+    @property
+    def crs(self) -> str | None:
+        """A geometry's coordinate reference system, as a name or as PROJJSON; None if it is unknown."""
+        return self.extension.crs if self.extension else None
+
+    @property
+    def edges(self) -> str | None:
+        """How a geometry's vertices are joined: `"planar"`, `"spherical"` or a geodesic formula's name."""
+        return self.extension.edges if self.extension else None
 
     @property
     def is_nested(self) -> bool:
@@ -52,6 +88,8 @@ class DataType(NamedTuple):
     def __str__(self) -> str:
         if self.dictionary:
             return f"dictionary<{self.as_values()}{', ordered' if self.ordered else ''}>"
+        if self.extension:
+            return str(self.extension)
         match self.kind:
             case "int" | "uint" | "float":
                 return f"{self.kind}{self.bits}"
@@ -76,6 +114,13 @@ class DataType(NamedTuple):
 NULL, BOOL, STRING, BINARY = DataType("null"), DataType("bool"), DataType("string"), DataType("binary")
 INT32, INT64 = DataType("int", 32), DataType("int", 64)
 FLOAT32, FLOAT64 = DataType("float", 32), DataType("float", 64)
+
+
+def as_variant(struct: DataType) -> DataType:
+    """The struct as a variant, if it has the fields of one; otherwise as it is."""
+    kinds = {child.name: child.type.kind for child in struct.children}
+    has_value = kinds["value"] == "binary" if "value" in kinds else "typed_value" in kinds
+    return struct._replace(extension=VARIANT) if has_value and kinds.get("metadata") == "binary" else struct
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -103,6 +148,8 @@ class ColumnDescriptor:
     """Why the values cannot be read, if their annotation is invalid. The types are then the physical one."""
     may_drop_digits: bool = False
     """Whether the user chose an INT96 column's unit, so that finer digits are dropped and not refused."""
+    julian_zone: str | None = None
+    """The writer's time zone, if the dates or timestamps are stored in Spark's old calendar."""
 
     @property
     def name(self) -> str:

@@ -12,14 +12,31 @@ from parquet_vec.format.enums import Codec, EncodingId, name_of
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.structs import KeyValue
-from parquet_vec.format.thrift import BOOL, I32, I64, Struct, field, list_of
+from parquet_vec.format.thrift import BOOL, DOUBLE, I32, I64, Struct, field, list_of
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.inspect.python_keys import python_value
+
+
+class _BoundingBox(Struct):
+    xmin: float | None = field(1, DOUBLE)
+    xmax: float | None = field(2, DOUBLE)
+    ymin: float | None = field(3, DOUBLE)
+    ymax: float | None = field(4, DOUBLE)
+    zmin: float | None = field(5, DOUBLE)
+    zmax: float | None = field(6, DOUBLE)
+    mmin: float | None = field(7, DOUBLE)
+    mmax: float | None = field(8, DOUBLE)
+
+
+class _GeospatialStatistics(Struct):
+    bbox: _BoundingBox = field(1, _BoundingBox, _BoundingBox())
+    geospatial_types: Sequence[int] = field(2, list_of(I32), ())
 
 
 class _FullMetaData(statistics.MetaDataWithStatistics):
     encodings: Sequence[int] = field(2, list_of(I32), ())
     key_value_metadata: Sequence[KeyValue] = field(8, list_of(KeyValue), ())
+    geospatial_statistics: _GeospatialStatistics | None = field(17, _GeospatialStatistics)
 
 
 class _FullChunk(statistics.ChunkWithStatistics):
@@ -99,14 +116,26 @@ class Statistics(_Record):
         self.logical_type = column.logical_type.as_values()
 
 
+class GeoStatistics(_Record):
+    """A geometry chunk's bounding box, and the WKB codes of its shapes. What is not known is None."""
+
+    _shown = ("geospatial_types", "xmin", "xmax", "ymin", "ymax", "zmin", "zmax", "mmin", "mmax")
+
+    def __init__(self, given: _GeospatialStatistics) -> None:
+        box = given.bbox
+        self.geospatial_types = list(given.geospatial_types) or None
+        self.xmin, self.xmax, self.ymin, self.ymax = box.xmin, box.xmax, box.ymin, box.ymax
+        self.zmin, self.zmax, self.mmin, self.mmax = box.zmin, box.zmax, box.mmin, box.mmax
+
+
 class ColumnChunkMetaData(_Record):
     """Where one leaf of one row group lies, and how it is stored."""
 
     _shown = (
         "file_offset", "file_path", "physical_type", "num_values", "path_in_schema", "is_stats_set",
-        "statistics", "compression", "encodings", "has_dictionary_page", "dictionary_page_offset",
-        "data_page_offset", "total_compressed_size", "total_uncompressed_size", "bloom_filter_offset",
-        "bloom_filter_length",
+        "statistics", "geo_statistics", "compression", "encodings", "has_dictionary_page",
+        "dictionary_page_offset", "data_page_offset", "total_compressed_size", "total_uncompressed_size",
+        "bloom_filter_offset", "bloom_filter_length",
     )  # fmt: skip
 
     def __init__(self, footer: Footer, row_group: int, column: ColumnDescriptor) -> None:
@@ -134,6 +163,8 @@ class ColumnChunkMetaData(_Record):
         self.metadata = {entry.key: entry.value for entry in meta.key_value_metadata} or None
         self.statistics = meta.statistics and Statistics(footer, column, meta)
         self.is_stats_set = self.statistics is not None
+        self.geo_statistics = meta.geospatial_statistics and GeoStatistics(meta.geospatial_statistics)
+        self.is_geo_stats_set = self.geo_statistics is not None
 
 
 class RowGroupMetaData(_Record):

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import nanoarrow
 
 from parquet_vec.format import stored_schema as stored_ids
+from parquet_vec.format.crs import geoarrow_metadata
+from parquet_vec.format.spark_hints import calendar_keys
 from parquet_vec.format.stored_schema import StoredField, StoredSchema
 from parquet_vec.format.types import DataType, Field
 
@@ -137,6 +139,9 @@ class Dialect:
             metadata.pop(_EXTENSION_METADATA, None)
         elif field.type.kind in ("uuid", "json"):
             metadata |= {_EXTENSION_NAME: f"arrow.{field.type.kind}".encode(), _EXTENSION_METADATA: b""}
+        elif extension := field.type.extension:
+            details = b"" if field.type.is_variant else geoarrow_metadata(extension.crs, extension.edges)
+            metadata |= {_EXTENSION_NAME: extension.name.encode(), _EXTENSION_METADATA: details}
         return metadata
 
 
@@ -220,7 +225,8 @@ def record_schema(columns: list[ArrowField], metadata: Mapping[bytes, bytes] | N
 
 def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
     """A file's metadata as that of an Arrow schema."""
-    return {key: value or b"" for key, value in metadata.items() if key != stored_ids.KEY}
+    outdated = (stored_ids.KEY, *calendar_keys(metadata))
+    return {key: value or b"" for key, value in metadata.items() if key not in outdated}
 
 
 def _as_text(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:

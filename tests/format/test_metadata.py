@@ -50,9 +50,6 @@ def metadata_of(data):
 def test_metadata_equals_pyarrows(make):
     data = make()
     expected = pq.read_metadata(pa.BufferReader(data)).to_dict()
-    for group in expected["row_groups"]:
-        for chunk in group["columns"]:
-            del chunk["geo_statistics"]
     assert metadata_of(data).to_dict() == expected
 
 

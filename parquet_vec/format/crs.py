@@ -1,0 +1,63 @@
+"""Coordinate reference systems, in the forms that Parquet, GeoParquet and GeoArrow give them."""
+
+from __future__ import annotations
+
+import json
+from functools import lru_cache
+from typing import Any
+
+DEFAULT_CRS = "OGC:CRS84"
+_LONGEST_NAME = 80
+# The format fixes the order of the axes, which is all that these two differ in.
+_SYNONYMS = {"EPSG:4326": DEFAULT_CRS}
+
+
+@lru_cache(maxsize=64)
+def _projjson(crs: str) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(crs)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def _code(crs: str) -> str | None:
+    """The `authority:code` that a PROJJSON definition gives itself."""
+    match _projjson(crs):
+        case {"id": {"authority": str(authority), "code": int(code) | str(code)}}:
+            return f"{authority}:{code}"
+    return None
+
+
+def crs_name(crs: str | None) -> str:
+    """A few words for display: a PROJJSON definition takes kilobytes."""
+    if crs is None:
+        return "unknown CRS"
+    name = _code(crs) or str((_projjson(crs) or {}).get("name", crs))
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+
+def is_same_crs(one: str | None, other: str | None) -> bool:
+    """Whether two writers mean one system, as far as that shows without a database of them."""
+    return one == other or (one is not None and other is not None and _identity(one) == _identity(other))
+
+
+def _identity(crs: str) -> Any:
+    code, definition = _code(crs), _projjson(crs)
+    if definition and not code:
+        return definition | {"$schema": None}
+    return _SYNONYMS.get(code or crs, code or crs)
+
+
+def geoarrow_metadata(crs: str | None, edges: str | None) -> bytes:
+    """The metadata of a GeoArrow extension type, which leaves out an unknown CRS and planar edges."""
+    metadata: dict[str, Any] = {} if edges == "planar" else {"edges": edges}
+    if crs is None:
+        pass
+    elif definition := _projjson(crs):
+        metadata |= {"crs": definition, "crs_type": "projjson"}
+    elif crs.startswith("srid:"):
+        metadata |= {"crs": crs.removeprefix("srid:"), "crs_type": "srid"}
+    else:
+        metadata |= {"crs": crs, "crs_type": "authority_code"} if crs == DEFAULT_CRS else {"crs": crs}
+    return json.dumps(metadata).encode()
