@@ -30,7 +30,7 @@ class DictionaryEncoder:
     slots with a buffer of its own, and so do plain values once a buffer is large.
     """
 
-    width = INTS.width
+    width, takes_turns = INTS.width, True
 
     def __init__(
         self, type: DataType, workspace: Workspace, vocabulary: ColumnVector | None, mode: str | None

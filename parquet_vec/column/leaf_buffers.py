@@ -63,9 +63,9 @@ class LeafBuffers:
         self._levels: dict[int, np.ndarray] = {}
         self._spare, self._is_empty = NO_BYTES, True
 
-    def stage_text(self) -> None:
+    def copy_text(self) -> None:
         """From now on, copy the wanted values to each heap, and leave their pages behind."""
-        self.table[list(self.heaps), Leaf.is_staged] = True
+        self.table[list(self.heaps), Leaf.copies_text] = True
 
     def ready_rows(self) -> np.ndarray:
         """For each leaf, the rows that are whole and have not been taken."""

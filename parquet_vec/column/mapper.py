@@ -11,9 +11,11 @@ from parquet_vec.vectors.base import ColumnVector
 
 
 class Mapper(Protocol):
-    """Turns values into dictionary codes, or into a filter's verdicts. Tasks call it in file order."""
+    """Turns values into dictionary codes, or into a filter's verdicts."""
 
     width: int
+    takes_turns: bool
+    """Whether tasks must call `map` one at a time, in file order."""
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
         """What the dictionary entries and plain values of these pages map to. They last only for the call.

@@ -5,7 +5,7 @@ Each step takes the whole page table, so a task costs the same few calls whateve
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -14,23 +14,22 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_table import PageTable
 from parquet_vec.column.parts import File
+from parquet_vec.column.staging import StagedLeaf, staged_leaves
 from parquet_vec.encodings.heap import Heap, Room, make_rooms
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.registry import READERS
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.errors import ParquetError
 from parquet_vec.kernels import pages as flags
-from parquet_vec.kernels import slots
-from parquet_vec.kernels.compute import levels, selection, views
+from parquet_vec.kernels import picking, slots
+from parquet_vec.kernels.compute import convert, levels, selection, views
 from parquet_vec.kernels.compute.spread import all_moves
 from parquet_vec.kernels.encodings import hybrid, legacy
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, PREFIXED, Leaf, Page, Span
-from parquet_vec.vectors.layout import flat_vector
-from parquet_vec.vectors.repack import MAX_BUFFER_BYTES, buffer_addresses
 
 _VIEWS_OF_PAGES = 1 << DELTA_LENGTHS | 1 << PREFIXED
 _SMALLEST_ROOM_TO_GIVE_BACK = 16 << 10
+_DICTIONARY = [Page.leaf, Page.count, Page.decoded, Page.buffer, Page.values_end]
 _READERS = [(1 << decoder, reader.decode) for decoder, reader in READERS.items()]
 
 
@@ -39,15 +38,6 @@ class Turns(NamedTuple):
 
     slots: AbstractContextManager[Any]
     dictionaries: AbstractContextManager[Any]
-
-
-class _Staged(NamedTuple):
-    """A leaf's pages, and the dictionary entries and wanted plain values of those, back to back."""
-
-    leaf: int
-    rows: slice
-    values: np.ndarray
-    size: int
 
 
 class Task:
@@ -83,23 +73,28 @@ class Task:
         for room in rooms:
             if len(room.heap.buffers[room.number]) >= _SMALLEST_ROOM_TO_GIVE_BACK:
                 self._give_back_if_unused(room)
-        if needs & flags.HAS_SELECTION:
-            slots.pick_values(table, leaves)
-        staged = [self._convert(each) for each in self._staged()] if needs & flags.HAS_STAGED else []
+        if needs & flags.HAS_SELECTION and picking.pick_values(table, leaves) < 0:
+            raise pages.error()
+        if needs & flags.HAS_CONVERSION and convert.convert_values(table, leaves) < 0:
+            raise pages.error()
+        staged = (
+            staged_leaves(pages, self._leaves, self._own_heaps, self._workspace)
+            if needs & flags.HAS_STAGED
+            else []
+        )
         with turns.dictionaries:
             self._link_dictionaries(staged)
 
-        if needs & 1 << KEYS:
-            if hybrid.decode_keys(table, hybrid.WIDTH_IN_PAGE) < 0:
-                raise pages.error()
-            if needs & flags.HAS_SELECTION:
-                slots.pick_keys(table, leaves)
+        if needs & 1 << KEYS and hybrid.decode_keys(table, hybrid.WIDTH_IN_PAGE) < 0:
+            raise pages.error()
+        if needs & (flags.HAS_KEPT_KEYS | flags.HAS_LOOSE_TEXT):
+            self._finish_wanted_values()
         if nulls or staged:
             slots.fill_slots(table, leaves, all_moves())
 
-    def _heap_of(self, leaf: int) -> Heap:
-        """A staged leaf's pages are not part of the result, so they last only as long as the task."""
-        if not self._leaves.table.item(leaf, Leaf.is_staged):
+    def _heap_of(self, row: int) -> Heap:
+        leaf = self._pages.table.item(row, Page.leaf)
+        if not self._pages.table.item(row, Page.is_private):
             return self._leaves.heaps[leaf]
         return self._own_heaps.get(leaf) or self._own_heaps.setdefault(leaf, Heap(is_kept=False))
 
@@ -139,89 +134,49 @@ class Task:
 
     def _give_back_if_unused(self, room: Room) -> None:
         """Short values fit in their views."""
-        if not slots.uses_room(self._pages.table[room.pages]):
+        pages = self._pages.table[room.pages]
+        if not (pages.item(Page.is_private) or slots.uses_room(pages)):
             room.heap.give_back(room.number)
 
-    def _staged(self) -> Iterator[_Staged]:
-        table, stage, stop = self._pages.table, self._pages.stage, 0
-        while stop < len(table):
-            first, stop, leaf, offset, count = slots.next_staged(table, self._leaves.table, stop, stage)
-            if first < stop:
-                yield _Staged(leaf, slice(first, stop), stage[offset:], count)
-
-    def _buffers_of(self, leaf: int) -> Sequence[np.ndarray]:
-        return self._own_heaps[leaf].buffers if leaf in self._own_heaps else ()
-
-    def _convert(self, staged: _Staged) -> _Staged:
-        try:
-            return staged._replace(values=self._converted(staged.leaf, staged.values, staged.size))
-        except ParquetError as error:
-            raise self._locate_conversion(error, staged) from None
-
-    def _converted(self, leaf: int, values: np.ndarray, count: int) -> np.ndarray:
-        for conversion in self._leaves.kinds[leaf].conversions:
-            stored, values = values, self._workspace.allocate(count * conversion.width, kept=False)
-            conversion.apply(stored, self._buffers_of(leaf), count, values)
-        return values
-
-    def _locate_conversion(self, error: ParquetError, staged: _Staged) -> ParquetError:
-        """Convert page by page, to find the one at fault."""
-        values = staged.values
-        pages = self._pages.table[staged.rows, [Page.decoder, Page.kept, Page.width]].tolist()
-        for row, (decoder, count, width) in enumerate(pages, staged.rows.start):
-            try:
-                if decoder != KEYS:
-                    self._converted(staged.leaf, values, count)
-                    values = values[count * width :]
-            except ParquetError as own:
-                return self._pages.locate(own.with_traceback(None), row)
-        return self._pages.locate(error, staged.rows.start)
-
-    def _link_dictionaries(self, staged: list[_Staged]) -> None:
-        """Map each dictionary and the plain values once. Keys then index what their dictionary has become."""
+    def _link_dictionaries(self, staged: list[StagedLeaf]) -> None:
+        """Keys index what their dictionary has become."""
         table, leaves = self._pages.table, self._leaves
         for each in staged:
-            try:
-                self._held.append(values := self._mapped(each))
-            except ParquetError as error:
-                raise self._pages.locate(error, each.rows.start) from None
-            slots.replace_values(table[each.rows], values, leaves.table.item(each.leaf, Leaf.width))
+            each.take_turn()
         if leaves.dictionaries:
             self._held += leaves.dictionaries.values()
         if self._pages.needs & flags.HAS_SHARED_DICTIONARY:
             self._keep_dictionaries()
         slots.link_dictionaries(table, leaves.table)
         for each in staged:
-            if mapper := leaves.mappers.get(each.leaf):
-                self._workspace.stats.pages_decoded -= mapper.settle(table[each.rows])
-
-    def _mapped(self, staged: _Staged) -> np.ndarray | None:
-        leaf, rows, values, count = staged
-        kind, buffers = self._leaves.kinds[leaf], self._buffers_of(leaf)
-        if mapper := self._leaves.mappers.get(leaf):
-            vector = flat_vector(kind.type, kind.layout.view(values, count), None, buffers)
-            return mapper.map(vector, self._pages.table[rows])
-        if heap := self._leaves.heaps.get(leaf):
-            left = kind.layout.view(values, count)
-            while size := min(views.count_outside(left), MAX_BUFFER_BYTES):
-                index = heap.make_room(size, self._workspace)
-                moved = views.relocate(left, buffer_addresses(buffers), heap.buffers[index], index, 0)
-                if moved < len(left):
-                    heap.buffers[index] = heap.buffers[index][: views.count_outside(left[:moved])]
-                left = left[moved:]
-        return values
+            self._workspace.stats.pages_decoded -= each.settle()
 
     def _keep_dictionaries(self) -> None:
         """Move out of scratch the dictionaries of cut chunks, which later tasks need."""
         table, leaves = self._pages.table, self._leaves
         is_shared = table[:, Page.is_dictionary] & self._pages.spans[table[:, Page.span], Span.is_cut]
         for row in np.flatnonzero(is_shared).tolist():
-            leaf, count, start = table[row, [Page.leaf, Page.count, Page.decoded]].tolist()
+            leaf, count, start, buffer, end = table[row, _DICTIONARY].tolist()
             if start:
-                size = count * leaves.table.item(leaf, Leaf.width)
-                kept = leaves.dictionaries[leaf] = self._workspace.allocate(size, kept=False)
-                kept.data[:size] = bytes_at(start, start + size)
-                table[row, Page.decoded] = views.address_of(kept)
+                size, heap = count * leaves.table.item(leaf, Leaf.width), leaves.heaps.get(leaf)
+                entries = bytes_at(start, start + size)
+                text = bytes_at(buffer, end) if heap and buffer and views.count_outside(entries) else b""
+                kept = leaves.dictionaries[leaf] = self._workspace.allocate(size + len(text), kept=False)
+                kept.data[:size], kept.data[size : size + len(text)] = entries, text
+                table[row, Page.decoded] = start = views.address_of(kept)
+                table[row, Page.buffer] = buffer and start + size
                 self._held.append(kept)
-                if heap := leaves.heaps.get(leaf):
-                    heap.pin(kept[:size])
+                if heap:
+                    heap.pin(kept[: 0 if buffer else size])
+
+    def _finish_wanted_values(self) -> None:
+        """Look up the wanted keys, and copy the wanted text out of private pages."""
+        table, needs, leaves = self._pages.table, self._pages.needs, self._leaves.table
+        entries = picking.pick_keys(table, leaves)
+        if entries < 0:
+            raise self._pages.error()
+        if needs & flags.HAS_LOOSE_TEXT:
+            picking.find_loose_text(table, leaves, self._workspace.scratch("used entries", entries))
+            make_rooms(table, self._heap_of, self._workspace)
+            picking.move_loose_text(table)
+        picking.look_up_keys(table, leaves)

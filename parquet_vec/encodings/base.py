@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.encodings.conversion import conversion_for, stored_layout
+from parquet_vec.encodings.conversion import from_julian, set_conversion, stored_layout
 from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.pages import Pages, first_fault
 from parquet_vec.encodings.workspace import Settings, Workspace
@@ -16,9 +16,9 @@ from parquet_vec.errors import CorruptFileError, Limits
 from parquet_vec.format import types
 from parquet_vec.format.types import ColumnDescriptor, DataType
 from parquet_vec.kernels import pages as page_kernels
-from parquet_vec.kernels.compute import views
+from parquet_vec.kernels.compute import convert, views
 from parquet_vec.kernels.runtime import faults
-from parquet_vec.kernels.tables import FIXED_PREFIXES, NO_DECODER, Page
+from parquet_vec.kernels.tables import FIXED_PREFIXES, NO_DECODER, Leaf, Page
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 from parquet_vec.vectors.refill import check_refillable, empty_vector, refill
@@ -97,7 +97,8 @@ class VectorReader(ABC):
         lengths = workspace.allocate(8 * count if self.decoder >= FIXED_PREFIXES else 0)
         page = table[0]
         page[[Page.room, Page.width, Page.is_text]] = len(section), self.width, self.is_text
-        page[[Page.decoder, Page.count, Page.present]] = self.decoder, count, count
+        page[[Page.decoder, Page.is_private]] = self.decoder, True
+        page[[Page.count, Page.present, Page.slots, Page.kept]] = count
         buffer = heap.buffers[heap.make_room(len(section), workspace)]
         buffer[:] = section
         page_kernels.fill_room(table, 0, 1, buffer, 0)
@@ -109,9 +110,13 @@ class VectorReader(ABC):
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
             raise first_fault(table)[1]
-        return self._as_vector(values, count, heap, workspace), int(page[Page.status]) - start
+        used = int(page[Page.status]) - start
+        return self._as_vector(self._converted(values, table, workspace), count, heap), used
 
-    def _as_vector(self, values: np.ndarray, count: int, heap: Heap, workspace: Workspace) -> ColumnVector:
+    def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
+        return values
+
+    def _as_vector(self, values: np.ndarray, count: int, heap: Heap) -> ColumnVector:
         return flat_vector(self.type, layout_of(self.type).view(values, count), None, heap.buffers)
 
 
@@ -130,8 +135,15 @@ class ValuesVectorReader(VectorReader):
         logical, stored = self.column.logical_type.as_values(), self.column.stored_type
         return logical if layout_of(logical) == layout_of(stored) else stored
 
-    def _as_vector(self, values: np.ndarray, count: int, heap: Heap, workspace: Workspace) -> ColumnVector:
-        if conversion := conversion_for(self.column):
-            stored, values = values, workspace.allocate(count * conversion.width)
-            conversion.apply(stored, heap.buffers, count, values)
-        return super()._as_vector(values, count, heap, workspace)
+    def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
+        leaves, count = Leaf.zeros(1), table.item(Page.count)
+        set_conversion(leaves[0], self.column)
+        if leaves.item(Leaf.conversion):
+            converted = workspace.allocate(count * leaves.item(Leaf.converted_width))
+            table[0, Page.target] = views.address_of(converted)
+            if convert.convert_values(table, leaves) < 0:
+                raise first_fault(table)[1]
+            values = converted
+        if recast := from_julian(self.column):
+            recast.apply(values, count, values)
+        return values

@@ -9,7 +9,6 @@ import numpy as np
 from parquet_vec.encodings.base import VectorReader
 from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.pages import Pages
-from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.compute import views
@@ -42,6 +41,6 @@ class DictionaryVectorReader(VectorReader):
         pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
         return hybrid.decode_keys(pages.table, hybrid.WIDTH_IN_PAGE)
 
-    def _as_vector(self, values: np.ndarray, count: int, heap: Heap, workspace: Workspace) -> ColumnVector:
+    def _as_vector(self, values: np.ndarray, count: int, heap: Heap) -> ColumnVector:
         buffers = getattr(self.dictionary, "buffers", ())
         return flat_vector(self.type, layout_of(self.type).view(values, count), None, buffers)

@@ -93,13 +93,13 @@ class Room(NamedTuple):
 
 
 def make_rooms(pages: np.ndarray, heap_of: Callable[[int], Heap], workspace: Workspace) -> list[Room]:
-    """Give the pages that need room their places, each in the heap of its leaf."""
+    """Give the pages that need room their places, each in the heap for its row."""
     rooms: list[Room] = []
     stop = 0
     while stop < len(pages):
-        first, stop, leaf, size = page_kernels.next_room(pages, stop)
+        first, stop, size = page_kernels.next_room(pages, stop)
         if size:
-            heap = heap_of(leaf)
+            heap = heap_of(first)
             index = heap.make_room(size, workspace)
             page_kernels.fill_room(pages, first, stop, heap.buffers[index], index)
             rooms.append(Room(heap, index, slice(first, stop)))

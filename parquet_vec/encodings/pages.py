@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.format.enums import EncodingId, name_of
+from parquet_vec.format.stored_values import NANOSECONDS
 from parquet_vec.kernels.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Page
@@ -44,6 +46,13 @@ _PROBLEMS = {
 def fault_error(status: int, bound: int | None = None) -> ParquetError:
     """The error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
     kind, detail = faults.explain(status)
+    if kind == faults.FINER_THAN_UNIT:
+        return FinerThanUnitError(
+            'a timestamp has nanoseconds; pass int96_unit="ns" to keep them, or "us" to drop them'
+        )
+    if kind == faults.OUT_OF_RANGE:
+        (unit,) = (unit for unit, tick in NANOSECONDS.items() if tick == detail)
+        return LimitExceededError(f'a timestamp is out of range in "{unit}"; pass a coarser int96_unit')
     if kind == faults.BAD_KEY and bound is None:
         kind = faults.BAD_LEVEL
     problem = _PROBLEMS[kind].format(detail=detail, bound=bound, encoding=name_of(EncodingId, detail))
@@ -52,7 +61,7 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
 
 
 class Pages(NamedTuple):
-    """A page table, and the heap of each of its leaves."""
+    """A page table, and the heap for the page in each of its rows."""
 
     table: np.ndarray
     heap_of: Callable[[int], Heap]

@@ -31,6 +31,7 @@ from parquet_vec.kernels.tables import (
 # What the pages of a table call for. The low bits are those of their decoders.
 HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
 HAS_CHECKSUMS, HAS_SELECTION, HAS_STAGED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
+HAS_CONVERSION, HAS_KEPT_KEYS, HAS_LOOSE_TEXT = (1 << bit for bit in range(24, 27))
 NO_CHECKSUM = -(1 << 31)
 """A checksum below this is absent."""
 
@@ -43,6 +44,12 @@ _MOST_ROOM = 1 << 30  # an offset in a view has 31 bits
 def bitmap_bytes(bits: int) -> int:
     """The room for a bitmap that is written a word at a time."""
     return (bits >> 3) + 16
+
+
+@helper
+def positions_bytes(count: int) -> int:
+    """The room for a list of positions that is written eight at a time."""
+    return 4 * count + 32
 
 
 @kernel
@@ -61,17 +68,29 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
         page.definitions_end = page.definitions + page.definition_size
 
         size = page.full_size - page.repetition_size - page.definition_size
-        page.room = choose(page.decoder >= DELTA_LENGTHS, size, 0)
+        has_keys = page.decoder == KEYS
+        is_copied = choose(page.selection | page.is_dictionary | has_keys, leaf.copies_text, 0)
+        page.is_private = is_copied | leaf.is_staged | leaf.conversion != 0
+        page.keeps_keys = has_keys & (page.selection | is_copied != 0)
+        has_room = (page.decoder >= DELTA_LENGTHS) & (page.is_private == leaf.is_staged)
+        page.room = choose(has_room, size, 0)
         page.body, bodies = bodies, bodies + choose(page.codec, size - page.room, 0)
         page.levels, levels = levels, levels + choose(page.level_form > BIT_LEVELS, 2 * count, 0)
         # A selection leaves a second bitmap, and positions; keys wait behind those to be picked.
         page.validity = levels
         levels += choose(page.level_form, bitmap_bytes(count), 0) << (page.selection != 0)
-        page.positions, levels = levels, levels + choose(page.selection, 8 * count + 4, 0)
+        page.positions = levels
+        levels += choose(page.selection | page.keeps_keys, positions_bytes(count) + 4 * count * has_keys, 0)
         has_lengths = (page.decoder >= FIXED_PREFIXES) & (page.decoder <= DELTA_LENGTHS)
         page.lengths, levels = levels, levels + choose(has_lengths, 8 * count, 0)
-        is_staged = (page.decoder != KEYS) & (page.is_dictionary | page.selection | leaf.is_staged != 0)
-        page.decoded, stage = stage, least(stage + choose(is_staged, count * page.width, 0), _HUGE)
+        is_staged = choose(
+            has_keys, 0, page.is_dictionary | page.selection | leaf.is_staged | leaf.conversion
+        )
+        size = count * (page.width + leaf.converted_width)
+        page.stage, stage = stage, least(stage + choose(is_staged, size, 0), _HUGE)
+        # Python takes staged values in one array. All other steps can take plain ones where they lie.
+        is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_staged)
+        page.decoded = (page.decoder != FIXED) | is_moved
 
         is_v1 = (page.kind == DATA_PAGE) & (page.level_form > 0)
         codecs |= 1 << page.codec
@@ -82,6 +101,9 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             | HAS_CHECKSUMS * (page.checksum >= NO_CHECKSUM)
             | HAS_SELECTION * (page.selection != 0)
             | HAS_STAGED * leaf.is_staged
+            | HAS_CONVERSION * (leaf.conversion != 0)
+            | HAS_KEPT_KEYS * page.keeps_keys
+            | HAS_LOOSE_TEXT * is_copied
             | HAS_SHARED_DICTIONARY * (page.is_dictionary & span.is_cut)
         )
     return needs, codecs, bodies, levels, stage
@@ -96,21 +118,27 @@ def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input
         page.validity += levels.start
         page.positions += levels.start
         page.lengths += levels.start
-        page.decoded += stage.start
+        page.stage += stage.start
+        page.decoded *= page.stage
+        page.origin, page.buffer = origin_of(page.body, 0), choose(page.is_private, page.body, 0)
 
 
 @kernel
-def next_room(pages: Rows[Page], first: int) -> tuple[int, int, int, int]:
-    """The next pages, from `first` on, that share a room: their start and stop, their leaf and its size."""
+def next_room(pages: Rows[Page], first: int) -> tuple[int, ...]:
+    """The next pages, from `first` on, that share a room: their start and stop, and its size."""
     while first < pages.size and pages[first].room == 0:
         first += 1
-    stop, size, leaf = first, 0, -1
-    while stop < pages.size:
+    stop, size = first, 0
+    while stop < pages.size and pages[stop].leaf == pages[first].leaf:
         page = pages[stop]
-        if size and (page.leaf != leaf or size + page.room > _MOST_ROOM):
+        if (
+            size
+            and page.room
+            and (page.is_private != pages[first].is_private or size + page.room > _MOST_ROOM)
+        ):
             break
-        stop, size, leaf = stop + 1, size + page.room, page.leaf
-    return first, stop, leaf, size
+        stop, size = stop + 1, size + page.room
+    return first, stop, size
 
 
 @kernel
@@ -121,6 +149,7 @@ def fill_room(pages: Rows[Page], first: int, stop: int, room: Output, index: int
         page = pages[number]
         if page.room:
             page.body, page.origin = position, origin_of(room.start, index)
+            page.buffer = choose(page.is_private, room.start, page.buffer)
             position, page.room, page.in_room = position + page.room, 0, 1
 
 
@@ -136,7 +165,13 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
             continue
         levels = page.repetition_size + page.definition_size
         source, size = page.stored + levels, page.full_size - levels
-        if codec and has_targets and page.decoder == FIXED and size == page.present * page.width:
+        if (
+            codec
+            and has_targets
+            and page.decoder == FIXED
+            and page.decoded
+            and size == page.present * page.width
+        ):
             page.body = page.decoded
         page.values, page.values_end = page.body, page.body + size
         if codec and size:  # an empty page may have no bytes at all, which no codec accepts

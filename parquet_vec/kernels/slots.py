@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import append_bits, copy_bits, count_bits
-from parquet_vec.kernels.compute.gather import gather
 from parquet_vec.kernels.compute.spread import spread
 from parquet_vec.kernels.compute.views import any_outside
-from parquet_vec.kernels.pages import bitmap_bytes
+from parquet_vec.kernels.pages import bitmap_bytes, positions_bytes
 from parquet_vec.kernels.runtime.faults import TOO_MANY_VALUES, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, least, load_u8
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, NO_DECODER, Leaf, Page, report
+from parquet_vec.kernels.tables import KEYS, NO_DECODER, Leaf, Page, dense_of, report
 
 _HUGE = 1 << 60
 _ALIGNMENT = 64
@@ -63,12 +62,6 @@ def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
             copy_bytes(leaf.repetitions, source.repetitions + entry, leaf.entries)
 
 
-@helper
-def _dense(page: Page, leaf: Leaf) -> int:
-    """Where a page's values wait to be spread over its nulls: at the end of its own slots."""
-    return page.target + (page.slots - page.kept) * leaf.width
-
-
 @kernel
 def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
     """Append each page's levels and validity to its leaf. Return the data pages or -1, and their nulls."""
@@ -88,10 +81,11 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
             copy_bytes(leaf.definitions + leaf.entries, page.levels, page.entries)
         if leaf.repetitions:
             copy_bytes(leaf.repetitions + leaf.entries, page.levels + page.count, page.entries)
-        if page.decoder == KEYS:
-            page.decoded = choose(page.selection, page.positions + 4 * page.count + 4, _dense(page, leaf))
-        elif not page.selection | leaf.is_staged:
-            page.decoded = _dense(page, leaf)
+        if page.keeps_keys:
+            page.decoded = page.positions + choose(page.selection, positions_bytes(page.count), 0)
+        elif page.decoder == KEYS or not page.selection | leaf.is_staged | leaf.conversion:
+            # Plain values are spread over nulls from where they lie.
+            page.decoded = choose(page.decoded | (page.kept == page.slots), dense_of(page, leaf), 0)
         leaf.size, leaf.entries, leaf.rows = (
             leaf.size + page.slots,
             leaf.entries + page.entries,
@@ -106,20 +100,9 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
 def uses_room(pages: Rows[Page]) -> int:
     """Whether any view of these pages points into their room."""
     for page in pages:
-        if page.decoder >= DELTA_LENGTHS and any_outside(page.decoded, page.present):
+        if page.in_room and any_outside(page.decoded, page.present):
             return 1
     return 0
-
-
-@kernel
-def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """Keep only the wanted values of pages that have no keys."""
-    for page in pages:
-        if page.selection and page.decoder != KEYS:
-            leaf = leaves[page.leaf]
-            picked = choose(leaf.is_staged, page.decoded, _dense(page, leaf))
-            gather(page.decoded, page.width, page.positions, page.kept, picked)
-            page.decoded = picked
 
 
 @kernel
@@ -135,9 +118,9 @@ def next_staged(pages: Rows[Page], leaves: Rows[Leaf], first: int, stage: Input)
     while stop < pages.size and pages[stop].leaf == leaf:
         page, stop = pages[stop], stop + 1
         if page.decoder != KEYS:
-            start = choose(start, start, page.decoded)
-            if page.decoded != start + count * page.width:
-                copy_bytes(start + count * page.width, page.decoded, page.kept * page.width)
+            start, width = choose(start, start, page.decoded), page.width
+            if page.decoded != start + count * width:
+                copy_bytes(start + count * width, page.decoded, page.kept * width)
             count += page.kept
     return first, stop, leaf, choose(start, start - stage.start, 0), count
 
@@ -158,10 +141,12 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
         leaf = leaves[page.leaf]
         if page.is_dictionary:
             leaf.table, leaf.table_size, leaf.table_part = page.decoded, page.count, page.part
+            leaf.table_buffer = page.buffer
         elif page.decoder == KEYS:
             has_entries = (leaf.table_part == page.part) & (leaf.table_size > 0)
             page.table_size = choose(has_entries, leaf.table_size, 0)
             page.table, page.width = choose(has_entries, leaf.table, page.stored), leaf.width
+            page.buffer = choose(has_entries, leaf.table_buffer, 0)
 
 
 @kernel
@@ -180,26 +165,14 @@ def skip_unmatched(pages: Rows[Page]) -> None:
 
 
 @kernel
-def pick_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """Look up only the wanted keys of pages that have a selection."""
-    for page in pages:
-        if page.selection and page.decoder == KEYS:
-            dense = _dense(page, leaves[page.leaf])
-            gather(page.decoded, 4, page.positions, page.kept, choose(page.table, page.positions, dense))
-            if page.table:
-                gather(page.table, page.width, page.positions, page.kept, dense)
-            page.decoded = dense
-
-
-@kernel
 def fill_slots(pages: Rows[Page], leaves: Rows[Leaf], moves: Input) -> None:
     """Move each page's values to their slots, and zero the slots of nulls."""
     for page in pages:
         if page.is_dictionary:
             continue
         leaf = leaves[page.leaf]
-        dense = _dense(page, leaf)
-        if page.decoded != dense:
-            copy_bytes(dense, page.decoded, page.kept * leaf.width)
         if page.kept < page.slots:
-            spread(dense, leaf.width, moves.start, page.validity, page.slots, page.target)
+            values = choose(page.kept, page.decoded, page.target)  # even none must be readable
+            spread(values, leaf.width, moves.start, page.validity, page.slots, page.target)
+        elif page.decoded != page.target:
+            copy_bytes(page.target, page.decoded, page.kept * leaf.width)

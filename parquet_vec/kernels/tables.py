@@ -13,6 +13,11 @@ NO_DECODER, KEYS, FIXED, BOOLEANS, RUNS, SPLIT, DELTA = range(7)
 FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(7, 11)
 # How a page's levels are decoded: to a validity bitmap, or to a byte each.
 NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
+# What turns stored values into those of their type.
+NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED, FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96 = range(
+    7
+)
+_VALUES_PER_SPARSE_ONE = 6
 
 
 class Part(Row):
@@ -149,6 +154,10 @@ class Page(Row):
     in_room: int
     origin: int
     """See `views.origin_of`."""
+    is_private: int
+    """Whether its bytes stay out of the result, and so last only as long as its task."""
+    buffer: int
+    """If so, the address that the offsets of its views count from; or those of its table."""
     repetitions: int
     repetitions_end: int
     definitions: int
@@ -163,7 +172,9 @@ class Page(Row):
     present: int
     """Its values."""
     positions: int
-    """Which of them are wanted, as int32."""
+    """Which of them are wanted, as int32; and then, if it `keeps_keys`, the keys of those."""
+    keeps_keys: int
+    """Whether its keys are looked up in a step of their own, after the wanted ones have been picked."""
     entries: int
     rows: int
     slots: int
@@ -172,11 +183,16 @@ class Page(Row):
     slot: int
     target: int
     """The number and the address of its first slot."""
+    stage: int
+    """Scratch for its values as they are stored, and then for what they are converted to."""
     decoded: int
-    """Where its values are, without their nulls."""
+    """Where its values are, without their nulls. Zero tells the decoder to leave them in the page."""
     table: int
     table_size: int
     """What its keys index. Without a table, they are their own entries."""
+    loose: int
+    loose_count: int
+    """Its views that belong in the result, but point into a private page."""
 
 
 class Leaf(Row):
@@ -190,8 +206,15 @@ class Leaf(Row):
     max_repetition: int
     max_definition: int
     slot_level: int
+    conversion: int
+    unit: int
+    """The bits of a narrow integer, or the nanoseconds of a timestamp's tick: negative to drop any rest."""
+    converted_width: int
+    """Zero without a conversion."""
     is_staged: int
-    """Whether its values pass through Python: to be converted, mapped, or moved to its heap."""
+    """Whether its values pass through Python, to be recast or mapped."""
+    copies_text: int
+    """Whether it holds views, and rows are dropped: so only the wanted bytes may reach its heap."""
 
     capacity: int
     page_bytes: int
@@ -218,8 +241,9 @@ class Leaf(Row):
     """The rows that have started in its latest chunk; -1 if that is not known."""
     table: int
     table_size: int
+    table_buffer: int
     table_part: int
-    """Its latest dictionary, and whose that is."""
+    """Its latest dictionary, the `buffer` of that page, and whose it is."""
 
 
 chunk_at, page_at = row_at(Chunk), row_at(Page)
@@ -237,3 +261,15 @@ def report(page: Page, status: int) -> int:
 def keeps_levels(leaf: Leaf) -> int:
     """Whether the leaf's levels say more than its validity does."""
     return 1 if leaf.max_repetition + leaf.max_definition > 1 else 0
+
+
+@helper
+def is_sparse(page: Page) -> int:
+    """Whether so few of a page's values are wanted that it pays to decode them one by one."""
+    return 1 if page.selection and _VALUES_PER_SPARSE_ONE * page.kept < page.present else 0
+
+
+@helper
+def dense_of(page: Page, leaf: Leaf) -> int:
+    """Where a page's values can wait to be spread over its nulls: at the end of its own slots."""
+    return page.target + (page.slots - page.kept) * leaf.width

@@ -51,12 +51,12 @@ class Output:
             if leaf.type.dictionary:
                 leaf.fixed_labels, leaf.is_stable = (self.fixed_labels or {}).get(position), is_stable
 
-    def without_dropped_rows(self, vector: ColumnVector, is_stable: bool) -> ColumnVector:
-        """Some rows of the column, with no text or label of the others, unless the label is to stay."""
-        if self.fixed_labels and not is_stable:
-            self.mark_dictionaries(vector, is_stable)
-            vector = _without_unused_labels(vector)
-        return without_dropped_rows(vector)
+    def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
+        """Some rows of the column, with no label of the others, unless the label is to stay."""
+        if not self.fixed_labels:
+            return vector
+        self.mark_dictionaries(vector, is_stable=False)
+        return _without_unused_labels(vector)
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
         """The leaves of all the files."""

@@ -30,7 +30,7 @@ _ROWS_PER_STEP, _NESTED_ROWS_PER_STEP = 1 << 23, 1 << 14
 class _Verdicts:
     """The mapper that gives whether each value passes a test, asking once for each dictionary entry."""
 
-    width = BOOLEANS.width
+    width, takes_turns = BOOLEANS.width, False
 
     def __init__(self, test: ColumnTest, prunes: bool, decoded_parts: set[int]) -> None:
         self._test, self._decoded_parts = test, decoded_parts

@@ -46,7 +46,7 @@ class TableScan:
         mode: str | None,
         reuses_memory: bool = False,
     ) -> None:
-        self._outputs, self._mode, self._is_selective = outputs, mode, False
+        self._outputs, self._mode, self._drops_rows = outputs, mode, False
         groups = group_by_forms(outputs, files)
         self._positions = [position for positions, _ in groups for position in positions]
         self._scans = [
@@ -63,7 +63,7 @@ class TableScan:
 
     def list_parts(self, parts: Parts) -> list[list[Listed]]:
         """As in `ColumnScan`."""
-        self._is_selective = self._is_selective or parts.is_selective
+        self._drops_rows = self._drops_rows or parts.bitmaps is not None
         return [scan.list_parts(parts) for scan in self._scans]
 
     def add(self, listed: list[list[Listed]]) -> None:
@@ -80,8 +80,7 @@ class TableScan:
         columns: list[Any] = [column for scan in self._scans for column in scan.take(rows)]
         if len(self._scans) > 1:
             columns = [columns[place] for place in np.argsort(self._positions).tolist()]
-        if self._is_selective:
-            is_stable = self._mode == "stable"
+        if self._drops_rows and self._mode != "stable":
             pairs = zip(self._outputs, columns, strict=True)
-            columns = [output.without_dropped_rows(column, is_stable) for output, column in pairs]
+            columns = [output.without_dropped_labels(column) for output, column in pairs]
         return columns

@@ -1,24 +1,52 @@
-"""Stored values whose bytes are not yet those of their type: big-endian decimals and INT96 timestamps."""
+"""Stored values whose bytes are not yet those of their type: narrow integers, decimals and INT96."""
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES, view_data
+from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES
 from parquet_vec.kernels.runtime.faults import DECIMAL_OVERFLOW, FINER_THAN_UNIT, OUT_OF_RANGE, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import helper, kernel
 from parquet_vec.kernels.runtime.memory import (
+    choose,
     divide_unsigned,
+    fill_bytes,
     least,
     load_i32,
     load_i64,
     load_u8,
     load_u32,
+    low_bits,
+    store_i32,
     store_i64,
     swap_bytes,
+)
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.runtime.simd import load_lanes, store_register
+from parquet_vec.kernels.tables import (
+    FROM_BINARY_DECIMAL,
+    FROM_FIXED_DECIMAL,
+    FROM_INT96,
+    KEYS,
+    TO_SIGNED,
+    TO_ZEROS,
+    Leaf,
+    Page,
+    dense_of,
+    report,
 )
 
 _NANOSECONDS_PER_DAY = 86_400 * 10**9
 _JULIAN_DAY_OF_1970 = 2_440_588
 _LARGEST = (1 << 63) - 1
+
+
+@helper
+def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target: int) -> None:
+    """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
+    mask, sign = low_bits(-1, bits), is_signed << bits - 1
+    for index in range(count >> 2):
+        store_register(target, index, (load_lanes(values, index) & mask ^ sign) - sign)
+    for index in range(count & ~3, count):
+        store_i32(target, index, (load_u32(values, index) & mask ^ sign) - sign)
 
 
 @helper
@@ -38,56 +66,62 @@ def _from_big_endian(source: int, length: int, width: int, target: int) -> int:
     return 1 if length == 0 else 0
 
 
-@kernel
-def fixed_decimals(values: Input, length: int, count: int, width: int, target: Output) -> int:
+@helper
+def _fixed_decimals(values: int, length: int, count: int, width: int, target: int) -> int:
     """Convert padded big-endian values of `length` bytes to little-endian ones of `width`."""
     done = 0
     if length <= 8 and width == 8:
         for first in range(0, count & ~3, 4):
             for index in range(4):
-                word = load_i64(values.start + (first + index) * length)
-                store_i64(target.start, first + index, swap_bytes(word) >> 64 - 8 * length)
+                word = load_i64(values + (first + index) * length)
+                store_i64(target, first + index, swap_bytes(word) >> 64 - 8 * length)
         done = count & ~3
     if 8 < length <= 16 and width == 16:
         for index in range(count):
-            source = values.start + index * length
-            store_i64(target.start, 2 * index, swap_bytes(load_i64(source + length - 8)))
-            store_i64(target.start, 2 * index + 1, swap_bytes(load_i64(source)) >> 128 - 8 * length)
+            source = values + index * length
+            store_i64(target, 2 * index, swap_bytes(load_i64(source + length - 8)))
+            store_i64(target, 2 * index + 1, swap_bytes(load_i64(source)) >> 128 - 8 * length)
         return 0
     for index in range(done, count):
-        if not _from_big_endian(values.start + index * length, length, width, target.start + index * width):
-            return fault(DECIMAL_OVERFLOW, 8 * width)
-    return 0
-
-
-@kernel
-def binary_decimals(views: Input, addresses: Input, count: int, width: int, target: Output) -> int:
-    """Convert big-endian values of any length to little-endian ones of `width` bytes."""
-    for index in range(count):
-        view = views.start + index * VIEW_BYTES
-        source = view_data(view, addresses.start)
-        if not _from_big_endian(source, load_u32(view), width, target.start + index * width):
+        if not _from_big_endian(values + index * length, length, width, target + index * width):
             return fault(DECIMAL_OVERFLOW, 8 * width)
     return 0
 
 
 @helper
+def _binary_decimals(views: int, buffer: int, count: int, width: int, target: int) -> int:
+    """Convert big-endian values of any length to little-endian ones of `width` bytes."""
+    for index in range(count):
+        view = views + index * VIEW_BYTES
+        source = choose(load_u32(view) > MAX_INLINE, buffer + load_u32(view, 3), view + 4)
+        if not _from_big_endian(source, load_u32(view), width, target + index * width):
+            return fault(DECIMAL_OVERFLOW, 8 * width)
+    return 0
+
+
+@helper
+def _usual_microseconds(values: int, count: int, target: int) -> int:
+    """Convert, with no branch and a constant divisor. Return whether that was right for every value."""
+    per_day, odd = _NANOSECONDS_PER_DAY // 1000, 0
+    for index in range(count):
+        nanoseconds, julian_day = load_i64(values + 12 * index), load_u32(values + 12 * index + 8)
+        ticks = divide_unsigned(nanoseconds, 1000)
+        odd |= nanoseconds - 1000 * ticks | ticks >> 37 | julian_day >> 26
+        store_i64(target, index, (julian_day - _JULIAN_DAY_OF_1970) * per_day + ticks)
+    return 0 if odd else 1
+
+
+@helper
 def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) -> int:
+    """Convert nanoseconds within a Julian day to ticks of `tick` nanoseconds since 1970."""
     per_day = _NANOSECONDS_PER_DAY // tick
     last_day, last_day_ticks = _LARGEST // per_day, _LARGEST % per_day
     for index in range(count):
         nanoseconds, julian_day = load_i64(values + 12 * index), load_i32(values + 12 * index + 8)
-        ticks, day = divide_unsigned(nanoseconds, tick), julian_day - _JULIAN_DAY_OF_1970
-        if (
-            0 <= nanoseconds < _NANOSECONDS_PER_DAY
-            and -last_day < day < last_day
-            and ticks * tick == nanoseconds
-        ):
-            store_i64(target, index, day * per_day + ticks)
-            continue
-        if exact and nanoseconds % tick:
-            return fault(FINER_THAN_UNIT, 0)
+        day = julian_day - _JULIAN_DAY_OF_1970
         ticks = nanoseconds // tick
+        if exact and ticks * tick != nanoseconds:
+            return fault(FINER_THAN_UNIT, 0)
         if not 0 <= ticks < per_day:
             day, ticks = day + ticks // per_day, ticks % per_day
         too_late = day > last_day or (day == last_day and ticks > last_day_ticks)
@@ -95,14 +129,34 @@ def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) ->
         # Spark counts microseconds from the Julian epoch in 64 bits, and that sum wraps for its last
         # 6,000 years. Wrapping back gives what it wrote.
         if too_late or (too_early and not (tick == 1000 and julian_day >= -last_day - 1)):
-            return fault(OUT_OF_RANGE, 0)
+            return fault(OUT_OF_RANGE, tick)
         store_i64(target, index, day * per_day + ticks)
     return 0
 
 
 @kernel
-def int96_timestamps(values: Input, count: int, tick: int, exact: int, target: Output) -> int:
-    """Convert nanoseconds within a Julian day to ticks of `tick` nanoseconds since 1970."""
-    if tick == 1000:  # a constant divisor is several times faster
-        return _count_ticks(values.start, count, 1000, exact, target.start)
-    return _count_ticks(values.start, count, tick, exact, target.start)
+def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
+    """Convert the wanted values of pages without keys: to their slots, unless a later step takes them."""
+    for page in pages:
+        leaf = leaves[page.leaf]
+        if page.decoder == KEYS or not leaf.conversion:
+            continue
+        values, count, width, unit, status = page.decoded, page.kept, leaf.converted_width, leaf.unit, 0
+        is_staged = page.is_dictionary | leaf.is_staged
+        target = choose(is_staged, page.stage + page.count * page.width, dense_of(page, leaf))
+        if leaf.conversion == FROM_FIXED_DECIMAL:
+            status = _fixed_decimals(values, page.width, count, width, target)
+        elif leaf.conversion == FROM_BINARY_DECIMAL:
+            status = _binary_decimals(values, page.buffer, count, width, target)
+        elif leaf.conversion == FROM_INT96:
+            tick = choose(unit > 0, unit, -unit)
+            if tick != 1000 or not _usual_microseconds(values, count, target):
+                status = _count_ticks(values, count, tick, unit > 0, target)
+        elif leaf.conversion == TO_ZEROS:
+            fill_bytes(target, 0, count * width)
+        else:
+            _narrow_integers(values, count, unit, leaf.conversion == TO_SIGNED, target)
+        if report(page, status):
+            return -1
+        page.decoded, page.width, page.buffer = target, width, 0
+    return 0

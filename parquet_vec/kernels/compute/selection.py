@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import struct
+
 from parquet_vec.kernels.compute.bitmap import STEP, count_bits, get_bit, put_bit
 from parquet_vec.kernels.compute.levels import append_validity, find_slots
 from parquet_vec.kernels.encodings.bit_packing import read_bits
 from parquet_vec.kernels.pages import bitmap_bytes
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
+    constant_table,
     count_ones,
     least,
     load_i64,
@@ -19,13 +22,56 @@ from parquet_vec.kernels.runtime.memory import (
     store_u8,
 )
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.runtime.simd import bytes_at_least
+from parquet_vec.kernels.runtime.simd import bytes_at_least, load_lanes, store_register
 from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, Part
+
+_FEW = 4
+
+
+@constant_table
+def _ones_of_bytes() -> bytes:
+    """For each byte, where its set bits are, as eight int32; and after all those, how many each has."""
+    ones = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
+    return b"".join(struct.pack("<8i", *(own + [0] * 8)[:8]) for own in ones) + bytes(map(len, ones))
+
+
+@helper
+def _list_ones(word: int, first: int, table: int, positions: int) -> None:
+    """Write `first` plus the place of each set bit, and then up to eight more numbers.
+
+    How many bits there are is unpredictable, so no loop depends on it.
+    """
+    if count_ones(word) <= _FEW:
+        for index in range(_FEW):
+            store_i32(positions, index, first + lowest_one(word))
+            word &= word - 1
+        return
+    for shift in range(0, STEP, 8):
+        byte = word >> shift & 0xFF
+        store_register(positions, 0, load_lanes(table, 2 * byte) + (first + shift))
+        store_register(positions, 1, load_lanes(table, 2 * byte + 1) + (first + shift))
+        positions += 4 * load_u8(table + 32 * 256, byte)
+
+
+@helper
+def _among_values(wanted: int, present: int, nulls: int) -> int:
+    """The bits of `wanted` at those of `present`, moved together. It loops over the rarer of two kinds."""
+    if count_ones(wanted) < count_ones(nulls):
+        moved = 0
+        while wanted:
+            moved |= 1 << count_ones(present & (wanted & -wanted) - 1)
+            wanted &= wanted - 1
+        return moved
+    while nulls:
+        below = (nulls & -nulls) - 1
+        wanted, nulls = wanted & below | wanted >> 1 & ~below, (nulls & nulls - 1) >> 1
+    return wanted
 
 
 @kernel
 def select_slots(pages: Rows[Page]) -> None:
     """For pages of flat leaves: keep the wanted rows' validity, and list where their values are."""
+    table = _ones_of_bytes()
     for page in pages:
         if not page.selection or page.level_form == BYTE_LEVELS:
             continue
@@ -35,19 +81,14 @@ def select_slots(pages: Rows[Page]) -> None:
         slots = kept = passed = 0
         for done in range(0, count, STEP):
             step = least(count - done, STEP)
-            wanted, present = read_bits(0, selection + done, step), low_bits(-1, step)
+            wanted, values = read_bits(0, selection + done, step), step
             if validity:
                 present = read_bits(validity, done, step)
                 slots = append_validity(page.validity, slots, wanted, present)
-            if present == low_bits(-1, step):
-                while wanted:
-                    store_i32(positions, kept, passed + lowest_one(wanted))
-                    wanted, kept = wanted & wanted - 1, kept + 1
-            wanted &= present
-            while wanted:
-                store_i32(positions, kept, passed + count_ones(present & (wanted & -wanted) - 1))
-                wanted, kept = wanted & wanted - 1, kept + 1
-            passed += count_ones(present)
+                wanted = _among_values(wanted & present, present, low_bits(~present, step))
+                values = count_ones(present)
+            _list_ones(wanted, passed, table, positions + 4 * kept)
+            kept, passed = kept + count_ones(wanted), passed + values
         page.entries = page.rows = page.slots = slots if validity else kept
         page.kept = kept
 

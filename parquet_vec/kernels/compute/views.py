@@ -80,6 +80,26 @@ def view_prefixed(position: int, end: int, count: int, is_text: int, origin: int
 
 
 @helper
+def view_some_prefixed(
+    position: int, end: int, wanted: int, count: int, is_text: int, origin: int, views: int
+) -> int:
+    """As `view_prefixed`, for only the `count` values whose ascending int32 positions are at `wanted`."""
+    passed = length = 0
+    for index in range(count):
+        while passed <= load_u32(wanted, index):
+            prefetch(position + _PREFETCH_DISTANCE)
+            length = load_u32(position)
+            position += 4 + length
+            if position > end:
+                return fault(TRUNCATED, passed)
+            passed += 1
+        if is_text and not is_utf8(position - length, position):
+            return fault(NOT_UTF8, 0)
+        _store_view(views + VIEW_BYTES * index, position - length, length, origin, _masks())
+    return position
+
+
+@helper
 def view_packed(start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int) -> int:
     """Write views of values that lie back to back. Return the position after them, or a fault."""
     position, splits_character, masks = start, 0, _masks()

@@ -44,7 +44,7 @@ from parquet_vec.kernels.runtime.simd import (
     repeat_word,
     store_register,
 )
-from parquet_vec.kernels.tables import BIT_LEVELS, BYTE_LEVELS, KEYS, RUNS, Leaf, Page, report
+from parquet_vec.kernels.tables import BIT_LEVELS, BYTE_LEVELS, KEYS, RUNS, Leaf, Page, is_sparse, report
 
 PACKED = -1
 WIDTH_IN_PAGE = -1
@@ -245,25 +245,53 @@ def _look_up(
     return position
 
 
+@helper
+def _find_keys(page: Page, key_width: int) -> tuple[int, int]:
+    """The width of a page's keys, or a fault; and where their runs start."""
+    start, bits = page.values, key_width
+    if key_width == WIDTH_IN_PAGE:
+        if page.present == 0:
+            return 0, start
+        if start >= page.values_end:
+            return fault(TRUNCATED, 0), start
+        bits, start = load_u8(start), start + 1
+    return (bits if bits <= 32 else fault(BAD_WIDTH, bits)), start
+
+
 @kernel
 def decode_keys(pages: Rows[Page], key_width: int) -> int:
-    """Write the table entry of each key; or the checked keys, for a page with a selection or no table.
+    """Write the table entry of each key; or the checked keys, for a page that keeps them or has no table.
 
-    Dictionary pages state their own key width, in their first byte: pass `WIDTH_IN_PAGE`.
+    Dictionary pages state their own key width: pass `WIDTH_IN_PAGE`. Sparse pages are left out.
     """
     for page in pages:
-        if page.decoder != KEYS:
+        if page.decoder != KEYS or is_sparse(page):
             continue
-        start, end, count, bits = page.values, page.values_end, page.present, key_width
-        table, width = choose(page.selection, 0, page.table), choose(page.selection, 4, page.width)
-        if key_width == WIDTH_IN_PAGE and start < end and count > 0:
-            bits, start = load_u8(start), start + 1
-        if bits > 32:
-            status = fault(BAD_WIDTH, bits)
-        elif bits == WIDTH_IN_PAGE:
-            status = fault(TRUNCATED, 0) if count > 0 else start
-        else:
-            status = _look_up(start, end, bits, count, table, page.table_size, width, page.decoded)
+        table, width = choose(page.keeps_keys, 0, page.table), choose(page.keeps_keys, 4, page.width)
+        status, start = _find_keys(page, key_width)
+        if status >= 0:
+            end, size = page.values_end, page.table_size
+            status = _look_up(start, end, status, page.present, table, size, width, page.decoded)
         if report(page, status):
             return -1
     return 0
+
+
+@helper
+def read_wanted_keys(page: Page) -> int:
+    """Put the checked key of each wanted value in the place of its position. No other key is unpacked."""
+    bits, position = _find_keys(page, WIDTH_IN_PAGE)
+    if bits < 0:
+        return bits
+    first = length = value = data = 0
+    for entry in range(page.positions, page.positions + 4 * page.kept, 4):
+        while load_u32(entry) >= first + length:
+            first += length
+            length, value, data, position = _read_run(position, page.values_end, bits, page.present - first)
+            if length < 0:
+                return fault(TRUNCATED, first)
+        key = read_bits(data, (load_u32(entry) - first) * bits, bits) if value == PACKED else value
+        if key >= page.table_size:
+            return fault(BAD_KEY, key)
+        store_i32(entry, 0, key)
+    return position

@@ -6,9 +6,9 @@ from parquet_vec.kernels.compute.views import view_prefixed
 from parquet_vec.kernels.encodings.bit_packing import bits_as_bytes
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import helper, kernel
-from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, load_i64, load_u8, store_i64
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import BOOLEANS, FIXED, PREFIXED, Page, report
+from parquet_vec.kernels.tables import BOOLEANS, FIXED, PREFIXED, Page, is_sparse, report
 
 
 @helper
@@ -22,11 +22,12 @@ def end_of_fixed(page: Page) -> int:
 
 @kernel
 def decode_fixed(pages: Rows[Page]) -> int:
-    """Copy values of each page's width, unless they were decompressed straight into their place."""
+    """Copy values of each page's width, unless they are in their place or may stay where they are."""
     for page in pages:
         if page.decoder == FIXED:
             if report(page, end_of_fixed(page)):
                 return -1
+            page.decoded = choose(page.decoded, page.decoded, page.values)
             if page.decoded != page.values:
                 copy_bytes(page.decoded, page.values, page.status - page.values)
     return 0
@@ -51,13 +52,10 @@ def decode_booleans(pages: Rows[Page]) -> int:
 
 @kernel
 def decode_binary(pages: Rows[Page]) -> int:
-    """Write views into the pages themselves."""
+    """Write views into the pages themselves, except for sparse pages."""
     for page in pages:
-        if page.decoder == PREFIXED and report(
-            page,
-            view_prefixed(
-                page.values, page.values_end, page.present, page.is_text, page.origin, page.decoded
-            ),
-        ):
-            return -1
+        if page.decoder == PREFIXED and not is_sparse(page):
+            start, end, count = page.values, page.values_end, page.present
+            if report(page, view_prefixed(start, end, count, page.is_text, page.origin, page.decoded)):
+                return -1
     return 0
