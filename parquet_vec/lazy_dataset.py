@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parquet_vec.format.schema import Schema
+from parquet_vec.interop.optional import require
 from parquet_vec.options import DEFAULTS, positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
@@ -15,6 +16,9 @@ from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.file_set import open_file_set
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Dataset:
@@ -73,6 +77,13 @@ class Dataset:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A new scan of all the rows."""
         return self.with_fixed_schema().iter_batches().__arrow_c_stream__(requested_schema)
+
+    def scan_polars(self) -> pl.LazyFrame:
+        """A lazy frame that passes its columns, row limit and predicates down to the reader."""
+        require("polars")
+        from parquet_vec.read.polars_scan import scan_polars
+
+        return scan_polars(self.with_fixed_schema())
 
 
 def dataset(source: Any, **options: Any) -> Dataset:

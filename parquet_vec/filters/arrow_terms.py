@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from parquet_vec.filters.literals import Nanoseconds
 from parquet_vec.filters.translation import (
+    DEEPEST,
     MIRRORED,
     OPPOSITE,
     UNKNOWN,
@@ -33,7 +34,6 @@ _OPERATORS = {
 }  # fmt: skip
 _JUNCTIONS = ("and_kleene", "or_kleene")
 _MATCH, _SKIP = 0, 1  # what `is_in` does with a null among its values
-_DEEPEST = 100
 
 
 class Reference(NamedTuple):
@@ -93,7 +93,7 @@ def _end_call(calls: list[Call]) -> None:
 def translate(term: Any, type_of: TypeOf, negated: bool = False, depth: int = 0) -> Translation:
     """The rows for which a term is true or, if `negated`, false. For a null it may be neither."""
     match term:
-        case _ if depth > _DEEPEST:
+        case _ if depth > DEEPEST:
             return UNKNOWN
         case Call("invert", [inner]):
             return translate(inner, type_of, not negated, depth + 1)

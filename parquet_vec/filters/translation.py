@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from parquet_vec.filters.conditions import Condition
@@ -11,6 +11,8 @@ MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 """The operator for when the two sides change places."""
 OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 """The operator that holds where another fails, if both sides are ordered values."""
+DEEPEST = 100
+"""What is nested deeper is left to the other library."""
 _MOST_CONJUNCTIONS = 8  # each decodes its columns anew, and an AND of ORs multiplies them
 
 
@@ -22,6 +24,12 @@ class Translation(NamedTuple):
 
 
 UNKNOWN = Translation([[]], is_exact=False)
+
+
+def dotted_name(path: Sequence[str], column_names: Collection[str]) -> str | None:
+    """What a condition calls a column or a field of one; None if that would mean something else."""
+    name = ".".join(path)
+    return None if len(path) > 1 and (name.count(".") >= len(path) or name in column_names) else name
 
 
 def where(column: str, op: str, value: Any = None) -> Translation:

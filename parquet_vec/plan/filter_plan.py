@@ -10,6 +10,7 @@ import numpy as np
 from parquet_vec.filters.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
+from parquet_vec.filters.translation import dotted_name
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.remainder import Remainder
@@ -63,11 +64,8 @@ class FilterPlan:
 
 
 def _type_at(projection: Projection, column_names: list[str], path: tuple[str, ...]) -> DataType | None:
-    """A field's type, unless its names joined by dots would mean something else."""
-    name = ".".join(path)
-    if len(path) > 1 and (name in column_names or name.count(".") >= len(path)):
-        return None
-    return projection.output(name).field.type
+    name = dotted_name(path, column_names)
+    return None if name is None else projection.output(name).field.type
 
 
 def _narrower_floats(output: Output) -> set[DataType]:

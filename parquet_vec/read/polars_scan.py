@@ -1,0 +1,54 @@
+"""A dataset as a source of Polars' lazy frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from parquet_vec.filters.polars_terms import PolarsTranslator
+from parquet_vec.format.schema import Schema
+from parquet_vec.interop.to_polars import to_polars
+from parquet_vec.table import Table
+from parquet_vec.vectors.combine import nulls
+
+_BATCH_SIZE = 1 << 18
+
+
+def scan_polars(dataset: Any) -> pl.LazyFrame:
+    """The lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
+    scan = _Scan(dataset)
+    return register_io_source(scan, schema=scan.dtypes, is_pure=True, explain_name="parquet_vec")
+
+
+class _Scan:
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._schema = schema = dataset.schema
+        self.dtypes = to_polars(schema, [nulls(field.type, 0) for field in schema], 0).schema
+
+    def __call__(
+        self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, batch_size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        """`columns` include the predicate's, and `limit` counts the rows before it is applied."""
+        options: dict[str, Any] = {"columns": self._schema.names if columns is None else columns}
+        if limit is not None:
+            yield self._frame(self._dataset.head(limit, **options), predicate)
+            return
+        if predicate is not None:
+            conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
+            options["filters"] = conjunctions if all(conjunctions) else None
+        with self._dataset.iter_batches(_BATCH_SIZE, **options) as batches:
+            for batch in batches:
+                yield self._frame(batch, predicate)
+
+    def _frame(self, table: Table, predicate: pl.Expr | None) -> pl.DataFrame:
+        frame = to_polars(Schema(table.schema, self._schema.metadata), table.columns, table.num_rows)
+        # An enum is a categorical where its labels are not the stored ones, and the cast then raises.
+        if unlike := {
+            name: self.dtypes[name] for name, own in frame.schema.items() if own != self.dtypes[name]
+        }:
+            frame = frame.cast(unlike)
+        return frame if predicate is None else frame.filter(predicate)
