@@ -58,6 +58,8 @@ def _convert(vector: Any) -> list[Any]:
             return split_rows(json_values(vector.items), vector.offsets)
         case "map":
             return split_rows(list(zip(*map(json_values, vector.items.fields), strict=True)), vector.offsets)
+        case "struct" if type.is_variant:
+            return vector.variant_values(json_values)
         case "struct":
             return records(vector.names, list(map(json_values, vector.fields)), vector.size)
     return list(map(json_value, vector.to_pylist()))

@@ -12,7 +12,7 @@ from parquet_vec.encodings.pages import fault_error
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.field_trees import stored_leaves
-from parquet_vec.format.types import Field
+from parquet_vec.format.types import TO_UNSHRED, Field
 from parquet_vec.kernels.compute import levels
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
@@ -29,12 +29,20 @@ def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Wor
         return next(leaves).vector
     own = list(islice(leaves, len(stored_leaves(field))))
     try:
-        return _Assembler(iter(own), workspace).build(field, rows, 0, 0)
+        assembler = _Assembler(iter(own), workspace)
+        vector = assembler.build(field, rows, 0, 0)
+        if not assembler.must_unshred:
+            return vector
+        from parquet_vec.column.unshredding import unshredded
+
+        return unshredded(vector, workspace)
     except CorruptFileError as error:
         raise error.at(column=field.name) from None
 
 
 class _Assembler:
+    must_unshred = False
+
     def __init__(self, leaves: Iterator[LeafRows], workspace: Workspace) -> None:
         self._leaves, self._workspace = leaves, workspace
         self._next = next(leaves, None)
@@ -52,6 +60,8 @@ class _Assembler:
         if field.type.kind == "struct":
             validity = self._struct_validity(field, leaf, size, depth, slot_level)
             children = [self.build(child, size, depth, slot_level) for child in field.type.children]
+            if field.type.extension is TO_UNSHRED and children[1:]:  # a filter takes one leaf, for the nulls
+                self.must_unshred = True
             return StructVector(children, field.type, validity)
         offsets = LONGS.view(self._workspace.allocate((size + 1) * LONGS.width), size + 1)
         validity = self._read_levels(field, leaf, size, depth, slot_level, offsets)

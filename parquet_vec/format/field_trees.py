@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.types import TO_UNSHRED, ColumnDescriptor, DataType, Field
 
 
 def flat_fields(field: Field) -> list[Field]:
     """The fields at the ends of a field's tree, whether or not a file stores them."""
-    return [leaf for child in field.type.children for leaf in flat_fields(child)] or [field]
+    children = field.type.children[:2] if field.type.extension is TO_UNSHRED else field.type.children
+    return [leaf for child in children for leaf in flat_fields(child)] or [field]
 
 
 def stored_leaves(field: Field) -> list[tuple[int, ColumnDescriptor]]:

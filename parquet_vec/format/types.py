@@ -24,7 +24,7 @@ class Extension(NamedTuple):
     edges: str | None = None
 
     def __str__(self) -> str:
-        if self.name == VARIANT.name:
+        if self in (VARIANT, TO_UNSHRED):
             return "variant"
         shape = "" if self.name == WKB else f"<{self.name.partition('.')[2]}>"
         details = printable(f"{crs_name(self.crs)}, {self.edges}")
@@ -32,6 +32,8 @@ class Extension(NamedTuple):
 
 
 VARIANT, WKB = Extension("arrow.parquet.variant"), "geoarrow.wkb"
+TO_UNSHRED = Extension("variant to unshred")
+"""Marks one file's variant, whose third field is to be encoded into its second as it is read."""
 
 
 class DataType(NamedTuple):

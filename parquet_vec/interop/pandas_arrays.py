@@ -113,6 +113,8 @@ def _numpy_array(vector: Any, exact_integers: bool) -> np.ndarray:
 
 
 def _nested_cells(vector: Any, exact_integers: bool) -> list[Any]:
+    if vector.type.is_variant:
+        return python_values.to_pylist(vector)
     if vector.type.kind == "struct":
         fields = [_python_list(field, exact_integers) for field in vector.fields]
         return python_values.records(vector.names, fields, vector.size)

@@ -7,11 +7,13 @@ from dataclasses import replace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import types
 from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
+from parquet_vec.format.crs import is_same_crs
 from parquet_vec.format.schema import occurrences
-from parquet_vec.format.types import DataType, Field
+from parquet_vec.format.types import TO_UNSHRED, DataType, Extension, Field
 
 _UNITS = ["s", "ms", "us", "ns"]
 _INTEGERS = {"int", "uint"}
+_ENCODED = Field("metadata", types.BINARY, nullable=False), Field("value", types.BINARY)
 
 
 class _ConflictError(Exception):
@@ -53,12 +55,27 @@ def _merge(left: Field, right: Field) -> Field:
     if "null" in (left.type.kind, right.type.kind):
         return replace(right if left.type.kind == "null" else left, nullable=True)
     type = _nested(left.type, right.type) if left.type.is_nested else _flat(left.type, right.type)
+    type = type._replace(extension=_common_extension(left.type, right.type))
     return replace(left.with_type(type), nullable=left.nullable or right.nullable)
 
 
-def _nested(left: DataType, right: DataType) -> DataType:
-    if left.kind != right.kind:
+def _common_extension(left: DataType, right: DataType) -> Extension | None:
+    """A geometry beside plain bytes is plain bytes. Coordinates of two systems must not pass for one."""
+    ours, theirs = left.extension, right.extension
+    if not (ours and theirs):
+        return None
+    if (ours.name, ours.edges) != (theirs.name, theirs.edges) or not is_same_crs(ours.crs, theirs.crs):
         raise _ConflictError(left, right)
+    return ours
+
+
+def _nested(left: DataType, right: DataType) -> DataType:
+    if left.kind != right.kind or left.is_variant != right.is_variant:
+        raise _ConflictError(left, right)
+    if left.is_variant:  # each file may be shredded in its own way, and then only encoded values suit all
+        own = {child.name: child for child in left.children}
+        encoded = (replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in _ENCODED)
+        return left if left == right else left._replace(children=tuple(encoded))
     if left.kind == "struct":
         return left._replace(children=_struct_children(left, right))
     ours, theirs = left.children[0], right.children[0]
@@ -160,8 +177,20 @@ def _conform(stored: Field, target: Field) -> Field:
             conformed.column.stored_type = stored.type.as_values()  # the annotation has no unit to widen from
     else:
         conformed = stored.with_children(_conform_children(stored.type, target.type))
-        conformed.type = conformed.type._replace(length=target.type.length)
+        conformed.type = conformed.type._replace(length=target.type.length, extension=target.type.extension)
+        if target.type.is_variant and not _shredded(target.type) and (typed := _shredded(stored.type)):
+            conformed.type = _to_unshred(conformed.type, typed)
     return replace(conformed, name=target.name, nullable=target.nullable)
+
+
+def _shredded(variant: DataType) -> Field | None:
+    return next((child for child in variant.children if child.name == "typed_value"), None)
+
+
+def _to_unshred(variant: DataType, typed: Field) -> DataType:
+    if any(child.type.dictionary for child in variant.children):
+        raise TypeError("read_dictionary does not take the parts of a variant that files shred differently")
+    return variant._replace(children=(*variant.children, typed), extension=TO_UNSHRED)
 
 
 def _conform_children(stored: DataType, target: DataType) -> tuple[Field, ...]:

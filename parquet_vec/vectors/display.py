@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from parquet_vec.errors import printable
+from parquet_vec.errors import ParquetError, printable
 from parquet_vec.kernels.compute.views import MAX_INLINE
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _ROWS, _COLUMNS, _PARTS, _DEPTH = 10, 20, 4, 3
 _CELL_CHARACTERS, _LINE_CHARACTERS = 36, 120
 _CELL_BYTES = 4 * (_CELL_CHARACTERS + 1)
+_VARIANT_BYTES = 1 << 14
 _MORE = "…"
 
 
@@ -97,6 +98,8 @@ def _cell(vector: Any, row: int, depth: int) -> str:
         return "null"
     if type.dictionary:
         return _cell(vector.dictionary, int(vector.codes[row]), depth)
+    if type.is_variant:
+        return _variant_cell(vector.between(row, row + 1))
     if type.is_nested:
         return _nested_cell(vector, row, depth - 1) if depth else _MORE
     if type.is_text:
@@ -106,6 +109,23 @@ def _cell(vector: Any, row: int, depth: int) -> str:
     if type.kind == "fixed_binary":
         return repr(vector.values[row, :_CELL_BYTES].tobytes())
     return str(vector.values[row] if type.kind == "float" and type.bits == 32 else vector[row])
+
+
+def _variant_cell(one_row: Any) -> str:
+    try:
+        return repr(one_row[0]) if _stored_size(one_row) <= _VARIANT_BYTES else _MORE
+    except ParquetError:
+        return "invalid"
+
+
+def _stored_size(vector: Any) -> int:
+    """About the bytes of a vector's values. The count stops once it is past `_VARIANT_BYTES`."""
+    if vector.size > _VARIANT_BYTES:
+        return vector.size
+    if vector.type.is_nested:
+        return sum(map(_stored_size, vector.fields if vector.type.kind == "struct" else [vector.items]))
+    flat = vector.expand() if vector.type.dictionary else vector
+    return flat.size + (int(flat.values.view("<i4")[:, 0].sum()) if hasattr(flat, "buffers") else 0)
 
 
 def _nested_cell(vector: Any, row: int, depth: int) -> str:

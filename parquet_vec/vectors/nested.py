@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -95,6 +95,23 @@ class StructVector(ColumnVector):
         if key not in self._positions:
             raise no_such_column(key, self.names)
         return self.fields[self._positions[key]]
+
+    def extract(self, path: str, type: Any) -> ColumnVector:
+        """For a variant: the values at a path like `"user.tags[0]"`, as a vector of a type like `"int64"`.
+
+        A row is null if it lacks the path, or has a value there of another kind or that the type cannot hold.
+        """
+        from parquet_vec.vectors.variant.extract import extract
+
+        if not self.type.is_variant:
+            raise TypeError(f"extract is for variants, not for {self.type}")
+        return extract(self, path, type)
+
+    def variant_values(self, convert: Callable[[ColumnVector], list[Any]]) -> list[Any]:
+        """For a variant: each row in dicts and lists. `convert` gives the values of a flat vector."""
+        from parquet_vec.vectors.variant.values import variant_values
+
+        return variant_values(self, convert)
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         return self.__class__([field.between(start, stop) for field in self.fields], self.type, validity)

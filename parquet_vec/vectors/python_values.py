@@ -121,6 +121,8 @@ def _convert(vector: Any) -> list[Any] | np.ndarray:
             return split_rows(to_pylist(vector.items), vector.offsets)
         case "map":
             return split_rows(list(zip(*map(to_pylist, vector.items.fields), strict=True)), vector.offsets)
+        case "struct" if type.is_variant:
+            return vector.variant_values(to_pylist)
         case "struct":
             return rows(vector.names, vector.fields, vector.size)
     return _fixed_bytes(vector)

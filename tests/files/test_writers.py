@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import parquet_vec as pv
 from tests.support.compare import assert_same, assert_same_arrow
 from tests.support.strategies import COMMON_TYPES, nested_types, tables
-from tests.support.writers import pyarrow_read, write_duckdb, write_fastparquet, write_polars
+from tests.support.writers import write_duckdb, write_fastparquet, write_polars
 
 WRITERS = {
     "polars": write_polars,
@@ -66,13 +66,6 @@ def test_types_of_duckdb(version):
     span = np.array([14, 3, 5000], "<u4").tobytes()
     id = UUID("00112233-4455-6677-8899-aabbccddeeff")
     assert row == {"id": id, "json": '{"a": 1}', "enum": "b", "span": span, "pair": [1, 2]}
-
-
-def test_a_variant_of_duckdb_is_a_struct_of_its_stored_fields():
-    data = write_duckdb(None, query="SELECT {'a': range, 'b': 'text'}::VARIANT AS v FROM range(3)")
-    rows = pv.read_table(data)["v"].to_pylist()
-    assert {"metadata", "value"} <= rows[0].keys()
-    assert rows == pyarrow_read(data, arrow_extensions_enabled=False)["v"].to_pylist()
 
 
 @pytest.mark.parametrize("compression", [None, "SNAPPY", "GZIP", "ZSTD", "LZ4", "LZ4_RAW", "BROTLI"])

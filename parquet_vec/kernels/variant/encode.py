@@ -1,0 +1,208 @@
+"""Encodes shredded values, each after its 4-byte length. A row that is not valid gets no bytes.
+
+Each kernel returns the size of all that. It is called first with no `target`, and then with one of that size.
+Counts, ids and offsets all take four bytes, which any size allows.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.views import VIEW_BYTES, view_data
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    copy_bytes,
+    load_i64,
+    load_u8,
+    load_u32,
+    store_i32,
+    store_i64,
+    store_u8,
+)
+from parquet_vec.kernels.variant.encoding import (
+    ARRAY,
+    BAD_OFFSET,
+    FALSE,
+    OBJECT,
+    REPEATED_NAME,
+    TRUE,
+    UNLISTED_NAME,
+    compare_names,
+    find_name,
+    load_sized,
+    open_container,
+    open_metadata,
+)
+
+_WIDE_ARRAY, _WIDE_OBJECT = ARRAY | 0b111 << 2, OBJECT | 0b11111 << 2
+_FIELD_WORDS = 5
+
+
+@helper
+def _begin(at: int, size: int, header: int, count: int) -> None:
+    store_i32(at, 0, size)
+    if size:
+        store_u8(at, 4, header)
+        store_i32(at + 5, 0, count)
+
+
+@kernel
+def encode_fixed(is_valid: Input, values: Input, head: Input, size: int, target: Output) -> int:
+    """Primitives of `size` bytes: the `head`, and then the low bytes of a value. A boolean is only a head."""
+    at, count, head_size = target.start, is_valid.end - is_valid.start, head.end - head.start
+    width = (values.end - values.start) // count
+    for row in range(count):
+        own, value = size * load_u8(is_valid.start, row), values.start + width * row
+        if target.start:
+            store_i32(at, 0, own)
+            if own == 1:
+                store_u8(at, 4, (TRUE if load_u8(value) else FALSE) << 2)
+            elif own:
+                copy_bytes(at + 4, head.start, head_size)
+                copy_bytes(at + 4 + head_size, value, size - head_size)
+        at += 4 + own
+    return at - target.start
+
+
+@kernel
+def encode_bytes(is_valid: Input, views: Input, addresses: Input, header: int, target: Output) -> int:
+    """Text or binary, as the `header` says."""
+    at = target.start
+    for row in range(is_valid.end - is_valid.start):
+        view = views.start + VIEW_BYTES * row
+        size = (5 + load_u32(view)) * load_u8(is_valid.start, row)
+        if target.start:
+            _begin(at, size, header, size - 5)
+            if size:
+                copy_bytes(at + 9, view_data(view, addresses.start), size - 5)
+        at += 4 + size
+    return at - target.start
+
+
+@kernel
+def encode_arrays(is_valid: Input, offsets: Input, items: Input, addresses: Input, target: Output) -> int:
+    """Lists of items that are encoded already."""
+    at = target.start
+    for row in range(is_valid.end - is_valid.start):
+        first, size = load_i64(offsets.start, row), 0
+        count = load_i64(offsets.start, row + 1) - first
+        if load_u8(is_valid.start, row):
+            values, used = at + 13 + 4 * count, 0
+            for index in range(count):
+                item = items.start + VIEW_BYTES * (first + index)
+                if target.start:
+                    store_i32(at + 9, index, used)
+                    copy_bytes(values + used, view_data(item, addresses.start), load_u32(item))
+                used += load_u32(item)
+            if target.start:
+                store_i32(at + 9, count, used)
+            size = 9 + 4 * count + used
+        if target.start:
+            _begin(at, size, _WIDE_ARRAY, count)
+        at += 4 + size
+    return at - target.start
+
+
+@helper
+def _id_of(field: int, names: int, offsets: int, width: int, end: int) -> int:
+    """The id of a field's name, or a fault. The search starts at the id that it had in the row before."""
+    id = load_i64(field, 4)
+    for _ in range(names):
+        id = id if id < names else 0
+        length, name = find_name(id, names, offsets, width, end)
+        if length < 0:
+            return length
+        if compare_names(name, length, load_i64(field, 2), load_i64(field, 3)) == 0:
+            store_i64(field, 4, id)
+            return id
+        id += 1
+    return UNLISTED_NAME
+
+
+@helper
+def _write_object(
+    at: int, total: int, row: int, first: int, last: int, rest: int, end: int, view: int, addresses: int
+) -> int:
+    """Merge by name the fields from `first` to `last` and those of the object `rest`, `total` in all."""
+    metadata = view_data(view, addresses)
+    metadata_end = metadata + load_u32(view)
+    names, name_offsets, name_width = open_metadata(metadata, metadata_end)
+    if names < 0:
+        return names
+    count, ids, id_width, offsets, width, size = 0, 0, 0, 0, 0, 0
+    if rest < end:
+        count, ids, id_width, offsets, width, size = open_container(rest, end)
+    values, field, index, used = at + 4 + 8 * total, first, 0, size
+    copy_bytes(values, offsets + (count + 1) * width, size)  # whole, so that their offsets stay right
+    for place in range(total):
+        while field < last and not load_u32(load_i64(field, 0) + VIEW_BYTES * row):
+            field += 8 * _FIELD_WORDS
+        order, id, offset = 1, 0, used
+        if index < count:
+            id = load_sized(ids, index, id_width)
+            length, name = find_name(id, names, name_offsets, name_width, metadata_end)
+            if length < 0:
+                return length
+            order = (
+                compare_names(name, length, load_i64(field, 2), load_i64(field, 3)) if field < last else -1
+            )
+        if order == 0:
+            return REPEATED_NAME
+        if order < 0:
+            offset = load_sized(offsets, index, width)
+            if offset >= size:
+                return BAD_OFFSET
+            index += 1
+        else:
+            id = _id_of(field, names, name_offsets, name_width, metadata_end)
+            if id < 0:
+                return id
+            own = load_i64(field, 0) + VIEW_BYTES * row
+            copy_bytes(values + used, view_data(own, load_i64(field, 1)), load_u32(own))
+            used += load_u32(own)
+            field += 8 * _FIELD_WORDS
+        store_i32(at, place, id)
+        store_i32(at, total + place, offset)
+    store_i32(at, 2 * total, used)
+    return 0
+
+
+@kernel
+def encode_objects(
+    is_valid: Input,
+    fields: Output,
+    rest: Input,
+    rest_addresses: Input,
+    metadata: Input,
+    metadata_addresses: Input,
+    target: Output,
+) -> int:
+    """Objects of fields that are encoded already, and of those in `rest`, which holds objects or nothing.
+
+    `fields` has five words for each, in the order of their names: the addresses of its views, of its buffers'
+    addresses and of its name; the name's length; and a zero. This may return a fault.
+    """
+    at = target.start
+    for row in range(is_valid.end - is_valid.start):
+        total, size = 0, 0
+        if load_u8(is_valid.start, row):
+            view = rest.start + VIEW_BYTES * row
+            start = view_data(view, rest_addresses.start)
+            end = start + load_u32(view)
+            if start < end:
+                total, _, _, _, _, size = open_container(start, end)
+                if total < 0:
+                    return total
+            for field in range(fields.start, fields.end, 8 * _FIELD_WORDS):
+                length = load_u32(load_i64(field, 0) + VIEW_BYTES * row)
+                total, size = total + (1 if length else 0), size + length
+            size += 9 + 8 * total
+            if target.start:
+                names = metadata.start + VIEW_BYTES * row
+                status = _write_object(
+                    at + 9, total, row, fields.start, fields.end, start, end, names, metadata_addresses.start
+                )
+                if status < 0:
+                    return status
+        if target.start:
+            _begin(at, size, _WIDE_OBJECT, total)
+        at += 4 + size
+    return at - target.start

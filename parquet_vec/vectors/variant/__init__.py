@@ -1,0 +1,1 @@
+"""VARIANT columns: their Python values, and typed vectors from paths into them."""

@@ -1,0 +1,96 @@
+"""A VARIANT's primitives as the type that was asked for. A value that the type does not hold is a null."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.format.types import DataType
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.layout import flat_vector, layout_of
+
+_EXACT = ("int", "uint", "decimal")
+_UNIT_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+_EXACT_IN_DOUBLE, _DIGITS_IN_DOUBLE = 1 << 53, 22
+
+
+def is_same_kind(source: DataType, target: DataType) -> bool:
+    """Integers and decimals are one kind, as the format says, and a float takes any number."""
+    if source.kind in _EXACT:
+        return target.kind in (*_EXACT, "float")
+    return source.kind == target.kind and (source.tz is None) == (target.tz is None)
+
+
+def cast(vector: Any, target: DataType) -> Any:
+    """A flat vector as one of a type of the same kind. Only a float is rounded."""
+    if vector.type == target:
+        return vector
+    values, fits = _floats(vector, target) if target.kind == "float" else _counts(vector, target)
+    if fits.all():
+        return flat_vector(target, values, vector.validity)
+    return flat_vector(target, values, bitmaps.pack(fits & ~vector.is_null()))
+
+
+def _integers(vector: Any) -> np.ndarray:
+    """As int64 if they all fit, and else as Python's."""
+    if vector.values.ndim == 1:
+        return vector.values.astype(np.int64, copy=False)
+    low, high = vector.values.view(np.int64).T
+    return (
+        low if (high == low >> 63).all() else high.astype(object) << 64 | low.view(np.uint64).astype(object)
+    )
+
+
+def _magnitude(integers: np.ndarray) -> int:
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=1)))
+
+
+def _floats(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
+    numbers = vector.values if vector.type.kind == "float" else _integers(vector)
+    if scale := vector.type.scale:  # a quotient of exact operands is rounded once
+        is_exact = scale <= _DIGITS_IN_DOUBLE and _magnitude(numbers) <= _EXACT_IN_DOUBLE
+        numbers = numbers / float(10**scale) if is_exact else numbers.astype(object) / 10**scale
+    with np.errstate(over="ignore", invalid="ignore"):
+        floats = numbers.astype(layout_of(target).dtype)
+        fits = np.isinf(floats) == (vector.type.kind == "float" and np.isinf(numbers))
+    floats[~fits] = 0
+    return floats, fits
+
+
+def _counts(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
+    """Integers, decimals and times, in the target's units."""
+    counts, digits = _integers(vector), _digits(target) - _digits(vector.type)
+    factor, fits = 10 ** abs(digits), np.ones(len(counts), np.bool_)
+    if digits and (factor * _magnitude(counts) if digits > 0 else factor) >> 63:
+        counts = counts.astype(object)
+    if digits < 0:
+        counts, fits = counts // factor, counts % factor == 0
+    elif digits:
+        counts = counts * factor
+    lowest, highest = _range(target)
+    fits &= (counts >= lowest) & (counts <= highest)
+    return _in_layout(counts if fits.all() else counts * fits, target), fits
+
+
+def _digits(type: DataType) -> int:
+    return _UNIT_DIGITS[type.unit] if type.unit else type.scale or 0
+
+
+def _range(type: DataType) -> tuple[int, int]:
+    if type.precision:
+        return 1 - 10**type.precision, 10**type.precision - 1
+    return (
+        (0, (1 << type.bits) - 1) if type.kind == "uint" else (-1 << type.bits - 1, (1 << type.bits - 1) - 1)
+    )
+
+
+def _in_layout(counts: np.ndarray, type: DataType) -> np.ndarray:
+    layout = layout_of(type)
+    if counts.dtype == object:
+        words = [
+            (counts >> shift & (1 << 64) - 1).astype(np.uint64) for shift in range(0, 8 * layout.width, 64)
+        ]
+    else:
+        words = [counts, *(counts >> 63 for _ in range(8, layout.width, 8))]
+    return np.column_stack(words).view(np.uint8) if layout.row_shape else words[0].astype(layout.dtype)

@@ -1,0 +1,133 @@
+"""A typed vector of what lies at one path in each row of a VARIANT column.
+
+The path is followed through the shredded columns for as long as they have it. Wherever a row's value is
+encoded instead, a kernel follows the rest of the path. So the result comes in pieces, of different rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec import pool
+from parquet_vec.format.type_names import named_type
+from parquet_vec.format.types import DataType
+from parquet_vec.kernels.compute import views
+from parquet_vec.kernels.variant import encoding
+from parquet_vec.kernels.variant import extract as kernel
+from parquet_vec.kernels.variant.extract import FIRST_SCALE, SLOT_BYTES
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import flat_vector, layout_of
+from parquet_vec.vectors.variant.casts import cast, is_same_kind
+from parquet_vec.vectors.variant.paths import Step, parse_path
+from parquet_vec.vectors.variant.primitives import TYPES, decimal_type, fault_error
+from parquet_vec.vectors.variant.shredding import naming_column, open_group, stored_field
+
+_TAGS = TYPES | {FIRST_SCALE + scale: decimal_type(scale) for scale in range(encoding.MAX_SCALE + 1)}
+
+
+class _Piece(NamedTuple):
+    vector: Any
+    rows: np.ndarray | None = None
+    """The result's row for each of the vector's; None if they are the same."""
+
+
+class _Reach(NamedTuple):
+    """The rows that have come so far along the path, and where each is in a group; None for all, in order."""
+
+    rows: Any = None
+    positions: Any = None
+
+    def where(self, flags: np.ndarray) -> _Reach:
+        """Those for whose position a flag is set."""
+        if self.rows is None:
+            return _Reach(*[np.flatnonzero(flags)] * 2)
+        kept = np.flatnonzero(flags[self.positions])
+        return self if len(kept) == len(self.rows) else _Reach(self.rows[kept], self.positions[kept])
+
+    def into_lists(self, offsets: np.ndarray, index: int) -> _Reach:
+        """Those whose list has an item at the index, with its position among all items."""
+        rows, lists = self.where(np.diff(offsets) > max(index, ~index))
+        return _Reach(rows, offsets[lists + (index < 0)] + index)
+
+
+def extract(variant: Any, path: str, type: Any) -> ColumnVector:
+    """See `StructVector.extract`."""
+    steps, target = parse_path(path), named_type(type, "an extracted value")
+    is_plain = not (target.dictionary or target.extension or (target.kind == "float" and target.bits < 32))
+    if not (is_plain and any(is_same_kind(source, target) for source in _TAGS.values())):
+        raise TypeError(f"a VARIANT has no values of type {target}")
+    with naming_column(variant):
+        pieces = [_Piece(cast(vector, target), rows) for vector, rows in _pieces(variant, steps, target)]
+    return _merged(pieces, target, variant.size)
+
+
+def _pieces(variant: Any, steps: list[Step], target: DataType) -> Iterator[_Piece]:
+    group, reach = variant, _Reach()
+    for depth, step in enumerate([*steps, None]):
+        encoded, typed = open_group(group)
+        kind = typed is not None and typed.type.kind
+        has_field = kind == "struct" and step in typed.names
+        if encoded is not None and encoded.null_count < encoded.size:
+            left = reach.where(typed.is_null() > encoded.is_null() if has_field else ~encoded.is_null())
+            yield from _from_encoded(variant, encoded, left, steps[depth:], target)
+        if has_field:
+            group = stored_field(typed, str(step))
+        elif kind == "list" and isinstance(step, int):
+            group, reach = typed.items, reach.into_lists(typed.checked_offsets(), step)
+        else:
+            if kind and step is None and is_same_kind(typed.type, target):
+                yield _Piece(typed if reach.rows is None else typed.take(reach.positions), reach.rows)
+            return
+
+
+def _from_encoded(
+    variant: Any, encoded: Any, reach: _Reach, steps: list[Step], target: DataType
+) -> Iterator[_Piece]:
+    if not len(reach.rows):
+        return
+    keys, words = b"", []
+    for step in steps:
+        name = step.encode() if isinstance(step, str) else b""
+        words.append((len(name), len(keys)) if isinstance(step, str) else (-1, step))
+        keys += name
+    wanted = sum(1 << tag for tag, type in _TAGS.items() if is_same_kind(type, target))
+    tags, slots = (
+        np.zeros(variant.size, np.uint8),
+        pool.empty(SLOT_BYTES * variant.size).reshape(-1, SLOT_BYTES),
+    )
+    slots.fill(0)
+    metadata = stored_field(variant, "metadata")
+    sources = encoded.values, encoded.addresses(), metadata.values, metadata.addresses()
+    seen = kernel.extract(*reach, *sources, np.array(words, np.int64), keys, wanted, tags, slots)
+    if seen < 0:
+        raise fault_error(seen)
+    found = [tag for tag in _TAGS if seen >> tag & 1]
+    for tag in found:
+        layout, rows = layout_of(_TAGS[tag]), np.flatnonzero(tags == tag) if len(found) > 1 else None
+        own = (slots if rows is None else slots.take(rows, axis=0)).view(layout.dtype)
+        validity = bitmaps.pack(tags) if rows is None else None
+        vector = flat_vector(_TAGS[tag], own if layout.row_shape else own[:, 0], validity, encoded.buffers)
+        vector.is_part = layout.is_views  # the buffers also hold the values at other paths
+        yield _Piece(vector, rows)
+
+
+def _merged(pieces: list[_Piece], type: DataType, size: int) -> Any:
+    pieces = [piece for piece in pieces if piece.vector.null_count < piece.vector.size]
+    if len(pieces) == 1 and pieces[0].vector.size == size:
+        return pieces[0].vector.between(0, size)
+    layout, is_valid, buffers = layout_of(type), np.zeros(size, np.bool_), list[np.ndarray]()
+    memory, opaque = np.zeros(size * layout.width, np.uint8), f"V{layout.width}"
+    for vector, rows in pieces:
+        present = np.flatnonzero(~vector.is_null())
+        values, rows = vector.values.take(present, axis=0), present if rows is None else rows[present]
+        if layout.is_views:
+            views.renumber(values, len(buffers))
+            buffers += vector.buffers
+        memory.view(opaque)[rows], is_valid[rows] = values.reshape(-1).view(opaque), True
+    merged = flat_vector(type, layout.view(memory, size), bitmaps.pack(is_valid), buffers)
+    merged.is_part = bool(buffers)
+    return merged

@@ -1,0 +1,56 @@
+"""A VARIANT's stored groups, each of which has encoded values, typed ones, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from parquet_vec.errors import ParquetError, UnsupportedFeatureError
+from parquet_vec.kernels.variant.encoding import OBJECT
+from parquet_vec.vectors.variant.primitives import invalid, primitive_id
+
+_FIRST_BYTE = 4  # in a view of any length
+
+
+def stored_field(group: Any, name: str) -> Any:
+    """A group's field, with a dictionary as its values; None if there is none, or it has only nulls."""
+    if name not in group.names or group[name].type.kind == "null":
+        return None
+    if group[name].size != group.size:  # kernels would read past its end
+        raise ValueError(f"a vector has been filled with {group[name].size} rows where {group.size} belong")
+    return group[name].expand() if group[name].type.dictionary else group[name]
+
+
+def open_group(group: Any) -> tuple[Any, Any]:
+    """A group's `value` and `typed_value`. It is checked that no row has both, unless it is an object."""
+    if group is None or group.type.kind != "struct" or {"value", "typed_value"}.isdisjoint(group.names):
+        raise invalid("a shredded field or element has neither a value nor a typed_value")
+    encoded, typed = stored_field(group, "value"), stored_field(group, "typed_value")
+    if encoded is not None and encoded.type.kind != "binary":
+        raise invalid(f"its encoded values are stored as {encoded.type}")
+    if typed is None:
+        return encoded, None
+    if typed.type.kind not in ("struct", "list") and primitive_id(typed.type) is None:
+        raise UnsupportedFeatureError(
+            f"a VARIANT is shredded as {typed.type}, which the format does not allow"
+        )
+    if typed.type.kind == "struct" and len(set(typed.names)) < len(typed.names):
+        raise invalid("an object has two shredded fields of one name")
+    if encoded is not None and max(encoded.null_count, typed.null_count) < group.size:
+        conflicts = ~(encoded.is_null() | typed.is_null())
+        if typed.type.kind == "struct":
+            conflicts &= encoded.values[:, _FIRST_BYTE] & 3 != OBJECT
+        if conflicts.any():
+            raise invalid("a value is both shredded and encoded, and is not an object in both")
+    return encoded, typed
+
+
+@contextmanager
+def naming_column(variant: Any) -> Iterator[None]:
+    """Errors name the column that the vector was read from."""
+    try:
+        yield
+    except ParquetError as error:
+        leaf = next(child.column for child in variant.type.children if child.name == "metadata")
+        raise error.at(column=leaf and leaf.path.rpartition(".")[0]) from None
