@@ -51,6 +51,7 @@ class LeafBuffers:
         self.table[:, Leaf.column] = [column.index for column in columns]
         for number, mapper in mappers.items():
             self.table[number, Leaf.width], self.table[number, Leaf.is_staged] = mapper.width, True
+            self.table[number, Leaf.copies_text] = False
         self.heaps = {
             number: Heap(not reuses_memory)
             for number, kind in enumerate(kinds)

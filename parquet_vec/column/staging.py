@@ -6,14 +6,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from parquet_vec.column.casting import cast_values
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_table import PageTable
 from parquet_vec.encodings.heap import Heap
-from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.encodings.workspace import NO_BYTES, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.kernels import slots
+from parquet_vec.kernels.compute.views import address_of
+from parquet_vec.kernels.pages import HAS_LOOSE_TEXT
 from parquet_vec.kernels.tables import KEYS, Leaf, Page
-from parquet_vec.vectors.layout import flat_vector
+from parquet_vec.vectors.layout import flat_vector, layout_of
 
 
 class StagedLeaf:
@@ -30,10 +33,12 @@ class StagedLeaf:
     def start(self, values: np.ndarray, count: int, buffers: Sequence[np.ndarray]) -> None:
         """Do all that need not wait for earlier tasks."""
         try:
-            values = self._recast(values, count)
+            values, buffers = self._recast(values, count, buffers)
         except ParquetError as error:
-            raise self._locate(error, values) from None
+            raise self._locate(error, values, buffers) from None
         if not self._mapper:
+            if self._kind.layout.is_views:
+                self._point_to_text(buffers)
             return self._replace(values)
         self._vector = flat_vector(self._kind.type, self._kind.layout.view(values, count), None, buffers)
         if not self._mapper.takes_turns:
@@ -59,19 +64,33 @@ class StagedLeaf:
         self._values = values
         slots.replace_values(self._table, values, self._width)
 
-    def _recast(self, values: np.ndarray, count: int) -> np.ndarray:
-        for recast in self._kind.recasts:
+    def _point_to_text(self, buffers: Sequence[np.ndarray]) -> None:
+        """Text that a cast has made stands in for the pages' own, of which the wanted values are copied."""
+        self._text = buffers[0] if buffers else NO_BYTES
+        start = address_of(self._text)
+        self._table[:, [Page.buffer, Page.values_end]] = start, start + len(self._text)
+        self._pages.needs |= HAS_LOOSE_TEXT
+
+    def _recast(
+        self, values: np.ndarray, count: int, buffers: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, Sequence[np.ndarray]]:
+        kind = self._kind
+        for recast in kind.recasts:
             given, values = values, self._workspace.allocate(count * recast.width, kept=False)
             recast.apply(given, count, values)
-        return values
+        if kind.cast_from:
+            own = flat_vector(kind.cast_from, layout_of(kind.cast_from).view(values, count), None, buffers)
+            values = self._workspace.allocate(count * kind.layout.width, kept=False)
+            buffers = cast_values(own, kind.type, kind.layout.view(values, count))
+        return values, buffers
 
-    def _locate(self, error: ParquetError, values: np.ndarray) -> ParquetError:
+    def _locate(self, error: ParquetError, values: np.ndarray, buffers: Sequence[np.ndarray]) -> ParquetError:
         """Recast page by page, to find the one at fault."""
         pages = self._table[:, [Page.decoder, Page.kept, Page.width]].tolist()
         for row, (decoder, count, width) in enumerate(pages, self._first):
             try:
                 if decoder != KEYS:
-                    self._recast(values, count)
+                    self._recast(values, count, buffers)
                     values = values[count * width :]
             except ParquetError as own:
                 return self._pages.locate(own.with_traceback(None), row)

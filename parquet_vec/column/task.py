@@ -87,7 +87,7 @@ class Task:
 
         if needs & 1 << KEYS and hybrid.decode_keys(table, hybrid.WIDTH_IN_PAGE) < 0:
             raise pages.error()
-        if needs & (flags.HAS_KEPT_KEYS | flags.HAS_LOOSE_TEXT):
+        if pages.needs & (flags.HAS_KEPT_KEYS | flags.HAS_LOOSE_TEXT):
             self._finish_wanted_values()
         if nulls or staged:
             slots.fill_slots(table, leaves, all_moves())

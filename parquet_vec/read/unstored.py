@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from parquet_vec.column.casting import cast
 from parquet_vec.column.dictionary_encoder import DictionaryEncoder
-from parquet_vec.column.widening import widened
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.plan.projection import Output
 from parquet_vec.vectors import combine
@@ -30,7 +30,7 @@ def unstored_rows(
         values: Any = combine.nulls(type.as_values(), len(files))
     else:
         values = combine.without_dropped_rows(output.key_values.take(files))
-    values = widened(values, type.as_values())
+    values = cast(values, type.as_values())
     if type.dictionary:
         encoder = encoder or DictionaryEncoder(type, workspace, output.vocabularies.get(0), None)
         present, codes = np.flatnonzero(~values.is_null()), np.zeros(len(files), np.int32)

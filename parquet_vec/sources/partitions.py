@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import json
 import re
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from decimal import Decimal
-from fractions import Fraction
 from typing import Any
-
-import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
@@ -21,19 +15,13 @@ from parquet_vec.format.schema import Schema, no_such_column
 from parquet_vec.format.time_zones import time_zone
 from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import DataType, Field
-from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.layout import flat_vector, layout_of
+from parquet_vec.vectors.exact_values import INEXACT, encode_text, vector_of
+from parquet_vec.vectors.layout import layout_of
 
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
-_FRACTION = re.compile(r"\.[0-9]+")
-_BOOLEANS = {"true": 1, "false": 0, "1": 1, "0": 0}
 _NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 def partition_columns(
@@ -125,69 +113,14 @@ def _infer(texts: list[str | None]) -> DataType:
 
 
 def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
-    layout = layout_of(type)
-    if not layout.is_views and type.kind != "fixed_binary":
+    if not layout_of(type).is_views and type.kind != "fixed_binary":
         texts = _with_nulls(texts)
-    encoded: dict[str | None, bytes] = {None: b"" if layout.is_views else bytes(layout.width)}
+    encoded: dict[str | None, bytes | None] = {None: None}
     for text in texts:
         if text is not None and text not in encoded:
             try:
-                encoded[text] = _encode(text, type)
-            except (ValueError, ArithmeticError, KeyError):
+                encoded[text] = encode_text(text, type)
+            except INEXACT:
                 problem = f'the directory "{name}={text}" does not hold a value of type {type}'
                 raise ParquetError(f"{problem}; see the partitioning option", column=name) from None
-    values = [encoded[text] for text in texts]
-    validity = bitmaps.pack(np.array([text is not None for text in texts])) if None in texts else None
-    if layout.is_views:
-        binary = BinaryColumnVector.from_values(values, type)
-        return flat_vector(type, binary.values, validity, binary.buffers)
-    rows = np.frombuffer(bytearray().join(values), layout.dtype).reshape(-1, *layout.row_shape)
-    return flat_vector(type, rows, validity)
-
-
-def _encode(text: str, type: DataType) -> bytes:
-    """A value's bytes in its type's layout."""
-    if type.is_text:
-        return text.encode()
-    if type.kind in ("binary", "fixed_binary", "uuid"):
-        data = uuid.UUID(text).bytes if type.kind == "uuid" else text.encode(errors="surrogateescape")
-        if type.length not in (None, len(data)):
-            raise ValueError(text)
-        return data
-    if type.kind == "float":
-        with np.errstate(over="raise"):
-            return np.array(float(text)).astype(f"<f{type.bits // 8}").tobytes()
-    number, signed = _as_number(text, type), type.kind != "uint"
-    if number.denominator != 1 or (type.precision and abs(number.numerator) >= 10**type.precision):
-        raise ValueError(text)
-    number.numerator.to_bytes(type.bits // 8 or 1, signed=signed)  # raises unless it fits
-    return number.numerator.to_bytes(layout_of(type).width, "little", signed=signed)
-
-
-def _as_number(text: str, type: DataType) -> Fraction | int:
-    """The value exactly, in the steps that its type counts."""
-    match type.kind:
-        case "bool":
-            return _BOOLEANS[text.lower()]
-        case "int" | "uint" | "decimal" | "duration" if _NUMBER.fullmatch(text):
-            return Fraction(Decimal(text)) * 10 ** (type.scale or 0)
-        case "date":
-            return (dt.date.fromisoformat(text) - _EPOCH.date()).days
-        case "timestamp":
-            return _seconds(text, type.tz) * _PER_SECOND[type.unit or "s"]
-        case "time":
-            return _seconds(f"1970-01-01T{text}", None) * _PER_SECOND[type.unit or "s"]
-    raise ValueError(text)
-
-
-def _seconds(text: str, zone: str | None) -> Fraction:
-    """Seconds since the epoch. The fraction is read apart, since `datetime` drops nanoseconds."""
-    fraction = _FRACTION.search(text)
-    moment = dt.datetime.fromisoformat(_FRACTION.sub("", text, count=1))
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=time_zone(zone or "UTC"))
-        if moment.tzinfo is None:
-            raise ValueError(zone)
-    elif zone is None:
-        raise ValueError(text)
-    return (moment - _EPOCH) // dt.timedelta(seconds=1) + Fraction(fraction[0] if fraction else 0)
+    return vector_of([encoded[text] for text in texts], type)

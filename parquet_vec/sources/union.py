@@ -122,13 +122,14 @@ def _common_values(left: DataType, right: DataType) -> DataType | None:
     if left == right:
         return left
     if any(side.kind == "uint" and side.bits > 64 for side in (left, right)) and kinds != {"uint"}:
-        return None  # widening takes a wide value's top bit for its sign
+        return None  # no other type holds it
     if kinds <= _INTEGERS:
         return _common_integer(left, right)
     if kinds <= {"float", *_INTEGERS}:
-        # A float holds every integer of half its width.
+        # A float holds every integer of half its width. A wider one is checked as it is read, since
+        # pandas writes floats wherever a column of integers has a null.
         bits = max(32, *(side.bits if side.kind == "float" else 2 * side.bits for side in (left, right)))
-        return DataType("float", bits) if bits <= 64 else None
+        return DataType("float", min(bits, 64)) if max(left.bits, right.bits) <= 64 else None
     if kinds <= {"decimal", *_INTEGERS}:
         return _common_decimal(left, right)
     if kinds <= {"string", "json", "binary"}:

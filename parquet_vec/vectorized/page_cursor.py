@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parquet_vec.column.casting import cast
 from parquet_vec.column.parts import Parts
 from parquet_vec.column.spans import read_file
 from parquet_vec.column.stored_pages import StoredChunk, StoredPage
-from parquet_vec.column.widening import widened
 from parquet_vec.encodings.registry import Encoding, values_reader
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
@@ -125,7 +125,7 @@ def _decode_dictionary(column: ColumnDescriptor, page: StoredPage, data: bytes) 
     )
     reader.init_from_page(count, data)
     reader.read_vector(vector := reader.allocate_vector(count))
-    return widened(vector.take(np.arange(count)), column.logical_type.as_values())
+    return cast(vector.take(np.arange(count)), column.logical_type.as_values())
 
 
 def _encoding(number: int) -> Any:

@@ -99,6 +99,7 @@ WIDENINGS = {
     "small unsigned": (pa.array([255, None], pa.uint8()), pa.array([-1], pa.int8())),
     "float": (pa.array([1.5, None], pa.float32()), pa.array([0.1])),
     "int to float": (pa.array([2**31 - 1, None], pa.int32()), pa.array([0.5], pa.float32())),
+    "int64 to float": (pa.array([-(2**63), None]), pa.array([0.5])),
     "decimal": (pa.array([Decimal("-1.5"), None]), pa.array([Decimal("1" * 30 + ".125")])),
     "timestamp": (pa.array([NOON, None], pa.timestamp("ms")), pa.array([NOON.replace(microsecond=1)])),
     "duration": (pa.array([3, None], pa.duration("ms")), pa.array([7], pa.duration("us"))),
@@ -172,6 +173,13 @@ def test_a_value_that_overflows_the_common_unit_names_its_file(tmp_path, read):
         {"far": {"t": [dt.datetime(9999, 12, 31)]}, "fine": {"t": pa.array([1], pa.timestamp("ns"))}},
     )
     with pytest.raises(pv.ParquetError, match=r'far.*column "t".*does not fit'):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("number", [2**53 + 1, 2**63 - 1, -(2**53) - 1])
+def test_an_integer_that_no_float_holds_names_its_file_and_itself(tmp_path, read, number):
+    make(tmp_path, {"floats": {"x": [0.5]}, "integers": {"x": [2**60, number]}})
+    with pytest.raises(pv.ParquetError, match=f'integers.*column "x".*value {number} does not fit float64'):
         read(tmp_path)
 
 

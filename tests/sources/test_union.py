@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parquet_vec.column.widening import needs_widening, widen
+from parquet_vec.column.casting import cast
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.annotations import decimal_bits
 from parquet_vec.format.enums import PhysicalType
@@ -25,7 +25,7 @@ from parquet_vec.format.types import (
     Field,
 )
 from parquet_vec.sources.union import conform, unify
-from parquet_vec.vectors.layout import layout_of
+from parquet_vec.vectors.layout import flat_vector, layout_of
 
 INTEGERS = [DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 INT8, INT16, _, _, UINT8, _, UINT32, UINT64 = INTEGERS
@@ -71,6 +71,7 @@ def common(*types):
         (FLOAT16, FLOAT32, FLOAT32),
         (INT16, FLOAT32, FLOAT32),
         (INT32, FLOAT32, FLOAT64),
+        (INT64, FLOAT32, FLOAT64),
         (decimal(9, 2, 32), decimal(5, 4, 32), decimal(11, 4)),
         (decimal(38, 0), decimal(38, 38), decimal(76, 38)),
         (INT64, decimal(3, 1), decimal(20, 1)),
@@ -93,7 +94,6 @@ def test_the_common_type_holds_both(left, right, expected):
     ("left", "right"),
     [
         (INT64, UINT64),
-        (INT64, FLOAT64),
         (INT32, STRING),
         (BOOL, INT8),
         (FLOAT64, decimal(5, 2)),
@@ -152,11 +152,7 @@ def stored(numbers, type):
 
 
 def widened(values, source, target):
-    if not needs_widening(source, target):
-        return values
-    out = layout_of(target).empty(len(values))
-    widen(values, source, target, out)
-    return out
+    return cast(flat_vector(source, values), target).values
 
 
 def bounds(type):
@@ -186,12 +182,12 @@ def test_integers_keep_their_extremes_in_every_wider_type(source):
 @given(data=st.data())
 def test_decimals_rescale_exactly_or_raise(narrow, wide, data):
     digits = data.draw(st.integers(0, wide * 3 // 10 - 1))
-    source, target = decimal(9, 0, narrow), decimal(9, digits, wide)
-    low, high = bounds(target)
+    source, target = decimal(narrow * 3 // 10, 0, narrow), decimal(wide * 3 // 10 - 1, digits, wide)
+    low, high = 1 - 10**target.precision, 10**target.precision - 1
     edges = [edge // 10**digits + step for edge in (low, high) for step in (-1, 0, 1)]
     numbers = [*edges, 0, -1, data.draw(st.integers(*bounds(source)))]
-    for number in (number for number in numbers if bounds(source)[0] <= number <= bounds(source)[1]):
-        values, scaled = stored([1, number], source), [10**digits, number * 10**digits]
+    for number in (number for number in numbers if abs(number) < 10**source.precision):
+        values, scaled = stored([0, number], source), [0, number * 10**digits]
         if low <= scaled[1] <= high:
             assert widened(values, source, target).tobytes() == stored(scaled, target).tobytes()
         else:
@@ -211,5 +207,7 @@ def test_times_move_to_the_finer_unit_and_never_wrap():
         86_399_999_000_000
     ]
     last_day = np.array(["9999-12-31"], "datetime64[ms]").view(np.int64)
-    with pytest.raises(ParquetError, match=r"timestamp\[ms\] value does not fit timestamp\[ns\]"):
+    with pytest.raises(
+        ParquetError, match=r"timestamp\[ms\] value 9999-12-31T00:00:00.000 does not fit timestamp\[ns\]"
+    ):
         widened(last_day, timestamp("ms"), timestamp("ns"))
