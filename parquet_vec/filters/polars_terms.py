@@ -165,7 +165,10 @@ def _series(term: Any) -> pl.Series | None:
         case {"Literal": dict(literal)}:
             with suppress(pl.exceptions.PolarsError):
                 parsed = pl.Expr.deserialize(json.dumps(term).encode(), format="json")
-                if "Float32" not in literal.get("Scalar", ()) or _as_json(parsed) == term:
+                if (
+                    not any(name.startswith("Float") for name in literal.get("Scalar", ()))
+                    or _as_json(parsed) == term
+                ):
                     return pl.select(parsed).to_series()
     return None
 

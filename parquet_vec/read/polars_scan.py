@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import atexit
+import os
+import threading
+import time
+import weakref
+from collections.abc import Generator, Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,10 +17,12 @@ from polars.io.plugins import register_io_source
 from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.to_polars import to_polars
+from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 from parquet_vec.vectors.combine import nulls
 
 _BATCH_SIZE = 1 << 18
+_SECONDS_TO_UNWIND = 0.1
 
 
 def scan_polars(dataset: Any) -> pl.LazyFrame:
@@ -32,6 +40,12 @@ class _Scan:
     def __call__(
         self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
+        return _Pulled(self._frames(columns, predicate, limit))
+
+    @keeping_interrupts
+    def _frames(
+        self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None
+    ) -> Generator[pl.DataFrame, None, None]:
         """`columns` include the predicate's, and `limit` counts the rows before it is applied."""
         options: dict[str, Any] = {"columns": self._schema.names if columns is None else columns}
         if limit is not None:
@@ -50,5 +64,41 @@ class _Scan:
         if unlike := {
             name: self.dtypes[name] for name, own in frame.schema.items() if own != self.dtypes[name]
         }:
-            frame = frame.cast(unlike)
+            frame = frame.cast(pl.Schema(unlike))
         return frame if predicate is None else frame.filter(predicate)
+
+
+class _Pulled:
+    """Frames that Polars pulls from its own threads. The process aborts if one is in Python as that ends."""
+
+    def __init__(self, frames: Generator[pl.DataFrame, None, None]) -> None:
+        self._frames, self._pulling, self._is_stopped = frames, threading.Lock(), False
+        _under_way[id(self)] = weakref.ref(self, partial(_under_way.pop, id(self)))
+
+    def __iter__(self) -> _Pulled:
+        return self
+
+    def __next__(self) -> pl.DataFrame:
+        with self._pulling:
+            if self._is_stopped:
+                raise RuntimeError("the interpreter is exiting")
+            return next(self._frames)
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        with self._pulling:
+            self._frames.close()
+
+
+_under_way: dict[int, weakref.ref[_Pulled]] = {}
+"""No `WeakSet`, whose callback is Python and would swallow a Ctrl-C."""
+os.register_at_fork(after_in_child=_under_way.clear)
+
+
+@atexit.register
+def _stop_all() -> None:
+    stopped = [frames for reference in _under_way.copy().values() if (frames := reference())]
+    for frames in stopped:
+        frames.stop()
+    if stopped:
+        time.sleep(_SECONDS_TO_UNWIND)  # Polars gives no sign when it has let go of our frames

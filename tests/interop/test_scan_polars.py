@@ -21,6 +21,7 @@ from polars.testing import assert_frame_equal
 import parquet_vec as pv
 from parquet_vec.lazy_dataset import Dataset
 from tests.support.predicates import COMPARISONS, mixed_file
+from tests.support.processes import run_python
 
 TABLE, DATA = mixed_file()
 FRAME, OSLO = pl.from_arrow(TABLE), ZoneInfo("Europe/Oslo")
@@ -235,3 +236,22 @@ def test_a_damaged_page_fails_the_query_and_is_named(tmp_path):
     (tmp_path / "bad").write_bytes(DATA[:4] + b"\xff" * 20 + DATA[24:])
     with pytest.raises(pv.CorruptFileError, match=r'bad, row group 0, column "id"'):
         pv.dataset(tmp_path / "bad").scan_polars().collect()
+
+
+def test_a_scan_that_is_under_way_is_stopped_as_the_program_ends(tmp_path):
+    (tmp_path / "t").write_bytes(DATA)
+    program = """
+        import atexit, sys
+        import parquet_vec as pv
+
+        @atexit.register
+        def pull():
+            try:
+                next(frames)
+            except RuntimeError as error:
+                print(error)
+
+        from parquet_vec.read.polars_scan import _Scan
+        frames = _Scan(pv.dataset(sys.argv[1]))(["id"], None, None, None)
+    """
+    assert run_python(program, tmp_path / "t") == "the interpreter is exiting"
