@@ -25,7 +25,7 @@ from parquet_vec.kernels.compute import convert, levels, selection, views
 from parquet_vec.kernels.compute.spread import all_moves
 from parquet_vec.kernels.encodings import hybrid, legacy
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, PREFIXED, Leaf, Page, Span
+from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, PREFIXED, Leaf, Page
 
 _VIEWS_OF_PAGES = 1 << DELTA_LENGTHS | 1 << PREFIXED
 _SMALLEST_ROOM_TO_GIVE_BACK = 16 << 10
@@ -154,8 +154,7 @@ class Task:
     def _keep_dictionaries(self) -> None:
         """Move out of scratch the dictionaries of cut chunks, which later tasks need."""
         table, leaves = self._pages.table, self._leaves
-        is_shared = table[:, Page.is_dictionary] & self._pages.spans[table[:, Page.span], Span.is_cut]
-        for row in np.flatnonzero(is_shared).tolist():
+        for row in np.flatnonzero(table[:, Page.is_shared]).tolist():
             leaf, count, start, buffer, end = table[row, _DICTIONARY].tolist()
             if start:
                 size, heap = count * leaves.table.item(leaf, Leaf.width), leaves.heaps.get(leaf)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ _SHAPE = "filters are a list of (column, op, value), a list of such lists, or a 
 
 
 class Condition(NamedTuple):
-    """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a tuple.
+    """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a sequence.
 
     A translated predicate may also have `not <` and the like, which a NaN passes.
     """
@@ -77,17 +78,20 @@ def _condition(item: Any) -> Condition | ArrowExpression:
     return Condition(column, op, _literal(column, op, value))
 
 
-def _members(column: str, op: str, values: Any) -> tuple[Any, ...]:
+def _members(column: str, op: str, values: Any) -> Sequence[Any]:
+    """Many integers stay unboxed, in an array that, unlike NumPy's, compares and iterates as a tuple does."""
     if isinstance(values, str | bytes | bytearray | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f'filter on "{column}": "{op}" takes a list of values; write [{values!r}]')
-    is_integers = type(values) is np.ndarray and values.dtype.kind in "iu"
-    members = tuple(np.asarray(values).tolist() if is_integers else values)
+    if type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1:
+        code = "q" if values.dtype.kind == "i" else "Q"
+        return array(code, values.astype(code).tobytes())
+    members = tuple(values)
     return members if are_integers(members) else tuple([_literal(column, op, value) for value in members])
 
 
 def are_integers(values: Iterable[Any]) -> bool:
     """Whether all are Python's own `int`s. A long list of ids is, and then needs no look at each."""
-    return set(map(type, values)) <= {int}
+    return isinstance(values, array) or set(map(type, values)) <= {int}
 
 
 def _literal(column: str, op: str, value: Any) -> Any:

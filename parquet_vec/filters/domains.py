@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Protocol
@@ -33,15 +34,17 @@ class Integers:
         """The integer that equals the value, or None."""
         return int(value) if self._lowest <= value <= self._highest and value == int(value) else None
 
-    def keys(self, values: Sequence[int]) -> list[int]:
-        """The distinct keys among some integers, ascending."""
+    def keys(self, values: Sequence[int]) -> Sequence[int]:
+        """The distinct keys among some integers, ascending. Those of up to 64 bits are not boxed."""
+        if self._highest >> 64:
+            return sorted({value for value in values if self._lowest <= value <= self._highest})
         try:
-            keys = np.sort(np.fromiter(values, np.int64, len(values)))
+            keys = np.asarray(values if isinstance(values, array) else array("q", values))
         except OverflowError:
-            keys = np.array(sorted(values), object)
-        is_new = np.ones(len(keys), np.bool_)
-        is_new[1:] = keys[1:] != keys[:-1]
-        return keys[is_new & (keys >= self._lowest) & (keys <= self._highest)].tolist()
+            keys = np.array(values, object)
+        code = "q" if self._lowest < 0 else "Q"
+        keys = np.sort(keys[(keys >= self._lowest) & (keys <= self._highest)].astype(code))
+        return array(code, keys[:1].tobytes() + keys[1:][keys[1:] != keys[:-1]].tobytes())
 
     def bound(self, op: str, value: Number) -> tuple[str, int] | bool:
         """An inclusive bound, or whether all or no integers are selected."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import compare
 from parquet_vec.kernels.compute.intern import intern
+from parquet_vec.kernels.compute.selection import mark_rows
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
@@ -19,6 +20,7 @@ Test: TypeAlias = Callable[[Any], np.ndarray]
 
 _FEW_KEYS = 8  # up to here, one pass for each key is faster than a hash table
 _SLOTS_PER_KEY = 8  # most values are no key, and an empty slot says so at once
+_BITS_PER_KEY, _FEW_BITS = 64 * _SLOTS_PER_KEY, 1 << 18  # a bitmap is then no larger than a hash table
 
 
 def comparison(type: DataType, holds: Callable[[Any, Any], Any], key: Any) -> Test:
@@ -38,7 +40,7 @@ def comparison(type: DataType, holds: Callable[[Any, Any], Any], key: Any) -> Te
     return _on_rows(kernel, layout.width, _row(type, key), accepted)
 
 
-def membership(type: DataType, keys: list[Any], with_nan: bool = False) -> Test:
+def membership(type: DataType, keys: Sequence[Any], with_nan: bool = False) -> Test:
     """The test for being one of these keys or, if `with_nan`, any NaN."""
     dtype, layout = _number_dtype(type), layout_of(type)
     if with_nan:
@@ -46,9 +48,11 @@ def membership(type: DataType, keys: list[Any], with_nan: bool = False) -> Test:
         return lambda vector: np.isnan(vector.values.view(dtype).reshape(-1)) | among_keys(vector)
     if dtype and len(keys) <= _FEW_KEYS:
         return _among_numbers(np.array(keys, dtype))
+    if dtype and dtype.kind != "f" and keys[-1] - keys[0] < _BITS_PER_KEY * len(keys) + _FEW_BITS:
+        return _among_close_integers(np.array(keys, dtype))
     if dtype:
-        both_zeros = [0.0, -0.0] if type.kind == "float" and 0 in keys else []
-        return _among_rows(np.array(keys + both_zeros, dtype))
+        has_zero = type.kind == "float" and 0 in keys
+        return _among_rows(np.array([*keys, 0.0, -0.0] if has_zero else keys, dtype))
     if not layout.is_views:
         rows = b"".join([_row(type, key) for key in keys])
         return _among_rows(np.frombuffer(rows, np.uint8).reshape(len(keys), -1))
@@ -84,6 +88,14 @@ def _among_numbers(keys: np.ndarray) -> Test:
         return found
 
     return test
+
+
+def _among_close_integers(keys: np.ndarray) -> Test:
+    words = keys.astype(np.int64 if keys.dtype.kind == "i" else np.uint64).view(np.int64)
+    places = words - words[0]
+    bitmap = np.zeros(places[-1] // 8 + 1, np.uint8)
+    mark_rows(places, bitmap)
+    return _on_rows(compare.find_in_bitmap, keys.itemsize, words.item(0), bitmap, places.item(-1))
 
 
 def _among_rows(keys: np.ndarray) -> Test:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -95,7 +96,9 @@ class Complement(Predicate):
 class Membership(Predicate):
     """The values among `keys`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
 
-    def __init__(self, column: str, type: DataType, keys: list[Any], negated: bool, with_nan: bool) -> None:
+    def __init__(
+        self, column: str, type: DataType, keys: Sequence[Any], negated: bool, with_nan: bool
+    ) -> None:
         super().__init__(column, type)
         self.keys, self.negated, self._with_nan = keys, negated, with_nan
         self.matches_nan = with_nan != negated
@@ -108,12 +111,16 @@ class Membership(Predicate):
         return np.logical_not(found, out=found) if self.negated else found
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        holds_key = self._key_array.searchsorted(low) < self._key_array.searchsorted(high, "right")
+        keys = self._key_array
+        holds_key = keys.searchsorted(low.astype(keys.dtype)) < keys.searchsorted(
+            high.astype(keys.dtype), "right"
+        )
         return ~(holds_key & (low == high)) if self.negated else holds_key
 
     @cached_property
     def _key_array(self) -> np.ndarray:
-        return np.fromiter(self.keys, object, len(self.keys))
+        keys = self.keys
+        return np.asarray(keys) if isinstance(keys, array) else np.fromiter(keys, object, len(keys))
 
     def keys_between(self, low: Any, high: Any) -> Sequence[Any]:
         """The keys from `low` to `high`, both included."""

@@ -52,10 +52,16 @@ def positions_bytes(count: int) -> int:
     return 4 * count + 32
 
 
+@helper
+def _is_of_chunk(page: Page, other: Page) -> int:
+    return 1 if page.leaf == other.leaf and page.part == other.part else 0
+
+
 @kernel
 def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, ...]:
     """Lay out scratch for the pages, as offsets. Return what they call for, their codecs, and three sizes."""
-    needs = codecs = bodies = levels = stage = 0
+    needs = codecs = bodies = levels = stage = shared = 0
+    dictionary = pages[0]
     for page in pages:
         leaf, span, count = leaves[page.leaf], spans[page.span], page.count
         is_data = page.is_dictionary == 0
@@ -92,6 +98,11 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
         is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_staged)
         page.decoded = (page.decoder != FIXED) | is_moved
 
+        if page.is_dictionary:
+            dictionary, page.is_shared, shared = page, span.is_cut, shared + span.is_cut
+        elif span.ends_keys & dictionary.is_shared and _is_of_chunk(page, dictionary):
+            dictionary.is_shared, shared = 0, shared - 1
+
         is_v1 = (page.kind == DATA_PAGE) & (page.level_form > 0)
         codecs |= 1 << page.codec
         needs |= (
@@ -104,9 +115,8 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             | HAS_CONVERSION * (leaf.conversion != 0)
             | HAS_KEPT_KEYS * page.keeps_keys
             | HAS_LOOSE_TEXT * is_copied
-            | HAS_SHARED_DICTIONARY * (page.is_dictionary & span.is_cut)
         )
-    return needs, codecs, bodies, levels, stage
+    return needs | HAS_SHARED_DICTIONARY * (shared > 0), codecs, bodies, levels, stage
 
 
 @kernel

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.gather import gather
-from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, view_some_prefixed
+from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, copy_long_value, view_some_prefixed
 from parquet_vec.kernels.encodings.hybrid import read_wanted_keys
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
-    PADDING,
     choose,
     copy_bytes,
     fill_bytes,
@@ -102,22 +101,15 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
 
 @kernel
 def move_loose_text(pages: Rows[Page]) -> None:
-    """Copy the bytes of loose views to their pages' padded rooms, and point the views there."""
+    """Copy the bytes of loose views to their pages' rooms, and point the views there."""
     for page in pages:
         position, buffer, origin = page.body, page.buffer, page.origin
         for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
             length = load_u32(view)
             if length > MAX_INLINE:
-                source = buffer + load_u32(view, 3)
-                if length > PADDING:
-                    copy_bytes(position, source, length)
-                else:  # lengths are unpredictable, so one size serves them all
-                    for register in range(PADDING // 16):
-                        store_register(position, register, load_bytes(source, register))
+                copy_long_value(position, buffer + load_u32(view, 3), length)
                 store_i64(view, 1, origin + (position << 32))
                 position += length
-        if page.loose_count:
-            fill_bytes(position, 0, PADDING)
 
 
 @kernel

@@ -151,16 +151,16 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def skip_unmatched(pages: Rows[Page]) -> None:
-    """Settle the pages whose keys index a table of verdicts in which none passes."""
+    """Settle the pages whose keys index a table of zeros, which stand for values that do not pass."""
     table = passes = 0
     for page in pages:
         if page.decoder == KEYS and page.table_size:
             if page.table != table:
                 table, passes, position = page.table, 0, 0
-                while position < page.table_size and not passes:
+                while position < page.table_size * page.width and not passes:
                     passes, position = load_u8(table, position), position + 1
             if not passes:
-                fill_bytes(page.target, 0, page.slots)
+                fill_bytes(page.target, 0, page.slots * page.width)
                 page.decoder, page.decoded, page.kept = NO_DECODER, page.target, page.slots
 
 

@@ -65,6 +65,7 @@ def list_spans(
             span.start, span.limit, span.codec = start, part.limit, chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, part.limit - start), 0)
             span.page = span.entry = span.row = span.is_cut = span.range = 0
+            span.ends_keys = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
             span.row_stop = span.chunk_rows = part.rows
@@ -98,7 +99,7 @@ def cut_span(
 ) -> int:
     """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
     whole, count, memory, dictionary, index = given[0], 0, 0, -1, 0
-    leaf, span = leaves[whole.leaf], spans[0]
+    leaf, span, last_with_keys = leaves[whole.leaf], spans[0], 0
     while index < extents.size:
         extent = extents[index]
         wanted = choose(extent.is_dictionary, 0, _wanted_rows(whole, extent, leaf.max_repetition == 0))
@@ -116,11 +117,13 @@ def cut_span(
             span, count = spans[count], count + 1
             copy_bytes(span.at, whole.at, SPAN_BYTES)
             span.start, span.page, span.entry, span.row = extent.start, extent.page, extent.entry, extent.row
-            span.is_cut, span.must_be_cut, span.wanted, span.full_size = 1, 0, 0, 0
+            span.is_cut, span.must_be_cut, span.ends_keys, span.wanted, span.full_size = 1, 0, 0, 0, 0
         span.stop, span.row_stop = extent.stop, extent.row_stop
         span.entry_stop = span.wanted_stop = extent.entry_stop
         span.wanted, span.full_size = span.wanted + wanted, span.full_size + extent.full_size
-        memory = _sizes(span, leaf)
+        memory, last_with_keys = _sizes(span, leaf), choose(extent.has_keys, count, last_with_keys)
+    if last_with_keys:
+        spans[last_with_keys - 1].ends_keys = whole.ends_keys
     return count
 
 

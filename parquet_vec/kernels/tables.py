@@ -93,6 +93,8 @@ class Span(Row):
     """About the bytes that decoding it moves through the cache."""
     is_cut: int
     must_be_cut: int
+    ends_keys: int
+    """Whether no later span of its chunk needs the dictionary."""
     is_sparse: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
@@ -136,6 +138,8 @@ class Page(Row):
     number: int
     codec: int
     is_dictionary: int
+    is_shared: int
+    """Whether it is a dictionary that later tasks may need."""
     decoder: int
     level_form: int
     width: int

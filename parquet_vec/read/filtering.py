@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -17,18 +17,22 @@ from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Output
 from parquet_vec.read.column_scan import alike_parts
-from parquet_vec.read.matching import passing_rows
+from parquet_vec.read.kept_matches import MOST_ROWS, KeptMatches
+from parquet_vec.read.matching import Verdicts, passing_rows
 from parquet_vec.read.sifting import sifted
 from parquet_vec.read.table_scan import group_by_forms
 from parquet_vec.read.unstored import unstored_rows
+from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 
 class RowFilter:
     """A plan's filters, for one read. Each step takes all the parts that it is given."""
 
-    def __init__(self, plan: Plan, workers: Workers) -> None:
+    def __init__(self, plan: Plan, workers: Workers, returned: Sequence[Output] = ()) -> None:
+        """Give the columns that are `returned` to have `columns` filled."""
         assert plan.filter is not None
         self._conjunctions, self._workers, self._files = (
             plan.filter.conjunctions,
@@ -42,6 +46,9 @@ class RowFilter:
         self._outlines = (
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
+        self._returned = returned if len(self._conjunctions) == 1 and not self._remainders else ()
+        self.columns: dict[int, ColumnVector] = {}
+        """By its position, the matching rows of a returned column that `apply` had to decode last anyway."""
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, parts: Parts) -> np.ndarray:
@@ -57,7 +64,8 @@ class RowFilter:
             if (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
             for test in tests:
-                left = self._passing(test, left, decoded_parts)
+                passing = self._passing_and_kept if test is tests[-1] and len(left) else self._passing
+                left = passing(test, left, decoded_parts)
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())
@@ -70,9 +78,10 @@ class RowFilter:
         found = [parts[:0]]
         for _, own in alike_parts(parts, self._forms[id(test.output)]):
             field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
-            found.append(
-                passing_rows(test.for_file(field), field, own, self._workers, decoded_parts) if field else own
-            )
+            if field:
+                verdicts = Verdicts(test.for_file(field), self._workers.settings.use_indexes, decoded_parts)
+                own = passing_rows(verdicts, field, own, self._workers)
+            found.append(own)
         if len(found) <= 2:
             return found[-1]
         return Parts(
@@ -80,6 +89,22 @@ class RowFilter:
             np.concatenate([own.table for own in found]),
             *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
         )
+
+    def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
+        """As `_passing`. If the column is flat, returned and stored alike in all files, keep its matches."""
+        footer = self._files[parts.table.item(0, Part.file)].footer
+        field, type = test.output.in_file(footer), test.output.field.type
+        is_simple = self._forms[id(test.output)] is None and not (type.is_nested or type.dictionary)
+        if not (field and is_simple and parts.wanted <= MOST_ROWS) or test.matches_null:
+            return self._passing(test, parts, decoded_parts)
+        places = [place for place, output in enumerate(self._returned) if output.in_file(footer) == field]
+        if not places:
+            return self._passing(test, parts, decoded_parts)
+        kept = KeptMatches(test.for_file(field), self._workers, decoded_parts)
+        matching = passing_rows(kept, field, parts, self._workers)
+        if len(matching):
+            self.columns = dict.fromkeys(places, kept.column(has_other_rows=parts.bitmaps is not None))
+        return matching
 
     def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
         """For each part: whether it may have a row that passes all the tests, and has a page index to ask."""

@@ -27,17 +27,18 @@ from parquet_vec.vectors.layout import BOOLEANS
 _ROWS_PER_STEP, _NESTED_ROWS_PER_STEP = 1 << 23, 1 << 14
 
 
-class _Verdicts:
+class Verdicts:
     """The mapper that gives whether each value passes a test, asking once for each dictionary entry."""
 
     width, takes_turns = BOOLEANS.width, False
 
     def __init__(self, test: ColumnTest, prunes: bool, decoded_parts: set[int]) -> None:
-        self._test, self._decoded_parts = test, decoded_parts
+        """`decoded_parts` gets the first row of each part that it takes a data page to judge."""
+        self.test, self._decoded_parts = test, decoded_parts
         self._skips_keys = prunes and not (test.matches_null or test.output.field.type.is_nested)
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
-        return self._test.evaluate(values)
+        return self.test.evaluate(values)
 
     def settle(self, pages: np.ndarray) -> int:
         if self._skips_keys:
@@ -58,15 +59,9 @@ class _Verdicts:
         return lambda: None
 
 
-def passing_rows(
-    test: ColumnTest, field: Field, parts: Parts, workers: Workers, decoded_parts: set[int]
-) -> Parts:
-    """The parts that have rows that pass, with only those. Their files store the test's column as `field`.
-
-    `decoded_parts` gets the first row of each part that it took a data page to judge.
-    """
-    workspace, left = workers.workspace, parts.wanted
-    verdicts = _Verdicts(test, workers.settings.use_indexes, decoded_parts)
+def passing_rows(verdicts: Verdicts, field: Field, parts: Parts, workers: Workers) -> Parts:
+    """The parts that have rows that pass, with only those. Their files store the test's column as `field`."""
+    workspace, left, test = workers.workspace, parts.wanted, verdicts.test
     step = _NESTED_ROWS_PER_STEP if field.type.is_nested else _ROWS_PER_STEP
     scan = LeafScan([next(field.leaves())], {0: verdicts}, workers, is_stream=left > step, reuses_memory=True)
     scan.add(chunks := scan.list_chunks(parts))

@@ -65,18 +65,21 @@ def read_columns(
     plan: Plan, outputs: Sequence[Output], workers: Workers
 ) -> tuple[list[ColumnVector], Parts, Any]:
     """The wanted rows in file order, their parts, and the user's order of them if that differs."""
-    parts = plan.parts
+    parts, known = plan.parts, dict[int, ColumnVector]()
     try:
         parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
         order = plan.rows.order if plan.rows else None
         if plan.filter:
-            parts = RowFilter(plan, workers).apply(parts)
+            row_filter = RowFilter(plan, workers, outputs)
+            parts, known = row_filter.apply(parts), row_filter.columns
             order = plan.rows.order_among(parts.row_numbers()) if plan.rows and order is not None else None
-        columns = (
-            _decode(parts, outputs, workers)
-            if len(parts)
-            else [no_rows(o, workers.workspace) for o in outputs]
-        )
+        if known:
+            others = iter(_decode(parts, [o for n, o in enumerate(outputs) if n not in known], workers))
+            columns = [known[place] if place in known else next(others) for place in range(len(outputs))]
+        elif len(parts):
+            columns = _decode(parts, outputs, workers)
+        else:
+            columns = [no_rows(output, workers.workspace) for output in outputs]
         workers.collect()
     except MemoryError:
         raise out_of_memory(plan.file_set.name) from None

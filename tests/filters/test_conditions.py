@@ -28,7 +28,8 @@ def test_filters_become_an_or_of_ands(given, expected):
     "members", [[1, 2], {1, 2}, range(1, 3), iter([1, 2]), np.array([1, 2]), pa.array([1, 2])], ids=type
 )
 def test_the_members_of_in_are_read_once_and_survive_pickling(members):
-    assert pickle.loads(pickle.dumps(parse_filters([("a", "in", members)]))) == [[("a", "in", (1, 2))]]
+    [[(column, op, read)]] = pickle.loads(pickle.dumps(parse_filters([("a", "in", members)])))
+    assert (column, op, list(read)) == ("a", "in", [1, 2])
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.intern import hash_bytes, same_bytes
+from parquet_vec.kernels.compute.bitmap import get_bit
+from parquet_vec.kernels.compute.intern import bytes_of, find_slot, hash_bytes, same_bytes
 from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, view_data
+from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -14,13 +16,17 @@ from parquet_vec.kernels.runtime.memory import (
     load_i64,
     load_u8,
     load_u32,
+    prefetch,
     shift_right_unsigned,
+    store_i32,
     store_u8,
     swap_bytes,
 )
 
 LESS, EQUAL, GREATER = 1, 2, 4
 _SIGN = -(1 << 63)  # flipping it makes a signed comparison order unsigned words
+_BLOCK = 64
+_digest_space = stack_space(4 * _BLOCK)
 
 
 @helper
@@ -104,17 +110,28 @@ def find_interned(
     out: Output,
 ) -> None:
     """Find the values that are in a table which `intern` has filled, and which has a free slot."""
-    mask = (table.end - table.start >> 3) - 1
+    mask, size, digests = (table.end - table.start >> 3) - 1, out.end - out.start, _digest_space()
+    for first in range(0, size, _BLOCK):
+        # Hashing first lets the slots of many values be on their way from memory at once.
+        for index in range(least(size - first, _BLOCK)):
+            _, data, length, _ = bytes_of(values.start + (first + index) * width, addresses.start, width)
+            store_i32(digests, index, hash_bytes(data, length, seed))
+            prefetch(table.start + 8 * (load_u32(digests, index) & mask))
+        for index in range(least(size - first, _BLOCK)):
+            value, digest = values.start + (first + index) * width, load_u32(digests, index)
+            slot = find_slot(
+                value, addresses.start, width, digest, table.start, mask, distinct.start, text.start
+            )
+            store_u8(out.start, first + index, load_i64(table.start, slot) != 0)
+
+
+@kernel
+def find_in_bitmap(values: Input, width: int, first: int, bitmap: Input, last: int, out: Output) -> None:
+    """Find the integers, of 4 or 8 bytes, that are `first` plus the place of a set bit, at most `last`."""
     for index in range(out.end - out.start):
-        value = values.start + index * width
-        is_long = addresses.start != 0 and load_u32(value) > MAX_INLINE
-        data, length = (view_data(value, addresses.start), load_u32(value)) if is_long else (value, width)
-        digest = hash_bytes(data, length, seed)
-        slot, found = digest & mask, 0
-        while load_i64(table.start, slot) and not found:
-            entry = load_i64(table.start, slot)
-            known = distinct.start + ((entry & 0xFFFF_FFFF) - 1) * width
-            if shift_right_unsigned(entry, 32) == digest and (not is_long or load_u32(known) == length):
-                found = same_bytes(text.start + load_u32(known, 3) if is_long else known, data, length)
-            slot = slot + 1 & mask
-        store_u8(out.start, index, found)
+        if width == 8:
+            place = load_i64(values.start, index) - first
+        else:
+            place = load_u32(values.start, index) - first & 0xFFFF_FFFF
+        is_inside = place ^ _SIGN <= last ^ _SIGN
+        store_u8(out.start, index, get_bit(bitmap.start, choose(is_inside, place, 0)) & is_inside)

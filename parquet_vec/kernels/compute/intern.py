@@ -66,13 +66,32 @@ def same_bytes(one: int, other: int, length: int) -> int:
 
 
 @helper
-def _bytes_of(value: int, addresses: int, width: int) -> tuple[int, int, int, int]:
+def bytes_of(value: int, addresses: int, width: int) -> tuple[int, int, int, int]:
     """A value's size, the address and length of the bytes that identify it, and whether it is long."""
     if not addresses:
         return width, value, width, 0
     size = load_u32(value)
     is_long = 1 if size > MAX_INLINE else 0
     return size, choose(is_long, view_data(value, addresses), value), choose(is_long, size, width), is_long
+
+
+@helper
+def find_slot(
+    value: int, addresses: int, width: int, digest: int, table: int, mask: int, distinct: int, text: int
+) -> int:
+    """The slot that has a value with this hash, or else the free one where it belongs."""
+    slot = digest & mask
+    entry = load_i64(table, slot)
+    while entry:
+        if shift_right_unsigned(entry, 32) == digest:
+            size, data, length, is_long = bytes_of(value, addresses, width)
+            known = distinct + ((entry & 0xFFFF_FFFF) - 1) * width
+            known_data = choose(is_long, text + load_u32(known, 3), known) if addresses else known
+            if (not addresses or load_u32(known) == size) and same_bytes(known_data, data, length):
+                break
+        slot = slot + 1 & mask
+        entry = load_i64(table, slot)
+    return slot
 
 
 @kernel
@@ -97,32 +116,20 @@ def intern(
     mask, hashed, count = (table.end - table.start >> 3) - 1, 0, (values.end - values.start) // width
     # Hashing first lets the slots of many values be on their way from memory at once.
     for index in range(count):
-        value_size, data, length, _ = _bytes_of(values.start + index * width, addresses.start, width)
+        value_size, data, length, _ = bytes_of(values.start + index * width, addresses.start, width)
         store_i32(codes.start, index, hash_bytes(data, length, seed))
         hashed += value_size
     for index in range(count):
         prefetch(table.start + 8 * (load_u32(codes.start, least(index + 16, count - 1)) & mask))
         value, digest = values.start + index * width, load_u32(codes.start, index)
-        value_size, data, length, is_long = _bytes_of(value, addresses.start, width)
-        slot = digest & mask
+        slot = find_slot(value, addresses.start, width, digest, table.start, mask, distinct.start, text.start)
         entry = load_i64(table.start, slot)
-        while entry:
-            if shift_right_unsigned(entry, 32) == digest:
-                known = distinct.start + ((entry & 0xFFFF_FFFF) - 1) * width
-                known_data = (
-                    choose(is_long, text.start + load_u32(known, 3), known) if addresses.start else known
-                )
-                if (not addresses.start or load_u32(known) == value_size) and same_bytes(
-                    known_data, data, length
-                ):
-                    break
-            slot = slot + 1 & mask
-            entry = load_i64(table.start, slot)
         if not entry:
             store_i64(table.start, slot, digest << 32 | size + 1)
         store_i32(codes.start, index, (load_i64(table.start, slot) & 0xFFFF_FFFF) - 1)
         if not entry or keep_duplicates:
             copy_bytes(distinct.start + size * width, value, width)
+            _, _, length, is_long = bytes_of(value, addresses.start, width)
             if is_long:
                 move_value(distinct.start + size * width, addresses.start, text.start, 0, text_size)
                 text_size += length

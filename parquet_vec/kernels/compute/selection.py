@@ -119,6 +119,21 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 
 @kernel
+def list_flags(flags: Input, positions: Output) -> int:
+    """Write where the set bytes are, as int32 in a padded array with room for all. Return how many."""
+    table, count, size = _ones_of_bytes(), 0, flags.end - flags.start
+    done = 0
+    while done + 64 <= size:
+        word = low_bits(bytes_at_least(flags.start + done, 1), STEP)
+        _list_ones(word, done, table, positions.start + 4 * count)
+        count, done = count + count_ones(word), done + STEP
+    for index in range(done, size):
+        store_i32(positions.start, count, index)
+        count += load_u8(flags.start, index) != 0
+    return count
+
+
+@kernel
 def mark_matches(candidates: Input, row: int, flags: Input, matches: Output) -> int:
     """Set the bits of the candidates whose flags, a byte each, are set; return the row after the last.
 

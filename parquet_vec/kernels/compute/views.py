@@ -197,9 +197,23 @@ def any_outside(views: int, count: int) -> int:
 
 
 @helper
+def copy_long_value(target: int, source: int, length: int) -> None:
+    """Copy exactly so many bytes. Lengths are unpredictable, so the usual ones take pieces that overlap."""
+    if length > 64:
+        copy_bytes(target, source, length)
+    elif length >= 16:
+        for piece in range(4):
+            offset = least(16 * piece, length - 16)
+            store_register(target + offset, 0, load_bytes(source + offset))
+    else:
+        store_i64(target, 0, load_i64(source))
+        store_i64(target + length - 8, 0, load_i64(source + length - 8))
+
+
+@helper
 def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) -> None:
     """Copy a long value to an offset in the buffer of that address and index, and point its view there."""
-    copy_bytes(buffer + offset, view_data(view, addresses), load_u32(view))
+    copy_long_value(buffer + offset, view_data(view, addresses), load_u32(view))
     store_i64(view, 1, index | offset << 32)
 
 
