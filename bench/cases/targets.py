@@ -29,6 +29,7 @@ TARGETS = {
     "tpch": Target("TPC-H loops, against pyarrow's feed", 2, 1.5),
     "default-batches": Target("A default stream, against our own whole read", 1, 1),
     "scan-polars": Target("Filtered aggregates through `scan_polars`, against Polars' own scan", 1, 1),
+    "variant": Target("One path of a VARIANT, against DuckDB", 1, 1),
     "other-files": Target("Other compressed files, and a slow store"),
     "other-results": Target("Other batch sizes, Arrow, NumPy and Python rows"),
     "modes": Target("Merging dictionaries, against rehashing"),
