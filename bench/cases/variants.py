@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from bench.cases.case import Case
-from bench.contenders.libraries import DUCKDB, connection, sql_source
-from bench.contenders.whole import read_ours
+from bench.contenders.libraries import sql_source
+from bench.contenders.whole import duckdb_entries, read_ours
 from bench.data.columns import Column, draw_table
 from bench.data.files import Data
-from bench.model import Entry, ours
+from bench.model import Entry, Role, ours
 
 _COLUMNS = {
     "id": Column("sequence"), "amount": Column("double", 0.1), "count": Column("int32"),
@@ -20,11 +20,11 @@ _COLUMNS = {
 }  # fmt: skip
 _EVENT = """{'id': id, 'amount': amount, 'count': count, 'time': time::TIMESTAMP, 'flag': flag, 'note': note,
     'user': {'city': city, 'tags': [tag, 'b', 'c'][:id % 4]}}"""
-# Our path and type, and DuckDB's ways to ask for the same.
-_PATHS = {
-    "integer": ("id", "int64", ["v.id::BIGINT"]),
-    "text": ("user.city", "string", ["v.user.city::VARCHAR"]),
-    "element": ("user.tags[0]", "string", ["v.user.tags[1]::VARCHAR"]),
+# The column that we read, the path in that and its type; and what DuckDB is asked.
+_JOBS = {
+    "integer": {"column": "v.id", "path": "", "type": "int64", "sql": "v.id::BIGINT"},
+    "text": {"column": "v.user.city", "path": "", "type": "string", "sql": "v.user.city::VARCHAR"},
+    "element": {"column": "v.user.tags", "path": "[0]", "type": "string", "sql": "v.user.tags[1]::VARCHAR"},
 }
 
 
@@ -43,32 +43,21 @@ class Events:
         duckdb.connect().register("flat", flat).execute(query, [str(path)])
 
 
-def extracted(file: Path, *, threads: int, path: str, type: str, expressions: list[str]) -> list[Entry]:
-    """From the file's name to the finished column."""
+def extracted(file: Path, *, threads: int, column: str, path: str, type: str, sql: str) -> list[Entry]:
+    """From the file's name to the finished column. Each reader is told the path, and may skip the rest."""
 
-    def ask(expression: str, views: bool) -> pa.Table:
-        return (
-            connection(views).sql(f"SELECT {expression} AS vector FROM {sql_source(file)}").to_arrow_table()
-        )
+    def from_whole_column() -> Any:
+        return read_ours(file, threads)["v"].extract(column.removeprefix("v.") + path, type)
 
     return [
-        ours(lambda: read_ours(file, threads)["v"].extract(path, type)),
-        *[
-            Entry(DUCKDB, lambda e=expression, views=views: ask(e, views), "views" if views else "offsets")
-            for expression in expressions
-            for views in (False, True)
-        ],
+        ours(lambda: read_ours(file, threads, columns=[column])[0].extract(path, type)),
+        Entry("whole column", from_whole_column, role=Role.REFERENCE),
+        *duckdb_entries(f"SELECT {sql} AS vector FROM {sql_source(file)}"),
     ]
 
 
 CASES = [
-    Case(
-        f"variant/{layout}-{name}",
-        [Events(layout == "shredded")],
-        extracted,
-        {"path": p, "type": t, "expressions": e},
-        rounds=2,
-    )
+    Case(f"variant/{layout}-{name}", [Events(layout == "shredded")], extracted, job, rounds=2)
     for layout in ("shredded", "encoded")
-    for name, (p, t, e) in _PATHS.items()
+    for name, job in _JOBS.items()
 ]

@@ -13,6 +13,7 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.field_trees import stored_leaves
 from parquet_vec.format.types import TO_UNSHRED, Field
+from parquet_vec.format.variant_paths import path_of
 from parquet_vec.kernels.compute import levels
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
@@ -31,11 +32,16 @@ def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Wor
     try:
         assembler = _Assembler(iter(own), workspace)
         vector = assembler.build(field, rows, 0, 0)
-        if not assembler.must_unshred:
-            return vector
-        from parquet_vec.column.unshredding import unshredded
+        if field.type.extension and (keys := path_of(field)):
+            from parquet_vec.vectors.variant.extract import encoded_at
 
-        return unshredded(vector, workspace)
+            values = encoded_at(vector, keys)
+            return StructVector([vector["metadata"], values], field.type, vector.validity)
+        if assembler.must_unshred:
+            from parquet_vec.column.unshredding import unshredded
+
+            return unshredded(vector, workspace)
+        return vector
     except CorruptFileError as error:
         raise error.at(column=field.name) from None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from parquet_vec.errors import printable
 from parquet_vec.format.types import ColumnDescriptor, Field
+from parquet_vec.format.variant_paths import variant_at
 
 
 class Schema:
@@ -73,7 +74,7 @@ class Schema:
             child = children[position]
             if found := self._below(child, path[len(child.name) + 1 :]):
                 return found
-        return None
+        return variant_at(field, path) if field.type.is_variant else None
 
     def _positions_in(self, owner: object, names: Iterable[str]) -> dict[str, list[int]]:
         """The positions of each name among this schema's fields or a struct's."""

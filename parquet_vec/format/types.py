@@ -152,6 +152,8 @@ class ColumnDescriptor:
     """Whether the user chose an INT96 column's unit, so that finer digits are dropped and not refused."""
     julian_zone: str | None = None
     """The writer's time zone, if the dates or timestamps are stored in Spark's old calendar."""
+    variant_path: tuple[str, ...] | None = None
+    """On the metadata of a column that is a path into a variant: the keys that this file does not shred."""
 
     @property
     def name(self) -> str:

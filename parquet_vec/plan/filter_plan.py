@@ -12,6 +12,7 @@ from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
 from parquet_vec.filters.translation import dotted_name
 from parquet_vec.format.types import DataType, Field
+from parquet_vec.format.variant_paths import path_of
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.remainder import Remainder
 from parquet_vec.vectors.base import ColumnVector
@@ -50,6 +51,9 @@ class FilterPlan:
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
         outputs = {name: projection.output(name) for name in names}
         self.outputs = [*outputs.values(), *(output for own in self.remainders for output in own.outputs)]
+        for output in self.outputs:
+            if path_of(output.field) is not None:
+                raise TypeError(f"filters take no path into a variant, as {output.field.name!r} is")
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
             tests: dict[str, ColumnTest] = {}

@@ -13,7 +13,7 @@ A header also gives the widths of the counts, ids and offsets that follow it.
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.jit import helper
-from parquet_vec.kernels.runtime.memory import load_u8
+from parquet_vec.kernels.runtime.memory import constant_table, load_u8, load_u32
 
 PRIMITIVE, SHORT_STRING, OBJECT, ARRAY = range(4)
 (
@@ -84,6 +84,26 @@ def compare_names(one: int, one_length: int, other: int, other_length: int) -> i
             return difference
         index += 1
     return one_length - other_length
+
+
+@constant_table
+def _payload_bytes() -> bytes:
+    return PAYLOAD_BYTES
+
+
+@helper
+def open_primitive(start: int, end: int) -> tuple[int, int, int]:
+    """For a primitive or a short string: its type, or a fault; where its bytes are; and how many."""
+    header, data = load_u8(start), start + 1
+    type, size = STRING, header >> 2
+    if header & 3 != SHORT_STRING:
+        type = header >> 2
+        if type > UUID:
+            return NEWER_TYPE, 0, 0
+        size = load_u8(_payload_bytes(), type)
+        if BINARY <= type <= STRING and data + 4 <= end:
+            size, data = load_u32(data), data + 4
+    return type if data + size <= end else CUT_SHORT, data, size
 
 
 @helper

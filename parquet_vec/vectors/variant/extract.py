@@ -6,7 +6,7 @@ encoded instead, a kernel follows the rest of the path. So the result comes in p
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import views
 from parquet_vec.kernels.variant import encoding
 from parquet_vec.kernels.variant import extract as kernel
-from parquet_vec.kernels.variant.extract import FIRST_SCALE, SLOT_BYTES
+from parquet_vec.kernels.variant.slots import FIRST_SCALE, SLOT_BYTES
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
@@ -84,27 +84,41 @@ def _pieces(variant: Any, steps: list[Step], target: DataType) -> Iterator[_Piec
             return
 
 
-def _from_encoded(
-    variant: Any, encoded: Any, reach: _Reach, steps: list[Step], target: DataType
-) -> Iterator[_Piece]:
-    if not len(reach.rows):
-        return
+def _follow(
+    variant: Any, encoded: Any, reach: _Reach, steps: Sequence[Step], wanted: int
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """What the kernel gives: the tags that it has seen, and each row's tag and slot."""
     keys, words = b"", []
     for step in steps:
         name = step.encode() if isinstance(step, str) else b""
         words.append((len(name), len(keys)) if isinstance(step, str) else (-1, step))
         keys += name
-    wanted = sum(1 << tag for tag, type in _TAGS.items() if is_same_kind(type, target))
-    tags, slots = (
-        np.zeros(variant.size, np.uint8),
-        pool.empty(SLOT_BYTES * variant.size).reshape(-1, SLOT_BYTES),
-    )
+    tags, slots = np.zeros(variant.size, np.uint8), pool.empty(SLOT_BYTES * variant.size)
     slots.fill(0)
     metadata = stored_field(variant, "metadata")
     sources = encoded.values, encoded.addresses(), metadata.values, metadata.addresses()
     seen = kernel.extract(*reach, *sources, np.array(words, np.int64), keys, wanted, tags, slots)
     if seen < 0:
         raise fault_error(seen)
+    return seen, tags, slots.reshape(-1, SLOT_BYTES)
+
+
+def encoded_at(variant: Any, keys: Sequence[str]) -> ColumnVector:
+    """The encoded values at a path in a variant that is not shredded. An absent one is a variant's null."""
+    with naming_column(variant):
+        encoded, _ = open_group(variant)
+        _, tags, slots = _follow(variant, encoded, _Reach().where(~encoded.is_null()), keys, kernel.ENCODED)
+    slots[:, 0] |= (tags == encoding.NULL) > variant.is_null()  # a length of one, and a zero
+    return flat_vector(encoded.type, slots, variant.validity, encoded.buffers).repacked()
+
+
+def _from_encoded(
+    variant: Any, encoded: Any, reach: _Reach, steps: list[Step], target: DataType
+) -> Iterator[_Piece]:
+    if not len(reach.rows):
+        return
+    wanted = sum(1 << tag for tag, type in _TAGS.items() if is_same_kind(type, target))
+    seen, tags, slots = _follow(variant, encoded, reach, steps, wanted)
     found = [tag for tag in _TAGS if seen >> tag & 1]
     for tag in found:
         layout, rows = layout_of(_TAGS[tag]), np.flatnonzero(tags == tag) if len(found) > 1 else None
