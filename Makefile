@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# What test-oldest and test-x86 run, unless ARGS names other tests.
-KERNEL_TESTS := $(or $(ARGS),tests/kernels tests/encodings tests/files/test_corpus.py)
+KERNEL_TESTS := tests/kernels tests/encodings tests/files/test_corpus.py tests/cli/test_lines.py
 KERNEL_TEST_TOOLS := hypothesis pyarrow pytest
-OLDEST := numba==0.61.0 llvmlite==0.44.0 numpy==2.0.0
+# Most tests need the newest of these, to write their files and to say what is right. So the floors are proved
+# in two environments: "core" has them at their newest, and in "all" only the hand-over is tested.
+NEIGHBOURS := dask|pandas|polars|pyarrow
+OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/files/test_pages.py tests/format tests/storage tests/vectors
+OLDEST_TESTS_all := tests/interop tests/filters/test_arrow_expressions.py tests/test_dask.py \
+	tests/test_pyarrow_programs.py tests/test_table.py
 OLDEST_ENV ?= .venv-oldest
 X86_ENV ?= .venv-x86
 X86_CPUS ?= avx2 sse4
@@ -18,13 +22,15 @@ test: lint
 	$(BIN)/pytest -n 2
 	$(MAKE) wheel
 
-test-oldest: $(OLDEST_ENV)/installed
-	NUMBA_CACHE_DIR=$(OLDEST_ENV)/kernels $(OLDEST_ENV)/bin/python -m pytest $(KERNEL_TESTS)
+test-oldest: test-oldest-core test-oldest-all
+
+test-oldest-%: $(OLDEST_ENV)/%/installed
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST_ENV))/kernels $(OLDEST_ENV)/$*/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS_$*))
 
 test-x86: $(X86_CPUS:%=test-x86-%)
 
 test-x86-%: $(X86_ENV)/installed
-	NUMBA_CACHE_DIR=$(X86_ENV)/kernels .ci/x86 run $(X86_ENV) $* -m pytest $(KERNEL_TESTS)
+	NUMBA_CACHE_DIR=$(X86_ENV)/kernels .ci/x86 run $(X86_ENV) $* -m pytest $(or $(ARGS),$(KERNEL_TESTS))
 
 lint: .venv/with-test
 	$(BIN)/ruff check
@@ -57,10 +63,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --disable-pip-version-check "s3fs>=2026.1" boto3
 	touch $@
 
-$(OLDEST_ENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(OLDEST_ENV)
-	$(OLDEST_ENV)/bin/pip install --quiet --disable-pip-version-check . $(OLDEST) $(KERNEL_TEST_TOOLS) \
-		duckdb fastparquet pandas polars
+$(OLDEST_ENV)/core/installed: FLOORS = $(PYTHON) .ci/floors | grep -vE '^($(NEIGHBOURS))'
+$(OLDEST_ENV)/all/installed: FLOORS = $(PYTHON) .ci/floors; echo 'dask[distributed]'
+$(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	($(FLOORS)) > $(@D)/floors.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
+		--editable ".[pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) duckdb fastparquet
 	touch $@
 
 $(X86_ENV)/installed: pyproject.toml

@@ -1,17 +1,20 @@
 """Dask DataFrames, with a partition for each split."""
 
+# ruff: noqa: E402
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-try:
-    import dask
-    import dask.dataframe as dd
-    import pandas as pd
-    from dask.dataframe.utils import clear_known_categories
-except ImportError as error:
-    raise ImportError('parquet_vec.dask needs the "dask" extra: pip install ".[dask]"') from error
+from parquet_vec.extras import require
+
+require("pandas")
+require("dask")
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+from dask.dataframe.utils import clear_known_categories
 
 import parquet_vec as pv
 from parquet_vec.format.pandas_index import split_index

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from parquet_vec.extras import require
 from parquet_vec.format.schema import Schema
-from parquet_vec.interop.optional import require
 from parquet_vec.options import DEFAULTS, positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.errors import printable
+from parquet_vec.extras import require
 from parquet_vec.format.pandas_index import with_row_labels
 from parquet_vec.format.schema import Schema, no_such_column
-from parquet_vec.interop.optional import require
 from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.interop.table_array import table_array
 from parquet_vec.stats import ReadStats

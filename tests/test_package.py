@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+import parquet_vec as pv
+from parquet_vec import extras
 from tests.support.writers import write
 
 ROOT = Path(__file__).parents[1]
@@ -52,6 +54,29 @@ def test_every_import_is_declared(folder, extras):
     assert {
         name for name in imported if declared.isdisjoint(map(distribution, providers.get(name, [name])))
     } == set()
+
+
+@pytest.mark.parametrize("package", extras.LIBRARIES)
+def test_the_version_that_is_checked_is_the_floor_of_its_extra(package):
+    extra, oldest = extras.LIBRARIES[package]
+    declared = {distribution(given): given for given in PROJECT["optional-dependencies"][extra]}
+    assert declared[package].endswith(f">={oldest}")
+
+
+@pytest.mark.parametrize(
+    ("package", "old", "call"),
+    [
+        ("pandas", "2.1.4", pv.Table.to_pandas),
+        ("polars", "1.9.0", pv.Table.to_polars),
+        ("pyarrow", "9.0.0.dev12", pv.Table.to_arrow),
+        ("fsspec", "2023.12.2", lambda _: pv.read_table("memory://file")),
+    ],
+)
+def test_a_library_that_is_too_old_is_named_with_both_versions(monkeypatch, package, old, call):
+    table, (extra, oldest) = pv.read_table(write(COLUMNS)), extras.LIBRARIES[package]
+    monkeypatch.setattr(f"{package}.__version__", old)
+    with pytest.raises(ImportError, match=f'{package} {oldest} or later, but {old} is installed.*"{extra}"'):
+        call(table)
 
 
 def run(*command, cwd):

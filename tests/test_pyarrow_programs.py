@@ -43,7 +43,7 @@ PROGRAMS = """
 pq.read_table("ferries")
 pq.read_table("ferries", columns=["knots", "port"])
 pq.read_table("ferries", use_threads=False, memory_map=True)
-pq.read_table("ferries", use_threads=True, pre_buffer=False, buffer_size=4096, memory_pool=None)
+pq.read_table("ferries", use_threads=True, pre_buffer=False, buffer_size=4096)
 pq.read_table("ferries", read_dictionary=["port"]).schema.names
 pq.read_table("ferries", read_dictionary=["port"]).to_pandas()["port"].tolist()[:4]
 pq.read_table("ferries", filters=[("decks", "<", 10)])

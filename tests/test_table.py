@@ -4,7 +4,9 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from tests.support.handover import COLUMNS, write
+from tests.support.compare import exact
+from tests.support.handover import COLUMNS, available, write
+from tests.support.versions import has
 
 DATA = {"id": [1, None, 3], "city": ["Oslo", "Lima", None], "point": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]}
 
@@ -60,13 +62,14 @@ def test_a_repeated_name_is_never_lost_in_silence(method):
 def test_a_table_without_columns_keeps_its_rows():
     table = pv.read_table(write(pa.table(DATA)), columns=[])
     assert table.to_pylist() == [{}, {}, {}]
-    assert table.to_arrow().shape == table.to_pandas().shape == table.to_polars().shape == (3, 0)
+    assert table.to_arrow().shape == table.to_pandas().shape == (3, 0)
+    assert table.to_polars().shape == (3 if has("polars", 2) else 0, 0)
     assert pa.table(table).shape == (3, 0)
 
 
-@pytest.mark.parametrize("name", ["int8", "string", "categorical", "fixed_list", "map", "zoned"])
+@pytest.mark.parametrize("name", available("int8", "string", "categorical", "fixed_list", "map", "zoned"))
 def test_a_table_survives_pickling(name):
     table = pv.read_table(write(COLUMNS[name]))
     copy = pickle.loads(pickle.dumps(table))
-    assert copy.to_pydict() == {"a": COLUMNS[name].to_pylist()}
+    assert exact(copy.to_pydict()) == exact({"a": COLUMNS[name].to_pylist()})
     assert (copy.schema, copy.stats) == (table.schema, table.stats)

@@ -108,6 +108,8 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
             return [bitmaps.pack(vector.values)]
         case "c" | "C" | "s" | "S":
             return [python_values.numbers(vector)]
+        case "f" if field.type.bits == 16:
+            return [python_values.numbers(vector).astype(np.float32)]
         case "vu" | "vz":
             sizes = np.array([len(buffer) for buffer in vector.buffers], np.int64)
             return [_aligned(vector.values), *vector.buffers, sizes]

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.extras import require
 from parquet_vec.format.types import Field
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn
+from parquet_vec.interop.pandas_versions import arrow_strings, pandas_zone, text_dtype
 from parquet_vec.vectors import numpy_values, python_values
 
 _MASKED_ARRAYS = {
@@ -30,7 +31,7 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     if saved.is_categorical and not type.is_nested and type.kind != "null":  # a Hive key
         return pd.Categorical(indexable(pandas_array(vector, _UNSAVED, True)))
     if type.kind == "string":
-        return _strings(vector, pd.NA if saved.dtype.startswith("string") else np.nan)
+        return _strings(vector, pd.StringDtype() if saved.dtype.startswith("string") else text_dtype())
     if type.kind == "timestamp":
         return _timestamps(vector, saved.time_zone or type.tz)
     if type.kind == "time" and saved.dtype.startswith("timedelta64"):  # as fastparquet stores durations
@@ -47,22 +48,21 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     return _numpy_array(vector, nullable_integers)
 
 
-def _strings(vector: Any, null: Any) -> Any:
-    dtype = pd.StringDtype(na_value=null)
-    if dtype.storage != "pyarrow":
+def _strings(vector: Any, dtype: Any) -> Any:
+    if not isinstance(dtype, pd.StringDtype):
+        return python_values.to_objects(vector)
+    if dtype.storage == "python":
         return pd.array(python_values.to_objects(vector), dtype, copy=False)
-    import pyarrow as pa
-
     from parquet_vec.interop.arrow_arrays import column_array
     from parquet_vec.interop.arrow_types import LargeDialect
 
-    array = pa.array(column_array(vector, LargeDialect().column(Field("", vector.type))))
-    return pd.arrays.ArrowStringArray(array, dtype=dtype)
+    array = require("pyarrow").array(column_array(vector, LargeDialect().column(Field("", vector.type))))
+    return arrow_strings(array, dtype)
 
 
 def _timestamps(vector: Any, zone_name: str | None) -> Any:
     values = numpy_values.to_numpy(vector)
-    zone = zone_name and (time_zone(zone_name) or time_zone("UTC"))
+    zone = zone_name and (pandas_zone(zone_name) or pandas_zone("UTC"))
     return pd.DatetimeIndex(values, copy=False).array.tz_localize("UTC").tz_convert(zone) if zone else values
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from parquet_vec.format.pandas_index import OR_COLUMN, index_names
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.interop.pandas_versions import pandas_zone
 
 MISFIT = (Exception,)
 """The metadata can be any JSON at all, and pandas refuses nonsense with every kind of error."""
@@ -119,7 +119,7 @@ def _label_level(texts: list[Any], saved: dict[str, Any]) -> pd.Index:
         return pd.Index(list(map(_LABEL_PARSERS[kind], texts)), name=name)
     level = pd.Index(texts, name=name)
     if kind == "datetimetz":
-        zone = time_zone(saved["metadata"]["timezone"])
+        zone = pandas_zone(saved["metadata"]["timezone"])
         return pd.to_datetime(level, utc=True).tz_convert(zone).as_unit(dtype[11:].strip("]").split(",")[0])
     if kind == "date":
         return pd.Index(pd.to_datetime(level).date, name=name)

@@ -12,6 +12,7 @@ from typing import Any
 
 import nanoarrow
 
+from parquet_vec.extras import require
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.interop.arrow_types import ArrowField, Dialect
@@ -42,8 +43,7 @@ class Request:
         """The array in the requested type."""
         if find_spec("pyarrow") is None:
             return array
-        import pyarrow as pa
-
+        pa = require("pyarrow")
         return pa.array(array).cast(pa.field(self._schema).type)
 
     def cast_stream(self, stream: Any) -> Any:
@@ -53,8 +53,7 @@ class Request:
 
 def cast_stream(stream: Any, schema: Any) -> Any:
     """A stream with this schema. It stays lazy, and a value that would change raises."""
-    import pyarrow as pa
-
+    pa = require("pyarrow")
     wanted = pa.schema(schema)
     if pa.schema(stream.schema).equals(wanted, check_metadata=True):
         return stream

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from parquet_vec.extras import require
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.stored_schema import BROKEN, StoredSchema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.arrow_arrays import LayoutOverflowError, column_array
 from parquet_vec.interop.arrow_types import ArrowField, LargeDialect, PyarrowDialect, schema_metadata
 from parquet_vec.interop.deep_arrow import import_array, import_field
-from parquet_vec.interop.optional import require
 from parquet_vec.vectors.base import ColumnVector
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from parquet_vec import pool
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.interop.pandas_arrays import indexable, pandas_array
 from parquet_vec.interop.pandas_metadata import MISFIT, SavedColumn, SavedFrame
+from parquet_vec.interop.pandas_versions import COPIES_ON_WRITE, frame_from_blocks
 from parquet_vec.interop.saved_index import SavedIndex
 from parquet_vec.interop.to_arrow import arrow_column, stored_dialect
 from parquet_vec.vectors.base import ColumnVector
@@ -61,7 +61,7 @@ def to_pandas(
         index, levels = pd.RangeIndex(num_rows), []
     kept = [position for position in range(count) if position not in levels]
     labels = saved.labels([names[position] for position in kept])
-    frame = _frame([arrays[position] for position in kept], index, labels, copy)
+    frame = _frame([arrays[position] for position in kept], index, labels, copy or not COPIES_ON_WRITE)
     frame.attrs = saved.attrs
     return frame
 
@@ -102,7 +102,7 @@ def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index, copy: bool) -> 
         (writable(array).reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
         for position, array in enumerate(arrays)
     ]
-    frame = create_dataframe_from_blocks(blocks, index, labels)
+    frame = frame_from_blocks(blocks, index, labels)
     if len(blocks) > _MOST_BLOCKS:
         return frame.copy()  # which joins the blocks of each dtype
     for block in () if copy else frame._mgr.blocks:

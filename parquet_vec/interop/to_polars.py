@@ -12,7 +12,7 @@ import polars as pl
 
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.format.schema import Schema
-from parquet_vec.format.stored_schema import BROKEN, StoredSchema
+from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
 from parquet_vec.format.types import DataType
 from parquet_vec.interop.arrow_arrays import column_array, record_batch
 from parquet_vec.interop.arrow_types import ArrowField, PolarsDialect, record_schema
@@ -21,15 +21,27 @@ from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.python_times import UNITS_PER_DAY
 from parquet_vec.vectors.python_values import require_unique
 
+IS_VERSION_1 = pl.__version__.startswith("1.")
 _MAX_DECIMAL_DIGITS = 38
+
+
+class _Dialect(PolarsDialect):
+    """What an older Polars would panic at goes as the type that its own reader gives."""
+
+    def _format(self, type: DataType, stored: StoredField | None) -> str:
+        if type.kind == "map" and not hasattr(pl, "Map"):
+            return self.list_format
+        if (type.kind, type.bits) == ("float", 16) and not hasattr(pl, "Float16"):
+            return "f"
+        return super()._format(type, stored)
 
 
 def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> pl.DataFrame:
     """A `polars.DataFrame` of these columns."""
     require_unique(schema.names)
     if not vectors:
-        return pl.DataFrame(height=num_rows)
-    plain, with_enums = PolarsDialect(), None
+        return pl.DataFrame() if IS_VERSION_1 else pl.DataFrame(height=num_rows)
+    plain, with_enums = _Dialect(), None
     columns, has_wide_integers = [], False
     for field, vector in zip(schema, vectors, strict=True):
         field = field if field.type is vector.type else replace(field, type=vector.type)
@@ -40,7 +52,7 @@ def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) ->
             has_wide_integers |= _is_wide_integer(leaf.type)
         if any(leaf.type.dictionary for leaf in leaves):
             with suppress(*BROKEN):
-                with_enums = with_enums or PolarsDialect(StoredSchema(schema.metadata))
+                with_enums = with_enums or _Dialect(StoredSchema(schema.metadata))
                 hinted = with_enums.column(field)
                 column = hinted if enums_fit(hinted, vector) else column
         columns.append(column)
@@ -58,6 +70,8 @@ def _require_held(vector: Any, name: str) -> None:
         raise UnsupportedFeatureError(
             f"Polars has no decimals of over {_MAX_DECIMAL_DIGITS} digits", column=name
         )
+    if _is_wide_integer(type) and not hasattr(pl, "UInt128"):
+        raise UnsupportedFeatureError("128-bit integers need a newer Polars", column=name)
     if type.kind == "time":
         counts = (vector.expand() if type.dictionary else vector).values
         if counts.min(initial=0) < 0 or counts.max(initial=0) >= UNITS_PER_DAY[type.unit]:

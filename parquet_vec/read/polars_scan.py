@@ -14,21 +14,33 @@ from typing import Any
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from parquet_vec.errors import UnsupportedFeatureError
+from parquet_vec.extras import is_before
 from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
-from parquet_vec.interop.to_polars import to_polars
+from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 from parquet_vec.vectors.combine import nulls
 
 _BATCH_SIZE = 1 << 18
 _SECONDS_TO_UNWIND = 0.1
+_FIRST_WITH_SOUND_SOURCES = "1.35"
+"""An older Polars may drop a predicate that it meant for a source, and finds an enum's labels in its rows."""
 
 
 def scan_polars(dataset: Any) -> pl.LazyFrame:
     """The lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
     scan = _Scan(dataset)
-    return register_io_source(scan, schema=scan.dtypes, is_pure=True, explain_name="parquet_vec")
+    hints: dict[str, Any] = {} if IS_VERSION_1 else {"is_pure": True, "explain_name": "parquet_vec"}
+    frame = register_io_source(scan, schema=scan.dtypes, **hints)
+    if is_before(pl.__version__, _FIRST_WITH_SOUND_SOURCES):
+        if pl.Enum in scan.dtypes.values():
+            raise UnsupportedFeatureError(
+                f"a scan of enums needs Polars {_FIRST_WITH_SOUND_SOURCES} or later"
+            )
+        return frame.map_batches(lambda rows: rows, predicate_pushdown=False, streamable=True)
+    return frame
 
 
 class _Scan:
@@ -48,6 +60,8 @@ class _Scan:
     ) -> Generator[pl.DataFrame, None, None]:
         """`columns` include the predicate's, and `limit` counts the rows before it is applied."""
         options: dict[str, Any] = {"columns": self._schema.names if columns is None else columns}
+        if IS_VERSION_1 and not options["columns"]:  # there a frame without columns has no rows
+            options["columns"] = self._schema.names[:1]
         if limit is not None:
             yield self._frame(self._dataset.head(limit, **options), predicate)
             return
@@ -57,6 +71,8 @@ class _Scan:
         with self._dataset.iter_batches(_BATCH_SIZE, **options) as batches:
             for batch in batches:
                 yield self._frame(batch, predicate)
+        if IS_VERSION_1:  # it panics at a source that gives no frame
+            yield pl.DataFrame(schema={name: self.dtypes[name] for name in options["columns"]})
 
     def _frame(self, table: Table, predicate: pl.Expr | None) -> pl.DataFrame:
         frame = to_polars(Schema(table.schema, self._schema.metadata), table.columns, table.num_rows)

@@ -13,7 +13,7 @@ from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
 Decompress = Callable[[Any, Any], int]
 """Writes its first buffer's contents into the second, and returns their size."""
 
-_FAILURES = (cramjam.DecompressionError, cramjam.OutputLimitExceededError, ValueError)
+_FAILURES = (cramjam.DecompressionError, ValueError)
 
 
 def _lz4_block(stored: memoryview, target: memoryview) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
+from parquet_vec.extras import require
 from parquet_vec.storage.redaction import guarded, redact
 
 _FILE_URL = re.compile(r"file://(?:localhost(?=/))?")
@@ -31,7 +32,7 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
     if _is_instance(filesystem, "pyarrow._fs", "FileSystem"):
         return _in_arrow(url, filesystem)
     if filesystem is None:
-        options, fsspec = storage_options or {}, _fsspec()
+        options, fsspec = storage_options or {}, require("fsspec")
         filesystem, path = guarded(lambda: fsspec.url_to_fs(url, **options), redact(url), options)
         if _is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
             return _in_arrow(path, filesystem.fs)
@@ -42,14 +43,6 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
             f"filesystem must be an fsspec or pyarrow filesystem, not {type(filesystem).__name__}"
         )
     return None if type(filesystem).__module__ == "fsspec.implementations.local" else filesystem, path
-
-
-def _fsspec() -> Any:
-    try:
-        import fsspec
-    except ImportError:
-        raise ImportError('URLs need the "remote" extra: pip install ".[remote]"') from None
-    return fsspec
 
 
 def _is_instance(value: Any, module: str, name: str) -> bool:

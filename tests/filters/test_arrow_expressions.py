@@ -17,6 +17,7 @@ from pyarrow.compute import field
 
 import parquet_vec as pv
 from tests.support.predicates import COMPARISONS, mixed_file
+from tests.support.versions import has
 
 TABLE, DATA = mixed_file()
 FILE = pv.ParquetFile(DATA)
@@ -77,6 +78,8 @@ def valid_tests(column):
 @pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("column", LITERALS, ids=str)
 def test_a_test_of_one_column_and_its_negation_mean_what_they_do_in_pyarrow(column, stride):
+    if column == "decimal" and not has("pyarrow", 27):
+        pytest.skip("an older pyarrow compares a decimal with a float differently")
     for test in valid_tests(column)[::stride]:
         assert (ids(test), ids(~test)) == (expected(test), expected(~test)), str(test)
 

@@ -6,10 +6,11 @@ from polars.testing import assert_frame_equal
 import parquet_vec as pv
 from tests.support.compare import assert_same
 from tests.support.strategies import COMMON_TYPES, FLAT_TYPES, nested_types, tables
+from tests.support.versions import has
 from tests.support.writers import pyarrow_read, write
 
 
-@given(tables(nested_types(FLAT_TYPES, fixed_size_lists=True), max_rows=40))
+@given(tables(nested_types(FLAT_TYPES, fixed_size_lists=has("pyarrow", 27)), max_rows=40))
 def test_any_nested_table_reaches_arrow_and_python_unchanged(written):
     data = write(written)
     table, expected = pv.read_table(data)[3:], written[3:].to_pylist()
@@ -20,8 +21,11 @@ def test_any_nested_table_reaches_arrow_and_python_unchanged(written):
         assert_same(exported.to_pylist(), expected)
 
 
-@given(tables(nested_types(COMMON_TYPES, fixed_size_lists=True), max_rows=40))
+@given(tables(nested_types(COMMON_TYPES, fixed_size_lists=has("pyarrow", 27)), max_rows=40))
 def test_any_nested_table_reaches_polars_and_pandas(written):
     table = pv.read_table(write(written))
-    assert_frame_equal(table.to_polars(), pl.from_arrow(written))
+    if has("polars", 2):
+        assert_frame_equal(table.to_polars(), pl.from_arrow(written))
+    else:  # it takes no maps from Arrow, and compares what lies under a null
+        assert_same(table.to_polars().to_dicts(), pl.read_parquet(write(written)).to_dicts())
     assert table.to_pandas()["x"].isna().tolist() == written["x"].is_null().to_pylist()

@@ -15,7 +15,7 @@ from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.fixed import LongColumnVector
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
-from tests.support.handover import COLUMNS, run_without, vector_of, write
+from tests.support.handover import COLUMNS, available, run_without, vector_of, write
 
 NULL_THEN_VALUE = np.array([0b10], np.uint8)
 
@@ -38,7 +38,7 @@ def test_arrays_and_streams_are_valid_and_hold_the_values(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["string", "decimal9", "decimal18", "categorical", "fixed_list", "uuid", "struct"]
+    "name", available("string", "decimal9", "decimal18", "categorical", "fixed_list", "uuid", "struct")
 )
 def test_duckdb_queries_a_table(name):
     exported = pv.read_table(write(COLUMNS[name]))  # noqa: F841
@@ -122,7 +122,7 @@ def test_an_error_in_mid_stream_reaches_the_consumer(consume, message):
         yield table
         raise OSError(message)
 
-    with pytest.raises(Exception, match="page 3 is bad"):
+    with pytest.raises((Exception, pl.exceptions.PanicException), match="page 3 is bad"):
         consume(Stream(table.schema, batches))
 
 

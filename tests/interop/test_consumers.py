@@ -15,7 +15,8 @@ import pyarrow.dataset as ds
 import pytest
 
 import parquet_vec as pv
-from tests.support.handover import COLUMNS, run_without, write
+from tests.support.handover import COLUMNS, available, run_without, write
+from tests.support.versions import has, needs
 
 NUMBERS = write({"v": range(100), "w": range(100)}, row_group_size=10)
 
@@ -32,6 +33,8 @@ COUNTS = {
     "polars": lambda reader: len(pl.DataFrame(reader)),
     "duckdb": lambda reader: duckdb.sql("select count(*) from reader").fetchall()[0][0],
 }
+if not has("polars", 2):  # it panics at a stream's error, or takes a reader for a sequence of rows
+    del COUNTS["polars"]
 
 
 @pytest.mark.parametrize("second", COUNTS)
@@ -73,6 +76,7 @@ def test_duckdb_cannot_scan_a_reader_twice():
 
 
 @pytest.mark.parametrize("read", [pv.iter_batches, pv.read_table])
+@needs(polars=2)
 def test_polars_cannot_collect_one_stream_twice(read):
     lazy = pl.scan_arrow_c_stream(read(NUMBERS))
     assert len(lazy.collect()) == 100
@@ -103,7 +107,7 @@ def test_a_table_is_an_array_of_rows_by_columns(columns, dtype):
     assert pd.DataFrame(table).to_numpy().tolist() == rows
 
 
-@pytest.mark.parametrize("name", ["decimal9", "decimal18", "stored_decimal32", "stored_decimal64"])
+@pytest.mark.parametrize("name", available("decimal9", "decimal18", "stored_decimal32", "stored_decimal64"))
 def test_decimals_go_in_128_bits_unless_others_are_asked_for(name):
     table = pv.read_table(write(COLUMNS[name]))
     assert pa.array(table["a"]).type.bit_width == pa.table(table)["a"].type.bit_width == 128
@@ -128,7 +132,7 @@ def test_the_written_type_can_be_requested(name):
         ("categorical", pa.dictionary(pa.int8(), pa.large_string())),
         ("list", pa.list_(pa.int16())),
         ("list_of_labels", pa.list_(pa.string())),
-        ("decimal18", pa.decimal64(18, 2)),
+        *([("decimal18", pa.decimal64(18, 2))] if has("pyarrow", 19) else []),
         ("decimal9", pa.decimal128(20, 4)),
     ],
 )
@@ -157,6 +161,7 @@ print([child.format for child in stream.get_schema().children])"""
 
 
 @pytest.mark.parametrize("read", [pv.read_table, pv.iter_batches])
+@needs(pyarrow=18)
 def test_the_capsule_has_the_metadata_and_extension_types(read):
     tensor = pa.fixed_shape_tensor(pa.int8(), [1, 2])
     opaque = pa.opaque(pa.binary(), "shape", "vendor")
@@ -170,6 +175,7 @@ def test_the_capsule_has_the_metadata_and_extension_types(read):
     assert duckdb.from_arrow(read(data)).fetchall() == [(1, (1, 2), b"x")]
 
 
+@needs(pandas=3)
 def test_pandas_takes_its_index_from_the_capsule():
     frame = pd.DataFrame(
         {
@@ -182,6 +188,7 @@ def test_pandas_takes_its_index_from_the_capsule():
     pd.testing.assert_frame_equal(pd.DataFrame.from_arrow(pv.read_table(frame.to_parquet())), frame)
 
 
+@needs(polars=(1, 35))
 def test_an_enum_reaches_polars_only_if_it_has_every_label():
     files = []
     for labels in (["b", "a"], ["c"]):

@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal, assert_index_equal
 import parquet_vec as pv
 from parquet_vec.dask import read_parquet
 from tests.support.handover import write
+from tests.support.versions import needs
 
 ROWS = pd.DataFrame({"a": range(12), "b": np.arange(12) % 3})
 INDEXES = {
@@ -85,6 +86,7 @@ def test_an_index_that_is_a_hive_key_comes_back(tmp_path):
     assert_frame_equal(pv.read_table(tmp_path, columns=["a"]).to_pandas().sort_values("a"), saved)
 
 
+@needs(pandas=3)
 def test_arrow_gets_the_range_of_the_rows_that_it_gets():
     saved = ROWS.set_axis(INDEXES["range"])
     table = pv.read_table(data := saved.to_parquet())

@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 import parquet_vec as pv
 from parquet_vec.dask import read_parquet
 from tests.support.handover import write
+from tests.support.versions import needs
 
 DAYS = pd.to_datetime(["2024-02-01", "2024-03-01"])
 KEYS = {
@@ -62,7 +63,12 @@ def test_a_saved_key_type_yields_to_the_option_and_to_the_directories(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "convert", [pv.Table.to_pandas, lambda table: table.to_arrow().to_pandas(), pd.DataFrame.from_arrow]
+    "convert",
+    [
+        pv.Table.to_pandas,
+        lambda table: table.to_arrow().to_pandas(),
+        lambda table: pa.table(table).to_pandas(),
+    ],
 )
 def test_periods_are_restored_only_if_all_files_have_the_same(convert):
     months, days = DAYS.to_period("M"), DAYS.to_period("D")
@@ -113,12 +119,15 @@ def test_int96_has_the_zone_that_the_metadata_gives(tmp_path):
         assert (table["x"].tz, table["x"].to_pylist()) == ("Asia/Tokyo", [frame["x"][1]])
 
 
+@needs(polars=(1, 35))
 @pytest.mark.parametrize(
     ("dtype", "values"),
-    [(pl.Int128, [5, None, -2, 256, -(2**127), 2**127 - 1]), (pl.UInt128, [5, None, 2, 256, 0, 2**128 - 1])],
+    [("Int128", [5, None, -2, 256, -(2**127), 2**127 - 1]), ("UInt128", [5, None, 2, 256, 0, 2**128 - 1])],
 )
 def test_polars_128_bit_integers_are_integers(dtype, values):
-    frame = pl.DataFrame({"x": pl.Series(values, dtype=dtype)}).with_columns(y=pl.concat_list("x"))
+    frame = pl.DataFrame({"x": pl.Series(values, dtype=getattr(pl, dtype))}).with_columns(
+        y=pl.concat_list("x")
+    )
     frame.write_parquet(file := io.BytesIO())
     table = pv.read_table(data := file.getvalue())
     assert table.to_pydict() == frame.to_dict(as_series=False)

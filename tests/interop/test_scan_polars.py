@@ -22,6 +22,7 @@ import parquet_vec as pv
 from parquet_vec.lazy_dataset import Dataset
 from tests.support.predicates import COMPARISONS, mixed_file
 from tests.support.processes import run_python
+from tests.support.versions import has, needs
 
 TABLE, DATA = mixed_file()
 FRAME, OSLO = pl.from_arrow(TABLE), ZoneInfo("Europe/Oslo")
@@ -70,7 +71,10 @@ def simple_tests(column):
         closed = ("both", "left", "right", "none")[number % 4]
         yield from (pl.lit(literal) < own, own.is_between(pl.lit(literals[0]), pl.lit(literal), closed))
         for listed in (pl.Series([literal]), pl.Series([literal]).extend_constant(None, 1)):
-            yield from (own.is_in(listed.implode(), nulls_equal=equal) for equal in (False, True))
+            if has("polars", (1, 35)):
+                yield from (own.is_in(listed.implode(), nulls_equal=equal) for equal in (False, True))
+            else:
+                yield own.is_in(listed)
 
 
 def is_valid(predicate):
@@ -141,6 +145,7 @@ def test_a_float_is_passed_down_to_its_last_bit(value, dtype):
     ],
     ids=str,
 )
+@needs(polars=2)
 def test_only_the_matching_rows_and_the_used_columns_are_read(predicate, reads):
     wanted = ids(FRAME, predicate)
     assert ids(scan(), predicate & col("id").cast(pl.String).str.contains(".")) == wanted
@@ -149,7 +154,7 @@ def test_only_the_matching_rows_and_the_used_columns_are_read(predicate, reads):
     assert pv.read_table(DATA, **options)["id"].to_pylist() == wanted
 
 
-@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"] if has("polars", (1, 25)) else ["cpu"])
 @pytest.mark.parametrize(
     "query",
     [
@@ -174,6 +179,7 @@ def test_a_query_gives_what_it_does_in_memory(query, engine):
     assert_frame_equal(query(scan()).collect(engine=engine), query(FRAME.lazy()).collect())
 
 
+@needs(polars=(1, 35))
 def test_a_limit_ends_the_read(tmp_path, reads):
     pq.write_table(pa.table({"n": np.arange(3_000_000)}), tmp_path / "t", use_dictionary=False)
     assert pv.dataset(tmp_path / "t").scan_polars().head(2).collect()["n"].to_list() == [0, 1]
@@ -189,6 +195,7 @@ def test_a_datasets_own_options_come_first():
     assert_frame_equal(frame.filter(col("i8") > 0).collect(), wanted.filter(col("i8") > 0))
 
 
+@needs(polars=(1, 35))
 def test_an_enum_compares_in_the_order_of_its_labels(tmp_path):
     frame = pl.DataFrame(
         {"id": [0, 1, 2], "size": pl.Series(["S", "M", "L"], dtype=pl.Enum(["S", "M", "L"]))}
@@ -199,6 +206,7 @@ def test_an_enum_compares_in_the_order_of_its_labels(tmp_path):
     assert (ids(sizes, col("size") > "S"), ids(sizes, col("size") == "M")) == ([1, 2], [1])
 
 
+@needs(polars=(1, 35))
 def test_the_schema_is_the_same_whichever_files_a_predicate_leaves(tmp_path):
     tables = [pa.table({"x": pa.array([0.1], pa.float32())}), pa.table({"x": [0.1], "^y.*$": ["new"]})]
     for key, table in enumerate(tables):
@@ -213,6 +221,7 @@ def test_the_schema_is_the_same_whichever_files_a_predicate_leaves(tmp_path):
 @pytest.mark.parametrize(
     "condition", ["id < 8", "id < 8 and text in ('', 'a')", "id in (1, 5) and naive < '1971-01-01'"]
 )
+@needs(polars=2)
 def test_duckdb_passes_its_filters_down_through_the_frame(condition, reads):
     database = duckdb.connect()
     database.register("lazy", scan())
@@ -234,7 +243,8 @@ def test_duckdb_queries_a_dataset_any_number_of_times():
 
 def test_a_damaged_page_fails_the_query_and_is_named(tmp_path):
     (tmp_path / "bad").write_bytes(DATA[:4] + b"\xff" * 20 + DATA[24:])
-    with pytest.raises(pv.CorruptFileError, match=r'bad, row group 0, column "id"'):
+    error = pv.CorruptFileError if has("polars", 2) else pl.exceptions.ComputeError
+    with pytest.raises(error, match=r'bad, row group 0, column "id"'):
         pv.dataset(tmp_path / "bad").scan_polars().collect()
 
 

@@ -7,6 +7,7 @@ import parquet_vec as pv
 from parquet_vec.interop import arrow_arrays
 from parquet_vec.vectors import binary
 from tests.support.handover import COLUMNS, read_by_pyarrow, run_without, write
+from tests.support.versions import needs
 
 
 @pytest.mark.parametrize("store_schema", [True, False])
@@ -28,6 +29,7 @@ def test_metadata_and_extension_types_are_restored():
     assert pv.read_table(data).to_arrow().equals(read_by_pyarrow(data), check_metadata=True)
 
 
+@needs(pyarrow=21)
 def test_projected_columns_keep_their_stored_types():
     inner = pa.StructArray.from_arrays([pa.array([1]), pa.array(["x"], pa.large_string())], ["n", "text"])
     data = write(pa.table({"s": inner, "view": pa.array(["y"], pa.string_view())}))

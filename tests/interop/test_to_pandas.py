@@ -17,6 +17,7 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.fixed import DoubleColumnVector
 from tests.support.handover import COLUMNS, run_without, write
+from tests.support.versions import has, needs
 
 MOMENTS = pd.to_datetime(["2021-10-31 00:30", None, "1969-01-01 00:00"])
 DTYPES = pd.DataFrame(
@@ -59,6 +60,8 @@ FRAMES = {
 
 @pytest.mark.parametrize("name", COLUMNS)
 def test_frames_equal_those_of_read_parquet(name):
+    if name == "offset" and not has("pandas", 3):
+        pytest.skip("pyarrow gives an offset another class than pandas does")
     data = write(COLUMNS[name])
     assert_frame_equal(
         pv.read_table(data).to_pandas(nullable_integers=False), pd.read_parquet(io.BytesIO(data))
@@ -72,11 +75,13 @@ def test_a_saved_frame_comes_back_equal(name):
 
 def test_a_frame_saved_by_fastparquet_comes_back_equal(tmp_path):
     frame = DTYPES[["int", "Int8", "boolean", "str", "ordered", "zoned", "span"]].set_index("int")
+    frame["span"] = frame["span"].dt.as_unit("us")  # as fastparquet stores it
     frame["numbers"] = pd.Categorical([1, 3, 1], [3, 2, 1], ordered=True)
     fastparquet.write(str(tmp_path / "a"), frame)
     assert_frame_equal(pv.read_table(tmp_path / "a").to_pandas(), frame)
 
 
+@needs(pandas=3)  # an older one takes the stand-in for pyarrow itself
 def test_a_saved_frame_comes_back_without_pyarrow(tmp_path):
     DTYPES.to_parquet(tmp_path / "a")
     program = (
@@ -158,6 +163,7 @@ def test_writing_through_the_array_of_a_saved_dtype_or_index_changes_nothing_els
     assert table == pv.read_table(data)
 
 
+@needs(pandas=3)
 def test_a_frame_that_is_no_copy_shares_memory_until_it_is_edited():
     table = pv.read_table(DTYPES.to_parquet())
     edited, other = table.to_pandas(copy=False), table.to_pandas(copy=False)
@@ -165,6 +171,15 @@ def test_a_frame_that_is_no_copy_shares_memory_until_it_is_edited():
     edited.iloc[0] = edited.iloc[2]
     assert edited["int"].tolist() == [3, 2, 3]
     assert_frame_equal(other, DTYPES)
+    assert_frame_equal(table.to_pandas(), DTYPES)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_editing_a_frame_never_changes_its_table(copy):
+    table = pv.read_table(DTYPES.to_parquet())
+    frame = table.to_pandas(copy=copy)
+    frame.iloc[0] = frame.iloc[2]
+    assert frame["int"].tolist() == [3, 2, 3]
     assert_frame_equal(table.to_pandas(), DTYPES)
 
 

@@ -7,9 +7,12 @@ from polars.testing import assert_frame_equal
 
 import parquet_vec as pv
 from tests.support.handover import COLUMNS, write
+from tests.support.versions import has, needs
 
 # Polars' reader refuses the first two, and wraps JSON in an extension type.
 UNLIKE_POLARS = {"decimal76", "list_view", "json"}
+if not has("polars", 2):
+    UNLIKE_POLARS.add("stored_decimal256")
 
 
 def saved(frame):
@@ -32,6 +35,7 @@ def test_an_offset_that_polars_lacks_gives_the_same_instants_in_utc():
     assert (column.dtype, column.to_list()) == (pl.Datetime("us", "UTC"), moments.to_pylist())
 
 
+@needs(pyarrow=27)
 def test_json_is_text():
     assert pv.read_table(write(COLUMNS["json"])).to_polars().schema == {"a": pl.String}
 

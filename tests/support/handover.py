@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 import parquet_vec as pv
 from tests.support import writers
+from tests.support.versions import has
 
 _TEXTS = ["", None, "short", "longer than twelve bytes", "žluťoučký 🐎"]
 _BYTES = [b"", None, b"\xff\0", b"longer than twelve bytes"]
@@ -29,17 +30,19 @@ def _integers(name):
     return pa.array([np.iinfo(name).min, None, np.iinfo(name).max, 1], name)
 
 
+def _floats(name):
+    return pa.array(np.array([1.5, 0, -np.inf], name), mask=np.array([False, True, False]))
+
+
 COLUMNS = {
     "null": pa.nulls(3),
     "bool": pa.array([True, None, False] * 4),
     **{name: _integers(name) for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")},
-    **{name: pa.array([1.5, None, -np.inf], name) for name in ("float16", "float32", "float64")},
+    **{f"float{bits}": _floats(f"float{bits}") for bits in (16, 32, 64)},
     "decimal9": _decimals(pa.decimal128(9, 2)),
     "decimal18": _decimals(pa.decimal128(18, 2)),
     "decimal38": _decimals(pa.decimal128(38, 10)),
     "decimal76": _decimals(pa.decimal256(76, 2)),
-    "stored_decimal32": _decimals(pa.decimal32(9, 2)),
-    "stored_decimal64": _decimals(pa.decimal64(12, 2)),
     "stored_decimal256": _decimals(pa.decimal256(12, 2)),
     "date": pa.array([dt.date.min, None, dt.date.max]),
     "time_ms": pa.array([dt.time(0), None, dt.time(23, 59, 59, 999_000)], pa.time32("ms")),
@@ -55,29 +58,39 @@ COLUMNS = {
     "string_with_nul": pa.array(["a\0b", None, "\0", "é"]),
     "long_string": pa.array(["é" * 2000, None, ""]),
     "large_string": pa.array(_TEXTS, pa.large_string()),
-    "string_view": pa.array(_TEXTS, pa.string_view()),
     "binary": pa.array(_BYTES),
     "large_binary": pa.array(_BYTES, pa.large_binary()),
-    "binary_view": pa.array(_BYTES, pa.binary_view()),
     "fixed_binary": pa.array([b"a\0\0", None, b"\0bc"], pa.binary(3)),
-    "uuid": pa.array([uuid.UUID(int=1).bytes, None], pa.uuid()),
-    "json": pa.array(['{"a": 1}', None], pa.json_()),
     "categorical": pa.DictionaryArray.from_arrays(
         pa.array([2, None, 0], "int32"), ["z", "y", "x"], ordered=True
     ),
     "list": pa.array(_LISTS),
     "large_list": pa.array(_LISTS, pa.large_list(pa.int64())),
-    "list_view": pa.array(_LISTS, pa.list_view(pa.int64())),
     "list_of_text": pa.array([_TEXTS, None, []], pa.list_(pa.large_string())),
     "list_of_lists": pa.array([_LISTS, None, []]),
     "list_of_labels": pa.array([["a", None], None, ["b", "a"]], pa.list_(_LABEL)),
-    "fixed_list": pa.array([[1, 2], None, [3, 4]], pa.list_(pa.float32(), 2)),
-    "fixed_list_of_nulls": pa.array([None, None], pa.list_(pa.list_(pa.float32(), 3), 2)),
     "map": pa.array([[("a", 1.5), ("b", None)], None, []], pa.map_(pa.string(), pa.float64())),
     "struct": pa.array([{"a": 1.5, "b": {"c": "x"}}, None, {"a": None, "b": None}]),
     "required_field": pa.array([{"a": "x"}, None], pa.struct([pa.field("a", pa.string(), nullable=False)])),
     "list_of_structs": pa.array([[{"a": "x"}, None], None]),
 }
+if has("pyarrow", 27):  # an older one cannot write these, or read them back
+    COLUMNS |= {
+        "stored_decimal32": _decimals(pa.decimal32(9, 2)),
+        "stored_decimal64": _decimals(pa.decimal64(12, 2)),
+        "string_view": pa.array(_TEXTS, pa.string_view()),
+        "binary_view": pa.array(_BYTES, pa.binary_view()),
+        "uuid": pa.array([uuid.UUID(int=1).bytes, None], pa.uuid()),
+        "json": pa.array(['{"a": 1}', None], pa.json_()),
+        "list_view": pa.array(_LISTS, pa.list_view(pa.int64())),
+        "fixed_list": pa.array([[1, 2], None, [3, 4]], pa.list_(pa.float32(), 2)),
+        "fixed_list_of_nulls": pa.array([None, None], pa.list_(pa.list_(pa.float32(), 3), 2)),
+    }
+
+
+def available(*names):
+    """Those of these columns that the installed pyarrow can make."""
+    return [name for name in names if name in COLUMNS]
 
 
 def write(columns, **options):

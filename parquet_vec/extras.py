@@ -1,0 +1,40 @@
+"""The libraries that only some features need."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+LIBRARIES = {
+    "dask": ("dask", "2024.8"),
+    "fsspec": ("remote", "2024.2"),
+    "pandas": ("pandas", "2.2.2"),
+    "polars": ("polars", "1.20"),
+    "pyarrow": ("pyarrow", "17"),
+}
+"""Each one's extra, and the oldest version that works. An installer checks that only if given the extra."""
+
+
+def require(package: str) -> Any:
+    """Import a library, or say how to get a version that works."""
+    extra, oldest = LIBRARIES[package]
+    try:
+        module = import_module(package)
+    except ImportError as error:
+        raise ImportError(f"this needs {package}; {_advice(extra)}", name=package) from error
+    if is_before(module.__version__, oldest):
+        problem = f"this needs {package} {oldest} or later, but {module.__version__} is installed"
+        raise ImportError(f"{problem}; {_advice(extra)}", name=package)
+    return module
+
+
+@cache
+def is_before(version: str, other: str) -> bool:
+    """Compare two versions by their numbers."""
+    return list(map(int, re.findall(r"\d+", version))) < list(map(int, re.findall(r"\d+", other)))
+
+
+def _advice(extra: str) -> str:
+    return f'install the "{extra}" extra: pip install ".[{extra}]"'
