@@ -15,6 +15,7 @@ from parquet_vec.kernels.runtime.memory import PADDING
 
 _SMALLEST_SHARED_BLOCK, _LARGEST_BLOCK = 4 << 20, 256 << 20
 _SMALLEST_SHARE_OF_BLOCK = 64 << 10
+_FEW_BUFFERS, _FEW_BYTES = 16, 16 << 10  # these are not worth a look at every view
 
 
 class Heap:
@@ -63,11 +64,13 @@ class Heap:
 
     def keep_only(self, live_views: np.ndarray) -> None:
         """Let go of the buffers that are not pinned, and that these views do not use. Indexes stay."""
+        self._block = self._before_latest = NO_BYTES
+        if len(self.buffers) - len(self._free) <= _FEW_BUFFERS and sum(map(len, self.buffers)) <= _FEW_BYTES:
+            return
         used = self._used_by(live_views, self._pinned)
         self._free = [index for index, is_used in enumerate(used) if not is_used]
         for index in self._free:
             self.buffers[index] = NO_BYTES
-        self._block = self._before_latest = NO_BYTES
 
     def checkpoint(self) -> Callable[[], None]:
         """What takes the heap back to how it is now, after a task has left its rooms half written."""

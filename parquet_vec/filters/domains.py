@@ -24,6 +24,19 @@ class Domain(Protocol):
         """An operator and a key that select the same values; or whether all or none are selected."""
 
 
+def _distinct(keys: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which takes several times as long."""
+    if not len(keys):
+        return keys
+    lowest = keys.min()
+    if (size := int(keys.max()) - int(lowest) + 1) <= 32 * len(keys):
+        is_key = np.zeros(size, np.bool_)
+        is_key[(keys - lowest).view(np.int64)] = True
+        return np.flatnonzero(is_key).view(keys.dtype) + lowest
+    keys = np.sort(keys)
+    return keys[np.append(True, keys[1:] != keys[:-1])]
+
+
 class Integers:
     """Also booleans, and decimals, dates and times in their units."""
 
@@ -43,8 +56,8 @@ class Integers:
         except OverflowError:
             keys = np.array(values, object)
         code = "q" if self._lowest < 0 else "Q"
-        keys = np.sort(keys[(keys >= self._lowest) & (keys <= self._highest)].astype(code))
-        return array(code, keys[:1].tobytes() + keys[1:][keys[1:] != keys[:-1]].tobytes())
+        keys = keys[(keys >= self._lowest) & (keys <= self._highest)].astype(code)
+        return array(code, _distinct(keys).tobytes())
 
     def bound(self, op: str, value: Number) -> tuple[str, int] | bool:
         """An inclusive bound, or whether all or no integers are selected."""

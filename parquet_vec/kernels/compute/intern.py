@@ -35,20 +35,25 @@ def _short_word(data: int, length: int) -> int:
 
 
 @helper
+def _four_words(data: int, length: int) -> tuple[int, int, int, int]:
+    """The first 16 and the last 16 of eight or more bytes. The words overlap, so that there is no branch."""
+    inner, last = least(length - 8, 8), data + length - 8
+    return load_i64(data), load_i64(data + inner), load_i64(last - inner), load_i64(last)
+
+
+@helper
 def hash_bytes(data: int, length: int, seed: int) -> int:
-    """32 bits from one or more bytes. Words overlap at the end, so that up to 32 bytes take no branch."""
-    state, last = seed + length, data + length - 8
+    """32 bits from one or more bytes."""
+    state = seed + length
     if length < 8:
         state = multiply_and_fold(state ^ _short_word(data, length), _MIXER)
     else:
-        for block in range(data, data + length, 32):
-            first = multiply_and_fold(
-                state ^ load_i64(least(block, last)), seed ^ load_i64(least(block + 8, last)) ^ _MIXER
-            )
-            second = multiply_and_fold(
-                ~seed ^ load_i64(least(block + 16, last)), seed ^ load_i64(least(block + 24, last)) ^ ~_MIXER
-            )
-            state += first ^ second
+        first, second, third, fourth = _four_words(data, length)
+        state = multiply_and_fold(state ^ first, seed ^ _MIXER ^ second)
+        state += multiply_and_fold(~seed ^ third, seed ^ ~_MIXER ^ fourth)
+        while length > 32:
+            data, length = data + 16, length - 16
+            state += multiply_and_fold(state ^ load_i64(data), seed ^ _MIXER ^ load_i64(data, 1))
     return shift_right_unsigned(state * _MIXER, 32)
 
 
@@ -57,11 +62,12 @@ def same_bytes(one: int, other: int, length: int) -> int:
     """Whether two ranges of one or more bytes are equal."""
     if length < 8:
         return 1 if _short_word(one, length) == _short_word(other, length) else 0
-    difference = 0
-    for block in range(0, length, 32):
-        for word in range(4):
-            offset = least(block + 8 * word, length - 8)
-            difference |= load_i64(one + offset) ^ load_i64(other + offset)
+    first, second, third, fourth = _four_words(one, length)
+    other_first, other_second, other_third, other_fourth = _four_words(other, length)
+    difference = first ^ other_first | second ^ other_second | third ^ other_third | fourth ^ other_fourth
+    while length > 32:
+        one, other, length = one + 16, other + 16, length - 16
+        difference |= load_i64(one) ^ load_i64(other) | load_i64(one, 1) ^ load_i64(other, 1)
     return 0 if difference else 1
 
 
