@@ -1,6 +1,6 @@
 """One path of a VARIANT column as a typed column, from files that DuckDB has shredded and has not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,21 @@ _COLUMNS = {
 }  # fmt: skip
 _EVENT = """{'id': id, 'amount': amount, 'count': count, 'time': time::TIMESTAMP, 'flag': flag, 'note': note,
     'user': {'city': city, 'tags': [tag, 'b', 'c'][:id % 4]}}"""
-# The column that we read, the path in that and its type; and what DuckDB is asked.
+# The column that we read, the path in that and its type; and DuckDB's ways to ask for the same.
 _JOBS = {
-    "integer": {"column": "v.id", "path": "", "type": "int64", "sql": "v.id::BIGINT"},
-    "text": {"column": "v.user.city", "path": "", "type": "string", "sql": "v.user.city::VARCHAR"},
-    "element": {"column": "v.user.tags", "path": "[0]", "type": "string", "sql": "v.user.tags[1]::VARCHAR"},
+    "integer": {
+        "column": "v.id",
+        "path": "",
+        "type": "int64",
+        "sql": ["v.id::BIGINT", "variant_extract_string(v, 'id')::BIGINT"],
+    },
+    "text": {
+        "column": "v.user.city",
+        "path": "",
+        "type": "string",
+        "sql": ["v.user.city::VARCHAR", "variant_extract_string(v.user, 'city')"],
+    },
+    "element": {"column": "v.user.tags", "path": "[0]", "type": "string", "sql": ["v.user.tags[1]::VARCHAR"]},
 }
 
 
@@ -33,7 +43,7 @@ class Events:
     """Column "v" of objects, with DuckDB's own choice of shredding or with none."""
 
     is_shredded: bool
-    rows: int = 250_000
+    rows: int = 200_000
 
     def write(self, path: Path, data: Data) -> None:
         """Write it at `path`."""
@@ -43,7 +53,7 @@ class Events:
         duckdb.connect().register("flat", flat).execute(query, [str(path)])
 
 
-def extracted(file: Path, *, threads: int, column: str, path: str, type: str, sql: str) -> list[Entry]:
+def extracted(file: Path, *, threads: int, column: str, path: str, type: str, sql: list[str]) -> list[Entry]:
     """From the file's name to the finished column. Each reader is told the path, and may skip the rest."""
 
     def from_whole_column() -> Any:
@@ -52,7 +62,11 @@ def extracted(file: Path, *, threads: int, column: str, path: str, type: str, sq
     return [
         ours(lambda: read_ours(file, threads, columns=[column])[0].extract(path, type)),
         Entry("whole column", from_whole_column, role=Role.REFERENCE),
-        *duckdb_entries(f"SELECT {sql} AS vector FROM {sql_source(file)}"),
+        *[
+            replace(entry, setting=f"{expression}, {entry.setting}")
+            for expression in sql
+            for entry in duckdb_entries(f"SELECT {expression} AS vector FROM {sql_source(file)}")
+        ],
     ]
 
 

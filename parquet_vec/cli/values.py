@@ -59,10 +59,22 @@ def _convert(vector: Any) -> list[Any]:
         case "map":
             return split_rows(list(zip(*map(json_values, vector.items.fields), strict=True)), vector.offsets)
         case "struct" if type.is_variant:
-            return vector.variant_values(json_values)
+            return vector.variant_values(_variant_primitives)
         case "struct":
             return records(vector.names, list(map(json_values, vector.fields)), vector.size)
     return list(map(json_value, vector.to_pylist()))
+
+
+def _variant_primitives(vector: Any) -> list[Any]:
+    """A decimal is a number if a float keeps its digits: no schema would tell it from a string."""
+    values = json_values(vector)
+    return [text and _as_number(text) for text in values] if vector.type.kind == "decimal" else values
+
+
+def _as_number(text: Number) -> Any:
+    if "." not in text:
+        return int(text)
+    return float(text) if Decimal(repr(float(text))) == Decimal(text) else text
 
 
 def _time_text(count: int, type: DataType) -> str:

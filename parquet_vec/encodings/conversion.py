@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.format import julian
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.stored_values import NANOSECONDS
 from parquet_vec.format.types import ColumnDescriptor
@@ -67,6 +66,8 @@ def from_julian(column: ColumnDescriptor) -> Recast | None:
     if not (zone := column.julian_zone):
         return None
     type = column.stored_type
+    from parquet_vec.format import julian
+
     layout, first_unchanged = layout_of(type), julian.first_unchanged(type)
 
     def apply(given: np.ndarray, count: int, target: np.ndarray) -> None:

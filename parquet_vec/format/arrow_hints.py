@@ -11,8 +11,6 @@ from typing import Any
 from parquet_vec.format import stored_schema, types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import map_flat
-from parquet_vec.format.geo_hints import GeoHints
-from parquet_vec.format.spark_hints import SparkHints
 from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
 from parquet_vec.format.time_zones import time_zone
 from parquet_vec.format.types import VARIANT, ColumnDescriptor, DataType, Field, as_variant
@@ -27,7 +25,11 @@ class ArrowHints:
     def __init__(self, metadata: Mapping[bytes, bytes], names: list[str]) -> None:
         self._metadata, self._names = metadata, names
         self._hints: StoredSchema | dict[str, Any] | None = None
-        self._others = None if metadata.keys() <= _USUAL_KEYS else (GeoHints(metadata), SparkHints(metadata))
+        self._others = None
+        if not metadata.keys() <= _USUAL_KEYS:
+            from parquet_vec.format import geo_hints, spark_hints
+
+            self._others = geo_hints.GeoHints(metadata), spark_hints.SparkHints(metadata)
 
     def apply(self, number: int, field: Field) -> Field:
         """The top-level field of that number, with its time zones, durations, sizes and dictionaries."""

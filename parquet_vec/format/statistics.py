@@ -9,7 +9,6 @@ import numpy as np
 
 from parquet_vec.format.faulty_writers import sound_bounds
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.julian import JulianValues
 from parquet_vec.format.stored_values import StoredValues, stored_values
 from parquet_vec.format.structs import ColumnChunk, ColumnMetaData
 from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
@@ -80,6 +79,8 @@ class LeafOrder:
         if column.known_order:
             self.values = stored_values(column.physical_type, column.length, own, read)
         if self.values is not None and column.julian_zone:
+            from parquet_vec.format.julian import JulianValues
+
             self.values = JulianValues(self.values, own, read, column.julian_zone)
         if self.values is not None:
             order = footer.column_order(column.index)

@@ -159,8 +159,8 @@ def test_arrow_gets_the_stored_struct_with_the_extensions_name():
 @pytest.mark.parametrize("shape", [None, {"day": dt.date, "nan": float, "bytes": bytes}])
 def test_json_has_what_a_column_of_each_type_would_give(shape):
     value = {"day": dt.date(2024, 1, 31), "nan": float("nan"), "bytes": b"\xff", "price": Decimal("1.50")}
-    value |= {"at": [dt.datetime(2024, 1, 31, tzinfo=dt.UTC)]}
-    texts = {"day": "2024-01-31", "nan": "NaN", "bytes": "\\xff", "price": "1.50"}
+    value |= {"at": [dt.datetime(2024, 1, 31, tzinfo=dt.UTC)], "long": Decimal("0." + "3" * 20)}
+    texts = {"day": "2024-01-31", "nan": "NaN", "bytes": "\\xff", "price": 1.5, "long": "0." + "3" * 20}
     assert json_values(read(variant_file([value], shape))) == [
         texts | {"at": ["2024-01-31T00:00:00.000000Z"]}
     ]
