@@ -43,7 +43,8 @@ def progress_bar() -> Progress:
     from rich.console import Console  # slow to import, and most commands have no bar
     from rich.progress import Progress
 
-    return Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    is_hidden = not sys.stderr.isatty()
+    return Progress(console=Console(stderr=True, quiet=is_hidden), transient=True, disable=is_hidden)
 
 
 def write_records(records: Sequence[Mapping[str, Any]]) -> None:

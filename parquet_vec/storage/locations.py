@@ -33,7 +33,7 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
         return _in_arrow(url, filesystem)
     if filesystem is None:
         options, fsspec = storage_options or {}, require("fsspec")
-        filesystem, path = guarded(lambda: fsspec.url_to_fs(url, **options), redact(url), options)
+        filesystem, path = guarded(lambda: fsspec.core.url_to_fs(url, **options), redact(url), options)
         if _is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
             return _in_arrow(path, filesystem.fs)
     elif _is_instance(filesystem, "fsspec", "AbstractFileSystem"):

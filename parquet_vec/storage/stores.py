@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -28,12 +29,14 @@ _STALL_SECONDS = 15  # as in s3fs
 _one_at_a_time = threading.RLock()
 
 
-def _renew_lock() -> None:
+def _renew_after_fork() -> None:
     global _one_at_a_time
     _one_at_a_time = threading.RLock()
+    if asynchronous := sys.modules.get("fsspec.asyn"):
+        asynchronous.reset_lock()  # an older fsspec keeps its event loop, whose thread is gone
 
 
-at_fork(after_in_child=_renew_lock)
+at_fork(after_in_child=_renew_after_fork)
 
 
 class Version(NamedTuple):

@@ -29,11 +29,13 @@ from tests.fuzz.snappy_cases import (
     snappy_case,
 )
 from tests.support.encoders import varint
+from tests.support.versions import needs
 from tests.support.writers import write_duckdb
 
 BLOCK = 1 << 16
 NOISE = random.Random(0).randbytes(BLOCK + 10)
 each_compressor = pytest.mark.parametrize("compress", COMPRESSORS.values(), ids=COMPRESSORS)
+needs_exact_oracle = needs(cramjam=(2, 15))  # an older one misjudges some crafted streams
 each_lane_count = pytest.mark.parametrize("lanes", [1, 2, 3, 4])
 
 
@@ -148,6 +150,7 @@ def test_a_literal_of_every_length_and_form_comes_back(trailer, lanes):
         ("05 0061 0fffffffff", 5, False),
     ],
 )
+@needs_exact_oracle
 def test_a_stream_must_declare_and_make_exactly_its_size(stream, size, sound):
     assert verdict([(bytes.fromhex(stream), size)]) == (-1 if sound else 0)
 
@@ -167,6 +170,7 @@ def test_padding_that_looks_like_a_literal_is_not_read_to_beyond_its_end(lanes):
         assert check([(stream[:size], 5000)] * lanes, True, literal(NOISE[:60])[0]) >= 0
 
 
+@needs_exact_oracle
 def test_neighbours_in_one_array_keep_their_bytes_and_one_damaged_job_in_thousands_is_named():
     rng = random.Random(2)
     pages = [(crafted(rng, size), size) for size in rng.choices(range(1, 400), k=300)] * 20

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parquet_vec as pv
+from tests.support.versions import needs
 from tests.support.writers import write
 
 NUMBERS = ["bool", "int8", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
@@ -33,6 +34,7 @@ def test_numbers_keep_their_dtype(dtype):
     assert (array.dtype, array.tolist()) == (values.dtype, values[1:].tolist())
 
 
+@needs(numpy=(2, 1))
 def test_fixed_size_lists_are_shared_and_read_only():
     values = np.arange(24, dtype=np.float32)
     vector = column(pa.FixedSizeListArray.from_arrays(pa.FixedSizeListArray.from_arrays(values, 2), 3))
@@ -42,6 +44,7 @@ def test_fixed_size_lists_are_shared_and_read_only():
     assert not array.flags.writeable
 
 
+@needs(numpy=(2, 1))
 def test_a_copy_goes_to_whoever_asks_for_one_or_cannot_be_told_of_read_only_memory():
     vector = column([1, 2, 3])
     for array in (np.from_dlpack(vector, copy=True), np.from_dlpack(OldConsumer(vector))):
