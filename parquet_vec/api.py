@@ -2,48 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.format.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
-from parquet_vec.options import DEFAULTS, positive
 from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
-from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.file_set import open_file_set
-from parquet_vec.stats import ReadStats
+from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
     from parquet_vec.inspect.metadata import FileMetaData
 
 
-def plan_read(source: Any, given: Mapping[str, Any], stats: ReadStats) -> Plan:
-    """Open any source, and plan its read."""
-    if isinstance(source, Split):
-        return source.plan(given, stats)
-    if isinstance(source, Dataset):
-        return source.plan(given, stats)
-    options = DEFAULTS.updated(given)
-    return Plan(open_file_set(source, options, stats), options)
-
-
 def read_table(source: Any, **options: Any) -> Table:
-    """Read a file, buffer, file object, URL, directory, glob, list of files or `Split` into a `Table`.
+    """Read a file, buffer, file object, URL, directory, glob or `Split`, or several, into a `Table`.
 
     The options, such as `columns` and `filters`, are the fields of `ReadOptions`.
     """
-    stats = ReadStats()
-    return read_plan(plan_read(source, options, stats), stats)
+    return Dataset(source, **options).read()
 
 
 def iter_batches(source: Any, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
     """Read a source as tables of `batch_size` rows, in flat memory. It takes what `read_table` takes."""
-    stats = ReadStats()
-    return BatchReader(plan_read(source, options, stats), batch_size, stats)
+    return Dataset(source, **options).iter_batches(batch_size)
 
 
 def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
@@ -51,7 +33,7 @@ def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **optio
 
     Row groups that Hive keys, statistics or bloom filters rule out are in no split.
     """
-    return split_plan(plan_read(source, options, ReadStats()), positive("target_bytes", target_bytes))
+    return Dataset(source, **options).plan_splits(target_bytes=target_bytes)
 
 
 def read_metadata(source: Any, **options: Any) -> FileMetaData:

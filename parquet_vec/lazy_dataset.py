@@ -1,46 +1,86 @@
-"""`Dataset`: files that are listed once, and read any number of times."""
+"""`Dataset`: files that are listed once, and read any number of times. Every read of a source is by one."""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
+from copy import copy
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.extras import require
 from parquet_vec.format.schema import Schema
-from parquet_vec.options import DEFAULTS, positive
+from parquet_vec.options import DEFAULTS, ReadOptions, positive
+from parquet_vec.plan.file_choice import FileChoice
+from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
 from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Projection
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.int96 import with_int96_units_settled
+from parquet_vec.read.gradual import Stages
+from parquet_vec.read.head import plan_head
+from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
+from parquet_vec.read.split_sets import SplitSet
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
 from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.file_set import open_file_set
+from parquet_vec.sources.discovery import materialized
+from parquet_vec.sources.file_set import FileSet, Promise
+from parquet_vec.sources.listing import Listing
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
 
+_FIXED_BY_LISTING = ("filesystem", "storage_options", "memory_map")
+
 
 class Dataset:
-    """Files to read any number of times, as `dataset` gives them. Thread-safe and picklable."""
+    """Files to read any number of times, as `dataset` gives them. Thread-safe and picklable.
+
+    A footer is read when a read first needs it, and then kept. A file that has changed since is refused.
+    """
+
+    _promise: Promise | None = None
 
     def __init__(self, source: Any, **options: Any) -> None:
-        self.options = DEFAULTS.updated(options)
+        self.options: ReadOptions
         """The defaults of its reads."""
+        self._contents: Listing | SplitSet
+        source = materialized(source)
         if isinstance(source, Dataset):
-            self.options, self._file_set = source.options.narrowed(options), source._file_set
+            self.options, self._contents = source._options_for(options), source._contents
+            self._promise = source._promise
+        elif isinstance(source, Split) or (
+            isinstance(source, list) and source and isinstance(source[0], Split)
+        ):
+            self._contents = SplitSet(source if isinstance(source, list) else [source])
+            self.options = self._contents.options.updated(options)
         else:
-            self._file_set = open_file_set(source, self.options, ReadStats())
+            self.options = chosen = DEFAULTS.updated(options)
+            self._contents = Listing(source, chosen, KeyFilter(chosen) if can_rule_out(chosen) else None)
 
     @property
     def files(self) -> list[str]:
-        """The paths or URLs of the files, in the order in which they are read."""
-        return [file.source.name for file in self._file_set.files]
+        """The paths or URLs of all the files, in the order in which they are read."""
+        if isinstance(self._contents, SplitSet):
+            return [split.path for split in self._contents.splits]
+        return [found.source.name for found in self._contents.complete().found]
 
-    @property
+    @cached_property
     def schema(self) -> Schema:
-        """The columns that a read with no further options gives."""
-        return with_int96_units_settled(self.plan({}, ReadStats()), ReadStats()).schema
+        """The columns that a read with no further options gives. It takes their footers to tell."""
+        options, contents, stats = self.options, self._contents, ReadStats()
+        if isinstance(contents, SplitSet):
+            file_set = contents.file_set(options, stats)
+        else:
+            is_whole = isinstance(options.schema, Schema)
+            # Many footers are scanned by a kernel, which is not worth loading for one.
+            choice = FileChoice(contents, options, stats, self._promise, is_whole, len(contents.found) > 1)
+            file_set = choice.file_set(choice.numbers[:1]) if is_whole else choice.whole()
+        projection = Projection(file_set, options, file_set.int96_units)
+        if unsettled_paths(outputs := projection.outputs(), options, file_set.int96_units):
+            return with_int96_units_settled(Plan(file_set, options), stats).schema
+        return Schema([output.field for output in outputs], projection.file_set.metadata)
 
     def read(self, **options: Any) -> Table:
         """Read into a `Table`."""
@@ -49,34 +89,35 @@ class Dataset:
 
     def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
-        stats = ReadStats()
-        return BatchReader(self.plan(options, stats), batch_size, stats)
+        chosen, stats = self._options_for(options), ReadStats()
+        if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
+            return BatchReader(Plan(self._file_set(chosen, stats), chosen), batch_size, stats)
+        stages = Stages(choice, chosen)
+        first: Any = stages.next_plan()
+        return BatchReader(first, batch_size, stats, stages if stages.files > 1 else None)
 
     def plan_splits(self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
         """Divide a read into `Split`s of about `target_bytes`."""
         return split_plan(self.plan(options, ReadStats()), positive("target_bytes", target_bytes))
 
     def head(self, n: int = 5, **options: Any) -> Table:
-        """The first `n` rows of a read."""
-        with self.iter_batches(max(n, 1), **options) as batches:
-            batch = next(batches, None)
-        return self.read(**options | {"rows": slice(0)}) if batch is None else batch[:n]
+        """The first `n` rows of a read, with the columns of the files that they are in."""
+        if operator.index(n) < 0:
+            raise ValueError(f"n must not be negative, and is {n}")
+        chosen, stats = self._options_for(options), ReadStats()
+        if choice := self._gradual_choice(chosen, stats):
+            return read_plan(plan_head(choice, chosen, n, stats), stats)
+        file_set = self._file_set(chosen, stats)
+        with BatchReader(Plan(file_set, chosen), max(n, 1), stats) as batches:
+            batch = next(batches, None) if n else None
+        return read_plan(Plan(file_set, chosen._replace(rows=slice(0))), stats) if batch is None else batch
 
     def count_rows(self, filters: Any = None) -> int:
-        """The number of rows that match."""
-        return self.read(columns=[], filters=filters).num_rows
-
-    def with_fixed_schema(self) -> Dataset:
-        """A dataset of the same files whose reads all have this one's types, whatever their filters."""
-        return self
-
-    def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
-        """Open the files that a read with these options needs, and plan it."""
-        return Plan(self._file_set, self.options.narrowed(given))
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """A new scan of all the rows."""
-        return self.with_fixed_schema().iter_batches().__arrow_c_stream__(requested_schema)
+        """The number of rows that match. Without a filter on a stored column, it reads only footers."""
+        stats = ReadStats()
+        plan = self.plan({"columns": [], "filters": filters}, stats)
+        plan.index_outputs = []
+        return read_plan(plan, stats).num_rows
 
     def scan_polars(self) -> pl.LazyFrame:
         """A lazy frame that passes its columns, row limit and predicates down to the reader."""
@@ -84,6 +125,53 @@ class Dataset:
         from parquet_vec.read.polars_scan import scan_polars
 
         return scan_polars(self.with_fixed_schema())
+
+    def with_fixed_schema(self) -> Dataset:
+        """A dataset of the same files whose reads all have this one's types, whichever files they open."""
+        return self if self._promise or isinstance(self.options.schema, Schema) else self._fixed
+
+    @cached_property
+    def _fixed(self) -> Dataset:
+        fixed, stats = copy(self), ReadStats()
+        fixed._promise = with_int96_units_settled(self.plan({}, stats), stats).promise()
+        return fixed
+
+    def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
+        """Open the files that a read with these options needs, and plan it."""
+        options = self._options_for(given)
+        return Plan(self._file_set(options, stats), options)
+
+    def _options_for(self, given: Mapping[str, Any]) -> ReadOptions:
+        if not given:
+            return self.options
+        options = self.options.narrowed(given)
+        for name in _FIXED_BY_LISTING:
+            if given.get(name) and getattr(options, name) != getattr(self.options, name):
+                raise ValueError(f"a dataset's files have been found already; give {name} to dataset")
+        return options
+
+    def _file_set(self, options: ReadOptions, stats: ReadStats) -> FileSet:
+        if isinstance(self._contents, SplitSet):
+            return self._contents.file_set(options, stats)
+        return FileChoice(self._contents, options, stats, self._promise).whole()
+
+    def _gradual_choice(self, options: ReadOptions, stats: ReadStats) -> FileChoice | None:
+        """None if the read needs all its footers first, or has them."""
+        if isinstance(self._contents, SplitSet) or options.rows is not None or options.row_groups is not None:
+            return None
+        return FileChoice(self._contents, options, stats, self._promise, is_gradual=True)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """A new scan of all the rows."""
+        return self.iter_batches().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        contents = self._contents
+        if isinstance(contents, SplitSet):
+            return f"<Dataset of {len(contents.splits):,} splits>"
+        count = f"{'at least ' * bool(contents.unlisted)}{len(contents.found):,}"
+        files = "files" if len(contents.found) > 1 else "file"
+        return f"<Dataset of {count} {files}, from {contents.found[0].source.name!r}>"
 
 
 def dataset(source: Any, **options: Any) -> Dataset:

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from parquet_vec.encodings.conversion import INT96_UNITS
 from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
+from parquet_vec.format.schema import Schema
+from parquet_vec.format.type_names import named_type
+from parquet_vec.format.types import DataType
 
 DICTIONARY_MODES = ("stable", "per_batch", "aligned")
 _PYARROW_OPTIONS = frozenset([
@@ -29,6 +32,10 @@ class ReadOptions(NamedTuple):
     """A slice, or row numbers in any order; applied before `filters`."""
     row_groups: Sequence[int] | None = None
     """Row group numbers of one file, in the order wanted."""
+    schema: Any = None
+    """A whole schema, Arrow's or ours, that fixes the columns and their types; or `{name: type}` for some."""
+    match_by: str = "name"
+    """How a file's columns are matched to a whole `schema`: by `"name"` or by `"field_id"`."""
     read_dictionary: Any = None
     """Names of columns to read as `DictionaryVector`; or a mapping from name to vocabulary."""
     dictionary_mode: str = "stable"
@@ -71,6 +78,18 @@ class ReadOptions(NamedTuple):
             both = [ours + theirs for ours in self.filters for theirs in options.filters or [[]]]
             return options._replace(filters=both)
         return options
+
+    def declared_type(self, name: str) -> DataType | None:
+        """The type that `schema` gives a column."""
+        if isinstance(self.schema, Schema):
+            position = self.schema.position(name)
+            return None if position is None else self.schema.field(position).type
+        return self.schema.get(name) if self.schema else None
+
+    def key_type(self, name: str) -> DataType | None:
+        """The type that `schema` or `partitioning` gives a Hive key."""
+        named = self.partitioning if isinstance(self.partitioning, Mapping) else {}
+        return self.declared_type(name) or named.get(name)
 
 
 def _from_pyarrow(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -120,7 +139,24 @@ def _limits(option: str, given: Limits) -> Limits:
     return given
 
 
+def _schema(option: str, given: Any) -> Any:
+    from parquet_vec.interop.given_schema import given_schema
+
+    return given_schema(given)
+
+
+def _partitioning(option: str, given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {key: named_type(type, f'the partition key "{key}"') for key, type in given.items()}
+    if given != "hive":
+        raise ValueError(f'{option} must be "hive", None or a dict of types, not {given!r}')
+    return given
+
+
 _CHECKS = {
+    "schema": _schema,
+    "match_by": _one_of("name", "field_id"),
+    "partitioning": _partitioning,
     "columns": _names,
     "filters": lambda _, given: parse_filters(given),
     "rows": lambda _, given: given if isinstance(given, slice) or hasattr(given, "__len__") else list(given),

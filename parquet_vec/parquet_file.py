@@ -11,7 +11,8 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, iter_rows
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import single_file
-from parquet_vec.sources.file_set import FileSet, open_file
+from parquet_vec.sources.file_set import FileSet
+from parquet_vec.sources.opening import open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader
 from parquet_vec.table import Table

@@ -16,7 +16,7 @@ from parquet_vec.errors import ParquetError, printable
 from parquet_vec.inspect.damage import find_damage
 from parquet_vec.options import DEFAULTS
 from parquet_vec.sources.discovery import find_files
-from parquet_vec.sources.file_set import open_file
+from parquet_vec.sources.opening import open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 

@@ -12,11 +12,8 @@ from parquet_vec.cli.values import json_value
 from parquet_vec.errors import printable
 from parquet_vec.inspect.metadata import FileMetaData
 from parquet_vec.inspect.pages import ColumnSize, PageInfo
-from parquet_vec.options import DEFAULTS
+from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.plan.projection import Projection
-from parquet_vec.sources.file_set import open_file_set
-from parquet_vec.stats import ReadStats
 
 _NAMES_IN_A_NOTE = 5
 
@@ -26,8 +23,7 @@ _NAMES_IN_A_NOTE = 5
 @json_option
 def schema(source: Any, as_json: bool) -> None:
     """Show the columns and their types."""
-    outputs = Projection(open_file_set(source, DEFAULTS, ReadStats()), DEFAULTS, {}).outputs()
-    fields = [output.field for output in outputs]
+    fields = Dataset(source).schema
     columns = [{"name": f.name, "type": str(f.type), "nullable": f.nullable} for f in fields]
     if as_json:
         write([json_line(columns)])

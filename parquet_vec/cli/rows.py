@@ -21,12 +21,13 @@ from parquet_vec.cli.formats import Csv, JsonLines, json_line
 from parquet_vec.cli.lines import write_rows
 from parquet_vec.cli.output import write, write_table
 from parquet_vec.cli.values import json_values
+from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import BatchReader
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import find_files
-from parquet_vec.sources.file_set import FileSet, open_file_set
+from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
@@ -117,7 +118,7 @@ def _batch_size(plan: Plan) -> int:
 
 def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
     """The footers are read first, since names and filter values are understood by the schema."""
-    file_set = open_file_set(source, DEFAULTS, ReadStats())
+    file_set = Dataset(source).plan({"columns": []}, ReadStats()).file_set
     if columns:
         options["columns"] = [name for given in columns for name in _split_names(given, file_set)]
     options["filters"] = [parse_condition(text, partial(_describe, source, file_set)) for text in filters]

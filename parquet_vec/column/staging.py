@@ -68,7 +68,8 @@ class StagedLeaf:
         """Text that a cast has made stands in for the pages' own, of which the wanted values are copied."""
         self._text = buffers[0] if buffers else NO_BYTES
         start = address_of(self._text)
-        self._table[:, [Page.buffer, Page.values_end]] = start, start + len(self._text)
+        rows = np.flatnonzero(self._table[:, Page.decoder] != KEYS)[:, None]
+        self._table[rows, [Page.buffer, Page.values_end]] = start, start + len(self._text)
         self._pages.needs |= HAS_LOOSE_TEXT
 
     def _recast(

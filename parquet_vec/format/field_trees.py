@@ -44,3 +44,9 @@ def branch(field: Field, position: int) -> Field:
     if field.type.kind == "struct":
         return replace(child, name=field.name, nullable=field.nullable or child.nullable)
     return field.with_type(DataType("list", children=(child,)))
+
+
+def absent(field: Field) -> Field:
+    """A field as a file that does not store it has it: no leaf has a column."""
+    children = tuple(map(absent, field.type.children))
+    return replace(field, type=field.type._replace(children=children), column=None)

@@ -18,13 +18,13 @@ from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError, out_of_memory
 from parquet_vec.format.pandas_index import index_names, split_index
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.kernels.tables import Part
-from parquet_vec.options import ReadOptions
+from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.filter_plan import FilterPlan
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
-from parquet_vec.sources.file_set import FileSet
+from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.resources import usable_cpus
 from parquet_vec.vectors.base import ColumnVector
@@ -36,17 +36,21 @@ _ROWS_TAKEN_ON_TRUST = 1 << 24
 class Plan:
     """The columns, parts and filter of one read. Wrong options raise here, before any page is read."""
 
+    files_to_come = 0
+    """The files of the later plans of the same stream, which its threads will serve too."""
+
     def __init__(
         self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str] | None = None
     ) -> None:
-        self.file_set, self.options = file_set, options
+        self.options = options
         self.int96_units = {**file_set.int96_units, **(int96_units or {})}
         self.projection = Projection(file_set, options, self.int96_units)
+        self.file_set = file_set = self.projection.file_set
         self.outputs = self.projection.outputs()
         self.index_outputs: list[Output] = []
         """The other columns of the index that pandas saved. A table keeps them aside for `to_pandas`."""
         self.filter = (
-            FilterPlan(options.filters, self.projection, file_set.names) if options.filters else None
+            FilterPlan(options.filters, self.projection, self.projection.names) if options.filters else None
         )
         self.parts, self.source_rows = whole_parts(file_set, options.row_groups)
         self.rows = None if options.rows is None else self._wanted_rows()
@@ -59,7 +63,7 @@ class Plan:
     def _index_outputs(self, columns: Sequence[str]) -> list[Output]:
         names = index_names(split_index(self.metadata)[0])
         missing = [
-            name for name in dict.fromkeys(names) if name not in columns and name in self.file_set.names
+            name for name in dict.fromkeys(names) if name not in columns and name in self.projection.names
         ]
         outputs = list(map(self.projection.output, missing))
         self._refuse_encrypted_columns(outputs)
@@ -117,7 +121,7 @@ class Plan:
         options = self.options
         threads = threads or options.threads
         if threads != 1:
-            tasks = self._work() // (2 * SMALLEST_TASK)
+            tasks = self._work() * (1 + self.files_to_come) // (2 * SMALLEST_TASK)
             threads = min(threads or usable_cpus(), tasks) if tasks > 1 else 1
         settings = Settings(options.limits, options.page_checksum_verification, options.use_statistics)
         return Workers(threads, settings, stats)
@@ -140,6 +144,19 @@ class Plan:
         parts = self.rows.narrow(whole, workspace) if self.rows else whole
         workspace.stats.row_groups_skipped += len(whole) - len(parts)
         return parts
+
+    def promise(self) -> Promise:
+        """Its types of all columns, planned or not, for reads of some of its files with any options."""
+        file_set, options, fields = self.file_set, self.options, []
+        typing = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
+        is_alike = len(file_set.schemas) == 1 and all(not own.null_count for _, own in file_set.keys.values())
+        if is_alike or isinstance(options.schema, Schema):
+            return Promise(file_set.promised, self.metadata, self.int96_units, dict(file_set.elsewhere))
+        projection = Projection(file_set, typing, self.int96_units)
+        for name, occurrence in occurrences(projection.names):
+            with suppress(ParquetError):  # the files conflict on a column that was not asked for
+                fields.append(projection.output(name, occurrence).field)
+        return Promise(Schema(fields), self.metadata, self.int96_units, dict(file_set.elsewhere))
 
     def with_nanoseconds(self, error: FinerThanUnitError) -> Plan:
         """The plan for when an INT96 column has turned out to need nanoseconds."""

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import starmap
 from types import MappingProxyType
 from typing import Any
 
-from parquet_vec.errors import ParquetError, printable
-from parquet_vec.format import types
+from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.field_trees import flat_fields, map_flat
+from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema import dotted_prefixes, no_such_column, occurrences
+from parquet_vec.format.schema import Schema, no_such_column, occurrences
 from parquet_vec.format.types import ColumnDescriptor, Field
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.vocabulary import vocabulary_vector
+from parquet_vec.plan.declared import as_declared, is_overridden, makes_promises, retyped
+from parquet_vec.plan.leaf_options import LeafOptions, leaf_paths
+from parquet_vec.sources.conforming import conform
 from parquet_vec.sources.file_set import FileSet
-from parquet_vec.sources.union import conform, unify
+from parquet_vec.sources.union import unify
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import flat_vectors, map_children, without_dropped_rows
 
 _INT96 = PhysicalType.INT96
+_Found = dict[int, tuple[str, Field]]
+"""For the identity of each schema that has a column: a file of that schema, and its field."""
 
 
 class Output:
@@ -31,6 +35,10 @@ class Output:
     """By position among the field's leaves."""
     fixed_labels: dict[int, int] | None = None
     """Likewise, for the leaves that were not saved as categoricals: the labels that stay if unused."""
+    is_checked = False
+    """Whether the `schema` option says things of its rows that the files may not bear out."""
+    stable_encoders: dict[int, Any] | None = None
+    """For a stream that has a plan for every few files: its leaves' dictionaries, which outlast those."""
 
     def __init__(
         self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
@@ -67,48 +75,85 @@ class Output:
 class Projection:
     """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
 
+    _whole: Schema | None = None
+    _overrides: Schema | None = None
+    """The `schema` option is one of these two."""
+    _leaf_options: LeafOptions | None = None
+
     def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
-        self._file_set, self._options, self._int96_units = file_set, options, int96_units
-        self._binary = set(options.binary_columns or ())
-        self._longest_binary = max(map(len, self._binary), default=0)
-        self._dictionaries: Mapping[str, Any] = options.read_dictionary or {}
-        self._is_plain = not (options.int96_unit or int96_units or self._binary or self._dictionaries)
-        for name in [*self._binary, *self._dictionaries]:
+        self.file_set, self._options = file_set, options
+        named = [*(options.binary_columns or ()), *(options.read_dictionary or ())]
+        if options.schema is not None or options.match_by != "name":
+            self.file_set = as_declared(file_set, options)
+            if isinstance(options.schema, Schema):
+                self._whole = options.schema
+            else:
+                self._overrides = Schema(starmap(Field, options.schema.items()))
+        if named or options.int96_unit or int96_units:
+            self._leaf_options = LeafOptions(options, int96_units, self._schemas)
+        for name in named + (self._overrides.names if self._overrides else []):
             self._check_name(name)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of all columns."""
+        return self.file_set.names if self._whole is None else self._whole.names
+
+    @property
+    def _schemas(self) -> list[Schema]:
+        if self._whole is not None:
+            return [self._whole]
+        return [schema for _, schema in self.file_set.schemas.values()] + [
+            *filter(None, [self.file_set.promised])
+        ]
 
     def outputs(self) -> list[Output]:
         """The columns asked for, or else all."""
         if self._options.columns is not None:
             return [self.output(name) for name in self._options.columns]
-        file_set = self._file_set
-        if self._is_plain and len(file_set.schemas) == 1 and not file_set.keys and file_set.promised is None:
+        file_set = self.file_set
+        if self._has_one_schema and not (self._leaf_options or file_set.keys):
             ((key, (file, schema)),) = file_set.schemas.items()
             try:  # there may be thousands, and none needs looking up or changing
                 return [Output(field, {key: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
-        return [self.output(name, occurrence) for name, occurrence in occurrences(file_set.names)]
+        return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
+
+    @property
+    def _has_one_schema(self) -> bool:
+        return (
+            len(self.file_set.schemas) == 1
+            and self.file_set.promised is None
+            and self._options.schema is None
+        )
 
     def output(self, name: str, occurrence: int = 0) -> Output:
         """The column of a name, or a later one of the same name."""
-        file_set, found = self._file_set, {}
-        for key, (file, schema) in file_set.schemas.items():
+        leaf_options, found = self._leaf_options, {}
+        for key, (file, schema) in self.file_set.schemas.items():
             try:
                 field = schema.find(name, occurrence)
             except ParquetError as error:
                 raise error.at(file) from None
             if field:
-                found[key] = file, field if self._is_plain else map_flat(field, self._with_int96_unit)
-        if len(found) == len(file_set.schemas) == 1 and file_set.promised is None:
+                found[key] = file, leaf_options.with_int96_units(field) if leaf_options else field
+        if found and self._has_one_schema:
             ((key, (_, saved)),) = found.items()
-            field = self._with_options(saved)
+            field = leaf_options.applied_to(saved) if leaf_options else saved
             output = Output(field, {key: field})
         else:
-            saved = self._united(name, occurrence, found)
-            field, own = self._with_options(saved), {key: own for key, (_, own) in found.items()}
-            output = Output(field, _conform_all(own, field), self.key_values(name))
-        if self._dictionaries:
-            output.vocabularies = self._vocabularies(output.field)
+            with_rows = {key: own for key, own in found.items() if key not in self.file_set.without_rows}
+            if self._whole is None:
+                saved = self._united(name, occurrence, with_rows, found)
+            else:
+                saved = self._declared(name, occurrence, self._whole)
+            field = leaf_options.applied_to(saved) if leaf_options else saved
+            output = Output(field, _conform_all(with_rows, field), self.key_values(name))
+            if self._whole is not None or (self._overrides and is_overridden(name, self._overrides)):
+                _declare(output)
+        if leaf_options and self._options.read_dictionary:
+            output.vocabularies = leaf_options.vocabularies(output.field)
             output.fixed_labels = {
                 position: len(output.vocabularies.get(position, ()))
                 for position, leaf in enumerate(flat_fields(saved))
@@ -118,78 +163,55 @@ class Projection:
 
     def key_values(self, name: str) -> ColumnVector | None:
         """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
-        return self._file_set.keys.get(name, (None, None))[1]
+        return self.file_set.keys.get(name, (None, None))[1]
 
-    def _united(self, name: str, occurrence: int, found: dict[int, tuple[str, Field]]) -> Field:
-        file_set, fields = self._file_set, list(found.values())
-        key_field, _ = file_set.keys.get(name, (None, None))
+    def _declared(self, name: str, occurrence: int, whole: Schema) -> Field:
+        """A Hive key may be asked for by name, though the schema leaves it out."""
+        if field := whole.find(name, occurrence) or self.file_set.keys.get(name, (None, None))[0]:
+            return field
+        raise no_such_column(name, whole.names, "the schema")
+
+    def _united(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+        file_set, fields = self.file_set, list(with_rows.values())
         promised = file_set.promised and file_set.promised.find(name, occurrence)
         if promised and not (self._options.int96_unit and any(_has_int96(field) for _, field in fields)):
-            fields.insert(0, ("the dataset that was split", promised))
-        if key_field and not fields:
-            fields.append((file_set.name, key_field))
-        if not fields:
-            raise no_such_column(name, self._file_set.names, file_set.name)
+            fields.insert(0, ("the dataset's schema", promised))
+        is_in_all = fields and len(with_rows) + len(file_set.without_rows) == len(file_set.schemas)
+        fields = fields or [(file_set.name, self._stand_in(name, found))]
+        if overrides := self._overrides:
+            fields = [(file, retyped(field, name, overrides)) for file, field in fields]
         field = unify(fields)
-        return replace(field, nullable=True) if len(found) < len(file_set.schemas) else field
+        return field if is_in_all else replace(field, nullable=True)
 
-    def _with_int96_unit(self, field: Field) -> Field:
-        column, chosen = field.column, self._options.int96_unit
-        if column is None or column.physical_type is not _INT96 or column.stored_type.kind != "timestamp":
-            return field
-        unit = chosen or self._int96_units.get(column.path, "us")
-        column = replace(
-            column, stored_type=column.stored_type._replace(unit=unit), may_drop_digits=bool(chosen)
-        )
-        return replace(field, column=column).with_type(field.type._replace(unit=unit))
-
-    def _with_options(self, field: Field) -> Field:
-        if self._is_plain:
-            return field
-        if field.type.is_nested and field.name in self._dictionaries:
-            raise TypeError(
-                printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
-            )
-
-        def change(leaf: Field) -> Field:
-            type, names = leaf.type, self._names_of(field, leaf)
-            if type.is_text and any(map(self._is_binary, names)):
-                type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
-            if type.kind != "null" and not self._dictionaries.keys().isdisjoint(names):
-                type = type._replace(dictionary=True)
-            return leaf.with_type(type)
-
-        return map_flat(field, change)
-
-    def _is_binary(self, name: str) -> bool:
-        """Whether `binary_columns` names this or something around it."""
-        start = name[: self._longest_binary + 1]  # a name from a file may be mostly dots
-        return name in self._binary or not self._binary.isdisjoint(dotted_prefixes(start))
-
-    def _vocabularies(self, field: Field) -> dict[int, ColumnVector]:
-        return {
-            position: vocabulary_vector(name, self._dictionaries[name], leaf.type.as_values())
-            for position, leaf in enumerate(flat_fields(field))
-            for name in self._names_of(field, leaf)
-            if self._dictionaries.get(name) is not None and leaf.type.dictionary
-        }
+    def _stand_in(self, name: str, found: _Found) -> Field:
+        """For a column that no file with rows has: a Hive key, or the field of any other file."""
+        if name in self.file_set.keys:
+            return self.file_set.keys[name][0]
+        if found:
+            return next(iter(found.values()))[1]
+        if not (field := (self.file_set.find_elsewhere(name) or Schema([])).find(name)):
+            raise no_such_column(name, self.names, self.file_set.name)
+        return self._leaf_options.with_int96_units(field) if self._leaf_options else field
 
     def _check_name(self, name: str) -> None:
-        schemas = [schema for _, schema in self._file_set.schemas.values()]
-        schemas += filter(None, [self._file_set.promised])
-        if any(name in schema for schema in schemas) or name in self._file_set.keys:
+        schemas = self._schemas
+        if any(name in schema for schema in schemas) or name in self.file_set.keys:
             return
-        if not any(schema.leaves_at(name) for schema in schemas):
-            raise no_such_column(name, self._file_set.names, self._file_set.name)
+        if self._whole is not None:
+            is_known = any(name in leaf_paths(field, field.name) for field in self._whole)
+        else:
+            is_known = any(schema.leaves_at(name) for schema in schemas) or bool(
+                self.file_set.find_elsewhere(name)
+            )
+        if not is_known:
+            raise no_such_column(name, self.names, self.file_set.name)
 
-    def _names_of(self, column: Field, leaf: Field) -> set[str]:
-        """What an option may call a leaf of a column. Another column's exact name wins over its path."""
-        path = leaf.column and leaf.column.path
-        if not path or any(
-            schema.position(path) is not None for _, schema in self._file_set.schemas.values()
-        ):
-            return {column.name}
-        return {column.name, path}
+
+def _declare(output: Output) -> None:
+    """Finish a column whose type is the user's."""
+    output.is_checked = makes_promises(output.field)
+    if output.stored and not output.field.type.is_nested:
+        output.field = replace(output.field, column=next(iter(output.stored.values())).column)
 
 
 def _without_unused_labels(vector: Any) -> ColumnVector:
@@ -206,15 +228,18 @@ def _has_int96(field: Field) -> bool:
     return any(leaf.physical_type is _INT96 for leaf in field.leaves())
 
 
-def _conform_all(stored: dict[int, Field], target: Field) -> dict[int, Field]:
+def _conform_all(found: _Found, target: Field) -> dict[int, Field]:
     """Each schema's field in the target's shape, with one object for all that are stored alike."""
     distinct: dict[Any, Field] = {}
     conformed: dict[int, Field] = {}
-    for identity, own in {id(own): own for own in stored.values()}.items():
-        field = conform(own, target)
+    for identity, (file, own) in {id(own): (file, own) for file, own in found.values()}.items():
+        try:
+            field = conform(own, target)
+        except ParquetError as error:
+            raise error.at(file, column=target.name) from None
         if leaves := tuple(field.leaves()):
             conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
-    return {key: conformed[id(own)] for key, own in stored.items() if id(own) in conformed}
+    return {key: conformed[id(own)] for key, (_, own) in found.items() if id(own) in conformed}
 
 
 def _levels(field: Field) -> tuple[Any, ...]:

@@ -30,6 +30,8 @@ def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Pa
         table = footer.tables.parts[list(map(footer.place_of, row_groups))]
     elif len(files) > 1:
         tables = [file.footer.tables.parts for file in files]
+        for number, wanted in enumerate(file_set.row_groups or ()):
+            tables[number] = tables[number][list(map(files[number].footer.place_of, wanted))]
         table = np.concatenate(tables)
         table[:, Part.file] = np.repeat(np.arange(len(files)), list(map(len, tables)))
     elif footer.tables.has_empty_groups:

@@ -21,6 +21,7 @@ from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.blocks import Block, open_blocks, waves
+from parquet_vec.read.gradual import StagedBlocks, Stages
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.finalizers import keeping_interrupts
@@ -35,10 +36,14 @@ _CLOSED = "this BatchReader is closed"
 
 
 @keeping_interrupts
-def _read_blocks(plan: Plan, workers: Workers, batch_size: int) -> Iterator[Block]:
+def _read_blocks(plan: Plan, workers: Workers, batch_size: int, stages: Stages | None) -> Iterator[Block]:
     """With threads, one block is read ahead of the one in use."""
     with workers:
-        blocks = open_blocks(plan, plan.table_outputs, waves(plan, workers), workers)
+        blocks = (
+            StagedBlocks(plan, stages, workers)
+            if stages
+            else open_blocks(plan, plan.table_outputs, waves(plan, workers), workers)
+        )
         next_block = partial(blocks.next_block, batch_size)
         block, process = next_block(), os.getpid()
         is_stable = plan.options.dictionary_mode == "stable"
@@ -89,7 +94,7 @@ class BatchReader:
     It is read once: any later use raises `ValueError`, so that it cannot pass for the whole source.
     """
 
-    def __init__(self, plan: Plan, batch_size: int, stats: ReadStats) -> None:
+    def __init__(self, plan: Plan, batch_size: int, stats: ReadStats, stages: Stages | None = None) -> None:
         batch_size = positive("batch_size", batch_size)
         plan = with_int96_units_settled(plan, stats)
         workers = plan.workers(stats)
@@ -100,7 +105,9 @@ class BatchReader:
         """The share of the source's rows that lie behind the latest batch, from 0.0 to 1.0."""
         self._settings = workers.settings
         aside = [output.field for output in plan.index_outputs]
-        self._batches = _cut(_read_blocks(plan, workers, batch_size), self.schema, aside, batch_size, stats)
+        self._batches = _cut(
+            _read_blocks(plan, workers, batch_size, stages), self.schema, aside, batch_size, stats
+        )
         self._labels = _whole_ranges(plan)
         self._lock = threading.Lock()
         self._failure: Failure | None = None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -21,9 +22,12 @@ from parquet_vec.format.field_trees import stored_leaves
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output
+from parquet_vec.read.promises import check_promises
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
+
+_IS_CHECKED = attrgetter("is_checked")
 
 
 class _Stretch:
@@ -33,7 +37,7 @@ class _Stretch:
         self.form, self.fields, self.scan = form, fields, scan
         self.rows = 0
         self.files = np.empty((0, 2), np.int64)
-        """If a column is not stored: the file and the rows of each part that are not yet taken."""
+        """If a column is not stored, or is checked: each part's file, and its rows that are not yet taken."""
 
     def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Which files the next rows are from, and how many from each."""
@@ -69,7 +73,8 @@ class ColumnScan:
         self._outputs, self._forms, self._workers, self._mode = outputs, forms, workers, mode
         self._reuses_memory = reuses_memory
         self._stretches: deque[_Stretch] = deque()
-        self._stable_encoders: dict[tuple[int, int], DictionaryEncoder] = {}
+        self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
+        self._is_checked, self._files = any(map(_IS_CHECKED, outputs)), cast(Sequence[File], ())
         self.error: Failure | None = None
         """Why `fill` fell short."""
 
@@ -89,7 +94,8 @@ class ColumnScan:
             stretch.rows += parts.wanted
             if stretch.scan and chunks:
                 stretch.scan.add(chunks)
-            if not all(stretch.fields):
+            if self._is_checked or not all(stretch.fields):
+                self._files = parts.files
                 stretch.files = np.concatenate([stretch.files, parts.table[:, [Part.file, Part.wanted]]])
 
     def fill(self, rows: int) -> int:
@@ -132,6 +138,11 @@ class ColumnScan:
             is_stable = self._mode == "stable" and output.field.type.dictionary
             encoder = self._encoder(position, 0, output.field.type) if is_stable else None
             columns.append(unstored_rows(output, *files, workspace, encoder))
+        if self._is_checked:
+            files = files or stretch.take_files(rows)
+            for output, column in zip(self._outputs, columns, strict=True):
+                if output.is_checked:
+                    check_promises(output.field, column, self._files, *files)
         return columns
 
     def _new_stretch(self, form: int, file: File) -> _Stretch:
@@ -147,12 +158,13 @@ class ColumnScan:
         return _Stretch(form, fields, scan)
 
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
-        encoder = self._stable_encoders.get((position, leaf))
-        if encoder is None:
-            vocabulary = self._outputs[position].vocabularies.get(leaf)
+        output = self._outputs[position]
+        stable = self._stable_encoders[position] if output.stable_encoders is None else output.stable_encoders
+        if (encoder := stable.get(leaf)) is None:
+            vocabulary = output.vocabularies.get(leaf)
             encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
             if self._mode == "stable":
-                self._stable_encoders[position, leaf] = encoder
+                stable[leaf] = encoder
         return encoder
 
 

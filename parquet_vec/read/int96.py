@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from parquet_vec.column.leaf_scan import LeafScan
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema import Schema
 from parquet_vec.kernels.tables import Part
+from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Output
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.stats import ReadStats
 
 _ROWS_PER_PROBE = 1 << 16
 
 
+def unsettled_paths(outputs: Sequence[Output], options: ReadOptions, units: Mapping[str, str]) -> set[str]:
+    """The INT96 leaves whose unit only their values can tell."""
+    if options.int96_unit or isinstance(options.schema, Schema):
+        return set()
+    leaves = (leaf for output in outputs for leaf in output.leaves())
+    return {leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.INT96} - set(units)
+
+
 def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
     """The plan in which each INT96 column has the unit that its first row group calls for."""
-    leaves = (leaf for output in plan.columns_read for leaf in output.leaves())
-    paths = {leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.INT96} - set(plan.int96_units)
-    if plan.options.int96_unit or not paths:
+    if not (paths := unsettled_paths(plan.columns_read, plan.options, plan.int96_units)):
         return plan
     with plan.workers(stats, threads=1) as workers:
         units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}

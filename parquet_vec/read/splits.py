@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -12,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.column.parts import File
-from parquet_vec.errors import Limits, ParquetError
+from parquet_vec.errors import Limits
 from parquet_vec.format.footer import Excerpt, Footer
-from parquet_vec.format.schema import Schema, occurrences
+from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.kernels.tables import Chunk, Part
-from parquet_vec.options import DEFAULTS, ReadOptions
+from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Projection
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.int96 import with_int96_units_settled
-from parquet_vec.sources.file_set import FileSet, open_file
+from parquet_vec.sources.file_set import Promise
+from parquet_vec.sources.opening import open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
@@ -65,25 +64,16 @@ class Split:
     _excerpt: Excerpt = field(repr=False)
     _whole: _WholeFile = field(repr=False)
     _options: ReadOptions = field(repr=False)
-    _promised: Schema | None = field(repr=False)
+    _promise: Promise = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
-    _int96_units: Mapping[str, str] = field(repr=False)
     _ranges: list[list[range]] | None = field(repr=False)
 
-    def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
-        """Open the file, and plan its read."""
-        if "partitioning" in given and given["partitioning"] != self._options.partitioning:
-            raise ValueError("a split's Hive keys are fixed; give partitioning to plan_splits")
-        options, source = self._options.updated(given), self._source
-        reader = source.open()
-        if options.row_groups is not None and set(options.row_groups) <= set(self.row_groups):
-            file = File(source, self._excerpt.footer(source.name, options.limits), source)
-        else:
-            file = self._whole.open(source, reader, options.limits, stats)
-        file_set = FileSet([file], reader)
-        file_set.promised, file_set.keys, file_set.int96_units = self._promised, self._keys, self._int96_units
-        file_set.metadata, file_set.ranges = self.schema.metadata, self._ranges
-        return Plan(file_set, options)
+    def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
+        """The file, with a footer that has these row groups."""
+        source = self._source
+        if row_groups is not None and set(row_groups) <= set(self.row_groups):
+            return File(source, self._excerpt.footer(source.name, options.limits), source)
+        return self._whole.open(source, source.open(), options.limits, stats)
 
 
 def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
@@ -92,7 +82,7 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan = with_int96_units_settled(plan, ReadStats())
     schema, file_set, splits = plan.schema, plan.file_set, []
-    promised = file_set.promised if len(file_set.schemas) == 1 else _united_schema(plan)
+    promise = plan.promise()
     options = plan.options._replace(filesystem=None, storage_options=None)
     wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
@@ -102,20 +92,9 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
-        ranges, units = file_set.ranges and [file_set.ranges[file]], plan.int96_units
-        rest = source, excerpt, wholes[file], own, promised, keys, units, ranges
+        rest = source, excerpt, wholes[file], own, promise, keys, file_set.ranges and [file_set.ranges[file]]
         splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
-
-
-def _united_schema(plan: Plan) -> Schema:
-    """All stored columns, planned or not, so that splits agree whatever options they are later read with."""
-    file_set, fields = plan.file_set, []
-    projection = Projection(file_set, DEFAULTS._replace(int96_unit=plan.options.int96_unit), plan.int96_units)
-    for name, occurrence in occurrences(file_set.names):
-        with suppress(ParquetError):  # the files conflict on a column that was not asked for
-            fields.append(projection.output(name, occurrence).field)
-    return Schema(fields)
 
 
 class _Candidate(NamedTuple):

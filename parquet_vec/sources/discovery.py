@@ -5,27 +5,25 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
-from functools import partial
-from itertools import chain, takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from urllib.parse import unquote
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
+from contextlib import suppress
+from itertools import takewhile
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from parquet_vec.sources.hive_paths import Keys, hive_keys
+from parquet_vec.sources.walk import Sieve, Walk, each_of
 from parquet_vec.storage.file_objects import file_object_source
-from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders, is_hidden
+from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
 from parquet_vec.storage.source import BufferSource, FileSource, Source
 from parquet_vec.storage.table_formats import refuse_tables
 from parquet_vec.system.platform import is_url, with_slashes
-from parquet_vec.system.threads import Crew
 
 if TYPE_CHECKING:
     from parquet_vec.storage.stores import Store
 
-T = TypeVar("T")
 Options = Mapping[str, Any] | None
 
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -33,15 +31,31 @@ class Found(NamedTuple):
     """A file, and the decoded `key=value` directories between the root and it, in path order."""
 
     source: Source
-    keys: dict[str, str | None]
+    keys: Keys
 
 
-class _Listing(NamedTuple):
+class _Match(NamedTuple):
     """The files that one path stands for. `root` is empty or ends in a slash."""
 
     folders: Folders
     root: str
     files: list[Entry]
+    unlisted: Sequence[Keys] = ()
+
+
+def materialized(source: Any) -> Any:
+    """The source, or a list of its items if it is a collection of sources."""
+    if type(source) is str or _is_path(source) or hasattr(source, "read") or not isinstance(source, Iterable):
+        return source
+    if getattr(getattr(source, "dtype", None), "kind", "") not in ("O", "U", "T"):
+        with suppress(TypeError):
+            memoryview(cast(Any, source)).release()
+            return source
+    return (
+        sorted(source, key=str)
+        if isinstance(source, Set) and not isinstance(source, KeysView)
+        else list(source)
+    )
 
 
 def find_files(source: Any, filesystem: Any = None, storage_options: Options = None) -> list[Found]:
@@ -49,15 +63,22 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
 
     A list keeps its order; the files of a directory or glob are sorted by path.
     """
+    return find_some_files(source, filesystem, storage_options)[0]
+
+
+def find_some_files(
+    source: Any, filesystem: Any, storage_options: Options, sieve: Sieve | None = None
+) -> tuple[list[Found], Sequence[Keys]]:
+    """As `find_files`; and the keys of the directories that the sieve has spared us from listing."""
     if _is_path(source):
         path = os.fsdecode(source)
         if filesystem is None and not storage_options and os.path.isfile(path):
-            return [Found(FileSource(path), {})]
-        listing = _list(*_Locator(filesystem, storage_options).locate(path))
-        return _with_keys(listing, len(listing.root))
+            return [Found(FileSource(path), {})], ()
+        listing = _list(*_Locator(filesystem, storage_options).locate(path), sieve)
+        return _with_keys(listing, len(listing.root)), listing.unlisted
     if isinstance(source, list | tuple):
-        return _find_each(source, _Locator(filesystem, storage_options))
-    return [Found(_in_hand(source), {})]
+        return _find_each(source, _Locator(filesystem, storage_options)), ()
+    return [Found(_in_hand(source), {})], ()
 
 
 def single_file(source: Any, filesystem: Any = None, storage_options: Options = None) -> Source:
@@ -120,14 +141,15 @@ class _Locator:
             # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
             filesystem.invalidate_cache()
             self.remote[id(filesystem)] = store_for(filesystem), {}
-        return RemoteFolders(*self.remote[id(filesystem)]), within
+        folders = RemoteFolders(*self.remote[id(filesystem)])
+        return folders, _as_root(within) if path.endswith("/") and folders.lists_trees else within
 
 
 def _find_each(sources: Sequence[Any], locator: _Locator) -> list[Found]:
     if not sources:
         raise FileNotFoundError("the list of files is empty")
     places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
-    listings = _map(lambda place: _list(*place), places, concurrently=bool(locator.remote))
+    listings = each_of(lambda place: _list(*place), places, concurrently=bool(locator.remote))
     root_length = len(_common_root([listing.root for listing in listings]))
     found, rest = [], iter(listings)
     for source in sources:
@@ -144,38 +166,25 @@ def _common_root(roots: list[str]) -> str:
     return "".join(f"{name}/" for name in directories)
 
 
-def _map(function: Callable[[Any], T], items: Sequence[Any], concurrently: bool) -> list[T]:
-    if not concurrently or len(items) < 2:
-        return [function(item) for item in items]
-    from parquet_vec.storage.remote import CONCURRENT_REQUESTS
-
-    crew, jobs = Crew(CONCURRENT_REQUESTS), []
-    try:
-        jobs += [crew.start(partial(function, item)) for item in items]
-        return [job.result() for job in jobs]
-    finally:
-        jobs.clear()  # after an error, those that have not begun never do
-        crew.close()
-
-
-def _list(folders: Folders, path: str) -> _Listing:
-    entry = folders.entry(path)
+def _list(folders: Folders, path: str, sieve: Sieve | None = None) -> _Match:
+    is_pattern = bool(_WILDCARD.search(path))
+    # Looking a directory up takes a store two requests, and a final slash tells as much.
+    is_told = folders.lists_trees and path.endswith("/") and not is_pattern
+    entry = Entry(path, True) if is_told else folders.entry(path)
     if entry is not None and not entry.is_directory:
-        return _Listing(folders, _directory_of(path), [entry])
-    files: Iterable[Entry]
-    if entry is not None:
-        root, problem = _as_root(path), "No data files in the directory"
-        files = folders.files_below(root)
-    elif _WILDCARD.search(path):
-        root, segments = _split_pattern(folders, path)
-        files, problem = _glob(folders, root, segments), "No files match"
-    else:
-        root, files, problem = "", (), "No such file or directory"
-    ordered = sorted(files, key=lambda file: file.path)
-    if not ordered:
+        return _Match(folders, _directory_of(path), [entry])
+    if entry is None and not is_pattern:
+        raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
+    root, segments = (_as_root(path), []) if entry else _split_pattern(folders, path)
+    walk = Walk(folders, root, segments, sieve)
+    files = sorted(walk.files(), key=attrgetter("path")) if entry or folders.entry(root) else []
+    if not files:
+        if is_told and folders.entry(path) is None:
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
+        problem = "No data files in the directory" if entry else "No files match"
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
-    refuse_tables(folders, root, ordered)
-    return _Listing(folders, root, ordered)
+    refuse_tables(folders, root, files)
+    return _Match(folders, root, files, list(walk.unlisted.values()))
 
 
 def _as_root(directory: str) -> str:
@@ -199,68 +208,12 @@ def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
     return root, [segment.replace("[^", "[!") for segment in segments if segment]
 
 
-def _glob(folders: Folders, root: str, segments: list[str]) -> list[Entry]:
-    """The files that match, and those in directories that match.
-
-    fsspec's own `glob` would take a directory that it cannot list for an empty one.
-    """
-    depth = segments.index("**") if "**" in segments else len(segments)
-    steps = [partial(_matching_children, folders, segment) for segment in segments[:depth]]
-    matches = [Entry(root, True)] if folders.entry(root) else []
-    for step in [*steps, partial(_matching_files, folders, segments[depth:])]:
-        matches = list(
-            chain.from_iterable(_map(step, matches, concurrently=isinstance(folders, RemoteFolders)))
-        )
-    return matches
-
-
-def _matching_children(folders: Folders, segment: str, parent: Entry) -> list[Entry]:
-    """A hidden name matches only a segment that starts like one."""
-    children = folders.children(_as_root(parent.path)) if parent.is_directory else []
-    matches = (child for child in children if fnmatchcase(child.name, segment))
-    return [match for match in matches if segment[0] in "_." or not is_hidden(match.name, match.is_directory)]
-
-
-def _matching_files(folders: Folders, segments: list[str], parent: Entry) -> list[Entry]:
-    if not parent.is_directory:
-        return [] if segments else [parent]
-    root = _as_root(parent.path)
-    return [
-        file
-        for file in folders.files_below(root)
-        if _starts_like(file.path[len(root) :].split("/"), segments)
-    ]
-
-
-def _starts_like(names: list[str], segments: list[str]) -> bool:
-    """Whether a path, or a directory above it, matches; `**` stands for any number of names."""
-    if not segments:
-        return True
-    if segments[0] == "**":
-        return any(_starts_like(names[skipped:], segments[1:]) for skipped in range(len(names)))
-    return bool(names) and fnmatchcase(names[0], segments[0]) and _starts_like(names[1:], segments[1:])
-
-
-def _with_keys(listing: _Listing, root_length: int) -> list[Found]:
-    found, directory = [], ""
-    keys: dict[str, str | None] = {}
+def _with_keys(listing: _Match, root_length: int) -> list[Found]:
+    """The files of one directory share its keys."""
+    found, directory, source = [], None, listing.folders.source
+    keys: Keys = {}
     for file in listing.files:
-        below_root = _directory_of(file.path)[root_length:]
-        if below_root != directory:
-            directory, keys = below_root, _hive_keys(below_root)
-        found.append(Found(listing.folders.source(file), dict(keys)))
+        if (own := _directory_of(file.path)) != directory:
+            directory, keys = own, hive_keys(own[root_length:])
+        found.append(Found(source(file), keys))
     return found
-
-
-def _hive_keys(directory: str) -> dict[str, str | None]:
-    pairs = (name.partition("=") for name in directory.split("/"))
-    return {
-        _decode(key): None if text == HIVE_NULL else _decode(text)
-        for key, equals, text in pairs
-        if key and equals
-    }
-
-
-def _decode(text: str) -> str:
-    # Bytes that are not UTF-8 stay distinct, and can still be given as a binary key.
-    return unquote(text, errors="surrogateescape")

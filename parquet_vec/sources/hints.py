@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from parquet_vec.errors import ParquetError
@@ -17,7 +18,7 @@ from parquet_vec.format.pandas_index import (
     saved_ranges,
     split_index,
 )
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema import Schema, dotted_prefixes
 from parquet_vec.format.stored_schema import TYPE_KEYS, StoredField, StoredSchema
 from parquet_vec.format.types import Field
 
@@ -37,6 +38,29 @@ def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
             metadata[pandas_index.KEY] = _common_frame(schemas)
         except pandas_index.BROKEN:
             del metadata[pandas_index.KEY]
+    return metadata
+
+
+def without_types_of(
+    names: Iterable[str], metadata: Mapping[bytes, bytes], schemas: Sequence[Schema]
+) -> Mapping[bytes, bytes]:
+    """The metadata, less what it says of the types of columns that are read as other types."""
+    metadata, columns = (
+        dict(metadata),
+        {column for name in names for column in (name, *dotted_prefixes(name))},
+    )
+    with suppress(*pandas_index.BROKEN):
+        frame = json.loads(metadata[pandas_index.KEY])
+        frame["columns"] = [
+            entry | _NO_DTYPE if (entry.get("field_name") or entry["name"]) in columns else entry
+            for entry in frame["columns"]
+        ]
+        metadata[pandas_index.KEY] = json.dumps(frame).encode()
+    with suppress(*stored_schema.BROKEN, ParquetError):
+        stored = StoredSchema(metadata)
+        fields = filter(None, (schema.find(name) for schema in schemas for name in columns))
+        if stored.may_have_types and any(_claims(stored, field, stored.find(field)) for field in fields):
+            del metadata[stored_schema.KEY]
     return metadata
 
 

@@ -4,67 +4,137 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
-from parquet_vec.format.schema import Schema, no_such_column
+from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.time_zones import time_zone
 from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import DataType, Field
+from parquet_vec.options import ReadOptions
+from parquet_vec.sources.file_set import FileSet
+from parquet_vec.sources.hive_paths import Keys
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.exact_values import INEXACT, encode_text, vector_of
 from parquet_vec.vectors.layout import layout_of
 
+ABSENT, NULL = 0, 1
+"""The codes for a path without the key, and for one that says that it is null."""
+_WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
 
 
-def partition_columns(
-    keys: list[dict[str, str | None]],
-    partitioning: str | Mapping[str, Any] | None,
-    stored: Schema,
-    metadata: Mapping[bytes, bytes] | None = None,
-) -> list[tuple[Field, ColumnVector]]:
-    """For each key of these files, its field and a flat vector with a value for each file.
+class KeyColumn(NamedTuple):
+    """A key in one type. `values` has an entry for each of its `texts`, and `codes` index both."""
 
-    A key that the files also store has the stored type; else the type in `partitioning`; else the type
-    that pandas saved in `metadata`; else int64 if every value would be written back the same; else text.
+    field: Field
+    values: ColumnVector
+    texts: list[str | None]
+    codes: np.ndarray
+    is_stored: bool = False
+    """Whether files store it too."""
+
+
+class HiveKeys:
+    """The keys of some files, and then of some directories that are not listed."""
+
+    def __init__(self, listed: Sequence[Keys], unlisted: Sequence[Keys] = ()) -> None:
+        places = [*listed, *unlisted]
+        self.size, self.listed = len(places), len(listed)
+        self.names = list(dict.fromkeys(chain.from_iterable(places)))
+        self.texts: dict[str, list[str | None]] = {}
+        """Each key's distinct values, of which the first two are `ABSENT` and `NULL`."""
+        self.codes: dict[str, np.ndarray] = {}
+        for name in self.names:
+            texts = [keys.get(name, ...) for keys in places]
+            codes = {text: code for code, text in enumerate(dict.fromkeys([..., None, *texts]))}
+            self.texts[name] = [None, *cast(Any, list(codes)[1:])]
+            self.codes[name] = np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts))
+        self._columns: dict[tuple[str, DataType | None, DataType | None], KeyColumn] = {}
+
+    def column(self, name: str, given: DataType | None = None, saved: DataType | None = None) -> KeyColumn:
+        """A key in the `given` type, or else in the one that pandas `saved`, or else in one that suits it."""
+        if (name, given, saved) not in self._columns:
+            type, values = _typed(name, self.texts[name], given, saved)
+            column = KeyColumn(Field(name, type), values, self.texts[name], self.codes[name])
+            self._columns[name, given, saved] = column
+        return self._columns[name, given, saved]
+
+    def is_settled(self, name: str, saved: DataType | None) -> bool:
+        """Whether listing the other directories, which may have deeper keys or no files, changes no type."""
+        column, codes = self.column(name, None, saved), self.codes[name]
+        seen = max(int(codes[: self.listed].max()), NULL) + 1
+        type, values = _typed(name, column.texts[:seen], None, saved)
+        is_alike = (type, values.null_count) == (column.field.type, column.values[:seen].null_count)
+        return is_alike and ABSENT not in codes[self.listed :]
+
+
+def _typed(
+    name: str, texts: list[str | None], given: DataType | None, saved: DataType | None
+) -> tuple[DataType, ColumnVector]:
+    if given is None and saved is not None:
+        with suppress(ParquetError):  # the hint does not fit the directories
+            return saved, _vector(name, texts, saved)
+    if given is None:
+        if (nulled := _with_nulls(texts)) != texts and _are_values(set(nulled)):
+            texts = nulled
+        given = _infer(texts)
+    return given, _vector(name, texts, given.as_values())
+
+
+def key_columns(
+    keys: HiveKeys, numbers: Sequence[int], file_set: FileSet, options: ReadOptions
+) -> dict[str, tuple[Field, ColumnVector]]:
+    """For each key of the files of these numbers, its field and a flat vector with a value for each file.
+
+    A key has the type in `schema`; else the one that files store it in; else the one in `partitioning`; else
+    the one that pandas saved; else int64 if every value would be written back the same; else text.
     """
-    if partitioning is None:
-        return []
-    if partitioning != "hive" and not isinstance(partitioning, Mapping):
-        raise ValueError(f'partitioning must be "hive", None or a dict of types, not {partitioning!r}')
-    given = {} if isinstance(partitioning, str) else {k: _named_type(k, v) for k, v in partitioning.items()}
-    names = list(dict.fromkeys(name for file_keys in keys for name in file_keys))
-    for name in given:
-        if names and name not in names and name not in stored.names:
-            raise no_such_column(name, names, "the partition keys")
-    columns, saved = [], _saved_types(metadata or {}, names)
-    for name in names:
-        texts = [file_keys.get(name) for file_keys in keys]
-        type = stored.field(name).type if name in stored.names else given.get(name)
-        if type is None and name in saved:
-            with suppress(ParquetError):  # the hint does not fit the directories
-                columns.append((Field(name, saved[name]), _vector(name, texts, saved[name])))
-                continue
-        if type is None:
-            if (nulled := _with_nulls(texts)) != texts and _are_values(set(nulled)):
-                texts = nulled
-            type = _infer(texts)
-        columns.append((Field(name, type), _vector(name, texts, type.as_values())))
+    files, columns, saved = file_set.files, {}, saved_types(file_set.metadata, keys.names)
+    schemas = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
+    if isinstance(options.partitioning, Mapping) and keys.size == keys.listed:
+        for name in options.partitioning.keys() - set(keys.names):
+            if not any(name in schema for schema in schemas) and not file_set.find_elsewhere(name):
+                raise no_such_column(name, keys.names, "the partition keys")
+    for name in keys.names:
+        texts, codes = keys.texts[name], keys.codes[name].take(numbers)
+        if not codes.any():
+            continue
+        for file in np.flatnonzero(codes == texts.index("NULL")).tolist() if "NULL" in texts else ():
+            if _WRITES_NULL_AS_WORD.match(files[file].footer.created_by or ""):
+                codes[file] = NULL
+        if holder := next((schema for schema in schemas if schema.position(name) is not None), None):
+            # A stored key need not suit its directory.
+            codes[[file.footer.schema.position(name) is not None for file in files]] = NULL
+            type = options.declared_type(name) or holder.field(name).type
+            own = [texts[code] for code in codes.tolist()]
+            columns[name] = Field(name, type), _vector(name, own, type.as_values())
+        else:
+            column = keys.column(name, options.key_type(name), saved.get(name))
+            columns[name] = column.field, column.values.take(codes)
     return columns
 
 
-def _saved_types(metadata: Mapping[bytes, bytes], names: list[str]) -> dict[str, DataType]:
-    """The types that these keys had as columns of the frame that was partitioned."""
+def saved_types(metadata: Mapping[bytes, bytes], names: Sequence[str]) -> Mapping[str, DataType]:
+    """The types that these keys had as columns of the frame that pandas partitioned."""
+    return _saved_types(frame, tuple(names)) if (frame := metadata.get(pandas_index.KEY)) else {}
+
+
+@lru_cache(maxsize=4)
+def _saved_types(text: bytes, names: tuple[str, ...]) -> Mapping[str, DataType]:
     found = {}
     with suppress(*pandas_index.BROKEN):
-        frame = json.loads(metadata[pandas_index.KEY])
+        frame = json.loads(text)
         for entry in [*frame["columns"], *frame.get("partition_columns", ())]:
             with suppress(*pandas_index.BROKEN):
                 if (name := entry.get("field_name") or entry["name"]) in names:
@@ -82,15 +152,11 @@ def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
         zone = details["timezone"] if kind == "datetimetz" else None
         return DataType("timestamp", 64, match[2], zone and (zone if time_zone(zone) else "UTC"))
     if kind == "decimal":
-        return _named_type(key, f"decimal({details['precision']}, {details['scale']})")
+        return named_type(f"decimal({details['precision']}, {details['scale']})", key)
     if kind == "unicode" or dtype.startswith("str"):
         return types.STRING
     # fastparquet gives the name of a nullable or an Arrow dtype.
-    return _named_type(key, {"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"))
-
-
-def _named_type(key: str, given: Any) -> DataType:
-    return named_type(given, f'the partition key "{key}"')
+    return named_type({"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"), key)
 
 
 def _with_nulls(texts: list[str | None]) -> list[str | None]:

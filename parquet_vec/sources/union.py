@@ -1,4 +1,4 @@
-"""One type for a column that files store differently, and each file's field seen as that type."""
+"""One type for a column that files store differently."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from parquet_vec.format import types
 from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
 from parquet_vec.format.crs import is_same_crs
 from parquet_vec.format.schema import occurrences
-from parquet_vec.format.types import TO_UNSHRED, DataType, Extension, Field
+from parquet_vec.format.types import DataType, Extension, Field
 
 _UNITS = ["s", "ms", "us", "ns"]
 _INTEGERS = {"int", "uint"}
@@ -80,18 +80,19 @@ def _nested(left: DataType, right: DataType) -> DataType:
         return left._replace(children=_struct_children(left, right))
     ours, theirs = left.children[0], right.children[0]
     if left.kind == "map":  # writers name a map's parts as they like
-        return left._replace(children=(ours.with_children(tuple(map(_merge, *_parts(ours, theirs)))),))
+        return left._replace(children=(ours.with_children(tuple(map(_merge, *map_parts(ours, theirs)))),))
     return left._replace(
         children=(_merge(ours, theirs),), length=left.length if left.length == right.length else None
     )
 
 
-def _parts(*entries: Field) -> list[tuple[Field, ...]]:
+def map_parts(*entries: Field) -> list[tuple[Field, ...]]:
+    """The key and the value of each map's entry."""
     return [entry.type.children for entry in entries]
 
 
 def _struct_children(left: DataType, right: DataType) -> tuple[Field, ...]:
-    ours, theirs = _by_name(left), _by_name(right)
+    ours, theirs = by_name(left), by_name(right)
     children = []
     for key, child in (ours | theirs).items():
         try:
@@ -103,7 +104,7 @@ def _struct_children(left: DataType, right: DataType) -> tuple[Field, ...]:
     return tuple(children)
 
 
-def _by_name(struct: DataType) -> dict[tuple[str, int], Field]:
+def by_name(struct: DataType) -> dict[tuple[str, int], Field]:
     """A struct's fields by name and, since a name can repeat, its occurrence."""
     return dict(zip(occurrences(child.name for child in struct.children), struct.children, strict=True))
 
@@ -159,53 +160,3 @@ def _whole_digits(type: DataType) -> int:
     if type.precision is not None:
         return type.precision - (type.scale or 0)
     return len(str(1 << type.bits - (type.kind == "int")))
-
-
-def conform(stored: Field, target: Field) -> Field:
-    """A file's field, with its own levels and leaves, in the shape of the field that `unify` gave."""
-    if stored.type.kind == "null" and target.type.kind != "null":
-        return absent(target)
-    return _conform(stored, target)
-
-
-def _conform(stored: Field, target: Field) -> Field:
-    if stored.type.kind == "null":
-        # The leaf stays of the null type. It is read only for its levels, which shape what is around it.
-        conformed = replace(stored, type=absent(target).type)
-    elif not target.type.is_nested:
-        conformed = stored.with_type(target.type)
-        if conformed.column and stored.type.kind == "duration":
-            conformed.column.stored_type = stored.type.as_values()  # the annotation has no unit to widen from
-    else:
-        conformed = stored.with_children(_conform_children(stored.type, target.type))
-        conformed.type = conformed.type._replace(length=target.type.length, extension=target.type.extension)
-        if target.type.is_variant and not _shredded(target.type) and (typed := _shredded(stored.type)):
-            conformed.type = _to_unshred(conformed.type, typed)
-    return replace(conformed, name=target.name, nullable=target.nullable)
-
-
-def _shredded(variant: DataType) -> Field | None:
-    return next((child for child in variant.children if child.name == "typed_value"), None)
-
-
-def _to_unshred(variant: DataType, typed: Field) -> DataType:
-    if any(child.type.dictionary for child in variant.children):
-        raise TypeError("read_dictionary does not take the parts of a variant that files shred differently")
-    return variant._replace(children=(*variant.children, typed), extension=TO_UNSHRED)
-
-
-def _conform_children(stored: DataType, target: DataType) -> tuple[Field, ...]:
-    if target.kind == "struct":
-        own, children = _by_name(stored), _by_name(target).items()
-        return tuple(_conform(own[key], child) if key in own else absent(child) for key, child in children)
-    ours, wanted = stored.children[0], target.children[0]
-    if target.kind == "map":
-        entry = ours.with_children(tuple(map(_conform, *_parts(ours, wanted))))
-        return (replace(entry, name=wanted.name),)
-    return (_conform(ours, wanted),)
-
-
-def absent(field: Field) -> Field:
-    """A field as a file that does not store it has it: no leaf has a column."""
-    children = tuple(map(absent, field.type.children))
-    return replace(field, type=field.type._replace(children=children), column=None)

@@ -48,6 +48,9 @@ def is_hidden(name: str, is_directory: bool) -> bool:
 class LocalFolders:
     """This machine's directories, for one listing."""
 
+    lists_trees = False
+    """Whether a whole tree costs fewer requests than its directories one by one."""
+
     def __init__(self) -> None:
         self.markers: set[tuple[str, str]] = set()
         """The directory and name of everything seen so far that may belong to a table format."""
@@ -82,19 +85,10 @@ class LocalFolders:
         self.markers.update((root, name) for name in _MARKERS if name in children)
         return list(children.values())
 
-    def files_below(self, root: str, ancestors: tuple[tuple[int, int], ...] = ()) -> Iterator[Entry]:
-        """The files at any depth in `root`, hidden names left out. Links are followed, but not in circles."""
+    def identity(self, root: str) -> object:
+        """What is the same for all the names of a directory; None if that is not known."""
         status = os.stat(root or ".")
-        identity = status.st_dev, status.st_ino
-        if status.st_ino and identity in ancestors:  # some of Windows' drives number every file 0
-            return
-        for child in self.children(root):
-            if is_hidden(child.name, child.is_directory):
-                continue
-            if child.is_directory:
-                yield from self.files_below(child.path + "/", (*ancestors, identity))
-            else:
-                yield child
+        return (status.st_dev, status.st_ino) if status.st_ino else None  # some of Windows' drives have none
 
 
 class RemoteFolders:
@@ -102,7 +96,7 @@ class RemoteFolders:
 
     def __init__(self, store: Store, probed: dict[str, bool]) -> None:
         self._store, self.probed = store, probed  # the items of a list share it, to save requests
-        self.name_of = store.name_of
+        self.name_of, self.lists_trees = store.name_of, store.lists_trees
         self.markers: set[tuple[str, str]] = set()
 
     def resolved(self, root: str) -> str:
@@ -132,17 +126,21 @@ class RemoteFolders:
         self.markers.update((entry.directory, entry.name) for entry in entries if entry.name in _MARKERS)
         return entries
 
-    def files_below(self, root: str) -> Iterator[Entry]:
-        """The files at any depth in `root`, hidden names and directory markers left out."""
-        if self._store.lists_trees:
-            yield from self._found_below(root)
-            return
-        for child in self.children(root):
-            if not is_hidden(child.name, child.is_directory):
-                yield from self.files_below(child.path + "/") if child.is_directory else [child]
+    def identity(self, root: str) -> object:
+        """A store has no links."""
+        return None
 
-    def _found_below(self, root: str) -> Iterator[Entry]:
+    def tree(self, root: str) -> list[Entry]:
+        """If it `lists_trees`: the files at any depth, hidden names and directory markers left out."""
         found = self._store.call(root, lambda filesystem: filesystem.find(root, detail=True))
+        return list(self._visible(root, found))
+
+    def small_tree(self, root: str) -> list[Entry] | None:
+        """As `tree`, if one request gives all of it."""
+        found = self._store.small_tree(root)
+        return None if found is None else list(self._visible(root, found))
+
+    def _visible(self, root: str, found: Mapping[str, Any]) -> Iterator[Entry]:
         for path, details in found.items():
             *directories, name = path.lstrip("/").removeprefix(root.lstrip("/")).split("/")
             hidden = is_hidden(name, False) or any(is_hidden(part, True) for part in directories)

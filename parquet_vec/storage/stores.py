@@ -116,6 +116,10 @@ class Store:
 
         return self.call(path, request)
 
+    def small_tree(self, root: str) -> dict[str, Any] | None:
+        """The details of each object below a directory, by its path, if one request can tell them all."""
+        return None
+
     def get(self, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
         """Request a range. Return what came, and the version that the response tells of."""
         return self.call(path, lambda filesystem: self._get(filesystem, path, start, stop))
@@ -175,6 +179,16 @@ def _stall_limit(filesystem: Any) -> dict[str, Any]:
 
 
 class _S3Store(_RangeStore):
+    def small_tree(self, root: str) -> dict[str, Any] | None:
+        bucket, _, prefix = root.lstrip("/").partition("/")
+        if self.filesystem.version_aware or not bucket:
+            return None
+        options = {"Bucket": bucket, "Prefix": prefix, **self.filesystem.req_kw}
+        page = self.call(root, lambda filesystem: filesystem.call_s3("list_objects_v2", **options))
+        objects = {f"{bucket}/{each['Key']}": each for each in page.get("Contents", ())}
+        found = {path: {**each, "size": each["Size"], "type": "file"} for path, each in objects.items()}
+        return None if page["IsTruncated"] else found
+
     async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
         bucket, key, version_id = filesystem.split_path(path)
         options = {**filesystem.req_kw, **({"VersionId": version_id} if version_id else {})}

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack, closing
 from typing import Any, Self
 
-from parquet_vec.api import plan_read
 from parquet_vec.column.workers import Workers
 from parquet_vec.format.field_trees import branch, flat_fields
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
@@ -90,7 +90,9 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Start on a split. The options are those of `read_table`."""
         self.close()
         self.stats, self._final_progress = ReadStats(), 0.0
-        self._plan = plan = with_int96_units_settled(plan_read(split, options, self.stats), self.stats)
+        self._plan = plan = with_int96_units_settled(
+            Dataset(split, **options).plan({}, self.stats), self.stats
+        )
         self._schema = plan.schema
         self._waves = SharedWaves(waves(plan, self._workers()))
 

@@ -51,14 +51,15 @@ def ids(frame, predicate):
 
 @pytest.fixture
 def reads(monkeypatch):
-    """The options and the counts of each read of a dataset."""
-    noted, plan = [], Dataset.plan
+    """The options and the counts of each stream of a dataset."""
+    noted, iter_batches = [], Dataset.iter_batches
 
-    def noting(self, given, stats):
-        noted.append((given, stats))
-        return plan(self, given, stats)
+    def noting(self, *arguments, **options):
+        batches = iter_batches(self, *arguments, **options)
+        noted.append((options, batches.stats))
+        return batches
 
-    monkeypatch.setattr(Dataset, "plan", noting)
+    monkeypatch.setattr(Dataset, "iter_batches", noting)
     return noted
 
 

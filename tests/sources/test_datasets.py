@@ -5,39 +5,15 @@ import resource
 from decimal import Decimal
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from tests.support.directories import by_table, make
 from tests.support.writers import write
-
-
-def make(root, files):
-    """Write each dict of columns at its relative path."""
-    for name, columns in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table(columns), root / name)
-    return root
-
-
-def by_table(source, **options):
-    return pv.read_table(source, **options).to_pylist()
-
-
-def by_batches(source, **options):
-    return [row for batch in pv.iter_batches(source, batch_size=3, **options) for row in batch.to_pylist()]
-
-
-def by_splits(source, **options):
-    return [row for split in pv.plan_splits(source, **options) for row in pv.read_table(split).to_pylist()]
-
-
-@pytest.fixture(params=[by_table, by_batches, by_splits])
-def read(request):
-    return request.param
-
 
 KEYED = pa.table(
     {
@@ -181,6 +157,25 @@ def test_an_integer_that_no_float_holds_names_its_file_and_itself(tmp_path, read
     make(tmp_path, {"floats": {"x": [0.5]}, "integers": {"x": [2**60, number]}})
     with pytest.raises(pv.ParquetError, match=f'integers.*column "x".*value {number} does not fit float64'):
         read(tmp_path)
+
+
+def test_the_parts_of_a_pandas_frame_read_with_no_option(tmp_path):
+    frames = [
+        pd.DataFrame(columns) for columns in ({"n": [1], "s": ["a"]}, {"n": [None, 2], "s": ["b", "c"]})
+    ]
+    frames[0].to_parquet(tmp_path / "1")
+    frames[1].to_parquet(tmp_path / "2")
+    pd.DataFrame({"n": [], "s": []}).to_parquet(tmp_path / "0")
+    pd.DataFrame(columns=["n", "s"]).to_parquet(tmp_path / "3")
+    frames[0][frames[0].n > 1].to_parquet(tmp_path / "4")
+    frames[0].iloc[[]].set_axis(pd.Index([], "int64")).to_parquet(tmp_path / "5")
+    pd.testing.assert_frame_equal(pv.read_table(tmp_path).to_pandas(), pd.concat(frames, ignore_index=True))
+
+
+def test_a_file_without_rows_has_no_say_in_a_columns_type(tmp_path, read):
+    empty = pa.schema({"x": pa.string(), "y": pa.int8(), "k": pa.bool_()}).empty_table()
+    make(tmp_path, {"k=1/f": empty, "k=2/f": {"x": [1]}})
+    assert read(tmp_path) == [{"x": 1, "y": None, "k": 2}]
 
 
 def test_a_damaged_file_is_named(tmp_path, read):

@@ -8,15 +8,25 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import parquet_vec as pv
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import STRING, DataType, Field
-from parquet_vec.sources.partitions import partition_columns
+from parquet_vec.format.types import DataType
+from parquet_vec.options import DEFAULTS
+from parquet_vec.sources.partitions import HiveKeys
+from tests.support.writers import write
 
 
-def column(texts, partitioning="hive", stored=()):
-    ((field, vector),) = partition_columns([{"k": text} for text in texts], partitioning, Schema(stored))
-    return str(field.type), vector.to_pylist()
+def column(texts, partitioning="hive"):
+    given = DEFAULTS.updated({"partitioning": partitioning}).key_type("k")
+    key = HiveKeys([{"k": text} for text in texts]).column("k", given)
+    return str(key.field.type), key.values.take(key.codes).to_pylist()
+
+
+def read(root, files, **options):
+    for directory, columns in files.items():
+        (root / directory).mkdir(parents=True, exist_ok=True)
+        (root / directory / "f").write_bytes(write(columns))
+    return pv.read_table(root, **options)
 
 
 def test_integers_are_inferred():
@@ -42,12 +52,9 @@ def test_the_word_null_is_text_among_words():
     assert column(["1", "NULL"], {"k": str}) == ("string", ["1", "NULL"])
 
 
-def test_keys_come_in_path_order_and_are_null_where_absent():
-    columns = partition_columns([{"b": "1"}, {"b": "2", "a": "x"}], "hive", Schema([]))
-    assert [(field.name, vector.to_pylist()) for field, vector in columns] == [
-        ("b", [1, 2]),
-        ("a", [None, "x"]),
-    ]
+def test_keys_come_in_path_order_and_are_null_where_absent(tmp_path):
+    table = read(tmp_path, {"b=1": {"x": [0]}, "b=2/a=x": {"x": [0]}})
+    assert list(table.to_pydict().items()) == [("x", [0, 0]), ("b", [1, 2]), ("a", [None, "x"])]
 
 
 @pytest.mark.parametrize(
@@ -109,18 +116,15 @@ def test_a_value_that_its_type_cannot_hold_is_refused(given, text):
         column([text], {"k": given})
 
 
-def test_the_stored_type_wins():
-    stored = [Field("k", STRING._replace(dictionary=True))]
-    assert column(["1"], {"k": int}, stored) == ("dictionary<string>", ["1"])
+def test_the_stored_type_wins(tmp_path):
+    files = {"k=1": {"k": pa.array(["one"]).dictionary_encode()}, "k=2": {"x": [0]}}
+    key = read(tmp_path, files, partitioning={"k": int})["k"]
+    assert (str(key.type), key.to_pylist()) == ("dictionary<string>", ["one", "2"])
 
 
-def test_none_turns_keys_off():
-    assert partition_columns([{"k": "1"}], None, Schema([])) == []
-
-
-def test_wrong_arguments():
+def test_wrong_arguments(tmp_path):
     with pytest.raises(KeyError, match='did you mean "k"'):
-        column(["1"], {"K": int})
+        read(tmp_path, {"k=1": {"x": [0]}}, partitioning={"K": int})
     with pytest.raises(TypeError, match="cannot be of type list"):
         column(["1"], {"k": list})
     with pytest.raises(ValueError, match="partitioning must be"):

@@ -24,7 +24,8 @@ from parquet_vec.format.types import (
     DataType,
     Field,
 )
-from parquet_vec.sources.union import conform, unify
+from parquet_vec.sources.conforming import conform
+from parquet_vec.sources.union import unify
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 INTEGERS = [DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)]

@@ -1,0 +1,87 @@
+"""What the `schema` and `match_by` options make of the files' columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+
+from parquet_vec.errors import ParquetError
+from parquet_vec.format import pandas_index
+from parquet_vec.format.field_trees import absent
+from parquet_vec.format.schema import Schema, dotted_prefixes
+from parquet_vec.format.types import Field
+from parquet_vec.options import ReadOptions
+from parquet_vec.sources.file_set import FileSet
+from parquet_vec.sources.hints import without_types_of
+
+
+def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
+    """The files, with the metadata that suits the declared types, and with their columns' present names."""
+    schema, declared = options.schema, copy(file_set)
+    if options.match_by == "field_id":
+        if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
+            raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
+        declared.schemas = {
+            key: (file, _matched_by_id(own, schema, file)) for key, (file, own) in file_set.schemas.items()
+        }
+    if not isinstance(schema, Schema):
+        stored = [own for _, own in file_set.schemas.values()]
+        declared.metadata = without_types_of(schema, file_set.metadata, stored)
+        return declared
+    declared.metadata = schema.metadata
+    frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
+    if len(file_set.files) > 1 or len(set(frames)) > 1:
+        declared.ranges = None  # it takes all the footers to tell whether they hold, and a stream has few
+    return declared
+
+
+def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
+    try:
+        fields = list(own)
+    except ParquetError as error:
+        raise error.at(file) from None
+    if fields and all(field.field_id is None for field in fields):
+        raise ParquetError('the columns have no field ids; read this file with match_by="name"', file)
+    return Schema(_renamed(fields, wanted), own.metadata)
+
+
+def _renamed(own: Iterable[Field], wanted: Iterable[Field]) -> Iterator[Field]:
+    """A wanted field without an id goes by its name. The other fields get a name that nothing asks for."""
+    by_key = {field.name if field.field_id is None else field.field_id: field for field in wanted}
+    for field in own:
+        match = by_key.get(-1 if field.field_id is None else field.field_id) or by_key.get(field.name)
+        yield _named_as(field, match) if match else replace(field, name=f"\0{field.name}")
+
+
+def _named_as(own: Field, wanted: Field) -> Field:
+    ours, theirs = own.type.children, wanted.type.children
+    if own.type.kind == wanted.type.kind == "struct":
+        own = own.with_children(tuple(_renamed(ours, theirs)))
+    elif own.type.kind == wanted.type.kind == "map":
+        parts = map(_named_as, ours[0].type.children, theirs[0].type.children)
+        own = own.with_children((ours[0].with_children(tuple(parts)),))
+    elif own.type.kind == wanted.type.kind == "list":
+        own = own.with_children((_named_as(ours[0], theirs[0]),))
+    return replace(own, name=wanted.name)
+
+
+def retyped(field: Field, path: str, given: Schema) -> Field:
+    """A field with the types that a dict gives it, or gives its struct fields by their dotted paths."""
+    if (found := given.find(path)) is not None:
+        return absent(field).with_type(found.type)
+    if field.type.kind != "struct":
+        return field
+    children = (retyped(child, f"{path}.{child.name}", given) for child in field.type.children)
+    return field.with_children(tuple(children))
+
+
+def is_overridden(name: str, given: Schema) -> bool:
+    """Whether a dict gives the type of a column, or of one of its struct fields."""
+    return name in given or any(name in dotted_prefixes(path) for path in given.names)
+
+
+def makes_promises(field: Field) -> bool:
+    """Whether a field says more than its values' types: that it has no nulls, or lists of one length."""
+    is_sized = field.type.kind == "list" and field.type.length is not None
+    return is_sized or not field.nullable or any(map(makes_promises, field.type.children))

@@ -1,0 +1,83 @@
+"""Each file's field, seen in the shape of the one that the result has."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from parquet_vec.errors import ParquetError, UnsupportedFeatureError
+from parquet_vec.format import types
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.field_trees import absent
+from parquet_vec.format.types import TO_UNSHRED, DataType, Field
+from parquet_vec.sources.union import by_name, map_parts
+
+
+def conform(stored: Field, target: Field) -> Field:
+    """A file's field, with its own levels and leaves, in the shape of a united or declared one."""
+    if stored.type.kind == "null" and target.type.kind != "null":
+        return absent(target)
+    return _conform(stored, target)
+
+
+def _conform(stored: Field, target: Field) -> Field:
+    if stored.type.kind == "null":
+        # The leaf stays of the null type. It is read only for its levels, which shape what is around it.
+        conformed = replace(stored, type=absent(target).type)
+    elif not _is_of_shape(stored.type, target.type):
+        raise ParquetError(f"it is {stored.type} here, which cannot be read as {target.type}")
+    elif not target.type.is_nested:
+        conformed = stored.with_type(target.type)
+        if conformed.column and stored.type.kind == "duration":
+            conformed.column.stored_type = stored.type.as_values()  # the annotation has no unit to cast from
+        if (column := conformed.column) and column.physical_type is PhysicalType.INT96:
+            is_finer = target.type.unit == "ns" and column.stored_type.unit and not column.may_drop_digits
+            column.stored_type = column.stored_type._replace(unit="ns") if is_finer else column.stored_type
+    else:
+        conformed = stored.with_children(_conform_children(stored.type, target.type))
+        conformed.type = conformed.type._replace(length=target.type.length, extension=target.type.extension)
+        if target.type.is_variant and not _shredded(target.type) and (typed := _shredded(stored.type)):
+            conformed.type = _to_unshred(conformed.type, typed)
+    return replace(conformed, name=target.name, nullable=target.nullable)
+
+
+def _is_of_shape(stored: DataType, target: DataType) -> bool:
+    if not (stored.is_nested or target.is_nested):
+        return True
+    if stored.is_variant:  # its values are in all its fields together
+        return target.is_variant and _shredded(target) in (None, _shredded(stored))
+    return stored.kind == target.kind
+
+
+def _shredded(variant: DataType) -> Field | None:
+    return next((child for child in variant.children if child.name == "typed_value"), None)
+
+
+def _to_unshred(variant: DataType, typed: Field) -> DataType:
+    if any(child.type.dictionary for child in variant.children):
+        raise TypeError("read_dictionary does not take the parts of a variant that files shred differently")
+    return variant._replace(children=(*variant.children, typed), extension=TO_UNSHRED)
+
+
+def _conform_children(stored: DataType, target: DataType) -> tuple[Field, ...]:
+    if target.kind == "struct":
+        own, children = by_name(stored), by_name(target).items()
+        fields = [_conform(own[key], child) if key in own else absent(child) for key, child in children]
+        if own and own.keys().isdisjoint(by_name(target)):
+            fields[0] = _for_levels_only(stored, fields[0])
+        return tuple(fields)
+    ours, wanted = stored.children[0], target.children[0]
+    if target.kind == "map":
+        entry = ours.with_children(tuple(map(_conform, *map_parts(ours, wanted))))
+        return (replace(entry, name=wanted.name),)
+    return (_conform(ours, wanted),)
+
+
+def _for_levels_only(struct: DataType, wanted: Field) -> Field:
+    """A struct none of whose fields is wanted still needs a leaf, to tell where it is null."""
+    fields = list(struct.children)
+    for field in fields:
+        if field.column:
+            column = replace(field.column, stored_type=types.NULL, logical_type=types.NULL, julian_zone=None)
+            return replace(wanted, definition_level=field.definition_level, column=column)
+        fields += field.type.children if field.type.kind == "struct" else ()
+    raise UnsupportedFeatureError("the schema names no field of a struct that holds only lists; keep one")

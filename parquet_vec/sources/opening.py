@@ -1,0 +1,93 @@
+"""Reads footers: of one file, or of those that a read needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from parquet_vec.column.parts import File
+from parquet_vec.errors import Limits
+from parquet_vec.format.footer import Footer, read_footer
+from parquet_vec.options import ReadOptions
+from parquet_vec.sources.listing import Listing
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.source import BufferSource, Reader, Source
+
+FOOTERS_IN_FLIGHT = 32
+_REMOTE_TAIL = 512 << 10
+_SMALL_FILE = 64 << 10
+_MOST_BYTES_HELD = 16 << 20
+
+
+def open_file(
+    source: Source,
+    reader: Reader,
+    limits: Limits,
+    stats: ReadStats,
+    is_for_reading: bool = False,
+    whole: int = 0,
+    like: Footer | None = None,
+) -> File:
+    """Read a footer. A file of at most `whole` bytes is read whole, and kept."""
+    size, tail = source.size, b""
+    if size and (source.is_remote or size <= whole):
+        start = _tail_start(source) if source.is_remote else 0
+        tail = reader.read(start, size - start, stats)
+
+    def read(offset: int, length: int) -> bytes:
+        missing = size - len(tail) - offset
+        if missing <= 0:
+            return tail[-missing : length - missing]
+        return reader.read(offset, min(missing, length), stats) + tail[: max(length - missing, 0)]
+
+    footer = read_footer(source.name, size, read, limits, is_for_reading, like)
+    reader.check_unchanged()
+    is_held = len(tail) == size <= whole
+    return File(source, footer, BufferSource(tail, source.name, counts_reads=False) if is_held else source)
+
+
+def _tail_start(source: Source) -> int:
+    return max(source.size - _REMOTE_TAIL, 0)
+
+
+class Opener:
+    """Opens each file of one read once. A small file's bytes come with its footer, and are held."""
+
+    def __init__(
+        self, listing: Listing, options: ReadOptions, stats: ReadStats, is_for_reading: bool
+    ) -> None:
+        self._options, self._stats, self._is_for_reading = options, stats, is_for_reading
+        self._kept = listing.opened if options.limits == listing.options.limits else {}
+        self._small_file = _SMALL_FILE if len(listing.found) > 1 else 0
+        self._latest: Footer | None = None
+        self._held_bytes = 0
+        self.files: dict[Source, File] = {}
+        """Those that have been opened, even if a later one has failed."""
+
+    def open(self, sources: Sequence[Source]) -> list[File]:
+        """The files. One whose footer the listing has kept raises if it has changed."""
+        files, kept = self.files, self._kept
+        for first in range(0, len(sources), FOOTERS_IN_FLIGHT):
+            wave = [source for source in sources[first : first + FOOTERS_IN_FLIGHT] if source not in files]
+            remote = [(source, source.open()) for source in wave if source.is_remote and source not in kept]
+            tails = [reader.prefetch([(_tail_start(own), own.size)], self._stats) for own, reader in remote]
+            for source in wave:
+                if known := kept.get(source):
+                    source.open().check_unchanged()
+                files[source] = known or self._read(source)
+            del tails
+        return [files[source] for source in sources]
+
+    def _read(self, source: Source) -> File:
+        whole = _REMOTE_TAIL if source.is_remote else self._small_file
+        whole = 0 if self._held_bytes > _MOST_BYTES_HELD else whole
+        limits, stats = self._options.limits, self._stats
+        file = open_file(source, source.open(), limits, stats, self._is_for_reading, whole, self._latest)
+        self._latest, self._kept[source] = file.footer, File(source, file.footer, source)
+        self._held_bytes += source.size if file.pages is not source else 0
+        return file
+
+    def release(self, sources: Iterable[Source]) -> None:
+        """Let go of the bytes of files that the read is done with."""
+        for source in sources:
+            if (file := self.files.pop(source, None)) and file.pages is not source:
+                self._held_bytes -= source.size
