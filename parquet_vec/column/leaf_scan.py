@@ -43,6 +43,7 @@ class LeafScan:
         """All the spans, while nothing calls for a queue."""
         self._queue: SpanQueue | None = None
         self._failures: dict[int, Failure] = {}
+        self._has_failed = bytearray(len(columns))
         self.error: Failure | None = None
         """Why `fill` fell short."""
 
@@ -90,17 +91,9 @@ class LeafScan:
         return self._leaves.take(rows)
 
     def _next_spans(self, queue: SpanQueue, rows: int, doubles: bool) -> np.ndarray:
-        table, missing = self._leaves.table, rows - self._leaves.ready_rows()
-        missing[list(self._failures)] = 0
-        if missing.max() <= 0:
-            return Span.empty(0)
-        # The rows in a list's pages are only a guess, and falling short costs a copy of those before.
-        repeats = table[:, Leaf.max_repetition] > 0
-        missing += (repeats & (missing > 0)) * ((missing >> 4) + 1)
-        held = table[:, Leaf.entries] - table[:, Leaf.taken_entries]
         # There is no telling how many of a list's entries are wanted, so room is made for some at a time.
-        most = np.where(repeats, np.maximum(held, _ENTRIES_PER_STEP), 1 << 60) if self._is_selective else None
-        return queue.pop(missing, held * repeats if doubles else None, most)
+        step_entries = _ENTRIES_PER_STEP if self._is_selective else 0
+        return queue.pop(self._leaves.table, self._has_failed, rows, doubles, step_entries)
 
     def _decode(self, spans: np.ndarray) -> None:
         leaves, workspace = self._leaves, self._workers.workspace
@@ -122,17 +115,21 @@ class LeafScan:
         """Decode by halves some spans that there is no room for."""
         if len(spans) == 1:
             located = locate(error, spans[0], spans.item(Span.page), self._files, self._leaves)
-            self._failures[spans.item(Span.leaf)] = repeatable(located)
+            self._fail(spans.item(Span.leaf), repeatable(located))
             return
         for half in np.array_split(spans, 2):
             if len(sound := half[~np.isin(half[:, Span.leaf], list(self._failures))]):
                 self._decode(sound)
 
+    def _fail(self, leaf: int, failure: Failure) -> None:
+        self._failures[leaf], self._has_failed[leaf] = failure, True
+
     def _try(self, spans: np.ndarray, work: int, numbers: Sequence[int]) -> Failure | None:
         """Decode spans of these leaves, or else leave no trace of them."""
         restore = self._leaves.checkpoint(numbers)
         try:
-            run_tasks(spans, work, STREAM_TASK, self._files, self._leaves, self._workers)
+            usual = min(max(work // 6, STREAM_TASK), TABLE_TASK)
+            run_tasks(spans, work, usual, self._files, self._leaves, self._workers)
         except ParquetError as error:
             restore()
             return repeatable(error)
@@ -148,6 +145,6 @@ class LeafScan:
             if leaf in self._failures:
                 return
             if span[row, Span.status]:
-                self._failures[leaf] = repeatable(span_error(span[row], self._files, self._leaves, workspace))
+                self._fail(leaf, repeatable(span_error(span[row], self._files, self._leaves, workspace)))
             elif failure := self._try(span[row : row + 1], 0, [leaf]):
-                self._failures[leaf] = failure
+                self._fail(leaf, failure)

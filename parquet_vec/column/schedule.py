@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,13 @@ from parquet_vec.column.task import Task, Turns
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.format.enums import Codec
-from parquet_vec.kernels.snappy_lanes import LANES
-from parquet_vec.kernels.spans import end_of_task
+from parquet_vec.kernels.schedule import end_tasks
 from parquet_vec.kernels.tables import Leaf, Span
 
 SMALLEST_TASK = 512 << 10
 """Work is measured in bytes that pass through the cache. Less than this is not worth another task."""
 TABLE_TASK, STREAM_TASK = 8 << 20, 2 << 20
-"""The usual work of a task. Its scratch is of that size, which would show in the memory of a stream."""
+"""The usual work of a task. Its scratch is of that size, so a stream with small blocks takes the second."""
 _LARGEST_TASK = 128 << 20
 _LARGE_SPAN = 64 << 10
 _SECONDS_BETWEEN_CHECKS = 0.01
@@ -62,7 +61,7 @@ def run_tasks(
             raise locate(error, largest, largest.item(Span.page), files, leaves) from None
 
     threads = workers.threads
-    if 2 * work <= 3 * _enough(work, usual, threads):
+    if 2 * work <= 3 * (SMALLEST_TASK if threads > 1 else usual):
         return run(spans, NO_TURNS, workers.workspace)
     tasks, turns = [], NO_TURNS
     for own, follows in _divide(spans, leaves.table, work, usual, threads):
@@ -70,11 +69,6 @@ def run_tasks(
             turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
         tasks.append(partial(run, own, turns))
     workers.run(tasks)
-
-
-def _enough(work_left: int, usual: int, threads: int) -> int:
-    """The work of the next task. The last ones are small, so that the threads end together."""
-    return max(min(work_left // (2 * threads), usual), SMALLEST_TASK) if threads > 1 else usual
 
 
 def _divide(
@@ -85,16 +79,14 @@ def _divide(
     Leaves with large spans come one by one, the heaviest first: their pages are alike, which suits Snappy's
     lanes. Small spans stay in file order, so that one read brings in many.
     """
-    is_large = leaves[:, Leaf.work] >= _LARGE_SPAN * np.maximum(leaves[:, Leaf.spans], 1)
-    first_small = int(leaves[is_large, Leaf.spans].sum())
-    if first_small:
-        ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
-        spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
-    first, own_leaves = 0, spans[:, Span.leaf]
-    while first < len(spans):
-        left = int(np.count_nonzero(own_leaves[first : first + LANES * threads] == own_leaves[first]))
-        fewest_spans = min(LANES, -(-left // threads)) if spans[first, Span.codec] == Codec.SNAPPY else 1
-        stop, done = end_of_task(spans, first, _enough(work, usual, threads), fewest_spans, _LARGEST_TASK)
-        follows = first > first_small or (first > 0 and own_leaves[first - 1] == own_leaves[first])
-        yield spans[first:stop], follows
-        first, work = stop, work - done
+    first_small = 0
+    if len(leaves) > 1:
+        is_large = leaves[:, Leaf.work] >= _LARGE_SPAN * np.maximum(leaves[:, Leaf.spans], 1)
+        if first_small := int(leaves[is_large, Leaf.spans].sum()):
+            ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
+            spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
+    stops = np.empty(len(spans), np.int64)
+    count = end_tasks(spans, work, SMALLEST_TASK, usual, _LARGEST_TASK, threads, stops)
+    for first, stop in pairwise([0, *stops[:count].tolist()]):
+        is_same_leaf = first > 0 and spans.item(first - 1, Span.leaf) == spans.item(first, Span.leaf)
+        yield spans[first:stop], first > first_small or is_same_leaf

@@ -6,13 +6,8 @@ from collections import deque
 
 import numpy as np
 
+from parquet_vec.kernels.schedule import Cursor, pop_spans
 from parquet_vec.kernels.tables import Span
-
-_HUGE = 1 << 40  # counts from a file are cut down to this, so that their sums cannot overflow
-
-
-def _running(counts: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.minimum(counts, _HUGE).cumsum()])
 
 
 class SpanQueue:
@@ -23,14 +18,14 @@ class SpanQueue:
         self._added: list[np.ndarray] = []
         self._bitmaps: deque[tuple[int, object]] = deque()
         """The last part of each lot, and what its selections point into. A list's spans outlast its rows."""
-        self._start(Span.empty(0))
+        self._spans, self._cursors = Span.empty(0), Cursor.zeros(leaves)
+        self._by_leaf, self._is_waiting = np.empty(0, np.int64), np.empty(0, np.bool_)
 
     def _start(self, spans: np.ndarray) -> None:
         self._spans, self._by_leaf = spans, spans[:, Span.leaf].argsort(kind="stable")
         bounds = spans[self._by_leaf, Span.leaf].searchsorted(self._leaves)
-        self._next, self._stop = bounds[:-1], bounds[1:]
-        self._rows = _running(spans[self._by_leaf, Span.wanted])
-        self._entries = _running((spans[:, Span.entry_stop] - spans[:, Span.entry])[self._by_leaf])
+        self._cursors[:, Cursor.next], self._cursors[:, Cursor.stop] = bounds[:-1], bounds[1:]
+        self._is_waiting = np.ones(len(spans), np.bool_)
         while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.part):
             self._bitmaps.popleft()
 
@@ -41,22 +36,18 @@ class SpanQueue:
             self._bitmaps.append((spans.item(-1, Span.part), bitmaps))
 
     def pop(
-        self, rows: np.ndarray, fewest_entries: np.ndarray | None, most_entries: np.ndarray | None
+        self, leaves: np.ndarray, failed: bytearray, rows: int, doubles: bool, step_entries: int
     ) -> np.ndarray:
-        """For each leaf that lacks rows, the next spans with so many, within any bounds on their entries."""
+        """The spans that `pop_spans` chooses, in the order in which they came."""
         if self._added:
-            self._start(np.concatenate([self._leave(self._stop), *self._added]))
+            self._start(np.concatenate([self._spans[self._is_waiting], *self._added]))
             self._added = []
-        stop = self._rows.searchsorted(self._rows[self._next] + rows)
-        for bound, entries in ((np.maximum, fewest_entries), (np.minimum, most_entries)):
-            if entries is not None:
-                stop = bound(stop, self._entries.searchsorted(self._entries[self._next] + entries))
-        return self._leave(np.where(rows > 0, np.minimum(stop, self._stop), self._next))
-
-    def _leave(self, stop: np.ndarray) -> np.ndarray:
-        """Take each leaf's spans up to a position, in the order in which they came."""
-        counts = stop - self._next
-        ends = counts.cumsum()
-        places = np.arange(ends[-1]) + np.repeat(stop - ends, counts)
-        self._next = stop
-        return self._spans.take(np.sort(self._by_leaf[places]), axis=0)
+        popped = np.empty_like(self._by_leaf)
+        count = pop_spans(
+            self._spans, self._by_leaf, self._cursors, leaves, failed, rows, doubles, step_entries, popped
+        )
+        if not count:
+            return self._spans[:0]
+        (popped := popped[:count]).sort()
+        self._is_waiting[popped] = False
+        return self._spans.take(popped, axis=0)

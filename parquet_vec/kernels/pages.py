@@ -5,7 +5,7 @@ from __future__ import annotations
 from parquet_vec.kernels.compute.views import origin_of
 from parquet_vec.kernels.headers import DATA_PAGE
 from parquet_vec.kernels.runtime.faults import BAD_LEVEL_ENCODING, BAD_LEVELS_LENGTH, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     bit_length,
     choose,
@@ -119,7 +119,7 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
     return needs | HAS_SHARED_DICTIONARY * (shared > 0), codecs, bodies, levels, stage
 
 
-@kernel
+@brief_kernel
 def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input) -> None:
     """Turn those offsets into addresses."""
     for page in pages:
@@ -133,7 +133,7 @@ def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input
         page.origin, page.buffer = origin_of(page.body, 0), choose(page.is_private, page.body, 0)
 
 
-@kernel
+@brief_kernel
 def next_room(pages: Rows[Page], first: int) -> tuple[int, ...]:
     """The next pages, from `first` on, that share a room: their start and stop, and its size."""
     while first < pages.size and pages[first].room == 0:
@@ -151,7 +151,7 @@ def next_room(pages: Rows[Page], first: int) -> tuple[int, ...]:
     return first, stop, size
 
 
-@kernel
+@brief_kernel
 def fill_room(pages: Rows[Page], first: int, stop: int, room: Output, index: int) -> None:
     """Give those pages their places in the buffer of that index."""
     position = room.start

@@ -7,7 +7,7 @@ from parquet_vec.kernels.compute.spread import spread
 from parquet_vec.kernels.compute.views import any_outside
 from parquet_vec.kernels.pages import bitmap_bytes, positions_bytes
 from parquet_vec.kernels.runtime.faults import TOO_MANY_VALUES, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, least, load_u8
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import KEYS, NO_DECODER, Leaf, Page, dense_of, report
@@ -16,7 +16,7 @@ _HUGE = 1 << 60
 _ALIGNMENT = 64
 
 
-@kernel
+@brief_kernel
 def lay_out(leaves: Rows[Leaf], first: int, most: int, block: Output) -> tuple[int, int]:
     """Place the values and validity of some leaves, from `first` on, in a block; None only measures it.
 
@@ -125,7 +125,7 @@ def next_staged(pages: Rows[Page], leaves: Rows[Leaf], first: int, stage: Input)
     return first, stop, leaf, choose(start, start - stage.start, 0), count
 
 
-@kernel
+@brief_kernel
 def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
     """Point those pages to what their values have become. None makes each dictionary its own keys."""
     position = values.start
@@ -134,7 +134,7 @@ def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
             page.decoded, position = choose(values.start, position, 0), position + page.kept * width
 
 
-@kernel
+@brief_kernel
 def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     """Give each page of keys the dictionary of its chunk, which an earlier task may have left."""
     for page in pages:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from parquet_vec.kernels.compute.bitmap import count_bits
 from parquet_vec.kernels.headers import Extent
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
-from parquet_vec.kernels.runtime.jit import helper, kernel
+from parquet_vec.kernels.runtime.jit import brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
@@ -93,7 +93,7 @@ def _wanted_rows(whole: Span, extent: Extent, is_flat: int) -> int:
     return count_bits(0, whole.selection + row, stop - row) if whole.selection else stop - row
 
 
-@kernel
+@brief_kernel
 def cut_span(
     given: Rows[Span], leaves: Rows[Leaf], extents: Rows[Extent], most_memory: int, spans: Rows[Span]
 ) -> int:
@@ -127,7 +127,7 @@ def cut_span(
     return count
 
 
-@kernel
+@brief_kernel
 def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
     """Add up for each leaf what the spans need. Return their work, and the first one with a fault or -1."""
     for leaf in leaves:
@@ -146,16 +146,7 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
     return work, faulty
 
 
-@kernel
-def end_of_task(spans: Rows[Span], first: int, enough: int, fewest_spans: int, most: int) -> tuple[int, int]:
-    """The end and the work of the task that starts at `first`: `enough` in enough spans, or the `most`."""
-    stop, work = first, 0
-    while stop < spans.size and work < choose(stop - first < fewest_spans, most, enough):
-        stop, work = stop + 1, work + spans[stop].work
-    return stop, work
-
-
-@kernel
+@brief_kernel
 def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[Range]) -> tuple[int, int, int]:
     """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
     count = size = leaf = 0

@@ -52,12 +52,14 @@ def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
     """The parts of a stream, filtered a few at a time."""
     left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
     row_filter = RowFilter(plan, workers) if plan.filter else None
+    # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
+    size = _WAVE_BYTES if row_filter or left.remote_files is not None else 4 * _WAVE_BYTES
     while len(left):
         table = left.table[:_MOST_PARTS_IN_WAVE]
         sizes = np.maximum(
-            table[:, Part.byte_size], np.minimum(table[:, Part.rows], _WAVE_BYTES) * _LEAST_BYTES_OF_ROW
+            table[:, Part.byte_size], np.minimum(table[:, Part.rows], size) * _LEAST_BYTES_OF_ROW
         )
-        count = int(np.minimum(sizes, _WAVE_BYTES).cumsum().searchsorted(_WAVE_BYTES)) + 1
+        count = int(np.minimum(sizes, size).cumsum().searchsorted(size)) + 1
         count = max(min(count, len(table)), workers.threads if row_filter else 1)
         whole, left = left[:count], left[count:]
         parts, end = plan.wanted_among(whole, workspace), _end_of(whole)
@@ -165,7 +167,15 @@ class FileOrderBlocks:
                 self._sifted_bytes = 0
             if not self._queue_wave():
                 break
-        return min(self._wanted(batch_size), self._waiting)
+        rows = min(self._wanted(batch_size), self._waiting)
+        return self._up_to_end_of_part(rows, batch_size) if rows and self._mode == "stable" else rows
+
+    def _up_to_end_of_part(self, rows: int, batch_size: int) -> int:
+        """Small chunks are decoded whole, and the rows that a block leaves of them have to be copied."""
+        stop = self._taken_rows + rows
+        ends = next(ends for ends in self._queued if ends[-1] >= stop)
+        most = ends.item(ends.searchsorted(stop)) - self._taken_rows
+        return max(most - most % batch_size, rows) if 2 * most <= 3 * rows else rows
 
     @property
     def _waiting(self) -> int:

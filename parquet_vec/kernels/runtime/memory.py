@@ -137,6 +137,12 @@ def least(builder: Any, one: Any, other: Any) -> Any:
 
 
 @primitive("int")
+def greatest(builder: Any, one: Any, other: Any) -> Any:
+    """As `max`."""
+    return call(builder, "llvm.smax.i64", WORD, one, other)
+
+
+@primitive("int")
 def choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """One of two words, without a branch."""
     chosen = builder.select(builder.icmp_unsigned("!=", condition, WORD(0)), if_true, if_false)
