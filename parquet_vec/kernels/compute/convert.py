@@ -43,9 +43,9 @@ _LARGEST = (1 << 63) - 1
 def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target: int) -> None:
     """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
     mask, sign = low_bits(-1, bits), is_signed << bits - 1
-    for index in range(count >> 2):
+    for index in range(count >> 3):
         store_register(target, index, (load_lanes(values, index) & mask ^ sign) - sign)
-    for index in range(count & ~3, count):
+    for index in range(count & ~7, count):
         store_i32(target, index, (load_u32(values, index) & mask ^ sign) - sign)
 
 

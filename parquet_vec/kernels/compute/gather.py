@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.runtime.jit import Input, Output, U32x4, helper, kernel
+from parquet_vec.kernels.runtime.gatherer import gatherer
+from parquet_vec.kernels.runtime.jit import Input, Output, U32x8, helper, kernel
 from parquet_vec.kernels.runtime.memory import copy_bytes, load_u32
-from parquet_vec.kernels.runtime.simd import gatherer, load_lanes
+from parquet_vec.kernels.runtime.simd import load_lanes
 
 _eight_of_1, _eight_of_4, _eight_of_8, _eight_of_16 = map(gatherer, (1, 4, 8, 16))
 
@@ -16,16 +17,16 @@ def is_common_width(width: int) -> int:
 
 
 @helper
-def gather_eight(table: int, width: int, first: U32x4, second: U32x4, target: int) -> None:
+def gather_eight(table: int, width: int, keys: U32x8, target: int) -> None:
     """Write the entries of eight checked keys."""
     if width == 4:
-        _eight_of_4(table, first, second, target)
+        _eight_of_4(table, keys, target)
     elif width == 8:
-        _eight_of_8(table, first, second, target)
+        _eight_of_8(table, keys, target)
     elif width == 16:
-        _eight_of_16(table, first, second, target)
+        _eight_of_16(table, keys, target)
     else:
-        _eight_of_1(table, first, second, target)
+        _eight_of_1(table, keys, target)
 
 
 @helper
@@ -36,8 +37,7 @@ def gather(table: int, width: int, keys: int, count: int, target: int) -> None:
     """
     groups = count >> 3 if is_common_width(width) else 0
     for group in range(groups):
-        first, second = load_lanes(keys, 2 * group), load_lanes(keys, 2 * group + 1)
-        gather_eight(table, width, first, second, target + 8 * width * group)
+        gather_eight(table, width, load_lanes(keys, group), target + 8 * width * group)
     for index in range(8 * groups, count):
         copy_bytes(target + width * index, table + width * load_u32(keys, index), width)
 

@@ -48,8 +48,7 @@ def _list_ones(word: int, first: int, table: int, positions: int) -> None:
         return
     for shift in range(0, STEP, 8):
         byte = word >> shift & 0xFF
-        store_register(positions, 0, load_lanes(table, 2 * byte) + (first + shift))
-        store_register(positions, 1, load_lanes(table, 2 * byte + 1) + (first + shift))
+        store_register(positions, 0, load_lanes(table, byte) + (first + shift))
         positions += 4 * load_u8(table + 32 * 256, byte)
 
 

@@ -1,15 +1,19 @@
-"""UTF-8 validation, sixteen bytes at a time, by Keiser and Lemire's method of three table look-ups."""
+"""UTF-8 validation, a register at a time, by Keiser and Lemire's method of three table look-ups."""
 
 from __future__ import annotations
 
-from parquet_vec.kernels.runtime.jit import U8x16, helper
-from parquet_vec.kernels.runtime.memory import constant_table
+from parquet_vec.kernels.runtime.jit import U8xN, helper
+from parquet_vec.kernels.runtime.memory import constant_table, divide_unsigned
 from parquet_vec.kernels.runtime.simd import (
     bytes_before,
     greatest_lane,
+    has_high_bit,
     load_bytes,
+    load_widest,
     repeat_byte,
+    repeat_to_widest,
     shuffle_bytes,
+    widest_size,
 )
 
 _ANY, _ASCII, _TRAILING, _LEADING = "0123456789ABCDEF", "01234567", "89AB", "CDEF"
@@ -26,6 +30,8 @@ _FORBIDDEN_PAIRS = [
     (_TRAILING, _ANY, _TRAILING),  # right in, and only in, the third and fourth byte of a sequence
 ]
 _BLOCK = 128
+OVERREAD = 32
+"""How far past its end `is_utf8` may load."""
 _one_before, _two_before, _three_before = map(bytes_before, (1, 2, 3))
 
 
@@ -41,11 +47,11 @@ def _rules() -> bytes:
 
 @constant_table
 def _ones_then_zeros() -> bytes:
-    return b"\xff" * 16 + bytes(16)
+    return b"\xff" * OVERREAD + bytes(OVERREAD)
 
 
 @helper
-def _broken_rules(previous: U8x16, current: U8x16, first: U8x16, second: U8x16, third: U8x16) -> U8x16:
+def _broken_rules(previous: U8xN, current: U8xN, first: U8xN, second: U8xN, third: U8xN) -> U8xN:
     """Zero at each byte of `current` that may follow those before it, by the tables of the three nibbles."""
     before = _one_before(previous, current)
     pairs = (
@@ -60,23 +66,24 @@ def _broken_rules(previous: U8x16, current: U8x16, first: U8x16, second: U8x16, 
 @helper
 def is_utf8(position: int, end: int) -> int:
     """Whether the padded bytes from `position` to `end` are UTF-8."""
-    rules = _rules()
-    first, second, third = load_bytes(rules, 0), load_bytes(rules, 1), load_bytes(rules, 2)
-    previous = broken = repeat_byte(0)
+    rules, size = _rules(), widest_size()
+    first, second = repeat_to_widest(load_bytes(rules, 0)), repeat_to_widest(load_bytes(rules, 1))
+    third = repeat_to_widest(load_bytes(rules, 2))
+    previous = broken = repeat_to_widest(repeat_byte(0))
     while position + _BLOCK <= end:
         # Most text is mostly ASCII. The bytes before a block count too, since they may leave a sequence open.
         merged = previous
-        for register in range(_BLOCK // 16):
-            merged = merged | load_bytes(position, register)
-        if greatest_lane(merged) >= 0x80:
-            for register in range(_BLOCK // 16):
-                current = load_bytes(position, register)
+        for register in range(divide_unsigned(_BLOCK, size)):
+            merged = merged | load_widest(position, register)
+        if has_high_bit(merged):
+            for register in range(divide_unsigned(_BLOCK, size)):
+                current = load_widest(position, register)
                 broken, previous = broken | _broken_rules(previous, current, first, second, third), current
         position += _BLOCK
-    while position + 16 <= end:
-        current = load_bytes(position)
+    while position + size <= end:
+        current = load_widest(position)
         broken = broken | _broken_rules(previous, current, first, second, third)
-        previous, position = current, position + 16
+        previous, position = current, position + size
     # The zeros after the end show a sequence that is cut short.
-    last = load_bytes(position) & load_bytes(_ones_then_zeros() + 16 - (end - position))
+    last = load_widest(position) & load_widest(_ones_then_zeros() + OVERREAD - (end - position))
     return 0 if greatest_lane(broken | _broken_rules(previous, last, first, second, third)) else 1

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import struct
 
-from parquet_vec.kernels.runtime.jit import Plan, U32x4, helper
+from parquet_vec.kernels.runtime.jit import Plan, U32x8, helper
 from parquet_vec.kernels.runtime.memory import constant_table, load_i64, low_bits, shift_right_unsigned
-from parquet_vec.kernels.runtime.simd import as_lanes, load_bytes, load_lanes, shuffle_bytes
+from parquet_vec.kernels.runtime.simd import bit_fields, load_bytes, load_lanes, shuffle_into_lanes
 
 
 @helper
@@ -17,13 +17,12 @@ def fits_lanes(width: int) -> int:
 
 @constant_table
 def _plans() -> bytes:
-    """For each width and each half of a group: the four bytes that hold each value, and its shift."""
+    """For each width: the four bytes that hold each value, within its half of a group; then the shifts."""
     plans = b""
     for width in range(33):
-        for first_bit in (0, 4 * width % 8):
-            starts = [first_bit + lane * width for lane in range(4)]
-            plans += bytes(start // 8 + byte for start in starts for byte in range(4))
-            plans += struct.pack("<4I", *(start % 8 for start in starts))
+        starts = [first_bit + lane * width for first_bit in (0, 4 * width % 8) for lane in range(4)]
+        plans += bytes(start // 8 + byte for start in starts for byte in range(4))
+        plans += struct.pack("<8I", *(start % 8 for start in starts))
     return plans
 
 
@@ -31,16 +30,15 @@ def _plans() -> bytes:
 def group_plan(width: int) -> Plan:
     """What `unpack_group` needs for a width of up to 32; fetch it outside the loop."""
     plan = _plans() + 64 * width
-    return load_bytes(plan, 0), load_lanes(plan, 1), load_bytes(plan, 2), load_lanes(plan, 3)
+    return load_lanes(plan, 0), load_lanes(plan, 1)
 
 
 @helper
-def unpack_group(source: int, width: int, plan: Plan) -> tuple[U32x4, U32x4]:
+def unpack_group(source: int, width: int, plan: Plan) -> U32x8:
     """The eight values at `source`."""
-    first_bytes, first_shifts, second_bytes, second_shifts = plan
-    first = as_lanes(shuffle_bytes(load_bytes(source), first_bytes)) >> first_shifts
-    second = as_lanes(shuffle_bytes(load_bytes(source + (width >> 1)), second_bytes)) >> second_shifts
-    return first & low_bits(-1, width), second & low_bits(-1, width)
+    indices, shifts = plan
+    lanes = shuffle_into_lanes(load_bytes(source), load_bytes(source + (width >> 1)), indices)
+    return bit_fields(lanes, shifts, width)
 
 
 @helper

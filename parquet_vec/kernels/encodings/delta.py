@@ -20,8 +20,8 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import (
     greatest_lane,
+    plus_last_lane,
     repeat_lane,
-    repeat_last_lane,
     running_sums,
     store_register,
 )
@@ -42,12 +42,9 @@ def _sum_groups_of_int32(
 ) -> int:
     previous = repeat_lane(value)
     for group in range(groups):
-        first, second = unpack_group(source + group * bits, bits, plan)
-        first, second = running_sums(first + base), running_sums(second + base)
-        second = second + repeat_last_lane(first)
-        store_register(target, 2 * group, first + previous)
-        store_register(target, 2 * group + 1, second + previous)
-        previous = previous + repeat_last_lane(second)
+        sums = running_sums(unpack_group(source + group * bits, bits, plan) + base)
+        store_register(target, group, sums + previous)
+        previous = plus_last_lane(previous, sums)
     return greatest_lane(previous)
 
 

@@ -117,9 +117,9 @@ def _write_bytes(position: int, end: int, width: int, bound: int, count: int, ta
                 if width == 1:  # so the bound is 1, and nothing can pass it
                     store_i64(target, group, load_i64(as_bytes, load_u8(data, group)))
                 else:
-                    first, second = unpack_group(data + group * width, width, plan)
-                    greatest = greater_lanes(greatest, greater_lanes(first, second))
-                    store_i64(target, group, low_bytes(first, second))
+                    levels = unpack_group(data + group * width, width, plan)
+                    greatest = greater_lanes(greatest, levels)
+                    store_i64(target, group, low_bytes(levels))
             for index in range(length & ~7, length):
                 greatest = greater_lanes(greatest, repeat_lane(read_bits(data, index * width, width)))
                 store_u8(target, index, read_bits(data, index * width, width))
@@ -176,13 +176,12 @@ def _gather_groups(
     """
     last, greatest = repeat_lane(size - 1), repeat_lane(0)
     for _ in range(groups):
-        first, second = unpack_group(data, bits, plan)
-        greatest = greater_lanes(greatest, greater_lanes(first, second))
+        keys = unpack_group(data, bits, plan)
+        greatest = greater_lanes(greatest, keys)
         if table:
-            gather_eight(table, width, lesser_lanes(first, last), lesser_lanes(second, last), target)
+            gather_eight(table, width, lesser_lanes(keys, last), target)
         else:
-            store_register(target, 0, first)
-            store_register(target, 1, second)
+            store_register(target, 0, keys)
         data, target = data + bits, target + 8 * width
     return greatest_lane(greatest)
 

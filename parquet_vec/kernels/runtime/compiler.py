@@ -41,18 +41,15 @@ class BufferType(types.Type):
 
 
 class RegisterType(types.Type):
-    """A SIMD register of unsigned lanes."""
-
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
-        super().__init__(f"U{bits}x{128 // bits}")
+    """A SIMD register of unsigned lanes, by the name of its annotation."""
 
 
 _TYPES = {
     "int": types.int64,
     "None": types.none,
-    "Plan": types.Tuple([RegisterType(8), RegisterType(32)] * 2),
-    **{type.name: type for type in (BufferType(False), BufferType(True), RegisterType(8), RegisterType(32))},
+    "Plan": types.UniTuple(RegisterType("U32x8"), 2),
+    **{type.name: type for type in (BufferType(False), BufferType(True))},
+    **{name: RegisterType(name) for name in ("U8x16", "U8xN", "U32x8")},
 }
 
 
@@ -72,7 +69,7 @@ class _BufferModel(models.StructModel):
 @register_model(RegisterType)
 class _RegisterModel(models.PrimitiveModel):
     def __init__(self, manager: Any, type: RegisterType) -> None:
-        super().__init__(manager, type, ir.VectorType(ir.IntType(type.bits), 128 // type.bits))
+        super().__init__(manager, type, simd.register_type(type.name))
 
 
 make_attribute_wrapper(BufferType, "start", "start")

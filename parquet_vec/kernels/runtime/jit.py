@@ -17,10 +17,12 @@ Output: TypeAlias = Any
 """As `Input`, but it must be writable."""
 U8x16: TypeAlias = Any
 """A SIMD register of sixteen bytes."""
-U32x4: TypeAlias = Any
-"""A SIMD register of four 32-bit lanes."""
+U8xN: TypeAlias = Any
+"""The widest register of bytes that the processor has: sixteen of them, or 32 with AVX2."""
+U32x8: TypeAlias = Any
+"""Eight 32-bit lanes: one register with AVX2, and otherwise two."""
 Plan: TypeAlias = Any
-"""The four registers that unpack one bit width."""
+"""The two sets of lanes that unpack one bit width."""
 
 
 class Kernel:

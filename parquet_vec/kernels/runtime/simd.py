@@ -12,21 +12,18 @@ from typing import Any
 from llvmlite import ir
 
 from parquet_vec.kernels.runtime.jit import primitive
-from parquet_vec.kernels.runtime.memory import BYTE, WORD, call, pointer
+from parquet_vec.kernels.runtime.memory import BYTE, WORD, call, least, low_bits, pointer
+from parquet_vec.kernels.runtime.target import has_feature, is_arm
 
 LANE = ir.IntType(32)
-BYTES, LANES = ir.VectorType(BYTE, 16), ir.VectorType(LANE, 4)
+BYTES, LANES = ir.VectorType(BYTE, 16), ir.VectorType(LANE, 8)
 
 
-def _target() -> tuple[str, str, str]:
-    """The triple, processor and features that Numba compiles for."""
-    from numba.core.registry import cpu_target
-
-    return cpu_target.target_context.codegen().magic_tuple()
-
-
-def _is_arm() -> bool:
-    return _target()[0].startswith(("aarch64", "arm64"))
+def register_type(name: str) -> Any:
+    """The IR type of an annotation."""
+    return {"U8x16": BYTES, "U32x8": LANES}.get(name) or ir.VectorType(
+        BYTE, 32 if has_feature("avx2") else 16
+    )
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
@@ -61,18 +58,25 @@ OPERATORS = {name: _lanewise(name) for name in ("and_", "or_", "xor", "add", "su
 OPERATORS |= {"rshift": _lanewise("lshr"), "ge": _at_least}
 
 load_bytes = primitive("U8x16")(lambda builder, *place: _load(builder, BYTES, *place))
-load_lanes = primitive("U32x4")(lambda builder, *place: _load(builder, LANES, *place))
+load_lanes = primitive("U32x8")(lambda builder, *place: _load(builder, LANES, *place))
+load_widest = primitive("U8xN")(lambda builder, *place: _load(builder, register_type("U8xN"), *place))
+widest_size = primitive("int")(lambda builder: WORD(register_type("U8xN").count))
 repeat_byte = primitive("U8x16")(lambda builder, value: _splat(builder, value, BYTES))
-repeat_lane = primitive("U32x4")(lambda builder, value: _splat(builder, value, LANES))
+repeat_lane = primitive("U32x8")(lambda builder, value: _splat(builder, value, LANES))
 repeat_word = primitive("U8x16")(
     lambda builder, value: builder.bitcast(_splat(builder, value, ir.VectorType(WORD, 2)), BYTES)
 )
-as_lanes = primitive("U32x4")(lambda builder, register: builder.bitcast(register, LANES))
+
+
+@primitive("U8xN")
+def repeat_to_widest(builder: Any, register: Any) -> Any:
+    """Sixteen bytes, as often as the widest register holds them."""
+    return _pick(builder, register, register, range(register_type("U8xN").count))
 
 
 @primitive("None")
 def store_register(builder: Any, address: Any, index: Any, register: Any) -> None:
-    """Store 16 bytes."""
+    """Store a register, at an index in units of its size."""
     builder.store(register, pointer(builder, register.type, address, index), align=1)
 
 
@@ -111,16 +115,24 @@ def low_word(builder: Any, register: Any) -> Any:
 
 
 @primitive("int")
-def low_bytes(builder: Any, first: Any, second: Any) -> Any:
-    """The low byte of each of eight 32-bit lanes, as one word."""
-    halves = builder.bitcast(first, BYTES), builder.bitcast(second, BYTES)
-    return builder.bitcast(_pick(builder, *halves, range(0, 32, 4)), WORD)
+def low_bytes(builder: Any, lanes: Any) -> Any:
+    """The low byte of each lane, as one word."""
+    return builder.bitcast(builder.trunc(lanes, ir.VectorType(BYTE, 8)), WORD)
+
+
+@primitive("int")
+def has_high_bit(builder: Any, register: Any) -> Any:
+    """Whether any byte is 128 or more."""
+    if is_arm():
+        return builder.lshr(greatest_lane.function(builder, register), WORD(7))
+    signs = builder.icmp_signed("<", register, register.type(None))
+    return builder.zext(builder.bitcast(signs, ir.IntType(register.type.count)), WORD)
 
 
 @primitive("int")
 def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
     """A bit for each of 64 bytes, set where the byte is at least `bound`."""
-    if not _is_arm():
+    if not is_arm():
         block = _load(builder, ir.VectorType(BYTE, 64), address)
         return builder.bitcast(builder.icmp_unsigned(">=", block, _splat(builder, bound, block.type)), WORD)
     # NEON has no instruction that collects a bit from each lane, and LLVM's own way takes twice as long.
@@ -133,15 +145,21 @@ def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
     return builder.extract_element(builder.bitcast(sums[0], ir.VectorType(WORD, 2)), LANE(0))
 
 
-@primitive("U8x16")
+@primitive("same")
 def shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
     """Byte `i` is `table[indices[i]]`, or zero for an index of 128 or more. No index lies between.
 
-    LLVM has no portable form of this instruction, so the two common ones are named.
+    Each sixteen bytes of a wider register are shuffled on their own. LLVM has no portable form of this
+    instruction, so the common ones are named.
     """
-    if _is_arm():
+    if table.type.count == 32 and has_feature("avx2"):
+        return call(builder, "llvm.x86.avx2.pshuf.b", table.type, table, indices)
+    if table.type.count == 32:
+        pairs = zip(_halves(builder, table), _halves(builder, indices), strict=True)
+        return _pick(builder, *(shuffle_bytes.function(builder, *pair) for pair in pairs), range(32))
+    if is_arm():
         return call(builder, "llvm.aarch64.neon.tbl1.v16i8", BYTES, table, indices)
-    if "+ssse3" in _target()[2]:
+    if has_feature("ssse3"):
         return call(builder, "llvm.x86.ssse3.pshuf.b.128", BYTES, table, indices)
     result, within = BYTES(None), builder.and_(indices, BYTES([15] * 16))
     for lane in map(LANE, range(16)):
@@ -150,10 +168,42 @@ def shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
     return builder.select(builder.icmp_signed("<", indices, BYTES(None)), BYTES(None), result)
 
 
+def _halves(builder: Any, register: Any) -> list[Any]:
+    half = register.type.count // 2
+    return [_pick(builder, register, register, range(start, start + half)) for start in (0, half)]
+
+
+@primitive("U32x8")
+def shuffle_into_lanes(builder: Any, first: Any, second: Any, indices: Any) -> Any:
+    """Four lanes from the bytes of each of two registers. Each byte of `indices` is as in `shuffle_bytes`."""
+    table = _pick(builder, first, second, range(32))
+    return builder.bitcast(
+        shuffle_bytes.function(builder, table, builder.bitcast(indices, table.type)), LANES
+    )
+
+
+@primitive("U32x8")
+def bit_fields(builder: Any, lanes: Any, starts: Any, width: Any) -> Any:
+    """From each lane, the `width` bits that begin at its own start. They must lie within the lane."""
+    if is_arm() or has_feature("avx2"):
+        mask = _splat(builder, low_bits.function(builder, WORD(-1), width), LANES)
+        return builder.and_(builder.lshr(lanes, starts), mask)
+    # SSE shifts all lanes alike, so a multiplication first moves each field to the top of its lane.
+    spare = _splat(builder, builder.and_(builder.neg(width), WORD(31)), LANES)
+    ones = _splat(builder, least.function(builder, width, WORD(1)), LANES)
+    factors = builder.shl(ones, builder.and_(builder.sub(spare, starts), LANES([31] * 8)))
+    return builder.lshr(builder.mul(lanes, factors), spare)
+
+
 def bytes_before(distance: int) -> Any:
     """An operation on two consecutive registers: for each byte of the second, the one `distance` earlier."""
-    lanes = range(16 - distance, 32 - distance)
-    return primitive("U8x16")(lambda builder, first, second: _pick(builder, first, second, lanes))
+
+    def earlier(builder: Any, first: Any, second: Any) -> Any:
+        return _pick(
+            builder, first, second, range(first.type.count - distance, 2 * first.type.count - distance)
+        )
+
+    return primitive("same")(earlier)
 
 
 def interleaver(streams: int) -> Any:
@@ -172,30 +222,22 @@ def interleaver(streams: int) -> Any:
     return primitive("None")(interleave)
 
 
-def gatherer(width: int) -> Any:
-    """An operation that stores the eight table entries, of `width` bytes, that two registers of keys name."""
-    entry = BYTES if width == 16 else ir.IntType(8 * width)
-
-    def gather_eight(builder: Any, table: Any, first: Any, second: Any, target: Any) -> None:
-        halves = [builder.bitcast(keys, ir.VectorType(WORD, 2)) for keys in (first, second)]
-        pairs = [builder.extract_element(half, LANE(lane)) for half in halves for lane in range(2)]
-        keys = [
-            key
-            for pair in pairs
-            for key in (builder.and_(pair, WORD(0xFFFF_FFFF)), builder.lshr(pair, WORD(32)))
-        ]
-        # All loads come first: the compiler cannot move them past a store, and so could not pair the stores.
-        for lane, value in enumerate([_load(builder, entry, table, key) for key in keys]):
-            builder.store(value, pointer(builder, entry, target, WORD(lane)), align=1)
-
-    return primitive("None")(gather_eight)
-
-
-@primitive("U32x4")
+@primitive("U32x8")
 def running_sums(builder: Any, lanes: Any) -> Any:
-    """Each lane plus all those before it."""
-    lanes = builder.add(lanes, _pick(builder, LANES(None), lanes, range(3, 7)))
-    return builder.add(lanes, _pick(builder, LANES(None), lanes, range(2, 6)))
+    """Each lane plus all those before it. Only the last step goes from one half to the other."""
+    parts = [lanes] if has_feature("avx2") else _halves(builder, lanes)
+    for distance in (1, 2):
+        count = parts[0].type.count
+        order = [(count if lane % 4 >= distance else 4) + lane - distance for lane in range(count)]
+        parts = [builder.add(part, _pick(builder, part.type(None), part, order)) for part in parts]
+    lanes = _pick(builder, parts[0], parts[-1], range(8))
+    return builder.add(lanes, _pick(builder, lanes, LANES(None), (8, 8, 8, 8, 3, 3, 3, 3)))
 
 
-repeat_last_lane = primitive("U32x4")(lambda builder, lanes: _pick(builder, lanes, lanes, [3] * 4))
+@primitive("U32x8")
+def plus_last_lane(builder: Any, repeated: Any, lanes: Any) -> Any:
+    """To a number that is in every lane, add the last of other lanes."""
+    if has_feature("avx2"):  # its shuffle across halves is slow, so the next sum must not wait for one
+        return builder.add(repeated, _pick(builder, lanes, lanes, [7] * 8))
+    sums = builder.add(lanes, repeated)
+    return _pick(builder, sums, sums, [7] * 8)

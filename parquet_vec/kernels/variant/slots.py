@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.utf8 import is_utf8
+from parquet_vec.kernels.compute.utf8 import OVERREAD, is_utf8
 from parquet_vec.kernels.compute.views import MAX_INLINE, view_data
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import helper
@@ -41,16 +41,16 @@ from parquet_vec.kernels.variant.encoding import (
 SLOT_BYTES = 16
 FIRST_SCALE = 24
 """A decimal's tag is this plus its scale. An integer's is `INT64`, a boolean's `TRUE`, else the type."""
-_tail_space = stack_space(48)
+_tail_space = stack_space(2 * OVERREAD + 8)
 
 
 @helper
 def _is_text(start: int, end: int) -> int:
     """As `is_utf8`, for bytes without padding: the last few characters are checked in a copy."""
     cut = start
-    if end - start > 20:
-        cut = end - 16
-        while cut > end - 19 and load_u8(cut) & 0xC0 == 0x80:
+    if end - start > OVERREAD + 4:
+        cut = end - OVERREAD
+        while cut > end - OVERREAD - 3 and load_u8(cut) & 0xC0 == 0x80:
             cut -= 1
         if not is_utf8(start, cut):
             return 0
