@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import os
 import threading
 import time
 import weakref
@@ -20,6 +19,7 @@ from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
 from parquet_vec.system.finalizers import keeping_interrupts
+from parquet_vec.system.platform import at_fork
 from parquet_vec.table import Table
 from parquet_vec.vectors.combine import nulls
 
@@ -108,7 +108,7 @@ class _Pulled:
 
 _under_way: dict[int, weakref.ref[_Pulled]] = {}
 """No `WeakSet`, whose callback is Python and would swallow a Ctrl-C."""
-os.register_at_fork(after_in_child=_under_way.clear)
+at_fork(after_in_child=_under_way.clear)
 
 
 @atexit.register
