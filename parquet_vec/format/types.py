@@ -189,3 +189,9 @@ class Field:
     def with_children(self, children: tuple[Field, ...]) -> Field:
         """This nested field, with other children."""
         return self.with_type(self.type._replace(children=children))
+
+
+ENCODED_VARIANT = as_variant(
+    DataType("struct", children=(Field("metadata", BINARY, nullable=False), Field("value", BINARY)))
+)
+"""The type that holds any variant, however it is shredded."""

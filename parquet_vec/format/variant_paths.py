@@ -17,19 +17,17 @@ def _child(group: Field | None, name: str) -> Field | None:
 def variant_at(variant: Field, path: str) -> Field | None:
     """The field of the values at a path of keys. None if the path names a stored field, or has an index."""
     keys, metadata = tuple(path.split(".")), _child(variant, "metadata")
-    if keys[0] in _STORED or "[" in path or not all(keys) or not (metadata and metadata.column):
+    if keys[0] in _STORED or "[" in path or not all(keys) or not metadata:
         return None
     group = variant
     # The format says that an object's shredded field is nowhere else, so the groups above are not read.
     while keys and (inner := _child(_child(group, "typed_value"), keys[0])):
         group, keys = inner, keys[1:]
     encoded, typed = _child(group, "value") or Field("value", BINARY), _child(group, "typed_value")
-    if not (keys or typed or encoded.column) or encoded.type.kind != "binary":
+    if not (typed or _child(group, "value")) or encoded.type.kind != "binary":
         return None
-    children = (
-        replace(metadata, column=replace(metadata.column, variant_path=keys)),
-        replace(encoded, nullable=True),
-    )
+    column = metadata.column and replace(metadata.column, variant_path=keys)  # a user's schema has none
+    children = replace(metadata, column=column), replace(encoded, nullable=True)
     return variant.with_children((*children, typed) if typed and not keys else children)
 
 

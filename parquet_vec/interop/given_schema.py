@@ -44,6 +44,8 @@ def _given_type(name: str, given: Any) -> DataType:
         return absent(Field(name, given)).type
     if hasattr(given, "__arrow_c_schema__") and not isinstance(given, type):
         return _field(_imported(given), name).type
+    if isinstance(given, str) and given == "variant":
+        return types.ENCODED_VARIANT
     return named_type(given, printable(f'the column "{name}"'))
 
 

@@ -24,6 +24,8 @@ def _conform(stored: Field, target: Field) -> Field:
         # The leaf stays of the null type. It is read only for its levels, which shape what is around it.
         conformed = replace(stored, type=absent(target).type)
     elif not _is_of_shape(stored.type, target.type):
+        if stored.type.is_variant and target.type.is_variant:
+            raise ParquetError('it is not shredded here as the schema says; declare it as "variant"')
         raise ParquetError(f"it is {stored.type} here, which cannot be read as {target.type}")
     elif not target.type.is_nested:
         conformed = stored.with_type(target.type)

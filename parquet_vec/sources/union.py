@@ -13,7 +13,6 @@ from parquet_vec.format.types import DataType, Extension, Field
 
 _UNITS = ["s", "ms", "us", "ns"]
 _INTEGERS = {"int", "uint"}
-_ENCODED = Field("metadata", types.BINARY, nullable=False), Field("value", types.BINARY)
 
 
 class _ConflictError(Exception):
@@ -74,7 +73,10 @@ def _nested(left: DataType, right: DataType) -> DataType:
         raise _ConflictError(left, right)
     if left.is_variant:  # each file may be shredded in its own way, and then only encoded values suit all
         own = {child.name: child for child in left.children}
-        encoded = (replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in _ENCODED)
+        encoded = (
+            replace(own.get(f.name, f), type=f.type, nullable=f.nullable)
+            for f in types.ENCODED_VARIANT.children
+        )
         return left if left == right else left._replace(children=tuple(encoded))
     if left.kind == "struct":
         return left._replace(children=_struct_children(left, right))

@@ -89,3 +89,22 @@ def test_a_shredded_name_that_the_metadata_lacks_raises():
 def test_a_plain_struct_is_no_variant():
     with pytest.raises(pv.ParquetError, match="but variant in"):
         pv.read_table([FILES[0], write({"v": [{"value": b"x"}]})])
+
+
+def test_a_schema_may_ask_for_encoded_values():
+    events = pv.dataset(FILES[1], schema={"v": "variant"})
+    assert (
+        events.read()["v"].to_pylist()
+        == [v for (v,) in duckdb.sql("FROM events").fetchall()]
+        == [*VALUES, None]
+    )
+    with pytest.raises(pv.ParquetError, match='declare it as "variant"'):
+        pv.read_table(FILES, schema=pv.read_schema(FILES[0]))
+
+
+def test_a_path_is_read_from_a_dataset_and_under_a_schema():
+    for schema in (None, {"v": "variant"}, pv.read_schema(FILES), pv.read_table(FILES).to_arrow().schema):
+        events = pv.dataset(FILES, schema=schema)
+        for table in (events.read(columns=["v.a"]), events.head(15, columns=["v.a"])):
+            assert table[0].to_pylist() == [1, 2.5, None, None, None] * 3
+        assert joined(events.iter_batches(columns=["v.a"])) == [1, 2.5, None, None, None] * 3
