@@ -41,7 +41,8 @@ def _measure(case: Case, paths: list[Path], threads: int, seconds: float) -> Res
     if case.contenders is None:
         return Result(case.name, case.row, threads, peak_growth(*paths, threads), unit="B")
     entries = case.contenders(*paths, threads=threads, **case.options)
-    result = Result(case.name, case.row, threads, race(entries, seconds, case.rounds, case.warm_up))
+    scores = race(entries, seconds * (case.unit == "s"), case.rounds, case.warm_up)
+    result = Result(case.name, case.row, threads, scores, case.unit)
     is_whole = case.contenders is whole
     if threads == 1 and result.best(Role.RIVAL) and (is_whole or case.floor):
         result.floor = (case.floor or floor)(*paths)

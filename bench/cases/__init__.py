@@ -2,11 +2,22 @@
 
 from fnmatch import fnmatchcase
 
-from bench.cases import defaults, dictionaries, lazy_frames, selective, small, streams, variants, whole
+from bench.cases import (
+    defaults,
+    dictionaries,
+    lazy_frames,
+    partitions,
+    selective,
+    small,
+    streams,
+    variants,
+    whole,
+)
 from bench.cases.case import Case
 
 CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *selective.CASES, *streams.CASES]
 CASES += [*lazy_frames.CASES, *variants.CASES]
+CASES += partitions.CASES
 
 
 def select(patterns: list[str]) -> list[Case]:

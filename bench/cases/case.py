@@ -31,6 +31,8 @@ class Case:
     """Whether to measure the share of our read that holds the GIL. Whole reads need not say."""
     copies: bool = False
     """Whether the contenders change the files, and so are given copies."""
+    unit: str = "s"
+    """What the contenders' clocks count."""
 
     @property
     def suite(self) -> str:
