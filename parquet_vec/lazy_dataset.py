@@ -64,7 +64,8 @@ class Dataset:
         """The paths or URLs of all the files, in the order in which they are read."""
         if isinstance(self._contents, SplitSet):
             return [split.path for split in self._contents.splits]
-        return [found.source.name for found in self._contents.complete().found]
+        found = self._contents.complete().found
+        return list(map(found.name, range(len(found))))
 
     @cached_property
     def schema(self) -> Schema:
@@ -171,7 +172,7 @@ class Dataset:
             return f"<Dataset of {len(contents.splits):,} splits>"
         count = f"{'at least ' * bool(contents.unlisted)}{len(contents.found):,}"
         files = "files" if len(contents.found) > 1 else "file"
-        return f"<Dataset of {count} {files}, from {contents.found[0].source.name!r}>"
+        return f"<Dataset of {count} {files}, from {contents.found.name(0)!r}>"
 
 
 def dataset(source: Any, **options: Any) -> Dataset:

@@ -71,7 +71,7 @@ class FileChoice:
             sample is None or may_match[count:].any() or not self._has_settled_types(keys, key_filter, sample)
         ):
             self._listing = listing.complete()
-            return self._remaining(self._listing.keys or HiveKeys([{}] * len(self._listing.found)))
+            return self._remaining(self._listing.keys or HiveKeys([""] * len(self._listing.found)))
         self._ruling_keys, numbers = columns, np.flatnonzero(may_match).tolist()
         has_no_rows = not numbers or (numbers == guess and sample is not None and sample not in guess)
         return [sample or 0] if has_no_rows else numbers
@@ -84,13 +84,12 @@ class FileChoice:
         return all(name in footer.schema.names or keys.is_settled(name, saved.get(name)) for name in names)
 
     def _open(self, numbers: Iterable[int]) -> list[File]:
-        found = self._listing.found
-        return self._opener.open([found[number].source for number in numbers])
+        return self._opener.open(list(map(self._listing.found.source, numbers)))
 
     def _readable(self, listing: Listing) -> Iterator[tuple[int, File]]:
         """All the files, opened as they are asked for. One that has been ruled out need not be sound."""
-        sources, start = [each.source for each in listing.found], 0
-        while wave := sources[start : start + _wave_size(start)]:
+        numbers, start = range(len(listing.found)), 0
+        while wave := list(map(listing.found.source, numbers[start : start + _wave_size(start)])):
             with suppress(*_UNREADABLE):
                 self._opener.open(wave)
             for source in wave:
@@ -118,10 +117,10 @@ class FileChoice:
         try:
             self._open(numbers)
         except _UNREADABLE:
-            if self._listing.found[numbers[0]].source not in self._opener.files:
+            if self._listing.found.source(numbers[0]) not in self._opener.files:
                 raise
         for number in numbers:
-            if (file := self._opener.files.get(self._listing.found[number].source)) is None:
+            if (file := self._opener.files.get(self._listing.found.source(number))) is None:
                 break
             files[number] = file
         return files
@@ -133,7 +132,7 @@ class FileChoice:
     def file_set(self, numbers: Sequence[int]) -> FileSet:
         """Some of the chosen files."""
         listing, options = self._listing, self._options
-        reader = listing.found[numbers[0]].source.open() if len(numbers) == 1 else None
+        reader = listing.found.source(numbers[0]).open() if len(numbers) == 1 else None
         file_set = FileSet(self._open(numbers), reader)
         if len(numbers) < len(listing.found) or listing.unlisted:
             file_set.elsewhere, file_set.search_elsewhere = self._elsewhere, self._search

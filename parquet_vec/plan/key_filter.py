@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -19,8 +19,8 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
-from parquet_vec.sources.hive_paths import Keys
-from parquet_vec.sources.partitions import ABSENT, HiveKeys, KeyColumn, saved_types
+from parquet_vec.sources.hive_paths import ABSENT
+from parquet_vec.sources.partitions import HiveKeys, KeyColumn, saved_types
 
 _UNSUITED = (ParquetError, TypeError, ValueError)  # the plan says so, once it has all the files
 _WRITTEN_IN_FULL = {"int", "uint", "bool", "date", "string"}
@@ -43,9 +43,8 @@ class KeyFilter:
         self._filtered = None if None in names else names
         """None if there is an expression, which may be about any column."""
 
-    def keeps(self, directories: Sequence[Keys]) -> Sequence[bool]:
-        keys = HiveKeys(directories)
-        return self.verdicts(keys, self.columns(keys)).tolist()
+    def keeps(self, directories: HiveKeys) -> np.ndarray:
+        return self.verdicts(directories, self.columns(directories))
 
     def needs_all_values(self, key: str) -> bool:
         columns = self._options.columns

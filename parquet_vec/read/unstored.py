@@ -12,6 +12,7 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.plan.projection import Output
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import flat_vector, layout_of
 
 
 def unstored_rows(
@@ -26,10 +27,13 @@ def unstored_rows(
     workspace.allocate(total * 16)  # nothing in the file bounds these rows, so the limits must
     if output.key_values is None and not (encoder or (type.dictionary and output.vocabularies)):
         return combine.nulls(type, total)
-    if output.key_values is None:
+    keys: Any = output.key_values
+    if keys is not None and keys.type == type and not (layout_of(type).is_views or keys.null_count):
+        return flat_vector(type, keys.values[files].repeat(counts, axis=0))
+    if keys is None:
         values: Any = combine.nulls(type.as_values(), len(files))
     else:
-        values = combine.without_dropped_rows(output.key_values.take(files))
+        values = combine.without_dropped_rows(keys.take(files))
     values = cast(values, type.as_values())
     if type.dictionary:
         encoder = encoder or DictionaryEncoder(type, workspace, output.vocabularies.get(0), None)

@@ -8,16 +8,16 @@ import re
 from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import takewhile
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from parquet_vec.sources.hive_paths import Keys, hive_keys
+from parquet_vec.sources.found_files import FoundFiles, directory_of
+from parquet_vec.sources.hive_paths import PathKeys
 from parquet_vec.sources.walk import Sieve, Walk, each_of
 from parquet_vec.storage.file_objects import file_object_source
 from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
 from parquet_vec.storage.source import BufferSource, FileSource, Source
 from parquet_vec.storage.table_formats import refuse_tables
-from parquet_vec.system.platform import is_url, with_slashes
+from parquet_vec.system.platform import absolute, is_url, with_slashes
 
 if TYPE_CHECKING:
     from parquet_vec.storage.stores import Store
@@ -31,7 +31,7 @@ class Found(NamedTuple):
     """A file, and the decoded `key=value` directories between the root and it, in path order."""
 
     source: Source
-    keys: Keys
+    keys: dict[str, str | None]
 
 
 class _Match(NamedTuple):
@@ -39,8 +39,8 @@ class _Match(NamedTuple):
 
     folders: Folders
     root: str
-    files: list[Entry]
-    unlisted: Sequence[Keys] = ()
+    files: list[str]
+    unlisted: Sequence[str] = ()
 
 
 def materialized(source: Any) -> Any:
@@ -63,22 +63,27 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
 
     A list keeps its order; the files of a directory or glob are sorted by path.
     """
-    return find_some_files(source, filesystem, storage_options)[0]
+    found = find_some_files(source, filesystem, storage_options)
+    keys = PathKeys(found.directories)
+    return [Found(found.source(number), keys.of(number)) for number in range(len(found))]
 
 
 def find_some_files(
     source: Any, filesystem: Any, storage_options: Options, sieve: Sieve | None = None
-) -> tuple[list[Found], Sequence[Keys]]:
-    """As `find_files`; and the keys of the directories that the sieve has spared us from listing."""
+) -> FoundFiles:
+    """As `find_files`, but without listing the directories that the sieve rules out."""
+    found = FoundFiles()
     if _is_path(source):
         path = os.fsdecode(source)
         if filesystem is None and not storage_options and os.path.isfile(path):
-            return [Found(FileSource(path), {})], ()
-        listing = _list(*_Locator(filesystem, storage_options).locate(path), sieve)
-        return _with_keys(listing, len(listing.root)), listing.unlisted
+            return found.add_source(FileSource(path))
+        folders, root, files, found.unlisted = _list(
+            *_Locator(filesystem, storage_options).locate(path), sieve
+        )
+        return found.add_paths(folders, files, len(root))
     if isinstance(source, list | tuple):
-        return _find_each(source, _Locator(filesystem, storage_options)), ()
-    return [Found(_in_hand(source), {})], ()
+        return _find_each(source, _Locator(filesystem, storage_options))
+    return found.add_source(_in_hand(source))
 
 
 def single_file(source: Any, filesystem: Any = None, storage_options: Options = None) -> Source:
@@ -98,7 +103,7 @@ def single_file(source: Any, filesystem: Any = None, storage_options: Options = 
     if entry.is_directory:
         problem = "ParquetFile opens one file; read a directory with read_table or iter_batches"
         raise IsADirectoryError(errno.EISDIR, problem, folders.name_of(path))
-    return folders.source(entry)
+    return folders.source(path)
 
 
 def _is_path(source: Any) -> bool:
@@ -128,7 +133,7 @@ class _Locator:
         if not path:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
         if self._filesystem is None and not is_url(path):
-            return LocalFolders(), with_slashes(os.path.expanduser(path))
+            return _local(with_slashes(os.path.expanduser(path)))
         from parquet_vec.storage.locations import resolve
         from parquet_vec.storage.stores import store_for
 
@@ -136,7 +141,7 @@ class _Locator:
         if path.endswith("/") and _WILDCARD.search(within):
             within = _as_root(within)  # fsspec drops the slash
         if filesystem is None:
-            return LocalFolders(), within
+            return _local(within)
         if id(filesystem) not in self.remote:
             # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
             filesystem.invalidate_cache()
@@ -145,15 +150,23 @@ class _Locator:
         return folders, _as_root(within) if path.endswith("/") and folders.lists_trees else within
 
 
-def _find_each(sources: Sequence[Any], locator: _Locator) -> list[Found]:
+def _local(path: str) -> tuple[Folders, str]:
+    return LocalFolders("" if absolute(path) == path else absolute("")), path
+
+
+def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
     if not sources:
         raise FileNotFoundError("the list of files is empty")
     places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
     listings = each_of(lambda place: _list(*place), places, concurrently=bool(locator.remote))
     root_length = len(_common_root([listing.root for listing in listings]))
-    found, rest = [], iter(listings)
+    found, rest = FoundFiles(), iter(listings)
     for source in sources:
-        found += _with_keys(next(rest), root_length) if _is_path(source) else [Found(_in_hand(source), {})]
+        if _is_path(source):
+            folders, _, files, _ = next(rest)
+            found.add_paths(folders, files, root_length)
+        else:
+            found.add_source(_in_hand(source))
     return found
 
 
@@ -172,29 +185,23 @@ def _list(folders: Folders, path: str, sieve: Sieve | None = None) -> _Match:
     is_told = folders.lists_trees and path.endswith("/") and not is_pattern
     entry = Entry(path, True) if is_told else folders.entry(path)
     if entry is not None and not entry.is_directory:
-        return _Match(folders, _directory_of(path), [entry])
+        return _Match(folders, directory_of(path), [path])
     if entry is None and not is_pattern:
         raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
     root, segments = (_as_root(path), []) if entry else _split_pattern(folders, path)
     walk = Walk(folders, root, segments, sieve)
-    files = sorted(walk.files(), key=attrgetter("path")) if entry or folders.entry(root) else []
+    files = sorted(walk.files()) if entry or folders.entry(root) else []
     if not files:
         if is_told and folders.entry(path) is None:
             raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
         problem = "No data files in the directory" if entry else "No files match"
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
     refuse_tables(folders, root, files)
-    return _Match(folders, root, files, list(walk.unlisted.values()))
+    return _Match(folders, root, files, [directory[len(root) :] for directory in walk.unlisted])
 
 
 def _as_root(directory: str) -> str:
     return directory if directory.endswith("/") or not directory else directory + "/"
-
-
-def _directory_of(path: str) -> str:
-    if path.startswith(("http://", "https://")):
-        path = path.partition("?")[0]  # a signature has slashes and equals signs
-    return path[: path.rfind("/") + 1]
 
 
 def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
@@ -206,14 +213,3 @@ def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
     if pattern.endswith("/"):
         segments.append("*")  # as in a shell, only directories match
     return root, [segment.replace("[^", "[!") for segment in segments if segment]
-
-
-def _with_keys(listing: _Match, root_length: int) -> list[Found]:
-    """The files of one directory share its keys."""
-    found, directory, source = [], None, listing.folders.source
-    keys: Keys = {}
-    for file in listing.files:
-        if (own := _directory_of(file.path)) != directory:
-            directory, keys = own, hive_keys(own[root_length:])
-        found.append(Found(source(file), keys))
-    return found

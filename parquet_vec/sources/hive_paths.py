@@ -1,31 +1,69 @@
-"""The `key=value` directories of a path."""
+"""The `key=value` directories of many paths."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from itertools import count, zip_longest
 from urllib.parse import unquote
 
-Keys = Mapping[str, str | None]
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+import numpy as np
+
+ABSENT, NULL = 0, 1
+"""The codes for a path without the key, and for one that says that it is null."""
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def hive_keys(directory: str) -> Keys:
-    """The decoded keys, in path order."""
-    keys: dict[str, str | None] = {}
-    for name in directory.split("/"):
+class PathKeys:
+    """The keys of some directories below a root. Each distinct name of each level is parsed once."""
+
+    def __init__(self, directories: Sequence[str]) -> None:
+        self.size = len(directories)
+        self.has_repeats = False
+        """Whether a path has one key twice. The inner one counts."""
+        distinct = dict(zip(dict.fromkeys(directories), count()))
+        texts: dict[str, dict[str | None, int]] = {}
+        codes: dict[str, np.ndarray] = {}
+        firsts: dict[str, tuple[int, int]] = {}
+        for depth, level in enumerate(zip_longest(*[path.split("/") for path in distinct], fillvalue="")):
+            names = dict(zip(dict.fromkeys(level), count()))
+            if not (found := _keys_among(list(names), texts)):
+                continue
+            places = np.fromiter(map(names.__getitem__, level), np.int64, len(level))
+            for key, by_name in found.items():
+                own, outer = by_name[places], codes.get(key)
+                first = int(own.astype(bool).argmax()), depth
+                firsts[key] = min(first, firsts.get(key, first))
+                codes[key] = own if outer is None else np.where(own, own, outer)
+                self.has_repeats |= outer is not None and bool(np.logical_and(own, outer).any())
+        self.names = sorted(firsts, key=firsts.__getitem__)
+        """In the order in which the paths have them."""
+        self.texts: dict[str, list[str | None]] = {key: [None, *texts[key]] for key in self.names}
+        """Each key's distinct values, of which the first two are for `ABSENT` and `NULL`."""
+        self.codes = codes
+        """For each key, which of those each directory has."""
+        if codes and len(distinct) < self.size:
+            places = np.fromiter(map(distinct.__getitem__, directories), np.int64, self.size)
+            self.codes = {key: own[places] for key, own in codes.items()}
+        for key in self.names if self.has_repeats else ():  # an outer value has no say in the type
+            used, inverse = np.unique([ABSENT, NULL, *self.codes[key]], return_inverse=True)
+            self.texts[key], self.codes[key] = [self.texts[key][code] for code in used], inverse[2:]
+
+    def of(self, number: int) -> dict[str, str | None]:
+        """The keys of one directory."""
+        return {key: self.texts[key][code] for key in self.names if (code := self.codes[key].item(number))}
+
+
+def _keys_among(names: list[str], texts: dict[str, dict[str | None, int]]) -> dict[str, np.ndarray]:
+    """For each key that these directories' names have, each name's code. New values are added to `texts`."""
+    found: dict[str, np.ndarray] = {}
+    for place, name in enumerate(names):
         key, equals, text = name.partition("=")
         if key and equals:
-            keys[_decode(key)] = None if text == HIVE_NULL else _decode(text)
-    return keys
-
-
-def repeats_a_key(directory: str) -> bool:
-    """Whether two of the directories may have one key."""
-    return directory.count("=") > 1 and sum("=" in name for name in directory.split("/")) > len(
-        hive_keys(directory)
-    )
-
-
-def _decode(text: str) -> str:
-    # Bytes that are not UTF-8 stay distinct, and can still be given as a binary key.
-    return unquote(text, errors="surrogateescape") if "%" in text else text
+            if "%" in name:  # bytes that are not UTF-8 stay distinct, and can still be given as a binary key
+                key, text = (unquote(part, errors="surrogateescape") for part in (key, text))
+            if key not in found:
+                found[key] = np.zeros(len(names), np.int64)
+                texts.setdefault(key, {None: NULL})
+            own = texts[key]
+            found[key][place] = NULL if text == _HIVE_NULL else own.setdefault(text, len(own) + 1)
+    return found

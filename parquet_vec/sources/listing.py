@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
 from parquet_vec.column.parts import File
 from parquet_vec.options import ReadOptions
-from parquet_vec.sources.discovery import Found, find_some_files
-from parquet_vec.sources.hive_paths import Keys
+from parquet_vec.sources.discovery import find_some_files
+from parquet_vec.sources.found_files import FoundFiles
 from parquet_vec.sources.partitions import HiveKeys
 from parquet_vec.sources.walk import Sieve
 from parquet_vec.storage.source import Source
+from parquet_vec.system.platform import is_url
 
 
 class Listing:
@@ -26,17 +26,18 @@ class Listing:
         self.options = options
         self.opened: dict[Source, File] = {}
         """Footers that were read with these options. No pages are kept."""
-        self._take(*find_some_files(source, options.filesystem, options.storage_options, sieve))
+        self._take(find_some_files(source, options.filesystem, options.storage_options, sieve))
         if self.unlisted:
-            self._path = os.fsdecode(source)
-            self._working_directory = None if self.found[0].source.is_remote else os.getcwd()
+            self._path = path = os.fsdecode(source)
+            is_relative = options.filesystem is None and not (
+                is_url(path) or os.path.isabs(os.path.expanduser(path))
+            )
+            self._working_directory = os.getcwd() if is_relative else None
 
-    def _take(self, found: list[Found], unlisted: Sequence[Keys]) -> None:
-        self.found, self.unlisted = found, len(unlisted)
-        keys = [each.keys for each in found]
-        self.keys = HiveKeys(keys, unlisted) if unlisted or any(keys) else None
-        for each in found if self.options.memory_map else ():
-            each.source.is_mapped = True
+    def _take(self, found: FoundFiles) -> None:
+        self.found, self.unlisted, found.are_mapped = found, len(found.unlisted), self.options.memory_map
+        has_keys = found.unlisted or "=" in "".join(found.directories)
+        self.keys = HiveKeys(found.directories, found.unlisted) if has_keys else None
 
     def complete(self) -> Listing:
         """The listing of all the directories."""
@@ -44,12 +45,12 @@ class Listing:
             return self
         if self._complete is None:
             path, then = self._path, self._working_directory
-            if then and then != os.getcwd() and not path.startswith(("~", "file:")):
-                path = os.path.join(then, path)
-            found, _ = find_some_files(path, self.options.filesystem, self.options.storage_options)
-            known, complete = {each.source.name: each for each in self.found}, copy(self)
+            path = os.path.join(then, path) if then and then != os.getcwd() else path
+            found = find_some_files(path, self.options.filesystem, self.options.storage_options)
+            found.take_sources(self.found)
+            complete = copy(self)
             complete.opened = self.opened
-            complete._take([known.get(each.source.name, each) for each in found], ())
+            complete._take(found)
             vars(self).setdefault("_complete", complete)
         return vars(self)["_complete"]
 

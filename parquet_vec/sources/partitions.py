@@ -7,8 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,13 +20,11 @@ from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.file_set import FileSet
-from parquet_vec.sources.hive_paths import Keys
+from parquet_vec.sources.hive_paths import ABSENT, NULL, PathKeys
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.exact_values import INEXACT, encode_text, vector_of
 from parquet_vec.vectors.layout import layout_of
 
-ABSENT, NULL = 0, 1
-"""The codes for a path without the key, and for one that says that it is null."""
 _WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -45,21 +42,12 @@ class KeyColumn(NamedTuple):
     """Whether files store it too."""
 
 
-class HiveKeys:
-    """The keys of some files, and then of some directories that are not listed."""
+class HiveKeys(PathKeys):
+    """The keys of some files' directories, and then of some directories that are not listed."""
 
-    def __init__(self, listed: Sequence[Keys], unlisted: Sequence[Keys] = ()) -> None:
-        places = [*listed, *unlisted]
-        self.size, self.listed = len(places), len(listed)
-        self.names = list(dict.fromkeys(chain.from_iterable(places)))
-        self.texts: dict[str, list[str | None]] = {}
-        """Each key's distinct values, of which the first two are `ABSENT` and `NULL`."""
-        self.codes: dict[str, np.ndarray] = {}
-        for name in self.names:
-            texts = [keys.get(name, ...) for keys in places]
-            codes = {text: code for code, text in enumerate(dict.fromkeys([..., None, *texts]))}
-            self.texts[name] = [None, *cast(Any, list(codes)[1:])]
-            self.codes[name] = np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts))
+    def __init__(self, listed: Sequence[str], unlisted: Sequence[str] = ()) -> None:
+        super().__init__([*listed, *unlisted])
+        self.listed = len(listed)
         self._columns: dict[tuple[str, DataType | None, DataType | None], KeyColumn] = {}
 
     def column(self, name: str, given: DataType | None = None, saved: DataType | None = None) -> KeyColumn:
@@ -73,9 +61,9 @@ class HiveKeys:
     def is_settled(self, name: str, saved: DataType | None) -> bool:
         """Whether listing the other directories, which may have deeper keys or no files, changes no type."""
         column, codes = self.column(name, None, saved), self.codes[name]
-        seen = max(int(codes[: self.listed].max()), NULL) + 1
-        type, values = _typed(name, column.texts[:seen], None, saved)
-        is_alike = (type, values.null_count) == (column.field.type, column.values[:seen].null_count)
+        seen = np.unique(codes[: self.listed])
+        type, values = _typed(name, [column.texts[code] for code in seen.tolist()], None, saved)
+        is_alike = (type, values.null_count) == (column.field.type, column.values.take(seen).null_count)
         return is_alike and ABSENT not in codes[self.listed :]
 
 

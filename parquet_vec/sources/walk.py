@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from itertools import accumulate, compress
+from typing import Any, Protocol, TypeVar
 
-from parquet_vec.sources.hive_paths import Keys, hive_keys, repeats_a_key
-from parquet_vec.storage.folders import Entry, Folders, RemoteFolders, is_hidden
+import numpy as np
+
+from parquet_vec.sources.hive_paths import ABSENT
+from parquet_vec.sources.partitions import HiveKeys
+from parquet_vec.storage.folders import Folders, RemoteFolders, base_name
 from parquet_vec.system.threads import Crew
 
 T = TypeVar("T")
@@ -19,19 +24,11 @@ _MOST_LISTED_APART = 8  # for more directories, a store that lists whole trees d
 class Sieve(Protocol):
     """What a filter needs of a listing."""
 
-    def keeps(self, directories: Sequence[Keys]) -> Sequence[bool]:
+    def keeps(self, directories: HiveKeys) -> np.ndarray:
         """Whether each directory, by its keys, may have matching rows."""
 
     def needs_all_values(self, key: str) -> bool:
         """Whether the read has a column whose type follows from all the values of this key."""
-
-
-class _Directory(NamedTuple):
-    path: str
-    """It is empty or ends in a slash."""
-    depth: int = 0
-    ancestors: tuple[object, ...] = ()
-    """The identities of the directories above it, so that links are not followed in circles."""
 
 
 class Walk:
@@ -45,91 +42,105 @@ class Walk:
         self._steps = segments[: segments.index("**")] if "**" in segments else segments
         """The segments that each match one level."""
         self._key_names: set[str] = set()
-        self.unlisted: dict[_Directory, Keys] = {}
+        self._keys_of_all_unlisted: set[str] = set()
+        self.unlisted: list[str] = []
         """The directories that the sieve has ruled out."""
 
-    def files(self) -> list[Entry]:
+    def files(self) -> list[str]:
         """The files, in no order. There is one, if the source has any, even if the sieve keeps none."""
         folders, shows_hidden = self._folders, any(step[0] in "_." for step in self._steps)
         if isinstance(folders, RemoteFolders) and (self._sieve or self._steps) and not shows_hidden:
             tree = folders.small_tree(self._root)
-            return self._by_levels() if tree is None else self._matching(tree, self._segments)
+            return self._by_levels() if tree is None else self._matching(tree)
         return self._by_levels()
 
-    def _by_levels(self) -> list[Entry]:
+    def _by_levels(self) -> list[str]:
         folders: Any = self._folders
-        level, files = [_Directory(self._root)], list[Entry]()
+        level, files, is_remote = [self._root], list[str](), isinstance(folders, RemoteFolders)
         while level:
-            has_trees = folders.lists_trees and all(each.depth >= len(self._steps) for each in level)
+            has_trees = folders.lists_trees and all(self._depth(each) >= len(self._steps) for each in level)
             if has_trees and not (self._sieve and len(level) <= _MOST_LISTED_APART):
                 if self._sieve and not self._steps:
                     return self._without_sieve()
-                trees = self._map(lambda directory: folders.tree(directory.path), level)
-                listed = [(tree, list[_Directory]()) for tree in trees]
+                listed = [(tree, []) for tree in each_of(folders.tree, level, is_remote)]
             else:
-                listed = self._map(self._children, level)
+                listed = each_of(
+                    self._matching_children if self._steps else folders.children, level, is_remote
+                )
             found = [file for own, _ in listed for file in own]
-            files += self._matching(found, self._segments) if "**" in self._segments else found
+            files += self._matching(found) if "**" in self._segments else found
             level = [directory for _, below in listed for directory in below]
+            if folders.links:
+                level = [directory for directory in level if not self._closes_a_circle(directory)]
             if self._sieve:
-                if any(repeats_a_key(each.path[len(self._root) :]) for each in level):
+                if (keys := HiveKeys(self._below_root(level))).has_repeats:
                     return self._without_sieve()  # the inner value counts, so the outer one tells nothing
-                level = self._sifted(level, self._sieve) or self._needed_anyway(bool(files), self._sieve)
+                self._key_names.update(keys.names)
+                if keys.names:
+                    level = self._set_aside(level, keys, ~self._sieve.keeps(keys))
+                level = level or self._needed_anyway(bool(files), self._sieve)
         return files
 
-    def _without_sieve(self) -> list[Entry]:
-        self._sieve, self.unlisted = None, {}
+    def _without_sieve(self) -> list[str]:
+        self._sieve, self.unlisted = None, []
         return self._by_levels()
 
-    def _map(self, function: Callable[[_Directory], T], level: list[_Directory]) -> list[T]:
-        return each_of(function, level, concurrently=isinstance(self._folders, RemoteFolders))
+    def _below_root(self, paths: list[str]) -> list[str]:
+        # Stores differ on a slash at the start.
+        start = len(self._root) - self._root.startswith("/") + bool(paths and paths[0].startswith("/"))
+        return [path[start:] for path in paths]
 
-    def _children(self, parent: _Directory) -> tuple[list[Entry], list[_Directory]]:
-        identity = self._folders.identity(parent.path) if parent.depth >= len(self._steps) else None
-        if identity and identity in parent.ancestors:
-            return [], []
-        depth, ancestors = parent.depth + 1, (*parent.ancestors, identity)
-        step = self._steps[parent.depth] if parent.depth < len(self._steps) else ""
-        shows_hidden = step[:1] in ("_", ".")
-        files, directories = [], []
-        for child in self._folders.children(parent.path):
-            name = child.name
-            if (step and not fnmatchcase(name, step)) or (
-                is_hidden(name, child.is_directory) and not shows_hidden
-            ):
-                continue
-            if child.is_directory:
-                directories.append(_Directory(child.path + "/", depth, ancestors))
-            elif depth >= len(self._steps):
-                files.append(child)
-        return files, directories
+    def _depth(self, directory: str) -> int:
+        return self._below_root([directory])[0].count("/")
 
-    def _matching(self, files: list[Entry], segments: list[str]) -> list[Entry]:
-        root = self._root.lstrip("/")
-        return [
-            file for file in files if _starts_like(file.path.lstrip("/")[len(root) :].split("/"), segments)
-        ]
+    def _matching_children(self, parent: str) -> tuple[list[str], list[str]]:
+        """A hidden name matches only a segment that starts like one."""
+        if (depth := self._depth(parent)) >= len(self._steps):
+            return self._folders.children(parent)
+        step = self._steps[depth]
+        files, directories = (
+            [path for path in paths if fnmatchcase(base_name(path), step)]
+            for paths in self._folders.children(parent, shows_hidden=step[0] in "_.")
+        )
+        return files if depth + 1 == len(self._steps) else [], directories
 
-    def _sifted(self, level: list[_Directory], sieve: Sieve) -> list[_Directory]:
-        keys = [hive_keys(directory.path[len(self._root) :]) for directory in level]
-        self._key_names.update(*keys)
-        kept = []
-        for directory, own, is_kept in zip(level, keys, sieve.keeps(keys), strict=True):
-            if is_kept:
-                kept.append(directory)
-            else:
-                self.unlisted[directory] = own
-        return kept
+    def _matching(self, files: list[str]) -> list[str]:
+        return list(
+            compress(
+                files, (_starts_like(path.split("/"), self._segments) for path in self._below_root(files))
+            )
+        )
 
-    def _needed_anyway(self, has_files: bool, sieve: Sieve) -> list[_Directory]:
+    def _closes_a_circle(self, directory: str) -> bool:
+        """Whether a link has led back to a directory above this one, within what the steps have matched."""
+        names = directory[len(self._root) :].split("/")
+        chain = list(accumulate((f"{name}/" for name in names[:-1]), initial=self._root))[len(self._steps) :]
+        if self._folders.links.isdisjoint(chain):
+            return False
+        *above, own = (os.stat(path or ".") for path in chain)
+        # Some of Windows' drives number every file 0.
+        return bool(own.st_ino) and any(os.path.samestat(own, other) for other in above)
+
+    def _set_aside(self, directories: list[str], keys: HiveKeys, is_unlisted: np.ndarray) -> list[str]:
+        """Return the others."""
+        if is_unlisted.any():
+            own = {name for name in keys.names if ABSENT not in keys.codes[name][is_unlisted]}
+            self._keys_of_all_unlisted = self._keys_of_all_unlisted & own if self.unlisted else own
+            self.unlisted += compress(directories, is_unlisted.tolist())
+        return list(compress(directories, (~is_unlisted).tolist()))
+
+    def _needed_anyway(self, has_files: bool, sieve: Sieve) -> list[str]:
         """Directories with values of a key deeper than the filter's; or one that may have a file."""
-        names = set(filter(sieve.needs_all_values, self._key_names))
-        needed = [directory for directory, keys in self.unlisted.items() if not names <= keys.keys()]
-        if self.unlisted and not (needed or has_files):
-            needed = [min(self.unlisted)]
-        for directory in needed:
-            del self.unlisted[directory]
-        return needed
+        names = list(filter(sieve.needs_all_values, self._key_names - self._keys_of_all_unlisted))
+        if has_files and not names:
+            return []
+        directories, self.unlisted = sorted(self.unlisted), []
+        keys, is_spared = HiveKeys(self._below_root(directories)), np.ones(len(directories), np.bool_)
+        for name in names:
+            is_spared &= keys.codes.get(name, ABSENT) != ABSENT
+        if not has_files and is_spared.all():
+            is_spared[:1] = False
+        return self._set_aside(directories, keys, is_spared)
 
 
 def _starts_like(names: list[str], segments: list[str]) -> bool:
@@ -144,7 +155,7 @@ def _starts_like(names: list[str], segments: list[str]) -> bool:
 def each_of(function: Callable[[Any], T], items: Sequence[Any], concurrently: bool) -> list[T]:
     """The function of each item, in order."""
     if not concurrently or len(items) < 2:
-        return [function(item) for item in items]
+        return list(map(function, items))
     from parquet_vec.storage.remote import CONCURRENT_REQUESTS
 
     crew, jobs = Crew(CONCURRENT_REQUESTS), []

@@ -21,21 +21,10 @@ _MARKERS = frozenset(
 
 
 class Entry(NamedTuple):
-    """A path that exists, with what a store told of it."""
+    """A path that exists."""
 
     path: str
-    is_directory: bool = False
-    details: Mapping[str, Any] | None = None
-
-    @property
-    def name(self) -> str:
-        """The last part of the path."""
-        return self.path.rpartition("/")[2]
-
-    @property
-    def directory(self) -> str:
-        """The rest of the path, which is empty or ends in a slash."""
-        return self.path[: self.path.rfind("/") + 1]
+    is_directory: bool
 
 
 def is_hidden(name: str, is_directory: bool) -> bool:
@@ -51,7 +40,11 @@ class LocalFolders:
     lists_trees = False
     """Whether a whole tree costs fewer requests than its directories one by one."""
 
-    def __init__(self) -> None:
+    def __init__(self, working_directory: str = "") -> None:
+        """`working_directory` is what relative paths start from, which may have changed by their use."""
+        self._working_directory = working_directory
+        self.links: set[str] = set()
+        """The directories seen so far that may be links, each with a final slash."""
         self.markers: set[tuple[str, str]] = set()
         """The directory and name of everything seen so far that may belong to a table format."""
         self.probed: dict[str, bool] = {}
@@ -65,9 +58,9 @@ class LocalFolders:
         """A directory's path from the top, without links."""
         return platform.with_slashes(os.path.realpath(root))
 
-    def source(self, entry: Entry) -> Source:
+    def source(self, path: str) -> Source:
         """The source of a file."""
-        return FileSource(entry.path)
+        return FileSource(path, self._working_directory)
 
     def entry(self, path: str) -> Entry | None:
         """What is at a path, if anything."""
@@ -78,17 +71,23 @@ class LocalFolders:
                 return None
             raise
 
-    def children(self, root: str) -> list[Entry]:
-        """What is directly in `root`, which is empty or ends in a slash."""
+    def children(self, root: str, shows_hidden: bool = False) -> tuple[list[str], list[str]]:
+        """The files directly in `root`, and the directories, each with a final slash as `root` has."""
+        files, directories = [], []
         with os.scandir(root or ".") as listing:
-            children = {child.name: Entry(root + child.name, child.is_dir()) for child in listing}
-        self.markers.update((root, name) for name in _MARKERS if name in children)
-        return list(children.values())
-
-    def identity(self, root: str) -> object:
-        """What is the same for all the names of a directory; None if that is not known."""
-        status = os.stat(root or ".")
-        return (status.st_dev, status.st_ino) if status.st_ino else None  # some of Windows' drives have none
+            for child in listing:
+                name, is_directory = child.name, child.is_dir()
+                if name[0] in "_.m" or name[-1] in "$_":  # there may be millions, and few are of note
+                    self.markers.update([(root, name)] if name in _MARKERS else ())
+                    if is_hidden(name, is_directory) and not shows_hidden:
+                        continue
+                if is_directory:
+                    directories.append(f"{root}{name}/")
+                    if child.is_symlink() or platform.HAS_JUNCTIONS:
+                        self.links.add(directories[-1])
+                else:
+                    files.append(root + name)
+        return files, directories
 
 
 class RemoteFolders:
@@ -97,55 +96,62 @@ class RemoteFolders:
     def __init__(self, store: Store, probed: dict[str, bool]) -> None:
         self._store, self.probed = store, probed  # the items of a list share it, to save requests
         self.name_of, self.lists_trees = store.name_of, store.lists_trees
+        self._details: dict[str, Mapping[str, Any]] = {}
+        """What the store has told of each path."""
+        self.links: set[str] = set()
         self.markers: set[tuple[str, str]] = set()
 
     def resolved(self, root: str) -> str:
         """A directory's path from the top."""
         return root
 
-    def source(self, entry: Entry) -> Source:
-        """The source of a file."""
+    def source(self, path: str) -> Source:
+        """The source of a file that has been listed or looked up."""
         from parquet_vec.storage.remote import RemoteSource
 
-        return RemoteSource(self._store, entry.path, entry.details or {})
+        return RemoteSource(self._store, path, self._details[path])
 
     def entry(self, path: str) -> Entry | None:
         """What is at a path, if anything."""
         try:
-            return _entry(path, self._store.look_up(path))
+            details = self._details[path] = self._store.look_up(path)
+            return Entry(path, details["type"] == "directory")
         except FileNotFoundError:
             if self._store.has_directories:
                 return None
             raise  # a web server cannot be searched for a pattern
 
-    def children(self, root: str) -> list[Entry]:
-        """What is directly in `root`, which is empty or ends in a slash."""
-        listing = self._store.call(root, lambda filesystem: filesystem.ls(root, detail=True))
-        entries = [_entry(details["name"].rstrip("/"), details) for details in listing]
-        entries = [entry for entry in entries if entry.path.strip("/") != root.strip("/")]
-        self.markers.update((entry.directory, entry.name) for entry in entries if entry.name in _MARKERS)
-        return entries
+    def children(self, root: str, shows_hidden: bool = False) -> tuple[list[str], list[str]]:
+        """The files directly in `root`, and the directories, each with a final slash as `root` has."""
+        files, directories = list[str](), list[str]()
+        for details in self._store.call(root, lambda filesystem: filesystem.ls(root, detail=True)):
+            path, is_directory = details["name"].rstrip("/"), details["type"] == "directory"
+            if path.strip("/") == root.strip("/"):
+                continue
+            directory, slash, name = path.rpartition("/")
+            self.markers.update([(directory + slash, name)] if name in _MARKERS else ())
+            if shows_hidden or not is_hidden(name, is_directory):
+                self._details[path] = details
+                (directories if is_directory else files).append(path + "/" * is_directory)
+        return files, directories
 
-    def identity(self, root: str) -> object:
-        """A store has no links."""
-        return None
-
-    def tree(self, root: str) -> list[Entry]:
+    def tree(self, root: str) -> list[str]:
         """If it `lists_trees`: the files at any depth, hidden names and directory markers left out."""
         found = self._store.call(root, lambda filesystem: filesystem.find(root, detail=True))
         return list(self._visible(root, found))
 
-    def small_tree(self, root: str) -> list[Entry] | None:
+    def small_tree(self, root: str) -> list[str] | None:
         """As `tree`, if one request gives all of it."""
         found = self._store.small_tree(root)
         return None if found is None else list(self._visible(root, found))
 
-    def _visible(self, root: str, found: Mapping[str, Any]) -> Iterator[Entry]:
+    def _visible(self, root: str, found: Mapping[str, Any]) -> Iterator[str]:
         for path, details in found.items():
             *directories, name = path.lstrip("/").removeprefix(root.lstrip("/")).split("/")
             hidden = is_hidden(name, False) or any(is_hidden(part, True) for part in directories)
             if name and not hidden:
-                yield _entry(path, details)
+                self._details[path] = details
+                yield path
             for marker in _MARKERS.intersection([*directories, name]):
                 self.markers.add((path[: f"/{path}/".rindex(f"/{marker}/")], marker))
 
@@ -153,5 +159,6 @@ class RemoteFolders:
 Folders = LocalFolders | RemoteFolders
 
 
-def _entry(path: str, details: Mapping[str, Any]) -> Entry:
-    return Entry(path, details["type"] == "directory", details)
+def base_name(path: str) -> str:
+    """The last name in the path of a file or a directory."""
+    return path.rstrip("/").rpartition("/")[2]

@@ -121,9 +121,10 @@ class FileSource(Source):
     _version: FileVersion | None = None
     _shared: weakref.ref[Reader] | None = None
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.name = os.fsdecode(path)
-        self._path = platform.absolute(self.name)  # the working directory may change between opens
+    def __init__(self, path: str | os.PathLike[str], working_directory: str = "") -> None:
+        self.name = name = os.fsdecode(path)
+        # The working directory may change between opens.
+        self._path = platform.absolute(os.path.join(working_directory, name) if working_directory else name)
 
     def open(self) -> Reader:
         reader = self._shared() if self._shared else None

@@ -9,7 +9,14 @@ from urllib.parse import unquote
 
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.folders import DELTA_LOG, HUDI_PREFIX, ICEBERG_METADATA, SPARK_LOG, Entry, Folders
+from parquet_vec.storage.folders import (
+    DELTA_LOG,
+    HUDI_PREFIX,
+    ICEBERG_METADATA,
+    SPARK_LOG,
+    Folders,
+    base_name,
+)
 
 _ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
 _FORMATS = {
@@ -21,7 +28,7 @@ _SPARK_BATCH = re.compile(r"([0-9]+)(\.compact)?")
 _LOGGED_NAME = re.compile(r'"path": ?"[^"]*/([^"/]*)"')
 
 
-def refuse_tables(folders: Folders, root: str, files: Sequence[Entry]) -> None:
+def refuse_tables(folders: Folders, root: str, files: Sequence[str]) -> None:
     """Raise if these files, which `folders` has listed from `root`, may have rows that are not live."""
     for table, marker, members in _marked(folders, root, files):
         if marker == SPARK_LOG:
@@ -36,13 +43,11 @@ def refuse_tables(folders: Folders, root: str, files: Sequence[Entry]) -> None:
             raise UnsupportedFeatureError(problem, folders.name_of(table.rstrip("/") or table or "."))
 
 
-def _marked(
-    folders: Folders, root: str, files: Sequence[Entry]
-) -> Iterator[tuple[str, str, Sequence[Entry]]]:
+def _marked(folders: Folders, root: str, files: Sequence[str]) -> Iterator[tuple[str, str, Sequence[str]]]:
     """Each directory that may be a table, with its marker and those of the files that are below it."""
-    below: dict[str, list[Entry]] = {directory: [] for directory, _ in folders.markers}
+    below: dict[str, list[str]] = {directory: [] for directory, _ in folders.markers}
     for file in files if below else ():
-        for directory in _directories_above(file.path):
+        for directory in _directories_above(file):
             if directory in below:
                 below[directory].append(file)
     for directory, marker in sorted(folders.markers):
@@ -79,33 +84,31 @@ def _exists(folders: Folders, path: str) -> bool:
     return folders.probed[path]
 
 
-def _visible_children(folders: Folders, directory: str) -> list[Entry]:
+def _visible_files(folders: Folders, directory: str) -> list[str]:
     with suppress(OSError):
-        return folders.children(directory + "/")
+        return folders.children(directory + "/")[0]
     return []
 
 
 def _has_iceberg_metadata(folders: Folders, table: str) -> bool:
-    return any(
-        file.path.endswith(_ICEBERG_SUFFIXES) for file in _visible_children(folders, table + ICEBERG_METADATA)
-    )
+    return any(file.endswith(_ICEBERG_SUFFIXES) for file in _visible_files(folders, table + ICEBERG_METADATA))
 
 
-def _refuse_uncommitted(folders: Folders, table: str, files: Sequence[Entry]) -> None:
+def _refuse_uncommitted(folders: Folders, table: str, files: Sequence[str]) -> None:
     """A Spark stream logs each batch's files, and now and then compacts all the logs so far into one."""
-    children = _visible_children(folders, table + SPARK_LOG)
-    logs = {int(batch[1]): log for log in children if (batch := _SPARK_BATCH.fullmatch(log.name))}
+    children = _visible_files(folders, table + SPARK_LOG)
+    logs = {int(batch[1]): log for log in children if (batch := _SPARK_BATCH.fullmatch(base_name(log)))}
     committed: set[str] = set()
     for number in sorted(logs, reverse=True):
         source = folders.source(logs[number])
         text = source.open().read(0, source.size, ReadStats()).decode(errors="replace")
         committed.update(map(unquote, _LOGGED_NAME.findall(text)))
-        if logs[number].name.endswith(".compact"):
+        if logs[number].endswith(".compact"):
             break
     for file in files if logs else ():
-        if file.name not in committed:
+        if base_name(file) not in committed:
             problem = (
                 f"this file is in the output of a Spark stream, but not in its {SPARK_LOG}, so it may repeat "
                 "rows of a batch that was tried again. Pass a list of the files to read"
             )
-            raise UnsupportedFeatureError(problem, folders.name_of(file.path))
+            raise UnsupportedFeatureError(problem, folders.name_of(file))

@@ -15,6 +15,8 @@ READS_BY_POSITION = hasattr(os, "preadv")
 """If not, a read moves the descriptor's position for a moment, so nothing else may use it meanwhile."""
 PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value if READS_BY_POSITION else 0
 """The address of C's `pread`, for kernels."""
+HAS_JUNCTIONS = os.name == "nt"
+"""Whether a directory can lead elsewhere without being a symbolic link."""
 
 _LARGEST_READ = 1 << 30  # macOS refuses one of 2 GiB
 _PRIVATE = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}

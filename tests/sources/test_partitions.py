@@ -15,10 +15,12 @@ from parquet_vec.options import DEFAULTS
 from parquet_vec.sources.partitions import HiveKeys
 from tests.support.writers import write
 
+NULL = "__HIVE_DEFAULT_PARTITION__"
+
 
 def column(texts, partitioning="hive"):
     given = DEFAULTS.updated({"partitioning": partitioning}).key_type("k")
-    key = HiveKeys([{"k": text} for text in texts]).column("k", given)
+    key = HiveKeys([f"k={NULL if text is None else text}/" for text in texts]).column("k", given)
     return str(key.field.type), key.values.take(key.codes).to_pylist()
 
 
