@@ -24,6 +24,10 @@ class Condition(NamedTuple):
     value: Any
 
 
+class Hint(Condition):
+    """A condition that the consumer of the rows applies itself, so those that fail it need not be dropped."""
+
+
 class ArrowExpression(NamedTuple):
     """A `pyarrow.compute` expression among conditions. It is translated once the columns' types are known."""
 

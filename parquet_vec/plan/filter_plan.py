@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parquet_vec.filters.conditions import Hint
 from parquet_vec.filters.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
@@ -25,6 +26,8 @@ class ColumnTest(NamedTuple):
     predicates: list[Predicate]
     narrower: dict[int, ColumnTest]
     """The test for files that store the column as floats of fewer bits, by that number."""
+    is_hint: bool = False
+    """Whether all its conditions are hints."""
 
     def for_file(self, field: Field) -> ColumnTest:
         """A float is rounded to the file's own width, so that other files do not change its matches."""
@@ -57,9 +60,11 @@ class FilterPlan:
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
             tests: dict[str, ColumnTest] = {}
+            binding = {condition.column for condition in conjunction if not isinstance(condition, Hint)}
             for condition in conjunction:
-                output = outputs[condition.column]
-                test, type = tests.setdefault(condition.column, ColumnTest(output, [], {})), output.field.type
+                output, is_hint = outputs[condition.column], condition.column not in binding
+                test = tests.setdefault(condition.column, ColumnTest(output, [], {}, is_hint))
+                type = output.field.type
                 test.predicates.append(bind_key(condition, type, projection.key_values(condition.column)))
                 for stored in _narrower_floats(output):
                     own = test.narrower.setdefault(stored.bits, ColumnTest(output, [], {}))

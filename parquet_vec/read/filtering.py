@@ -19,6 +19,7 @@ from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.column_scan import alike_parts
+from parquet_vec.read.hints import Hints
 from parquet_vec.read.kept_matches import MOST_ROWS, KeptMatches
 from parquet_vec.read.matching import Verdicts, passing_rows
 from parquet_vec.read.sifting import sifted
@@ -46,6 +47,7 @@ class RowFilter:
         self._outlines = (
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
+        self._hints = Hints(plan.outputs)
         self._returned = returned if len(self._conjunctions) == 1 and not self._remainders else ()
         self.columns: dict[int, ColumnVector] = {}
         """By its position, the matching rows of a returned column that `apply` had to decode last anyway."""
@@ -61,11 +63,15 @@ class RowFilter:
         for tests in self._conjunctions:
             survives, has_index = self._survivors(parts, tests)
             left = parts[survives]
-            if (has_index := has_index[survives]).any():
+            tests = [test for test in tests if not test.is_hint or self._hints.is_applied(test, parts)]
+            if tests and (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
             for test in tests:
-                passing = self._passing_and_kept if test is tests[-1] and len(left) else self._passing
-                left = passing(test, left, decoded_parts)
+                if test.is_hint:
+                    left = self._hints.outcome(test, left, self._passing(test, left, decoded_parts))
+                else:
+                    passing = self._passing_and_kept if test is tests[-1] and len(left) else self._passing
+                    left = passing(test, left, decoded_parts)
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())

@@ -15,6 +15,7 @@ from polars.io.plugins import register_io_source
 
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.extras import is_before
+from parquet_vec.filters.conditions import Hint
 from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
@@ -23,7 +24,8 @@ from parquet_vec.system.platform import at_fork
 from parquet_vec.table import Table
 from parquet_vec.vectors.combine import nulls
 
-_BATCH_SIZE = 1 << 18
+_BATCH_SIZE = 1 << 20
+_ROWS_PER_FRAME = 1 << 17  # Polars gives each frame to one thread
 _SECONDS_TO_UNWIND = 0.1
 _FIRST_WITH_SOUND_SOURCES = "1.35"
 """An older Polars may drop a predicate that it meant for a source, and finds an enum's labels in its rows."""
@@ -67,10 +69,11 @@ class _Scan:
             return
         if predicate is not None:
             conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
-            options["filters"] = conjunctions if all(conjunctions) else None
+            hints = [list(map(Hint._make, conditions)) for conditions in conjunctions]
+            options["filters"] = hints if all(hints) else None
         with self._dataset.iter_batches(_BATCH_SIZE, **options) as batches:
             for batch in batches:
-                yield self._frame(batch, predicate)
+                yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)
         if IS_VERSION_1:  # it panics at a source that gives no frame
             yield pl.DataFrame(schema={name: self.dtypes[name] for name in options["columns"]})
 

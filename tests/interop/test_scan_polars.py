@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import pickle
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -19,6 +20,7 @@ from polars import col
 from polars.testing import assert_frame_equal
 
 import parquet_vec as pv
+from parquet_vec.filters.conditions import Condition
 from parquet_vec.lazy_dataset import Dataset
 from tests.support.predicates import COMPARISONS, mixed_file
 from tests.support.processes import run_python
@@ -147,12 +149,13 @@ def test_a_float_is_passed_down_to_its_last_bit(value, dtype):
     ids=str,
 )
 @needs(polars=2)
-def test_only_the_matching_rows_and_the_used_columns_are_read(predicate, reads):
+def test_the_used_columns_and_conditions_for_the_matching_rows_are_passed_down(predicate, reads):
     wanted = ids(FRAME, predicate)
     assert ids(scan(), predicate & col("id").cast(pl.String).str.contains(".")) == wanted
     options = reads[-1][0]
     assert set(options["columns"]) == {"id", *predicate.meta.root_names()}
-    assert pv.read_table(DATA, **options)["id"].to_pylist() == wanted
+    conditions = [[Condition(*hint) for hint in hints] for hints in options["filters"]]
+    assert pv.read_table(DATA, filters=conditions)["id"].to_pylist() == wanted
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"] if has("polars", (1, 25)) else ["cpu"])
@@ -181,6 +184,17 @@ def test_a_query_gives_what_it_does_in_memory(query, engine):
 
 
 @needs(polars=(1, 35))
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+def test_a_look_up_decodes_few_pages_of_the_other_columns(tmp_path, reads, codec):
+    keys = np.random.default_rng(0).permutation(20_000)
+    shape = {"max_rows_per_page": 200, "use_dictionary": False, "compression": codec}
+    pq.write_table(pa.table({"key": keys, "id": np.arange(20_000), "more": keys}), tmp_path / "t", **shape)
+    frame = pv.dataset(tmp_path / "t").scan_polars()
+    assert frame.filter(col("key") == keys[777]).collect()["id"].to_list() == [777]
+    assert reads[-1][1].pages_decoded < 110
+    assert ids(frame, col("key") < 5) == np.flatnonzero(keys < 5).tolist()
+
+
 def test_a_limit_ends_the_read(tmp_path, reads):
     pq.write_table(pa.table({"n": np.arange(3_000_000)}), tmp_path / "t", use_dictionary=False)
     assert pv.dataset(tmp_path / "t").scan_polars().head(2).collect()["n"].to_list() == [0, 1]
@@ -193,6 +207,11 @@ def test_a_datasets_own_options_come_first():
     ).scan_polars()
     wanted = FRAME[5:40].filter("flag").select("i8", "id")
     assert_frame_equal(frame.head(4).collect(), wanted.head(4))
+    assert_frame_equal(
+        pickle.loads(pickle.dumps(frame)).filter(col("id") > 6).collect(), wanted.filter(col("id") > 6)
+    )
+    own = pv.dataset(DATA, filters=[("id", ">", 1)]).scan_polars()
+    assert ids(own, col("id") < 47) == list(range(2, 47))
     assert_frame_equal(frame.filter(col("i8") > 0).collect(), wanted.filter(col("i8") > 0))
 
 
