@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from copy import copy
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.extras import require
@@ -41,6 +40,8 @@ class Dataset:
     """
 
     _promise: Promise | None = None
+    _schema: Schema | None = None
+    _fixed: Dataset | None = None
 
     def __init__(self, source: Any, **options: Any) -> None:
         self.options: ReadOptions
@@ -67,9 +68,14 @@ class Dataset:
         found = self._contents.complete().found
         return list(map(found.name, range(len(found))))
 
-    @cached_property
+    @property
     def schema(self) -> Schema:
         """The columns that a read with no further options gives. It takes their footers to tell."""
+        if self._schema is None:
+            self._schema = self._read_schema()
+        return self._schema
+
+    def _read_schema(self) -> Schema:
         options, contents, stats = self.options, self._contents, ReadStats()
         if isinstance(contents, SplitSet):
             file_set = contents.file_set(options, stats)
@@ -129,13 +135,13 @@ class Dataset:
 
     def with_fixed_schema(self) -> Dataset:
         """A dataset of the same files whose reads all have this one's types, whichever files they open."""
-        return self if self._promise or isinstance(self.options.schema, Schema) else self._fixed
-
-    @cached_property
-    def _fixed(self) -> Dataset:
-        fixed, stats = copy(self), ReadStats()
-        fixed._promise = with_int96_units_settled(self.plan({}, stats), stats).promise()
-        return fixed
+        if self._promise or isinstance(self.options.schema, Schema):
+            return self
+        if self._fixed is None:
+            fixed, stats = copy(self), ReadStats()
+            fixed._promise = with_int96_units_settled(self.plan({}, stats), stats).promise()
+            self._fixed = fixed
+        return self._fixed
 
     def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
         """Open the files that a read with these options needs, and plan it."""

@@ -48,8 +48,8 @@ def named_type(given: Any, what: str) -> DataType:
         name = {"U": "str", "T": "str", "S": "bytes"}.get(given.kind, given.name)
     else:
         name = _PYTHON_TYPES.get(given, given.__name__) if isinstance(given, type) else str(given)
-    if name in _NAMED_TYPES:
-        return _NAMED_TYPES[name]
+    if found := _NAMED_TYPES.get(name) or _NAMED_TYPES.get(name.lower()):  # pandas and Polars say "Int32"
+        return found
     if match := _TEMPORAL_NAME.fullmatch(name):
         kind, unit, zone = match.groups()
         if kind == "time":

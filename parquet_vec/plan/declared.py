@@ -19,11 +19,14 @@ from parquet_vec.sources.hints import without_types_of
 def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
     """The files, with the metadata that suits the declared types, and with their columns' present names."""
     schema, declared = options.schema, copy(file_set)
+    if isinstance(schema, Schema) and not any(file.footer.num_rows for file in file_set.files):
+        declared.without_rows = set(file_set.schemas)
     if options.match_by == "field_id":
         if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
             raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
         declared.schemas = {
-            key: (file, _matched_by_id(own, schema, file)) for key, (file, own) in file_set.schemas.items()
+            key: (file, own if key in declared.without_rows else _matched_by_id(own, schema, file))
+            for key, (file, own) in file_set.schemas.items()
         }
     if not isinstance(schema, Schema):
         stored = [own for _, own in file_set.schemas.values()]

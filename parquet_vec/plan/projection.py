@@ -17,7 +17,7 @@ from parquet_vec.format.types import ColumnDescriptor, Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.declared import as_declared, is_overridden, makes_promises, retyped
 from parquet_vec.plan.leaf_options import LeafOptions, leaf_paths
-from parquet_vec.sources.conforming import conform
+from parquet_vec.sources.conforming import conform_all
 from parquet_vec.sources.file_set import FileSet
 from parquet_vec.sources.union import unify
 from parquet_vec.vectors.base import ColumnVector
@@ -112,12 +112,15 @@ class Projection:
         if self._options.columns is not None:
             return [self.output(name) for name in self._options.columns]
         file_set = self.file_set
-        if self._has_one_schema and not (self._leaf_options or file_set.keys):
+        if self._has_one_schema and not self._leaf_options:
             ((key, (file, schema)),) = file_set.schemas.items()
             try:  # there may be thousands, and none needs looking up or changing
-                return [Output(field, {key: field}) for field in schema]
+                outputs = [Output(field, {key: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
+            for name in file_set.keys:
+                outputs += [self.output(name)] if schema.position(name) is None else []
+            return outputs
         return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
 
     @property
@@ -149,7 +152,7 @@ class Projection:
             else:
                 saved = self._declared(name, occurrence, self._whole)
             field = leaf_options.applied_to(saved) if leaf_options else saved
-            output = Output(field, _conform_all(with_rows, field), self.key_values(name))
+            output = Output(field, conform_all(with_rows, field), self.key_values(name))
             if self._whole is not None or (self._overrides and is_overridden(name, self._overrides)):
                 _declare(output)
         if leaf_options and self._options.read_dictionary:
@@ -172,16 +175,28 @@ class Projection:
         raise no_such_column(name, whole.names, "the schema")
 
     def _united(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
-        file_set, fields = self.file_set, list(with_rows.values())
+        try:
+            return self._unified(name, occurrence, with_rows, found)
+        except ParquetError:  # pandas makes floats of any column that has only nulls
+            with_values = self.file_set.with_values({key: field for key, (_, field) in with_rows.items()})
+            if len(with_values) == len(with_rows):
+                raise
+        return self._unified(name, occurrence, {key: with_rows[key] for key in with_values}, found)
+
+    def _unified(self, name: str, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
+        file_set, fields = self.file_set, list(having_a_say.values())
         promised = file_set.promised and file_set.promised.find(name, occurrence)
-        if promised and not (self._options.int96_unit and any(_has_int96(field) for _, field in fields)):
+        if promised and not any(_has_int96(field) for _, field in fields):
+            is_nullable = promised.nullable or any(field.nullable for _, field in fields)
+            fields = [(file_set.name, replace(promised, nullable=is_nullable))]
+        elif promised and not self._options.int96_unit:  # values may yet call for nanoseconds
             fields.insert(0, ("the dataset's schema", promised))
-        is_in_all = fields and len(with_rows) + len(file_set.without_rows) == len(file_set.schemas)
+        is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
         fields = fields or [(file_set.name, self._stand_in(name, found))]
         if overrides := self._overrides:
             fields = [(file, retyped(field, name, overrides)) for file, field in fields]
-        field = unify(fields)
-        return field if is_in_all else replace(field, nullable=True)
+        field = fields[0][1] if len(fields) == 1 else unify(fields)
+        return field if is_in_all or field.nullable else replace(field, nullable=True)
 
     def _stand_in(self, name: str, found: _Found) -> Field:
         """For a column that no file with rows has: a Hive key, or the field of any other file."""
@@ -226,21 +241,3 @@ def _without_unused_labels(vector: Any) -> ColumnVector:
 
 def _has_int96(field: Field) -> bool:
     return any(leaf.physical_type is _INT96 for leaf in field.leaves())
-
-
-def _conform_all(found: _Found, target: Field) -> dict[int, Field]:
-    """Each schema's field in the target's shape, with one object for all that are stored alike."""
-    distinct: dict[Any, Field] = {}
-    conformed: dict[int, Field] = {}
-    for identity, (file, own) in {id(own): (file, own) for file, own in found.values()}.items():
-        try:
-            field = conform(own, target)
-        except ParquetError as error:
-            raise error.at(file, column=target.name) from None
-        if leaves := tuple(field.leaves()):
-            conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
-    return {key: conformed[id(own)] for key, (_, own) in found.items() if id(own) in conformed}
-
-
-def _levels(field: Field) -> tuple[Any, ...]:
-    return field.definition_level, *map(_levels, field.type.children)

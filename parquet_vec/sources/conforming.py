@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from parquet_vec.errors import ParquetError, UnsupportedFeatureError
 from parquet_vec.format import types
@@ -83,3 +85,21 @@ def _for_levels_only(struct: DataType, wanted: Field) -> Field:
             return replace(wanted, definition_level=field.definition_level, column=column)
         fields += field.type.children if field.type.kind == "struct" else ()
     raise UnsupportedFeatureError("the schema names no field of a struct that holds only lists; keep one")
+
+
+def conform_all(found: Mapping[int, tuple[str, Field]], target: Field) -> dict[int, Field]:
+    """Each schema's (file name, field) in the target's shape; one object for all that are stored alike."""
+    distinct: dict[Any, Field] = {}
+    conformed: dict[int, Field] = {}
+    for identity, (file, own) in {id(own): (file, own) for file, own in found.values()}.items():
+        try:
+            field = conform(own, target)
+        except ParquetError as error:
+            raise error.at(file, column=target.name) from None
+        if leaves := tuple(field.leaves()):
+            conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
+    return {key: conformed[id(own)] for key, (_, own) in found.items() if id(own) in conformed}
+
+
+def _levels(field: Field) -> tuple[Any, ...]:
+    return field.definition_level, *map(_levels, field.type.children)

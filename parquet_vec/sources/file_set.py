@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from parquet_vec.column.parts import File
 from parquet_vec.format import pandas_index
+from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema, occurrences
+from parquet_vec.format.statistics import ChunkWithStatistics
 from parquet_vec.format.types import Field
+from parquet_vec.kernels.tables import Part
 from parquet_vec.sources.hints import common_metadata, row_ranges
 from parquet_vec.storage.source import Reader
 from parquet_vec.vectors.base import ColumnVector
@@ -70,6 +73,18 @@ class FileSet:
         self.promised, self.metadata, self.int96_units = promise[:3]
         self.elsewhere.update(promise.elsewhere)
 
+    def with_values(self, fields: Mapping[int, Field]) -> list[int]:
+        """Of the schemas that have these fields, those in whose files statistics show more than nulls.
+
+        If they are wrong, the value that turns up is cast exactly or refused.
+        """
+        found = set()
+        for _, footer, _ in self.files:
+            key = id(footer.schema)
+            if key in fields and key not in found and not _has_only_nulls(footer, fields[key]):
+                found.add(key)
+        return [key for key in fields if key in found]
+
     def find_elsewhere(self, name: str) -> Schema | None:
         """The schema of one of the source's other files that has a column, if any does."""
         if name not in self.elsewhere and self.search_elsewhere:
@@ -88,3 +103,14 @@ class FileSet:
         distinct = {id(names): names for names in lists}
         found = dict.fromkeys(key for names in (*distinct.values(), self.keys) for key in occurrences(names))
         return [name for name, _ in found]
+
+
+def _has_only_nulls(footer: Footer, field: Field) -> bool:
+    if field.column is None:
+        return False
+    for row_group, rows in footer.tables.parts[:, [Part.row_group, Part.rows]].tolist():
+        if rows:
+            chunk = footer.chunk(row_group, field.column.index, ChunkWithStatistics).meta_data
+            if not (chunk and chunk.statistics and chunk.statistics.null_count == rows):
+                return False
+    return True

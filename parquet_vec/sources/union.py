@@ -47,7 +47,11 @@ def _explain(conflict: _ConflictError, field: Field, files: dict[Field, str]) ->
             conflict = own
             break
     problem = f"it is {conflict.right} here but {conflict.left} in {files[earlier]}, and no type holds both"
-    return ParquetError(f"{problem} exactly", files[field], column=".".join([field.name, *conflict.path]))
+    return ParquetError(
+        f"{problem} exactly; see the schema option",
+        files[field],
+        column=".".join([field.name, *conflict.path]),
+    )
 
 
 def _merge(left: Field, right: Field) -> Field:

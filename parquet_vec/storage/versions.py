@@ -28,32 +28,38 @@ class FileVersion:
 
     def __init__(self, name: str, status: os.stat_result) -> None:
         self._name, self._identity, self._status_time = name, _identity(status), status.st_ctime_ns
-        self._samples: list[tuple[int, int, int]] = []
+        self._samples: dict[tuple[int, int], int] = {}
+        """By offset and size, so that reading the same bytes again adds none."""
 
     def note(self, offset: int, data: Any) -> None:
         """Remember all of some bytes that were read."""
         samples = self._samples
-        samples.append((offset, len(data), digest(data)))
+        samples.setdefault((offset, len(data)), digest(data))
         if len(samples) > _MOST_SAMPLES:
-            del samples[_FOOTER_READS::2]
+            for place in list(samples)[_FOOTER_READS::2]:
+                samples.pop(place, None)
 
     def note_part(self, offset: int, data: Any) -> None:
         """Remember the middle of some bytes that were read. The start would be a page header."""
         skipped = len(data) >> 1 if len(data) > 2 * _SAMPLE_BYTES else 0
         self.note(offset + skipped, data[skipped : skipped + _SAMPLE_BYTES])
 
+    def is_evident_from(self, status: os.stat_result) -> bool:
+        """Whether a status alone shows that a file is of this version."""
+        return _identity(status) == self._identity and status.st_ctime_ns == self._status_time
+
     def check(self, descriptor: int, status: os.stat_result) -> None:
         """Raise unless an open file, which has this status, is of this version."""
         if _identity(status) != self._identity:
             raise changed_error(self._name)
         if status.st_ctime_ns != self._status_time:
-            for offset, size, expected in self._samples.copy():
+            for (offset, size), expected in self._samples.copy().items():
                 if digest(platform.read(descriptor, size, offset)) != expected:
                     raise changed_error(self._name)
             self._status_time = status.st_ctime_ns
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_samples": self._samples[:_FOOTER_READS]}
+        return {**vars(self), "_samples": dict(list(self._samples.items())[:_FOOTER_READS])}
 
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:

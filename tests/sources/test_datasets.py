@@ -172,6 +172,15 @@ def test_the_parts_of_a_pandas_frame_read_with_no_option(tmp_path):
     pd.testing.assert_frame_equal(pv.read_table(tmp_path).to_pandas(), pd.concat(frames, ignore_index=True))
 
 
+def test_a_column_of_only_nulls_gives_way_where_types_conflict(tmp_path, read):
+    for name, values in enumerate([[float("nan")], ["a"], [float("nan")] * 2]):
+        pd.DataFrame({"x": values}).to_parquet(tmp_path / str(name))
+    assert read(tmp_path) == [{"x": None}, {"x": "a"}, {"x": None}, {"x": None}]
+    assert read(tmp_path, filters=[("x", "==", "a")]) == [{"x": "a"}]
+    with pytest.raises(pv.ParquetError, match="no type holds both"):
+        read(make(tmp_path, {"3": {"x": [None, 0.5]}}))
+
+
 def test_a_file_without_rows_has_no_say_in_a_columns_type(tmp_path, read):
     empty = pa.schema({"x": pa.string(), "y": pa.int8(), "k": pa.bool_()}).empty_table()
     make(tmp_path, {"k=1/f": empty, "k=2/f": {"x": [1]}})

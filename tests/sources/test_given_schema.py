@@ -190,7 +190,7 @@ def test_struct_fields_are_dropped_added_and_cast(tmp_path, read):
     ],
 )
 def test_rows_that_are_not_as_declared_name_their_file(tmp_path, read, field, good, bad, problem):
-    make(tmp_path, {"a": {"x": good}, "z": {"x": good}})
+    make(tmp_path, {"a": {"x": good}, "an empty one": {"x": pa.array([], pa.bool_())}, "z": {"x": good}})
     assert read(tmp_path, schema=pa.schema([field])) == [{"x": value} for value in good * 2]
     with pytest.raises(pv.ParquetError, match=f'bad, column "x".*{problem}'):
         read(make(tmp_path, {"bad": bad}), schema=pa.schema([field]))
