@@ -110,7 +110,7 @@ def _pages(chunk: StoredChunk) -> Iterator[PageInfo]:
             header_size=body - start,
             compressed_size=header.compressed_page_size,
             uncompressed_size=header.uncompressed_page_size,
-            has_checksum=header.crc != NO_CHECKSUM,
+            has_checksum=header.crc not in (NO_CHECKSUM, 0),
         )
 
 

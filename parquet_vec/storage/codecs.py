@@ -9,6 +9,7 @@ import cramjam
 from zlib_ng.zlib_ng import crc32
 
 from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
+from parquet_vec.storage.zstd_frames import with_small_windows
 
 Decompress = Callable[[Any, Any], int]
 """Writes its first buffer's contents into the second, and returns their size."""
@@ -44,11 +45,25 @@ def _old_lz4(stored: memoryview, target: memoryview) -> int:
     return _lz4_block(stored, target)
 
 
+def _gzip(stored: memoryview, target: memoryview) -> int:
+    """Some writers put a zlib stream under this codec, whose first byte is never that of gzip."""
+    return (cramjam.gzip if stored[:1] == b"\x1f" else cramjam.zlib).decompress_into(stored, target)
+
+
+def _zstd(stored: memoryview, target: memoryview) -> int:
+    try:
+        return cramjam.zstd.decompress_into(stored, target)
+    except cramjam.DecompressionError:
+        if (narrowed := with_small_windows(stored, len(target))) is None:
+            raise
+        return cramjam.zstd.decompress_into(narrowed, target)
+
+
 _CODECS: dict[str, Decompress] = {
     "SNAPPY": cramjam.snappy.decompress_raw_into,
-    "GZIP": cramjam.gzip.decompress_into,
+    "GZIP": _gzip,
     "BROTLI": cramjam.brotli.decompress_into,
-    "ZSTD": cramjam.zstd.decompress_into,
+    "ZSTD": _zstd,
     "LZ4_RAW": _lz4_block,
     "LZ4": _old_lz4,
 }
@@ -72,7 +87,7 @@ def decompress(codec: str, stored: memoryview, target: memoryview) -> None:
 
 def verify_checksum(stored: bytes | memoryview, expected: int) -> None:
     """Raise unless a page's bytes have this CRC-32, which headers store as signed."""
-    if crc32(stored) != expected & 0xFFFF_FFFF:
+    if expected and crc32(stored) != expected & 0xFFFF_FFFF:  # Parquet.jl stores 0 for none
         raise CorruptFileError(
             "the page's checksum is wrong; page_checksum_verification=False reads it as it is"
         )
