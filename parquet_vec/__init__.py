@@ -1,8 +1,10 @@
 """A vectorized Parquet reader: Python parses, Numba kernels decode, and the results are NumPy columns."""
 
 from parquet_vec.api import iter_batches, plan_splits, read_metadata, read_schema, read_table
+from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import (
     CorruptFileError,
+    DecryptionError,
     LimitExceededError,
     Limits,
     ParquetError,
@@ -43,6 +45,8 @@ __all__ = [
     "CorruptFileError",
     "DataType",
     "Dataset",
+    "Decryption",
+    "DecryptionError",
     "DictionaryVector",
     "DoubleColumnVector",
     "Field",

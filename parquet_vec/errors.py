@@ -62,6 +62,17 @@ class UnsupportedFeatureError(ParquetError):
     """The file is valid, but uses something that this reader does not read."""
 
 
+class DecryptionError(ParquetError):
+    """A key is missing or wrong, or an encrypted file is not as it was written."""
+
+    @classmethod
+    def mismatch(cls, what: str, proof: str = "tag") -> Self:
+        """The error for a module that fails its authentication, which cannot tell why."""
+        return cls(
+            f"{what} does not match its {proof}: a key or AAD prefix is wrong, or the file was changed"
+        )
+
+
 class LimitExceededError(ParquetError):
     """The read would pass one of its `Limits`, or the memory that the process can get."""
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 LIBRARIES = {
+    "cryptography": ("encryption", "47"),
     "dask": ("dask", "2024.8"),
     "fsspec": ("remote", "2024.2"),
     "pandas": ("pandas", "2.2.2"),

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from parquet_vec.encodings.conversion import INT96_UNITS
+from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
 from parquet_vec.format.schema import Schema
@@ -56,6 +57,8 @@ class ReadOptions(NamedTuple):
     """Map local files. It is faster, but a file that is cut short during the read kills the process."""
     filesystem: Any = None
     storage_options: Mapping[str, Any] | None = None
+    decryption: Decryption | None = None
+    """The keys of encrypted files. With it, a file that is not encrypted is refused."""
 
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
         """These options with others in their place, checked, and with iterators made into lists."""
@@ -153,10 +156,17 @@ def _partitioning(option: str, given: Any) -> Any:
     return given
 
 
+def _decryption(option: str, given: Decryption) -> Decryption:
+    if not isinstance(given, Decryption):  # which is not shown, since it may be a key
+        raise TypeError(f"{option} must be a parquet_vec.Decryption, not {type(given).__name__}")
+    return given
+
+
 _CHECKS = {
     "schema": _schema,
     "match_by": _one_of("name", "field_id"),
     "partitioning": _partitioning,
+    "decryption": _decryption,
     "columns": _names,
     "filters": lambda _, given: parse_filters(given),
     "rows": lambda _, given: given if isinstance(given, slice) or hasattr(given, "__len__") else list(given),

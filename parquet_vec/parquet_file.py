@@ -43,7 +43,7 @@ class ParquetFile:
         opened = single_file(source, chosen.filesystem, chosen.storage_options)
         opened.is_mapped = chosen.memory_map
         self._reader: Reader | None = opened.open()
-        self._file = open_file(opened, self._reader, chosen.limits, ReadStats())
+        self._file = open_file(opened, self._reader, chosen.limits, ReadStats(), decryption=chosen.decryption)
         self.closed = False
 
     @property
@@ -129,7 +129,10 @@ class ParquetFile:
         return reader
 
     def _plan(self, options: dict[str, Any]) -> Plan:
-        return Plan(FileSet([self._file], self._open()), self._options.updated(options))
+        chosen, file, reader = self._options.updated(options), self._file, self._open()
+        if chosen.decryption is not file.footer.decryption:
+            file = open_file(file.source, reader, chosen.limits, ReadStats(), decryption=chosen.decryption)
+        return Plan(FileSet([file], reader), chosen)
 
     def __enter__(self) -> Self:
         return self

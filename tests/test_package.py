@@ -42,7 +42,7 @@ def imported_packages(folder):
 @pytest.mark.parametrize(
     ("folder", "extras"),
     [
-        ("parquet_vec", ["pandas", "polars", "pyarrow", "remote", "dask"]),
+        ("parquet_vec", ["pandas", "polars", "pyarrow", "remote", "dask", "encryption"]),
         ("bench", ["bench"]),
         ("tests", ["bench", "test"]),
     ],

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from bench.cases import (
     defaults,
     dictionaries,
+    encrypted,
     lazy_frames,
     partitions,
     selective,
@@ -18,6 +19,7 @@ from bench.cases.case import Case
 CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *selective.CASES, *streams.CASES]
 CASES += [*lazy_frames.CASES, *variants.CASES]
 CASES += partitions.CASES
+CASES += encrypted.CASES
 
 
 def select(patterns: list[str]) -> list[Case]:

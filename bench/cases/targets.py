@@ -33,6 +33,7 @@ TARGETS = {
     "used-dataset": Target("The same, on a dataset that has been used", 2, 2),
     "scan-polars": Target("Filtered aggregates through `scan_polars`, against Polars' own scan", 1, 1),
     "variant": Target("One path of a VARIANT, against DuckDB", 1, 1),
+    "encrypted": Target("Encrypted files, against pyarrow", 1, 1),
     "other-files": Target("Other compressed files, and a slow store"),
     "other-results": Target("Other batch sizes, Arrow, NumPy and Python rows"),
     "modes": Target("Merging dictionaries, against rehashing"),

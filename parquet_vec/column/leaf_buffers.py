@@ -60,6 +60,8 @@ class LeafBuffers:
         """For the leaves whose vectors hold views."""
         self.dictionaries: dict[int, np.ndarray] = {}
         """For a leaf whose chunk is cut, what the keys of its next pages index."""
+        self.carried: dict[int, dict[int, Any]] = {}
+        """By leaf and part, for `column/carried_values.py`."""
         self._blocks: list[np.ndarray] = [NO_BYTES] * len(kinds)
         self._levels: dict[int, np.ndarray] = {}
         self._spare, self._is_empty = NO_BYTES, True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -27,6 +28,9 @@ from parquet_vec.kernels.runtime.rows import WORD
 from parquet_vec.kernels.tables import Page, Range, Span
 from parquet_vec.storage import codecs
 
+if TYPE_CHECKING:
+    from parquet_vec.column.decryption import PageDecryption
+
 _LARGEST_GAP = 1 << 10  # reading so many bytes in vain costs less than another read
 _USUAL_PAGE = 2 << 10
 _CODECS = [(int(codec), codec.name) for codec in Codec]
@@ -40,9 +44,12 @@ class PageTable:
     ) -> None:
         self.spans, self._files, self._leaves, self._workspace = spans, files, leaves, workspace
         self._mapped: list[object] = []
+        self._decryption: PageDecryption | None = None
         while (table := self._scan(*self._read())) is None:
             self._mend_sizes()
         self.table = table
+        if self._decryption:
+            self._decryption.decrypt_pages(table, self.spans, self.locate, self._verify_checksums)
         self.needs, self._codecs, *sizes = page_kernels.measure_scratch(table, self.spans, leaves.table)
         """What the pages call for, as the flags of `kernels/pages.py`."""
         bodies = workspace.scratch("bodies", sizes[0]) if self._codecs > 1 else NO_BYTES
@@ -50,7 +57,7 @@ class PageTable:
         """Where the values wait that do not go straight to their slots."""
         page_kernels.anchor_scratch(table, bodies, workspace.scratch("levels", sizes[1]), self.stage)
         if self.needs & HAS_CHECKSUMS and workspace.settings.verify_checksums:
-            self._verify_checksums()
+            self._verify_checksums(range(len(table)))
 
     def locate(self, error: ParquetError, row: int) -> ParquetError:
         """Add the place of a page to an error."""
@@ -62,13 +69,21 @@ class PageTable:
         row, error = first_fault(self.table)
         return self.locate(error, row)
 
+    def values_before(self, pages: np.ndarray) -> list[bytes]:
+        """For some rows of the table, the last value before each of those pages in its chunk."""
+        from parquet_vec.column.carried_values import values_before
+
+        return values_before(pages, self.spans, self._files, self._leaves, self._workspace)
+
     def _read(self) -> tuple[np.ndarray, int]:
         """Read the spans' bytes, and then sort the spans by leaf. Return the ranges and their size."""
         workspace, ranges = self._workspace, Range.empty(len(self.spans))
         count, size, ascends = span_kernels.join_ranges(self.spans, _LARGEST_GAP, ranges)
-        scratch, filled, addresses = None, 0, []
+        scratch, filled, addresses, encrypted = None, 0, [], set()
         for file, start, stop, _ in ranges[:count].tolist():
             reader = workspace.open(self._files[file].pages)
+            if self._files[file].footer.decryption is not None:
+                encrypted.add(file)
             if reader.memory is not None and stop + PADDING <= len(reader.memory):
                 reader.count(stop - start, workspace.stats)
                 self._mapped.append(reader)
@@ -81,6 +96,11 @@ class PageTable:
             addresses.append(first_address + filled)
             filled += stop - start
         ranges[:count, Range.address] = addresses
+        if encrypted:
+            from parquet_vec.column.decryption import PageDecryption
+
+            self._decryption = PageDecryption(self._files, encrypted, self._leaves, workspace)
+            self._decryption.open_headers(self.spans, ranges)
         if not ascends:
             self.spans = self.spans.take(self.spans[:, Span.leaf].argsort(kind="stable"), axis=0)
         return ranges, size
@@ -109,8 +129,8 @@ class PageTable:
         for row in np.flatnonzero(self.spans[:, Span.status]).tolist():
             span = self.spans[row]
             if faults.explain(span.item(Span.status))[0] == faults.CUT_SHORT and not span[Span.is_cut]:
-                span[Span.status], source = 0, self._files[span[Span.file]].pages
-                _, rest = walk_pages(self.spans[row : row + 1], source, self._workspace)
+                span[Span.status], file = 0, self._files[span[Span.file]]
+                _, rest = walk_pages(self.spans[row : row + 1], file, self._leaves, self._workspace)
                 if not rest.item(Span.status) and rest.item(Span.start) > span[Span.stop]:
                     span[Span.stop] = rest.item(Span.start)
                     continue
@@ -118,9 +138,10 @@ class PageTable:
                 span[Span.status] = span[Span.status] or -faults.CUT_SHORT
             raise span_error(span, self._files, self._leaves, self._workspace)
 
-    def _verify_checksums(self) -> None:
+    def _verify_checksums(self, rows: Sequence[int]) -> None:
         pages = self.table[:, [Page.stored, Page.stored_size, Page.checksum]].tolist()
-        for row, (start, size, checksum) in enumerate(pages):
+        for row in rows:
+            start, size, checksum = pages[row]
             try:
                 if checksum >= NO_CHECKSUM:
                     codecs.verify_checksum(bytes_at(start, start + size), checksum)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 
 import numpy as np
 
+from parquet_vec.column.leaf_buffers import LeafBuffers
+from parquet_vec.column.parts import File
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.format import scanning
 from parquet_vec.kernels import headers
+from parquet_vec.kernels.compute.views import address_of
 from parquet_vec.kernels.headers import HEADER_GUESS, TINY_PAGE, Extent
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Span
-from parquet_vec.storage.source import Source
 from parquet_vec.system.platform import PREAD
 
 _WINDOW = 32 << 10
@@ -24,14 +27,21 @@ def largest_page(workspace: Workspace) -> int:
     return min(workspace.settings.limits.page_bytes, sys.maxsize)
 
 
-def walk_pages(span: np.ndarray, source: Source, workspace: Workspace) -> tuple[np.ndarray, np.ndarray]:
+def walk_pages(
+    span: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
+) -> tuple[np.ndarray, np.ndarray]:
     """The `Extent`s of a table of one span, and the span that is left, with the fault that ended the walk."""
-    reader, stats, rest = workspace.open(source), workspace.stats, span.copy()
+    reader, stats, rest = workspace.open(file.pages), workspace.stats, span.copy()
     likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
     window, start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
     descriptor = reader.descriptor if PREAD else -1
     buffer = workspace.scratch("headers", _WINDOW)[:_WINDOW] if descriptor >= 0 else None
     found: list[np.ndarray] = []
+    if span.item(Span.cipher):
+        cipher = file.footer.cipher(span.item(Span.row_group), leaves.columns[span.item(Span.leaf)].index)
+        read, first = partial(reader.read, stats=stats), span.item(Span.page)
+        opened = cipher.open_headers(read, span.item(Span.start), likely_stop, first)
+        rest[0, Span.header] = address_of(opened)
     while rest.item(Span.entry) < rest.item(Span.wanted_stop):
         workspace.settings.stop_if_asked()
         extents = Extent.empty(_PAGES_AT_ONCE << min(len(found), 6))

@@ -17,7 +17,7 @@ from parquet_vec.column.stored_pages import StoredChunk
 from parquet_vec.encodings.pages import fault_error
 from parquet_vec.encodings.registry import values_reader
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError
 from parquet_vec.format.enums import Codec, name_of
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import spans as span_kernels
@@ -135,7 +135,7 @@ def cut_span(
     """Cut a table of one span into spans of about `size`. If a header is damaged, the last has its fault."""
     rest = None
     if extents is None:
-        extents, rest = walk_pages(span, files[span.item(Span.file)].pages, workspace)
+        extents, rest = walk_pages(span, files[span.item(Span.file)], leaves, workspace)
     spans = Span.empty(len(extents) + 1)
     count = span_kernels.cut_span(span, leaves.table, extents, size, spans)
     if rest is None or not rest.item(Span.status):
@@ -171,6 +171,8 @@ def _explain(span: np.ndarray, file: File, column: ColumnDescriptor, workspace: 
     kind, detail = faults.explain(span.item(Span.status))
     if kind == faults.LARGE_PAGE:
         return workspace.settings.limits.exceeded("page_bytes", detail, "the page's size")
+    if kind == faults.NOT_AUTHENTIC:
+        return DecryptionError.mismatch("the page header")
     if kind == faults.BAD_CHUNK:
         chunk = StoredChunk(
             file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
+from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, Codec, name_of
 from parquet_vec.format.footer import MAGIC, Footer
@@ -52,10 +52,12 @@ class StoredChunk:
     def __init__(self, footer: Footer, row_group: int, column: ColumnDescriptor, read: Read) -> None:
         self.footer, self.row_group, self.column, self._read = footer, row_group, column, read
         try:
+            if footer.decryption is not None:
+                footer.require_key(row_group, column)
             self.description: ColumnChunk = footer.chunk(row_group, column.index)
             meta = self.description.meta_data
             if self.description.crypto_metadata:
-                raise UnsupportedFeatureError("the column is encrypted, and encryption is not supported")
+                footer.require_key(row_group, column)
             if path := self.description.file_path:
                 raise UnsupportedFeatureError(f"the column's pages are in another file, {path}")
             if meta is None or meta.codec < 0 or meta.total_compressed_size < 0:
@@ -66,8 +68,9 @@ class StoredChunk:
             if self.entries != rows and not (column.max_repetition_level and rows < self.entries < 1 << 62):
                 raise CorruptFileError(f"the column chunk has {self.entries:,} values for {rows:,} rows")
         except ParquetError as error:
-            raise self.locate(error) from None
-        self.codec = meta.codec
+            self.locate(error)
+            raise
+        self.codec, self._cipher = meta.codec, meta.cipher
 
     def locate(self, error: ParquetError, page: int | None = None) -> ParquetError:
         """Add this chunk's place to an error."""
@@ -89,7 +92,7 @@ class StoredChunk:
     def page_at(self, start: int, number: int, likely_stop: int | None = None) -> StoredPage:
         """The page whose header starts at an offset."""
         try:
-            header, body = self._header_at(start, likely_stop or self.footer.start)
+            header, body = self._header_at(start, number, likely_stop or self.footer.start)
             if not 0 <= header.compressed_page_size <= self.footer.start - body:
                 raise CorruptFileError(f"a page of {header.compressed_page_size:,} bytes is outside the file")
             details: Any = {
@@ -103,8 +106,10 @@ class StoredChunk:
             raise self.locate(error, number) from None
         return StoredPage(number, start, body, header, details)
 
-    def _header_at(self, start: int, likely_stop: int) -> tuple[PageHeader, int]:
+    def _header_at(self, start: int, number: int, likely_stop: int) -> tuple[PageHeader, int]:
         size, limit = 0, self.footer.start
+        if self._cipher:
+            return self._cipher.header_at(self._read, start, limit, number)
         while start + size < limit:
             # Statistics can make a header as long as the longest value.
             size = min(
@@ -118,13 +123,17 @@ class StoredChunk:
         """A page's bytes, decompressed: its levels, then its values."""
         header, stored = page.header, self._read(page.body, page.stop - page.body)
         try:
+            sizes = [size or 0 for size in page.level_sizes]
+            plaintext = self._cipher and self._cipher.decrypt_page(stored, page.number, sum(sizes))
             if verifies_checksum and header.crc != NO_CHECKSUM:
                 codecs.verify_checksum(stored, header.crc)
+            stored = stored if plaintext is None else plaintext
             if self.codec == Codec.UNCOMPRESSED or (
                 header.type == DATA_PAGE_V2 and not page.details.is_compressed
             ):
+                if self._cipher and len(stored) != header.uncompressed_page_size:
+                    raise DecryptionError.mismatch("the page", "header")
                 return stored
-            sizes = [size or 0 for size in page.level_sizes]
             if min(sizes) < 0 or sum(sizes) > min(len(stored), header.uncompressed_page_size):
                 raise CorruptFileError("the page header's sizes contradict each other")
             self.footer.limits.check("page_bytes", header.uncompressed_page_size, "the page's size")

@@ -66,7 +66,7 @@ class Task:
         if not needs & flags.HAS_V1_LEVELS:
             pages.decompress(has_targets=True)
 
-        given = Pages(table, self._heap_of, self._workspace)
+        given = Pages(table, self._heap_of, self._workspace, pages.values_before)
         for bit, decode in _READERS:
             if needs & bit and decode(given) < 0:
                 raise pages.error()

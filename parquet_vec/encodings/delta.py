@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from parquet_vec.encodings.base import ValuesVectorReader
 from parquet_vec.encodings.heap import make_rooms
 from parquet_vec.encodings.pages import Pages
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import tables
+from parquet_vec.kernels.compute.views import address_of
 from parquet_vec.kernels.encodings import delta, delta_binary
+from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
+from parquet_vec.kernels.tables import Page
 
 
 class DeltaBinaryPackingVectorReader(ValuesVectorReader):
@@ -32,16 +37,43 @@ class DeltaLengthByteArrayVectorReader(ValuesVectorReader):
 class DeltaByteArrayVectorReader(ValuesVectorReader):
     """DELTA_BYTE_ARRAY: each value as a prefix of the one before it, and a suffix."""
 
+    previous_value = b""
+    """The last value of the page before. Only parquet-mr before 1.8 writes pages that need it."""
+    last_value = b""
+    """After `init_from_page`: what the next page has for its `previous_value`."""
+
     def __init__(self, column: ColumnDescriptor) -> None:
         super().__init__(column)
         self.decoder = tables.FIXED_PREFIXES if column.length else tables.DELTA_PREFIXES
 
     def decode(self, pages: Pages) -> int:
         table, decoder = pages.table, self.decoder
-        largest = delta_binary.read_lengths(table, decoder) or delta_binary.measure(table, decoder)
-        if largest < 0:
-            return largest
+        if delta_binary.read_lengths(table, decoder):
+            return -1
+        if (largest := delta_binary.measure(table, decoder)) < 0:
+            carried = self._carry_values(pages)  # the table points into it until the values are joined
+            if not carried or (largest := delta_binary.measure(table, decoder)) < 0:
+                return -1
         is_fixed = decoder == tables.FIXED_PREFIXES
-        make_rooms(*pages)
+        make_rooms(table, pages.heap_of, pages.workspace)
         delta_binary.join(table, decoder, pages.workspace.scratch("joined values", largest * is_fixed))
+        if not pages.values_before:
+            self._note_last_value(*table[0, [Page.present, Page.lengths, Page.values_end]].tolist())
         return 0 if is_fixed else delta_binary.view_values(table, decoder)
+
+    def _note_last_value(self, count: int, lengths: int, end: int) -> None:
+        size = bytes_at(lengths, lengths + 4 * count).cast("I")[-1] if count else 0
+        self.last_value = bytes(bytes_at(end - size, end)) if count else self.previous_value
+
+    def _carry_values(self, pages: Pages) -> bytes:
+        """Give each page that starts with a prefix the value before it."""
+        table = pages.table
+        rows = np.flatnonzero((table[:, Page.decoder] == self.decoder) & (table[:, Page.present] > 0))
+        rows = rows[[any(bytes_at(first, first + 4)) for first in table[rows, Page.lengths].tolist()]]
+        if not len(rows):
+            return b""
+        values = pages.values_before(table[rows]) if pages.values_before else [self.previous_value]
+        carried, sizes = b"".join([*values, bytes(PADDING)]), np.array(list(map(len, values)))
+        table[rows, Page.carried] = address_of(carried) + sizes.cumsum() - sizes
+        table[rows, Page.carried_size] = sizes
+        return carried

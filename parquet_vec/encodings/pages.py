@@ -66,6 +66,8 @@ class Pages(NamedTuple):
     table: np.ndarray
     heap_of: Callable[[int], Heap]
     workspace: Workspace
+    values_before: Callable[[np.ndarray], list[bytes]] | None = None
+    """Given rows of the table, the last value before each of those pages in its chunk."""
 
 
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,8 @@ class Settings:
     is_cancelled: bool = False
     has_failed_task: bool = False
     """Stops the other tasks of one step, after which a stream may go on."""
+    cipher_lock: Any = field(default_factory=threading.Lock)
+    """Held while small modules are decrypted. Two threads would spend that time passing the GIL around."""
 
     def stop_if_asked(self) -> None:
         """Raise if the read is closed, or another of its tasks has failed."""

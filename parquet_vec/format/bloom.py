@@ -9,6 +9,7 @@ from xxhash import xxh64_intdigest
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import thrift
+from parquet_vec.format.enums import Module
 from parquet_vec.format.footer import MAGIC, Footer
 from parquet_vec.format.statistics import MetaDataWithStatistics
 from parquet_vec.format.structs import Empty
@@ -42,7 +43,10 @@ def may_contain(
     if not len(MAGIC) <= offset < footer.start:
         return True
     room = footer.start - offset
-    data = read(offset, min(length if length and 0 < length <= _ONE_READ_BYTES else _HEADER_BYTES, room))
+    if meta.cipher:
+        data, length = _decrypted(meta, offset, room, read), None
+    else:
+        data = read(offset, min(length if length and 0 < length <= _ONE_READ_BYTES else _HEADER_BYTES, room))
     start, size = _find_bitset(data)
     if not size or start + size > room or length not in (None, start + size):
         return True
@@ -59,6 +63,28 @@ def may_contain(
         if _block_holds(block, hash):
             return True
     return False
+
+
+def _decrypted(
+    meta: MetaDataWithStatistics, offset: int, room: int, read: Callable[[int, int], bytes]
+) -> bytes:
+    """A header and all its bitset, since one tag covers that; or nothing if they are not worth reading."""
+    if not meta.cipher.knows_places:
+        return b""
+    stored = _read_module(read, offset, room)
+    header = meta.cipher.open(stored, Module.BLOOM_FILTER_HEADER)
+    start, size = _find_bitset(header)
+    if not 0 < size <= max(meta.total_compressed_size, _ONE_READ_BYTES):
+        return b""
+    stored = _read_module(read, offset + len(stored), room - len(stored))
+    bitset = meta.cipher.open(stored, Module.BLOOM_FILTER_BITSET)
+    return header[:start] + bitset if len(bitset) == size else b""
+
+
+def _read_module(read: Callable[[int, int], bytes], offset: int, room: int) -> bytes:
+    """An encrypted module, which starts with the length of its rest."""
+    size = 4 + int.from_bytes(read(offset, 4), "little") if room > 4 else 0
+    return read(offset, size) if 0 < size <= room else b""
 
 
 def _find_bitset(data: bytes) -> tuple[int, int]:

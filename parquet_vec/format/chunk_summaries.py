@@ -19,7 +19,6 @@ _LAYOUT = scanner_layout(
     ChunkWithStatistics,
     {
         "file_path": Row.elsewhere,
-        "crypto_metadata": Row.encryption,
         "column_index_offset": Row.column_index_offset,
         "meta_data.type": Row.physical_type,
         "meta_data.num_values": Row.entries,
@@ -39,7 +38,7 @@ _LAYOUT = scanner_layout(
 def statistics_table(parts: np.ndarray, column: ColumnDescriptor) -> tuple[np.ndarray, np.ndarray]:
     """A flat column's statistics in each part, and whether they are about its values, one for each row."""
     scan_statistics(parts, column.index, _LAYOUT, table := Row.empty(len(parts)))
-    is_here = (table[:, Row.encryption] < 0) & (table[:, Row.elsewhere_size] <= 0)
+    is_here = table[:, Row.elsewhere_size] <= 0
     is_whole = table[:, Row.entries] == parts[:, Part.rows]
     return table, is_here & is_whole & (table[:, Row.physical_type] == column.physical_type)
 

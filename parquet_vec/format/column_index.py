@@ -11,6 +11,7 @@ import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import thrift
+from parquet_vec.format.enums import Module
 from parquet_vec.format.footer import MAGIC, Footer
 from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
@@ -35,6 +36,8 @@ def read_column_index(
     if not len(MAGIC) <= offset < offset + length <= footer.start or length > footer.limits.footer_bytes:
         return None
     data = read(offset, length)
+    if chunk.meta_data and (cipher := chunk.meta_data.cipher):
+        data = cipher.open(data, Module.COLUMN_INDEX)
     try:
         return thrift.decode(ColumnIndex, data)[0]
     except CorruptFileError:

@@ -44,6 +44,21 @@ class EncodingId(IntEnum):
     ALP = 10
 
 
+class Module(IntEnum):
+    """The parts of a file that are encrypted one by one."""
+
+    FOOTER = 0
+    COLUMN_METADATA = 1
+    DATA_PAGE = 2
+    DICTIONARY_PAGE = 3
+    DATA_PAGE_HEADER = 4
+    DICTIONARY_PAGE_HEADER = 5
+    COLUMN_INDEX = 6
+    OFFSET_INDEX = 7
+    BLOOM_FILTER_HEADER = 8
+    BLOOM_FILTER_BITSET = 9
+
+
 # Plain numbers: these are compared once per page or schema element, where an enum member is slower.
 DATA_PAGE, INDEX_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = range(4)
 REQUIRED, OPTIONAL, REPEATED = range(3)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.errors import CorruptFileError, Limits, ParquetError, UnsupportedFeatureError
+from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
 from parquet_vec.format import scanning, thrift
 from parquet_vec.format.outline import Outline, decode_row_groups, shared_outline
 from parquet_vec.format.structs import ColumnChunk
 from parquet_vec.format.thrift import Struct
+from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.kernels.thrift import STRUCT, scan_footer
@@ -24,6 +25,8 @@ _USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
 # Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.
 _ROW_COUNT, _NO_ROW_COUNT = re.compile(rb"\x16[\x80-\xff]*[\x00-\x7f]\x19"), b"\x16\x00\x19"
 _EMPTY_LIST = bytes([STRUCT])
+_ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
+_NEEDS_KEYS = "is encrypted; give its key with decryption=parquet_vec.Decryption(...)"
 
 
 class FooterTables(NamedTuple):
@@ -55,9 +58,19 @@ def _scan(data: bytes, start: int) -> FooterTables:
         groups, chunks = groups + 1, chunks + 1
 
 
-class Footer:
-    """A parsed footer. It never changes, so threads share it freely."""
+def scan_chunks(structs: Sequence[bytes]) -> tuple[bytes, np.ndarray]:
+    """Some bytes that hold these `ColumnChunk`s, and their chunk table."""
+    data = b"".join([_ONE_ROW_GROUP, thrift.list_header(len(structs)), *structs, b"\0\0"])
+    if len(chunks := _scan(data, 0).chunks) != len(structs):
+        raise CorruptFileError("the column chunks' metadata is not valid Thrift")
+    return data, chunks
 
+
+class Footer:
+    """A parsed footer. What it says never changes, so threads share it freely."""
+
+    decryption: Any = None
+    """The `Decryption` that it was opened with."""
     _tables: FooterTables | None = None
     _row_groups: Sequence[Any] | None = None
     _places: dict[int, int] | None = None
@@ -171,11 +184,32 @@ class Footer:
 
     def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
         """Decode one column chunk, as a struct that declares the fields wanted."""
+        return thrift.decode(struct, self.data, self._position(row_group, leaf))[0]
+
+    def _position(self, row_group: int, leaf: int) -> int:
         if self._tables is None:
-            position = self.row_groups[row_group].columns[leaf]
-        else:
-            position = self._tables.chunks.item(self.first_chunk(row_group) + leaf, Chunk.position)
-        return thrift.decode(struct, self.data, position)[0]
+            return self.row_groups[row_group].columns[leaf]
+        return self._tables.chunks.item(self.first_chunk(row_group) + leaf, Chunk.position)
+
+    @property
+    def has_locked_chunks(self) -> bool:
+        """Whether a read must first `unlock` its chunks."""
+        return self.outline.has_encrypted_columns
+
+    def cipher(self, row_group: int, leaf: int) -> Any:
+        """The `ChunkCipher` of an encrypted chunk whose key is at hand."""
+        return self.chunk(row_group, leaf).meta_data.cipher
+
+    def require_key(self, row_group: int, column: ColumnDescriptor) -> None:
+        """Raise if a chunk is encrypted, and its key cannot be had."""
+        if self.chunk(row_group, column.index).crypto_metadata:
+            raise DecryptionError(f"the column {_NEEDS_KEYS}", self.name, row_group, column.path)
+
+    def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
+        """As `require_key`, and also make the chunks' rows of the chunk table ready for a read."""
+        for row_group in row_groups:
+            for column in columns:
+                self.require_key(row_group, column)
 
     def column_order(self, leaf: int) -> str | None:
         """The order of a leaf's bounds: "type", "total" or "unknown"; None if the file does not say."""
@@ -186,6 +220,8 @@ class Footer:
 
     def excerpts(self, groups: Sequence[Sequence[int]]) -> list[Excerpt]:
         """For each list of row group numbers, this footer cut down to those."""
+        if self.decryption is not None:  # an excerpt is pickled, and must not give away what is encrypted
+            return [Excerpt(b"", b"", b"", self.start, tuple(numbers), []) for numbers in groups]
         tables, data = self.tables, self.data
         head, tail = data[: tables.groups_start], data[tables.groups_end :]
         starts = [*tables.parts[:, Part.position].tolist(), tables.groups_end]
@@ -198,7 +234,11 @@ class Footer:
             excerpts.append(Excerpt(head, structs, tail, self.start, tuple(numbers), rows))
         return excerpts
 
-    def __reduce__(self) -> tuple[type[Footer], tuple[str, bytes, int, Limits]]:
+    def without_keys(self) -> Footer:
+        """This footer, less what decrypts its chunks."""
+        return self if self.decryption is None else Footer(self.name, self.data, self.start, self.limits)
+
+    def __reduce__(self) -> tuple[Any, ...]:
         return Footer, (self.name, self.data, self.start, self.limits)
 
 
@@ -229,16 +269,21 @@ def read_footer(
     limits: Limits,
     is_for_reading: bool = False,
     like: Footer | None = None,
+    decrypt: Callable[..., Footer] | None = None,
 ) -> Footer:
-    """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it."""
+    """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it.
+
+    `decrypt` is an `EncryptedFooter` that has been given its first two arguments.
+    """
     try:
         if size < len(MAGIC) + _TRAILER_BYTES:
             problem = f"the file has only {size} bytes: it is cut short or not Parquet"
             raise CorruptFileError(problem if size else "the file is empty")
         trailer = read(size - _TRAILER_BYTES, _TRAILER_BYTES)
-        if trailer[4:] == ENCRYPTED_MAGIC:
-            raise UnsupportedFeatureError("the footer is encrypted, and encrypted files are not supported")
-        if trailer[4:] != MAGIC:
+        is_encrypted = trailer[4:] == ENCRYPTED_MAGIC
+        if is_encrypted and not decrypt:
+            raise DecryptionError(f"the footer {_NEEDS_KEYS}")
+        if trailer[4:] != MAGIC and not is_encrypted:
             if read(0, len(MAGIC)) in (MAGIC, ENCRYPTED_MAGIC):
                 raise CorruptFileError("the file is cut short: it starts as Parquet, but has no footer")
             raise CorruptFileError("this is not a Parquet file: it neither starts nor ends with PAR1")
@@ -247,6 +292,9 @@ def read_footer(
         if start < len(MAGIC):
             raise CorruptFileError(f"the footer claims {length:,} bytes, but the file has {size:,}")
         limits.check("footer_bytes", length, "the footer's size")
+        if decrypt:
+            return decrypt(read(start, length), is_encrypted, start, limits, is_for_reading, like)
         return Footer(name, read(start, length), start, limits, is_for_reading, like)
     except ParquetError as error:
-        raise error.at(name) from None
+        error.at(name)
+        raise  # with its cause, which may be what a KMS has raised

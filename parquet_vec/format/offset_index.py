@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import structs, thrift
+from parquet_vec.format.enums import Module
 from parquet_vec.format.footer import Footer
 
 
@@ -27,6 +28,8 @@ def read_offset_index(
     if not (chunk.meta_data and 0 < start < start + length <= footer.start):
         return None
     data = read(start, length)
+    if cipher := chunk.meta_data.cipher:
+        data = cipher.open(data, Module.OFFSET_INDEX)
     try:
         pages = thrift.decode(structs.OffsetIndex, data)[0].page_locations
     except CorruptFileError:

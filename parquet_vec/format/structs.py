@@ -6,6 +6,7 @@ A required number defaults to -1, so that its absence fails the same check as a 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from parquet_vec.format.thrift import BINARY, BOOL, I8, I32, I64, TEXT, Struct, field, list_of
 
@@ -88,6 +89,8 @@ class ColumnMetaData(Struct):
     total_compressed_size: int = field(7, I64, -1)
     data_page_offset: int = field(9, I64, -1)
     dictionary_page_offset: int = field(11, I64, -1)
+    cipher: Any = None
+    """Not stored: the `ChunkCipher` of an encrypted chunk whose key is at hand."""
 
 
 class ColumnChunk(Struct):

@@ -225,7 +225,7 @@ class FileMetaData(_Record):
         return {**super().to_dict(), "row_groups": row_groups}
 
     def __reduce__(self) -> tuple[type[FileMetaData], tuple[Footer]]:
-        return FileMetaData, (self._footer,)
+        return FileMetaData, (self._footer.without_keys(),)
 
     def _leaves(self) -> list[ColumnDescriptor]:
         if self._columns is None:

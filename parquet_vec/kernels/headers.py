@@ -10,6 +10,7 @@ from parquet_vec.kernels.runtime.faults import (
     EMPTY_PAGES,
     LARGE_PAGE,
     LATE_DICTIONARY,
+    NOT_AUTHENTIC,
     PAGE_PAST_END,
     TOO_MANY_VALUES,
     fault,
@@ -24,7 +25,7 @@ from parquet_vec.kernels.runtime.memory import (
     load_u8,
     read_at,
 )
-from parquet_vec.kernels.runtime.rows import Row, Rows
+from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
 from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, Leaf, Page, Range, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
@@ -38,6 +39,7 @@ HEADER_GUESS = 256
 TINY_PAGE = 2 << 10
 """Reading the pages between two headers costs less than another read, up to this size."""
 
+CTR_OVERHEAD = 16
 _SCANNED_BYTES = 8 * Page.span
 _spare_page = stack_space(PAGE_BYTES)
 
@@ -57,13 +59,32 @@ class Extent(Row):
     has_keys: int
 
 
+class OpenedHeader(Row):
+    """An encrypted page's header. Its plaintext follows this row, and the next such row follows that."""
+
+    offset: int
+    size: int
+    body: int
+    overhead: int
+    """The bytes that its page loses when it is decrypted."""
+    uncounted: int
+    """Those of them that it leaves out of the page's size."""
+
+
+opened_at, OPENED_BYTES = row_at(OpenedHeader), 8 * len(OpenedHeader.names)
+
+
 @helper
-def _check(page: Page, span: Span, body: int, entry: int, max_size: int) -> int:
+def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhead: int) -> int:
     """Settle what a header leaves to its chunk. Return the page's entries, or a fault."""
     is_v1, is_v2 = page.kind == DATA_PAGE, page.kind == DATA_PAGE_V2
     page.is_dictionary, count = page.kind == DICTIONARY_PAGE, page.count
     page.codec = choose(is_v2 & (page.is_compressed == 0), 0, span.codec)
-    page.full_size = choose(page.codec, page.full_size, page.stored_size)
+    plain_size = page.stored_size - overhead
+    # No tag covers an encrypted footer's choice of CTR, and a GCM page that is passed off so is too long.
+    if overhead == CTR_OVERHEAD and page.codec == 0 and page.full_size != plain_size:
+        return fault(NOT_AUTHENTIC, 0)
+    page.full_size = choose(page.codec, page.full_size, plain_size)
     if is_v2:
         page.repetition_encoding = page.definition_encoding = _RLE
     else:
@@ -75,8 +96,8 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int) -> int:
         return fault(LARGE_PAGE, page.full_size)
     if body + page.stored_size > span.limit:
         return fault(PAGE_PAST_END, page.stored_size)
-    sizes = page.stored_size | page.full_size | page.repetition_size | page.definition_size
-    spare = least(page.stored_size, page.full_size) - page.repetition_size - page.definition_size
+    sizes = plain_size | page.full_size | page.repetition_size | page.definition_size
+    spare = least(plain_size, page.full_size) - page.repetition_size - page.definition_size
     # The three kinds of header share their columns, so a second one would overwrite the first.
     others = 1 - (page.v1_header >= 0) - (page.v2_header >= 0) - (page.dictionary_header >= 0)
     if page.kind | required | sizes | spare | others < 0:
@@ -94,10 +115,18 @@ def _read_header(
 ) -> int:
     """Read the header at an offset of a file whose bytes, up to `stop`, lie from `origin` on."""
     clear_row(page.at, _SCANNED_BYTES)
-    page.stored = scan_struct(origin + offset, origin + stop, layout, page.at, 0)
+    start, end, overhead, opened = origin + offset, origin + stop, 0, opened_at(span.header)
+    if span.cipher:
+        if opened.offset != offset:
+            return fault(NOT_AUTHENTIC, 0)
+        start, overhead = opened[1].at, opened.overhead
+        span.header = end = start + opened.size
+    page.stored = scan_struct(start, end, layout, page.at, 0)
     if page.stored < 0:
-        return page.stored
-    return _check(page, span, page.stored - origin, entry, max_size)
+        return choose(span.cipher, fault(BAD_HEADER, 0), page.stored)
+    if span.cipher:
+        page.stored, page.stored_size = origin + opened.body, page.stored_size + opened.uncounted
+    return _check(page, span, page.stored - origin, entry, max_size, overhead)
 
 
 @helper
@@ -128,6 +157,7 @@ def scan_pages(
         leaf, origin = leaves[span.leaf], ranges[span.range].address - ranges[span.range].start
         offset, entry, number, row, first = span.start, span.entry, span.page, span.row, count
         has_dictionary = needs_dictionary = status = 0
+        first_header = span.header
         while entry < span.wanted_stop or (span.is_cut and offset < span.stop):
             page = pages[least(count, pages.size - 1)]
             fill_bytes(page.at + _SCANNED_BYTES, 0, PAGE_BYTES - _SCANNED_BYTES)
@@ -154,6 +184,7 @@ def scan_pages(
                 has_dictionary |= page.is_dictionary
                 needs_dictionary |= page.decoder == KEYS
             entry, number = entry + entries, number + 1
+        span.header = first_header
         if status < 0:
             span.status, faulty = status, faulty + 1
             span.page = choose(status == fault(CUT_SHORT, 0), span.page, number)

@@ -51,8 +51,9 @@ def list_spans(
                 choose(chunk.dictionary_offset >= _FIRST_BYTE, chunk.dictionary_offset, start), start
             )
             most_entries = choose(leaf.max_repetition, (1 << 62) - 1, part.rows)
+            is_open = (chunk.encryption < 0) | (chunk.cipher > 0)
             is_sound = (
-                (chunk.encryption < 0) & (chunk.elsewhere_size <= 0) & (start < part.limit)
+                is_open & (chunk.elsewhere_size <= 0) & (start < part.limit)
                 & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
                 & (chunk.entries >= part.rows) & (chunk.entries <= most_entries)
             )  # fmt: skip
@@ -62,6 +63,8 @@ def list_spans(
                 part.row_group,
                 part.first_row,
             )
+            span.cipher = choose(chunk.cipher > 0, chunk.cipher, 0)
+            span.first_data_page = start < chunk.data_offset
             span.start, span.limit, span.codec = start, part.limit, chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, part.limit - start), 0)
             span.page = span.entry = span.row = span.is_cut = span.range = 0

@@ -16,7 +16,6 @@ class ChunkStatistics(Row):
     physical_type: int
     entries: int
     dictionary_offset: int
-    encryption: int
     elsewhere: int
     elsewhere_size: int
     bloom_offset: int
@@ -38,6 +37,7 @@ class ChunkStatistics(Row):
     """The null count, if the histogram of definition levels agrees: writers have got it wrong by itself."""
 
 
+_LONGEST_CHUNK = 1 << 32  # one that has been decrypted lies outside its footer
 _ROW_BYTES = 8 * len(ChunkStatistics.names)
 
 
@@ -65,7 +65,7 @@ def scan_statistics(parts: Rows[Part], column: int, layout: Input, table: Rows[C
         part, row = parts[number], table[number]
         start = part.footer + chunk_at(part.chunks)[column].position
         clear_row(row.at, _ROW_BYTES)
-        scan_struct(start, part.footer + part.chunks_end, layout.start, row.at, 0)
+        scan_struct(start, start + _LONGEST_CHUNK, layout.start, row.at, 0)
         row.low, row.high, row.old_low, row.old_high = (
             row.low + start, row.high + start, row.old_low + start, row.old_high + start,
         )  # fmt: skip

@@ -61,6 +61,8 @@ class Chunk(Row):
     elsewhere_size: int
     """The length of the name of another file that holds its pages."""
     encryption: int
+    cipher: int
+    """Above zero once an encrypted chunk is unlocked: the number of its key in its footer."""
 
 
 class Span(Row):
@@ -98,6 +100,12 @@ class Span(Row):
     is_sparse: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
+    cipher: int
+    """Its chunk's, or zero."""
+    first_data_page: int
+    """With a cipher: 1 if its chunk has a dictionary page."""
+    header: int
+    """With a cipher: the `OpenedHeader` of the page at `start`, while headers are being scanned."""
     range: int
     status: int
     """A fault that is raised once a read comes to the span."""
@@ -173,6 +181,9 @@ class Page(Row):
     """Its definition levels and then its repetition levels, a byte each."""
     validity: int
     lengths: int
+    carried: int
+    carried_size: int
+    """The value that its first one takes a prefix of, if that is in the page before."""
     present: int
     """Its values."""
     positions: int

@@ -55,7 +55,6 @@ class Plan:
         self.parts, self.source_rows = whole_parts(file_set, options.row_groups)
         self.rows = None if options.rows is None else self._wanted_rows()
         self.metadata = file_set.metadata
-        self._refuse_encrypted_columns(self.columns_read)
         if options.columns is not None and self.metadata:
             with suppress(KeyError, ParquetError):  # the hint does not fit the files
                 self.index_outputs = self._index_outputs(options.columns)
@@ -66,7 +65,7 @@ class Plan:
             name for name in dict.fromkeys(names) if name not in columns and name in self.projection.names
         ]
         outputs = list(map(self.projection.output, missing))
-        self._refuse_encrypted_columns(outputs)
+        self.unlock(outputs)
         return outputs
 
     def _wanted_rows(self) -> WantedRows:
@@ -89,10 +88,20 @@ class Plan:
             for leaf in field.leaves():
                 yield StoredChunk(footer, row_group, leaf, partial(pages.open().read, stats=ReadStats()))
 
-    def _refuse_encrypted_columns(self, outputs: list[Output]) -> None:
-        """Before any other column is read in vain."""
-        if self.file_set.files[0].footer.outline.has_encrypted_columns and len(self.parts):
-            deque(self._stored_chunks(0, outputs), 0)
+    def unlock(self, outputs: list[Output] | None = None) -> None:
+        """Get the keys of some columns, or of all that are read, before any other is read in vain."""
+        files, table = self.file_set.files, self.parts.table
+        for number in [number for number, file in enumerate(files) if file.footer.has_locked_chunks]:
+            footer, (first, stop) = (
+                files[number].footer,
+                table[:, Part.file].searchsorted([number, number + 1]),
+            )
+            fields = filter(
+                None,
+                (output.in_file(footer) for output in (self.columns_read if outputs is None else outputs)),
+            )
+            leaves = [leaf for field in fields for leaf in field.leaves()]
+            footer.unlock(table[first:stop, Part.row_group].tolist(), leaves)
 
     @property
     def schema(self) -> Schema:
@@ -116,8 +125,11 @@ class Plan:
                 if column.type.dictionary or column.type.children:
                     output.mark_dictionaries(column, is_stable)
 
-    def workers(self, stats: ReadStats, threads: int | None = None) -> Workers:
-        """As many threads as the options allow and the work can keep busy."""
+    def workers(
+        self, stats: ReadStats, threads: int | None = None, only: list[Output] | None = None
+    ) -> Workers:
+        """As many threads as the options allow and the work can keep busy, for all columns or `only` some."""
+        self.unlock(only)
         options = self.options
         threads = threads or options.threads
         if threads != 1:

@@ -51,6 +51,7 @@ class StagedBlocks:
             for output, encoders in zip(plan.table_outputs, self._encoders, strict=True):
                 output.stable_encoders = encoders
             workers = self._workers
+            plan.unlock()
             self._blocks = FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, False)
 
     def _read_block(self, batch_size: int) -> Block | None:

@@ -32,7 +32,9 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
     """The plan in which each INT96 column has the unit that its first row group calls for."""
     if not (paths := unsettled_paths(plan.columns_read, plan.options, plan.int96_units)):
         return plan
-    with plan.workers(stats, threads=1) as workers:
+    probed = [output for output in plan.columns_read if any(leaf.path in paths for leaf in output.leaves())]
+    probed += plan.filter.outputs if plan.filter else []
+    with plan.workers(stats, threads=1, only=probed) as workers:
         units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}
         workers.collect()
     return Plan(plan.file_set, plan.options, plan.int96_units | units)

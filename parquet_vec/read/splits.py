@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.column.parts import File
-from parquet_vec.errors import Limits
 from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
@@ -31,14 +30,14 @@ DEFAULT_SPLIT_BYTES = 128 << 20
 
 
 class _WholeFile:
-    """For splits that are read with other row groups than their own. Those of one file share its footer."""
+    """For splits that are decrypted, or read with other row groups. Those of one file share its footer."""
 
     _file: File | None = None
 
-    def open(self, source: Source, reader: Reader, limits: Limits, stats: ReadStats) -> File:
-        file = self._file
-        if file is None or file.footer.limits != limits:
-            file = self._file = open_file(source, reader, limits, stats, is_for_reading=True)
+    def open(self, source: Source, reader: Reader, options: ReadOptions, stats: ReadStats) -> File:
+        file, limits, decryption = self._file, options.limits, options.decryption
+        if file is None or (file.footer.limits, file.footer.decryption) != (limits, decryption):
+            file = self._file = open_file(source, reader, limits, stats, True, decryption=decryption)
         return file
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,9 +70,10 @@ class Split:
     def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
         """The file, with a footer that has these row groups."""
         source = self._source
-        if row_groups is not None and set(row_groups) <= set(self.row_groups):
+        has_excerpt = self._excerpt.head and options.decryption is None
+        if has_excerpt and row_groups is not None and set(row_groups) <= set(self.row_groups):
             return File(source, self._excerpt.footer(source.name, options.limits), source)
-        return self._whole.open(source, source.open(), options.limits, stats)
+        return self._whole.open(source, source.open(), options, stats)
 
 
 def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
@@ -81,6 +81,7 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     if plan.rows and plan.rows.order is not None:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan = with_int96_units_settled(plan, ReadStats())
+    plan.unlock()
     schema, file_set, splits = plan.schema, plan.file_set, []
     promise = plan.promise()
     options = plan.options._replace(filesystem=None, storage_options=None)

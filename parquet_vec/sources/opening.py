@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from parquet_vec.column.parts import File
+from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
 from parquet_vec.format.footer import Footer, read_footer
 from parquet_vec.options import ReadOptions
@@ -26,6 +28,7 @@ def open_file(
     is_for_reading: bool = False,
     whole: int = 0,
     like: Footer | None = None,
+    decryption: Decryption | None = None,
 ) -> File:
     """Read a footer. A file of at most `whole` bytes is read whole, and kept."""
     size, tail = source.size, b""
@@ -39,7 +42,12 @@ def open_file(
             return tail[-missing : length - missing]
         return reader.read(offset, min(missing, length), stats) + tail[: max(length - missing, 0)]
 
-    footer = read_footer(source.name, size, read, limits, is_for_reading, like)
+    decrypt = None
+    if decryption is not None:
+        from parquet_vec.encryption.footer import EncryptedFooter
+
+        decrypt = partial(EncryptedFooter, decryption, source)
+    footer = read_footer(source.name, size, read, limits, is_for_reading, like, decrypt)
     reader.check_unchanged()
     is_held = len(tail) == size <= whole
     return File(source, footer, BufferSource(tail, source.name, counts_reads=False) if is_held else source)
@@ -56,7 +64,10 @@ class Opener:
         self, listing: Listing, options: ReadOptions, stats: ReadStats, is_for_reading: bool
     ) -> None:
         self._options, self._stats, self._is_for_reading = options, stats, is_for_reading
-        self._kept = listing.opened if options.limits == listing.options.limits else {}
+        is_alike = (
+            options.limits == listing.options.limits and options.decryption is listing.options.decryption
+        )
+        self._kept = listing.opened if is_alike else {}
         self._small_file = _SMALL_FILE if len(listing.found) > 1 else 0
         self._latest: Footer | None = None
         self._held_bytes = 0
@@ -80,8 +91,10 @@ class Opener:
     def _read(self, source: Source) -> File:
         whole = _REMOTE_TAIL if source.is_remote else self._small_file
         whole = 0 if self._held_bytes > _MOST_BYTES_HELD else whole
-        limits, stats = self._options.limits, self._stats
-        file = open_file(source, source.open(), limits, stats, self._is_for_reading, whole, self._latest)
+        limits, keys = self._options.limits, self._options.decryption
+        file = open_file(
+            source, source.open(), limits, self._stats, self._is_for_reading, whole, self._latest, keys
+        )
         self._latest, self._kept[source] = file.footer, File(source, file.footer, source)
         self._held_bytes += source.size if file.pages is not source else 0
         return file

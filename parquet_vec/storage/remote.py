@@ -6,7 +6,7 @@ import os
 import threading
 import weakref
 from bisect import bisect_right, insort
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from operator import itemgetter
@@ -72,6 +72,11 @@ class RemoteSource(Source):
             reader = _RemoteReader(self)
             self._shared = weakref.ref(reader)
         return reader
+
+    def beside(self, rename: Callable[[str], str]) -> Source:
+        is_url = self._path.startswith(("http://", "https://"))  # whose query is for this file alone
+        directory, slash, name = (self._path.partition("?")[0] if is_url else self._path).rpartition("/")
+        return RemoteSource(self._store, directory + slash + rename(name), {})
 
     def _fetch(self, start: int, stop: int) -> tuple[bytes, bool]:
         """The bytes, and whether their response vouches for their version."""

@@ -6,7 +6,7 @@ import mmap
 import os
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,10 @@ class Source(ABC):
     @abstractmethod
     def open(self) -> Reader:
         """A reader of the same contents as at the first call."""
+
+    def beside(self, rename: Callable[[str], str]) -> Source | None:
+        """The file in the same directory whose name follows from this one's; None without a directory."""
+        return None
 
 
 def copy_bytes(target: Any, source: memoryview) -> None:
@@ -134,6 +138,10 @@ class FileSource(Source):
             reader = _MappedReader(file, self.name) if self.is_mapped and self.size else file
             self._shared = weakref.ref(reader)
         return reader
+
+    def beside(self, rename: Callable[[str], str]) -> Source:
+        directory, name = os.path.split(self._path)
+        return FileSource(os.path.join(directory, rename(name)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_shared": None}

@@ -72,7 +72,7 @@ def test_wrong_checksums_are_refused_unless_verification_is_off(corpus, name):
 
 @pytest.mark.parametrize("name", ["uniform_encryption", "encrypt_columns_plaintext_footer"])
 def test_encrypted_files_say_so(corpus, name):
-    with pytest.raises(pv.UnsupportedFeatureError, match="encrypted") as raised:
+    with pytest.raises(pv.DecryptionError, match="encrypted") as raised:
         pv.read_table((corpus / f"{name}.parquet.encrypted").read_bytes())
     assert raised.value.file
 

@@ -58,11 +58,11 @@ class _Unopened:
             self.schema, self.num_rows = file.schema, file.num_rows
 
 
-def _table(file, rng):
+def read_table(file, rng):
     return table_contents(file.read(**_options(file, rng)))
 
 
-def _batches(file, rng):
+def read_batches(file, rng):
     with file.iter_batches(rng.choice([23, 64, 100, 1000]), **_options(file, rng)) as batches:
         return [table_contents(batch) for _, batch in zip(range(_MOST_BATCHES), batches, strict=False)]
 
@@ -79,7 +79,7 @@ def _conversions(file, rng):
         rng.choice([table.to_pylist, table.__repr__, table.to_pandas, table.to_polars])()
 
 
-def _metadata(file, rng):
+def read_metadata(file, rng):
     return repr(file.schema), repr(file.metadata.to_dict()), repr(file.column_sizes())
 
 
@@ -95,11 +95,16 @@ def _vectors(data, rng):
     return seen
 
 
-_READS = [_table] * 6 + [_batches] * 4 + [_hand_over] * 4 + [_conversions, _conversions, _metadata, _vectors]
+_READS = (
+    [read_table] * 6
+    + [read_batches] * 4
+    + [_hand_over] * 4
+    + [_conversions, _conversions, read_metadata, _vectors]
+)
 
 
 @contextmanager
-def _on_disk(data):
+def on_disk(data):
     """There a kernel reads the page headers by itself."""
     with NamedTemporaryFile() as file:
         file.write(data)
@@ -115,10 +120,10 @@ def file_case(rng):
 
     def run(rng):
         is_unopened, is_on_disk = (
-            read in (_table, _batches) and rng.random() < share for share in (0.5, 0.3)
+            read in (read_table, read_batches) and rng.random() < share for share in (0.5, 0.3)
         )
         with small_thresholds() if rng.random() < 0.5 else ExitStack() as stack:
-            source = stack.enter_context(_on_disk(data)) if is_on_disk else data
+            source = stack.enter_context(on_disk(data)) if is_on_disk else data
             try:
                 if read is _vectors:
                     return read(source, rng)

@@ -7,6 +7,7 @@ import signal
 import traceback
 
 import parquet_vec as pv
+from tests.fuzz.encrypted_cases import encrypted_case
 from tests.fuzz.file_cases import file_case
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.page_cases import page_case
@@ -19,7 +20,9 @@ _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 def run_case(seed):
     """Raise unless the case ends in a `ParquetError`, or in a result that no unwritten byte changes."""
     rng = random.Random(seed)
-    (case,) = rng.choices([page_case, thrift_case, file_case, snappy_case], [20, 10, 60, 10])
+    (case,) = rng.choices(
+        [page_case, thrift_case, file_case, snappy_case, encrypted_case], [20, 10, 57, 10, 3]
+    )
     run = case(rng)
     choices = rng.getrandbits(64)
     try:

@@ -62,7 +62,7 @@ def measure(pages: Rows[Page], decoder: int) -> int:
     for page in pages:
         if page.decoder != decoder:
             continue
-        position, length, total, count = page.values, 0, 0, page.present
+        position, length, total, count = page.values, page.carried_size, 0, page.present
         fixed_length = choose(decoder == FIXED_PREFIXES, page.width, 0)
         for index in range(count):
             prefix, suffix = load_u32(page.lengths, index), load_u32(page.lengths, count + index)
@@ -97,7 +97,8 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
         if page.decoder != decoder:
             continue
         source, lengths, count = page.values, page.lengths, page.present
-        page.values = position = previous = choose(page.in_room, page.body, scratch.start)
+        page.values = position = choose(page.in_room, page.body, scratch.start)
+        previous = choose(page.carried_size, page.carried, position)
         for index in range(count):
             prefix, suffix = load_u32(lengths, index), load_u32(lengths, count + index)
             _copy_roughly(position, previous, prefix)

@@ -32,7 +32,8 @@ from parquet_vec.kernels.runtime.jit import helper
     BAD_LEVEL_ENCODING,
     STARTS_IN_ROW,
     ROW_COUNT,
-) = range(1, 28)
+    NOT_AUTHENTIC,
+) = range(1, 29)
 
 
 @helper

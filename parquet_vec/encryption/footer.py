@@ -1,0 +1,226 @@
+"""An encrypted or signed footer, and the metadata of its chunks, which is decrypted as it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from hmac import compare_digest
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.encryption.aes import NONCE, TAG, Key
+from parquet_vec.encryption.chunk_cipher import ChunkCipher, Scheme
+from parquet_vec.encryption.key_material import MaterialFile
+from parquet_vec.encryption.keys import Decryption, KeyRing
+from parquet_vec.encryption.structs import (
+    ColumnCryptoMetaData,
+    EncryptedColumnChunk,
+    EncryptionAlgorithm,
+    FileCryptoMetaData,
+    SignedFileMetaData,
+)
+from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
+from parquet_vec.format import thrift
+from parquet_vec.format.enums import Module
+from parquet_vec.format.footer import Footer, scan_chunks
+from parquet_vec.format.schema import Schema
+from parquet_vec.format.structs import ColumnChunk, Empty
+from parquet_vec.format.thrift import Struct
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.compute.views import address_of
+from parquet_vec.kernels.modules import share_footer_key
+from parquet_vec.kernels.tables import Chunk
+from parquet_vec.storage.source import Source
+
+_META_DATA_FIELD, _END_OF_STRUCT = b"\x0c\x06", b"\0"  # a later field 3 takes the place of an earlier one
+_NUMBERS = count(1)
+
+
+class _Opened(NamedTuple):
+    cipher: ChunkCipher | None
+    struct: bytes | None = None
+    """The `ColumnChunk` with its metadata in plaintext, unless the footer already has it so."""
+
+
+class EncryptedFooter(Footer):
+    """`data` is the footer in plaintext, in which the chunks with keys of their own stay encrypted."""
+
+    _positions: np.ndarray | None = None
+    """Where the chunks are in `data`, once the chunk table may point elsewhere."""
+
+    def __init__(
+        self,
+        decryption: Decryption,
+        source: Source,
+        stored: bytes,
+        is_encrypted: bool,
+        start: int,
+        limits: Limits,
+        is_for_reading: bool = False,
+        like: Footer | None = None,
+    ) -> None:
+        """Unless it `is_encrypted`, the footer is signed."""
+        self.decryption, self._ring = decryption, KeyRing(decryption, MaterialFile(source, limits))
+        self._given = decryption, source, stored, is_encrypted, start, limits
+        self._keys: dict[Any, Key] = {}
+        self.keys: dict[int, Key] = {}
+        """By the numbers that `Chunk.cipher` has."""
+        self._refused: set[Any] = set()
+        """The keys that could not be had. Only a read asks for them again."""
+        self._opened: dict[tuple[int, int], _Opened] = {}
+        self._scanned: list[bytes] = []
+        """What rows of the chunk table point into."""
+        struct: Any = FileCryptoMetaData if is_encrypted else SignedFileMetaData
+        try:
+            found, end = thrift.decode(struct, stored)
+        except CorruptFileError as error:
+            raise DecryptionError(f"the footer cannot be verified: {error.problem}") from None
+        if found.algorithm is None and not is_encrypted:
+            raise DecryptionError("the file is not encrypted, so it may not be the one meant")
+        self.scheme, self._footer_key_metadata = _scheme(found.algorithm, decryption), found.key_metadata
+        self._is_encrypted = is_encrypted
+        self._is_verified = is_encrypted or self._ring.offers_footer_key
+        data = self._decrypt(stored[end:]) if is_encrypted else self._verify(stored[:end], stored[end:])
+        super().__init__(source.name, data, start, limits, is_for_reading, like)
+        is_java = (self.created_by or "").startswith("parquet-mr")
+        self.scheme = self.scheme._replace(has_plain_levels=is_java)
+        self._locate = partial(_locate, self.name, self.schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels as it is stored, and the receiver fetches the keys anew."""
+        return EncryptedFooter, self._given
+
+    def _decrypt(self, module: bytes) -> bytes:
+        key, aad = self._key(None), self.scheme.aad or b""
+        data = key.open(module, aad + bytes([Module.FOOTER]))
+        if data is None and not aad and not self.scheme.has_ctr_pages:
+            data, self.scheme = key.open(module, b""), self.scheme._replace(aad=None)
+        if data is None:
+            raise DecryptionError.mismatch("the footer")
+        return data
+
+    def _verify(self, data: bytes, signature: bytes) -> bytes:
+        if self._is_verified:
+            aad, nonce = (self.scheme.aad or b"") + bytes([Module.FOOTER]), signature[:NONCE]
+            is_whole = len(signature) == NONCE + TAG
+            if not is_whole or not compare_digest(
+                self._key(None).gcm.encrypt(nonce, data, aad)[-TAG:], signature[NONCE:]
+            ):
+                raise DecryptionError.mismatch("the footer", "signature")
+        return data
+
+    def _key(self, name: tuple[str, bytes] | None) -> Key:
+        """The key of a column's path and key metadata, or else the footer's."""
+        if name not in self._keys:
+            key = self._ring.column_key(*name) if name else self._ring.footer_key(self._footer_key_metadata)
+            self.keys[number] = self._keys[name] = Key(key, number := next(_NUMBERS))
+        return self._keys[name]
+
+    def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
+        """A chunk whose key cannot be had is as the footer shows it."""
+        cipher, opened = self._open(row_group, leaf, needs_key=False)
+        chunk: Any = thrift.decode(struct, opened)[0] if opened else super().chunk(row_group, leaf, struct)
+        if cipher and getattr(chunk, "meta_data", None):
+            chunk.meta_data.cipher = cipher
+        return chunk
+
+    def require_key(self, row_group: int, column: ColumnDescriptor) -> None:
+        self._open_for_reading(row_group, column)
+
+    def cipher(self, row_group: int, leaf: int) -> Any:
+        return self._open(row_group, leaf, needs_key=True).cipher
+
+    @cached_property
+    def has_locked_chunks(self) -> bool:
+        if not self._is_encrypted:
+            return True
+        is_marked = self.scheme.aad is not None
+        return share_footer_key(self.tables.chunks, self.data, self._key(None).number, is_marked) > 0
+
+    def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
+        firsts = np.array(list(map(self.first_chunk, row_groups)), np.int64)
+        rows = np.add.outer(firsts, np.array([column.index for column in columns], np.int64)).ravel()
+        own = self.tables.chunks[rows]
+        is_left = (own[:, Chunk.cipher] <= 0) & ((own[:, Chunk.encryption] >= 0) | (not self._is_verified))
+        if is_left.any():
+            places = (divmod(place, len(columns)) for place in np.flatnonzero(is_left).tolist())
+            opened = [self._open_for_reading(row_groups[group], columns[column]) for group, column in places]
+            self._fill_rows(rows[is_left], opened)
+
+    def _fill_rows(self, rows: np.ndarray, opened: list[_Opened]) -> None:
+        chunks = self.tables.chunks
+        if structs := [struct for _, struct in opened if struct]:
+            if (
+                self._positions is None
+            ):  # another thread may be about to change them, so the first copy stands
+                vars(self).setdefault("_positions", chunks[:, Chunk.position].copy())
+            data, table = scan_chunks(structs)
+            self._scanned.append(data)
+            table[:, Chunk.position] += address_of(data) - address_of(self.data)
+            replaced = rows[[bool(struct) for _, struct in opened]]
+            chunks[replaced, : Chunk.encryption] = table[:, : Chunk.encryption]
+        chunks[rows, Chunk.cipher] = [cipher.key.number if cipher else 0 for cipher, _ in opened]
+
+    def _position(self, row_group: int, leaf: int) -> int:
+        position = super()._position(row_group, leaf)
+        if self._positions is None:
+            return position
+        return self._positions.item(self.first_chunk(row_group) + leaf)
+
+    def _open_for_reading(self, row_group: int, column: ColumnDescriptor) -> _Opened:
+        opened = self._open(row_group, column.index, needs_key=True)
+        if not (opened.cipher or self._is_verified) and self._ring.given_for(column.path):
+            problem = "the column has a key in column_keys, but is not encrypted"
+            raise DecryptionError(problem, self.name, row_group, column.path)
+        return opened
+
+    def _open(self, row_group: int, leaf: int, needs_key: bool) -> _Opened:
+        if opened := self._opened.get((row_group, leaf)):
+            return opened
+        try:
+            position = self._position(row_group, leaf)
+            chunk, end = thrift.decode(EncryptedColumnChunk, self.data, position)
+            # DuckDB encrypts every column, and marks none.
+            if not (chunk.crypto_metadata or self.scheme.aad is None):
+                return self._opened.setdefault((row_group, leaf), _Opened(None))
+            if not (key := self._column_key(chunk.crypto_metadata, needs_key)):
+                return _Opened(None)
+            cipher, struct = ChunkCipher(key, self.scheme, row_group, leaf, self._locate), None
+            if chunk.encrypted_column_metadata is not None:
+                meta = cipher.open(chunk.encrypted_column_metadata, Module.COLUMN_METADATA)
+                meta = meta[: thrift.decode(Empty, meta)[1]]  # parquet-mr pads it
+                struct = b"".join([self.data[position : end - 1], _META_DATA_FIELD, meta, _END_OF_STRUCT])
+        except ParquetError as error:
+            self._locate(error, row_group, leaf)
+            raise
+        return self._opened.setdefault((row_group, leaf), _Opened(cipher, struct))
+
+    def _column_key(self, crypto: ColumnCryptoMetaData | None, is_needed: bool) -> Key | None:
+        own = crypto.with_column_key if crypto else None
+        name = (b".".join(own.path_in_schema).decode(errors="replace"), own.key_metadata) if own else None
+        try:
+            return self._key(name) if is_needed or name not in self._refused else None
+        except DecryptionError:
+            self._refused.add(name)
+            if is_needed:
+                raise
+            return None
+
+
+def _scheme(algorithm: EncryptionAlgorithm | None, decryption: Decryption) -> Scheme:
+    if not (algorithm and (fields := algorithm.gcm or algorithm.gcm_ctr)):
+        raise DecryptionError("the file's algorithm is neither AES_GCM_V1 nor AES_GCM_CTR_V1")
+    given = decryption.aad_prefix
+    if fields.supply_aad_prefix and not given:
+        raise DecryptionError(
+            "the file does not store its AAD prefix; give it to the Decryption as aad_prefix"
+        )
+    if given and not fields.supply_aad_prefix and given != fields.aad_prefix:
+        raise DecryptionError(f"the file's AAD prefix is {fields.aad_prefix[:200]!r}, and not the one given")
+    return Scheme((given or fields.aad_prefix) + fields.aad_file_unique, fields is algorithm.gcm_ctr)
+
+
+def _locate(name: str, schema: Schema, error: ParquetError, row_group: int, leaf: int) -> ParquetError:
+    return error.at(name, row_group, schema.column(leaf).path)
