@@ -10,6 +10,7 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_walk import largest_page, walk_pages
 from parquet_vec.column.parts import File
+from parquet_vec.column.ranges import Ranges
 from parquet_vec.column.spans import locate, span_error
 from parquet_vec.encodings.pages import first_fault
 from parquet_vec.encodings.registry import DECODERS
@@ -19,19 +20,16 @@ from parquet_vec.format import scanning
 from parquet_vec.format.enums import Codec
 from parquet_vec.kernels import headers, snappy
 from parquet_vec.kernels import pages as page_kernels
-from parquet_vec.kernels import spans as span_kernels
-from parquet_vec.kernels.compute.views import address_of
 from parquet_vec.kernels.pages import HAS_CHECKSUMS, NO_CHECKSUM
 from parquet_vec.kernels.runtime import faults
-from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
+from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.runtime.rows import WORD
-from parquet_vec.kernels.tables import Page, Range, Span
+from parquet_vec.kernels.tables import Page, Span
 from parquet_vec.storage import codecs
 
 if TYPE_CHECKING:
     from parquet_vec.column.decryption import PageDecryption
 
-_LARGEST_GAP = 1 << 10  # reading so many bytes in vain costs less than another read
 _USUAL_PAGE = 2 << 10
 _CODECS = [(int(codec), codec.name) for codec in Codec]
 
@@ -43,11 +41,12 @@ class PageTable:
         self, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
     ) -> None:
         self.spans, self._files, self._leaves, self._workspace = spans, files, leaves, workspace
-        self._mapped: list[object] = []
         self._decryption: PageDecryption | None = None
-        while (table := self._scan(*self._read())) is None:
+        while (table := self._scan(self._read())) is None:
             self._mend_sizes()
         self.table = table
+        if self._ranges.with_holes:
+            self._ranges.find_holes(table, self.spans)
         if self._decryption:
             self._decryption.decrypt_pages(table, self.spans, self.locate, self._verify_checksums)
         self.needs, self._codecs, *sizes = page_kernels.measure_scratch(table, self.spans, leaves.table)
@@ -75,45 +74,33 @@ class PageTable:
 
         return values_before(pages, self.spans, self._files, self._leaves, self._workspace)
 
-    def _read(self) -> tuple[np.ndarray, int]:
-        """Read the spans' bytes, and then sort the spans by leaf. Return the ranges and their size."""
-        workspace, ranges = self._workspace, Range.empty(len(self.spans))
-        count, size, ascends = span_kernels.join_ranges(self.spans, _LARGEST_GAP, ranges)
-        scratch, filled, addresses, encrypted = None, 0, [], set()
-        for file, start, stop, _ in ranges[:count].tolist():
-            reader = workspace.open(self._files[file].pages)
-            if self._files[file].footer.decryption is not None:
-                encrypted.add(file)
-            if reader.memory is not None and stop + PADDING <= len(reader.memory):
-                reader.count(stop - start, workspace.stats)
-                self._mapped.append(reader)
-                addresses.append(address_of(reader.memory) + start)
-                continue
-            if scratch is None:
-                scratch = workspace.scratch("stored", size).data
-                first_address = address_of(scratch)
-            reader.read_into(start, scratch[filled : filled + stop - start], workspace.stats)
-            addresses.append(first_address + filled)
-            filled += stop - start
-        ranges[:count, Range.address] = addresses
-        if encrypted:
+    def read_holes(self) -> None:
+        """Once pages have their slots, read the values that go straight from the file to those."""
+        if self._ranges.with_holes:
+            self._ranges.read_holes(self.table, self.spans)
+
+    def _read(self) -> Ranges:
+        """Read the spans' bytes, and then sort the spans by leaf."""
+        workspace = self._workspace
+        ranges = self._ranges = Ranges(self.spans, self._files, self._leaves.table, workspace)
+        if encrypted := ranges.encrypted_files:
             from parquet_vec.column.decryption import PageDecryption
 
             self._decryption = PageDecryption(self._files, encrypted, self._leaves, workspace)
-            self._decryption.open_headers(self.spans, ranges)
-        if not ascends:
+            self._decryption.open_headers(self.spans, ranges.table)
+        if not ranges.leaves_ascend:
             self.spans = self.spans.take(self.spans[:, Span.leaf].argsort(kind="stable"), axis=0)
-        return ranges, size
+        return ranges
 
-    def _scan(self, ranges: np.ndarray, size: int) -> np.ndarray | None:
+    def _scan(self, ranges: Ranges) -> np.ndarray | None:
         """The page table; None if a span has a fault."""
         workspace, row_bytes = self._workspace, 8 * len(Page.names)
-        count = 2 * len(self.spans) + min(size // _USUAL_PAGE, 512) + 1
+        count = 2 * len(self.spans) + min(ranges.size // _USUAL_PAGE, 512) + 1
         while True:
             table = np.ndarray((count, len(Page.names)), WORD, workspace.scratch("pages", count * row_bytes))
             count, faulty = headers.scan_pages(
                 self.spans,
-                ranges,
+                ranges.table,
                 self._leaves.table,
                 scanning.PAGE_HEADER,
                 DECODERS,

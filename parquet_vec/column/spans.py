@@ -21,6 +21,8 @@ from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError
 from parquet_vec.format.enums import Codec, name_of
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import spans as span_kernels
+from parquet_vec.kernels.headers import Extent
+from parquet_vec.kernels.portions import MOST_PORTIONS, divide_pages
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Leaf, Span
 from parquet_vec.storage import codecs
@@ -32,6 +34,9 @@ _MOST_STREAMED, _MOST_STREAMED_IN_ALL = 2 << 20, 32 << 20
 """A stream's chunk is cut if it takes more memory than the first, or than its leaf's share of the second."""
 _SPAN_BYTES = 256 << 10
 _SMALLEST_READ_IN_PART = 32 << 10
+_SMALLEST_PORTION, _PORTION_TO_PAGE = 1 << 20, 32
+"""A portion's values take at least so many bytes, and so many times those of its page."""
+_LEAST_WIDTH = 4  # narrower values need more scratch than room
 
 
 class _Request(NamedTuple):
@@ -136,6 +141,9 @@ def cut_span(
     rest = None
     if extents is None:
         extents, rest = walk_pages(span, files[span.item(Span.file)], leaves, workspace)
+    portions = Extent.empty(len(extents) + MOST_PORTIONS)
+    width = max(leaves.table.item(span.item(Span.leaf), Leaf.width), _LEAST_WIDTH)
+    extents = portions[: divide_pages(extents, width, _SMALLEST_PORTION, _PORTION_TO_PAGE, portions)]
     spans = Span.empty(len(extents) + 1)
     count = span_kernels.cut_span(span, leaves.table, extents, size, spans)
     if rest is None or not rest.item(Span.status):

@@ -20,7 +20,7 @@ from parquet_vec.encodings.pages import Pages
 from parquet_vec.encodings.registry import READERS
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.kernels import pages as flags
-from parquet_vec.kernels import picking, slots
+from parquet_vec.kernels import picking, portions, slots
 from parquet_vec.kernels.compute import convert, levels, selection, views
 from parquet_vec.kernels.compute.spread import all_moves
 from parquet_vec.kernels.encodings import hybrid, legacy
@@ -60,11 +60,16 @@ class Task:
         if needs & flags.HAS_V1_LEVELS:
             pages.decompress(has_targets=False)
             self._find_v1_levels()
+        if needs & flags.HAS_SKIPPED:
+            self._drop_skipped_levels()
         self._decode_levels()
         with turns.slots:
             nulls = self._append_slots()
         if not needs & flags.HAS_V1_LEVELS:
             pages.decompress(has_targets=True)
+        pages.read_holes()
+        if needs & flags.HAS_SKIPPED:
+            self._drop_skipped_values()
 
         given = Pages(table, self._heap_of, self._workspace, pages.values_before)
         for bit, decode in _READERS:
@@ -104,8 +109,26 @@ class Task:
         if has_old_levels < 0:
             raise self._pages.error()
         if has_old_levels:
-            size = 3 * int(table[:, Page.count].sum()) + 32 * len(table)
+            size = 3 * int(table[:, Page.stored_count].sum()) + 32 * len(table)
             legacy.rewrite_levels(table, leaves, self._workspace.scratch("old levels", size))
+
+    def _drop_skipped_levels(self) -> None:
+        scratch = self._scratch_for("levels of portions", [Page.repetitions, Page.definitions])
+        if portions.drop_levels(self._pages.table, self._leaves.table, scratch) < 0:
+            raise self._pages.error()
+
+    def _drop_skipped_values(self) -> None:
+        if (
+            portions.drop_values(self._pages.table, self._scratch_for("values of portions", [Page.values]))
+            < 0
+        ):
+            raise self._pages.error()
+
+    def _scratch_for(self, purpose: str, sections: list[int]) -> np.ndarray:
+        """Room to rewrite some sections of each portion. A section's end is in the column after its start."""
+        own = self._pages.table[self._pages.table[:, Page.skipped] != 0]
+        sizes = own[:, np.add(sections, 1)] - own[:, sections] + portions.SECTION_GROWTH
+        return self._workspace.scratch(purpose, int(sizes.sum()))
 
     def _decode_levels(self) -> None:
         table, needs, leaves = self._pages.table, self._pages.needs, self._leaves.table

@@ -30,7 +30,9 @@ from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, Leaf, Page, Range, Span
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = 0, 2, 3
-_PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
+PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
+_DELTA_BINARY_PACKED = 5
+DIVISIBLE = sum(1 << n for n in (PLAIN, _PLAIN_DICTIONARY, _RLE, _DELTA_BINARY_PACKED, _RLE_DICTIONARY))
 ENCODINGS = 16
 """A table of decoders has so many bytes for each physical type."""
 MOST_EMPTY_PAGES = 1024  # they cost time and yield nothing, and any number of chunks could share them
@@ -41,7 +43,7 @@ TINY_PAGE = 2 << 10
 
 CTR_OVERHEAD = 16
 _SCANNED_BYTES = 8 * Page.span
-_spare_page = stack_space(PAGE_BYTES)
+spare_page = stack_space(PAGE_BYTES)
 
 
 class Extent(Row):
@@ -57,6 +59,11 @@ class Extent(Row):
     full_size: int
     is_dictionary: int
     has_keys: int
+    is_divisible: int
+    """Whether it is one data page, whose encoding lets `kernels/portions.py` start anywhere."""
+    skipped: int
+    left: int
+    """As in `Span`."""
 
 
 class OpenedHeader(Row):
@@ -72,6 +79,9 @@ class OpenedHeader(Row):
 
 
 opened_at, OPENED_BYTES = row_at(OpenedHeader), 8 * len(OpenedHeader.names)
+
+
+EXTENT_BYTES = 8 * len(Extent.names)
 
 
 @helper
@@ -103,14 +113,16 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
     if page.kind | required | sizes | spare | others < 0:
         return fault(BAD_HEADER, 0)
     if page.is_dictionary:
-        page.encoding = choose(page.encoding == _PLAIN_DICTIONARY, _PLAIN, page.encoding)
+        page.encoding = choose(page.encoding == _PLAIN_DICTIONARY, PLAIN, page.encoding)
         return choose(count <= 8 * page.full_size, 0, fault(TOO_MANY_VALUES, count))
+    page.skipped, page.stored_count, page.count = span.skipped, count, count - span.skipped - span.left
+    fits = (page.count >= 0) & (page.count <= span.entry_stop - entry)
     # Index pages, and kinds newer than this reader, hold no values.
-    return choose(is_data, choose(count <= span.entry_stop - entry, count, fault(TOO_MANY_VALUES, count)), 0)
+    return choose(is_data, choose(fits, page.count, fault(TOO_MANY_VALUES, count)), 0)
 
 
 @helper
-def _read_header(
+def read_header(
     page: Page, span: Span, origin: int, offset: int, stop: int, entry: int, layout: int, max_size: int
 ) -> int:
     """Read the header at an offset of a file whose bytes, up to `stop`, lie from `origin` on."""
@@ -161,7 +173,7 @@ def scan_pages(
         while entry < span.wanted_stop or (span.is_cut and offset < span.stop):
             page = pages[least(count, pages.size - 1)]
             fill_bytes(page.at + _SCANNED_BYTES, 0, PAGE_BYTES - _SCANNED_BYTES)
-            status = _read_header(page, span, origin, offset, span.stop, entry, layout.start, max_size)
+            status = read_header(page, span, origin, offset, span.stop, entry, layout.start, max_size)
             entries = status = _check_order(page, number, entry, has_dictionary, status)
             offset = page.stored - origin + page.stored_size
             if status >= 0 and offset > span.stop:
@@ -211,13 +223,13 @@ def walk(
     `window` holds the file's bytes from an offset on. Given a descriptor, it reads others into `buffer`.
     Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
     """
-    span, page = cursor[0], page_at(_spare_page())
+    span, page = cursor[0], page_at(spare_page())
     origin, stop = window.start - window_start, window_start + window.end - window.start
     count = status = has_dictionary = reads = total = 0
     step, latest_read = TINY_PAGE, -1
     while span.entry < span.wanted_stop and count < extents.size:
         offset, entry = span.start, span.entry
-        status = _read_header(
+        status = read_header(
             page, span, origin, offset, least(stop, span.limit), entry, layout.start, max_size
         )
         if status == fault(CUT_SHORT, 0) and descriptor >= 0 and latest_read != offset and stop < span.limit:
@@ -236,6 +248,8 @@ def walk(
         extent.page, extent.entry, extent.entry_stop = span.page, entry, entry + status
         extent.row, extent.row_stop = span.row, choose(entry + status == span.entry_stop, span.row_stop, -1)
         extent.full_size, extent.is_dictionary = page.full_size, page.is_dictionary
+        extent.is_divisible = (status > 0) & DIVISIBLE >> least(page.encoding, ENCODINGS)
+        extent.skipped, extent.left = span.skipped, span.left
         extent.has_keys = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
         span.start, span.page, span.entry = extent.stop, span.page + 1, entry + status
         span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.is_dictionary

@@ -31,7 +31,7 @@ from parquet_vec.kernels.tables import (
 # What the pages of a table call for. The low bits are those of their decoders.
 HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
 HAS_CHECKSUMS, HAS_SELECTION, HAS_STAGED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
-HAS_CONVERSION, HAS_KEPT_KEYS, HAS_LOOSE_TEXT = (1 << bit for bit in range(24, 27))
+HAS_CONVERSION, HAS_KEPT_KEYS, HAS_LOOSE_TEXT, HAS_SKIPPED = (1 << bit for bit in range(24, 28))
 NO_CHECKSUM = -(1 << 31)
 """A checksum below this is absent."""
 
@@ -75,7 +75,9 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
 
         size = page.full_size - page.repetition_size - page.definition_size
         has_keys = page.decoder == KEYS
-        is_copied = choose(page.selection | page.is_dictionary | has_keys, leaf.copies_text, 0)
+        is_copied = choose(
+            page.selection | page.is_dictionary | has_keys | span.skipped | span.left, leaf.copies_text, 0
+        )
         page.is_private = is_copied | leaf.is_staged | leaf.conversion != 0
         page.keeps_keys = has_keys & (page.selection | is_copied != 0)
         has_room = (page.decoder >= DELTA_LENGTHS) & (page.is_private == leaf.is_staged)
@@ -113,6 +115,7 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             | HAS_SELECTION * (page.selection != 0)
             | HAS_STAGED * leaf.is_staged
             | HAS_CONVERSION * (leaf.conversion != 0)
+            | HAS_SKIPPED * (page.skipped != 0)
             | HAS_KEPT_KEYS * page.keeps_keys
             | HAS_LOOSE_TEXT * is_copied
         )
@@ -191,14 +194,14 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
             store_i64(job, 3, page.body + size)
             job += 32
         elif source != page.body:
-            copy_bytes(page.body, source, size)
+            copy_bytes(page.body, source, size - page.unread)
     return job - jobs.start >> 5
 
 
 @helper
 def _pass_levels(page: Page, encoding: int, max_level: int) -> int:
     """Move a V1 page's values past one section of levels, and return where that starts, or a fault."""
-    start, size = page.values, page.count * bit_length(max_level) + 7 >> 3
+    start, size = page.values, page.stored_count * bit_length(max_level) + 7 >> 3
     if max_level and encoding != BIT_PACKED:
         if encoding != RLE:
             return fault(BAD_LEVEL_ENCODING, encoding)

@@ -19,12 +19,16 @@ _WORK_OF_CHUNK = 512
 
 @helper
 def _sizes(span: Span, leaf: Leaf) -> int:
-    """Set the span's work, and return the memory that its decoded values take."""
+    """Set the span's work and `may_be_direct`, and return the memory that its decoded values take."""
     entries, width = least(span.entry_stop - span.entry, _HUGE), least(leaf.width, 1 << 16)
     uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
     stored, values = least(span.stop - span.start, _HUGE), least(entries * width, _HUGE)
     span.work = (
         _WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
+    )
+    is_whole = span.selection | span.skipped | span.left | span.cipher | leaf.is_staged | leaf.conversion == 0
+    span.may_be_direct = (
+        is_whole & (16 * stored >= 15 * span.full_size) & (stored >= 3 * entries) & (width > 1)
     )
     return span.full_size + values
 
@@ -67,7 +71,7 @@ def list_spans(
             span.first_data_page = start < chunk.data_offset
             span.start, span.limit, span.codec = start, part.limit, chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, part.limit - start), 0)
-            span.page = span.entry = span.row = span.is_cut = span.range = 0
+            span.page = span.entry = span.row = span.is_cut = span.range = span.skipped = span.left = 0
             span.ends_keys = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
@@ -116,10 +120,12 @@ def cut_span(
             extent, wanted, dictionary = extents[dictionary], 0, -1
         else:
             index += 1
-        if count == 0 or memory >= most_memory or span.stop != extent.start or span.row_stop >= 0:
+        is_apart = count == 0 or extent.skipped | extent.left | span.skipped | span.left != 0
+        if is_apart or memory >= most_memory or span.stop != extent.start or span.row_stop >= 0:
             span, count = spans[count], count + 1
             copy_bytes(span.at, whole.at, SPAN_BYTES)
             span.start, span.page, span.entry, span.row = extent.start, extent.page, extent.entry, extent.row
+            span.skipped, span.left = extent.skipped, extent.left
             span.is_cut, span.must_be_cut, span.ends_keys, span.wanted, span.full_size = 1, 0, 0, 0, 0
         span.stop, span.row_stop = extent.stop, extent.row_stop
         span.entry_stop = span.wanted_stop = extent.entry_stop
@@ -150,14 +156,26 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
 
 
 @brief_kernel
-def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[Range]) -> tuple[int, int, int]:
-    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
+def join_ranges(
+    spans: Rows[Span], gap: int, smallest_direct: int, ranges: Rows[Range]
+) -> tuple[int, int, int]:
+    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend.
+
+    A range that is worth reading directly has no gaps, and a `descriptor` of zero.
+    """
     count = size = leaf = 0
     latest, ascends = ranges[0], 1
     for span in spans:
-        if count == 0 or span.file != latest.file or not latest.start <= span.start <= latest.stop + gap:
+        descriptor = choose(span.may_be_direct & (span.stop - span.start >= smallest_direct), 0, -1)
+        is_alike = count > 0 and span.file == latest.file and descriptor == latest.descriptor
+        if not (is_alike and latest.start <= span.start <= latest.stop + choose(descriptor, gap, 0)):
             latest, count = ranges[count], count + 1
-            latest.file, latest.start, latest.stop = span.file, span.start, span.start
+            latest.file, latest.start, latest.stop, latest.descriptor = (
+                span.file,
+                span.start,
+                span.start,
+                descriptor,
+            )
         more = choose(span.stop > latest.stop, span.stop - latest.stop, 0)
         latest.stop, size, span.range = latest.stop + more, size + more, count - 1
         ascends, leaf = ascends & (span.leaf >= leaf), span.leaf

@@ -81,6 +81,9 @@ class Span(Row):
     """The number of its first page in the chunk."""
     entry: int
     entry_stop: int
+    skipped: int
+    left: int
+    """If it is a portion of one page: that page's entries before and after its own."""
     wanted_stop: int
     """No entry from this one on is wanted."""
     row: int
@@ -97,6 +100,8 @@ class Span(Row):
     must_be_cut: int
     ends_keys: int
     """Whether no later span of its chunk needs the dictionary."""
+    may_be_direct: int
+    """Whether its pages look plain, and their values go to the result as they are."""
     is_sparse: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
@@ -118,6 +123,10 @@ class Range(Row):
     start: int
     stop: int
     address: int
+    descriptor: int
+    """The file's, if the range has holes; else negative. See `kernels/direct_reads.py`."""
+    reads: int
+    bytes_read: int
 
 
 class Page(Row):
@@ -128,7 +137,7 @@ class Page(Row):
     full_size: int
     checksum: int
     count: int
-    """Its entries, nulls included."""
+    """Its entries, nulls included. Of a portion, only its own."""
     encoding: int
     repetition_encoding: int
     definition_encoding: int
@@ -158,7 +167,13 @@ class Page(Row):
     status: int
     """A fault; or, after a decoder, the address after what it has read."""
 
+    stored_count: int
+    skipped: int
+    """The entries before a portion; and, once its levels are found, the values."""
+
     stored: int
+    unread: int
+    """The bytes at its end that are still to be read."""
     body: int
     """Where it is decompressed, less any V2 levels."""
     room: int

@@ -49,6 +49,27 @@ def _sum_groups_of_int32(
 
 
 @helper
+def _read_delta(source: int, index: int, bits: int) -> int:
+    """DuckDB takes INT32 differences in 64 bits, so any width can come with either type."""
+    delta = read_bits(source, index * bits, least(bits, 56))
+    return delta | read_bits(source, index * bits + 56, bits - 56) << 56 if bits > 56 else delta
+
+
+@helper
+def _sum_skipping(
+    source: int, bits: int, count: int, skipped: int, base: int, value: int, width: int, target: int
+) -> int:
+    """As `_sum_miniblock`, but write none of the first `skipped` values. Time follows the bytes of those."""
+    first = 0 if bits else least(skipped, count)
+    value += first * base
+    for index in range(first, count):
+        value += base + _read_delta(source, index, bits)
+        if index >= skipped:
+            _store(target, index, width, value)
+    return value
+
+
+@helper
 def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, width: int, target: int) -> int:
     """Write the `count` values that follow `value`, and return the last. Sums wrap, as the format asks."""
     groups = count >> 3 if count > 0 and bits <= 56 else 0
@@ -65,21 +86,18 @@ def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, wi
             for lane in range(8):
                 value += base + read_bits(source + group * bits, lane * bits, bits)
                 _store(target, 8 * group + lane, width, value)
-    # DuckDB takes INT32 differences in 64 bits, so any width can come with either type.
     for index in range(8 * groups, count):
-        delta = read_bits(source, index * bits, least(bits, 56))
-        if bits > 56:
-            delta |= read_bits(source, index * bits + 56, bits - 56) << 56
-        value += base + delta
+        value += base + _read_delta(source, index, bits)
         _store(target, index, width, value)
     return value
 
 
 @helper
-def read_deltas(position: int, end: int, count: int, width: int, target: int) -> int:
-    """Write exactly `count` integers of `width` bytes. Return the position after the stream, or a fault."""
+def read_deltas(position: int, end: int, skipped: int, count: int, width: int, target: int) -> int:
+    """Write exactly `count` integers of `width` bytes, after those `skipped`. Return the end, or a fault."""
     if count == 0 and position == end:
         return position
+    count, target = skipped + count, target - skipped * width
     block_size, position = read_varint(position)
     miniblocks, position = read_varint(position)
     total, position = read_varint(position)
@@ -90,7 +108,7 @@ def read_deltas(position: int, end: int, count: int, width: int, target: int) ->
         return fault(BAD_DELTA_HEADER, 0)
     if total < count:
         return fault(TRUNCATED, total)
-    if count > 0:
+    if count > 0 and not skipped:
         _store(target, 0, width, value)
     done, miniblock_size = 1, block_size // miniblocks
     while done < total:
@@ -106,8 +124,11 @@ def read_deltas(position: int, end: int, count: int, width: int, target: int) ->
                 return fault(BAD_WIDTH, bits)
             if position + (stored * bits + 7 >> 3) > end:
                 return fault(TRUNCATED, done)
-            wanted = least(stored, count - done)
-            value = _sum_miniblock(position, bits, wanted, base, value, width, target + done * width)
+            wanted, own = least(stored, count - done), target + done * width
+            if done < skipped:
+                value = _sum_skipping(position, bits, wanted, skipped - done, base, value, width, own)
+            else:
+                value = _sum_miniblock(position, bits, wanted, base, value, width, own)
             position = least(position + (miniblock_size >> 3) * bits, end)
             done += stored
     return position
@@ -118,7 +139,8 @@ def decode(pages: Rows[Page]) -> int:
     """Write integers of 4 or 8 bytes."""
     for page in pages:
         if page.decoder == DELTA and report(
-            page, read_deltas(page.values, page.values_end, page.present, page.width, page.decoded)
+            page,
+            read_deltas(page.values, page.values_end, page.skipped, page.present, page.width, page.decoded),
         ):
             return -1
     return 0

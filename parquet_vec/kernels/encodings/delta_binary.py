@@ -30,7 +30,7 @@ def read_lengths(pages: Rows[Page], decoder: int) -> int:
         if page.decoder == decoder:
             for half in range(1 + _has_prefixes(page)):
                 lengths = page.lengths + 4 * page.present * half
-                if report(page, read_deltas(page.values, page.values_end, page.present, 4, lengths)):
+                if report(page, read_deltas(page.values, page.values_end, 0, page.present, 4, lengths)):
                     return -1
                 page.values = page.status
     return 0

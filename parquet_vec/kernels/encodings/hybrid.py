@@ -51,7 +51,7 @@ WIDTH_IN_PAGE = -1
 
 
 @helper
-def _read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, int, int, int]:
+def read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, int, int, int]:
     """Return a run's length, its value or `PACKED`, where its data starts, and where the next run does.
 
     The length is at most `wanted`, and negative if the bytes end before the run does.
@@ -73,7 +73,7 @@ def _write_bits(position: int, end: int, count: int, bitmap: int) -> int:
     """Write values of width 1 to a padded bitmap: packed runs already are one."""
     bit = pending = 0
     while bit < count:
-        length, value, data, position = _read_run(position, end, 1, count - bit)
+        length, value, data, position = read_run(position, end, 1, count - bit)
         if length < 0:
             return fault(TRUNCATED, bit)
         if value > 1:
@@ -109,7 +109,7 @@ def _write_bytes(position: int, end: int, width: int, bound: int, count: int, ta
     plan, greatest, stop = group_plan(width), repeat_lane(0), target + count
     as_bytes = bits_as_bytes()
     while target < stop:
-        length, value, data, position = _read_run(position, end, width, stop - target)
+        length, value, data, position = read_run(position, end, width, stop - target)
         if length < 0:
             return fault(TRUNCATED, count - (stop - target))
         if value == PACKED:
@@ -206,7 +206,7 @@ def _look_up(
     is_wide = is_common_width(width) and fits_lanes(bits) and size > 0
     plan, total = group_plan(bits), count
     while count > 0:
-        length, value, data, position = _read_run(position, end, bits, count)
+        length, value, data, position = read_run(position, end, bits, count)
         if length < 0:
             return fault(TRUNCATED, total - count)
         done, greatest = 0, value
@@ -245,7 +245,7 @@ def _look_up(
 
 
 @helper
-def _find_keys(page: Page, key_width: int) -> tuple[int, int]:
+def find_keys(page: Page, key_width: int) -> tuple[int, int]:
     """The width of a page's keys, or a fault; and where their runs start."""
     start, bits = page.values, key_width
     if key_width == WIDTH_IN_PAGE:
@@ -267,7 +267,7 @@ def decode_keys(pages: Rows[Page], key_width: int) -> int:
         if page.decoder != KEYS or is_sparse(page):
             continue
         table, width = choose(page.keeps_keys, 0, page.table), choose(page.keeps_keys, 4, page.width)
-        status, start = _find_keys(page, key_width)
+        status, start = find_keys(page, key_width)
         if status >= 0:
             end, size = page.values_end, page.table_size
             status = _look_up(start, end, status, page.present, table, size, width, page.decoded)
@@ -279,14 +279,14 @@ def decode_keys(pages: Rows[Page], key_width: int) -> int:
 @helper
 def read_wanted_keys(page: Page) -> int:
     """Put the checked key of each wanted value in the place of its position. No other key is unpacked."""
-    bits, position = _find_keys(page, WIDTH_IN_PAGE)
+    bits, position = find_keys(page, WIDTH_IN_PAGE)
     if bits < 0:
         return bits
     first = length = value = data = 0
     for entry in range(page.positions, page.positions + 4 * page.kept, 4):
         while load_u32(entry) >= first + length:
             first += length
-            length, value, data, position = _read_run(position, page.values_end, bits, page.present - first)
+            length, value, data, position = read_run(position, page.values_end, bits, page.present - first)
             if length < 0:
                 return fault(TRUNCATED, first)
         key = read_bits(data, (load_u32(entry) - first) * bits, bits) if value == PACKED else value

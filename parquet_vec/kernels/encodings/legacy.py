@@ -45,10 +45,10 @@ def rewrite_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> No
     for page in pages:
         leaf = leaves[page.leaf]
         if page.level_form and page.repetition_encoding == BIT_PACKED and leaf.max_repetition:
-            end = _as_hybrid(page.repetitions, page.count, bit_length(leaf.max_repetition), position)
+            end = _as_hybrid(page.repetitions, page.stored_count, bit_length(leaf.max_repetition), position)
             page.repetitions, page.repetitions_end, position = position, end, end
         if page.level_form and page.definition_encoding == BIT_PACKED:
-            end = _as_hybrid(page.definitions, page.count, bit_length(leaf.max_definition), position)
+            end = _as_hybrid(page.definitions, page.stored_count, bit_length(leaf.max_definition), position)
             page.definitions, page.definitions_end, position = position, end, end
 
 

@@ -1,0 +1,89 @@
+"""A page whose few bytes hold very many values is decoded a portion at a time."""
+
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import parquet_vec as pv
+from tests.fuzz.guards import guarded_memory, small_thresholds
+from tests.support.builder import column_file, leaf
+from tests.support.compare import joined
+from tests.support.pages import Page
+from tests.support.writers import write
+
+ONE_PAGE = {"max_rows_per_page": 1 << 30, "data_page_size": 1 << 30, "row_group_size": 1 << 26}
+MANY = 6_000_000
+SMALL_LIMIT = pv.Limits(result_bytes=16 << 20)
+PLAIN, DELTA = {"use_dictionary": False}, {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
+EQUAL_VALUES = {
+    "numbers": (pa.scalar(7), {}),
+    "text": (pa.scalar("more than a view holds"), {}),
+    "nulls": (pa.scalar(None, pa.float64()), PLAIN),
+    "null text": (pa.scalar(None, pa.string()), PLAIN),
+    "deltas": (pa.scalar(7), DELTA),
+    "lists": (pa.scalar([7]), {}),
+}
+
+
+@pytest.mark.parametrize("kind", EQUAL_VALUES)
+def test_a_stream_takes_little_memory_for_a_page_of_millions_of_equal_values(kind):
+    value, options = EQUAL_VALUES[kind]
+    column = pa.chunked_array([pa.repeat(value, MANY // 20)] * 20)
+    data = write(pa.table({"x": column}), **ONE_PAGE, **options)
+    assert len([page for page in pv.ParquetFile(data).pages("x") if "DATA" in page.type]) == 1
+    rows = 0
+    for batch in pv.iter_batches(data, limits=SMALL_LIMIT):
+        rows += len(batch)
+        assert batch["x"][0] == batch["x"][-1] == value.as_py()
+    assert rows == MANY
+
+
+def test_a_filter_and_a_few_rows_take_little_memory_too():
+    values = np.zeros(MANY, np.int64)
+    values[(rows := [5, 2_999_999, MANY - 1])] = 1, 2, 3
+    data = write(pa.table({"x": values}), **ONE_PAGE)
+    assert pv.read_table(data, rows=rows, limits=SMALL_LIMIT)["x"].to_pylist() == [1, 2, 3]
+    assert joined(list(pv.iter_batches(data, filters=[("x", ">", 1)], limits=SMALL_LIMIT)), "x") == [2, 3]
+
+
+def in_runs(rng, choices):
+    """Long and short runs in turn, so that portions start inside both kinds of run."""
+    return [value for _ in range(60) for value in [rng.choice(choices)] * rng.choice([1, 1, 1, 2, 40])]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize(
+    ("choices", "options"),
+    [
+        ([*range(300), None], {}),
+        ([1, 2, None], PLAIN),
+        ([-(1 << 60), 0, 5, None], DELTA),
+        ([pa.scalar(number, pa.int32()) for number in (-9, 0, 1 << 30)], DELTA),
+        ([True, False, None], PLAIN),
+        ([True, False, None], PLAIN | {"column_encoding": "RLE"}),
+        (["a", "more than a view holds", None], PLAIN),
+        ([[], None, [1, None, 2] * 9, [3]], {}),
+    ],
+)
+def test_portions_start_anywhere_in_a_page(choices, options, version):
+    rng = Random(0)
+    column = pa.array(in_runs(rng, choices))
+    data = write(pa.table({"x": column}), data_page_version=version, **options)
+    rows = sorted(rng.sample(range(len(column)), 40))
+    with small_thresholds(), guarded_memory(0xA5, at_end=True):
+        whole, some = pv.read_table(data), pv.read_table(data, rows=rows)
+        assert joined(list(pv.iter_batches(data, 13)), "x") == column.to_pylist()
+    assert whole.stats.pages_decoded > 3
+    assert whole["x"].to_pylist() == column.to_pylist()
+    assert some["x"].to_pylist() == column.take(rows).to_pylist()
+
+
+def test_portions_of_a_page_with_the_old_encoding_of_levels():
+    values = in_runs(Random(0), [1, 2, None])
+    data = column_file(leaf("x", "INT64", "optional"), [Page(values, level_encoding="BIT_PACKED")])
+    with small_thresholds():
+        table = pv.read_table(data)
+    assert table.stats.pages_decoded > 3
+    assert table["x"].to_pylist() == values
