@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import append_bits, copy_bits, count_bits
 from parquet_vec.kernels.compute.spread import spread
-from parquet_vec.kernels.compute.views import any_outside
 from parquet_vec.kernels.pages import bitmap_bytes, positions_bytes
 from parquet_vec.kernels.runtime.faults import TOO_MANY_VALUES, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, kernel
@@ -96,11 +95,11 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
     return count, nulls
 
 
-@kernel
+@brief_kernel
 def uses_room(pages: Rows[Page]) -> int:
-    """Whether any view of these pages points into their room."""
+    """Whether these pages, which have a room of the result, need it."""
     for page in pages:
-        if page.in_room and any_outside(page.decoded, page.present):
+        if page.in_room and page.has_long:
             return 1
     return 0
 

@@ -179,6 +179,8 @@ class Page(Row):
     room: int
     """The bytes that it needs in its leaf's heap."""
     in_room: int
+    has_long: int
+    """Whether any of its values is too long for a view."""
     origin: int
     """See `views.origin_of`."""
     is_private: int

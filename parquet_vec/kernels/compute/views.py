@@ -26,6 +26,7 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 
 VIEW_BYTES, MAX_INLINE = 16, 12
+_TO_FIFTEEN = 15 - MAX_INLINE
 _PREFETCH_DISTANCE = 2048
 
 
@@ -62,21 +63,27 @@ def view_data(view: int, addresses: int) -> int:
 
 
 @helper
-def view_prefixed(position: int, end: int, count: int, is_text: int, origin: int, views: int) -> int:
-    """Write views of values that each follow their length. Return the position after them, or a fault."""
+def view_prefixed(
+    position: int, end: int, count: int, is_text: int, origin: int, views: int
+) -> tuple[int, int]:
+    """Write views of values that each follow their length.
+
+    Return the position after them, or a fault; and a number that is zero if every value fits its view.
+    """
     # A length below 128 is ASCII, so all the values between two longer ones are checked as one text.
-    unchecked, valid, masks = position, 1, _masks()
+    unchecked, valid, masks, excess = position, 1, _masks(), 0
     for index in range(count):
         length, data = load_u32(position), position + 4
         if data + length > end:
-            return fault(TRUNCATED, index)
+            return fault(TRUNCATED, index), 0
         if length >= 0x80 and is_text:
             valid &= is_utf8(unchecked, position)
             unchecked = data
         prefetch(position + _PREFETCH_DISTANCE)
         _store_view(views + VIEW_BYTES * index, data, length, origin, masks)
-        position = data + length
-    return position if not is_text or valid & is_utf8(unchecked, position) else fault(NOT_UTF8, 0)
+        position, excess = data + length, excess | length + _TO_FIFTEEN
+    is_sound = not is_text or valid & is_utf8(unchecked, position) != 0
+    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
 
 
 @helper
@@ -100,18 +107,21 @@ def view_some_prefixed(
 
 
 @helper
-def view_packed(start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int) -> int:
-    """Write views of values that lie back to back. Return the position after them, or a fault."""
-    position, splits_character, masks = start, 0, _masks()
+def view_packed(
+    start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int
+) -> tuple[int, int]:
+    """As `view_prefixed`, for values that lie back to back."""
+    position, splits_character, masks, excess = start, 0, _masks(), 0
     for index in range(count):
         length = load_u32(lengths, index)
         if position + length > end:
-            return fault(BAD_LENGTH, length)
+            return fault(BAD_LENGTH, length), 0
         splits_character |= choose(load_u8(position) & 0xC0 == 0x80, length, 0)
         prefetch(position + _PREFETCH_DISTANCE)
         _store_view(views + VIEW_BYTES * index, position, length, origin, masks)
-        position += length
-    return fault(NOT_UTF8, 0) if is_text and (splits_character or not is_utf8(start, position)) else position
+        position, excess = position + length, excess | length + _TO_FIFTEEN
+    is_sound = not is_text or (splits_character == 0 and is_utf8(start, position) != 0)
+    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
 
 
 @brief_kernel
@@ -134,7 +144,8 @@ def count_prefixed(data: Input) -> int:
 def view_buffer(data: Input, is_text: int, views: Output) -> int:
     """Fill `views` from the length-prefixed values of a padded buffer, which gets index 0."""
     count = (views.end - views.start) // VIEW_BYTES
-    return view_prefixed(data.start, data.end, count, is_text, origin_of(data.start, 0), views.start)
+    after, _ = view_prefixed(data.start, data.end, count, is_text, origin_of(data.start, 0), views.start)
+    return after
 
 
 @kernel
@@ -182,18 +193,6 @@ def count_outside(views: Input) -> int:
     for view in range(views.start, views.end, VIEW_BYTES):
         total += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
     return total
-
-
-@helper
-def any_outside(views: int, count: int) -> int:
-    """Whether any view points into a buffer."""
-    for first in range(0, count, 256):
-        room = 0
-        for index in range(first, least(first + 256, count)):
-            room |= MAX_INLINE - load_u32(views + VIEW_BYTES * index)
-        if room < 0:
-            return 1
-    return 0
 
 
 @helper

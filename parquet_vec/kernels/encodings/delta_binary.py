@@ -41,7 +41,7 @@ def view_values(pages: Rows[Page], decoder: int) -> int:
     """Write views of the values that lie back to back in each page."""
     for page in pages:
         if page.decoder == decoder:
-            after = view_packed(
+            after, page.has_long = view_packed(
                 page.values,
                 page.values_end,
                 page.lengths,

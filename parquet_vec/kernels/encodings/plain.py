@@ -56,6 +56,7 @@ def decode_binary(pages: Rows[Page]) -> int:
     for page in pages:
         if page.decoder == PREFIXED and not is_sparse(page):
             start, end, count = page.values, page.values_end, page.present
-            if report(page, view_prefixed(start, end, count, page.is_text, page.origin, page.decoded)):
+            after, page.has_long = view_prefixed(start, end, count, page.is_text, page.origin, page.decoded)
+            if report(page, after):
                 return -1
     return 0
