@@ -13,6 +13,7 @@ from tests.fuzz.guards import guarded_memory
 from tests.fuzz.page_cases import page_case
 from tests.fuzz.snappy_cases import snappy_case
 from tests.fuzz.thrift_cases import thrift_case
+from tests.fuzz.variant_cases import variant_case
 
 _SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
 
@@ -21,7 +22,7 @@ def run_case(seed):
     """Raise unless the case ends in a `ParquetError`, or in a result that no unwritten byte changes."""
     rng = random.Random(seed)
     (case,) = rng.choices(
-        [page_case, thrift_case, file_case, snappy_case, encrypted_case], [20, 10, 57, 10, 3]
+        [page_case, thrift_case, variant_case, file_case, snappy_case, encrypted_case], [19, 9, 4, 55, 10, 3]
     )
     run = case(rng)
     choices = rng.getrandbits(64)
