@@ -80,7 +80,7 @@ class Ranges:
         stats = self._workspace.stats
         for number, reader in self.with_holes.items():
             self.table[number, Range.descriptor] = reader.descriptor  # a file object may have been closed
-            read = partial(direct_reads.read_holes, pages, spans, self.table, number, PREAD)
+            read = partial(direct_reads.read_holes.run, pages, spans, self.table, number, PREAD)
             has_failed, offset, start, size = read()
             if not has_failed:
                 reader.version.note_part(offset, bytes_at(start, start + size))

@@ -15,7 +15,7 @@ from parquet_vec.kernels import tables
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.vectors.layout import BOOLEANS, INTS, LONGS, VIEWS, Layout, fixed_binary, layout_of
 
-INT96_UNITS = tuple(NANOSECONDS)
+INT96_UNITS = tuple(map(str, NANOSECONDS))
 _STORED_LAYOUTS = {
     PhysicalType.BOOLEAN: BOOLEANS,
     PhysicalType.INT32: INTS,

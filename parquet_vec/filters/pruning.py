@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.filters.predicate import Membership, Predicate
+from parquet_vec.filters.rounds import Fetch, Question, Read, answer_all
 from parquet_vec.format import bloom
 from parquet_vec.format.chunk_summaries import statistics_table, summarize_chunks
 from parquet_vec.format.column_index import read_column_index, summarize_pages
@@ -18,7 +20,6 @@ from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.statistics import ChunkStatistics
 from parquet_vec.kernels.tables import Part
 
-Read = Callable[[int, int], bytes]
 _MAX_BLOOM_PROBES = 256  # with more, one false positive is all but certain
 
 
@@ -31,11 +32,12 @@ class LeafPruner:
         self._order = LeafOrder(footer, column, predicate.type)
 
     def check(
-        self, parts: np.ndarray, open_file: Callable[[int], tuple[Footer, Read]]
+        self, parts: np.ndarray, open_file: Callable[[int], tuple[Footer, Read]], fetch: Fetch | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """For parts of any files with this one's outline: whether each may match, and has a page index.
 
-        A part may unless the chunk's statistics or bloom filter prove otherwise.
+        A part may unless the chunk's statistics or bloom filter prove otherwise. For remote files, give
+        `fetch`, so that their bloom filters are read together.
         """
         if not self._can_prune:
             return np.ones(len(parts), np.bool_), np.zeros(len(parts), np.bool_)
@@ -43,10 +45,15 @@ class LeafPruner:
         summaries = summarize_chunks(table, self._order)
         may_match = _admits(predicate, summaries) | ~is_usable
         if isinstance(predicate, Membership) and not (predicate.negated or predicate.matches_nan):
-            for row in np.flatnonzero(may_match & is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0)):
+            rows = np.flatnonzero(may_match & is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0))
+            questions = []
+            for row in rows:
                 file, row_group = parts[row, [Part.file, Part.row_group]].tolist()
                 bounds = (summaries.low[row], summaries.high[row]) if summaries.has_bounds[row] else None
-                may_match[row] = self._passes_bloom_filter(predicate, bounds, row_group, *open_file(file))
+                footer, read = open_file(file)
+                answer = partial(self._passes_bloom_filter, predicate, bounds, row_group, footer)
+                questions.append(Question(file, read, answer))
+            may_match[rows] = answer_all(questions, fetch)
         has_index = is_usable & (table[:, ChunkStatistics.column_index_offset] >= 0)
         return may_match, has_index & self._order.has_page_bounds
 

@@ -10,7 +10,8 @@ import numpy as np
 from parquet_vec.column.parts import Parts, union
 from parquet_vec.column.spans import prefetch, read_file
 from parquet_vec.column.workers import Workers
-from parquet_vec.filters.pruning import LeafPruner, Read
+from parquet_vec.filters.pruning import LeafPruner
+from parquet_vec.filters.rounds import Read
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer
 from parquet_vec.kernels.compute.selection import mark_ranges
@@ -118,11 +119,12 @@ class RowFilter:
         for test in tests:
             if (verdicts := self._verdicts_on_files(test)) is not None:
                 survives &= verdicts[parts.table[:, Part.file]]
-        start = 0
+        start, workspace = 0, self._workers.workspace
+        fetch = None if parts.remote_files is None else partial(prefetch, self._files, workspace=workspace)
         for _, own in alike_parts(parts, self._outlines) if self._workers.settings.use_indexes else ():
             rows = np.flatnonzero(survives[start : start + len(own)]) + start
             for pruner in self._pruners(own.table.item(0, Part.file), tests) if len(rows) else ():
-                survives[rows], indexed = pruner.check(parts.table[rows], self._open)
+                survives[rows], indexed = pruner.check(parts.table[rows], self._open, fetch)
                 has_index[rows] |= indexed
                 if not len(rows := rows[survives[rows]]):
                     break

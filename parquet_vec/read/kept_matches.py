@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,10 @@ class KeptMatches(Verdicts):
 
     def column(self, has_other_rows: bool) -> ColumnVector:
         """The matching rows. If the chunks `has_other_rows`, their dictionary entries may have passed too."""
-        values, self._values = combine.concatenate(self._values, join_vectors), []
+        values = combine.concatenate(
+            self._values, partial(join_vectors, workspace=self._workspace, is_stable=False)
+        )
+        self._values = []
         column = self._take(values, np.concatenate(self._verdicts_of_matches) - 1, is_kept=True)
         return combine.without_dropped_rows(column) if has_other_rows else column
 

@@ -58,6 +58,15 @@ def test_a_page_index_narrows_a_look_up_to_pages(web):
     assert web.bytes_asked <= TAIL_BYTES + 4 * 2 * 8000
 
 
+def test_the_bloom_filters_of_all_row_groups_are_fetched_together(web):
+    ids = np.random.default_rng(0).permutation(200_000) * 2
+    options = {"bloom_filter_options": {"id": {"ndv": 5000, "fpp": 1e-6}}, "row_group_size": 5000}
+    url = web.put("f", write(pa.table({"id": ids}), **options))
+    table = pv.read_table(url, filters=[("id", "in", [int(ids[-2]), 200_001])])
+    assert (table["id"].to_pylist(), table.stats.row_groups_skipped) == ([ids[-2]], 39)
+    assert len(web.spans) < 10
+
+
 def test_batches_fetch_each_byte_once(web):
     batches = pv.iter_batches(web.put("f", DATA), batch_size=7000)
     assert pa.concat_tables(batch.to_arrow() for batch in batches) == TABLE
