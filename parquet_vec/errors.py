@@ -66,6 +66,11 @@ class DecryptionError(ParquetError):
     """A key is missing or wrong, or an encrypted file is not as it was written."""
 
     @classmethod
+    def without_keys(cls, what: str) -> Self:
+        """The error for something encrypted, in a read that has no `decryption`."""
+        return cls(f"{what} is encrypted; give its key with decryption=parquet_vec.Decryption(...)")
+
+    @classmethod
     def mismatch(cls, what: str, proof: str = "tag") -> Self:
         """The error for a module that fails its authentication, which cannot tell why."""
         return cls(

@@ -24,8 +24,9 @@ from parquet_vec.kernels.headers import HEADER_GUESS, OpenedHeader
 
 Read = Callable[[int, int], Any]
 
+_DATA_PAGE_HEADER = int(Module.DATA_PAGE_HEADER)
 _ORDINALS = 0xFFFF  # writers refuse to go past half of this
-_pack_place, _pack_ordinal = Struct("<BHH").pack, Struct("<H").pack
+_pack_place, _pack_page = Struct("<BHH").pack, Struct("<BHHH").pack
 _pack_header = Struct(f"={len(OpenedHeader.names)}q").pack
 _NO_MORE_HEADERS = _pack_header(-1, 0, 0, 0, 0)
 
@@ -120,22 +121,27 @@ class ChunkCipher:
         levels = levels if is_split and (scheme.has_plain_levels or not is_whole) else 0
         module = stored[levels:]
         if scheme.has_ctr_pages:
-            return stored[:levels] + self.key.counter_mode(module[LENGTH:CIPHERTEXT]).update(
-                module[CIPHERTEXT:]
-            )
-        if (plaintext := self.key.open(module, self._page_aad(Module.DATA_PAGE, number))) is None:
+            plaintext = self.key.counter_mode(module[LENGTH:CIPHERTEXT]).update(module[CIPHERTEXT:])
+        elif (plaintext := self.key.open(module, self._page_aad(Module.DATA_PAGE, number))) is None:
             raise DecryptionError.mismatch("the page")
         return stored[:levels] + plaintext
 
     def _page_aad(self, module: int, number: int) -> bytes:
         """Each module type of a data page is followed by the same of a dictionary page."""
-        ordinal = number - self.has_dictionary
-        return self._aad(module + 1) if ordinal < 0 else self._aad(module, _pack_ordinal(ordinal & _ORDINALS))
+        ordinal, aad = number - self.has_dictionary, self._scheme.aad
+        if ordinal < 0 or aad is None:
+            return self._aad(module + 1)
+        return aad + _pack_page(
+            module, self._row_group & _ORDINALS, self._leaf & _ORDINALS, ordinal & _ORDINALS
+        )
 
-    def _aad(self, module: int, ordinal: bytes = b"") -> bytes:
-        if (aad := self._scheme.aad) is None:
-            return b""
-        return aad + _pack_place(module, self._row_group & _ORDINALS, self._leaf & _ORDINALS) + ordinal
+    def _aad(self, module: int) -> bytes:
+        aad = self._scheme.aad
+        return (
+            b""
+            if aad is None
+            else aad + _pack_place(module, self._row_group & _ORDINALS, self._leaf & _ORDINALS)
+        )
 
     def _open_header(self, read: Read, offset: int, stop: int, number: int) -> tuple[bytes | None, int, int]:
         """A header or None, where its page starts, and that page's size if it starts with its length."""
@@ -148,8 +154,8 @@ class ChunkCipher:
             return None, 0, 0
         if size + LENGTH > len(data):
             data = read(offset, size + LENGTH)
-        header = self.key.open(data[:size], self._page_aad(Module.DATA_PAGE_HEADER, number))
-        if header is None and number == 0 and not self.has_dictionary:
+        header = self.key.open(data[:size], self._page_aad(_DATA_PAGE_HEADER, number))
+        if header is None and number == 0:
             header = self.key.open(data[:size], self._aad(Module.DICTIONARY_PAGE_HEADER))
             self.has_dictionary |= header is not None
         return header, offset + size, LENGTH + length_at(data, size)[0]

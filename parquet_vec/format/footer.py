@@ -1,9 +1,9 @@
-"""The footer: found from the end of the file, with its row groups and chunks as tables."""
+"""The footer, with its row groups and chunks as tables."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,15 +18,13 @@ from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.kernels.thrift import STRUCT, scan_footer
 
-MAGIC, ENCRYPTED_MAGIC = b"PAR1", b"PARE"
-_TRAILER_BYTES = 8  # the footer's length, then the magic
+MAGIC = b"PAR1"
 _MOST_ROWS = 1 << 62
 _USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
 # Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.
 _ROW_COUNT, _NO_ROW_COUNT = re.compile(rb"\x16[\x80-\xff]*[\x00-\x7f]\x19"), b"\x16\x00\x19"
 _EMPTY_LIST = bytes([STRUCT])
 _ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
-_NEEDS_KEYS = "is encrypted; give its key with decryption=parquet_vec.Decryption(...)"
 
 
 class FooterTables(NamedTuple):
@@ -203,7 +201,7 @@ class Footer:
     def require_key(self, row_group: int, column: ColumnDescriptor) -> None:
         """Raise if a chunk is encrypted, and its key cannot be had."""
         if self.chunk(row_group, column.index).crypto_metadata:
-            raise DecryptionError(f"the column {_NEEDS_KEYS}", self.name, row_group, column.path)
+            raise DecryptionError.without_keys("the column").at(self.name, row_group, column.path)
 
     def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
         """As `require_key`, and also make the chunks' rows of the chunk table ready for a read."""
@@ -260,41 +258,3 @@ class Excerpt(NamedTuple):
         footer.tables.parts[:, Part.row_group] = self.row_groups
         footer.tables.parts[:, Part.row_in_file] = self.first_rows
         return footer
-
-
-def read_footer(
-    name: str,
-    size: int,
-    read: Callable[[int, int], bytes],
-    limits: Limits,
-    is_for_reading: bool = False,
-    like: Footer | None = None,
-    decrypt: Callable[..., Footer] | None = None,
-) -> Footer:
-    """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it.
-
-    `decrypt` is an `EncryptedFooter` that has been given its first two arguments.
-    """
-    try:
-        if size < len(MAGIC) + _TRAILER_BYTES:
-            problem = f"the file has only {size} bytes: it is cut short or not Parquet"
-            raise CorruptFileError(problem if size else "the file is empty")
-        trailer = read(size - _TRAILER_BYTES, _TRAILER_BYTES)
-        is_encrypted = trailer[4:] == ENCRYPTED_MAGIC
-        if is_encrypted and not decrypt:
-            raise DecryptionError(f"the footer {_NEEDS_KEYS}")
-        if trailer[4:] != MAGIC and not is_encrypted:
-            if read(0, len(MAGIC)) in (MAGIC, ENCRYPTED_MAGIC):
-                raise CorruptFileError("the file is cut short: it starts as Parquet, but has no footer")
-            raise CorruptFileError("this is not a Parquet file: it neither starts nor ends with PAR1")
-        length = int.from_bytes(trailer[:4], "little")
-        start = size - _TRAILER_BYTES - length
-        if start < len(MAGIC):
-            raise CorruptFileError(f"the footer claims {length:,} bytes, but the file has {size:,}")
-        limits.check("footer_bytes", length, "the footer's size")
-        if decrypt:
-            return decrypt(read(start, length), is_encrypted, start, limits, is_for_reading, like)
-        return Footer(name, read(start, length), start, limits, is_for_reading, like)
-    except ParquetError as error:
-        error.at(name)
-        raise  # with its cause, which may be what a KMS has raised

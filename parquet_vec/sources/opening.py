@@ -8,7 +8,8 @@ from functools import partial
 from parquet_vec.column.parts import File
 from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
-from parquet_vec.format.footer import Footer, read_footer
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.trailer import read_footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.listing import Listing
 from parquet_vec.stats import ReadStats

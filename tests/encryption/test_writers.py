@@ -16,7 +16,7 @@ from tests.fuzz.guards import small_thresholds
 from tests.support import compact
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.encryption import APACHE_KEYS, KEY, Kms, by_duckdb, footer_start, with_key, with_kms
-from tests.support.pages import Page
+from tests.support.pages import dictionary_pages
 
 ROWS = 6000
 TABLE = pa.table(
@@ -142,39 +142,46 @@ def test_duckdb(tmp_path):
     ]
 
 
-def _with_levels_outside(pages, is_ctr, created_by):
-    """parquet-mr leaves a V2 page's levels in plaintext, before its module."""
+def _module(plaintext, aad, is_ctr=False):
+    nonce = bytes(12)
+    if is_ctr:
+        body = Cipher(algorithms.AES(KEY), modes.CTR(nonce + b"\0\0\0\1")).encryptor().update(plaintext)
+    else:
+        body = AESGCM(KEY).encrypt(nonce, plaintext, b"id" + aad)
+    return struct.pack("<I", 12 + len(body)) + nonce + body
 
-    def module(plaintext, aad, is_ctr=False):
-        nonce = bytes(12)
-        if is_ctr:
-            body = Cipher(algorithms.AES(KEY), modes.CTR(nonce + b"\0\0\0\1")).encryptor().update(plaintext)
-        else:
-            body = AESGCM(KEY).encrypt(nonce, plaintext, b"id" + aad)
-        return struct.pack("<I", 12 + len(body)) + nonce + body
 
-    class Encrypted(Page):
-        def _frame(self, page_type, inner_name, inner, raw, stored):
-            levels, place = inner["definition_levels_byte_length"], struct.pack("<hhh", 0, 0, self.ordinal)
-            stored = stored[:levels] + module(stored[levels:], b"\2" + place, is_ctr)
-            header = super()._frame(page_type, inner_name, inner, raw, stored).removesuffix(stored)
-            return module(header + bytes(5), b"\4" + place) + stored
+def _as_parquet_mr(page, ordinal, is_ctr):
+    """It pads a header, and leaves a V2 page's levels in plaintext, before its module."""
+    frame, is_dictionary = page._frame, ordinal < 0
+    place = bytes(4) + (b"" if is_dictionary else struct.pack("<h", ordinal))
 
-    encrypted = [Encrypted(values, version=2, crc=True) for values in pages]
-    for page, number in zip(encrypted, range(len(pages)), strict=True):
-        page.ordinal = number
-    chunk = Chunk(encrypted, "SNAPPY", chunk={8: ("Empty", {1: ("Empty", {})})})
-    data = column_file(leaf("id", "INT32", "optional"), chunk, footer={"created_by": created_by})
-    crypto = compact.encode("Empty", {1: ("Empty", {1 + is_ctr: ("Empty", {2: ("binary", b"id")})})})
-    footer = crypto + module(data[footer_start(data) : -8], b"\0")
-    return b"PARE" + data[4 : footer_start(data)] + footer + struct.pack("<I", len(footer)) + b"PARE"
+    def encrypted_frame(page_type, inner_name, inner, raw, stored):
+        levels = inner.get("definition_levels_byte_length", 0)
+        stored = stored[:levels] + _module(stored[levels:], bytes([2 + is_dictionary]) + place, is_ctr)
+        header = frame(page_type, inner_name, inner, raw, stored).removesuffix(stored)
+        return _module(header + bytes(5), bytes([4 + is_dictionary]) + place) + stored
+
+    page._frame = encrypted_frame
+    return page
 
 
 @pytest.mark.parametrize("created_by", ["parquet-mr version 1.15.0", "another"])
-@pytest.mark.parametrize("is_ctr", [False, True])
-def test_levels_outside_the_module(is_ctr, created_by):
+@pytest.mark.parametrize(("version", "is_ctr"), [(1, False), (2, False), (2, True)])
+def test_levels_outside_the_module_and_an_untold_dictionary(version, is_ctr, created_by):
     values = [None if n % 13 == 0 else n for n in range(4500)]
-    data = _with_levels_outside([values[n : n + 900] for n in range(0, 4500, 900)], is_ctr, created_by)
+    lists = [values[n : n + 900] for n in range(0, 4500, 900)]
+    pages = dictionary_pages(range(4500), *lists, version=version, crc=True)
+    chunk = Chunk(
+        [_as_parquet_mr(page, ordinal, is_ctr) for ordinal, page in enumerate(pages, -1)],
+        "SNAPPY",
+        meta={"dictionary_page_offset": None, "data_page_offset": 4},
+        chunk={8: ("Empty", {1: ("Empty", {})})},
+    )
+    data = column_file(leaf("id", "INT32", "optional"), chunk, footer={"created_by": created_by})
+    crypto = compact.encode("Empty", {1: ("Empty", {1 + is_ctr: ("Empty", {2: ("binary", b"id")})})})
+    footer = crypto + _module(data[footer_start(data) : -8], b"\0")
+    data = b"PARE" + data[4 : footer_start(data)] + footer + struct.pack("<I", len(footer)) + b"PARE"
     assert_reads_every_way(data, pa.table({"id": values}), ONE_KEY)
 
 
@@ -258,3 +265,14 @@ def test_dask(folder):
 
     frame = read_parquet(folder, decryption=pv.Decryption(kms=Kms()))
     assert frame["id"].sum().compute() == sum(range(ROWS))
+
+
+def test_one_task_takes_files_with_different_prefixes_and_algorithms():
+    files = [
+        with_key(
+            TABLE.slice(10 * n, 10),
+            encryption={"encryption_algorithm": algorithm, "aad_prefix": b"p" * n or None},
+        )
+        for n, algorithm in enumerate(["AES_GCM_V1", "AES_GCM_CTR_V1"] * 3)
+    ]
+    assert pv.read_table(files, decryption=ONE_KEY).to_pylist() == TABLE.slice(0, 60).to_pylist()

@@ -6,7 +6,7 @@ from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
 from parquet_vec.filters.predicate import bind
 from parquet_vec.filters.pruning import LeafPruner
-from parquet_vec.format.footer import read_footer
+from parquet_vec.format.trailer import read_footer
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource
 

@@ -1,0 +1,49 @@
+"""The last bytes of a file, which tell where its footer starts and whether that is encrypted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
+from parquet_vec.format.footer import MAGIC, Footer
+
+ENCRYPTED_MAGIC = b"PARE"
+_TRAILER_BYTES = 8  # the footer's length, then the magic
+
+
+def read_footer(
+    name: str,
+    size: int,
+    read: Callable[[int, int], bytes],
+    limits: Limits,
+    is_for_reading: bool = False,
+    like: Footer | None = None,
+    decrypt: Callable[..., Footer] | None = None,
+) -> Footer:
+    """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it.
+
+    `decrypt` is an `EncryptedFooter` that has been given its first two arguments.
+    """
+    try:
+        if size < len(MAGIC) + _TRAILER_BYTES:
+            problem = f"the file has only {size} bytes: it is cut short or not Parquet"
+            raise CorruptFileError(problem if size else "the file is empty")
+        trailer = read(size - _TRAILER_BYTES, _TRAILER_BYTES)
+        is_encrypted = trailer[4:] == ENCRYPTED_MAGIC
+        if is_encrypted and not decrypt:
+            raise DecryptionError.without_keys("the footer")
+        if trailer[4:] != MAGIC and not is_encrypted:
+            if read(0, len(MAGIC)) in (MAGIC, ENCRYPTED_MAGIC):
+                raise CorruptFileError("the file is cut short: it starts as Parquet, but has no footer")
+            raise CorruptFileError("this is not a Parquet file: it neither starts nor ends with PAR1")
+        length = int.from_bytes(trailer[:4], "little")
+        start = size - _TRAILER_BYTES - length
+        if start < len(MAGIC):
+            raise CorruptFileError(f"the footer claims {length:,} bytes, but the file has {size:,}")
+        limits.check("footer_bytes", length, "the footer's size")
+        if decrypt:
+            return decrypt(read(start, length), is_encrypted, start, limits, is_for_reading, like)
+        return Footer(name, read(start, length), start, limits, is_for_reading, like)
+    except ParquetError as error:
+        error.at(name)
+        raise  # with its cause, which may be what a KMS has raised
