@@ -3,6 +3,7 @@
 import pickle
 import struct
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -276,3 +277,11 @@ def test_one_task_takes_files_with_different_prefixes_and_algorithms():
         for n, algorithm in enumerate(["AES_GCM_V1", "AES_GCM_CTR_V1"] * 3)
     ]
     assert pv.read_table(files, decryption=ONE_KEY).to_pylist() == TABLE.slice(0, 60).to_pylist()
+
+
+def test_pages_that_would_be_read_in_place_or_in_portions(tmp_path):
+    table = pa.table({"plain": np.arange(600_000), "same": np.full(600_000, 7)})
+    options = {"compression": "none", "use_dictionary": ["same"], "max_rows_per_page": 600_000}
+    (path := tmp_path / "f").write_bytes(with_key(table, **options))
+    assert pa.table(pv.read_table(path, decryption=ONE_KEY)).equals(table)
+    assert pa.table(pv.iter_batches(path, decryption=ONE_KEY)).equals(table)
