@@ -54,6 +54,14 @@ def release_unused() -> None:
         _forget(block)
 
 
+def release_idle(before: float) -> None:
+    """Return to the system the blocks that came back before a `monotonic` time."""
+    for block, since in _idle.copy().items():
+        if since >= before:
+            break
+        _forget(block)
+
+
 def _reused_block(size: int) -> mmap.mmap | None:
     most = _rounded(size + (size >> 2))
     for block in reversed(list(_idle)):  # the latest may still be in cache
@@ -103,11 +111,7 @@ def _takes_advice(advice: str) -> bool:
 def _make_room(length: int) -> None:
     """Forget the blocks that have waited too long, and the earliest ones that a new block displaces."""
     global _spare_bytes
-    oldest = monotonic() - _IDLE_SECONDS
-    for block, since in _idle.copy().items():
-        if since >= oldest:
-            break
-        _forget(block)
+    release_idle(monotonic() - _IDLE_SECONDS)
     if len(_members) >= _MOST_IDLE_BLOCKS:
         for block in list(_members)[: 32 - _MOST_IDLE_BLOCKS]:
             _forget(block)

@@ -19,6 +19,15 @@ from parquet_vec.kernels.spans import tally
 from parquet_vec.kernels.tables import Leaf, Part, Span
 
 _ENTRIES_PER_STEP = 1 << 20
+_WANTED_TO_ROOM = 4  # room that stays unused costs nothing, but each further step copies the rows so far
+
+
+def _entries_wanted(spans: np.ndarray) -> int:
+    """About the most that any leaf wants of the spans whose rows are known."""
+    spans = spans[(spans[:, Span.row] >= 0) & (spans[:, Span.row_stop] > spans[:, Span.row])]
+    share = spans[:, Span.wanted] / (spans[:, Span.row_stop] - spans[:, Span.row])
+    entries = share * (spans[:, Span.entry_stop] - spans[:, Span.entry])
+    return int(min(np.bincount(spans[:, Span.leaf], entries).max(initial=0), 1 << 40))
 
 
 class LeafScan:
@@ -42,6 +51,7 @@ class LeafScan:
         self._spans: np.ndarray | None = None
         """All the spans, while nothing calls for a queue."""
         self._queue: SpanQueue | None = None
+        self._step_entries = _ENTRIES_PER_STEP
         self._failures: dict[int, Failure] = {}
         self._has_failed = bytearray(len(columns))
         self.error: Failure | None = None
@@ -67,6 +77,8 @@ class LeafScan:
         if not (self._is_stream or (self._is_selective and self._leaves.table[:, Leaf.max_repetition].any())):
             self._spans = spans
             return
+        if self._workers.settings.page_maps:
+            self._step_entries = max(_ENTRIES_PER_STEP, _WANTED_TO_ROOM * _entries_wanted(spans))
         self._queue = self._queue or SpanQueue(len(self._leaves.table))
         self._queue.extend(spans, chunks.parts.bitmaps)
 
@@ -92,7 +104,7 @@ class LeafScan:
 
     def _next_spans(self, queue: SpanQueue, rows: int, doubles: bool) -> np.ndarray:
         # There is no telling how many of a list's entries are wanted, so room is made for some at a time.
-        step_entries = _ENTRIES_PER_STEP if self._is_selective else 0
+        step_entries = self._step_entries if self._is_selective else 0
         return queue.pop(self._leaves.table, self._has_failed, rows, doubles, step_entries)
 
     def _decode(self, spans: np.ndarray) -> None:

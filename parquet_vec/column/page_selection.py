@@ -55,7 +55,7 @@ class PageSelector:
             page = chunk.page_at(chunk.start, 0, offsets[0])
             if page.header.type != DICTIONARY_PAGE or page.stop != offsets[0]:
                 return None
-            found.append(_extent(page, 0, 0, 0, -1))
+            found.append(extent_of(page, 0, 0, 0, -1))
         for number in self._checked:
             stop, rows = offsets[number] + sizes[number], (first_rows[number], first_rows[number + 1])
             page = chunk.page_at(offsets[number], number + has_dictionary, stop)
@@ -65,29 +65,32 @@ class PageSelector:
                 # A repeated leaf's entries are only counted, since no index tells where they lie.
                 entries = (entry, entry := entry + page.details.num_values)
                 found.append(
-                    _extent(page, *entries, *rows) if self._repeats else _extent(page, *rows, -1, -1)
+                    extent_of(page, *entries, *rows) if self._repeats else extent_of(page, *rows, -1, -1)
                 )
         return np.array(found, np.int64).reshape(-1, len(Extent.names))
 
     def _rows_in(self, page: StoredPage) -> int | None:
         """None if the page does not start a row."""
-        count = page.details.num_values
         if not self._repeats:
-            return count
-        if not 0 < count <= self._chunk.entries:
-            return None
-        size, _ = page.level_sizes
-        encoding = page.details.repetition_level_encoding if size is None else EncodingId.RLE
-        reader = levels_reader(encoding, self._chunk.column.max_repetition_level)
-        if size is not None and size < 0:
-            return None
-        reader.init_from_page(count, self._chunk.contents(page, verifies_checksum=False), 0, size)
-        reader.read_vector(levels := reader.allocate_vector(count))
-        repetitions = np.asarray(levels)
-        return None if repetitions[0] else count - np.count_nonzero(repetitions)
+            return page.details.num_values
+        levels = repetitions_of(self._chunk, page)
+        return None if levels is None or levels[0] else int(np.count_nonzero(levels == 0))
 
 
-def _extent(page: StoredPage, entry: int, entry_stop: int, row: int, row_stop: int) -> list[int]:
+def repetitions_of(chunk: StoredChunk, page: StoredPage) -> np.ndarray | None:
+    """The repetition levels of a data page; None if it has none, or its header is unsound."""
+    count, (size, _) = page.details.num_values, page.level_sizes
+    if not 0 < count <= chunk.entries or (size is not None and size < 0):
+        return None
+    encoding = page.details.repetition_level_encoding if size is None else EncodingId.RLE
+    reader = levels_reader(encoding, chunk.column.max_repetition_level)
+    reader.init_from_page(count, chunk.contents(page, verifies_checksum=False), 0, size)
+    reader.read_vector(levels := reader.allocate_vector(count))
+    return np.asarray(levels)
+
+
+def extent_of(page: StoredPage, entry: int, entry_stop: int, row: int, row_stop: int) -> list[int]:
+    """A page's `Extent`."""
     has_keys = page.is_data and page.details.encoding in DICTIONARY_ENCODINGS
     size = max(page.header.uncompressed_page_size, 0)
     return [

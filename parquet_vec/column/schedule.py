@@ -26,6 +26,7 @@ SMALLEST_TASK = 512 << 10
 TABLE_TASK, STREAM_TASK = 8 << 20, 2 << 20
 """The usual work of a task. Its scratch is of that size, so a stream with small blocks takes the second."""
 _LARGEST_TASK = 128 << 20
+_WINDOW_TO_TASKS = 8  # a window's bytes, to the work of all the tasks that run at once
 _LARGE_SPAN = 64 << 10
 _SECONDS_BETWEEN_CHECKS = 0.01
 NO_TURNS = Turns(nullcontext(), nullcontext())
@@ -60,11 +61,14 @@ def run_tasks(
             largest = own[own[:, Span.work].argmax()]
             raise locate(error, largest, largest.item(Span.page), files, leaves) from None
 
-    threads = workers.threads
+    threads, largest = workers.threads, _LARGEST_TASK
+    if window := workers.settings.window_bytes:
+        largest = max(window // (_WINDOW_TO_TASKS * threads), SMALLEST_TASK)
+        usual = min(usual, largest)
     if 2 * work <= 3 * (SMALLEST_TASK if threads > 1 else usual):
         return run(spans, NO_TURNS, workers.workspace)
     tasks, turns = [], NO_TURNS
-    for own, follows in _divide(spans, leaves.table, work, usual, threads):
+    for own, follows in _divide(spans, leaves.table, work, usual, largest, threads):
         if threads > 1:
             turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
         tasks.append(partial(run, own, turns))
@@ -72,7 +76,7 @@ def run_tasks(
 
 
 def _divide(
-    spans: np.ndarray, leaves: np.ndarray, work: int, usual: int, threads: int
+    spans: np.ndarray, leaves: np.ndarray, work: int, usual: int, largest: int, threads: int
 ) -> Iterator[tuple[np.ndarray, bool]]:
     """Each task's spans, and whether it shares a leaf with the task before.
 
@@ -86,7 +90,7 @@ def _divide(
             ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
             spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
     stops = np.empty(len(spans), np.int64)
-    count = end_tasks(spans, work, SMALLEST_TASK, usual, _LARGEST_TASK, threads, stops)
+    count = end_tasks(spans, work, SMALLEST_TASK, usual, largest, threads, stops)
     for first, stop in pairwise([0, *stops[:count].tolist()]):
         is_same_leaf = first > 0 and spans.item(first - 1, Span.leaf) == spans.item(first, Span.leaf)
         yield spans[first:stop], first > first_small or is_same_leaf

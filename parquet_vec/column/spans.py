@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,12 +61,16 @@ class ChunkSpans:
         self._selectors: dict[int, PageSelector] = {}
         self.fetched: list[object] = []
         is_remote = parts.remote_files
+        if workspace.settings.page_maps:
+            self._select_mapped_pages(workspace.settings.page_maps)
         if parts.is_selective and workspace.settings.use_indexes:
             may_save = spans[:, Span.is_sparse] != 0
             if is_remote is not None:
                 may_save |= is_remote[spans[:, Span.file]] & (spans[:, Span.selection] != 0)
             may_save &= spans[:, Span.stop] - spans[:, Span.start] >= _SMALLEST_READ_IN_PART
-            self._open_indexes(np.flatnonzero(may_save).tolist())
+            self._open_indexes(
+                [row for row in np.flatnonzero(may_save).tolist() if row not in self._selectors]
+            )
         if is_remote is not None:
             self._prefetch(self._ranges(np.flatnonzero(is_remote[spans[:, Span.file]])))
 
@@ -88,6 +94,12 @@ class ChunkSpans:
             done = row + 1
         return np.concatenate([*pieces, spans[done:]])
 
+    def _select_mapped_pages(self, maps: Mapping[tuple[int, int], Any]) -> None:
+        spans = self.whole[:, [Span.part, Span.leaf, Span.selection, Span.status]].tolist()
+        for row, (part, leaf, selection, status) in enumerate(spans):
+            if selection and not status and (found := maps.get((part, self._leaves.columns[leaf].index))):
+                self._selectors[row] = found.select(selection)
+
     def _open_indexes(self, rows: list[int]) -> None:
         chunks, indexes, workspace = {}, [], self._workspace
         for row, span in zip(rows, self.whole[rows].tolist(), strict=True):
@@ -100,7 +112,7 @@ class ChunkSpans:
                 indexes.append(_Request(span[Span.file], start, start + span[Span.index_size]))
         self._prefetch(indexes)
         opened = {row: PageSelector.open(*given) for row, given in chunks.items()}
-        self._selectors = {row: selector for row, selector in opened.items() if selector}
+        self._selectors |= {row: selector for row, selector in opened.items() if selector}
 
     def _ranges(self, rows: np.ndarray) -> Iterable[_Request]:
         chunks = self.whole[rows][:, [Span.file, Span.start, Span.stop]].tolist()
@@ -109,6 +121,10 @@ class ChunkSpans:
             yield from (_Request(file, start, stop) for start, stop in ranges)
 
     def _prefetch(self, requests: Iterable[_Request]) -> None:
+        if most := 2 * self._workspace.settings.window_bytes:  # tasks ask for the rest themselves
+            requests = list(requests)
+            totals = accumulate(request.stop - request.start for request in requests)
+            requests = requests[: bisect_right(list(totals), most)]
         self.fetched += prefetch(self.parts.files, requests, self._workspace)
 
 

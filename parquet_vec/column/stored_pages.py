@@ -39,6 +39,11 @@ class StoredPage(NamedTuple):
         return self.header.type in (DATA_PAGE, DATA_PAGE_V2)
 
     @property
+    def is_dictionary(self) -> bool:
+        """Whether the page holds a dictionary."""
+        return self.header.type == DICTIONARY_PAGE
+
+    @property
     def level_sizes(self) -> tuple[int, int] | tuple[None, None]:
         """The bytes of a V2 page's repetition and definition levels."""
         if self.header.type != DATA_PAGE_V2:

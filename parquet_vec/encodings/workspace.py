@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +34,10 @@ class Settings:
     """Stops the other tasks of one step, after which a stream may go on."""
     cipher_lock: Any = field(default_factory=threading.Lock)
     """Held while small modules are decrypted. Two threads would spend that time passing the GIL around."""
+    page_maps: Mapping[tuple[int, int], Any] | None = None
+    """For a window: the `PageMap`s of its chunks, by their part's first row and their column."""
+    window_bytes: int = 0
+    """For a window: its size once decoded, which bounds its scratch and the remote bytes that wait for it."""
 
     def stop_if_asked(self) -> None:
         """Raise if the read is closed, or another of its tasks has failed."""

@@ -140,6 +140,7 @@ class DictionaryPageHeader(Struct):
 
 class DataPageHeaderV2(Struct):
     num_values: int = field(1, I32, -1)
+    num_rows: int = field(3, I32, -1)
     encoding: int = field(4, I32, -1)
     definition_levels_byte_length: int = field(5, I32, -1)
     repetition_levels_byte_length: int = field(6, I32, -1)

@@ -133,6 +133,10 @@ def cut_span(
         memory, last_with_keys = _sizes(span, leaf), choose(extent.has_keys, count, last_with_keys)
     if last_with_keys:
         spans[last_with_keys - 1].ends_keys = whole.ends_keys
+    for index in range(count if leaf.max_repetition else 0):  # picking a list's entries is slow
+        span = spans[index]
+        is_whole = (span.row >= 0) & (span.wanted == span.row_stop - span.row)
+        span.selection = choose(is_whole, 0, span.selection)
     return count
 
 

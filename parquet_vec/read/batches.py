@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from inspect import GEN_CLOSED, getgeneratorstate
@@ -20,7 +20,8 @@ from parquet_vec.format.types import Field
 from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.blocks import Block, open_blocks, waves
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.blocks import Block, FileOrderBlocks, Wave, waves
 from parquet_vec.read.gradual import StagedBlocks, Stages
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
@@ -30,9 +31,26 @@ from parquet_vec.table import Table
 if TYPE_CHECKING:
     import asyncio
 
+    from parquet_vec.read.reordered import ReorderedBlocks
+
 DEFAULT_BATCH_SIZE = 65_536
 _USED = "this BatchReader has been read already, wholly or in part; call iter_batches again for each pass"
 _CLOSED = "this BatchReader is closed"
+
+
+def open_blocks(
+    plan: Plan,
+    outputs: Sequence[Output],
+    coming: Iterable[Wave],
+    workers: Workers,
+    reuses_memory: bool = False,
+) -> FileOrderBlocks | ReorderedBlocks:
+    """The blocks of some of a plan's columns. If it `reuses_memory`, each lasts only until the next."""
+    if plan.rows and plan.rows.order is not None:
+        from parquet_vec.read.reordered import ReorderedBlocks  # few streams need all that it imports
+
+        return ReorderedBlocks(plan, outputs, workers)
+    return FileOrderBlocks(plan, outputs, coming, workers, reuses_memory)
 
 
 @keeping_interrupts
@@ -57,7 +75,7 @@ def _read_blocks(plan: Plan, workers: Workers, batch_size: int, stages: Stages |
             block = coming()
 
 
-def _cut(
+def cut_blocks(
     blocks: Iterator[Block], schema: Schema, aside: list[Field], batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
     """Each batch, with the progress after it. The columns after the schema's are the fields `aside`."""
@@ -105,7 +123,7 @@ class BatchReader:
         """The share of the source's rows that lie behind the latest batch, from 0.0 to 1.0."""
         self._settings = workers.settings
         aside = [output.field for output in plan.index_outputs]
-        self._batches = _cut(
+        self._batches = cut_blocks(
             _read_blocks(plan, workers, batch_size, stages), self.schema, aside, batch_size, stats
         )
         self._labels = _whole_ranges(plan)

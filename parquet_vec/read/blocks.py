@@ -19,9 +19,7 @@ from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import first_damage
 from parquet_vec.read.column_scan import Listed
 from parquet_vec.read.filtering import RowFilter
-from parquet_vec.read.table_read import read_columns
 from parquet_vec.read.table_scan import TableScan
-from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
 
 _SMALLEST_BLOCK, _BYTES_PER_FURTHER_LEAF, _LARGEST_BLOCK = 4 << 20, 4 << 20, 64 << 20
@@ -76,19 +74,6 @@ def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
 
 def _end_of(parts: Parts) -> int:
     return parts.table.item(-1, Part.first_row) + parts.table.item(-1, Part.rows)
-
-
-def open_blocks(
-    plan: Plan,
-    outputs: Sequence[Output],
-    coming: Iterable[Wave],
-    workers: Workers,
-    reuses_memory: bool = False,
-) -> FileOrderBlocks | ReorderedBlocks:
-    """The blocks of some of a plan's columns. If it `reuses_memory`, each lasts only until the next."""
-    if plan.rows and plan.rows.order is not None:
-        return ReorderedBlocks(plan, outputs, workers)
-    return FileOrderBlocks(plan, outputs, coming, workers, reuses_memory)
 
 
 class FileOrderBlocks:
@@ -223,26 +208,3 @@ class FileOrderBlocks:
 
 def _is_remote(wave: Wave) -> bool:
     return wave.parts.remote_files is not None
-
-
-class ReorderedBlocks:
-    """For `rows` that do not ascend: they are read once, in file order, and handed out in the user's."""
-
-    def __init__(self, plan: Plan, outputs: Sequence[Output], workers: Workers) -> None:
-        self._plan, self._outputs, self._workers = plan, outputs, workers
-        self._columns: list[ColumnVector] = []
-        self._order: Any = None
-        self._labels = RowLabels(plan.file_set.ranges)
-        self._done = 0
-
-    def next_block(self, batch_size: int) -> Block | None:
-        """One batch; None after the last."""
-        if self._order is None:
-            self._columns, parts, self._order = read_columns(self._plan, self._outputs, self._workers)
-            self._labels.note(parts, self._order)
-        order = self._order[self._done : self._done + batch_size]
-        self._done += len(order)
-        if not len(order):
-            return None
-        columns = [combine.without_dropped_rows(column.take(order)) for column in self._columns]
-        return Block(columns, len(order), self._labels.take(len(order)), self._done / len(self._order))

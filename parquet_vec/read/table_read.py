@@ -74,24 +74,31 @@ def read_columns(
             parts, known = row_filter.apply(parts), row_filter.columns
             order = plan.rows.order_among(parts.row_numbers()) if plan.rows and order is not None else None
         if known:
-            others = iter(_decode(parts, [o for n, o in enumerate(outputs) if n not in known], workers))
+            others = iter(decode_parts(parts, [o for n, o in enumerate(outputs) if n not in known], workers))
             columns = [known[place] if place in known else next(others) for place in range(len(outputs))]
         elif len(parts):
-            columns = _decode(parts, outputs, workers)
+            columns = decode_parts(parts, outputs, workers)
         else:
             columns = [no_rows(output, workers.workspace) for output in outputs]
         workers.collect()
-    except MemoryError:
-        raise out_of_memory(plan.file_set.name) from None
-    except CorruptFileError as error:
-        read = [*outputs, *plan.columns_read]
-        raise first_damage(error, read, [parts], workers).at(plan.file_set.name) from None
-    except ParquetError as error:
-        raise error.at(plan.file_set.name) from None
+    except (MemoryError, ParquetError) as error:
+        raise explained(error, plan, outputs, parts, workers) from None
     return columns, parts, order
 
 
-def _decode(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
+def explained(
+    error: MemoryError | ParquetError, plan: Plan, outputs: Sequence[Output], parts: Parts, workers: Workers
+) -> ParquetError:
+    """The error to raise for one that came of reading some parts, with its true place."""
+    if isinstance(error, MemoryError):
+        return out_of_memory(plan.file_set.name)
+    if isinstance(error, CorruptFileError):
+        return first_damage(error, [*outputs, *plan.columns_read], [parts], workers).at(plan.file_set.name)
+    return error.at(plan.file_set.name)
+
+
+def decode_parts(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
+    """The wanted rows of some parts, all at once."""
     scan = TableScan(outputs, parts.files, workers, mode=None)
     scan.add(listed := scan.list_parts(parts))
     columns = scan.take(scan.fill(parts.wanted))

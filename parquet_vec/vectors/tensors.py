@@ -23,6 +23,11 @@ def is_tensor(type: DataType) -> bool:
     return type.kind in _NUMBERS
 
 
+def can_be_padded(type: DataType) -> bool:
+    """Whether the values are lists of dictionary codes, or of what `is_tensor`."""
+    return type.kind == "list" and (type.children[0].type.dictionary or is_tensor(type.children[0].type))
+
+
 def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **request: Any) -> object:
     """A DLPack capsule. The first versions cannot mark memory as read-only, so their consumers get a copy."""
     if not is_tensor(vector.type):
@@ -41,14 +46,14 @@ def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **
     if copy is False and array.size and not (is_shared and knows_read_only):
         raise BufferError(f"these {vector.type} values cannot be handed over without a copy")
     if not knows_read_only:
-        return np.require(array, requirements="WO").__dlpack__(stream=request.get("stream"))
+        return np.require(array, requirements=["W", "O"]).__dlpack__(stream=request.get("stream"))
     return array.__dlpack__(max_version=max_version, copy=copy, **request)
 
 
 def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, np.ndarray]:
     """See `ListVector.to_padded`."""
     items, offsets = vector.items, vector.checked_offsets()
-    if not (items.type.dictionary or is_tensor(items.type)):
+    if not can_be_padded(vector.type):
         raise TypeError(f"to_padded is for lists of numbers or of dictionary codes, not for {vector.type}")
     length = int(np.diff(offsets).max(initial=0)) if length is None else operator.index(length)
     if length < 0:

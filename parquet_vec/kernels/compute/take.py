@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.bitmap import get_bit
-from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, view_data
+from parquet_vec.kernels.compute.bitmap import STEP, get_bit, put_bit
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     copy_bytes,
     least,
     load_i64,
+    load_u8,
     load_u32,
+    low_bits,
+    lowest_one,
     prefetch,
+    store_i32,
     store_i64,
     store_u8,
 )
+from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 
-LENGTH_BYTES = 4
-_RUNS_AHEAD, _VIEWS_AHEAD = 4, 64  # so many are on their way from memory at once
+_RUNS_AHEAD = 4  # so many are on their way from memory at once
 _LINE, _MOST_PREFETCHED = 64, 1024
 
 
 @helper
-def _prefetch_run(start: int, size: int) -> None:
+def _prefetch_run(values: int, width: int, starts: int, offsets: int, run: int) -> None:
     """The processor finds the rest of a long run by itself."""
-    for line in range(start, start + least(size, _MOST_PREFETCHED), _LINE):
+    start, size = values + width * load_i64(starts, run), load_i64(offsets, run + 1) - load_i64(offsets, run)
+    for line in range(start & -_LINE, start + least(width * size, _MOST_PREFETCHED), _LINE):
         prefetch(line)
 
 
@@ -56,9 +60,7 @@ def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: O
     """Copy runs of items, each from its start to its offset in the target."""
     count = starts.end - starts.start >> 3
     for index in range(count):
-        ahead = least(index + _RUNS_AHEAD, count - 1)
-        size = load_i64(offsets.start, ahead + 1) - load_i64(offsets.start, ahead)
-        _prefetch_run(items.start + width * load_i64(starts.start, ahead), width * size)
+        _prefetch_run(items.start, width, starts.start, offsets.start, least(index + _RUNS_AHEAD, count - 1))
         offset = load_i64(offsets.start, index)
         size = load_i64(offsets.start, index + 1) - offset
         copy_bytes(
@@ -67,24 +69,53 @@ def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: O
 
 
 @kernel
-def take_text(views: Output, addresses: Input, buffer: Output) -> int:
-    """Move the long values of some views into a buffer, which gets index 0. Return the bytes used.
+def deal_values(
+    values: Input, width: int, starts: Input, offsets: Input, places: Input, target: Output
+) -> None:
+    """As `take_runs`, but each value goes to its int32 place. The target should fit in the cache."""
+    count = starts.end - starts.start >> 3
+    for run in range(count):
+        _prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
+        source, own = (
+            values.start + width * load_i64(starts.start, run),
+            places.start + 4 * load_i64(offsets.start, run),
+        )
+        size = load_i64(offsets.start, run + 1) - load_i64(offsets.start, run)
+        if width == 8:
+            for index in range(size):
+                store_i64(target.start, load_u32(own, index), load_i64(source, index))
+        elif width == 4:
+            for index in range(size):
+                store_i32(target.start, load_u32(own, index), load_u32(source, index))
+        elif width == 16:
+            for index in range(size):
+                store_register(target.start, load_u32(own, index), load_bytes(source, index))
+        elif width == 1:
+            for index in range(size):
+                store_u8(target.start, load_u32(own, index), load_u8(source, index))
+        else:
+            for index in range(size):
+                copy_bytes(target.start + width * load_u32(own, index), source + width * index, width)
 
-    Neighbours are copied in one piece, with any lengths that a page has between them. So the buffer needs
-    `LENGTH_BYTES` more for each value.
-    """
-    start = stop = used = 0
-    for view in range(views.start, views.end, VIEW_BYTES):
-        prefetch(view_data(least(view + VIEW_BYTES * _VIEWS_AHEAD, views.end - VIEW_BYTES), addresses.start))
-        if load_u32(view) > MAX_INLINE:
-            data = view_data(view, addresses.start)
-            if not stop <= data <= stop + LENGTH_BYTES:
-                copy_bytes(buffer.start + used, start, stop - start)
-                start, used = data, used + stop - start
-            stop = data + load_u32(view)
-            store_i64(view, 1, used + data - start << 32)
-    copy_bytes(buffer.start + used, start, stop - start)
-    return used + stop - start
+
+@kernel
+def deal_nulls(validity: Input, starts: Input, offsets: Input, places: Input, target: Output) -> None:
+    """For each null in some runs of a bitmap, clear the bit at its int32 place; without places, in order."""
+    for run in range(starts.end - starts.start >> 3):
+        row, offset = load_i64(starts.start, run), load_i64(offsets.start, run)
+        size = load_i64(offsets.start, run + 1) - offset
+        for done in range(0, size, STEP):
+            count, byte, word = least(size - done, STEP), validity.start + (row + done >> 3), 0
+            if byte + 8 <= validity.end:
+                word = load_i64(byte)
+            else:
+                for last in range(validity.end - byte):
+                    word |= load_u8(byte, last) << 8 * last
+            nulls = low_bits(~word >> (row + done & 7), count)
+            while nulls:
+                index = offset + done + lowest_one(nulls)
+                put_bit(target.start, load_u32(places.start, index) if places.start else index, 0)
+                nulls &= nulls - 1
 
 
 @kernel

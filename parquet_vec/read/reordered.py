@@ -1,0 +1,64 @@
+"""Streams of `rows` that do not ascend: a window of them at a time is read in file order, and rearranged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.column.workers import Workers
+from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.blocks import Block
+from parquet_vec.read.numbered_rows import NumberedRows, find_matches
+from parquet_vec.read.windows import WindowReader
+from parquet_vec.vectors.combine import without_dropped_rows
+from parquet_vec.vectors.picking import Picks
+from parquet_vec.vectors.runs import Runs
+
+_WINDOW_BYTES = 64 << 20
+_BYTES_OF_POSITION = 64  # for sorting it, and finding its row
+
+
+class ReorderedBlocks:
+    """Memory follows the window, and a page is decoded once for each window that wants a row of it."""
+
+    def __init__(self, plan: Plan, outputs: Sequence[Output], workers: Workers) -> None:
+        self._plan, self._outputs, self._workers = plan, outputs, workers
+        self._blocks: Iterator[Block] | None = None
+
+    def next_block(self, batch_size: int) -> Block | None:
+        """One batch; None after the last."""
+        if self._blocks is None:
+            rows = NumberedRows(self._plan, find_matches(self._plan, self._workers))
+            reader = WindowReader(rows, self._outputs)
+            self._blocks = blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, self._workers)
+        return next(self._blocks, None)
+
+
+def blocks_in_order(
+    reader: WindowReader,
+    order: Any,
+    batch_size: int,
+    window_bytes: int,
+    workers: Workers,
+    is_whole: bool = True,
+) -> Iterator[Block]:
+    """A block for each batch of some ordinals. If that `is_whole`, no other read needs the same codes."""
+    done = 0
+    while done < len(order):
+        ahead = order[done : done + max(window_bytes // _BYTES_OF_POSITION, batch_size)]
+        sizes = (reader.row_bytes[reader.rows.part_of(ahead)] + _BYTES_OF_POSITION).cumsum()
+        rows = int(sizes.searchsorted(window_bytes, "right"))
+        rows = (
+            rows if done + rows == len(order) else max(rows - rows % batch_size, min(batch_size, len(ahead)))
+        )
+        wanted, positions = np.unique(ahead[:rows], return_inverse=True)
+        window = reader.read(wanted, wanted + 1, workers, is_only=is_whole and rows == len(order))
+        for start in range(0, rows, batch_size):
+            own = positions[start : start + batch_size]
+            done += len(own)
+            block = reader.block_of(window, Picks(Runs(own, np.arange(len(own) + 1))), done / len(order))
+            yield block._replace(columns=list(map(without_dropped_rows, block.columns)))
+        del window
