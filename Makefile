@@ -10,10 +10,11 @@ OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/files/test
 OLDEST_TESTS_all := tests/interop tests/filters/test_arrow_expressions.py tests/test_dask.py \
 	tests/test_pyarrow_programs.py tests/test_table.py
 OLDEST_ENV ?= .venv-oldest
+TORCH_ENV ?= .venv-torch
 X86_ENV ?= .venv-x86
 X86_CPUS ?= avx2 sse4
 
-.PHONY: demo test test-oldest test-x86 lint wheel fuzz bench
+.PHONY: demo test test-oldest test-torch test-x86 lint wheel fuzz bench
 
 demo: .venv/with-bench
 	$(BIN)/python -m bench.demo
@@ -26,6 +27,9 @@ test-oldest: test-oldest-core test-oldest-all
 
 test-oldest-%: $(OLDEST_ENV)/%/installed
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST_ENV))/kernels $(OLDEST_ENV)/$*/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS_$*))
+
+test-torch: $(TORCH_ENV)/installed
+	$(TORCH_ENV)/bin/python -m pytest tests/pytorch/test_dataset.py $(ARGS)
 
 test-x86: $(X86_CPUS:%=test-x86-%)
 
@@ -44,7 +48,7 @@ wheel: .venv/with-test
 fuzz: .venv/with-test
 	$(BIN)/python -m tests.fuzz --cases 200000
 
-bench: .venv/with-bench
+bench: .venv/with-datasets
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:
@@ -52,9 +56,10 @@ $(BIN)/python:
 
 # Each of these empty files records an install, which a newer pyproject.toml repeats.
 .venv/with-bench: EXTRAS := bench
+.venv/with-datasets: EXTRAS := bench,bench-datasets
 .venv/with-test: EXTRAS := bench,test
 .venv/with-test: .venv/with-s3
-.venv/with-bench .venv/with-test: pyproject.toml | $(BIN)/python
+.venv/with-bench .venv/with-datasets .venv/with-test: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS)]"
 	touch $@
 
@@ -70,6 +75,12 @@ $(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
 	($(FLOORS)) > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
 		--editable ".[pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS)
+	touch $@
+
+$(TORCH_ENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(TORCH_ENV)
+	$(TORCH_ENV)/bin/pip install --quiet --disable-pip-version-check torch==2.13.0
+	$(TORCH_ENV)/bin/pip install --quiet --disable-pip-version-check --editable ".[test-torch]" $(KERNEL_TEST_TOOLS)
 	touch $@
 
 $(X86_ENV)/installed: pyproject.toml

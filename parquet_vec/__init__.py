@@ -1,5 +1,7 @@
 """A vectorized Parquet reader: Python parses, Numba kernels decode, and the results are NumPy columns."""
 
+from typing import TYPE_CHECKING, Any
+
 from parquet_vec.api import iter_batches, plan_splits, read_metadata, read_schema, read_table
 from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import (
@@ -34,6 +36,9 @@ from parquet_vec.vectors.fixed import (
 )
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
 
+if TYPE_CHECKING:
+    from parquet_vec.training.loader import Loader
+
 __version__ = "0.2.0"
 
 __all__ = [
@@ -56,6 +61,7 @@ __all__ = [
     "LimitExceededError",
     "Limits",
     "ListVector",
+    "Loader",
     "LongColumnVector",
     "MapVector",
     "ParquetDataset",
@@ -78,3 +84,16 @@ __all__ = [
     "read_table",
     "release_unused",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Only those who train wait for the loader's modules."""
+    if name != "Loader":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from parquet_vec.training.loader import Loader
+
+    return Loader
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

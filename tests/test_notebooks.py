@@ -9,7 +9,9 @@ from nbclient import NotebookClient
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
-@pytest.fixture(params=["1-tour", "2-inside-a-file", "3-dictionary-merging", "4-your-own-kernel"])
+@pytest.fixture(
+    params=["1-tour", "2-inside-a-file", "3-dictionary-merging", "4-your-own-kernel", "5-training"]
+)
 def notebook(request):
     return nbformat.read(FOLDER / f"{request.param}.ipynb", as_version=4)
 

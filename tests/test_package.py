@@ -42,9 +42,9 @@ def imported_packages(folder):
 @pytest.mark.parametrize(
     ("folder", "extras"),
     [
-        ("parquet_vec", ["pandas", "polars", "pyarrow", "remote", "dask", "encryption"]),
+        ("parquet_vec", ["pandas", "polars", "pyarrow", "remote", "dask", "test-torch", "encryption"]),
         ("bench", ["bench"]),
-        ("tests", ["bench", "test"]),
+        ("tests", ["bench", "test", "test-torch"]),
     ],
 )
 def test_every_import_is_declared(folder, extras):

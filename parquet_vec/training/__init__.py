@@ -1,0 +1,1 @@
+"""Shuffled epochs for training loops."""

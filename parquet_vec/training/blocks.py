@@ -1,0 +1,68 @@
+"""Cuts stretches into blocks, at their pages. This is part of the order that `order.py` describes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from parquet_vec.column.page_maps import PageMap
+from parquet_vec.column.workers import Workers
+from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.kernels.headers import Extent
+from parquet_vec.kernels.tables import Part
+from parquet_vec.read.row_sizes import leaf_bytes
+from parquet_vec.read.windows import WindowReader
+from parquet_vec.training.ranges import Ranges
+
+# More blocks in a window mix better, and fewer decode less twice. So many fit in it:
+_MOST_BLOCKS = 128
+_BLOCKS_OF_SEVERAL_PAGES = 48  # at least, if blocks are lengthened to decode few pages twice
+_FEW_BLOCKS = 16  # at least, if they are lengthened to decode few bytes twice
+_FEWEST_BLOCKS = 10  # and a page that is larger still is cut up, into
+_PIECES_OF_PAGES = 16
+_PAGES_TO_WASTE, _BYTES_TO_WASTE = 3, 16  # a block's own, for each that a cut makes two blocks decode
+_LEAVES_HEEDED = 8
+
+
+def cut_at_pages(stretches: Ranges, reader: WindowReader, window_bytes: int, workers: Workers) -> Ranges:
+    """The blocks of some ascending stretches. Small ones, such as whole row groups, stay as they are."""
+    is_large = stretches.sizes * stretches.row_bytes > window_bytes // _BLOCKS_OF_SEVERAL_PAGES
+    parts = np.unique(reader.rows.part_of(stretches.starts[is_large])).tolist()
+    heeded = {part: _heaviest_leaves(reader, part) for part in parts}
+    maps = iter(reader.page_maps([(part, leaf) for part in parts for leaf in heeded[part]], workers))
+    cuts = [stretches.starts]
+    for part in parts:
+        if own := list(filter(None, [next(maps) for _ in heeded[part]])):
+            nbytes = reader.rows.parts.table.item(part, Part.wanted) * reader.row_bytes.item(part)
+            share = len(reader.leaves_of(part)), len(own)
+            cuts.append(reader.rows.ordinals_at(part, _first_rows(own, nbytes, share, window_bytes)))
+    blocks = stretches.cut_at(np.concatenate(cuts))
+    sizes = blocks.sizes * blocks.row_bytes
+    pieces = -(sizes // -max(window_bytes // _PIECES_OF_PAGES, 1))
+    return blocks.divided(np.where(sizes > window_bytes // _FEWEST_BLOCKS, pieces, 1))
+
+
+def _heaviest_leaves(reader: WindowReader, part: int) -> list[ColumnDescriptor]:
+    leaves = reader.leaves_of(part)
+    sizes = leaf_bytes(reader.rows.parts[part : part + 1], leaves)[0]
+    return [leaves[number] for number in (-sizes).argsort(kind="stable")[:_LEAVES_HEEDED]]
+
+
+def _first_rows(maps: list[PageMap], nbytes: int, share: tuple[int, int], window_bytes: int) -> np.ndarray:
+    """The rows at which the blocks of a part of `nbytes` start: every so many pages of its heaviest leaf.
+
+    `share` is the number of its leaves, and of those that have `maps`. The others are taken to be alike.
+    """
+    guide = np.unique(maps[0].first_rows)[:-1]
+    wasted_pages = wasted_bytes = 0  # were there a cut at every page of the guide
+    for other in maps[1:]:
+        sizes = other.extents[other.extents[:, Extent.is_dictionary] == 0, Extent.full_size]
+        cut_through = len(np.setdiff1d(guide, other.first_rows)) * share[0] // share[1]
+        wasted_pages += cut_through
+        wasted_bytes += cut_through * int(sizes.sum()) // len(sizes)
+    pages = len(guide)
+    block_bytes = max(
+        window_bytes // _MOST_BLOCKS,
+        min(_PAGES_TO_WASTE * wasted_pages * nbytes // pages**2, window_bytes // _BLOCKS_OF_SEVERAL_PAGES),
+        min(_BYTES_TO_WASTE * wasted_bytes // pages, window_bytes // _FEW_BLOCKS),
+    )
+    return guide[:: max((2 * block_bytes * pages // nbytes + 1) // 2, 1)].copy()

@@ -1,0 +1,115 @@
+"""The order of an epoch's rows.
+
+It follows from the files and the `Settings` alone, by whole numbers and our own random generator. A saved
+state is a place in it, so whatever changes it, here or in what is used here, needs a new `state.VERSION`.
+
+1. The source is cut into *stretches* of a quarter of a window. Those are put in a random order, of which each
+   rank takes an equal part. That needs only the footers.
+2. A rank goes through its stretches in *rounds* of 16 windows. A round's stretches are cut at their pages
+   into *blocks*, which are put in a random order and dealt to the *windows*.
+3. A window is decoded, and its rows are dealt at random, in short runs, to *servings* of which a column fits
+   in the cache. Each serving is shuffled, and cut into batches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.column.workers import Workers
+from parquet_vec.kernels.compute import shuffle
+from parquet_vec.read.row_sizes import leaf_bytes
+from parquet_vec.read.windows import WindowReader
+from parquet_vec.training.blocks import cut_at_pages
+from parquet_vec.training.ranges import Ranges
+from parquet_vec.training.settings import Settings
+from parquet_vec.vectors.picking import Picks
+from parquet_vec.vectors.runs import Runs
+
+_WINDOWS_IN_ROUND, _STRETCHES_IN_WINDOW = 16, 4
+_FEWEST_STRETCHES, _MOST_STRETCHES = 32, 1 << 20  # for each reader; for the whole source
+_SERVING_BYTES, _SERVING_BYTES_OF_LEAF, _MOST_ROWS_SERVED = 8 << 20, 128 << 10, 1 << 17
+_FEWEST_SERVINGS, _SMALLEST_SERVING = 8, 1 << 20  # they come on top of the buffer
+_RUNS_IN_SERVING, _LONGEST_RUN, _RUN_BYTES = 256, 256, 16 << 10  # a run is what repays a miss of the cache
+
+
+class Lot(NamedTuple):
+    """The ascending rows of a window, and the place of its first among those of the reader's epoch."""
+
+    place: int
+    ranges: Ranges
+
+
+class EpochOrder:
+    """One reader's rows of one epoch. A reader is a rank, or one of its workers."""
+
+    def __init__(self, reader: WindowReader, settings: Settings, epoch: int) -> None:
+        self._reader, self._settings, self._epoch = reader, settings, epoch
+        self._window_bytes = settings.window_bytes
+        sizes = leaf_bytes(reader.rows.parts[:1], reader.leaves_of(0))  # the first part stands for all
+        self._serving_bytes = min(
+            max(_SERVING_BYTES, _SERVING_BYTES_OF_LEAF * sizes.size),
+            max(self._window_bytes // _FEWEST_SERVINGS, _SMALLEST_SERVING),
+        )
+        self._widest_leaf = int(sizes.max(initial=1))
+
+    def windows(self, skipped: int, workers: Workers) -> Iterator[Lot]:
+        """The windows that have rows after the first `skipped`."""
+        batch_size, window_bytes = self._settings.batch_size, self._window_bytes
+        for first, stretches in self._stretches().lots(_WINDOWS_IN_ROUND * window_bytes, batch_size, skipped):
+            blocks = stretches.ascending()
+            blocks = blocks.joined(self._reader.rows.part_of(blocks.starts))
+            if self._settings.shuffle and blocks.nbytes > window_bytes:
+                blocks = cut_at_pages(blocks, self._reader, window_bytes, workers)
+                blocks = blocks.spread(self._key("blocks", first))
+            for place, window in blocks.lots(window_bytes, batch_size, skipped - first):
+                yield Lot(first + place, window.ascending())
+
+    def servings(self, window: Lot, skipped: int) -> Iterator[tuple[int, Picks]]:
+        """A window's rows as they are handed out, each lot after the place of its first row."""
+        rows, is_shuffled = window.ranges.rows, self._settings.shuffle
+        size = min(max(self._serving_bytes * rows // window.ranges.nbytes, 1), _MOST_ROWS_SERVED)
+        runs = Ranges(*np.array([[0], [rows], [1]]))
+        if rows <= 2 * size:
+            size = rows
+        elif is_shuffled:
+            longest = min(size // _RUNS_IN_SERVING, _LONGEST_RUN, _RUN_BYTES // self._widest_leaf)
+            runs = runs.at_most(longest).spread(self._key("runs", window.place))
+        for start, own in runs.lots(size, self._settings.batch_size, skipped - window.place):
+            place, own = window.place + start, own.ascending()
+            order = self._permutation(own.rows, place) if is_shuffled else None
+            yield place, Picks(Runs.of_sizes(own.starts, own.sizes), order)
+
+    def _stretches(self) -> Ranges:
+        settings, rows = self._settings, self._reader.rows
+        ranges = Ranges(rows.firsts[:-1], np.diff(rows.firsts), self._reader.row_bytes)
+        if settings.shuffle:
+            ranges = self._dealt(ranges, settings.world_size, "stretches")
+        ranges = ranges.between(*settings.rows_of_rank(rows.count))
+        if settings.shuffle and settings.workers > 1:
+            ranges = self._dealt(ranges.ascending(), settings.workers, "workers")
+        return ranges.between(*settings.rows_of_worker(ranges.rows))
+
+    def _dealt(self, ranges: Ranges, readers: int, purpose: str) -> Ranges:
+        nbytes = min(
+            self._window_bytes // _STRETCHES_IN_WINDOW, ranges.nbytes // (_FEWEST_STRETCHES * readers)
+        )
+        return ranges.at_most(max(nbytes, ranges.nbytes // _MOST_STRETCHES)).spread(self._key(purpose))
+
+    def _permutation(self, count: int, place: int) -> np.ndarray:
+        shuffle.permute(self._key("rows", place), order := np.empty(count, np.int32))
+        return order
+
+    def _key(self, purpose: str, place: int = 0) -> int:
+        """All ranks must agree on the stretches, and should differ in all else."""
+        settings = self._settings
+        reader = (
+            (0, 0)
+            if purpose == "stretches"
+            else (settings.rank, 0 if purpose == "workers" else settings.worker)
+        )
+        text = " ".join(map(str, [settings.seed, self._epoch, purpose, *reader, place]))
+        return int.from_bytes(blake2b(text.encode(), digest_size=7).digest(), "little")

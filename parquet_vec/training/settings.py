@@ -1,0 +1,43 @@
+"""What a loader is told, beside its read options, and the shares of the rows that follow from that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    """The arguments of `Loader`, and which of a rank's `workers` this one is."""
+
+    batch_size: int
+    shuffle: bool
+    seed: int
+    rank: int
+    world_size: int
+    drop_last: bool
+    buffer_bytes: int
+    worker: int = 0
+    workers: int = 1
+
+    @property
+    def window_bytes(self) -> int:
+        """One window is handed out while the next is decoded."""
+        return max(min(self.buffer_bytes, 1 << 50) // 2, 1)
+
+    def batches_of_rank(self, rows: int) -> int:
+        """How many batches each rank makes of a source with so many rows."""
+        step = self.batch_size * self.world_size
+        return rows // step if self.drop_last else -(rows // -step)
+
+    def rows_of_rank(self, rows: int) -> tuple[int, int]:
+        """Where the rank's rows start and stop among all."""
+        if self.drop_last:
+            rows -= rows % (self.batch_size * self.world_size)
+        return rows * self.rank // self.world_size, rows * (self.rank + 1) // self.world_size
+
+    def rows_of_worker(self, rows: int) -> tuple[int, int]:
+        """Where the worker's rows start and stop among the rank's. The last worker has the last batch."""
+        batches = -(rows // -self.batch_size)
+        start, stop = (
+            batches * worker // self.workers * self.batch_size for worker in (self.worker, self.worker + 1)
+        )
+        return start, min(stop, rows)

@@ -1,0 +1,91 @@
+"""A loader's saved state: a place in an epoch, and what must be the same for that place to mean the same."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64
+
+from parquet_vec.column.parts import File
+from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.projection import Output
+from parquet_vec.read.windows import WindowReader
+from parquet_vec.stats import ReadStats
+from parquet_vec.training.settings import Settings
+from parquet_vec.vectors.binary import BinaryColumnVector
+
+VERSION = 1
+"""It covers the keys, the digests, and the order of rows in `order.py`."""
+_SAMPLED_FILES, _SAMPLE_BYTES = 4, 4 << 10
+_DIGESTS = {
+    "files": "other files",
+    "columns": "other columns or vocabularies",
+    "rows": "other filters or rows",
+}
+
+
+def digests(reader: WindowReader) -> dict[str, str]:
+    """Of what is read. Files are known by their contents, so they may be moved or copied."""
+    rows, files = reader.rows, reader.rows.parts.files
+    sampled = files[:: -(len(files) // -_SAMPLED_FILES)]
+    places = rows.parts.table[:, [Part.file, Part.row_group, Part.rows, Part.wanted]]
+    # The sizes of the rows follow from the rest, unless a release has changed how.
+    numbers: list[Any] = [places, reader.row_bytes, [] if (order := rows.order_asked) is None else order]
+    bits = rows.matches.bits[: -(int(rows.parts.table[rows.matches.is_partial, Part.rows].sum()) // -8)]
+    return {
+        "files": _digest([*(file.footer.data for file in files), *map(_sample, sampled)]),
+        "columns": _digest(piece for output in rows.plan.outputs for piece in _describe(output)),
+        "rows": _digest([*(np.ascontiguousarray(own, "<i8") for own in numbers), bits]),
+    }
+
+
+def saved(settings: Settings, own: Mapping[str, str], epoch: int, batches: int) -> dict[str, Any]:
+    """The state after so many batches of an epoch."""
+    return {"version": VERSION, "epoch": epoch, "batches": batches, **settings._asdict(), **own}
+
+
+def loaded(state: Any, settings: Settings, own: Mapping[str, str], most_batches: int) -> tuple[int, int]:
+    """The epoch of a state, and its batches that are done."""
+    if not isinstance(state, Mapping):
+        raise TypeError(f"a state is a dict from state_dict(), not a {type(state).__name__}")
+    if "version" in state and state["version"] != VERSION:
+        raise ValueError(
+            f"the state has version {state['version']!r}, and this release loads version {VERSION}"
+        )
+    if missing := [key for key in saved(settings, own, 0, 0) if key not in state]:
+        raise ValueError(f"this is no state of a Loader: it lacks {missing[0]!r}")
+    for name, value in settings._asdict().items():
+        if state[name] != value:
+            raise ValueError(
+                f"the state was saved with {name}={state[name]!r}, but this loader has {value!r}"
+            )
+    for name, difference in _DIGESTS.items():
+        if state[name] != own[name]:
+            raise ValueError(f"the state was saved with {difference}")
+    epoch, batches = state["epoch"], state["batches"]
+    if not (type(epoch) is type(batches) is int and epoch >= 0 and 0 <= batches <= most_batches):
+        raise ValueError(f"the state is damaged: there is no batch {batches!r} of epoch {epoch!r}")
+    return epoch, batches
+
+
+def _digest(pieces: Iterable[Any]) -> str:
+    whole = xxh3_64()
+    for piece in pieces:
+        whole.update(xxh3_64(piece).digest())
+    return whole.hexdigest()
+
+
+def _sample(file: File) -> bytes:
+    """Files with the same values in another order can have the same footer."""
+    return file.pages.open().read(0, min(_SAMPLE_BYTES, file.pages.size), ReadStats())
+
+
+def _describe(output: Output) -> Iterable[Any]:
+    leaves = [[leaf.type.kind, leaf.type.bits, leaf.type.dictionary] for leaf in flat_fields(output.field)]
+    yield json.dumps([output.field.name, leaves]).encode()
+    for labels in output.vocabularies.values():
+        yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]

@@ -1,0 +1,147 @@
+"""`parquet_vec.torch`, with the real package. `make test-torch` runs these."""
+
+import json
+import sys
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+from torch.utils.data import DataLoader
+from torchdata.stateful_dataloader import StatefulDataLoader
+
+import parquet_vec as pv
+from parquet_vec.torch import ParquetDataset
+from tests.support.processes import output_of, start_python
+from tests.support.training import small_pages
+from tests.support.writers import write
+
+ROWS = 1001
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:This DataLoader will create", "ignore:'set_vital' is deprecated"
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "ids.parquet").write_bytes(small_pages({"id": np.arange(ROWS)}))
+    return tmp_path / "ids.parquet"
+
+
+def ids_of(batches):
+    return [batch["id"].tolist() for batch in batches]
+
+
+def test_each_kind_of_column_becomes_what_a_model_takes():
+    table = {
+        "small": pa.array([1, None], pa.int8()),
+        "point": pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2)),
+        "tokens": [[5, 6, 7, 8], [9]],
+        "label": ["b", None],
+        "day": pa.array([3, 4], pa.date32()),
+        "image": [{"bytes": b"\xff", "width": 2}, {"bytes": b"", "width": 0}],
+    }
+    options = {
+        "length": {"tokens": 3},
+        "fill": -100,
+        "null_value": -1,
+        "read_dictionary": {"label": ["a", "b"]},
+    }
+    (batch,) = ParquetDataset(write(table), 2, shuffle=False, **options)
+    image = batch.pop("image")
+    assert (image["bytes"], image["width"].tolist()) == ([b"\xff", b""], [2, 0])
+    assert {name: (tensor.dtype, tensor.tolist()) for name, tensor in batch.items()} == {
+        "small": (torch.int8, [1, -1]),
+        "point": (torch.float32, [[1, 2], [3, 4]]),
+        "tokens": (torch.int64, [[5, 6, 7], [9, -100, -100]]),
+        "tokens_lengths": (torch.int64, [3, 1]),
+        "label": (torch.int64, [1, -1]),
+        "day": (torch.int64, [3, 4]),
+    }
+
+
+def test_what_would_come_out_wrong_raises():
+    with pytest.raises(ValueError, match=r'column "x".*null_value'):
+        list(ParquetDataset(write({"x": [1, None]}), 2))
+    with pytest.raises(ValueError, match='"x_lengths" twice'):
+        ParquetDataset(write({"x": [[1]], "x_lengths": [1]}), 2)
+    with pytest.raises(ValueError, match="both rank and world_size"):
+        ParquetDataset(write({"x": [1, 2]}), 2, world_size=2)
+
+
+def test_a_transform_takes_the_table(path):
+    assert list(ParquetDataset(path, 600, transform=len)) == [600, 401]
+
+
+def test_torch_takes_vectors_by_dlpack():
+    table = pv.read_table(write({"x": pa.array([[1, 2], [3, 4]], pa.list_(pa.float32(), 2))}))
+    assert torch.from_dlpack(table["x"]).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(("start", "persistent"), [("fork", False), ("fork", True), ("spawn", True)])
+def test_workers_share_each_epoch(path, start, persistent):
+    dataset = ParquetDataset(path, 32, buffer_bytes=4000, filters=[("id", "!=", 7)])
+    loader = DataLoader(
+        dataset, None, num_workers=2, multiprocessing_context=start, persistent_workers=persistent
+    )
+    epochs = []
+    for epoch in (0, 1, 0):
+        dataset.set_epoch(epoch)
+        epochs.append(ids_of(loader))
+        assert len(epochs[-1]) == len(loader)
+        assert sorted(n for batch in epochs[-1] for n in batch) == [n for n in range(ROWS) if n != 7]
+    assert epochs[0] == epochs[2] != epochs[1]
+
+
+@pytest.mark.parametrize(
+    ("workers", "start", "done"),
+    [*((workers, None, done) for workers in (0, 3) for done in (0, 4, 10, 11, 12)), (2, "spawn", 5)],
+)
+def test_a_stateful_data_loader_resumes(path, workers, start, done):
+    def make():
+        dataset = ParquetDataset(path, 100, buffer_bytes=4000)
+        options = {
+            "num_workers": workers,
+            "multiprocessing_context": start,
+            "persistent_workers": bool(start),
+        }
+        return StatefulDataLoader(dataset, None, **options)
+
+    loader, resumed = make(), make()
+    loader.dataset.set_epoch(2)
+    batches = iter(loader)
+    list(islice(batches, done))
+    resumed.load_state_dict(loader.state_dict())
+    if done <= len(loader):  # or else the epoch has ended, and the next begins
+        assert ids_of(resumed) == ids_of(batches)
+    for each in (loader, resumed):
+        each.dataset.set_epoch(3)
+    assert ids_of(resumed) == ids_of(loader)
+
+
+def test_a_state_of_one_process_is_not_given_to_workers(path):
+    dataset = ParquetDataset(path, 100)
+    dataset.load_state_dict(dataset.state_dict() | {"batches": 3})
+    with pytest.raises(ValueError, match="StatefulDataLoader"):
+        list(DataLoader(dataset, None, num_workers=1))
+
+
+def test_ranks_come_from_a_process_group_that_starts_later(path, tmp_path):
+    program = """
+        import json, sys, torch, torch.distributed as dist
+        from parquet_vec.torch import ParquetDataset
+        dataset, rank = ParquetDataset(sys.argv[1], 100), int(sys.argv[3])
+        dist.init_process_group("gloo", f"file://{sys.argv[2]}", rank=rank, world_size=2)
+        ids, start = [], ["fork", "spawn"][rank]
+        for batch in torch.utils.data.DataLoader(dataset, None, num_workers=1, multiprocessing_context=start):
+            dist.all_reduce(torch.ones(1))
+            ids.append(batch["id"].tolist())
+        dist.destroy_process_group()
+        print(json.dumps(ids))
+    """
+    local = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    ranks = [start_python(program, path, tmp_path / "group", rank, environment=local) for rank in range(2)]
+    first, second = (json.loads(output_of(rank)) for rank in ranks)
+    assert len(first) == len(second) == 6
+    assert sorted(n for batch in first + second for n in batch) == list(range(ROWS))
