@@ -6,6 +6,7 @@ from bench.cases import (
     defaults,
     dictionaries,
     encrypted,
+    epochs,
     lazy_frames,
     partitions,
     selective,
@@ -20,6 +21,7 @@ CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *sele
 CASES += [*lazy_frames.CASES, *variants.CASES]
 CASES += partitions.CASES
 CASES += encrypted.CASES
+CASES += epochs.CASES
 
 
 def select(patterns: list[str]) -> list[Case]:
