@@ -13,7 +13,8 @@ import numpy as np
 from parquet_vec.encryption.aes import NONCE, TAG, Key
 from parquet_vec.encryption.chunk_cipher import ChunkCipher, Scheme
 from parquet_vec.encryption.key_material import MaterialFile
-from parquet_vec.encryption.keys import Decryption, KeyRing
+from parquet_vec.encryption.key_ring import KeyRing
+from parquet_vec.encryption.keys import Decryption
 from parquet_vec.encryption.structs import (
     ColumnCryptoMetaData,
     EncryptedColumnChunk,

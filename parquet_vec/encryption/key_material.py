@@ -6,7 +6,7 @@ A KMS unwraps the data key itself. With double wrapping, it unwraps a key that m
 from __future__ import annotations
 
 import json
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -29,13 +29,11 @@ class KeyMaterial(NamedTuple):
     """With double wrapping: its nonce, ciphertext and tag."""
     aad: bytes = b""
 
-    def unwrap(self, ask_kms: Callable[[str, str], bytes]) -> bytes:
-        """The data key."""
-        key = ask_kms(self.for_kms, self.master_key)
-        if self.data_key is None:
-            return key
+    def unwrap(self, wrapper: AESGCM) -> bytes:
+        """With double wrapping: the data key, by the key that the KMS has given."""
+        stored = self.data_key or b""
         try:
-            key = AESGCM(key).decrypt(self.data_key[:NONCE], self.data_key[NONCE:], self.aad)
+            key = wrapper.decrypt(stored[:NONCE], stored[NONCE:], self.aad)
         except (InvalidTag, ValueError):
             key = b""
         if len(key) not in KEY_SIZES:
@@ -58,8 +56,8 @@ def find(metadata: bytes, read_beside: Callable[[], Mapping[str, Any]]) -> KeyMa
     if not fields.get("doubleWrapping"):
         return KeyMaterial(master_key, data_key)
     try:
-        aad = b64decode(_text(fields, "keyEncryptionKeyID"))
-        return KeyMaterial(master_key, _text(fields, "wrappedKEK"), b64decode(data_key), aad)
+        aad = a2b_base64(_text(fields, "keyEncryptionKeyID"))
+        return KeyMaterial(master_key, _text(fields, "wrappedKEK"), a2b_base64(data_key), aad)
     except ValueError:
         raise DecryptionError("the key material is not valid Base64") from None
 
@@ -91,7 +89,7 @@ class MaterialFile:
 
 def _parse(text: Any) -> Mapping[str, Any]:
     try:
-        fields = json.loads(text)
+        fields = json.loads(text.decode() if isinstance(text, bytes) else text)
     except (TypeError, ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}
