@@ -1,27 +1,31 @@
 """A vector as text, a column at a time.
 
-Arrow prints the numbers, NumPy the dates, and plain text stays as it is. What is special, such as NaN, a
-list or text that needs an escape, goes to the format one value at a time.
+Arrow prints the numbers, NumPy the dates, and plain text stays as it is. What is special, such as NaN or
+text that needs an escape, goes to the format one value at a time. Nested values are joined from their parts.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import nanoarrow
 import numpy as np
 from arro3.core import Array, DataType
 
-from parquet_vec.cli.formats import Format
+from parquet_vec.cli.formats import Format, JsonLines
+from parquet_vec.cli.joining import Cells, joined
 from parquet_vec.cli.values import json_values
+from parquet_vec.format import types
 from parquet_vec.kernels.compute.lines import PLAIN, PLAIN_BUT_FIRST, find_special
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.python_times import UNITS_PER_DAY
 from parquet_vec.vectors.python_values import numbers
 
-T = TypeVar("T", "Cells", np.ndarray)
+T = TypeVar("T", Cells, np.ndarray)
 
 _FIRST_DAY, _LAST_DAY = -719_528, 2_932_896  # of the years that have four digits
 _SECONDS_PER_DAY, _NOT_A_TIME = 86_400, -(1 << 63)
@@ -30,24 +34,12 @@ _MOST_DIGITS = 38
 _PADDING = bytes(PADDING)
 
 
-class Cells(NamedTuple):
-    """Row `i` is `lengths[i]` bytes of `text` from `starts[i]`, between `quotes` if before `plain_end`."""
-
-    text: Any
-    starts: np.ndarray
-    lengths: np.ndarray
-    quotes: tuple[bytes, bytes] = b"", b""
-    plain_end: int = 0
-
-    def take(self, rows: np.ndarray) -> Cells:
-        """The cells of these rows."""
-        return self._replace(starts=self.starts.take(rows), lengths=self.lengths.take(rows))
-
-
 def cells_of(vector: Any, format: Format) -> Cells:
     """A vector's cells, whose text is padded."""
     if vector.type.dictionary:
         vector = vector.expand()
+    if vector.type.is_nested and not vector.type.is_variant and not isinstance(format, JsonLines):
+        vector = _as_json_text(vector)
     cells, is_special = _plain_cells(vector, format)
     null = format.cell(None).encode()
     parts, plain_end = [cells.text, b" ", null], len(cells.text) + 1  # a plain cell may be empty, and last
@@ -85,7 +77,30 @@ def _plain_cells(vector: Any, format: Format) -> tuple[Cells, Any]:
             is_special = np.empty(vector.size, bool)
             find_special(text, offsets, _character_kinds(format.escaped, format.guarded), is_special)
             return _between(text, offsets)._replace(quotes=quotes), is_special
+        case "struct" if not type.is_variant:
+            fields = [cells_of(field, format) for field in vector.fields]
+            return _between(*joined(fields, *format.frame(vector.names), vector.size)), False
+        case "list" | "map":
+            return _array_cells(vector, format), False
     return _between(b"", np.zeros(vector.size + 1, np.int64)), np.ones(vector.size, bool)
+
+
+def _array_cells(vector: Any, format: Format) -> Cells:
+    """Every item is followed by a separator, and a row's cell stops short of its last one."""
+    items = vector.items
+    parts, labels, closing = (
+        (items.fields, ["[", ", "], "]") if vector.type.kind == "map" else ([items], [""], "")
+    )
+    text, offsets = joined([cells_of(part, format) for part in parts], labels, closing + ", ", items.size)
+    cells = _between(text, offsets.take(vector.offsets))
+    return cells._replace(lengths=np.maximum(cells.lengths - len(", "), 0), quotes=(b"[", b"]"))
+
+
+def _as_json_text(vector: Any) -> BinaryColumnVector:
+    text, offsets = joined([cells_of(vector, JsonLines())], [""], "", vector.size)
+    whole = text.tobytes()
+    texts = BinaryColumnVector.from_values([whole[start:stop] for start, stop in pairwise(offsets.tolist())])
+    return BinaryColumnVector(texts.values, texts.buffers, types.STRING, vector.validity)
 
 
 def _between(text: Any, offsets: np.ndarray) -> Cells:

@@ -42,10 +42,10 @@ class JsonLines:
         return []
 
     def frame(self, names: Sequence[str]) -> tuple[list[str], str]:
-        """What comes before each cell of a line, and what ends the line."""
+        """What comes before each cell of a line, and after the last."""
         require_unique(names)
         labels = [f"{', ' if number else '{'}{json_line(name)}: " for number, name in enumerate(names)]
-        return labels, "}\n" if names else "{}\n"
+        return labels, "}" if names else "{}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Csv:
         return [",".join(map(self.cell, names))]
 
     def frame(self, names: Sequence[str]) -> tuple[list[str], str]:
-        return ["," if number else "" for number in range(len(names))], "\n"
+        return ["," if number else "" for number in range(len(names))], ""
 
     def cell(self, value: Any) -> str:
         if value is None:

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import click
+import numpy as np
 
 from parquet_vec.cli.arguments import (
     columns_option,
@@ -21,6 +22,7 @@ from parquet_vec.cli.formats import Csv, JsonLines, json_line
 from parquet_vec.cli.lines import write_rows
 from parquet_vec.cli.output import write, write_table
 from parquet_vec.cli.values import json_values
+from parquet_vec.kernels.tables import Part
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
@@ -31,7 +33,8 @@ from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
-_BATCH_CELLS, _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 1 << 20, 1 << 11, 1 << 15
+_BATCH_BYTES, _CELL_BYTES = 32 << 20, 16
+_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 15
 
 
 @click.command()
@@ -113,7 +116,11 @@ def _show(names: Sequence[str], batches: list[Table], as_json: bool) -> None:
 
 
 def _batch_size(plan: Plan) -> int:
-    return min(max(_BATCH_CELLS // max(len(plan.schema.names), 1), _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
+    """Enough rows that the work for each column is spread thin, but few if they are long."""
+    parts = plan.parts.table
+    row_bytes = int((parts[:, Part.byte_size] // np.maximum(parts[:, Part.rows], 1)).max(initial=1))
+    rows = min(_BATCH_BYTES // max(row_bytes, _CELL_BYTES * len(plan.outputs)), _MOST_BATCH_ROWS)
+    return max(rows, _FEWEST_BATCH_ROWS)
 
 
 def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:

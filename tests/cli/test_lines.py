@@ -19,6 +19,7 @@ from parquet_vec.cli.main import main
 from parquet_vec.cli.values import json_values
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
+from tests.support.strategies import FLAT_TYPES, nested_types, tables
 from tests.support.writers import write
 
 FORMATS = [JsonLines(), Csv(False, False), Csv(True, False), Csv(False, True)]
@@ -98,7 +99,17 @@ def test_text_is_what_its_format_makes_of_each_value(texts):
     table = pv.read_table(write({"x": pa.array(texts, pa.string())}))
     for format in FORMATS:
         (label,), ending = format.frame(["x"])
-        assert printed(table, format) == "".join(label + format.cell(text) + ending for text in texts)
+        assert printed(table, format) == "".join(label + format.cell(text) + ending + "\n" for text in texts)
+
+
+@given(tables(nested_types(FLAT_TYPES, fixed_size_lists=True), max_rows=20))
+def test_nested_values_are_json_in_either_format(written):
+    table = pv.read_table(write(written))[1:]
+    expected = json.loads(json.dumps(json_values(table["x"])))
+    assert [json.loads(line)["x"] for line in printed(table).splitlines()] == expected
+    if table["x"].type.is_nested:
+        fields = csv.reader(io.StringIO(printed(table, Csv(False, False))))
+        assert [json.loads(row[0]) if row else None for row in fields] == expected
 
 
 def test_every_file_of_the_corpus_prints_the_values_that_head_shows(corpus):
@@ -116,6 +127,15 @@ def test_every_file_of_the_corpus_prints_the_values_that_head_shows(corpus):
             assert list(map(json.loads, printed(table).splitlines())) == expected, path
             checked += 1
     assert checked > 30
+
+
+def test_long_rows_are_printed_a_few_at_a_time(tmp_path, monkeypatch):
+    (path := tmp_path / "f.parquet").write_bytes(write({"x": [f"{n:10000}" for n in range(500)]}))
+    written = []
+    monkeypatch.setattr("parquet_vec.cli.rows._BATCH_BYTES", 1 << 20)
+    monkeypatch.setattr("parquet_vec.cli.lines.write_bytes", lambda data: written.append(len(data)))
+    assert main(["cat", str(path)]) == 0
+    assert max(written) < 1.1 * (1 << 20) < 5_000_000 < sum(written)
 
 
 def test_batches_come_in_order_and_those_before_damage_are_printed(tmp_path, capsys):

@@ -39,8 +39,8 @@ def _append(target: int, source: int, size: int) -> int:
 
 
 @kernel
-def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Output) -> int:
-    """Write each row's cells and then a short `ending`, to a padded buffer. Return the bytes written."""
+def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Output, ends: Output) -> None:
+    """Write each row's cells and then a short `ending`, to a padded buffer. Note where each line ends."""
     position = target.start
     for row in range(rows):
         for column in columns:
@@ -55,7 +55,7 @@ def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Outp
         for place in range(ending.start, ending.end):
             store_u8(position, 0, load_u8(place))
             position += 1
-    return position - target.start
+        store_i64(ends.start, row, position - target.start)
 
 
 @helper
