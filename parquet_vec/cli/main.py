@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 
 import click
@@ -31,7 +33,9 @@ def _app() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. The status is 2 for wrong usage, and 1 for any other failure."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(gc.freeze)  # or the exit takes long to collect Numba's objects
     try:
         return _app(arguments or ["--help"], "parquet-vec", standalone_mode=False) or 0
     except click.Abort:

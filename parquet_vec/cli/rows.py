@@ -34,7 +34,7 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
 _BATCH_BYTES, _CELL_BYTES = 32 << 20, 16
-_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 15
+_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
 
 
 @click.command()
