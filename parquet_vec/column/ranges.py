@@ -21,7 +21,7 @@ from parquet_vec.storage.source import Reader
 from parquet_vec.system.platform import PREAD
 
 _LARGEST_GAP = 8 << 10  # reading so many bytes in vain costs less than another read
-_SMALLEST_DIRECT_SPAN, _SMALLEST_HOLE = 128 << 10, 16 << 10
+_SMALLEST_DIRECT_SPAN, _SMALLEST_HOLE = 128 << 10, 64 << 10
 
 
 class Ranges:

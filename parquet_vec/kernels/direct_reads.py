@@ -58,12 +58,13 @@ def read_around_holes(
         start = loaded = origin + span.start
         end, entry, needed = origin + span.stop, span.entry, 0
         while span.range == number and start < end:
-            # Whatever is read takes the front of the next page along, or many pages if they are small.
-            needed, loaded = greatest(needed, start + _FRONT), greatest(loaded, start)
-            if loaded < least(needed, end):
-                if not _read(pread, own, loaded, least(needed, end) - loaded, loaded):
-                    return 0
-                loaded = least(needed, end)
+            needed, loaded = least(greatest(needed, start + _FRONT), end), greatest(loaded, start)
+            if loaded < needed and not _read(pread, own, loaded, needed - loaded, loaded):
+                return 0
+            loaded = greatest(loaded, needed)
+            if loaded == end:  # so it has no more holes
+                span.holes_stop = start
+                break
             entries = read_header(
                 page, span, origin, start - origin, loaded - origin, entry, layout.start, max_size
             )
@@ -71,10 +72,12 @@ def read_around_holes(
             if entries < 0 or stop > end:
                 return 0
             hole = _hole_start(page, leaves[span.leaf], smallest, loaded)
-            if hole > loaded:
-                needed = hole + choose(hole == stop, smallest, 0) + _FRONT
-            else:
-                start, entry = stop, entry + entries
+            if hole <= loaded:
+                start, entry, span.holes_stop = stop, entry + entries, stop
+            elif hole < stop:
+                needed = hole + _FRONT
+            else:  # plain values may follow a dictionary's keys, but are unlikely to follow other plain ones
+                needed = choose((entries > 0) & (page.encoding == PLAIN), end, stop + (smallest >> 2))
     return 1
 
 
@@ -84,8 +87,8 @@ def find_holes(
 ) -> None:
     """Set how many bytes each page lacks."""
     for page in pages:
-        if ranges[spans[page.span].range].descriptor >= 0:
-            end = page.stored + page.stored_size
+        span, end = spans[page.span], page.stored + page.stored_size
+        if ranges[span.range].descriptor >= 0 and end <= span.holes_stop:
             page.unread = end - _hole_start(page, leaves[page.leaf], smallest, end)
 
 

@@ -112,6 +112,8 @@ class Span(Row):
     header: int
     """With a cipher: the `OpenedHeader` of the page at `start`, while headers are being scanned."""
     range: int
+    holes_stop: int
+    """If its range has holes: the address from which on none of its pages has one."""
     status: int
     """A fault that is raised once a read comes to the span."""
 
