@@ -82,17 +82,21 @@ class Projection:
 
     def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
         self.file_set, self._options = file_set, options
-        named = [*(options.binary_columns or ()), *(options.read_dictionary or ())]
+        self._has_one_schema = (
+            len(file_set.schemas) == 1 and file_set.promised is None and options.schema is None
+        )
         if options.schema is not None or options.match_by != "name":
             self.file_set = as_declared(file_set, options)
             if isinstance(options.schema, Schema):
                 self._whole = options.schema
             else:
                 self._overrides = Schema(starmap(Field, options.schema.items()))
-        if named or options.int96_unit or int96_units:
+                for name in options.schema:
+                    self._check_name(name)
+        if options.binary_columns or options.read_dictionary or options.int96_unit or int96_units:
             self._leaf_options = LeafOptions(options, int96_units, self._schemas)
-        for name in named + (self._overrides.names if self._overrides else []):
-            self._check_name(name)
+            for name in [*(options.binary_columns or ()), *(options.read_dictionary or ())]:
+                self._check_name(name)
 
     @property
     def names(self) -> list[str]:
@@ -122,14 +126,6 @@ class Projection:
                 outputs += [self.output(name)] if schema.position(name) is None else []
             return outputs
         return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
-
-    @property
-    def _has_one_schema(self) -> bool:
-        return (
-            len(self.file_set.schemas) == 1
-            and self.file_set.promised is None
-            and self._options.schema is None
-        )
 
     def output(self, name: str, occurrence: int = 0) -> Output:
         """The column of a name, or a later one of the same name."""

@@ -16,7 +16,7 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource, Reader, Source
 
 FOOTERS_IN_FLIGHT = 32
-_REMOTE_TAIL = 512 << 10
+_REMOTE_TAIL, _LOCAL_TAIL = 512 << 10, 4 << 10
 _SMALL_FILE = 64 << 10
 _MOST_BYTES_HELD = 16 << 20
 
@@ -32,10 +32,9 @@ def open_file(
     decryption: Decryption | None = None,
 ) -> File:
     """Read a footer. A file of at most `whole` bytes is read whole, and kept."""
-    size, tail = source.size, b""
-    if size and (source.is_remote or size <= whole):
-        start = _tail_start(source) if source.is_remote else 0
-        tail = reader.read(start, size - start, stats)
+    size = source.size
+    start = _tail_start(source) if source.is_remote or size > whole else 0
+    tail = reader.read(start, size - start, stats) if size else b""
 
     def read(offset: int, length: int) -> bytes:
         missing = size - len(tail) - offset
@@ -55,7 +54,7 @@ def open_file(
 
 
 def _tail_start(source: Source) -> int:
-    return max(source.size - _REMOTE_TAIL, 0)
+    return max(source.size - (_REMOTE_TAIL if source.is_remote else _LOCAL_TAIL), 0)
 
 
 class Opener:
@@ -65,9 +64,8 @@ class Opener:
         self, listing: Listing, options: ReadOptions, stats: ReadStats, is_for_reading: bool
     ) -> None:
         self._options, self._stats, self._is_for_reading = options, stats, is_for_reading
-        is_alike = (
-            options.limits == listing.options.limits and options.decryption is listing.options.decryption
-        )
+        own = listing.options
+        is_alike = options is own or (options.limits == own.limits and options.decryption is own.decryption)
         self._kept = listing.opened if is_alike else {}
         self._small_file = _SMALL_FILE if len(listing.found) > 1 else 0
         self._latest: Footer | None = None
@@ -77,17 +75,28 @@ class Opener:
 
     def open(self, sources: Sequence[Source]) -> list[File]:
         """The files. One whose footer the listing has kept raises if it has changed."""
-        files, kept = self.files, self._kept
-        for first in range(0, len(sources), FOOTERS_IN_FLIGHT):
-            wave = [source for source in sources[first : first + FOOTERS_IN_FLIGHT] if source not in files]
-            remote = [(source, source.open()) for source in wave if source.is_remote and source not in kept]
-            tails = [reader.prefetch([(_tail_start(own), own.size)], self._stats) for own, reader in remote]
-            for source in wave:
-                if known := kept.get(source):
-                    source.open().check_unchanged()
-                files[source] = known or self._read(source)
-            del tails
-        return [files[source] for source in sources]
+        files, kept, opened = self.files, self._kept, []
+        tails: dict[Source, object] = {}
+        for position, source in enumerate(sources):
+            if (file := files.get(source)) is None:
+                if file := kept.get(source):
+                    source.check_version()
+                else:
+                    if source.is_remote and source not in tails:
+                        tails = self._prefetch(sources[position : position + FOOTERS_IN_FLIGHT])
+                    file = self._read(source)
+                files[source] = file
+            opened.append(file)
+        return opened
+
+    def _prefetch(self, sources: Sequence[Source]) -> dict[Source, object]:
+        """Request the tails of remote files. They last for as long as the result does."""
+        readers = {own: own.open() for own in sources if own.is_remote and own not in self._kept}
+        return {
+            own: (reader, reader.prefetch([(_tail_start(own), own.size)], self._stats))
+            for own, reader in readers.items()
+            if own not in self.files
+        }
 
     def _read(self, source: Source) -> File:
         whole = _REMOTE_TAIL if source.is_remote else self._small_file
@@ -96,8 +105,9 @@ class Opener:
         file = open_file(
             source, source.open(), limits, self._stats, self._is_for_reading, whole, self._latest, keys
         )
-        self._latest, self._kept[source] = file.footer, File(source, file.footer, source)
-        self._held_bytes += source.size if file.pages is not source else 0
+        is_held = file.pages is not source
+        self._latest, self._kept[source] = file.footer, File(source, file.footer, source) if is_held else file
+        self._held_bytes += source.size * is_held
         return file
 
     def release(self, sources: Iterable[Source]) -> None:

@@ -66,6 +66,10 @@ class Source(ABC):
     def open(self) -> Reader:
         """A reader of the same contents as at the first call."""
 
+    def check_version(self) -> None:
+        """Raise if the file has changed since it was first opened, and that takes no request to tell."""
+        self.open().check_unchanged()
+
     def beside(self, rename: Callable[[str], str]) -> Source | None:
         """The file in the same directory whose name follows from this one's; None without a directory."""
         return None
@@ -138,6 +142,10 @@ class FileSource(Source):
             reader = _MappedReader(file, self.name) if self.is_mapped and self.size else file
             self._shared = weakref.ref(reader)
         return reader
+
+    def check_version(self) -> None:
+        if self._version and not self._version.is_evident_from(os.stat(self._path)):
+            _FileReader(self._path, self.name, self._version)
 
     def beside(self, rename: Callable[[str], str]) -> Source:
         directory, name = os.path.split(self._path)
