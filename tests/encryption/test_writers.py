@@ -285,3 +285,11 @@ def test_pages_that_would_be_read_in_place_or_in_portions(tmp_path):
     (path := tmp_path / "f").write_bytes(with_key(table, **options))
     assert pa.table(pv.read_table(path, decryption=ONE_KEY)).equals(table)
     assert pa.table(pv.iter_batches(path, decryption=ONE_KEY)).equals(table)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_shuffled_epoch(tmp_path, version):
+    path = with_kms(TABLE, tmp_path / "f", {"kc1": ["id", "tags"]}, data_page_version=version, **LAYOUT)
+    loader = pv.Loader(path, 500, buffer_bytes=100_000, decryption=pv.Decryption(kms=Kms()))
+    rows = [row for batch in loader for row in batch.to_pylist()]
+    assert rows != TABLE.to_pylist() == sorted(rows, key=lambda row: row["id"])
