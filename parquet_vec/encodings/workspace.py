@@ -27,6 +27,8 @@ class Settings:
     limits: Limits
     verify_checksums: bool = True
     use_indexes: bool = True
+    least_block_bytes: int = 0
+    """What a stream decodes at a time, if more than its own choice."""
     result_bytes: int = 0
     """The memory allocated so far for the result."""
     is_cancelled: bool = False

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from parquet_vec.read.reordered import ReorderedBlocks
 
 DEFAULT_BATCH_SIZE = 65_536
+WHOLE_BLOCKS = (1 << 62) + 1
+"""The `batch_size` of a consumer that takes any: each batch is then a block, of bounded bytes."""
+_WHOLE_BLOCK_BYTES = 48 << 20
 _USED = "this BatchReader has been read already, wholly or in part; call iter_batches again for each pass"
 _CLOSED = "this BatchReader is closed"
 
@@ -56,6 +59,9 @@ def open_blocks(
 @keeping_interrupts
 def _read_blocks(plan: Plan, workers: Workers, batch_size: int, stages: Stages | None) -> Iterator[Block]:
     """With threads, one block is read ahead of the one in use."""
+    if batch_size == WHOLE_BLOCKS:
+        workers.settings.least_block_bytes = min(_WHOLE_BLOCK_BYTES, plan.options.limits.result_bytes // 8)
+        batch_size = DEFAULT_BATCH_SIZE if plan.rows and plan.rows.order is not None else 1
     with workers:
         blocks = (
             StagedBlocks(plan, stages, workers)

@@ -19,12 +19,12 @@ from parquet_vec.filters.conditions import Hint
 from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
+from parquet_vec.read.batches import WHOLE_BLOCKS
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.system.platform import at_fork
 from parquet_vec.table import Table
 from parquet_vec.vectors.combine import nulls
 
-_BATCH_SIZE = 1 << 20
 _ROWS_PER_FRAME = 1 << 17  # Polars gives each frame to one thread
 _SECONDS_TO_UNWIND = 0.1
 _FIRST_WITH_SOUND_SOURCES = "1.35"
@@ -71,7 +71,7 @@ class _Scan:
             conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
             hints = [list(map(Hint._make, conditions)) for conditions in conjunctions]
             options["filters"] = hints if all(hints) else None
-        with self._dataset.iter_batches(_BATCH_SIZE, **options) as batches:
+        with self._dataset.iter_batches(WHOLE_BLOCKS, **options) as batches:
             for batch in batches:
                 yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)
         if IS_VERSION_1:  # it panics at a source that gives no frame

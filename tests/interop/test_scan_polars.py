@@ -22,6 +22,7 @@ from polars.testing import assert_frame_equal
 import parquet_vec as pv
 from parquet_vec.filters.conditions import Condition
 from parquet_vec.lazy_dataset import Dataset
+from parquet_vec.read.polars_scan import _Scan
 from tests.support.predicates import COMPARISONS, mixed_file
 from tests.support.processes import run_python
 from tests.support.versions import has, needs
@@ -199,6 +200,24 @@ def test_a_limit_ends_the_read(tmp_path, reads):
     pq.write_table(pa.table({"n": np.arange(3_000_000)}), tmp_path / "t", use_dictionary=False)
     assert pv.dataset(tmp_path / "t").scan_polars().head(2).collect()["n"].to_list() == [0, 1]
     assert sum(stats.bytes_read for _, stats in reads) < (tmp_path / "t").stat().st_size / 2
+
+
+@needs(polars=(1, 35))
+@pytest.mark.parametrize("predicate", [None, col("id") == 3], ids=["large rows", "rare matches"])
+def test_the_first_frame_takes_a_bounded_share_of_a_large_source(tmp_path, predicate):
+    table = pa.table({"id": np.arange(1000), "image": [bytes(4000)] * 1000})
+    pq.write_table(table, tmp_path / "t", use_dictionary=False)
+    frames = _Scan(pv.dataset([tmp_path / "t"] * 200, threads=1))(None, predicate, None, None)
+    assert 0 < len(next(frames)) < (20_000 if predicate is None else 20)
+
+
+@needs(polars=(1, 35))
+@pytest.mark.parametrize(
+    "options", [{"rows": [7, 2, 40, 2]}, {"schema": TABLE.select(["id", "text"]).schema}]
+)
+def test_reordered_rows_and_a_given_schema_are_scanned_too(options):
+    dataset = pv.dataset([DATA] * 3, **options)
+    assert ids(dataset.scan_polars(), col("id") < 9) == ids(dataset.read().to_polars(), col("id") < 9)
 
 
 def test_a_datasets_own_options_come_first():
