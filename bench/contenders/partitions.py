@@ -48,7 +48,9 @@ def _pyarrow(dataset: Callable[[], ds.Dataset], partition: Partition, threads: i
     def file_by_file() -> pa.Table:
         whole, tables, missing = dataset(), [], FIRST_ROWS
         for fragment in whole.get_fragments():
-            tables.append(ds.Scanner.from_fragment(fragment, whole.schema, use_threads=False).head(missing))
+            tables.append(
+                ds.Scanner.from_fragment(fragment, schema=whole.schema, use_threads=False).head(missing)
+            )
             if not (missing := missing - len(tables[-1])):
                 break
         return pa.concat_tables(tables)

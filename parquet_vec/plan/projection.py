@@ -122,8 +122,8 @@ class Projection:
                 outputs = [Output(field, {key: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
-            for name in file_set.keys:
-                outputs += [self.output(name)] if schema.position(name) is None else []
+            for name, (field, values) in file_set.keys.items():
+                outputs += [Output(field, {}, values)] if schema.position(name) is None else []
             return outputs
         return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
 

@@ -85,9 +85,10 @@ class WantedRows:
     def counts(self, parts: Parts) -> np.ndarray:
         """How many rows of each whole part are wanted."""
         starts, numbers = parts.table[:, Part.first_row], self.numbers
-        ends = np.stack([starts, starts + parts.table[:, Part.rows]])
+        ends = np.array([starts, starts + parts.table[:, Part.rows]])
         if isinstance(numbers, range):
-            before = np.clip(-((numbers.start - ends) // min(numbers.step, 1 << 62)), 0, len(numbers))
+            before = -((numbers.start - ends) // min(numbers.step, 1 << 62))
+            before = np.minimum(np.maximum(before, 0), len(numbers))
         else:
             before = numbers.searchsorted(ends)
         return before[1] - before[0]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import count, zip_longest
+from collections.abc import Collection, Sequence
+from itertools import count, repeat
 from urllib.parse import unquote
 
 import numpy as np
@@ -24,7 +24,7 @@ class PathKeys:
         texts: dict[str, dict[str | None, int]] = {}
         codes: dict[str, np.ndarray] = {}
         firsts: dict[str, tuple[int, int]] = {}
-        for depth, level in enumerate(zip_longest(*[path.split("/") for path in distinct], fillvalue="")):
+        for depth, level in enumerate(_levels(distinct)):
             names = dict(zip(dict.fromkeys(level), count()))
             if not (found := _keys_among(list(names), texts)):
                 continue
@@ -51,6 +51,16 @@ class PathKeys:
     def of(self, number: int) -> dict[str, str | None]:
         """The keys of one directory."""
         return {key: self.texts[key][code] for key in self.names if (code := self.codes[key].item(number))}
+
+
+def _levels(directories: Collection[str]) -> list[list[str]]:
+    """For each depth, the name that each directory has there. A directory ends in a slash, or is empty."""
+    depths = list(map(str.count, directories, repeat("/")))
+    most = max(depths, default=0)
+    if min(depths, default=0) < most:
+        directories = [path + "/" * (most - depth) for path, depth in zip(directories, depths, strict=True)]
+    names = "".join(directories).split("/")[:-1]
+    return [names[depth::most] for depth in range(most)]
 
 
 def _keys_among(names: list[str], texts: dict[str, dict[str | None, int]]) -> dict[str, np.ndarray]:
