@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 KERNEL_TESTS := tests/kernels tests/encodings tests/files/test_corpus.py tests/cli/test_lines.py
-KERNEL_TEST_TOOLS := duckdb hypothesis pandas pyarrow pytest
+KERNEL_TEST_TOOLS := hypothesis pandas pyarrow pytest
 # Most tests need the newest of these, to write their files and to say what is right. So the floors are proved
 # in two environments: "core" has them at their newest, and in "all" only the hand-over is tested.
 NEIGHBOURS := dask|pandas|polars|pyarrow
@@ -74,7 +74,7 @@ $(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	($(FLOORS)) > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
-		--editable ".[pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) fastparquet
+		--editable ".[pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) duckdb fastparquet
 	touch $@
 
 $(TORCH_ENV)/installed: pyproject.toml
