@@ -13,6 +13,7 @@ from tests.support.builder import Chunk, column_file, group, leaf, list_of, text
 from tests.support.encoders import rle_run
 from tests.support.pages import DictionaryPage, Page, dictionary_pages
 from tests.support.processes import run_python
+from tests.support.writers import write
 
 MOST = 2**31 - 1
 
@@ -160,3 +161,10 @@ def test_a_footer_of_a_hundred_megabytes_reads():
     file = pv.ParquetFile(column_file(leaf(), [Page([1])], footer={"key_value_metadata": [entry]}))
     assert file.metadata.metadata[b"notes"] == entry["value"]
     assert file.read().to_pydict() == {"x": [1]}
+
+
+def test_room_for_unwanted_list_items_does_not_add_up_to_the_limit():
+    lists = pa.FixedSizeListArray.from_arrays(np.arange(10_000_000, dtype=np.int32) % 1000, 1000)
+    data, limits = write({"x": lists}), pv.Limits(result_bytes=40 << 20)
+    table = pv.read_table(data, rows=range(0, 10_000, 50), limits=limits)
+    assert table["x"].to_numpy().tolist() == [list(range(1000))] * 200

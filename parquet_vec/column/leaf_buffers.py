@@ -74,6 +74,12 @@ class LeafBuffers:
         """For each leaf, the rows that are whole and have not been taken."""
         return self.table[:, Leaf.rows] - self.table[:, Leaf.taken_rows] - self.table[:, Leaf.is_open]
 
+    def bytes_to_replace(self) -> int:
+        """The size of the large arrays that `make_room` is about to let go of."""
+        numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
+        arrays = [array for n in numbers for array in (self._blocks[n], self._levels.get(n, NO_BYTES))]
+        return sum(len(array) for array in arrays if len(array) > _MOST_SHARED_BYTES + PADDING)
+
     def make_room(self, workspace: Workspace) -> None:
         """Turn to new arrays for the leaves that `tally` has found spans for. Old vectors stay valid."""
         if self._is_empty:

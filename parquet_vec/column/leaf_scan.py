@@ -19,7 +19,8 @@ from parquet_vec.kernels.spans import tally
 from parquet_vec.kernels.tables import Leaf, Part, Span
 
 _ENTRIES_PER_STEP = 1 << 20
-_WANTED_TO_ROOM = 4  # room that stays unused costs nothing, but each further step copies the rows so far
+_WANTED_TO_ROOM = 16  # room that stays unused costs nothing, but each further step copies the rows so far
+_LIMIT_TO_ENTRIES = 64  # it does count towards `Limits.result_bytes`
 
 
 def _entries_wanted(spans: np.ndarray) -> int:
@@ -77,8 +78,9 @@ class LeafScan:
         if not (self._is_stream or (self._is_selective and self._leaves.table[:, Leaf.max_repetition].any())):
             self._spans = spans
             return
-        if self._workers.settings.page_maps:
-            self._step_entries = max(_ENTRIES_PER_STEP, _WANTED_TO_ROOM * _entries_wanted(spans))
+        if (settings := self._workers.settings).page_maps:
+            most = settings.limits.result_bytes // _LIMIT_TO_ENTRIES
+            self._step_entries = max(_ENTRIES_PER_STEP, min(_WANTED_TO_ROOM * _entries_wanted(spans), most))
         self._queue = self._queue or SpanQueue(len(self._leaves.table))
         self._queue.extend(spans, chunks.parts.bitmaps)
 
@@ -113,7 +115,9 @@ class LeafScan:
         if not self._is_stream:
             if faulty >= 0:
                 raise span_error(spans[faulty], self._files, leaves, workspace)
+            replaced = leaves.bytes_to_replace() if self._queue else 0
             leaves.make_room(workspace)
+            workspace.settings.result_bytes -= replaced
             return run_tasks(spans, work, TABLE_TASK, self._files, leaves, self._workers)
         try:
             leaves.make_room(workspace)
