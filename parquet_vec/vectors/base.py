@@ -14,10 +14,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from parquet_vec.format.types import DataType
-from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values, tensors
+from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
+_DLPACK_CPU = (1, 0)  # the type of device, and its number
 _VALUES = (Number, str, bytes, list, tuple, dt.date, dt.time, dt.timedelta)
 
 
@@ -183,10 +184,12 @@ class ColumnVector(ABC):
         return numpy_values.as_array(self, dtype, copy)
 
     def __dlpack__(self, **request: Any) -> object:
-        return tensors.export(self, **request)
+        from parquet_vec.vectors.tensors import export
+
+        return export(self, **request)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return tensors.CPU
+        return _DLPACK_CPU
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         from parquet_vec.interop.capsules import export_vector

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.kernels.compute import bitmap
-from parquet_vec.kernels.compute.take import take_bits
 
 
 def byte_length(bits: int) -> int:
@@ -55,6 +54,8 @@ def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
 
 def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The bits at some positions, which are checked and contiguous int64s."""
+    from parquet_vec.kernels.compute.take import take_bits
+
     taken = np.empty(byte_length(len(positions)), np.uint8)
     take_bits(bits, positions, taken)
     return taken

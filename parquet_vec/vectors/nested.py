@@ -9,10 +9,8 @@ import numpy as np
 
 from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.types import DataType
-from parquet_vec.vectors import tensors
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.fixed import FixedWidthVector
-from parquet_vec.vectors.runs import Runs
 from parquet_vec.vectors.sharing import read_only
 
 
@@ -35,6 +33,8 @@ class ListVector(ColumnVector):
         return self.__class__(offsets, self.items.between(first, last), self.type, validity)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
+        from parquet_vec.vectors.runs import Runs
+
         runs, items = Runs.of_lists(self.checked_offsets(), positions), self.items
         if isinstance(items, FixedWidthVector) and not items.null_count:
             taken: ColumnVector = items.around(read_only(runs.copy_from(items.values)), items.type, None)
@@ -57,7 +57,9 @@ class ListVector(ColumnVector):
         Longer lists are cut, and shorter ones end in `fill`. By default the longest sets the length.
         A null list has no items, and a null item becomes `fill`.
         """
-        return tensors.to_padded(self, length, fill)
+        from parquet_vec.vectors.tensors import to_padded
+
+        return to_padded(self, length, fill)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.__class__, (self.offsets, self.items, self.type, self.own_validity())

@@ -11,8 +11,6 @@ from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import take
 from parquet_vec.vectors.runs import row_bytes
 
-CPU = (1, 0)
-"""DLPack's type and number for the device."""
 _NUMBERS = ("bool", "int", "uint", "float")
 
 

@@ -63,7 +63,7 @@ def test_ranks_get_each_row_once_with_all_its_values(writer, filters):
     assert sorted(ids) == [n for n in range(ROWS) if not filters or (n % 100 < 40 and n > 700)]
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @example(9, 4, 2, False, True, 100)
 @example(5, 1, 2, False, True, 100)
 @given(

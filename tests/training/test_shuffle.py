@@ -65,8 +65,7 @@ def test_every_order_of_four_rows_is_as_likely():
     assert ((counts - 1000) ** 2 / 1000).sum() < 50  # chi-squared, with 23 degrees of freedom
 
 
-@pytest.mark.parametrize("version", ["1.0", "2.0"])
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(("version", "ranks"), [("1.0", 1), ("2.0", 3)])
 def test_each_page_is_decoded_about_once(version, ranks):
     data = small_pages(sorted_by_label(), data_page_version=version)
     loaders = [

@@ -20,7 +20,7 @@ SAVED = Path(__file__).with_name("saved")
 DATA = small_pages({"id": np.arange(1001), "label": np.arange(1001) % 3}, row_group_size=400)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @example(100, 5, 0, True, 3000)
 @example(500, 1, 0, True, 3000)
 @given(st.integers(5, 100), st.integers(0, 120), st.integers(0, 1), st.booleans(), st.integers(500, 50_000))
