@@ -139,11 +139,15 @@ class Plan:
         return Workers(threads, settings, stats)
 
     def _work(self) -> int:
-        """About the bytes that pass through the cache, by the row groups' sizes."""
+        """About the bytes that pass through the cache, by the row groups' sizes; 0 if threads would lose."""
         parts = self.rows.reach(self.parts) if self.rows else self.parts
         stored, rows = (sum(column) for column in parts.table[:, [Part.byte_size, Part.rows]].T.tolist())
         columns, of_all = len(self.columns_read), max(len(self.file_set.files[0].footer.schema), 1)
-        return (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + _WORK_OF_CHUNK * len(parts)) * columns
+        work = (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + _WORK_OF_CHUNK * len(parts)) * columns
+        files = parts.table.item(-1, Part.file) - parts.table.item(0, Part.file) + 1 if len(parts) else 0
+        is_local = not self.file_set.files[0].source.is_remote
+        # Each system call on a file hands the GIL over, which for a small file costs more than its decoding.
+        return 0 if is_local and 2 * work < files * SMALLEST_TASK else work
 
     def parts_in_reach(self, workspace: Workspace) -> Parts:
         """The whole parts, from the first that the `rows` option wants to the last."""

@@ -62,7 +62,7 @@ class Walk:
             if has_trees and not (self._sieve and len(level) <= _MOST_LISTED_APART):
                 if self._sieve and not self._steps:
                     return self._without_sieve()
-                listed = [(tree, []) for tree in each_of(folders.tree, level, is_remote)]
+                listed = [(tree, list[str]()) for tree in each_of(folders.tree, level, is_remote)]
             else:
                 listed = each_of(
                     self._matching_children if self._steps else folders.children, level, is_remote

@@ -206,6 +206,16 @@ def test_one_dictionary_spans_the_files(tmp_path):
     assert sorted(column.dictionary.to_pylist()) == ["a", "b", "c"]
 
 
+def test_many_small_files_are_read_on_one_thread_and_large_ones_on_several():
+    def threads(rows, files):
+        data = write(pa.table({"x": range(rows)}))
+        plan = pv.dataset([data] * files, threads=2).plan({}, stats := pv.ReadStats())
+        with plan.workers(stats) as workers:
+            return workers.threads
+
+    assert (threads(1000, 400), threads(100_000, 4)) == (1, 2)
+
+
 def test_there_may_be_more_files_than_descriptors(tmp_path, read):
     data = write(pa.table({"x": [1]}))
     for number in range(600):
