@@ -5,8 +5,9 @@ KERNEL_TESTS := tests/kernels tests/encodings tests/files/test_corpus.py tests/c
 KERNEL_TEST_TOOLS := hypothesis pandas pyarrow pytest
 # Most tests need the newest of these, to write their files and to say what is right. So the floors are proved
 # in two environments: "core" has them at their newest, and in "all" only the hand-over is tested.
-NEIGHBOURS := dask|pandas|polars|pyarrow
-OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/files/test_pages.py tests/format tests/storage tests/vectors
+NEIGHBOURS := dask pandas polars pyarrow
+OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/encryption tests/files/test_pages.py \
+	tests/format tests/sources tests/storage tests/training tests/variant tests/vectors
 OLDEST_TESTS_all := tests/interop tests/filters/test_arrow_expressions.py tests/test_dask.py \
 	tests/test_pyarrow_programs.py tests/test_table.py
 OLDEST_ENV ?= .venv-oldest
@@ -68,13 +69,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --disable-pip-version-check "s3fs>=2026.1" boto3
 	touch $@
 
-$(OLDEST_ENV)/core/installed: FLOORS = $(PYTHON) .ci/floors | grep -vE '^($(NEIGHBOURS))'
-$(OLDEST_ENV)/all/installed: FLOORS = $(PYTHON) .ci/floors; echo 'dask[distributed]'
+$(OLDEST_ENV)/core/installed: AT_NEWEST := $(NEIGHBOURS)
+$(OLDEST_ENV)/all/installed: CLUSTER := "dask[distributed]"
 $(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	($(FLOORS)) > $(@D)/floors.txt
+	$(PYTHON) .ci/floors $(AT_NEWEST) > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
-		--editable ".[pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) duckdb fastparquet
+		--editable ".[encryption,pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) $(CLUSTER) duckdb fastparquet
 	touch $@
 
 $(TORCH_ENV)/installed: pyproject.toml

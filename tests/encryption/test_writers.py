@@ -262,6 +262,7 @@ def test_datasets_splits_and_remote_files(folder):
 
 
 def test_dask(folder):
+    pytest.importorskip("dask")
     from parquet_vec.dask import read_parquet
 
     frame = read_parquet(folder, decryption=pv.Decryption(kms=Kms()))

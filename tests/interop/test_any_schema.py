@@ -9,19 +9,22 @@ from tests.support.strategies import COMMON_TYPES, FLAT_TYPES, nested_types, tab
 from tests.support.versions import has
 from tests.support.writers import pyarrow_read, write
 
+IS_NEW = has("pyarrow", 27)  # an older one cannot write every type, and loses time zones inside maps
 
-@given(tables(nested_types(FLAT_TYPES, fixed_size_lists=has("pyarrow", 27)), max_rows=40))
+
+@given(tables(nested_types(FLAT_TYPES if IS_NEW else COMMON_TYPES, fixed_size_lists=IS_NEW), max_rows=40))
 def test_any_nested_table_reaches_arrow_and_python_unchanged(written):
     data = write(written)
     table, expected = pv.read_table(data)[3:], written[3:].to_pylist()
-    assert table.to_arrow().schema == pyarrow_read(data).schema
+    if IS_NEW:
+        assert table.to_arrow().schema == pyarrow_read(data).schema
     assert_same(table.to_pylist(), expected)
     for exported in (table.to_arrow(), pa.table(table)):
         exported.validate(full=True)
         assert_same(exported.to_pylist(), expected)
 
 
-@given(tables(nested_types(COMMON_TYPES, fixed_size_lists=has("pyarrow", 27)), max_rows=40))
+@given(tables(nested_types(COMMON_TYPES, fixed_size_lists=IS_NEW), max_rows=40))
 def test_any_nested_table_reaches_polars_and_pandas(written):
     table = pv.read_table(write(written))
     if has("polars", 2):

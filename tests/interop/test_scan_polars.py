@@ -196,6 +196,7 @@ def test_a_look_up_decodes_few_pages_of_the_other_columns(tmp_path, reads, codec
     assert ids(frame, col("key") < 5) == np.flatnonzero(keys < 5).tolist()
 
 
+@needs(polars=(1, 35))
 def test_a_limit_ends_the_read(tmp_path, reads):
     pq.write_table(pa.table({"n": np.arange(3_000_000)}), tmp_path / "t", use_dictionary=False)
     assert pv.dataset(tmp_path / "t").scan_polars().head(2).collect()["n"].to_list() == [0, 1]
