@@ -156,7 +156,8 @@ def shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
         return call(builder, "llvm.x86.avx2.pshuf.b", table.type, table, indices)
     if table.type.count == 32:
         pairs = zip(_halves(builder, table), _halves(builder, indices), strict=True)
-        return _pick(builder, *(shuffle_bytes.function(builder, *pair) for pair in pairs), range(32))
+        low, high = (shuffle_bytes.function(builder, *pair) for pair in pairs)
+        return _pick(builder, low, high, range(32))
     if is_arm():
         return call(builder, "llvm.aarch64.neon.tbl1.v16i8", BYTES, table, indices)
     if has_feature("ssse3"):
