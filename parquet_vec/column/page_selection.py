@@ -10,7 +10,7 @@ from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, DICTIONARY_PAGE, EncodingId
 from parquet_vec.format.offset_index import OffsetIndex, read_offset_index
 from parquet_vec.kernels.compute.bitmap import count_range
-from parquet_vec.kernels.headers import DIVISIBLE, ENCODINGS, Extent
+from parquet_vec.kernels.headers import Extent
 
 
 class PageSelector:
@@ -104,7 +104,7 @@ def extent_of(page: StoredPage, entry: int, entry_stop: int, row: int, row_stop:
         size,
         not page.is_data,
         has_keys,
-        page.is_data and 0 <= page.details.encoding < ENCODINGS and DIVISIBLE >> page.details.encoding & 1,
+        page.is_data,
         0,
         0,
     ]

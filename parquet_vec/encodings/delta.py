@@ -30,8 +30,8 @@ class DeltaLengthByteArrayVectorReader(ValuesVectorReader):
     decoder = tables.DELTA_LENGTHS
 
     def decode(self, pages: Pages) -> int:
-        table = pages.table
-        return delta_binary.read_lengths(table, self.decoder) or delta_binary.view_values(table, self.decoder)
+        table, decoder = pages.table, self.decoder
+        return delta_binary.read_lengths(table, decoder, None) or delta_binary.view_values(table, decoder)
 
 
 class DeltaByteArrayVectorReader(ValuesVectorReader):
@@ -48,12 +48,13 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
 
     def decode(self, pages: Pages) -> int:
         table, decoder = pages.table, self.decoder
-        if delta_binary.read_lengths(table, decoder):
+        prefixes, portions = delta_binary.find_first_prefixes(table, decoder)
+        carried = self._carry_values(pages) if prefixes else b""  # the table points into it until the join
+        scratch = pages.workspace.scratch("skipped values", portions + len(carried)) if portions else None
+        if delta_binary.read_lengths(table, decoder, scratch):
             return -1
         if (largest := delta_binary.measure(table, decoder)) < 0:
-            carried = self._carry_values(pages)  # the table points into it until the values are joined
-            if not carried or (largest := delta_binary.measure(table, decoder)) < 0:
-                return -1
+            return -1
         is_fixed = decoder == tables.FIXED_PREFIXES
         make_rooms(table, pages.heap_of, pages.workspace)
         delta_binary.join(table, decoder, pages.workspace.scratch("joined values", largest * is_fixed))
@@ -68,10 +69,7 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
     def _carry_values(self, pages: Pages) -> bytes:
         """Give each page that starts with a prefix the value before it."""
         table = pages.table
-        rows = np.flatnonzero((table[:, Page.decoder] == self.decoder) & (table[:, Page.present] > 0))
-        rows = rows[[any(bytes_at(first, first + 4)) for first in table[rows, Page.lengths].tolist()]]
-        if not len(rows):
-            return b""
+        rows = np.flatnonzero((table[:, Page.decoder] == self.decoder) & (table[:, Page.carried_size] > 0))
         values = pages.values_before(table[rows]) if pages.values_before else [self.previous_value]
         carried, sizes = b"".join([*values, bytes(PADDING)]), np.array(list(map(len, values)))
         table[rows, Page.carried] = address_of(carried) + sizes.cumsum() - sizes

@@ -31,8 +31,6 @@ from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = 0, 2, 3
 PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
-_DELTA_BINARY_PACKED = 5
-DIVISIBLE = sum(1 << n for n in (PLAIN, _PLAIN_DICTIONARY, _RLE, _DELTA_BINARY_PACKED, _RLE_DICTIONARY))
 ENCODINGS = 16
 """A table of decoders has so many bytes for each physical type."""
 MOST_EMPTY_PAGES = 1024  # they cost time and yield nothing, and any number of chunks could share them
@@ -60,7 +58,7 @@ class Extent(Row):
     is_dictionary: int
     has_keys: int
     is_divisible: int
-    """Whether it is one data page, whose encoding lets `kernels/portions.py` start anywhere."""
+    """Whether it is one data page, which `kernels/portions.py` may divide."""
     skipped: int
     left: int
     """As in `Span`."""
@@ -248,7 +246,7 @@ def walk(
         extent.page, extent.entry, extent.entry_stop = span.page, entry, entry + status
         extent.row, extent.row_stop = span.row, choose(entry + status == span.entry_stop, span.row_stop, -1)
         extent.full_size, extent.is_dictionary = page.full_size, page.is_dictionary
-        extent.is_divisible = (status > 0) & DIVISIBLE >> least(page.encoding, ENCODINGS)
+        extent.is_divisible = status > 0
         extent.skipped, extent.left = span.skipped, span.left
         extent.has_keys = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
         span.start, span.page, span.entry = extent.stop, span.page + 1, entry + status

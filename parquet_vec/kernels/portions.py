@@ -127,7 +127,7 @@ def _pass_prefixed(position: int, end: int, count: int) -> int:
 
 @kernel
 def drop_values(pages: Rows[Page], scratch: Output) -> int:
-    """Start each page's values after those that it skips. The decoder of deltas does that itself."""
+    """Start each page's values after those that it skips. The other decoders do that themselves."""
     target = scratch.start
     for page in pages:
         start, end, count = page.values, page.values_end, page.skipped

@@ -8,8 +8,9 @@ import pytest
 
 import parquet_vec as pv
 from tests.fuzz.guards import guarded_memory, small_thresholds
-from tests.support.builder import column_file, leaf
+from tests.support.builder import Chunk, column_file, leaf
 from tests.support.compare import joined
+from tests.support.encoders import varint
 from tests.support.pages import Page
 from tests.support.writers import write
 
@@ -17,6 +18,11 @@ ONE_PAGE = {"max_rows_per_page": 1 << 30, "data_page_size": 1 << 30, "row_group_
 MANY = 6_000_000
 SMALL_LIMIT = pv.Limits(result_bytes=16 << 20)
 PLAIN, DELTA = {"use_dictionary": False}, {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
+LENGTHS, PREFIXES, SPLIT = (
+    PLAIN | {"column_encoding": name}
+    for name in ("DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT")
+)
+TEXTS = ["", "more", "more than a view holds", "more than é", "other", None]
 EQUAL_VALUES = {
     "numbers": (pa.scalar(7), {}),
     "text": (pa.scalar("more than a view holds"), {}),
@@ -24,6 +30,9 @@ EQUAL_VALUES = {
     "null text": (pa.scalar(None, pa.string()), PLAIN),
     "deltas": (pa.scalar(7), DELTA),
     "lists": (pa.scalar([7]), {}),
+    "split nulls": (pa.scalar(None, pa.float64()), SPLIT),
+    "null lengths": (pa.scalar(None, pa.string()), LENGTHS),
+    "null prefixes": (pa.scalar(None, pa.string()), PREFIXES),
 }
 
 
@@ -38,6 +47,30 @@ def test_a_stream_takes_little_memory_for_a_page_of_millions_of_equal_values(kin
         rows += len(batch)
         assert batch["x"][0] == batch["x"][-1] == value.as_py()
     assert rows == MANY
+
+
+@pytest.mark.parametrize(
+    ("value", "encoding"), [(b"", "DELTA_LENGTH_BYTE_ARRAY"), (b"ab", "DELTA_BYTE_ARRAY")]
+)
+def test_a_few_rows_of_a_billion_equal_strings(value, encoding):
+    count = 1 << 30
+    shape = varint(count) + varint(1) + varint(count)
+    if value:  # each block has one miniblock, and only the first has any bits
+        shape = varint(size := 1 << 15) + varint(1) + varint(count)
+        others = b"\0\0" * (count // size - 1)
+        prefixes = shape + b"\0" + b"\0\2" + b"\2".ljust(size // 4, b"\0") + others
+        suffixes = shape + b"\4" + b"\3\2" + b"\xa8".ljust(size // 4, b"\xaa") + others
+        body = prefixes + suffixes + value
+    else:
+        body = shape + b"\0" + b"\0\0"
+    page = Page([value], encoding, body=body, inner={"num_values": count})
+    footer = {"row_groups": lambda groups: [groups[0] | {"num_rows": count}], "num_rows": count}
+    data = column_file(leaf("x", "BYTE_ARRAY"), Chunk([page], meta={"num_values": count}), footer=footer)
+    assert (
+        next(pv.iter_batches(data, 9, limits=pv.Limits(result_bytes=64 << 20)))["x"].to_pylist()
+        == [value] * 9
+    )
+    assert pv.read_table(data, rows=[count - 1])["x"].to_pylist() == [value]
 
 
 def test_a_filter_and_a_few_rows_take_little_memory_too():
@@ -65,6 +98,10 @@ def in_runs(rng, choices):
         ([True, False, None], PLAIN | {"column_encoding": "RLE"}),
         (["a", "more than a view holds", None], PLAIN),
         ([[], None, [1, None, 2] * 9, [3]], {}),
+        ([0.1, -2.5, 1e100, None], SPLIT),
+        (TEXTS, LENGTHS),
+        (TEXTS, PREFIXES),
+        ([pa.scalar(value, pa.binary(3)) for value in (b"abc", b"abd", b"xyz", None)], PREFIXES),
     ],
 )
 def test_portions_start_anywhere_in_a_page(choices, options, version):

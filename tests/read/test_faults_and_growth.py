@@ -70,9 +70,9 @@ SMALL = pv.Limits(result_bytes=4 << 20)
 
 def test_a_stream_gives_the_batches_before_a_chunk_that_passes_the_limit():
     levels = length_prefixed(rle_run(0, 1 << 30, 1))
-    nulls = Page([None], "BYTE_STREAM_SPLIT", levels=levels, inner={"num_values": 1 << 30})  # decoded whole
-    chunks = [[Page([1] * 50)]] * 3 + [Chunk([nulls], meta={"num_values": 1 << 30})]
-    footer = {"row_groups": lambda groups: [*groups[:3], groups[3] | {"num_rows": 1 << 30}]}
+    nulls = Page([None], levels=levels, inner={"num_values": 1 << 30})
+    chunks = [[Page([1] * 50)]] * 3 + [Chunk([nulls] * 64, meta={"num_values": 1 << 36})]  # too many portions
+    footer = {"row_groups": lambda groups: [*groups[:3], groups[3] | {"num_rows": 1 << 36}]}
     data = column_file(leaf("x", "INT32", "optional"), *chunks, footer=footer)
     count, error = batches_before_error(data, 50, limits=SMALL)
     assert (count, error.row_group) == (3, 3)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.encodings.plain import end_of_fixed
+from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import helper, kernel
-from parquet_vec.kernels.runtime.memory import load_u8, store_u8
+from parquet_vec.kernels.runtime.memory import choose, load_u8, store_u8
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import interleaver
 from parquet_vec.kernels.tables import SPLIT, Page, report
@@ -13,31 +14,35 @@ _sixteen_of_2, _sixteen_of_4, _sixteen_of_8, _sixteen_of_16 = map(interleaver, (
 
 
 @helper
-def _join_streams(source: int, count: int, width: int, target: int) -> None:
+def _join_streams(source: int, stride: int, count: int, width: int, target: int) -> None:
     done = 0
     while done + 16 <= count:
         if width == 4:
-            _sixteen_of_4(source + done, count, target + 4 * done)
+            _sixteen_of_4(source + done, stride, target + 4 * done)
         elif width == 8:
-            _sixteen_of_8(source + done, count, target + 8 * done)
+            _sixteen_of_8(source + done, stride, target + 8 * done)
         elif width == 2:
-            _sixteen_of_2(source + done, count, target + 2 * done)
+            _sixteen_of_2(source + done, stride, target + 2 * done)
         elif width == 16:
-            _sixteen_of_16(source + done, count, target + 16 * done)
+            _sixteen_of_16(source + done, stride, target + 16 * done)
         else:
             break
         done += 16
     for index in range(done, count):
         for stream in range(width):
-            store_u8(target, index * width + stream, load_u8(source, stream * count + index))
+            store_u8(target, index * width + stream, load_u8(source, stream * stride + index))
 
 
 @kernel
 def decode(pages: Rows[Page]) -> int:
-    """Write values of each page's width."""
+    """Write values of each page's width. A portion knows the length of a stream only by its page's size."""
     for page in pages:
         if page.decoder == SPLIT:
             if report(page, end_of_fixed(page)):
                 return -1
-            _join_streams(page.values, page.present, page.width, page.decoded)
+            available = (page.values_end - page.values) // page.width
+            if page.present and page.skipped + page.present > available:
+                return -report(page, fault(TRUNCATED, available))
+            stride = choose(page.count < page.stored_count, available, page.present)
+            _join_streams(page.values + page.skipped, stride, page.present, page.width, page.decoded)
     return 0

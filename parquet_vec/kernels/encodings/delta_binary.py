@@ -8,7 +8,15 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.views import view_packed
 from parquet_vec.kernels.encodings.delta import read_deltas
+from parquet_vec.kernels.encodings.delta_cursor import (
+    CURSOR_BYTES,
+    advance,
+    cursor_at,
+    repeats_ahead,
+    start_cursor,
+)
 from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, LARGE_VALUES, fault
+from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least, load_u32, store_i32
 from parquet_vec.kernels.runtime.rows import Rows
@@ -16,6 +24,7 @@ from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.tables import DELTA_LENGTHS, DELTA_PREFIXES, FIXED_PREFIXES, Page, report
 
 _MOST_BYTES = (1 << 31) - 1
+_two_cursors = stack_space(2 * CURSOR_BYTES)
 
 
 @helper
@@ -24,15 +33,67 @@ def _has_prefixes(page: Page) -> int:
 
 
 @kernel
-def read_lengths(pages: Rows[Page], decoder: int) -> int:
-    """Decode the one or two lists of lengths that start each page's values, and move on past them."""
+def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
+    """Set `carried_size` to each page's first prefix. Return their sum, and the bytes of the portions."""
+    cursor, prefixes, portions = cursor_at(_two_cursors()), 0, 0
     for page in pages:
-        if page.decoder == decoder:
-            for half in range(1 + _has_prefixes(page)):
-                lengths = page.lengths + 4 * page.present * half
-                if report(page, read_deltas(page.values, page.values_end, 0, page.present, 4, lengths)):
-                    return -1
-                page.values = page.status
+        if page.decoder == decoder and page.present:
+            start_cursor(cursor, page.values)
+            page.carried_size = choose(cursor.data <= page.values_end, cursor.value, 0)
+            prefixes += page.carried_size
+            portions += choose(page.skipped, page.values_end - page.values, 0)
+    return prefixes, portions
+
+
+@helper
+def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> int:
+    """Return where a portion's own bytes start, or a fault. With prefixes, carry the value before them.
+
+    In sound data, a value that differs from the one before adds bytes or takes some away. So time follows
+    the page's bytes, and not the number of its values.
+    """
+    prefixes, has_prefixes = cursor_at(_two_cursors()), _has_prefixes(page)
+    suffixes, position, length, left = prefixes[1], page.values, page.carried_size, page.skipped
+    start_cursor(prefixes, first_list)
+    start_cursor(suffixes, last_list)
+    copy_bytes(target, page.carried, length)
+    while left:
+        prefix, suffix = prefixes.value * has_prefixes, suffixes.value
+        if prefix > length:
+            return fault(BAD_PREFIX, prefix)
+        length = prefix + suffix
+        if position + suffix > page.values_end:
+            return fault(BAD_LENGTH, length)
+        copy_bytes(target + prefix, position, suffix * has_prefixes)
+        equal = least(least(repeats_ahead(prefixes), repeats_ahead(suffixes)), left)
+        step = choose((suffix == 0) & (equal > 0), equal, 1)
+        advance(prefixes, step)
+        advance(suffixes, step)
+        position, left = position + suffix, left - step
+    page.carried, page.carried_size = target, length * has_prefixes
+    return position
+
+
+@kernel
+def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
+    """Decode the one or two lists of lengths that start each page's values, and move on past them.
+
+    With prefixes, `scratch` has room for the bytes of the portions, and for the values that they carry.
+    """
+    target = scratch.start
+    for page in pages:
+        if page.decoder != decoder:
+            continue
+        first_list = last_list = page.values
+        for half in range(1 + _has_prefixes(page)):
+            lengths, last_list = page.lengths + 4 * page.present * half, page.values
+            if report(page, read_deltas(last_list, page.values_end, page.skipped, page.present, 4, lengths)):
+                return -1
+            page.values = page.status
+        if page.skipped and page.present:
+            if report(page, _pass_skipped(page, first_list, last_list, target)):
+                return -1
+            page.values, target = page.status, target + page.carried_size
     return 0
 
 
