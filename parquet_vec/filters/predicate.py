@@ -7,7 +7,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -111,11 +111,18 @@ class Membership(Predicate):
         return np.logical_not(found, out=found) if self.negated else found
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        keys = self._key_array
-        holds_key = keys.searchsorted(low.astype(keys.dtype)) < keys.searchsorted(
-            high.astype(keys.dtype), "right"
-        )
+        holds_key = self._keys_below(low, "left") < self._keys_below(high, "right")
         return ~(holds_key & (low == high)) if self.negated else holds_key
+
+    def _keys_below(self, bounds: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        keys = self._key_array
+        if keys.dtype == object:
+            return keys.searchsorted(bounds, side)
+        # A file's own type can hold numbers that the column's cannot.
+        first, last = self.keys[0], self.keys[-1]
+        below = keys.searchsorted(np.minimum(np.maximum(bounds, first), last).astype(keys.dtype), side)
+        below[bounds < first], below[bounds > last] = 0, len(keys)
+        return below
 
     @cached_property
     def _key_array(self) -> np.ndarray:

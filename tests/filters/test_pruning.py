@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import parquet_vec as pv
 from parquet_vec.format.types import DataType
 from tests.filters.oracle import holds
 from tests.filters.prune import Pruner
@@ -192,3 +193,18 @@ def test_pruning_loses_no_row_of_the_corpus(corpus, name):
                 for start, stop in reversed(ranges or []):
                     del left[start:stop]
                 assert [value for value in left if holds(value, op, literal)] == [], (column, op, literal)
+
+
+@pytest.mark.parametrize(
+    ("stored", "read", "outside"),
+    [
+        (pa.int32(), pa.uint32(), [-5, -1]),
+        (pa.int64(), pa.uint64(), [-5, -1]),
+        (pa.uint64(), pa.int64(), [1 << 63, (1 << 64) - 1]),
+        (pa.decimal128(30, 0), pa.int64(), [10**25, 10**26]),
+    ],
+)
+def test_a_list_of_integers_prunes_by_bounds_that_the_given_type_cannot_hold(stored, read, outside):
+    data = write(pa.table({"x": pa.array([*outside, 1, 2], stored)}), row_group_size=2)
+    table = pv.read_table(data, schema=pa.schema([("x", read)]), filters=[("x", "in", [0, 2])])
+    assert (table["x"].to_pylist(), table.stats.row_groups_skipped) == ([2], 1)
