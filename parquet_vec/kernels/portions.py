@@ -40,7 +40,8 @@ def divide_pages(
     """Copy the extents, with several for each whose values take too much memory. Return how many."""
     count, entries = 0, extents[extents.size - 1].entry_stop - extents[0].entry if extents.size else 0
     for extent in extents:
-        size = greatest(least_bytes, times_the_page * extent.full_size) // width
+        page_bytes = greatest(extent.full_size, extent.stop - extent.start)
+        size = greatest(least_bytes, times_the_page * page_bytes) // width
         size = greatest(size, entries // MOST_PORTIONS + 1)
         left = extent.entry_stop - extent.entry
         number = choose(extent.is_divisible & (left >= 2 * size), left // size, 1)
