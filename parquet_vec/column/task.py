@@ -118,10 +118,8 @@ class Task:
             raise self._pages.error()
 
     def _drop_skipped_values(self) -> None:
-        if (
-            portions.drop_values(self._pages.table, self._scratch_for("values of portions", [Page.values]))
-            < 0
-        ):
+        scratch = self._scratch_for("values of portions", [Page.values])
+        if portions.drop_values(self._pages.table, scratch) < 0:
             raise self._pages.error()
 
     def _scratch_for(self, purpose: str, sections: list[int]) -> np.ndarray:
