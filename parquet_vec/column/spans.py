@@ -157,11 +157,14 @@ def cut_span(
     rest = None
     if extents is None:
         extents, rest = walk_pages(span, files[span.item(Span.file)], leaves, workspace)
-    portions = Extent.empty(len(extents) + MOST_PORTIONS)
-    width = max(leaves.table.item(span.item(Span.leaf), Leaf.width), _LEAST_WIDTH)
-    extents = portions[: divide_pages(extents, width, _SMALLEST_PORTION, _PORTION_TO_PAGE, portions)]
+    leaf, portions = leaves.table[span.item(Span.leaf)], Extent.empty(len(extents) + MOST_PORTIONS)
+    # Each task copies the entries that it uses, so no span is smaller than a dictionary of such text.
+    is_copied = leaf.item(Leaf.copies_text) and len(extents) and extents.item(Extent.is_dictionary)
+    copied = extents.item(Extent.full_size) if is_copied else 0
+    width, smallest = max(leaf.item(Leaf.width), _LEAST_WIDTH), max(_SMALLEST_PORTION, copied)
+    extents = portions[: divide_pages(extents, width, smallest, _PORTION_TO_PAGE, portions)]
     spans = Span.empty(len(extents) + 1)
-    count = span_kernels.cut_span(span, leaves.table, extents, size, spans)
+    count = span_kernels.cut_span(span, leaves.table, extents, size and max(size, copied), spans)
     if rest is None or not rest.item(Span.status):
         return spans[:count]
     rest[0, Span.wanted] = max(span.item(Span.wanted) - spans[:count, Span.wanted].sum(), 1)

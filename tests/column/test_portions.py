@@ -133,3 +133,14 @@ def test_portions_read_far_fewer_bytes_than_they_decode(size):
     page = Extent.zeros(1)
     page[0, [Extent.is_divisible, Extent.entry_stop, size]] = True, 1 << 30, 1 << 26
     assert divide_pages(page, 8, 1 << 20, 32, Extent.empty(1 + MOST_PORTIONS)) == (8 << 30) // (32 << 26)
+
+
+@pytest.mark.parametrize("page_rows", [100, 20_000])
+def test_copies_of_a_large_dictionary_take_no_more_than_the_views_of_its_chunk(page_rows):
+    values = [letter * 20_000 for letter in "abc"]
+    column = pa.DictionaryArray.from_arrays(np.arange(20_000, dtype=np.int32) % 3, values)
+    data = write(pa.table({"x": column}), max_rows_per_page=page_rows, store_schema=False)
+    with small_thresholds():
+        read = pv.read_table(data, rows=range(0, len(column), 2))["x"]
+    assert [read[0], read[1], read[-1]] == [values[0], values[2], values[0]]
+    assert sum(map(len, read.buffers)) <= 16 * len(column) + 2 * 60_000
