@@ -209,6 +209,18 @@ def test_a_value_that_is_both_shredded_and_encoded_raises():
         vector.to_pylist()
 
 
+@pytest.mark.parametrize("bad", [0, 1, 37, 98])
+@pytest.mark.parametrize("shape", [None, [int]])
+def test_an_error_names_the_first_row_at_fault(shape, bad):
+    rows = variants.stored_rows([[row, "text"] for row in range(100)], shape)
+    (rows[bad]["typed_value"][1] if shape else rows[bad])["value"] = b"\x15a" if shape else b"\x03\x02"
+    rows[99]["metadata"] = b""
+    vector = read(stored_file(rows, shape))
+    for use in (vector.to_pylist, lambda: vector.extract("[1]", "string")):
+        with pytest.raises(pv.CorruptFileError, match=f"ends too early, in row {bad} of this vector"):
+            use()
+
+
 def test_fields_that_share_their_bytes_cannot_multiply():
     value = b"\0"
     for _ in range(30):

@@ -24,7 +24,7 @@ from parquet_vec.vectors.layout import flat_vector, layout_of
 from parquet_vec.vectors.variant.casts import cast, is_same_kind
 from parquet_vec.vectors.variant.paths import Step, parse_path
 from parquet_vec.vectors.variant.primitives import TYPES, decimal_type, fault_error
-from parquet_vec.vectors.variant.shredding import naming_column, open_group, stored_field
+from parquet_vec.vectors.variant.shredding import naming_column, naming_row, open_group, stored_field
 
 _TAGS = TYPES | {FIRST_SCALE + scale: decimal_type(scale) for scale in range(encoding.MAX_SCALE + 1)}
 
@@ -60,9 +60,8 @@ def extract(variant: Any, path: str, type: Any) -> ColumnVector:
     is_plain = not (target.dictionary or target.extension or (target.kind == "float" and target.bits < 32))
     if not (is_plain and any(is_same_kind(source, target) for source in _TAGS.values())):
         raise TypeError(f"a VARIANT has no values of type {target}")
-    with naming_column(variant):
-        pieces = [_Piece(cast(vector, target), rows) for vector, rows in _pieces(variant, steps, target)]
-    return _merged(pieces, target, variant.size)
+    pieces = naming_row(variant, lambda rows: list(_pieces(rows, steps, target)))
+    return _merged([_Piece(cast(vector, target), rows) for vector, rows in pieces], target, variant.size)
 
 
 def _pieces(variant: Any, steps: list[Step], target: DataType) -> Iterator[_Piece]:

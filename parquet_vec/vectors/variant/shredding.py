@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from parquet_vec.errors import ParquetError, UnsupportedFeatureError
 from parquet_vec.kernels.variant.encoding import OBJECT
 from parquet_vec.vectors.variant.primitives import invalid, primitive_id
 
+T = TypeVar("T")
 _FIRST_BYTE = 4  # in a view of any length
 
 
@@ -54,3 +55,30 @@ def naming_column(variant: Any) -> Iterator[None]:
     except ParquetError as error:
         leaf = next(child.column for child in variant.type.children if child.name == "metadata")
         raise error.at(column=leaf and leaf.path.rpartition(".")[0]) from None
+
+
+def naming_row(variant: Any, use: Callable[[Any], T]) -> T:
+    """`use(variant)`, whose errors name the column and the first row that fails alone.
+
+    That row is found by halving, which takes about as long again, and costs valid values nothing.
+    """
+    with naming_column(variant):
+        try:
+            return use(variant)
+        except ParquetError as error:
+            failure = error
+
+        def error_in(start: int, stop: int) -> ParquetError | None:
+            try:
+                use(variant.between(start, stop))
+            except ParquetError as error:
+                return error
+            return None
+
+        if variant.size == 1 or error_in(0, 0):  # a row that was picked, or a fault of the column's type
+            raise failure
+        row, stop = 0, variant.size
+        while (middle := (row + stop) // 2) > row:
+            row, stop = (row, middle) if error_in(row, middle) else (middle, stop)
+        failure = error_in(row, stop) or failure
+        raise type(failure)(f"{failure.problem}, in row {row} of this vector")

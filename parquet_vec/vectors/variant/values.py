@@ -8,19 +8,23 @@ import numpy as np
 
 from parquet_vec.vectors.python_values import object_array, split_rows, to_pylist
 from parquet_vec.vectors.variant.decoder import Convert, Decoder, read_names
-from parquet_vec.vectors.variant.shredding import naming_column, open_group
+from parquet_vec.vectors.variant.shredding import naming_row, open_group
 
 _MISSING: Any = object()
 
 
 def variant_values(variant: Any, convert: Convert) -> list[Any]:
     """A value for each row. `convert` gives those of a flat vector."""
-    with naming_column(variant):
-        metadata, known = to_pylist(variant["metadata"]), {}
-        for row in np.flatnonzero(~variant.is_null()).tolist():
-            if metadata[row] not in known:
-                known[metadata[row]] = read_names(metadata[row])
-        return _required(_values(variant, object_array(list(map(known.get, metadata))), convert))
+    return naming_row(variant, lambda rows: _required(_values(rows, _names(rows), convert)))
+
+
+def _names(variant: Any) -> np.ndarray:
+    """Each row's list of the names that its field ids stand for."""
+    metadata, known = to_pylist(variant["metadata"]), {}
+    for row in np.flatnonzero(~variant.is_null()).tolist():
+        if metadata[row] not in known:
+            known[metadata[row]] = read_names(metadata[row])
+    return object_array(list(map(known.get, metadata)))
 
 
 def _required(values: list[Any]) -> list[Any]:
