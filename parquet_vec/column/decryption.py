@@ -78,7 +78,7 @@ class PageDecryption:
         cipher = self._footers[fields[Span.file]].cipher(
             fields[Span.row_group], self._leaves.columns[fields[Span.leaf]].index
         )
-        cipher.has_dictionary |= fields[Span.page] > 0 and fields[Span.first_data_page] > 0
+        cipher.has_dictionary |= fields[Span.first_data_page] > 0
         opened = cipher.open_headers(partial(_read, origin, stop), start, stop, fields[Span.page])
         span[Span.header], span[Span.first_data_page] = address_of(opened), cipher.has_dictionary
         self._opened.append(opened)

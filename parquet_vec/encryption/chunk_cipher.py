@@ -62,7 +62,7 @@ class ChunkCipher:
         self.key, self._scheme, self._locate = key, scheme, locate
         self._row_group, self._leaf = row_group, leaf
         self.has_dictionary = False
-        """Told by the first header, which is opened before any other if it is a dictionary's."""
+        """Told by the footer, or by a dictionary's header, which is opened before any other."""
 
     @property
     def knows_places(self) -> bool:

@@ -69,6 +69,15 @@ def test_swapped_pages(other, first):
     assert place(refusal(swapped, columns=["a"], row_groups=[0])) == (0, "a", 0)
 
 
+def test_a_dropped_dictionary_page():
+    data = with_key(TABLE.select(["c"]), max_rows_per_page=10, write_page_index=False)
+    start, end = modules(data)[2][0], footer_start(data)
+    dropped = data[:4] + data[start:end] + bytes(start - 4) + data[end:]
+    assert place(refusal(dropped)) == place(refusal(dropped, rows=[5])) == (0, "c", 0)
+    with pytest.raises(pv.DecryptionError, match="page 0"):
+        next(pv.iter_batches(dropped, 5, decryption=ONE_KEY))
+
+
 def test_pages_of_another_file_with_the_same_key():
     one, other = (with_key(TABLE, write_page_index=False) for _ in range(2))
     assert place(refusal(other[: footer_start(other)] + one[footer_start(one) :])) == (0, "a", 0)
