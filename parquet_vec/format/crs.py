@@ -7,15 +7,17 @@ from functools import lru_cache
 from typing import Any
 
 DEFAULT_CRS = "OGC:CRS84"
+REFERENCE = "projjson:"
+"""Before the key under which a file's metadata has the definition."""
 _LONGEST_NAME = 80
 # The format fixes the order of the axes, which is all that these two differ in.
 _SYNONYMS = {"EPSG:4326": DEFAULT_CRS}
 
 
 @lru_cache(maxsize=64)
-def _projjson(crs: str) -> dict[str, Any] | None:
+def _json_object(text: str) -> dict[str, Any] | None:
     try:
-        parsed = json.loads(crs)
+        parsed = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
@@ -23,7 +25,7 @@ def _projjson(crs: str) -> dict[str, Any] | None:
 
 def _code(crs: str) -> str | None:
     """The `authority:code` that a PROJJSON definition gives itself."""
-    match _projjson(crs):
+    match _json_object(crs):
         case {"id": {"authority": str(authority), "code": int(code) | str(code)}}:
             return f"{authority}:{code}"
     return None
@@ -33,7 +35,7 @@ def crs_name(crs: str | None) -> str:
     """A few words for display: a PROJJSON definition takes kilobytes."""
     if crs is None:
         return "unknown CRS"
-    name = _code(crs) or str((_projjson(crs) or {}).get("name", crs))
+    name = _code(crs) or str((_json_object(crs) or {}).get("name", crs))
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
@@ -43,10 +45,20 @@ def is_same_crs(one: str | None, other: str | None) -> bool:
 
 
 def _identity(crs: str) -> Any:
-    code, definition = _code(crs), _projjson(crs)
+    code, definition = _code(crs), _json_object(crs)
     if definition and not code:
         return definition | {"$schema": None}
     return _SYNONYMS.get(code or crs, code or crs)
+
+
+def from_geoarrow(metadata: bytes) -> tuple[str | None, str]:
+    """The CRS and the edges in the metadata of a GeoArrow extension type."""
+    given = _json_object(metadata.decode(errors="replace")) or {}
+    crs, edges = given.get("crs"), str(given.get("edges") or "planar")
+    if crs is None or str(crs).startswith(REFERENCE):  # pyarrow passes one on, without what it refers to
+        return None, edges
+    prefix = "srid:" if given.get("crs_type") == "srid" else ""
+    return prefix + (crs if isinstance(crs, str) else json.dumps(crs)), edges
 
 
 def geoarrow_metadata(crs: str | None, edges: str | None) -> bytes:
@@ -54,7 +66,7 @@ def geoarrow_metadata(crs: str | None, edges: str | None) -> bytes:
     metadata: dict[str, Any] = {} if edges == "planar" else {"edges": edges}
     if crs is None:
         pass
-    elif definition := _projjson(crs):
+    elif definition := _json_object(crs):
         metadata |= {"crs": definition, "crs_type": "projjson"}
     elif crs.startswith("srid:"):
         metadata |= {"crs": crs.removeprefix("srid:"), "crs_type": "srid"}

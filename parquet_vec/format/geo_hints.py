@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from parquet_vec.format.crs import DEFAULT_CRS
+from parquet_vec.format.crs import DEFAULT_CRS, REFERENCE
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.format.types import WKB, DataType, Extension, Field
 
-_REFERENCE = "projjson:"
 _LONGEST_DEFINITION = 1 << 18  # any number of columns may refer to one, and Arrow gets a copy for each
 _LISTS_AROUND_POINTS = {
     "point": 0, "linestring": 1, "multipoint": 1, "polygon": 2, "multilinestring": 2, "multipolygon": 3,
@@ -47,10 +46,10 @@ class GeoHints:
     def for_leaf(self, field: Field) -> Field:
         """A leaf, with the definition that its CRS refers to."""
         extension = field.type.extension
-        if not (extension and extension.crs and extension.crs.startswith(_REFERENCE)):
+        if not (extension and extension.crs and extension.crs.startswith(REFERENCE)):
             return field
         if extension.crs not in self._definitions:
-            found = self._metadata.get(extension.crs.removeprefix(_REFERENCE).encode(), b"")
+            found = self._metadata.get(extension.crs.removeprefix(REFERENCE).encode(), b"")
             is_usable = 0 < len(found) <= _LONGEST_DEFINITION
             self._definitions[extension.crs] = found.decode(errors="replace") if is_usable else extension.crs
         resolved = extension._replace(crs=self._definitions[extension.crs])

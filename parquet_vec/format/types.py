@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from parquet_vec.errors import printable
-from parquet_vec.format.crs import crs_name
+from parquet_vec.format.crs import crs_name, is_same_crs
 from parquet_vec.format.enums import PhysicalType
 
 Kind = Literal[
@@ -29,6 +29,10 @@ class Extension(NamedTuple):
         shape = "" if self.name == WKB else f"<{self.name.partition('.')[2]}>"
         details = printable(f"{crs_name(self.crs)}, {self.edges}")
         return f"{'geometry' if self.edges == 'planar' else 'geography'}{shape}({details})"
+
+    def agrees_with(self, other: Extension) -> bool:
+        """Whether the same stored values mean the same under both."""
+        return (self.name, self.edges) == (other.name, other.edges) and is_same_crs(self.crs, other.crs)
 
 
 VARIANT, WKB = Extension("arrow.parquet.variant"), "geoarrow.wkb"

@@ -9,10 +9,11 @@ from typing import Any
 from parquet_vec.errors import printable
 from parquet_vec.format import stored_schema, types
 from parquet_vec.format.annotations import decimal_bits
+from parquet_vec.format.crs import from_geoarrow
 from parquet_vec.format.field_trees import absent
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.type_names import named_type
-from parquet_vec.format.types import VARIANT, DataType, Field, as_variant
+from parquet_vec.format.types import VARIANT, DataType, Extension, Field, as_variant
 
 _ORDERED, _NULLABLE = 1, 2
 _FIELD_ID_KEYS = (b"PARQUET:field_id", b"delta.columnMapping.id")
@@ -24,7 +25,7 @@ _FLAT = {
     **{code: DataType("uint", 8 << step) for step, code in enumerate("CSIL")},
     **dict.fromkeys(["u", "U", "vu"], types.STRING), **dict.fromkeys(["z", "Z", "vz"], types.BINARY),
 }  # fmt: skip
-_EXTENSION = b"ARROW:extension:name"
+_EXTENSION, _EXTENSION_METADATA = b"ARROW:extension:name", b"ARROW:extension:metadata"
 _EXTENSIONS = {b"arrow.uuid": DataType("uuid", length=16), b"arrow.json": DataType("json")}
 
 
@@ -71,7 +72,11 @@ def _arrow_schema(given: Any) -> Schema:
 
 def _field(arrow: Any, column: str) -> Field:
     metadata = _metadata(arrow)
-    type = _EXTENSIONS.get(metadata.get(_EXTENSION, b"")) or _type(arrow, column)
+    extension = metadata.get(_EXTENSION, b"")
+    type = _EXTENSIONS.get(extension) or _type(arrow, column)
+    if extension.startswith(b"geoarrow."):
+        crs, edges = from_geoarrow(metadata.get(_EXTENSION_METADATA, b""))
+        type = type._replace(extension=Extension(extension.decode(errors="replace"), crs, edges))
     field_id = next((int(metadata[key]) for key in _FIELD_ID_KEYS if key in metadata), None)
     return Field(arrow.name or "", type, bool(arrow.flags & _NULLABLE), field_id=field_id)
 

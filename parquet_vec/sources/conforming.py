@@ -10,7 +10,7 @@ from parquet_vec.errors import ParquetError, UnsupportedFeatureError
 from parquet_vec.format import types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import absent
-from parquet_vec.format.types import TO_UNSHRED, DataType, Field
+from parquet_vec.format.types import TO_UNSHRED, DataType, Extension, Field
 from parquet_vec.sources.union import by_name, map_parts
 
 
@@ -45,11 +45,18 @@ def _conform(stored: Field, target: Field) -> Field:
 
 
 def _is_of_shape(stored: DataType, target: DataType) -> bool:
+    if stored.extension and target.extension and _contradict(stored.extension, target.extension):
+        return False
     if not (stored.is_nested or target.is_nested):
         return True
-    if stored.is_variant:  # its values are in all its fields together
-        return target.is_variant and _shredded(target) in (None, _shredded(stored))
+    if stored.is_variant and _shredded(target) != _shredded(stored):
+        return target.is_variant and not _shredded(target)  # a struct of other fields would lose values
     return stored.kind == target.kind
+
+
+def _contradict(ours: Extension, theirs: Extension) -> bool:
+    """Coordinates must not pass for those of another system, but an unknown one contradicts none."""
+    return not ours.agrees_with(theirs if ours.crs and theirs.crs else theirs._replace(crs=ours.crs))
 
 
 def _shredded(variant: DataType) -> Field | None:

@@ -23,6 +23,7 @@ from parquet_vec.format.stored_schema import TYPE_KEYS, StoredField, StoredSchem
 from parquet_vec.format.types import Field
 
 _ATTRS = b"PANDAS_ATTRS"
+_GEO = b"geo"
 _NO_DTYPE = {"pandas_type": "object", "numpy_type": "object", "metadata": None}
 
 
@@ -31,6 +32,8 @@ def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
     metadata = dict(schemas[0].metadata)
     if any(schema.metadata.get(_ATTRS) != metadata.get(_ATTRS) for schema in schemas):
         metadata.pop(_ATTRS, None)
+    if _GEO in metadata and not _geometries_agree(schemas):
+        del metadata[_GEO]
     if stored_schema.KEY in metadata and not _stored_types_agree(schemas):
         del metadata[stored_schema.KEY]
     if pandas_index.KEY in metadata:
@@ -152,6 +155,12 @@ def _dtype(entry: dict[str, Any]) -> tuple[Any, ...]:
     if entry["pandas_type"] == "categorical":  # the rest describes the codes
         return ("categorical",)
     return entry["pandas_type"], entry["numpy_type"], (entry["metadata"] or {}).get("timezone")
+
+
+def _geometries_agree(schemas: Sequence[Schema]) -> bool:
+    first = {field.name: field.type.extension for field in schemas[0]}
+    pairs = ((first.get(field.name), field.type.extension) for schema in schemas[1:] for field in schema)
+    return all(ours.agrees_with(theirs) for ours, theirs in pairs if ours and theirs)
 
 
 def _stored_types_agree(schemas: Sequence[Schema]) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import types
 from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
-from parquet_vec.format.crs import is_same_crs
 from parquet_vec.format.schema import occurrences
 from parquet_vec.format.types import DataType, Extension, Field
 
@@ -67,7 +66,7 @@ def _common_extension(left: DataType, right: DataType) -> Extension | None:
     ours, theirs = left.extension, right.extension
     if not (ours and theirs):
         return None
-    if (ours.name, ours.edges) != (theirs.name, theirs.edges) or not is_same_crs(ours.crs, theirs.crs):
+    if not ours.agrees_with(theirs):
         raise _ConflictError(left, right)
     return ours
 

@@ -170,3 +170,21 @@ def test_files_must_agree_on_the_crs():
     assert str(pv.read_table([file(defined), write({"x": [POINT]})])["x"].type) == "binary"
     with pytest.raises(pv.ParquetError, match=r"geometry\(EPSG:4326, planar\) here but geometry\(EPSG:3857"):
         pv.read_table([file(defined), file("EPSG:4326")])
+
+
+@pytest.mark.parametrize("crs", ["EPSG:3857", "srid:3857", {"name": "A plane"}])
+def test_a_schema_gives_no_other_crs_to_the_coordinates(crs):
+    own, other, unknown = (geo_file({"encoding": "WKB", "crs": each}) for each in (crs, "EPSG:4326", None))
+    table = pv.read_table(own)
+    for schema in (table.schema, table.to_arrow().schema, {"x": table["x"].type}):
+        assert pv.read_table(own, schema=schema)["x"].type == table["x"].type
+        assert pv.read_table(unknown, schema=schema)["x"].type == table["x"].type
+        with pytest.raises(pv.ParquetError, match=r"geometry\(EPSG:4326, planar\) here"):
+            pv.read_table(other, schema=schema)
+    assert b"geo" not in pv.read_table([own, other], schema={"x": "binary"}).schema.metadata
+    assert b"geo" in pv.read_table([own, own], schema={"x": "binary"}).schema.metadata
+
+
+def test_a_schema_that_only_refers_to_a_crs_does_not_know_it(corpus):
+    path = corpus / "crs-projjson.parquet"
+    assert pv.read_table(path, schema=pq.read_schema(path))["geometry"].type.crs is None

@@ -108,3 +108,15 @@ def test_a_path_is_read_from_a_dataset_and_under_a_schema():
         for table in (events.read(columns=["v.a"]), events.head(15, columns=["v.a"])):
             assert table[0].to_pylist() == [1, 2.5, None, None, None] * 3
         assert joined(events.iter_batches(columns=["v.a"])) == [1, 2.5, None, None, None] * 3
+
+
+def test_a_schema_may_declare_the_stored_struct():
+    data, struct = variant_file([{"a": 1}, 5], {"a": int}), variants.variant_field({"a": int}).type
+    stored = pv.read_table(data, schema={"v": struct})["v"]
+    assert [row["typed_value"] for row in stored.to_pylist()] == [
+        {"a": {"value": None, "typed_value": 1}},
+        None,
+    ]
+    for shape in ({"b": int}, None):
+        with pytest.raises(pv.ParquetError, match="cannot be read as struct"):
+            pv.read_table(data, schema={"v": variants.variant_field(shape).type})
