@@ -70,7 +70,9 @@ class LeafScan:
             self._drops_rows = True  # even the dictionary of a whole part may hold the text of other parts
             self._leaves.copy_text()
         self._is_selective = self._is_selective or parts.is_selective
-        return ChunkSpans(parts, self._leaves, self._is_stream, self._workers.workspace)
+        return ChunkSpans(
+            parts, self._leaves, self._is_stream, self._workers.workspace, self._workers.threads
+        )
 
     def add(self, chunks: ChunkSpans) -> None:
         """Queue the wanted rows of some parts. Only a stream takes more than one lot."""

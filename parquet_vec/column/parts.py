@@ -10,6 +10,7 @@ import numpy as np
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.footer import Footer
+from parquet_vec.format.types import Field
 from parquet_vec.kernels.compute import selection
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.tables import Part
@@ -25,10 +26,22 @@ class File(NamedTuple):
     pages: Source
 
 
+class Kept(NamedTuple):
+    """The wanted rows of a flat column, which a filter has decoded. Every file stores it as `field`."""
+
+    field: Field
+    vector: Any
+
+    def bytes_per_row(self) -> float:
+        """The memory that a row takes."""
+        arrays = [self.vector.values, *getattr(self.vector, "buffers", ())]
+        return sum(array.nbytes for array in arrays) / self.vector.size
+
+
 class Parts:
     """A table of `Part`s, in the order of their `first_row`. A bitmap has a bit for each row of each."""
 
-    __slots__ = ("bitmaps", "fetched", "files", "table")
+    __slots__ = ("bitmaps", "fetched", "files", "kept", "table")
 
     def __init__(
         self, files: Sequence[File], table: np.ndarray, bitmaps: object = None, fetched: object = None
@@ -38,6 +51,8 @@ class Parts:
         """Keeps what the selections point into."""
         self.fetched = fetched
         """Keeps remote bytes that a filter has read, since the result may need them too."""
+        self.kept: Kept | None = None
+        """It is of just these rows, so parts that are made from these lack it."""
 
     def __len__(self) -> int:
         return len(self.table)

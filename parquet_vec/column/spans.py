@@ -32,6 +32,8 @@ from parquet_vec.storage import codecs
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
 """A table's chunk is cut if it is larger. Finding its pages first takes a small read for each."""
+_SHARES = 8
+"""If there are too few chunks to keep the threads busy, that bound is so many times lower."""
 _MOST_STREAMED, _MOST_STREAMED_IN_ALL = 2 << 20, 32 << 20
 """A stream's chunk is cut if it takes more memory than the first, or than its leaf's share of the second."""
 _SPAN_BYTES = 256 << 10
@@ -50,13 +52,16 @@ class _Request(NamedTuple):
 class ChunkSpans:
     """A span for each chunk. Remote bytes are on their way from the start, and stay while this is kept."""
 
-    def __init__(self, parts: Parts, leaves: LeafBuffers, is_for_stream: bool, workspace: Workspace) -> None:
+    def __init__(
+        self, parts: Parts, leaves: LeafBuffers, is_for_stream: bool, workspace: Workspace, threads: int = 1
+    ) -> None:
         self.parts, self._leaves, self._workspace = parts, leaves, workspace
         self.whole = spans = Span.empty(len(parts) * len(leaves.table))
         share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _SPAN_BYTES)
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
+        most_work = _MOST_WORK // _SHARES if threads > 1 and len(spans) < 2 * threads else _MOST_WORK
         self._large = span_kernels.list_spans(
-            parts.table, leaves.table, _MOST_WORK, most_memory, _SMALLEST_READ_IN_PART, spans
+            parts.table, leaves.table, most_work, most_memory, _SMALLEST_READ_IN_PART, spans
         )
         self._selectors: dict[int, PageSelector] = {}
         self.fetched: list[object] = []

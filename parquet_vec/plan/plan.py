@@ -118,6 +118,18 @@ class Plan:
         """The result's columns and the filter's."""
         return self.table_outputs + (self.filter.outputs if self.filter else [])
 
+    @property
+    def kept_name(self) -> str | None:
+        """The flat column that the filter tests last, if it is returned, and its matches can be kept."""
+        if not self.filter or len(self.filter.conjunctions) != 1 or self.filter.remainders:
+            return None
+        for test in self.filter.conjunctions[0][-1:]:
+            name, type = test.output.field.name, test.output.field.type
+            is_returned = any(output.field.name == name for output in self.table_outputs)
+            if is_returned and not (type.is_nested or type.dictionary or test.matches_null):
+                return name
+        return None
+
     def mark_dictionaries(self, columns: Sequence[ColumnVector], is_stable: bool = False) -> None:
         """Tell the dictionary vectors among the result's columns which unused labels their slices keep."""
         if is_stable or self.options.read_dictionary:

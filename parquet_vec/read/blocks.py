@@ -26,6 +26,7 @@ _SMALLEST_BLOCK, _BYTES_PER_FURTHER_LEAF, _LARGEST_BLOCK = 4 << 20, 4 << 20, 64 
 _REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
 _WAVE_BYTES, _MOST_PARTS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
 _REMOTE_WAVES_AHEAD = 2
+_KEPT_BYTES_OF_THREAD = 12 << 20  # a filter's column in a larger wave is decoded again, to keep memory flat
 _MOST_BYTES_SIFTED = 32 << 20  # row groups whose few wanted rows wait to be decoded
 
 
@@ -49,7 +50,8 @@ class Wave(NamedTuple):
 def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
     """The parts of a stream, filtered a few at a time."""
     left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
-    row_filter = RowFilter(plan, workers) if plan.filter else None
+    most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
+    row_filter = RowFilter(plan, workers, most_kept) if plan.filter else None
     # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
     size = _WAVE_BYTES if row_filter or left.remote_files is not None else 4 * _WAVE_BYTES
     while len(left):
@@ -89,7 +91,7 @@ class FileOrderBlocks:
     ) -> None:
         self._plan, self._outputs, self._waves, self._workers = plan, outputs, iter(coming), workers
         mode = plan.options.dictionary_mode
-        self._scan = TableScan(outputs, plan.file_set.files, workers, mode, reuses_memory)
+        self._scan = TableScan(outputs, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name)
         types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         budget = min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(len(types) - 3, 0), _LARGEST_BLOCK)
@@ -197,6 +199,7 @@ class FileOrderBlocks:
             self._scan.add(listed)
             self._labels.note(parts)
             size = sum([own.chunks.bytes_per_row() for group in listed for own in group if own.chunks])
+            size += parts.kept.bytes_per_row() if parts.kept else 0
             rows = max(int(self._budget / max(size, self._least_row_bytes)), 1)
             self._block_rows = min(self._block_rows, rows) if self._waiting else rows
             self._queued.append(self._queued_rows + parts.table[:, Part.wanted].cumsum())

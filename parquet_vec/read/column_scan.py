@@ -29,6 +29,8 @@ from parquet_vec.vectors.base import ColumnVector
 
 _IS_CHECKED = attrgetter("is_checked")
 
+_NO_FORM = -1
+
 
 class _Stretch:
     """Consecutive parts whose files store each column alike, or all lack it."""
@@ -36,6 +38,8 @@ class _Stretch:
     def __init__(self, form: int, fields: list[Field | None], scan: LeafScan | None) -> None:
         self.form, self.fields, self.scan = form, fields, scan
         self.rows = 0
+        self.kept: ColumnVector | None = None
+        """In the place of a scan: all the rows of the one column, as a filter has left them."""
         self.files = np.empty((0, 2), np.int64)
         """If a column is not stored, or is checked: each part's file, and its rows that are not yet taken."""
 
@@ -80,6 +84,12 @@ class ColumnScan:
 
     def list_parts(self, parts: Parts) -> list[Listed]:
         """Make ready to `add` some parts, which follow those listed before."""
+        if (kept := parts.kept) and len(self._outputs) == 1:
+            footer = parts.files[parts.table.item(0, Part.file)].footer
+            if self._outputs[0].in_file(footer) == kept.field:
+                self._stretches.append(stretch := _Stretch(_NO_FORM, [kept.field], None))
+                stretch.kept = kept.vector
+                return [Listed(stretch, parts, None)]
         listed = []
         for form, own in alike_parts(parts, self._forms):
             if not self._stretches or self._stretches[-1].form != form:
@@ -127,6 +137,8 @@ class ColumnScan:
         return [combine.concatenate(list(vectors), join) for vectors in zip(*pieces, strict=True)]
 
     def _take_from(self, stretch: _Stretch, rows: int) -> list[ColumnVector]:
+        if (kept := stretch.kept) is not None:
+            return [kept.between(first := kept.size - stretch.rows, first + rows)]
         leaves = iter(stretch.scan.take(rows) if stretch.scan else ())
         workspace, columns, files = self._workers.workspace, [], None
         for position, field in enumerate(stretch.fields):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial, reduce
 
 import numpy as np
 
-from parquet_vec.column.parts import Parts, union
+from parquet_vec.column.parts import Kept, Parts, union
 from parquet_vec.column.spans import prefetch, read_file
 from parquet_vec.column.workers import Workers
 from parquet_vec.filters.pruning import LeafPruner
@@ -18,23 +18,21 @@ from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.hints import Hints
-from parquet_vec.read.kept_matches import MOST_ROWS, KeptMatches
+from parquet_vec.read.kept_matches import KeptMatches, is_worth_keeping
 from parquet_vec.read.matching import Verdicts, passing_rows
 from parquet_vec.read.sifting import sifted
 from parquet_vec.read.table_scan import group_by_forms
 from parquet_vec.read.unstored import unstored_rows
-from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 
 class RowFilter:
     """A plan's filters, for one read. Each step takes all the parts that it is given."""
 
-    def __init__(self, plan: Plan, workers: Workers, returned: Sequence[Output] = ()) -> None:
-        """Give the columns that are `returned` to have `columns` filled."""
+    def __init__(self, plan: Plan, workers: Workers, most_kept: float = 0) -> None:
+        """A returned column that is tested last is kept with the parts, in at most `most_kept` bytes."""
         assert plan.filter is not None
         self._conjunctions, self._workers, self._files = (
             plan.filter.conjunctions,
@@ -49,9 +47,8 @@ class RowFilter:
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
         self._hints = Hints(plan.outputs)
-        self._returned = returned if len(self._conjunctions) == 1 and not self._remainders else ()
-        self.columns: dict[int, ColumnVector] = {}
-        """By its position, the matching rows of a returned column that `apply` had to decode last anyway."""
+        self._kept_name, self._most_kept = plan.kept_name, most_kept
+        self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, parts: Parts) -> np.ndarray:
@@ -68,11 +65,9 @@ class RowFilter:
             if tests and (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
             for test in tests:
-                if test.is_hint:
-                    left = self._hints.outcome(test, left, self._passing(test, left, decoded_parts))
-                else:
-                    passing = self._passing_and_kept if test is tests[-1] and len(left) else self._passing
-                    left = passing(test, left, decoded_parts)
+                passing = self._passing_and_kept(test, left, decoded_parts) if test is tests[-1] else None
+                passing = self._passing(test, left, decoded_parts) if passing is None else passing
+                left = self._hints.outcome(test, left, passing) if test.is_hint else passing
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())
@@ -97,20 +92,18 @@ class RowFilter:
             *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
         )
 
-    def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
-        """As `_passing`. If the column is flat, returned and stored alike in all files, keep its matches."""
-        footer = self._files[parts.table.item(0, Part.file)].footer
-        field, type = test.output.in_file(footer), test.output.field.type
-        is_simple = self._forms[id(test.output)] is None and not (type.is_nested or type.dictionary)
-        if not (field and is_simple and parts.wanted <= MOST_ROWS) or test.matches_null:
-            return self._passing(test, parts, decoded_parts)
-        places = [place for place, output in enumerate(self._returned) if output.in_file(footer) == field]
-        if not places:
-            return self._passing(test, parts, decoded_parts)
-        kept = KeptMatches(test.for_file(field), self._workers, decoded_parts)
+    def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts | None:
+        """As `_passing`; None unless the column is to be kept, and all files store it alike."""
+        is_wanted = test.output.field.name == self._kept_name and len(parts)
+        if not (self._kept_workspace and is_wanted) or self._forms[id(test.output)] is not None:
+            return None
+        field = test.output.in_file(self._files[parts.table.item(0, Part.file)].footer)
+        if not (field and is_worth_keeping(field, parts, self._most_kept)):
+            return None
+        kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_parts)
         matching = passing_rows(kept, field, parts, self._workers)
         if len(matching):
-            self.columns = dict.fromkeys(places, kept.column(has_other_rows=parts.bitmaps is not None))
+            matching.kept = Kept(field, kept.column(has_other_rows=parts.bitmaps is not None))
         return matching
 
     def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:

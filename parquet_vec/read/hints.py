@@ -8,12 +8,11 @@ import numpy as np
 
 from parquet_vec.column.parts import Parts
 from parquet_vec.filters.predicate import Membership
-from parquet_vec.format.enums import Codec
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.projection import Output
+from parquet_vec.read.kept_matches import SLOW_CODECS
 
-_SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
 _TINY_SHARE = 64
 
 
@@ -35,7 +34,7 @@ class Hints:
         if any(isinstance(each, Membership) and not each.negated for each in test.predicates):
             return False
         own, every = _first_chunks([test.output], parts), _first_chunks(self._outputs, parts)
-        is_slow = not _SLOW_CODECS.isdisjoint(own[:, Chunk.codec].tolist())
+        is_slow = not SLOW_CODECS.isdisjoint(own[:, Chunk.codec].tolist())
         return is_slow and own[:, Chunk.full_size].sum() > every[:, Chunk.full_size].sum() // _TINY_SHARE
 
     def outcome(self, test: ColumnTest, parts: Parts, passing: Parts) -> Parts:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import threading
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from parquet_vec.column.dictionary_encoder import join_vectors
-from parquet_vec.column.workers import Workers
+from parquet_vec.column.parts import Parts
+from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format import types
+from parquet_vec.format.enums import Codec
+from parquet_vec.format.types import Field
 from parquet_vec.kernels.compute import gather
-from parquet_vec.kernels.compute.selection import list_flags
+from parquet_vec.kernels.compute.selection import list_flags, number_positions
+from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.read.matching import Verdicts
 from parquet_vec.vectors import combine
@@ -23,6 +28,22 @@ from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 
 MOST_ROWS = 1 << 30
 """This leaves half of the numbers for dictionary entries."""
+SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
+_SLOWNESS, _BYTES_WORTH_KEEPING = 4, 12
+
+
+def is_worth_keeping(field: Field, parts: Parts, most_bytes: float) -> bool:
+    """Whether a column is dearer to decode again than to keep, and fits even if every wanted row matches."""
+    leaf, places = next(field.leaves()).index, parts.table[:, [Part.file, Part.row_group]].tolist()
+    footers = [
+        (parts.files[file].footer, group) for file, group in places[: 1 if most_bytes == inf else None]
+    ]
+    chunks = [footer.tables.chunks[footer.first_chunk(group) + leaf].tolist() for footer, group in footers]
+    first, layout = chunks[0], layout_of(field.type)
+    slowness = _SLOWNESS if first[Chunk.codec] in SLOW_CODECS else 1
+    text = sum(max(chunk[Chunk.full_size], 0) for chunk in chunks) * layout.is_views
+    fits = parts.wanted <= MOST_ROWS and parts.wanted * (INTS.width + layout.width) + text <= most_bytes
+    return fits and slowness * first[Chunk.full_size] > _BYTES_WORTH_KEEPING * first[Chunk.entries]
 
 
 class KeptMatches(Verdicts):
@@ -30,35 +51,32 @@ class KeptMatches(Verdicts):
 
     width = INTS.width
 
-    def __init__(self, test: ColumnTest, workers: Workers, decoded_parts: set[int]) -> None:
-        super().__init__(test, workers.settings.use_indexes, decoded_parts)
-        self._workspace, self._lock = workers.new_workspace(), threading.Lock()
+    def __init__(self, test: ColumnTest, workspace: Workspace, decoded_parts: set[int]) -> None:
+        """Tasks on any thread allocate through the `workspace`, so no other work may use it."""
+        super().__init__(test, workspace.settings.use_indexes, decoded_parts)
+        self._workspace, self._lock = workspace, threading.Lock()
         self._values: list[ColumnVector] = []
         self._count = 0
         self._verdicts_of_matches: list[np.ndarray] = []
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
-        positions = self._positions(self.test.evaluate(values))
-        passing, settings = (
-            combine.without_dropped_rows(self._take(values, positions)),
-            self._workspace.settings,
-        )
+        positions, settings = self._positions(self.test.evaluate(values)), self._workspace.settings
+        passing = combine.without_dropped_rows(self._take(values, positions))
         with self._lock:
             first, self._count = self._count + 1, self._count + passing.size
             self._values.append(passing)
             settings.result_bytes += sum(map(len, getattr(passing, "buffers", ())))
         if self._count >= 2 * MOST_ROWS:
             raise LimitExceededError("too many dictionary entries pass the filter; read it in batches")
-        verdicts = np.zeros(values.size, INTS.dtype)
-        verdicts[positions] = np.arange(first, first + passing.size, dtype=INTS.dtype)
+        verdicts = INTS.view(self._workspace.allocate(values.size * INTS.width, kept=False), values.size)
+        number_positions(positions, first, verdicts)
         return verdicts
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         verdicts = INTS.view(memory, size, slot)
         flags = verdicts != 0
-        self._verdicts_of_matches.append(
-            self._take(flat_vector(types.INT32, verdicts), self._positions(flags)).values
-        )
+        matches = self._take(flat_vector(types.INT32, verdicts), self._positions(flags))
+        self._verdicts_of_matches.append(matches.values)
         return BooleanColumnVector(flags, types.BOOL, validity)
 
     def column(self, has_other_rows: bool) -> ColumnVector:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
 from parquet_vec.column.parts import Parts
@@ -65,18 +66,14 @@ def read_columns(
     plan: Plan, outputs: Sequence[Output], workers: Workers
 ) -> tuple[list[ColumnVector], Parts, Any]:
     """The wanted rows in file order, their parts, and the user's order of them if that differs."""
-    parts, known = plan.parts, dict[int, ColumnVector]()
+    parts = plan.parts
     try:
         parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
         order = plan.rows.order if plan.rows else None
         if plan.filter:
-            row_filter = RowFilter(plan, workers, outputs)
-            parts, known = row_filter.apply(parts), row_filter.columns
+            parts = RowFilter(plan, workers, most_kept=inf).apply(parts)
             order = plan.rows.order_among(parts.row_numbers()) if plan.rows and order is not None else None
-        if known:
-            others = iter(decode_parts(parts, [o for n, o in enumerate(outputs) if n not in known], workers))
-            columns = [known[place] if place in known else next(others) for place in range(len(outputs))]
-        elif len(parts):
+        if len(parts):
             columns = decode_parts(parts, outputs, workers)
         else:
             columns = [no_rows(output, workers.workspace) for output in outputs]
@@ -99,7 +96,9 @@ def explained(
 
 def decode_parts(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
     """The wanted rows of some parts, all at once."""
-    scan = TableScan(outputs, parts.files, workers, mode=None)
+    scan = TableScan(
+        outputs, parts.files, workers, mode=None, kept_name=parts.kept.field.name if parts.kept else None
+    )
     scan.add(listed := scan.list_parts(parts))
     columns = scan.take(scan.fill(parts.wanted))
     del listed

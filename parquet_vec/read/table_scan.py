@@ -45,9 +45,18 @@ class TableScan:
         workers: Workers,
         mode: str | None,
         reuses_memory: bool = False,
+        kept_name: str | None = None,
     ) -> None:
+        """The column of that name is a group by itself, since parts may come with its rows."""
         self._outputs, self._mode, self._drops_rows = outputs, mode, False
         groups = group_by_forms(outputs, files)
+        if kept_name is not None:
+            groups = [
+                (some, forms)
+                for own, forms in groups
+                for is_kept in (False, True)
+                if (some := [n for n in own if (outputs[n].field.name == kept_name) == is_kept])
+            ]
         self._positions = [position for positions, _ in groups for position in positions]
         self._scans = [
             ColumnScan(

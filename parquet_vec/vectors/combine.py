@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from parquet_vec import pool
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import views
 from parquet_vec.vectors import bitmaps
@@ -59,7 +60,9 @@ def concatenate(parts: list[Any], join_dictionaries: JoinDictionaries) -> Column
         offsets = [part.offsets[:-1] + start for part, start in zip(parts, starts, strict=False)]
         items = concatenate([part.items for part in parts], join_dictionaries)
         return list_vector(np.concatenate([*offsets, starts[-1:]]), items, first.type, validity)
-    values = np.concatenate([part.values for part in parts])
+    arrays = [part.values for part in parts]
+    values = pool.empty(sum(array.nbytes for array in arrays)).view(first.values.dtype)
+    values = np.concatenate(arrays, out=values.reshape(sum(map(len, arrays)), *first.values.shape[1:]))
     if not isinstance(first, BinaryColumnVector):
         return flat_vector(first.type, values, validity)
     buffers: list[np.ndarray] = []

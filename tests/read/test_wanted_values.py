@@ -7,6 +7,8 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.read import blocks
+from tests.support.compare import joined
 from tests.support.writers import write
 
 ROWS = 3000
@@ -23,8 +25,45 @@ def test_a_column_that_is_filtered_and_returned_is_read_once(threads):
     assert table.stats.pages_decoded == pv.read_table(data).stats.pages_decoded
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("batch_size", [7, 500, 5000])
+def test_a_stream_reads_it_once_too(threads, batch_size):
+    data = write(pa.table({"id": range(ROWS), "note": NOTES}), row_group_size=1000, **FALLBACK)
+    options = {"filters": [("note", "<", "note 0500")], "use_statistics": False, "threads": threads}
+    batches = list(reader := pv.iter_batches(data, batch_size, **options))
+    rows = [row for row, note in enumerate(NOTES) if note and note < "note 0500"]
+    assert (joined(batches, "id"), joined(batches, "note")) == (rows, [NOTES[row] for row in rows])
+    assert reader.stats.pages_decoded <= pv.read_table(data).stats.pages_decoded
+
+
+def test_a_stream_keeps_matches_only_where_a_wave_is_small(monkeypatch):
+    notes = [note and note * (40 if 1000 <= row < 2000 else 1) for row, note in enumerate(NOTES)]
+    data = write(pa.table({"note": notes}), row_group_size=1000, use_dictionary=False)
+    monkeypatch.setattr(blocks, "_WAVE_BYTES", 1)
+    monkeypatch.setattr(blocks, "_KEPT_BYTES_OF_THREAD", 200_000)
+    batches = list(reader := pv.iter_batches(data, 333, filters=[("note", ">", "note 0500")], threads=1))
+    assert joined(batches, "note") == [note for note in notes if note and note > "note 0500"]
+    assert (
+        reader.stats.pages_decoded
+        == pv.read_table(data).stats.pages_decoded + pv.read_table(data, row_groups=[1]).stats.pages_decoded
+    )
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("share", [0.01, 0.9])
+def test_numbers_are_right_whether_few_pass_or_most(threads, share):
+    numbers = np.random.default_rng(0).random(300_000)
+    data, options = (
+        write(pa.table({"x": numbers}), compression="zstd"),
+        {"filters": [("x", "<", share)], "threads": threads},
+    )
+    expected = numbers[numbers < share].tolist()
+    assert pv.read_table(data, **options)["x"].to_pylist() == expected
+    assert joined(list(pv.iter_batches(data, **options)), "x") == expected
+
+
 def test_a_passing_dictionary_entry_of_a_dropped_row_stays_out_of_the_result():
-    data = write(pa.table({"id": range(ROWS), "note": NOTES}))
+    data = write(pa.table({"id": range(900), "note": NOTES[:900]}))
     table = pv.read_table(data, filters=[("id", "<", 3), ("note", ">", "a")])
     assert table["note"].to_pylist() == NOTES[1:3]
     assert sum(map(len, table["note"].buffers)) == len(NOTES[1] + NOTES[2])

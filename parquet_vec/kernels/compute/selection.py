@@ -12,9 +12,11 @@ from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     constant_table,
     count_ones,
+    fill_bytes,
     least,
     load_i64,
     load_u8,
+    load_u32,
     low_bits,
     lowest_one,
     store_i32,
@@ -130,6 +132,14 @@ def list_flags(flags: Input, positions: Output) -> int:
         store_i32(positions.start, count, index)
         count += load_u8(flags.start, index) != 0
     return count
+
+
+@kernel
+def number_positions(positions: Input, first: int, numbers: Output) -> None:
+    """Write int32 zeros, but at each of some int32 positions the next number from `first` on."""
+    fill_bytes(numbers.start, 0, numbers.end - numbers.start)
+    for index in range(positions.end - positions.start >> 2):
+        store_i32(numbers.start, load_u32(positions.start, index), first + index)
 
 
 @kernel
