@@ -22,7 +22,7 @@ from parquet_vec.read.split_sets import SplitSet
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import materialized
-from parquet_vec.sources.file_set import FileSet, Promise
+from parquet_vec.sources.file_set import Promise
 from parquet_vec.sources.listing import Listing
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
@@ -77,17 +77,23 @@ class Dataset:
 
     def _read_schema(self) -> Schema:
         options, contents, stats = self.options, self._contents, ReadStats()
-        if isinstance(contents, SplitSet):
-            file_set = contents.file_set(options, stats)
-        else:
-            is_whole = isinstance(options.schema, Schema)
-            # Many footers are scanned by a kernel, which is not worth loading for one.
-            choice = FileChoice(contents, options, stats, self._promise, is_whole, len(contents.found) > 1)
-            file_set = choice.file_set(choice.numbers[:1]) if is_whole else choice.whole()
+        if options.filters or isinstance(contents, SplitSet):
+            return self._plan_for_schema().schema
+        # Many footers are scanned by a kernel, which is not worth loading for one.
+        file_set = FileChoice(
+            contents, options, stats, self._promise, True, len(contents.found) > 1
+        ).for_schema()
         projection = Projection(file_set, options, file_set.int96_units)
         if unsettled_paths(outputs := projection.outputs(), options, file_set.int96_units):
-            return with_int96_units_settled(Plan(file_set, options), stats).schema
+            return self._plan_for_schema().schema
         return Schema([output.field for output in outputs], projection.file_set.metadata)
+
+    def _plan_for_schema(self) -> Plan:
+        stats = ReadStats()
+        if isinstance(self._contents, SplitSet):
+            return with_int96_units_settled(self.plan({}, stats), stats)
+        choice = FileChoice(self._contents, self.options, stats, self._promise, is_gradual=True)
+        return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
     def read(self, **options: Any) -> Table:
         """Read into a `Table`."""
@@ -98,7 +104,7 @@ class Dataset:
         """Read as tables of `batch_size` rows, in flat memory."""
         chosen, stats = self._options_for(options), ReadStats()
         if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
-            return BatchReader(Plan(self._file_set(chosen, stats), chosen), batch_size, stats)
+            return BatchReader(self._plan(chosen, stats), batch_size, stats)
         stages = Stages(choice, chosen)
         first: Any = stages.next_plan()
         return BatchReader(first, batch_size, stats, stages if stages.files > 1 else None)
@@ -112,12 +118,13 @@ class Dataset:
         if operator.index(n) < 0:
             raise ValueError(f"n must not be negative, and is {n}")
         chosen, stats = self._options_for(options), ReadStats()
-        if choice := self._gradual_choice(chosen, stats):
-            return read_plan(plan_head(choice, chosen, n, stats), stats)
-        file_set = self._file_set(chosen, stats)
-        with BatchReader(Plan(file_set, chosen), max(n, 1), stats) as batches:
-            batch = next(batches, None) if n else None
-        return read_plan(Plan(file_set, chosen._replace(rows=slice(0))), stats) if batch is None else batch
+        if (choice := self._gradual_choice(chosen, stats)) and (plan := plan_head(choice, chosen, n, stats)):
+            return read_plan(plan, stats)
+        plan = self._plan(chosen, stats)
+        with BatchReader(plan, max(n, 1), stats) as batches:
+            if n and (batch := next(batches, None)) is not None:
+                return batch
+        return read_plan(Plan(plan.file_set, chosen._replace(rows=slice(0))), stats)
 
     def count_rows(self, filters: Any = None) -> int:
         """The number of rows that match. Without a filter on a stored column, it reads only footers."""
@@ -138,15 +145,19 @@ class Dataset:
         if self._promise or isinstance(self.options.schema, Schema):
             return self
         if self._fixed is None:
-            fixed, stats = copy(self), ReadStats()
-            fixed._promise = with_int96_units_settled(self.plan({}, stats), stats).promise()
+            fixed, plan = copy(self), self._plan_for_schema()
+            fixed._promise = plan.promise(is_for_other_files=plan.file_set.search_elsewhere is not None)
             self._fixed = fixed
         return self._fixed
 
     def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
         """Open the files that a read with these options needs, and plan it."""
-        options = self._options_for(given)
-        return Plan(self._file_set(options, stats), options)
+        return self._plan(self._options_for(given), stats)
+
+    def _plan(self, options: ReadOptions, stats: ReadStats) -> Plan:
+        if isinstance(self._contents, SplitSet):
+            return Plan(self._contents.file_set(options, stats), options)
+        return FileChoice(self._contents, options, stats, self._promise).plan()
 
     def _options_for(self, given: Mapping[str, Any]) -> ReadOptions:
         if not given:
@@ -156,11 +167,6 @@ class Dataset:
             if given.get(name) and getattr(options, name) != getattr(self.options, name):
                 raise ValueError(f"a dataset's files have been found already; give {name} to dataset")
         return options
-
-    def _file_set(self, options: ReadOptions, stats: ReadStats) -> FileSet:
-        if isinstance(self._contents, SplitSet):
-            return self._contents.file_set(options, stats)
-        return FileChoice(self._contents, options, stats, self._promise).whole()
 
     def _gradual_choice(self, options: ReadOptions, stats: ReadStats) -> FileChoice | None:
         """None if the read needs all its footers first, or has them."""

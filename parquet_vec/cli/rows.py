@@ -45,9 +45,13 @@ _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
 @json_option
 def head(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str], as_json: bool) -> None:
     """Show the first rows as a table."""
-    plan = _plan(source, columns, filters, rows=None if filters else slice(wanted))
-    with BatchReader(plan, wanted, ReadStats()) as batches:
-        _show(batches.schema.names, list(islice(batches, 1)), as_json)
+    if filters:
+        with BatchReader(_plan(source, columns, filters), wanted, ReadStats()) as batches:
+            return _show(batches.schema.names, list(islice(batches, 1)), as_json)
+    dataset = Dataset(source)
+    known = dataset.head(0).schema.names if any("," in given for given in columns) else []
+    table = dataset.head(wanted, columns=_split_names(columns, known) or None)
+    _show(table.schema.names, [table], as_json)
 
 
 @click.command()
@@ -127,14 +131,18 @@ def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **opti
     """The footers are read first, since names and filter values are understood by the schema."""
     file_set = Dataset(source).plan({"columns": []}, ReadStats()).file_set
     if columns:
-        options["columns"] = [name for given in columns for name in _split_names(given, file_set)]
+        options["columns"] = _split_names(columns, file_set.names)
     options["filters"] = [parse_condition(text, partial(_describe, source, file_set)) for text in filters]
     options["dictionary_mode"] = "per_batch"
     return Plan(file_set, DEFAULTS.updated(options))
 
 
-def _split_names(given: str, file_set: FileSet) -> list[str]:
-    return [given] if given in file_set.names else [name.strip() for name in given.split(",")]
+def _split_names(columns: Sequence[str], known: Sequence[str]) -> list[str]:
+    return [
+        name
+        for given in columns
+        for name in ([given] if given in known else map(str.strip, given.split(",")))
+    ]
 
 
 def _describe(source: Any, file_set: FileSet, column: str) -> Column:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from parquet_vec.column.parts import File
-from parquet_vec.errors import ParquetError
+from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import Field
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
+from parquet_vec.plan.filter_plan import UNSUITED_TYPES
+from parquet_vec.plan.key_filter import KeyFilter, can_rule_out, filtered_columns
+from parquet_vec.plan.plan import Plan
 from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.sources.listing import Listing
 from parquet_vec.sources.opening import FOOTERS_IN_FLIGHT, Opener
@@ -86,17 +89,22 @@ class FileChoice:
     def _open(self, numbers: Iterable[int]) -> list[File]:
         return self._opener.open(list(map(self._listing.found.source, numbers)))
 
-    def _readable(self, listing: Listing) -> Iterator[tuple[int, File]]:
-        """All the files, opened as they are asked for. One that has been ruled out need not be sound."""
-        numbers, start = range(len(listing.found)), 0
+    def _readable(
+        self,
+        listing: Listing,
+        numbers: Sequence[int] = (),
+        skipped: tuple[type[Exception], ...] = _UNREADABLE,
+    ) -> Iterator[tuple[int, File]]:
+        """Some files or all, opened as they are asked for. One that has been ruled out need not be sound."""
+        numbers, start = numbers or range(len(listing.found)), 0
         while wave := list(map(listing.found.source, numbers[start : start + _wave_size(start)])):
-            with suppress(*_UNREADABLE):
+            with suppress(*skipped):
                 self._opener.open(wave)
             for source in wave:
                 start += 1
                 if source not in self._opener.files:
                     break
-                yield start - 1, self._opener.files[source]
+                yield numbers[start - 1], self._opener.files[source]
 
     def whole(self) -> FileSet:
         """All the chosen files."""
@@ -109,6 +117,38 @@ class FileChoice:
                 self._choose_all()  # the files disagree on what the key is, so it has ruled out none
                 return self.file_set(self.numbers)
         return file_set
+
+    def plan(self, file_set: FileSet | None = None) -> Plan:
+        """If a filter fails on a column that has only nulls in the chosen files, the others type it."""
+        file_set, options = file_set or self.whole(), self._options
+        try:
+            return Plan(file_set, options)
+        except UNSUITED_TYPES:
+            may_change = self._ruling_keys and not self.has_fixed_types
+            if not (
+                may_change and any(map(file_set.has_only_nulls, filtered_columns(options) or file_set.names))
+            ):
+                raise
+        self._choose_all()
+        return Plan(self.file_set([number for number, _ in self._readable(self._listing)]), options)
+
+    @property
+    def has_fixed_types(self) -> bool:
+        """Whether the columns' types are the same whichever files are opened."""
+        return self._promise is not None or isinstance(self._options.schema, Schema)
+
+    def for_schema(self) -> FileSet:
+        """The files that have a say in the columns. A damaged one fails only the reads of its partition."""
+        options = self._options
+        most = 1 if isinstance(options.schema, Schema) and options.rows is None else None
+        try:
+            self._open(self.numbers[:most])
+        except CorruptFileError:
+            files = self._readable(self._listing, self.numbers, (CorruptFileError,))
+            if not (self._listing.keys and (sound := [number for number, _ in islice(files, most)])):
+                raise
+            self.numbers = sound
+        return self.file_set(self.numbers[:1]) if most else self.whole()
 
     def open_next(self, done: int, count: int | None = None) -> dict[int, File]:
         """Some of the chosen files after the first `done`. One that cannot be opened raises in its turn."""

@@ -18,6 +18,9 @@ from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.remainder import Remainder
 from parquet_vec.vectors.base import ColumnVector
 
+UNSUITED_TYPES = (TypeError, NotImplementedError)
+"""What we or pyarrow raise for a filter that does not suit the type of a column."""
+
 
 class ColumnTest(NamedTuple):
     """The predicates that one column must all satisfy."""

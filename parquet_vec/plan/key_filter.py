@@ -34,14 +34,18 @@ def can_rule_out(options: ReadOptions) -> bool:
     return bool(options.filters) and has_keys and not counts_rows
 
 
+def filtered_columns(options: ReadOptions) -> set[str] | None:
+    """None if there is an expression, which may be about any column."""
+    names = {item.column for items in options.filters for item in items}
+    return None if None in names else names
+
+
 class KeyFilter:
     """A read's filters, as far as they are about keys. It is the `Sieve` of a listing."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
-        names = {item.column for items in options.filters for item in items}
-        self._filtered = None if None in names else names
-        """None if there is an expression, which may be about any column."""
+        self._filtered = filtered_columns(options)
 
     def keeps(self, directories: HiveKeys) -> np.ndarray:
         return self.verdicts(directories, self.columns(directories))

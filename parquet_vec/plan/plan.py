@@ -173,12 +173,12 @@ class Plan:
         workspace.stats.row_groups_skipped += len(whole) - len(parts)
         return parts
 
-    def promise(self) -> Promise:
+    def promise(self, is_for_other_files: bool = False) -> Promise:
         """Its types of all columns, planned or not, for reads of some of its files with any options."""
         file_set, options, fields = self.file_set, self.options, []
         typing = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
         is_alike = len(file_set.schemas) == 1 and all(not own.null_count for _, own in file_set.keys.values())
-        if is_alike or isinstance(options.schema, Schema):
+        if (is_alike and not is_for_other_files) or isinstance(options.schema, Schema):
             return Promise(file_set.promised, self.metadata, self.int96_units, dict(file_set.elsewhere))
         projection = Projection(file_set, typing, self.int96_units)
         for name, occurrence in occurrences(projection.names):

@@ -10,16 +10,27 @@ from parquet_vec.column.parts import as_array
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.file_choice import FileChoice
+from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.blocks import waves
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
 
 
-def plan_head(choice: FileChoice, options: ReadOptions, wanted: int, stats: ReadStats) -> Plan:
-    """The plan for so many rows. Only the files that they are in have a say in its schema."""
+def plan_head(choice: FileChoice, options: ReadOptions, wanted: int, stats: ReadStats) -> Plan | None:
+    """The plan for so many rows. Only the files that they are in have a say in its schema.
+
+    None if it takes the types of all the files to tell what the filters mean.
+    """
     if not options.filters:
         return Plan(choice.file_set(_first_files(choice, wanted)), options._replace(rows=slice(wanted)))
+    try:
+        return _plan_matches(choice, options, wanted, stats)
+    except UNSUITED_TYPES:
+        return None
+
+
+def _plan_matches(choice: FileChoice, options: ReadOptions, wanted: int, stats: ReadStats) -> Plan:
     sizes: dict[int, int] = {}
     rows, before, missing = [], 0, wanted
     for number, size, matches in _matches(choice, options, stats):
@@ -56,6 +67,8 @@ def _matches(
         if not (numbers := [number for number, file in files.items() if file.footer.num_rows]):
             continue
         plan = with_int96_units_settled(Plan(choice.file_set(numbers), options._replace(columns=[])), stats)
+        if plan.filter and plan.filter.remainders and not choice.has_fixed_types:
+            raise TypeError("pyarrow divides integers in one way, and floats in another")
         with plan.workers(stats, threads=1) as workers:
             for parts, _ in waves(plan, workers):
                 workers.collect()

@@ -85,6 +85,11 @@ class FileSet:
                 found.add(key)
         return [key for key in fields if key in found]
 
+    def has_only_nulls(self, name: str) -> bool:
+        """Whether the files that have a column show that it has no values."""
+        fields = {key: field for key, (_, schema) in self.schemas.items() if (field := schema.find(name))}
+        return bool(fields) and not self.with_values(fields)
+
     def find_elsewhere(self, name: str) -> Schema | None:
         """The schema of one of the source's other files that has a column, if any does."""
         if name not in self.elsewhere and self.search_elsewhere:
@@ -106,8 +111,8 @@ class FileSet:
 
 
 def _has_only_nulls(footer: Footer, field: Field) -> bool:
-    if field.column is None:
-        return False
+    if field.column is None or field.type.kind == "null":
+        return field.type.kind == "null"
     for row_group, rows in footer.tables.parts[:, [Part.row_group, Part.rows]].tolist():
         if rows:
             chunk = footer.chunk(row_group, field.column.index, ChunkWithStatistics).meta_data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from parquet_vec.storage.folders import Folders
 from parquet_vec.storage.source import Source
@@ -54,10 +55,24 @@ class FoundFiles:
         source.is_mapped = self.are_mapped
         return source
 
-    def take_sources(self, other: FoundFiles) -> None:
-        """Use the sources that an earlier listing of the same path has made, which know their versions."""
-        known = {other._paths[number]: source for number, source in list(other._sources.items())}
-        self._sources = {number: known[path] for number, path in enumerate(self._paths) if path in known}
+    def completed_by(self, later: FoundFiles) -> FoundFiles:
+        """These files, whatever has become of them, and a later listing's in the unlisted directories."""
+        unlisted, found = set(self.unlisted), FoundFiles()
+        places = [(self, number) for number in range(len(self))]
+        for number, directory in enumerate(later.directories):
+            if not unlisted.isdisjoint(accumulate(f"{name}/" for name in directory.split("/"))):
+                places.append((later, number))
+        places.sort(key=lambda place: place[0]._below_root(place[1]))
+        for own, number in places:
+            if own is self:  # its source knows the version that has been read
+                found._sources[len(found)] = self.source(number)
+            found._paths.append(own._paths[number])
+            found._folders.append(own._folders[number])
+            found.directories.append(own.directories[number])
+        return found
+
+    def _below_root(self, number: int) -> str:
+        return self.directories[number] + self._paths[number].rpartition("/")[2]
 
 
 def directory_of(path: str) -> str:

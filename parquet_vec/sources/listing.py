@@ -47,10 +47,9 @@ class Listing:
             path, then = self._path, self._working_directory
             path = os.path.join(then, path) if then and then != os.getcwd() else path
             found = find_some_files(path, self.options.filesystem, self.options.storage_options)
-            found.take_sources(self.found)
             complete = copy(self)
             complete.opened = self.opened
-            complete._take(found)
+            complete._take(self.found.completed_by(found))
             vars(self).setdefault("_complete", complete)
         return vars(self)["_complete"]
 

@@ -138,7 +138,10 @@ class FileSource(Source):
         reader = self._shared() if self._shared else None
         if reader is None:
             file = _FileReader(self._path, self.name, self._version)
-            self._version, self.size = file.version, file.size
+            # Another thread may have been first, and the file replaced in between.
+            if vars(self).setdefault("_version", file.version) is not file.version:
+                file = _FileReader(self._path, self.name, self._version)
+            self.size = file.size
             reader = _MappedReader(file, self.name) if self.is_mapped and self.size else file
             self._shared = weakref.ref(reader)
         return reader

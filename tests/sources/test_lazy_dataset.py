@@ -9,10 +9,12 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.cli.main import main
 from tests.support.directories import make
 
 
@@ -158,3 +160,47 @@ def test_a_files_schema_and_metadata_are_read_without_heavy_libraries(years):
     )
     printed = subprocess.check_output([sys.executable, "-c", code, years / "year=1/f"], text=True)
     assert printed.strip() == "['x'] 2 set()"
+
+
+@pytest.mark.parametrize("schema", [None, pa.schema({"x": pa.int64(), "year": pa.int64()})])
+def test_a_half_written_partition_fails_only_the_lazy_queries_that_reach_it(years, schema):
+    pl = pytest.importorskip("polars")
+    frame = pv.dataset(make(years, {"year=0/f": b"PAR1"}), schema=schema).scan_polars()
+    assert frame.filter(pl.col("year") == 2).collect().rows() == [(4, 2), (5, 2)]
+    with pytest.raises(pv.CorruptFileError, match="year=0"):
+        frame.collect()
+
+
+def test_a_fixed_schema_holds_for_files_that_the_datasets_filter_rules_out(tmp_path):
+    make(tmp_path, {"k=1/f": {"x": [0.5], "y": [0]}, "k=2/f": {"x": [1]}})
+    fixed = pv.dataset(pv.dataset(tmp_path), filters=[("k", "==", 2)]).with_fixed_schema()
+    for options in ({"filters": [("k", "==", 3)]}, {"rows": [1]}):
+        assert pa.schema(fixed.read(**options).schema) == pa.schema({"x": pa.int64(), "k": pa.int64()})
+
+
+def test_listing_the_other_directories_changes_nothing_in_those_that_were_listed(years):
+    dataset = pv.dataset(years, filters=[("year", "==", 2)])
+    (years / "year=2/f").rename(years / "year=2/compacted")
+    assert dataset.files == [str(years / f"year={n}/f") for n in range(8)]
+
+
+@pytest.mark.parametrize("nulls", [pa.nulls(1), pa.nulls(1, pa.float64())])
+@pytest.mark.parametrize(
+    "condition", [pc.field("x") == "a", pc.field("x").isin(["a"]), pc.starts_with(pc.field("x"), "a")]
+)
+def test_a_filter_suits_a_column_that_has_only_nulls_in_the_files_opened_first(tmp_path, nulls, condition):
+    make(tmp_path, {"k=1/f": {"x": nulls}, "k=2/f": {"x": ["a"]}, "k=3/f": b"PAR1"})
+    dataset = pv.dataset(tmp_path, filters=condition & (pc.field("k") < 3))
+    assert dataset.head().to_pydict() == {"x": ["a"], "k": [2]}
+    dataset = pv.dataset(tmp_path, filters=condition & (pc.field("k") == 1))
+    assert (dataset.read().num_rows, dataset.read().schema) == (0, dataset.schema)
+
+
+def test_head_evaluates_an_expression_in_the_types_of_the_whole_read(tmp_path):
+    dataset = pv.dataset(make(tmp_path, {"a": {"x": [1, 2]}, "b": {"x": [3.5]}}))
+    assert dataset.head(1, filters=pc.field("x") / 2 > 0).to_pydict() == {"x": [1.0]}
+
+
+def test_the_command_head_opens_only_the_files_of_its_rows(years, opened, capsys):
+    assert main(["head", str(years), "-n2", "-c", "x,year", "--json"]) == 0
+    assert (len(capsys.readouterr().out.splitlines()), opened) == (2, ["year=0/f"])
