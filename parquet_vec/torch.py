@@ -12,7 +12,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from parquet_vec.table import Table
 from parquet_vec.training.arrays import ToArrays
-from parquet_vec.training.loader import Loader, for_rank, for_worker
+from parquet_vec.training.loader import Loader, for_rank, for_worker, start_over
 
 __all__ = ["ParquetDataset"]
 _NO_EPOCH = -1
@@ -47,7 +47,7 @@ class ParquetDataset(IterableDataset):
         len(self)  # any filters' columns are scanned here, and not again in each worker
         self._transform = transform or ToArrays(self._loader.schema, length, fill, null_value, _tensor)
         self._epoch = torch.tensor(_NO_EPOCH).share_memory_()  # so that persistent workers see it
-        self._is_in_worker = self._is_loaded = False
+        self._is_in_worker = self._keeps_place = False
 
     def __len__(self) -> int:
         """The batches of an epoch, from all of this rank's workers together."""
@@ -61,9 +61,11 @@ class ParquetDataset(IterableDataset):
 
     def __iter__(self) -> Iterator[Any]:
         loader = self._own_loader()
-        if not self._is_loaded and self._epoch != _NO_EPOCH:
-            loader.set_epoch(int(self._epoch))
-        self._is_loaded = False
+        if not self._keeps_place:
+            start_over(loader)  # torchdata drops an iteration unused, if its state is of an ended epoch
+            if self._epoch != _NO_EPOCH:
+                loader.set_epoch(int(self._epoch))
+        self._keeps_place = False
         return map(self._transform, loader)
 
     def state_dict(self) -> dict[str, Any]:
@@ -73,7 +75,7 @@ class ParquetDataset(IterableDataset):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make this process's next iteration go on from a state."""
         self._own_loader().load_state_dict(state)
-        self._is_loaded = True
+        self._keeps_place = True
 
     def __getstate__(self) -> dict[str, Any]:
         self._take_ranks()  # a spawned worker is in no process group
@@ -93,6 +95,7 @@ class ParquetDataset(IterableDataset):
         self._take_ranks()
         if (worker := get_worker_info()) and not self._is_in_worker:
             self._loader, self._is_in_worker = for_worker(self._loader, worker.id, worker.num_workers), True
+            self._keeps_place = True  # the shared epoch may move on before all the workers have started
         return self._loader
 
 

@@ -13,7 +13,7 @@ from parquet_vec.format.schema import Schema, no_such_column
 from parquet_vec.format.types import Field
 from parquet_vec.table import Table
 from parquet_vec.vectors.fixed import LongColumnVector
-from parquet_vec.vectors.tensors import can_be_padded, is_tensor
+from parquet_vec.vectors.tensors import can_be_padded, is_tensor, to_filled
 
 _LENGTHS = "{}_lengths"
 _COUNTED_IN_UNITS = ("date", "time", "timestamp", "duration")
@@ -26,16 +26,13 @@ class ToArrays:
         self, schema: Schema, length: Any, fill: Any, null_value: Any, wrap: Callable[[np.ndarray], Any]
     ) -> None:
         _check_keys(schema)
-        self._wrap, self._options = wrap, {}
-        given, defaults = (length, fill, null_value), (None, 0, None)
-        for option in given:
-            for name in option.keys() - set(schema.names) if isinstance(option, Mapping) else ():
-                raise no_such_column(name, schema.names)
-        for name in schema.names:
-            pairs = zip(given, defaults, strict=True)
-            self._options[name] = [
-                own.get(name, usual) if isinstance(own, Mapping) else own for own, usual in pairs
-            ]
+        self._wrap, names = wrap, schema.names
+        options = (
+            _by_column(length, None, names),
+            _by_column(fill, 0, names),
+            _by_column(null_value, None, names),
+        )
+        self._options = dict(zip(names, zip(*options, strict=True), strict=True))
 
     def __call__(self, batch: Table) -> dict[str, Any]:
         arrays: dict[str, Any] = {}
@@ -53,11 +50,10 @@ class ToArrays:
         if type.dictionary:
             arrays[name] = wrap(vector.to_codes().astype(np.int64))
         elif is_tensor(type):
-            width = {"width": type.length} if type.kind == "list" else {}
-            arrays[name] = wrap(vector.to_numpy(null_value=null_value, writable=True, **width))
+            arrays[name] = wrap(to_filled(vector, null_value))
         elif type.kind in _COUNTED_IN_UNITS:
-            counts = LongColumnVector(vector.values, validity=vector.validity)
-            arrays[name] = wrap(counts.to_numpy(null_value=null_value, writable=True))
+            counts = LongColumnVector(vector.values.astype(np.int64, copy=False), validity=vector.validity)
+            arrays[name] = wrap(to_filled(counts, null_value))
         elif can_be_padded(type):
             arrays[name], arrays[_LENGTHS.format(name)] = map(wrap, vector.to_padded(length, fill))
         elif type.kind == "struct" and not type.is_variant:
@@ -66,6 +62,15 @@ class ToArrays:
                 self._add(arrays[name], child, values, length, fill, null_value)
         else:
             arrays[name] = vector.to_pylist()
+
+
+def _by_column(option: Any, default: Any, names: list[str]) -> list[Any]:
+    """An option is one value for all columns, or a mapping from the names of some."""
+    if not isinstance(option, Mapping):
+        return [option] * len(names)
+    for name in option.keys() - set(names):
+        raise no_such_column(name, names)
+    return [option.get(name, default) for name in names]
 
 
 def _check_keys(fields: Iterable[Field]) -> None:

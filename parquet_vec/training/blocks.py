@@ -20,6 +20,7 @@ _FEW_BLOCKS = 16  # at least, if they are lengthened to decode few bytes twice
 _FEWEST_BLOCKS = 10  # and a page that is larger still is cut up, into
 _PIECES_OF_PAGES = 16
 _PAGES_TO_WASTE, _BYTES_TO_WASTE = 3, 16  # a block's own, for each that a cut makes two blocks decode
+_BYTES_FOR_DICTIONARY = 4  # a block's own, for each of the dictionaries that it must decode and keep
 _LEAVES_HEEDED = 8
 
 
@@ -59,10 +60,19 @@ def _first_rows(maps: list[PageMap], nbytes: int, share: tuple[int, int], window
         cut_through = len(np.setdiff1d(guide, other.first_rows)) * share[0] // share[1]
         wasted_pages += cut_through
         wasted_bytes += cut_through * int(sizes.sum()) // len(sizes)
-    pages = len(guide)
+    pages, dictionaries = len(guide), sum(map(_dictionary_bytes, maps)) * share[0] // share[1]
     block_bytes = max(
         window_bytes // _MOST_BLOCKS,
         min(_PAGES_TO_WASTE * wasted_pages * nbytes // pages**2, window_bytes // _BLOCKS_OF_SEVERAL_PAGES),
         min(_BYTES_TO_WASTE * wasted_bytes // pages, window_bytes // _FEW_BLOCKS),
+        min(_BYTES_FOR_DICTIONARY * dictionaries, window_bytes // _FEW_BLOCKS),
     )
     return guide[:: max((2 * block_bytes * pages // nbytes + 1) // 2, 1)].copy()
+
+
+def _dictionary_bytes(chunk: PageMap) -> int:
+    """The size of the dictionary, by the share of the pages that need it."""
+    first, others = chunk.extents[0].tolist(), chunk.extents[1:]
+    if not first[Extent.is_dictionary]:
+        return 0
+    return first[Extent.full_size] * int(others[:, Extent.has_keys].sum()) // max(len(others), 1)

@@ -20,7 +20,7 @@ from parquet_vec.training.settings import Settings
 
 @dataclass
 class Place:
-    """The batches of an epoch that are done. Unless it `is_pending`, an iteration has started from it."""
+    """The batches of an epoch that are done. It `is_pending` until an iteration is asked for a batch."""
 
     epoch: int = 0
     batches: int = 0
@@ -32,6 +32,7 @@ def epoch_batches(
     reader: WindowReader, settings: Settings, rows: int, place: Place, workers: Workers
 ) -> Iterator[Table]:
     """A reader's batches of an epoch of so many rows, from a place that moves on with them."""
+    place.is_pending = False
     plan, size = reader.rows.plan, settings.batch_size
     first, last = settings.rows_of_rank(rows)
     start, stop = settings.rows_of_worker(last - first)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
+import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -56,16 +57,12 @@ class Loader:
             bool(drop_last), positive("buffer_bytes", buffer_bytes),
         )  # fmt: skip
         self._dataset, self._place = Dataset(source, **options), Place()
-        plan = self._plan
-        if (
-            shuffle
-            and plan.rows
-            and plan.rows.order is not None
-            and len(plan.rows.order) > len(plan.rows.numbers)
-        ):
+        self._readers: dict[int, WindowReader] = {}
+        rows = self._plan.rows
+        if shuffle and rows and rows.order is not None and len(rows.order) > len(rows.numbers):
             raise ValueError("a shuffled epoch has each row once, so rows must have no repeats")
-        if not plan.filter:
-            len(self)  # which raises if there are too few rows
+        if not self._plan.filter:
+            len(self)  # which raises if the rows cannot be shared out
 
     @property
     def schema(self) -> Schema:
@@ -86,7 +83,7 @@ class Loader:
     def __iter__(self) -> Iterator[Table]:
         """An epoch from its start, or the rest of one if a state has just been loaded."""
         done = self._place.batches if self._place.is_pending else 0
-        rows, self._place = self._rows_in_epoch, Place(self._place.epoch, done, is_pending=False)
+        rows, self._place = self._rows_in_epoch, Place(self._place.epoch, done)
         return epoch_batches(self._reader, self._settings, rows, self._place, self._workers())
 
     def state_dict(self) -> dict[str, Any]:
@@ -99,8 +96,8 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         """What the filters have found comes along."""
-        own = {name: value for name, value in vars(self).items() if name not in ("_plan", "_reader")}
-        return own | {"_place": copy.copy(self._place)}
+        own = {name: value for name, value in vars(self).items() if name != "_plan"}
+        return own | {"_place": copy.copy(self._place), "_readers": {}}
 
     def __repr__(self) -> str:
         settings = self._settings
@@ -118,8 +115,14 @@ class Loader:
         with self._plan.workers(ReadStats()) as workers:
             return find_matches(self._plan, workers)
 
-    @cached_property
+    @property
     def _reader(self) -> WindowReader:
+        """Each process has its own, since a fork may come while a thread holds one of its locks."""
+        if (process := os.getpid()) not in self._readers:
+            self._readers[process] = self._new_reader()
+        return self._readers[process]
+
+    def _new_reader(self) -> WindowReader:
         self._plan.unlock()  # the sizes of an encrypted column are encrypted too
         rows = NumberedRows(self._plan, self._matches)
         reader = WindowReader(rows, self._plan.table_outputs)
@@ -129,10 +132,15 @@ class Loader:
 
     @property
     def _rows_in_epoch(self) -> int:
+        """An empty batch would give a loss of NaN, or an error that leaves the other ranks waiting."""
         rows, ranks = self._reader.rows.count_asked, self._settings.world_size
+        problem = f"{self._plan.file_set.name} gives {rows:,} rows"
         if rows < ranks:
+            raise ValueError(f"{problem}, too few for a world_size of {ranks}")
+        if rows < ranks * self._settings.batches_of_rank(rows):
             raise ValueError(
-                f"{self._plan.file_set.name} gives {rows:,} rows, too few for a world_size of {ranks}"
+                f"{problem}, which {ranks} ranks cannot share equally in batches of one; "
+                f"give drop_last=True, which leaves out {rows % ranks}, or a larger batch_size"
             )
         return rows
 
@@ -150,6 +158,11 @@ def for_rank(loader: Loader, rank: int, world_size: int) -> Loader:
     own = copy.copy(loader)
     own._settings = loader._settings._replace(rank=rank, world_size=world_size)
     return own
+
+
+def start_over(loader: Loader) -> None:
+    """Forget a loaded place, and keep its epoch."""
+    loader._place = Place(loader._place.epoch)
 
 
 def for_worker(loader: Loader, worker: int, workers: int) -> Loader:

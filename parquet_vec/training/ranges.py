@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -18,30 +17,16 @@ class Ranges:
 
     def __init__(self, starts: np.ndarray, sizes: np.ndarray, row_bytes: np.ndarray) -> None:
         self.starts, self.sizes, self.row_bytes = starts, sizes, row_bytes
+        self._rows_before = np.concatenate([[0], sizes.cumsum()])
+        self._bytes_before = np.concatenate([[0], (sizes * row_bytes).cumsum()])
+        self.rows: int = self._rows_before.item(-1)
+        self.nbytes: int = self._bytes_before.item(-1)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, index: Any) -> Ranges:
         return Ranges(self.starts[index], self.sizes[index], self.row_bytes[index])
-
-    @cached_property
-    def _rows_before(self) -> np.ndarray:
-        return np.concatenate([[0], self.sizes.cumsum()])
-
-    @cached_property
-    def _bytes_before(self) -> np.ndarray:
-        return np.concatenate([[0], (self.sizes * self.row_bytes).cumsum()])
-
-    @property
-    def rows(self) -> int:
-        """The rows in all of them."""
-        return self._rows_before.item(-1)
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that those take."""
-        return self._bytes_before.item(-1)
 
     def between(self, start: int, stop: int) -> Ranges:
         """The rows from one place in their order to a later one."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from xxhash import xxh3_64
 from parquet_vec.column.parts import File
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.stats import ReadStats
@@ -20,25 +22,24 @@ from parquet_vec.vectors.binary import BinaryColumnVector
 
 VERSION = 1
 """It covers the keys, the digests, and the order of rows in `order.py`."""
-_SAMPLED_FILES, _SAMPLE_BYTES = 4, 4 << 10
+_SAMPLED_FILES, _SAMPLED_TWINS, _SAMPLE_BYTES = 4, 64, 4 << 10
 _DIGESTS = {
     "files": "other files",
-    "columns": "other columns or vocabularies",
+    "columns": "other columns, types, partition values or vocabularies",
     "rows": "other filters or rows",
 }
 
 
 def digests(reader: WindowReader) -> dict[str, str]:
     """Of what is read. Files are known by their contents, so they may be moved or copied."""
-    rows, files = reader.rows, reader.rows.parts.files
-    sampled = files[:: -(len(files) // -_SAMPLED_FILES)]
+    rows, plan = reader.rows, reader.rows.plan
     places = rows.parts.table[:, [Part.file, Part.row_group, Part.rows, Part.wanted]]
     # The sizes of the rows follow from the rest, unless a release has changed how.
     numbers: list[Any] = [places, reader.row_bytes, [] if (order := rows.order_asked) is None else order]
     bits = rows.matches.bits[: -(int(rows.parts.table[rows.matches.is_partial, Part.rows].sum()) // -8)]
     return {
-        "files": _digest([*(file.footer.data for file in files), *map(_sample, sampled)]),
-        "columns": _digest(piece for output in rows.plan.outputs for piece in _describe(output)),
+        "files": _digest(_contents(rows.parts.files)),
+        "columns": _digest(piece for output in plan.outputs for piece in _describe(output, plan)),
         "rows": _digest([*(np.ascontiguousarray(own, "<i8") for own in numbers), bits]),
     }
 
@@ -79,13 +80,26 @@ def _digest(pieces: Iterable[Any]) -> str:
     return whole.hexdigest()
 
 
-def _sample(file: File) -> bytes:
-    """Files with the same values in another order can have the same footer."""
-    return file.pages.open().read(0, min(_SAMPLE_BYTES, file.pages.size), ReadStats())
+def _contents(files: Sequence[File]) -> Iterable[Any]:
+    """Files with the same values in another order can have the same footer, so some bytes are read too."""
+    footers = [file.footer.data for file in files]
+    yield from footers
+    marks = [xxh3_64(footer).digest() for footer in footers]
+    counts = Counter(marks)
+    twins = [file for file, mark in zip(files, marks, strict=True) if counts[mark] > 1]
+    for file in (*_evenly(files, _SAMPLED_FILES), *_evenly(twins, _SAMPLED_TWINS)):
+        yield file.pages.open().read(0, min(_SAMPLE_BYTES, file.pages.size), ReadStats())
 
 
-def _describe(output: Output) -> Iterable[Any]:
-    leaves = [[leaf.type.kind, leaf.type.bits, leaf.type.dictionary] for leaf in flat_fields(output.field)]
-    yield json.dumps([output.field.name, leaves]).encode()
+def _evenly(files: Sequence[File], most: int) -> Sequence[File]:
+    return files[:: max(-(len(files) // -most), 1)]
+
+
+def _describe(output: Output, plan: Plan) -> Iterable[Any]:
+    name, mode = output.field.name, plan.options.dictionary_mode
+    types = [leaf.type for leaf in flat_fields(output.field)]
+    leaves = [[type.kind, type.bits, type.unit, type.scale, type.dictionary and mode] for type in types]
+    key = plan.file_set.keys.get(name)
+    yield json.dumps([name, leaves, key and key[1].to_pylist()], default=str).encode()
     for labels in output.vocabularies.values():
         yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]

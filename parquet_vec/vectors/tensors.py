@@ -9,6 +9,7 @@ import numpy as np
 
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import take
+from parquet_vec.vectors.combine import flat_vectors
 from parquet_vec.vectors.runs import row_bytes
 
 _NUMBERS = ("bool", "int", "uint", "float")
@@ -34,13 +35,10 @@ def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **
         raise BufferError(
             f"DLPack takes numbers and fixed-size lists of them, not {vector.type}; use {advice}"
         )
-    leaf = vector
-    while not leaf.null_count and leaf.type.kind == "list":
-        leaf = leaf.items
-    if leaf.null_count:
+    if _has_nulls(vector):
         raise BufferError("DLPack has no nulls; use to_numpy(null_value=...)")
     array, knows_read_only = vector.to_numpy(), max_version is not None and max_version[0] >= 1
-    is_shared = np.may_share_memory(array, leaf.values)
+    is_shared = np.may_share_memory(array, next(flat_vectors(vector)).values)
     if copy is False and array.size and not (is_shared and knows_read_only):
         raise BufferError(f"these {vector.type} values cannot be handed over without a copy")
     if not knows_read_only:
@@ -56,8 +54,8 @@ def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, n
     length = int(np.diff(offsets).max(initial=0)) if length is None else operator.index(length)
     if length < 0:
         raise ValueError(f"length must not be negative, but is {length}")
-    dtype = items.codes.dtype if items.type.dictionary else items[:0].to_numpy().dtype
-    fill = _exact_fill(fill, dtype)
+    dtype = items.codes.dtype if items.type.dictionary else _dtype_of(items)
+    fill = _exactly("fill", fill, dtype)
     values = items.to_codes(fill) if items.type.dictionary else items.to_numpy(null_value=fill)
     matrix = np.full((vector.size, length, *values.shape[1:]), fill, dtype)
     lengths = np.empty(vector.size, np.int64)
@@ -65,12 +63,27 @@ def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, n
     return matrix, lengths
 
 
-def _exact_fill(fill: Any, dtype: np.dtype) -> Any:
+def to_filled(vector: Any, null_value: Any) -> np.ndarray:
+    """A new array of what `is_tensor`. Unlike that of `to_numpy`, its dtype is the same with nulls."""
+    if null_value is not None and _has_nulls(vector):
+        null_value = _exactly("null_value", null_value, _dtype_of(vector))
+    return vector.to_numpy(null_value=null_value, writable=True)
+
+
+def _has_nulls(vector: Any) -> bool:
+    return bool(vector.null_count) or (vector.type.kind == "list" and _has_nulls(vector.items))
+
+
+def _dtype_of(vector: Any) -> np.dtype:
+    return vector[:0].to_numpy().dtype
+
+
+def _exactly(name: str, value: Any, dtype: np.dtype) -> Any:
     """NumPy would round or wrap one that integers cannot hold."""
-    if not isinstance(fill, int | float | np.integer | np.floating | np.bool_):
-        raise TypeError(f"fill must be a number, not {fill!r}")
+    if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
+        raise TypeError(f"{name} must be a number, not {value!r}")
     if dtype.kind != "f":
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if not (low <= fill <= high and int(fill) == fill):
-            raise ValueError(f"fill {fill} does not fit in {dtype}")
-    return dtype.type(fill)
+        if not (low <= value <= high and int(value) == value):
+            raise ValueError(f"{name} {value} does not fit in {dtype}")
+    return dtype.type(value)

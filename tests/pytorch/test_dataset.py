@@ -1,6 +1,7 @@
 """`parquet_vec.torch`, with the real package. `make test-torch` runs these."""
 
 import json
+import multiprocessing
 import sys
 from itertools import islice
 
@@ -70,6 +71,27 @@ def test_what_would_come_out_wrong_raises():
         ParquetDataset(write({"x": [1, 2]}), 2, world_size=2)
 
 
+def test_a_column_has_one_dtype_whether_or_not_a_batch_has_nulls():
+    data = write(
+        {"n": [1, None], "flag": [True, None], "pair": pa.array([[1, 2], [3, None]], pa.list_(pa.int8(), 2))}
+    )
+    for batch in ParquetDataset(data, 1, null_value=0.0):
+        assert [tensor.dtype for tensor in batch.values()] == [torch.int64, torch.bool, torch.int8]
+    with pytest.raises(ValueError, match='"flag": null_value -1 does not fit in bool'):
+        list(ParquetDataset(data, 1, null_value=-1))
+
+
+def test_workers_that_are_slow_to_start_keep_the_epoch_of_their_iteration(path):
+    dataset, has_moved_on = ParquetDataset(path, 100), multiprocessing.Event()
+    dataset.set_epoch(0)
+    options = {"num_workers": 2, "multiprocessing_context": "fork"}
+    expected = ids_of(DataLoader(dataset, None, **options))
+    batches = iter(DataLoader(dataset, None, worker_init_fn=lambda _: has_moved_on.wait(), **options))
+    dataset.set_epoch(1)
+    has_moved_on.set()
+    assert ids_of(batches) == expected
+
+
 def test_a_transform_takes_the_table(path):
     assert list(ParquetDataset(path, 600, transform=len)) == [600, 401]
 
@@ -118,6 +140,16 @@ def test_a_stateful_data_loader_resumes(path, workers, start, done):
     for each in (loader, resumed):
         each.dataset.set_epoch(3)
     assert ids_of(resumed) == ids_of(loader)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_state_of_an_ended_epoch_is_followed_by_a_whole_one(path, workers):
+    loader, resumed = (
+        StatefulDataLoader(ParquetDataset(path, 100), None, num_workers=workers) for _ in range(2)
+    )
+    epoch = ids_of(loader)
+    resumed.load_state_dict(loader.state_dict())
+    assert ids_of(resumed) == epoch
 
 
 def test_a_state_of_one_process_is_not_given_to_workers(path):

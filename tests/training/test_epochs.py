@@ -1,7 +1,9 @@
 """Every row once, on every rank's equal number of batches, whatever the files and options."""
 
 import pickle
+import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ import parquet_vec as pv
 from tests.support.builder import Chunk, column_file, leaf, list_of
 from tests.support.encryption import KEY, with_key
 from tests.support.pages import Page
+from tests.support.processes import run_python
 from tests.support.threads import live_threads
 from tests.support.training import ids_of, small_pages
 from tests.support.writers import write, write_duckdb, write_polars
@@ -65,7 +68,7 @@ def test_ranks_get_each_row_once_with_all_its_values(writer, filters):
 
 @settings(max_examples=60)
 @example(9, 4, 2, False, True, 100)
-@example(5, 1, 2, False, True, 100)
+@example(5, 1, 2, True, True, 100)
 @given(
     st.integers(1, 200),
     st.integers(1, 20),
@@ -75,7 +78,8 @@ def test_ranks_get_each_row_once_with_all_its_values(writer, filters):
     st.integers(1, 3000),
 )
 def test_every_rank_has_len_batches(rows, size, ranks, drop_last, shuffle, buffer_bytes):
-    data = write({"id": np.arange(rows := max(rows, ranks))}, row_group_size=64)
+    rows = max(rows if size > 1 or drop_last else rows - rows % ranks, ranks)
+    data = write({"id": np.arange(rows)}, row_group_size=64)
     options = {"drop_last": drop_last, "shuffle": shuffle, "buffer_bytes": buffer_bytes}
     loaders = [pv.Loader(data, size, rank=rank, world_size=ranks, **options) for rank in range(ranks)]
     epochs = list(map(ids_of, loaders))
@@ -85,7 +89,7 @@ def test_every_rank_has_len_batches(rows, size, ranks, drop_last, shuffle, buffe
     assert shuffle or ids == sorted(ids)
     for epoch in epochs:
         assert all(len(batch) == size for batch in (epoch if drop_last else epoch[:-2]))
-        assert all(size > 1 <= len(batch) <= size or len(batch) <= size == 1 for batch in epoch)
+        assert all(1 <= len(batch) <= size for batch in epoch)
 
 
 def test_fewer_rows_than_ranks_raises():
@@ -95,6 +99,12 @@ def test_fewer_rows_than_ranks_raises():
     for use in (len, iter):
         with pytest.raises(ValueError, match="0 rows"):
             use(pv.Loader(data, 2, filters=[("id", ">", 5)]))
+
+
+def test_rows_that_would_leave_a_rank_an_empty_batch_raise_on_every_rank():
+    for rank in range(3):
+        with pytest.raises(ValueError, match="drop_last=True, which leaves out 2"):
+            pv.Loader(write({"id": range(5)}), 1, rank=rank, world_size=3)
 
 
 @pytest.mark.parametrize(
@@ -211,6 +221,22 @@ def test_a_dropped_epoch_leaves_no_thread_and_the_next_starts_over():
     first = next(iter(loader))
     assert live_threads() <= before
     assert next(iter(loader)) == first
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_process_waits_for_no_lock_of_its_parents_threads():
+    program = """
+        import os, signal, sys, parquet_vec as pv
+        loader = pv.Loader(sys.argv[1], 100, read_dictionary=["label"])
+        batches = list(loader)
+        with loader._reader._codes._lock:  # as the thread that decodes ahead holds it
+            if not os.fork():
+                signal.alarm(60)
+                print(list(loader) == batches, flush=True)
+                os._exit(0)
+        os.wait()
+    """
+    assert run_python(program, Path(__file__).with_name("saved") / "small.parquet") == "True"
 
 
 def test_a_pickled_loader_gives_the_same_batches(tmp_path):

@@ -77,6 +77,14 @@ def test_each_page_is_decoded_about_once(version, ranks):
     )
 
 
+def test_blocks_are_long_enough_to_repay_their_dictionaries():
+    labels = pa.array([f"{n:060}" for n in range(500)]).take(
+        np.random.default_rng(0).integers(0, 500, 600_000)
+    )
+    data = write({"label": labels}, row_group_size=10_000, max_rows_per_page=500, compression="none")
+    assert work(pv.Loader(data, 1000, buffer_bytes=4 << 20)).bytes_read < 2.5 * len(data)
+
+
 @pytest.mark.parametrize("shuffle", [True, False])
 def test_resuming_does_not_decode_the_epoch_so_far(shuffle):
     loader = pv.Loader(small_pages(sorted_by_label()), 250, buffer_bytes=BUFFER, shuffle=shuffle)

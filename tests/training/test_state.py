@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -47,6 +48,13 @@ def test_set_epoch_keeps_a_loaded_place_only_in_its_own_epoch():
         assert len(ids_of(loader)) == batches
 
 
+def test_an_iterator_that_is_never_used_leaves_a_loaded_place():
+    loader = pv.Loader(DATA, 100)
+    loader.load_state_dict(loader.state_dict() | {"batches": 4})
+    iter(loader)
+    assert len(ids_of(loader)) == 7
+
+
 @pytest.mark.parametrize("shuffle", [True, False])
 @pytest.mark.parametrize(("size", "workers"), [(30, 3), (100, 2), (250, 5)])
 def test_workers_share_a_ranks_batches(size, workers, shuffle):
@@ -71,6 +79,7 @@ def test_workers_share_a_ranks_batches(size, workers, shuffle):
         ({"buffer_bytes": 1 << 20}, "buffer_bytes"),
         ({"columns": ["label", "id"]}, "other columns"),
         ({"read_dictionary": {"label": [2, 1, 0]}}, "vocabularies"),
+        ({"dictionary_mode": "per_batch"}, "vocabularies"),
         ({"filters": [("id", "!=", 6)]}, "other filters"),
         ({"source": write({"id": np.arange(1001), "label": np.arange(1001) % 3})}, "other files"),
     ],
@@ -89,6 +98,27 @@ def test_files_with_one_footer_are_told_apart_and_a_copy_is_not(tmp_path):
         pv.Loader(write({"id": [3, 2, 1]}, **options), 2).load_state_dict(state)
     (tmp_path / "copy").write_bytes(data)
     assert pv.Loader(tmp_path / "copy", 2).state_dict() == state
+
+
+def test_any_of_several_files_with_one_footer_is_told_apart():
+    usual, other = (write({"id": ids}, compression="none", use_dictionary=False) for ids in ([1, 2], [2, 1]))
+    state = pv.Loader([usual] * 9, 2).state_dict()
+    for place in range(9):
+        with pytest.raises(ValueError, match="other files"):
+            pv.Loader([other if n == place else usual for n in range(9)], 2).load_state_dict(state)
+
+
+def test_the_same_bytes_with_other_values_are_refused(tmp_path):
+    (folder := tmp_path / "old" / "label=cat").mkdir(parents=True)
+    (folder / "part.parquet").write_bytes(write({"time": np.arange(4).astype("datetime64[ms]")}))
+    state = pv.Loader(tmp_path / "old", 2).state_dict()
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    assert pv.Loader(moved, 2).state_dict() == state
+    with pytest.raises(ValueError, match="types"):
+        pv.Loader(moved, 2, schema={"time": pa.timestamp("us")}).load_state_dict(state)
+    (moved / "label=cat").rename(moved / "label=dog")
+    with pytest.raises(ValueError, match="partition values"):
+        pv.Loader(moved, 2).load_state_dict(state)
 
 
 @pytest.mark.parametrize(
