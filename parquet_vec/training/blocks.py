@@ -34,8 +34,8 @@ def cut_at_pages(stretches: Ranges, reader: WindowReader, window_bytes: int, wor
     for part in parts:
         if own := list(filter(None, [next(maps) for _ in heeded[part]])):
             nbytes = reader.rows.parts.table.item(part, Part.wanted) * reader.row_bytes.item(part)
-            share = len(reader.leaves_of(part)), len(own)
-            cuts.append(reader.rows.ordinals_at(part, _first_rows(own, nbytes, share, window_bytes)))
+            first_rows = _first_rows(own, nbytes, len(reader.leaves_of(part)), window_bytes)
+            cuts.append(reader.rows.ordinals_at(part, first_rows))
     blocks = stretches.cut_at(np.concatenate(cuts))
     sizes = blocks.sizes * blocks.row_bytes
     pieces = -(sizes // -max(window_bytes // _PIECES_OF_PAGES, 1))
@@ -48,19 +48,19 @@ def _heaviest_leaves(reader: WindowReader, part: int) -> list[ColumnDescriptor]:
     return [leaves[number] for number in (-sizes).argsort(kind="stable")[:_LEAVES_HEEDED]]
 
 
-def _first_rows(maps: list[PageMap], nbytes: int, share: tuple[int, int], window_bytes: int) -> np.ndarray:
+def _first_rows(maps: list[PageMap], nbytes: int, leaves: int, window_bytes: int) -> np.ndarray:
     """The rows at which the blocks of a part of `nbytes` start: every so many pages of its heaviest leaf.
 
-    `share` is the number of its leaves, and of those that have `maps`. The others are taken to be alike.
+    Those of its `leaves` that have no `maps` are taken to be like the others.
     """
     guide = np.unique(maps[0].first_rows)[:-1]
     wasted_pages = wasted_bytes = 0  # were there a cut at every page of the guide
     for other in maps[1:]:
         sizes = other.extents[other.extents[:, Extent.is_dictionary] == 0, Extent.full_size]
-        cut_through = len(np.setdiff1d(guide, other.first_rows)) * share[0] // share[1]
+        cut_through = len(np.setdiff1d(guide, other.first_rows)) * leaves // len(maps)
         wasted_pages += cut_through
         wasted_bytes += cut_through * int(sizes.sum()) // len(sizes)
-    pages, dictionaries = len(guide), sum(map(_dictionary_bytes, maps)) * share[0] // share[1]
+    pages, dictionaries = len(guide), sum(map(_dictionary_bytes, maps)) * leaves // len(maps)
     block_bytes = max(
         window_bytes // _MOST_BLOCKS,
         min(_PAGES_TO_WASTE * wasted_pages * nbytes // pages**2, window_bytes // _BLOCKS_OF_SEVERAL_PAGES),

@@ -15,7 +15,7 @@ from parquet_vec.read.windows import Window, WindowReader
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 from parquet_vec.training.order import EpochOrder, Lot
-from parquet_vec.training.settings import Settings
+from parquet_vec.training.settings import LoaderSettings
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Place:
 
 @keeping_interrupts
 def epoch_batches(
-    reader: WindowReader, settings: Settings, rows: int, place: Place, workers: Workers
+    reader: WindowReader, settings: LoaderSettings, rows: int, place: Place, workers: Workers
 ) -> Iterator[Table]:
     """A reader's batches of an epoch of so many rows, from a place that moves on with them."""
     place.is_pending = False

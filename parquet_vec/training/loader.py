@@ -23,7 +23,7 @@ from parquet_vec.system.resources import usable_cpus
 from parquet_vec.table import Table
 from parquet_vec.training import state as states
 from parquet_vec.training.epochs import Place, epoch_batches
-from parquet_vec.training.settings import Settings
+from parquet_vec.training.settings import LoaderSettings
 
 _BUFFER_OF_THREAD = 32 << 20  # each has scratch of its own, which must not outgrow the buffer
 _MOST_BYTES = 1 << 58
@@ -52,7 +52,7 @@ class Loader:
         world_size, rank = positive("world_size", world_size), operator.index(rank)
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be from 0 to {world_size - 1}, not {rank}")
-        self._settings = Settings(
+        self._settings = LoaderSettings(
             positive("batch_size", batch_size), bool(shuffle), operator.index(seed), rank, world_size,
             bool(drop_last), positive("buffer_bytes", buffer_bytes),
         )  # fmt: skip

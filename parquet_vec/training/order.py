@@ -1,6 +1,6 @@
 """The order of an epoch's rows.
 
-It follows from the files and the `Settings` alone, by whole numbers and our own random generator. A saved
+It follows from the files and the settings alone, by whole numbers and our own random generator. A saved
 state is a place in it, so whatever changes it, here or in what is used here, needs a new `state.VERSION`.
 
 1. The source is cut into *stretches* of a quarter of a window. Those are put in a random order, of which each
@@ -25,7 +25,7 @@ from parquet_vec.read.row_sizes import leaf_bytes
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.training.blocks import cut_at_pages
 from parquet_vec.training.ranges import Ranges
-from parquet_vec.training.settings import Settings
+from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.vectors.picking import Picks
 from parquet_vec.vectors.runs import Runs
 
@@ -46,7 +46,7 @@ class Lot(NamedTuple):
 class EpochOrder:
     """One reader's rows of one epoch. A reader is a rank, or one of its workers."""
 
-    def __init__(self, reader: WindowReader, settings: Settings, epoch: int) -> None:
+    def __init__(self, reader: WindowReader, settings: LoaderSettings, epoch: int) -> None:
         self._reader, self._settings, self._epoch = reader, settings, epoch
         self._window_bytes = settings.window_bytes
         sizes = leaf_bytes(reader.rows.parts[:1], reader.leaves_of(0))  # the first part stands for all

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Settings(NamedTuple):
+class LoaderSettings(NamedTuple):
     """The arguments of `Loader`, and which of a rank's `workers` this one is."""
 
     batch_size: int

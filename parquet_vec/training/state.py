@@ -17,7 +17,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.stats import ReadStats
-from parquet_vec.training.settings import Settings
+from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.vectors.binary import BinaryColumnVector
 
 VERSION = 1
@@ -44,12 +44,14 @@ def digests(reader: WindowReader) -> dict[str, str]:
     }
 
 
-def saved(settings: Settings, own: Mapping[str, str], epoch: int, batches: int) -> dict[str, Any]:
+def saved(settings: LoaderSettings, own: Mapping[str, str], epoch: int, batches: int) -> dict[str, Any]:
     """The state after so many batches of an epoch."""
     return {"version": VERSION, "epoch": epoch, "batches": batches, **settings._asdict(), **own}
 
 
-def loaded(state: Any, settings: Settings, own: Mapping[str, str], most_batches: int) -> tuple[int, int]:
+def loaded(
+    state: Any, settings: LoaderSettings, own: Mapping[str, str], most_batches: int
+) -> tuple[int, int]:
     """The epoch of a state, and its batches that are done."""
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is a dict from state_dict(), not a {type(state).__name__}")
