@@ -2,8 +2,8 @@
 
 import sys
 
+import parquet_vec as pv
 from bench.cases import select
-from bench.contenders.whole import read_ours
 from bench.data.files import Data
 from bench.report import tables
 from bench.runner import DEFAULT_SECONDS, run
@@ -16,9 +16,10 @@ def main(data: Data) -> int:
     [case] = select(["snappy/lineitem-pyarrow"])
     print("Reading TPC-H lineitem as pyarrow writes it by default, with Snappy.")
     print("The first run also generates it and compiles the kernels.", flush=True)
-    table = read_ours(data.path(case.files[0]), threads=1)
-    rows = [{name: str(table[name][row]) for name in _SHOWN} for row in range(5)]
-    tables.show([tables.Sheet(f"{table.num_rows:,} rows, {len(table.column_names)} columns", rows)], [])
+    path = data.path(case.files[0])
+    footer, head = pv.read_metadata(path), pv.dataset(path, columns=_SHOWN).head()
+    rows = [{name: str(value) for name, value in row.items()} for row in head.to_pylist()]
+    tables.show([tables.Sheet(f"{footer.num_rows:,} rows, {footer.num_columns} columns", rows)], [])
     results = run([case], data, [1], DEFAULT_SECONDS)
     tables.show(list(tables.sheets(results)), [tables.LEGEND, *tables.origins(results)])
     return int(any(result.failed for result in results))
