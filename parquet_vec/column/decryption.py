@@ -16,7 +16,7 @@ from parquet_vec.encryption.aes import FIRST_COUNTER, InvalidTag, Key
 from parquet_vec.errors import DecryptionError, ParquetError
 from parquet_vec.kernels import modules
 from parquet_vec.kernels.compute.views import address_of
-from parquet_vec.kernels.modules import NOTE_BYTES, Job
+from parquet_vec.kernels.modules import NOTE_BYTES, CipherJob
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.tables import Page, Range, Span
 
@@ -57,7 +57,7 @@ class PageDecryption:
         while True:
             (jobs, notes), opened = (
                 _room_for(count, scheme),
-                self._workspace.allocate(size, kept=False)[:size],
+                self._workspace.allocate(size, in_result=False)[:size],
             )
             irregular, count, size = modules.list_headers(
                 spans, ranges, self._leaves.table, number, *scheme.for_kernels, jobs, notes, opened
@@ -112,12 +112,12 @@ class PageDecryption:
             if failed:
                 raise locate(DecryptionError.mismatch("the page"), failed[0])
             if checksums and settings.verify_checksums:
-                verify_checksums(jobs[:count, Job.owner].tolist())
+                verify_checksums(jobs[:count, CipherJob.owner].tolist())
             modules.point_to_plaintext(table, jobs[:count], scheme.overhead)
 
 
 def _room_for(count: int, scheme: Any) -> tuple[np.ndarray, bytearray]:
-    return Job.empty(count), bytearray(count * (NOTE_BYTES + len(scheme.aad or b"")))
+    return CipherJob.empty(count), bytearray(count * (NOTE_BYTES + len(scheme.aad or b"")))
 
 
 def _read(origin: int, stop: int, offset: int, _: int) -> memoryview:
@@ -140,7 +140,7 @@ def _decrypt_gcm(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) ->
 def _decrypt_ctr(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) -> list[int]:
     """There are no tags, so none fails."""
     text, memory = bytes(notes), _MEMORY
-    ciphers = {key: keys[key].counter_mode() for key in set(jobs[:, Job.key].tolist())}
+    ciphers = {key: keys[key].counter_mode() for key in set(jobs[:, CipherJob.key].tolist())}
     for key, nonce, aad, _, source, source_end, target, target_end, _ in jobs.tolist():
         ciphers[key].reset_nonce(text[nonce:aad] + FIRST_COUNTER)
         ciphers[key].update_into(memory[source:source_end], memory[target:target_end])

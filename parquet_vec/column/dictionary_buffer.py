@@ -130,7 +130,7 @@ class DictionaryBuffer:
         return self._hash(values, keep_duplicates=False)
 
     def _hash(self, vector: Any, keep_duplicates: bool) -> np.ndarray:
-        codes = INTS.view(self._workspace.allocate(vector.size * INTS.width, kept=False), vector.size)
+        codes = INTS.view(self._workspace.allocate(vector.size * INTS.width, in_result=False), vector.size)
         addresses = vector.addresses() if self._layout.is_views else None
         size = self.size
         for start in range(0, vector.size, _VALUES_PER_STEP):
@@ -153,7 +153,7 @@ class DictionaryBuffer:
         self._text = self._grown(self._text, self._text_size, text_size)
         if slots > len(self._table):
             slots = 1 << slots.bit_length()
-            larger = LONGS.view(self._workspace.allocate(slots * LONGS.width, kept=False), slots)
+            larger = LONGS.view(self._workspace.allocate(slots * LONGS.width, in_result=False), slots)
             larger.fill(0)
             intern.grow(self._table, larger)
             self._table = larger
@@ -162,6 +162,6 @@ class DictionaryBuffer:
         """An array with room for more. Vectors of the old one stay valid, since it is never rewritten."""
         if used + more <= len(memory):
             return memory
-        larger = self._workspace.allocate(2 * used + more, kept=False)
+        larger = self._workspace.allocate(2 * used + more, in_result=False)
         larger[:used] = memory[:used]
         return larger

@@ -20,7 +20,7 @@ from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import INTS
 
 _VALUES_PER_SEGMENT = 1 << 16
-_STEPS = [Page.decoder, Page.is_dictionary, Page.kept, Page.slot, Page.part]
+_STEPS = [Page.decoder, Page.is_dictionary, Page.picked, Page.slot, Page.part]
 
 
 class DictionaryEncoder:

@@ -18,7 +18,7 @@ from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import slots
 from parquet_vec.kernels.compute import levels, views
 from parquet_vec.kernels.runtime.memory import PADDING
-from parquet_vec.kernels.runtime.rows import WORD
+from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
@@ -47,7 +47,9 @@ class LeafBuffers:
         """If it `reuses_memory`, there is one leaf, whose rows last only until room is made for more."""
         self.columns, self.mappers, self._reuses_memory = columns, mappers, reuses_memory
         self.kinds = kinds = list(map(kind_of, columns))
-        self.table = np.ndarray((len(kinds), len(Leaf.names)), WORD, bytearray().join([k.row for k in kinds]))
+        self.table = np.ndarray(
+            (len(kinds), len(Leaf.names)), TABLE_DTYPE, bytearray().join([k.row for k in kinds])
+        )
         self.table[:, Leaf.column] = [column.index for column in columns]
         for number, mapper in mappers.items():
             self.table[number, Leaf.width], self.table[number, Leaf.is_staged] = mapper.width, True
@@ -123,11 +125,15 @@ class LeafBuffers:
     def _reused(self, size: int, workspace: Workspace) -> np.ndarray:
         """Two arrays take turns, since the rows that are left are copied from one to the other."""
         block, self._spare = self._spare, self._blocks[0]
-        return block if size + PADDING <= len(block) else workspace.allocate(size + (size >> 1), kept=False)
+        return (
+            block if size + PADDING <= len(block) else workspace.allocate(size + (size >> 1), in_result=False)
+        )
 
     def _allocate_levels(self, leaf: np.ndarray, number: int, workspace: Workspace) -> None:
         capacity, repeats = leaf.item(Leaf.capacity), leaf.item(Leaf.max_repetition) > 0
-        memory = self._levels[number] = workspace.allocate(capacity << repeats, kept=not self._reuses_memory)
+        memory = self._levels[number] = workspace.allocate(
+            capacity << repeats, in_result=not self._reuses_memory
+        )
         leaf[Leaf.definitions] = start = views.address_of(memory)
         leaf[Leaf.repetitions] = start + capacity if repeats else 0
 

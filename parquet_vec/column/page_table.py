@@ -10,7 +10,7 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_walk import largest_page, walk_pages
 from parquet_vec.column.parts import File
-from parquet_vec.column.ranges import Ranges
+from parquet_vec.column.ranges import ByteRanges
 from parquet_vec.column.spans import locate, span_error
 from parquet_vec.encodings.pages import first_fault
 from parquet_vec.encodings.registry import DECODERS
@@ -20,10 +20,10 @@ from parquet_vec.format import scanning
 from parquet_vec.format.enums import Codec
 from parquet_vec.kernels import headers, snappy
 from parquet_vec.kernels import pages as page_kernels
-from parquet_vec.kernels.pages import HAS_CHECKSUMS, NO_CHECKSUM
+from parquet_vec.kernels.pages import HAS_CHECKSUMS, LEAST_CHECKSUM
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.runtime.rows import WORD
+from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
 from parquet_vec.kernels.tables import Page, Span
 from parquet_vec.storage import codecs
 
@@ -79,10 +79,10 @@ class PageTable:
         if self._ranges.with_holes:
             self._ranges.read_holes(self.table, self.spans)
 
-    def _read(self) -> Ranges:
+    def _read(self) -> ByteRanges:
         """Read the spans' bytes, and then sort the spans by leaf."""
         workspace = self._workspace
-        ranges = self._ranges = Ranges(self.spans, self._files, self._leaves.table, workspace)
+        ranges = self._ranges = ByteRanges(self.spans, self._files, self._leaves.table, workspace)
         if encrypted := ranges.encrypted_files:
             from parquet_vec.column.decryption import PageDecryption
 
@@ -92,12 +92,14 @@ class PageTable:
             self.spans = self.spans.take(self.spans[:, Span.leaf].argsort(kind="stable"), axis=0)
         return ranges
 
-    def _scan(self, ranges: Ranges) -> np.ndarray | None:
+    def _scan(self, ranges: ByteRanges) -> np.ndarray | None:
         """The page table; None if a span has a fault."""
-        workspace, row_bytes = self._workspace, 8 * len(Page.names)
+        workspace, row_bytes = self._workspace, Page.nbytes
         count = 2 * len(self.spans) + min(ranges.size // _USUAL_PAGE, 512) + 1
         while True:
-            table = np.ndarray((count, len(Page.names)), WORD, workspace.scratch("pages", count * row_bytes))
+            table = np.ndarray(
+                (count, len(Page.names)), TABLE_DTYPE, workspace.scratch("pages", count * row_bytes)
+            )
             count, faulty = headers.scan_pages(
                 self.spans,
                 ranges.table,
@@ -130,14 +132,14 @@ class PageTable:
         for row in rows:
             start, size, checksum = pages[row]
             try:
-                if checksum >= NO_CHECKSUM:
+                if checksum >= LEAST_CHECKSUM:
                     codecs.verify_checksum(bytes_at(start, start + size), checksum)
             except ParquetError as error:
                 raise self.locate(error, row) from None
 
     def decompress(self, has_targets: bool) -> None:
         """Put each page's body in its place. Once pages have their slots, plain values go straight there."""
-        jobs = np.empty((len(self.table), 4), WORD)
+        jobs = np.empty((len(self.table), 4), TABLE_DTYPE)
         for codec, name in _CODECS[: self._codecs.bit_length()]:
             if not self._codecs >> codec & 1:
                 continue

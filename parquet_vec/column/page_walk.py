@@ -18,7 +18,7 @@ from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Span
 from parquet_vec.system.platform import PREAD
 
-_WINDOW = 32 << 10
+_READ_AHEAD = 32 << 10
 _PAGES_AT_ONCE = 128
 
 
@@ -33,9 +33,9 @@ def walk_pages(
     """The `Extent`s of a table of one span, and the span that is left, with the fault that ended the walk."""
     reader, stats, rest = workspace.open(file.pages), workspace.stats, span.copy()
     likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
-    window, start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
+    held, start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
     descriptor = reader.descriptor if PREAD else -1
-    buffer = workspace.scratch("headers", _WINDOW)[:_WINDOW] if descriptor >= 0 else None
+    buffer = workspace.scratch("headers", _READ_AHEAD)[:_READ_AHEAD] if descriptor >= 0 else None
     found: list[np.ndarray] = []
     if span.item(Span.cipher):
         cipher = file.footer.cipher(span.item(Span.row_group), leaves.columns[span.item(Span.leaf)].index)
@@ -46,7 +46,7 @@ def walk_pages(
         workspace.settings.stop_if_asked()
         extents = Extent.empty(_PAGES_AT_ONCE << min(len(found), 6))
         count, status, page_size, reads, total = headers.walk(
-            rest, window, start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
+            rest, held, start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
             largest_page(workspace), extents,
         )  # fmt: skip
         stats.read_calls, stats.bytes_read = stats.read_calls + reads, stats.bytes_read + total
@@ -54,12 +54,12 @@ def walk_pages(
         if status >= 0:
             continue
         position = rest.item(Span.start)
-        if faults.explain(status)[0] != faults.CUT_SHORT or limit <= max(position, start + len(window)):
+        if faults.explain(status)[0] != faults.CUT_SHORT or limit <= max(position, start + len(held)):
             rest[0, Span.status] = status
             break
         # Statistics can make a header as long as the longest value.
-        known = len(window) if position == start else 0
-        size = 16 * known or (_WINDOW if page_size < TINY_PAGE else HEADER_GUESS)
+        known = len(held) if position == start else 0
+        size = 16 * known or (_READ_AHEAD if page_size < TINY_PAGE else HEADER_GUESS)
         size = min(size, (likely_stop if position + known < likely_stop else limit) - position)
-        window, start = reader.read(position, size, stats), position
+        held, start = reader.read(position, size, stats), position
     return np.concatenate(found) if len(found) > 1 else found[0] if found else Extent.empty(0), rest

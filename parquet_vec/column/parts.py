@@ -97,7 +97,7 @@ class Parts:
         """A bitmap of none of the rows."""
         rows = self.table[:, Part.rows]
         try:
-            return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, kept=False)
+            return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, in_result=False)
         except ParquetError as error:
             file, row_group = self.table[rows.argmax(), [Part.file, Part.row_group]].tolist()
             raise error.at(self.files[file].source.name, row_group) from None

@@ -24,7 +24,7 @@ _LARGEST_GAP = 8 << 10  # reading so many bytes in vain costs less than another 
 _SMALLEST_DIRECT_SPAN, _SMALLEST_HOLE = 128 << 10, 64 << 10
 
 
-class Ranges:
+class ByteRanges:
     """`table` has a row for each `Range`, whose bytes are in memory, but for any holes."""
 
     def __init__(

@@ -69,7 +69,7 @@ class ChunkSpans:
         if workspace.settings.page_maps:
             self._select_mapped_pages(workspace.settings.page_maps)
         if parts.is_selective and workspace.settings.use_indexes:
-            may_save = spans[:, Span.is_sparse] != 0
+            may_save = spans[:, Span.is_narrow] != 0
             if is_remote is not None:
                 may_save |= is_remote[spans[:, Span.file]] & (spans[:, Span.selection] != 0)
             may_save &= spans[:, Span.stop] - spans[:, Span.start] >= _SMALLEST_READ_IN_PART

@@ -77,17 +77,17 @@ class StagedLeaf:
     ) -> tuple[np.ndarray, Sequence[np.ndarray]]:
         kind = self._kind
         for recast in kind.recasts:
-            given, values = values, self._workspace.allocate(count * recast.width, kept=False)
+            given, values = values, self._workspace.allocate(count * recast.width, in_result=False)
             recast.apply(given, count, values)
         if kind.cast_from:
             own = flat_vector(kind.cast_from, layout_of(kind.cast_from).view(values, count), None, buffers)
-            values = self._workspace.allocate(count * kind.layout.width, kept=False)
+            values = self._workspace.allocate(count * kind.layout.width, in_result=False)
             buffers = cast_values(own, kind.type, kind.layout.view(values, count))
         return values, buffers
 
     def _locate(self, error: ParquetError, values: np.ndarray, buffers: Sequence[np.ndarray]) -> ParquetError:
         """Recast page by page, to find the one at fault."""
-        pages = self._table[:, [Page.decoder, Page.kept, Page.width]].tolist()
+        pages = self._table[:, [Page.decoder, Page.picked, Page.width]].tolist()
         for row, (decoder, count, width) in enumerate(pages, self._first):
             try:
                 if decoder != KEYS:

@@ -23,7 +23,7 @@ from parquet_vec.kernels import pages as flags
 from parquet_vec.kernels import picking, portions, slots
 from parquet_vec.kernels.compute import convert, levels, selection, views
 from parquet_vec.kernels.compute.spread import all_moves
-from parquet_vec.kernels.encodings import hybrid, legacy
+from parquet_vec.kernels.encodings import dictionary_keys, hybrid, legacy
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, PREFIXED, Leaf, Page
 
@@ -90,7 +90,7 @@ class Task:
         with turns.dictionaries:
             self._link_dictionaries(staged)
 
-        if needs & 1 << KEYS and hybrid.decode_keys(table, hybrid.WIDTH_IN_PAGE) < 0:
+        if needs & 1 << KEYS and dictionary_keys.decode_keys(table, dictionary_keys.WIDTH_IN_PAGE) < 0:
             raise pages.error()
         if pages.needs & (flags.HAS_KEPT_KEYS | flags.HAS_LOOSE_TEXT):
             self._finish_wanted_values()
@@ -101,7 +101,7 @@ class Task:
         leaf = self._pages.table.item(row, Page.leaf)
         if not self._pages.table.item(row, Page.is_private):
             return self._leaves.heaps[leaf]
-        return self._own_heaps.get(leaf) or self._own_heaps.setdefault(leaf, Heap(is_kept=False))
+        return self._own_heaps.get(leaf) or self._own_heaps.setdefault(leaf, Heap(in_result=False))
 
     def _find_v1_levels(self) -> None:
         table, leaves = self._pages.table, self._leaves.table
@@ -113,18 +113,18 @@ class Task:
             legacy.rewrite_levels(table, leaves, self._workspace.scratch("old levels", size))
 
     def _drop_skipped_levels(self) -> None:
-        scratch = self._scratch_for("levels of portions", [Page.repetitions, Page.definitions])
+        scratch = self._scratch_for("levels of portions", Page.skipped, [Page.repetitions, Page.definitions])
         if portions.drop_levels(self._pages.table, self._leaves.table, scratch) < 0:
             raise self._pages.error()
 
     def _drop_skipped_values(self) -> None:
-        scratch = self._scratch_for("values of portions", [Page.values])
+        scratch = self._scratch_for("values of portions", Page.skipped_values, [Page.values])
         if portions.drop_values(self._pages.table, scratch) < 0:
             raise self._pages.error()
 
-    def _scratch_for(self, purpose: str, sections: list[int]) -> np.ndarray:
-        """Room to rewrite some sections of each portion. A section's end is in the column after its start."""
-        own = self._pages.table[self._pages.table[:, Page.skipped] != 0]
+    def _scratch_for(self, purpose: str, skipped: int, sections: list[int]) -> np.ndarray:
+        """Room to rewrite sections of the pages that have `skipped` some. Each end follows its start."""
+        own = self._pages.table[self._pages.table[:, skipped] != 0]
         sizes = own[:, np.add(sections, 1)] - own[:, sections] + portions.SECTION_GROWTH
         return self._workspace.scratch(purpose, int(sizes.sum()))
 
@@ -181,7 +181,7 @@ class Task:
                 size, heap = count * leaves.table.item(leaf, Leaf.width), leaves.heaps.get(leaf)
                 entries = bytes_at(start, start + size)
                 text = bytes_at(buffer, end) if heap and buffer and views.count_outside(entries) else b""
-                kept = leaves.dictionaries[leaf] = self._workspace.allocate(size + len(text), kept=False)
+                kept = leaves.dictionaries[leaf] = self._workspace.allocate(size + len(text), in_result=False)
                 kept.data[:size], kept.data[size : size + len(text)] = entries, text
                 table[row, Page.decoded] = start = views.address_of(kept)
                 table[row, Page.buffer] = buffer and start + size

@@ -105,7 +105,7 @@ class _Encoder:
         size = kernel(*arguments, None)
         if size > MAX_BUFFER_BYTES:
             raise _BufferFullError("a VARIANT value is over 2 GiB once it is encoded")
-        data = self._workspace.allocate(max(size, 0), kept=False)[:size]
+        data = self._workspace.allocate(max(size, 0), in_result=False)[:size]
         if size < 0 or (size := kernel(*arguments, data)) < 0:
             raise fault_error(size)
         return data

@@ -98,7 +98,7 @@ class VectorReader(ABC):
         page = table[0]
         page[[Page.room, Page.width, Page.is_text]] = len(section), self.width, self.is_text
         page[[Page.decoder, Page.is_private]] = self.decoder, True
-        page[[Page.count, Page.present, Page.slots, Page.kept]] = count
+        page[[Page.count, Page.present, Page.slots, Page.picked]] = count
         buffer = heap.buffers[heap.make_room(len(section), workspace)]
         buffer[:] = section
         page_kernels.fill_room(table, 0, 1, buffer, 0)

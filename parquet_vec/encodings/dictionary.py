@@ -12,7 +12,7 @@ from parquet_vec.encodings.pages import Pages
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.compute import views
-from parquet_vec.kernels.encodings import hybrid
+from parquet_vec.kernels.encodings import dictionary_keys
 from parquet_vec.kernels.tables import KEYS, Page
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
@@ -39,7 +39,7 @@ class DictionaryVectorReader(VectorReader):
     def decode(self, pages: Pages) -> int:
         entries = views.address_of(self.dictionary.values), self.dictionary.size, EncodingId.RLE_DICTIONARY
         pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
-        return hybrid.decode_keys(pages.table, hybrid.WIDTH_IN_PAGE)
+        return dictionary_keys.decode_keys(pages.table, dictionary_keys.WIDTH_IN_PAGE)
 
     def _as_vector(self, values: np.ndarray, count: int, heap: Heap) -> ColumnVector:
         buffers = getattr(self.dictionary, "buffers", ())

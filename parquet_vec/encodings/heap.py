@@ -21,12 +21,12 @@ _FEW_BUFFERS, _FEW_BYTES = 16, 16 << 10  # these are not worth a look at every v
 class Heap:
     """Each buffer is a room that one task has filled. Large ones share a block, which gets huge pages."""
 
-    def __init__(self, is_kept: bool = True) -> None:
-        """Unless it `is_kept`, its memory does not count towards the result's limit."""
+    def __init__(self, in_result: bool = True) -> None:
+        """Unless it is `in_result`, its memory does not count towards the result's limit."""
         self.buffers: list[np.ndarray] = []
         self.expected = 0
         """About the bytes that are still to come."""
-        self._is_kept, self._lock = is_kept, threading.Lock()
+        self._in_result, self._lock = in_result, threading.Lock()
         self._block = self._before_latest = NO_BYTES
         self._latest = -1
         self._free: list[int] = []
@@ -39,7 +39,7 @@ class Heap:
             if size + PADDING > len(block):
                 is_shared = size >= _SMALLEST_SHARE_OF_BLOCK and self.expected >= _SMALLEST_SHARED_BLOCK
                 capacity = min(self.expected, _LARGEST_BLOCK) if is_shared else 0
-                block = workspace.allocate(max(size, capacity + (capacity >> 9)), kept=self._is_kept)
+                block = workspace.allocate(max(size, capacity + (capacity >> 9)), in_result=self._in_result)
             self.expected -= size
             self._before_latest, self._block = block, block[size + PADDING :]
             if self._free:

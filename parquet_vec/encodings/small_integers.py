@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from parquet_vec.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.encodings.pages import Pages
-from parquet_vec.kernels.encodings import hybrid, legacy
+from parquet_vec.kernels.encodings import dictionary_keys, hybrid, legacy
 from parquet_vec.kernels.tables import KEYS, RUNS, Page
 
 
@@ -28,7 +28,7 @@ class RunLengthBitPackingHybridVectorReader(VectorReader):
 
     def decode(self, pages: Pages) -> int:
         pages.table[:, Page.table_size] = self.bound + 1
-        return hybrid.decode_keys(pages.table, self.bit_width)
+        return dictionary_keys.decode_keys(pages.table, self.bit_width)
 
 
 class BooleanRunLengthVectorReader(ValuesVectorReader):

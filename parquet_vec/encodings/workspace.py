@@ -58,8 +58,8 @@ class Workspace:
         self.stats = ReadStats()
         self._scratch: dict[str, np.ndarray] = {}
 
-    def allocate(self, size: int, zeroed: bool = False, kept: bool = True) -> np.ndarray:
-        """A new array of `size` bytes and the padding. Those `kept` in the result add up to its limit."""
+    def allocate(self, size: int, zeroed: bool = False, in_result: bool = True) -> np.ndarray:
+        """A new array of `size` bytes and the padding. Those `in_result` add up to its limit."""
         settings = self.settings
         if settings.result_bytes + size > settings.limits.result_bytes:
             settings.limits.check(
@@ -71,7 +71,7 @@ class Workspace:
             raise LimitExceededError(
                 f"the read needs {size:,} more bytes than this process can get"
             ) from None
-        settings.result_bytes += size * kept
+        settings.result_bytes += size * in_result
         self.stats.bytes_allocated += size + PADDING
         return memory
 
@@ -79,7 +79,7 @@ class Workspace:
         """At least `size` bytes and the padding, which last until the next call for the same purpose."""
         memory = self._scratch.get(purpose, NO_BYTES)
         if len(memory) < size + PADDING:
-            memory = self._scratch[purpose] = self.allocate(size + (size >> 2), kept=False)
+            memory = self._scratch[purpose] = self.allocate(size + (size >> 2), in_result=False)
         return memory
 
     def open(self, source: Source) -> Reader:

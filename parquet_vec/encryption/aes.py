@@ -1,7 +1,4 @@
-"""AES, from the `cryptography` package, and the form in which a file stores what it encrypts.
-
-module := <length of the rest, 4 bytes> <nonce, 12 bytes> <ciphertext> [<tag, 16 bytes>, unless under CTR]
-"""
+"""AES, from the `cryptography` package. `kernels/modules.py` has the form in which a file stores a module."""
 
 from __future__ import annotations
 
@@ -9,6 +6,7 @@ from struct import Struct
 from typing import Any
 
 from parquet_vec.extras import require
+from parquet_vec.kernels.modules import GCM_OVERHEAD, LENGTH, NONCE
 
 require("cryptography")
 
@@ -18,10 +16,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # noqa: E402
 
 __all__ = ["AESGCM", "InvalidTag"]
 
-LENGTH, NONCE, TAG = 4, 12, 16
 CIPHERTEXT = LENGTH + NONCE
 """Where it starts in a module."""
-OVERHEAD = CIPHERTEXT + TAG
 FIRST_COUNTER = (1).to_bytes(4, "big")
 length_at = Struct("<I").unpack_from
 
@@ -37,7 +33,7 @@ class Key:
 
     def open(self, module: Any, aad: bytes) -> bytes | None:
         """The plaintext of a GCM module; None unless its length and its tag are right."""
-        if len(module) < OVERHEAD or length_at(module)[0] != len(module) - LENGTH:
+        if len(module) < GCM_OVERHEAD or length_at(module)[0] != len(module) - LENGTH:
             return None
         try:
             return self.gcm.decrypt(module[LENGTH:CIPHERTEXT], module[CIPHERTEXT:], aad)

@@ -9,18 +9,13 @@ from collections.abc import Callable
 from struct import Struct
 from typing import Any, NamedTuple
 
-from parquet_vec.encryption.aes import (
-    CIPHERTEXT,
-    LENGTH,
-    OVERHEAD,
-    Key,
-    length_at,
-)
+from parquet_vec.encryption.aes import CIPHERTEXT, Key, length_at
 from parquet_vec.errors import CorruptFileError, DecryptionError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
 from parquet_vec.format.structs import PageHeader
 from parquet_vec.kernels.headers import HEADER_GUESS, OpenedHeader
+from parquet_vec.kernels.modules import GCM_OVERHEAD, LENGTH
 
 Read = Callable[[int, int], Any]
 
@@ -43,7 +38,7 @@ class Scheme(NamedTuple):
     @property
     def overhead(self) -> int:
         """The bytes that a page loses when it is decrypted."""
-        return CIPHERTEXT if self.has_ctr_pages else OVERHEAD
+        return CIPHERTEXT if self.has_ctr_pages else GCM_OVERHEAD
 
     @property
     def for_kernels(self) -> tuple[bytes, int, int]:
@@ -146,7 +141,7 @@ class ChunkCipher:
     def _open_header(self, read: Read, offset: int, stop: int, number: int) -> tuple[bytes | None, int, int]:
         """A header or None, where its page starts, and that page's size if it starts with its length."""
         room = stop - offset
-        if room < OVERHEAD + LENGTH:
+        if room < GCM_OVERHEAD + LENGTH:
             return None, 0, 0
         data = read(offset, HEADER_GUESS if room > HEADER_GUESS else room)
         size = LENGTH + length_at(data)[0]

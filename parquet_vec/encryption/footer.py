@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.encryption.aes import NONCE, TAG, Key
+from parquet_vec.encryption.aes import Key
 from parquet_vec.encryption.chunk_cipher import ChunkCipher, Scheme
 from parquet_vec.encryption.key_material import MaterialFile
 from parquet_vec.encryption.key_ring import KeyRing
@@ -31,7 +31,7 @@ from parquet_vec.format.structs import ColumnChunk, Empty
 from parquet_vec.format.thrift import Struct
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.compute.views import address_of
-from parquet_vec.kernels.modules import share_footer_key
+from parquet_vec.kernels.modules import NONCE, TAG, share_footer_key
 from parquet_vec.kernels.tables import Chunk
 from parquet_vec.storage.source import Source
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from parquet_vec.format.structs import Empty
 from parquet_vec.format.thrift import BINARY, BOOL, Struct, field, list_of
 
 
@@ -39,7 +38,6 @@ class EncryptionWithColumnKey(Struct):
 
 
 class ColumnCryptoMetaData(Struct):
-    with_footer_key: Empty | None = field(1, Empty)
     with_column_key: EncryptionWithColumnKey | None = field(2, EncryptionWithColumnKey)
 
 

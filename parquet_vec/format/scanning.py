@@ -47,8 +47,8 @@ _CHUNK, _META = "row_groups.columns", "row_groups.columns.meta_data"
 FOOTER = scanner_layout(
     FileMetaData,
     {
-        "schema": scanner.Extents.schema_start,
-        "row_groups": scanner.Extents.groups_start,
+        "schema": scanner.FooterLists.schema_start,
+        "row_groups": scanner.FooterLists.groups_start,
         "row_groups.num_rows": Part.rows,
         "row_groups.total_byte_size": Part.byte_size,
         _CHUNK: Part.chunks_start,

@@ -6,8 +6,8 @@ each page's values, and the holes are read later, to the leaf's slots or to its 
 
 from __future__ import annotations
 
-from parquet_vec.kernels.headers import DATA_PAGE, DATA_PAGE_V2, PLAIN, read_header, spare_page
-from parquet_vec.kernels.pages import NO_CHECKSUM, RLE
+from parquet_vec.kernels.headers import DATA_PAGE, DATA_PAGE_V2, PLAIN, RLE, read_header, spare_page
+from parquet_vec.kernels.pages import LEAST_CHECKSUM
 from parquet_vec.kernels.runtime.jit import Input, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, greatest, least, load_u32, read_at
 from parquet_vec.kernels.runtime.rows import Rows
@@ -20,7 +20,9 @@ _FRONT = 512  # nearly always a header and the levels of a page without nulls
 def _hole_start(page: Page, leaf: Leaf, smallest: int, loaded: int) -> int:
     """Where a page's hole starts; its end if it has none. An address past `loaded` may be only a bound."""
     start, end = page.stored + page.repetition_size + page.definition_size, page.stored + page.stored_size
-    is_plain = (page.encoding == PLAIN) & (page.count > 0) & (page.codec == 0) & (page.checksum < NO_CHECKSUM)
+    is_plain = (
+        (page.encoding == PLAIN) & (page.count > 0) & (page.codec == 0) & (page.checksum < LEAST_CHECKSUM)
+    )
     if not is_plain or page.stored_size < smallest or page.kind != DATA_PAGE:
         return choose(is_plain & (page.stored_size >= smallest) & (page.kind == DATA_PAGE_V2), start, end)
     repeats, has_nulls = leaf.max_repetition > 0, leaf.max_definition > 0

@@ -29,8 +29,9 @@ from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
 from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, Leaf, Page, Range, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
+# Compiled code takes plain numbers, so those of `format/enums.py` that it needs are here too.
 DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = 0, 2, 3
-PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
+PLAIN, _PLAIN_DICTIONARY, RLE, BIT_PACKED, _RLE_DICTIONARY = 0, 2, 3, 4, 8
 ENCODINGS = 16
 """A table of decoders has so many bytes for each physical type."""
 MOST_EMPTY_PAGES = 1024  # they cost time and yield nothing, and any number of chunks could share them
@@ -76,10 +77,10 @@ class OpenedHeader(Row):
     """Those of them that it leaves out of the page's size."""
 
 
-opened_at, OPENED_BYTES = row_at(OpenedHeader), 8 * len(OpenedHeader.names)
+opened_at, OPENED_BYTES = row_at(OpenedHeader), OpenedHeader.nbytes
 
 
-EXTENT_BYTES = 8 * len(Extent.names)
+EXTENT_BYTES = Extent.nbytes
 
 
 @helper
@@ -94,7 +95,7 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
         return fault(NOT_AUTHENTIC, 0)
     page.full_size = choose(page.codec, page.full_size, plain_size)
     if is_v2:
-        page.repetition_encoding = page.definition_encoding = _RLE
+        page.repetition_encoding = page.definition_encoding = RLE
     else:
         page.repetition_size = page.definition_size = 0
     is_data = is_v1 | is_v2
@@ -113,7 +114,8 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
     if page.is_dictionary:
         page.encoding = choose(page.encoding == _PLAIN_DICTIONARY, PLAIN, page.encoding)
         return choose(count <= 8 * page.full_size, 0, fault(TOO_MANY_VALUES, count))
-    page.skipped, page.stored_count, page.count = span.skipped, count, count - span.skipped - span.left
+    page.skipped = page.skipped_values = span.skipped
+    page.stored_count, page.count = count, count - span.skipped - span.left
     fits = (page.count >= 0) & (page.count <= span.entry_stop - entry)
     # Index pages, and kinds newer than this reader, hold no values.
     return choose(is_data, choose(fits, page.count, fault(TOO_MANY_VALUES, count)), 0)
@@ -207,8 +209,8 @@ def scan_pages(
 @kernel
 def walk(
     cursor: Rows[Span],
-    window: Input,
-    window_start: int,
+    held: Input,
+    held_start: int,
     pread: int,
     descriptor: int,
     buffer: Output,
@@ -218,11 +220,11 @@ def walk(
 ) -> tuple[int, ...]:
     """List the pages of one span, and move its start past them, until `extents` or the headers at hand end.
 
-    `window` holds the file's bytes from an offset on. Given a descriptor, it reads others into `buffer`.
+    `held` has the file's bytes from an offset on. Given a descriptor, it reads others into `buffer`.
     Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
     """
     span, page = cursor[0], page_at(spare_page())
-    origin, stop = window.start - window_start, window_start + window.end - window.start
+    origin, stop = held.start - held_start, held_start + held.end - held.start
     count = status = has_dictionary = reads = total = 0
     step, latest_read = TINY_PAGE, -1
     while span.entry < span.wanted_stop and count < extents.size:

@@ -7,21 +7,22 @@ aad    := <the file's> <module type, 1 byte> <row group, 2 bytes> <leaf, 2 bytes
 from __future__ import annotations
 
 from parquet_vec.kernels.headers import CTR_OVERHEAD, OPENED_BYTES, opened_at
-from parquet_vec.kernels.pages import NO_CHECKSUM
+from parquet_vec.kernels.pages import LEAST_CHECKSUM
 from parquet_vec.kernels.runtime.faults import NOT_AUTHENTIC, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, load_u8, load_u32, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.tables import Chunk, Leaf, Page, Range, Span, report
 
-_LENGTH, _NONCE, _GCM_OVERHEAD = 4, 12, 32
+LENGTH, NONCE, TAG = 4, 12, 16
+GCM_OVERHEAD = LENGTH + NONCE + TAG
 _DATA_PAGE, _DATA_PAGE_HEADER = 2, 4  # each is followed by the same of a dictionary page
 _WITH_FOOTER_KEY = 0x1C  # how a `ColumnCryptoMetaData` starts that has its first member
-NOTE_BYTES = _NONCE + 8
+NOTE_BYTES = NONCE + 8
 """The room that a job's nonce and AAD need, beside the file's part of that."""
 
 
-class Job(Row):
+class CipherJob(Row):
     """A module to decrypt. Its addresses are indexes of `bytes_at(1, ...)`, and so one less."""
 
     key: int
@@ -56,18 +57,18 @@ def share_footer_key(chunks: Rows[Chunk], footer: Input, key: int, is_marked: in
 
 
 @helper
-def _locate(job: Job, module: int, end: int, target: int, overhead: int) -> None:
-    job.source, job.source_end = module + _LENGTH + _NONCE - 1, end - 1
+def _locate(job: CipherJob, module: int, end: int, target: int, overhead: int) -> None:
+    job.source, job.source_end = module + LENGTH + NONCE - 1, end - 1
     job.target, job.target_end = target - 1, target + end - module - overhead - 1
 
 
 @helper
 def _note(
-    job: Job, span: Span, leaf: Leaf, module: int, number: int, notes: int, aad: int, aad_size: int
+    job: CipherJob, span: Span, leaf: Leaf, module: int, number: int, notes: int, aad: int, aad_size: int
 ) -> None:
     """Write the nonce and the AAD of a job whose `nonce` is set. A negative `aad_size` makes that empty."""
-    ordinal, job.key, job.aad = number - span.first_data_page, span.cipher, job.nonce + _NONCE
-    copy_bytes(notes + job.nonce, job.source + 1 - _NONCE, _NONCE)
+    ordinal, job.key, job.aad = number - span.first_data_page, span.cipher, job.nonce + NONCE
+    copy_bytes(notes + job.nonce, job.source + 1 - NONCE, NONCE)
     copy_bytes(notes + job.aad, aad, choose(aad_size > 0, aad_size, 0))
     place = (span.row_group & 0xFFFF) << 8 | (leaf.column & 0xFFFF) << 24 | (ordinal & 0xFFFF) << 40
     job.aad_end = job.aad
@@ -85,7 +86,7 @@ def list_headers(
     aad: Input,
     aad_size: int,
     overhead: int,
-    jobs: Rows[Job],
+    jobs: Rows[CipherJob],
     notes: Output,
     opened: Output,
 ) -> tuple[int, int, int]:
@@ -101,21 +102,21 @@ def list_headers(
             continue
         origin, offset, number = ranges[span.range].address - ranges[span.range].start, span.start, span.page
         span.header = opened.start + size
-        while offset + _GCM_OVERHEAD + _LENGTH <= span.stop:
-            body = offset + _LENGTH + load_u32(origin + offset)
-            if not offset + _GCM_OVERHEAD <= body <= span.stop - _LENGTH:
+        while offset + GCM_OVERHEAD + LENGTH <= span.stop:
+            body = offset + LENGTH + load_u32(origin + offset)
+            if not offset + GCM_OVERHEAD <= body <= span.stop - LENGTH:
                 break
-            header, size = opened_at(opened.start + size), size + OPENED_BYTES + body - offset - _GCM_OVERHEAD
+            header, size = opened_at(opened.start + size), size + OPENED_BYTES + body - offset - GCM_OVERHEAD
             if count < jobs.size and opened.start + size <= opened.end:
-                header.offset, header.size, header.body = offset, body - offset - _GCM_OVERHEAD, body
+                header.offset, header.size, header.body = offset, body - offset - GCM_OVERHEAD, body
                 header.overhead, header.uncounted = overhead, choose(aad_size < 0, overhead, 0)
                 job = jobs[count]
                 job.owner, job.nonce = index, count * (NOTE_BYTES + aad.end - aad.start)
-                _locate(job, origin + offset, origin + body, header[1].at, _GCM_OVERHEAD)
+                _locate(job, origin + offset, origin + body, header[1].at, GCM_OVERHEAD)
                 _note(
                     job, span, leaves[span.leaf], _DATA_PAGE_HEADER, number, notes.start, aad.start, aad_size
                 )
-            offset, number, count = body + _LENGTH + load_u32(origin + body), number + 1, count + 1
+            offset, number, count = body + LENGTH + load_u32(origin + body), number + 1, count + 1
         if offset != span.stop:
             span.header, irregular = 0, irregular + 1
         if opened.start + size + OPENED_BYTES <= opened.end:
@@ -143,7 +144,7 @@ def list_pages(
     aad_size: int,
     overhead: int,
     prefers_plain_levels: int,
-    jobs: Rows[Job],
+    jobs: Rows[CipherJob],
     notes: Output,
     target: int,
 ) -> tuple[int, int, int]:
@@ -157,7 +158,7 @@ def list_pages(
         span = spans[page.span]
         if span.file != file or span.cipher == 0:
             continue
-        levels, rest = page.repetition_size + page.definition_size, page.stored_size - _LENGTH
+        levels, rest = page.repetition_size + page.definition_size, page.stored_size - LENGTH
         is_whole = load_u32(page.stored) == rest
         # parquet-mr leaves a V2 page's levels in plaintext, before its module.
         is_split = (levels > 0) & (load_u32(page.stored + levels) == rest - levels)
@@ -169,15 +170,19 @@ def list_pages(
         job.owner, job.nonce = index, count * (NOTE_BYTES + aad.end - aad.start)
         _locate(job, page.stored + levels, page.stored + page.stored_size, target + levels, overhead)
         _note(job, span, leaves[span.leaf], _DATA_PAGE, page.number, notes.start, aad.start, aad_size)
-        page.checksum = choose(levels | (overhead == CTR_OVERHEAD), page.checksum, NO_CHECKSUM - 1)
-        count, target, checksums = count + 1, job.target_end + 1, checksums + (page.checksum >= NO_CHECKSUM)
+        page.checksum = choose(levels | (overhead == CTR_OVERHEAD), page.checksum, LEAST_CHECKSUM - 1)
+        count, target, checksums = (
+            count + 1,
+            job.target_end + 1,
+            checksums + (page.checksum >= LEAST_CHECKSUM),
+        )
     return count, target, checksums
 
 
 @kernel
-def point_to_plaintext(pages: Rows[Page], jobs: Rows[Job], overhead: int) -> None:
+def point_to_plaintext(pages: Rows[Page], jobs: Rows[CipherJob], overhead: int) -> None:
     """Make pages that have been decrypted look as if they had been stored so."""
     for job in jobs:
         page = pages[job.owner]
-        page.stored_size, page.checksum = page.stored_size - overhead, NO_CHECKSUM - 1
+        page.stored_size, page.checksum = page.stored_size - overhead, LEAST_CHECKSUM - 1
         page.stored = job.target_end + 1 - page.stored_size

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.views import origin_of
-from parquet_vec.kernels.headers import DATA_PAGE
+from parquet_vec.kernels.headers import BIT_PACKED, DATA_PAGE, RLE
 from parquet_vec.kernels.runtime.faults import BAD_LEVEL_ENCODING, BAD_LEVELS_LENGTH, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -32,11 +32,10 @@ from parquet_vec.kernels.tables import (
 HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
 HAS_CHECKSUMS, HAS_SELECTION, HAS_STAGED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
 HAS_CONVERSION, HAS_KEPT_KEYS, HAS_LOOSE_TEXT, HAS_SKIPPED = (1 << bit for bit in range(24, 28))
-NO_CHECKSUM = -(1 << 31)
+LEAST_CHECKSUM = -(1 << 31)
 """A checksum below this is absent."""
 
-RLE, BIT_PACKED = 3, 4
-_HUGE = 1 << 56  # sizes are cut down to this, so that their sums cannot overflow
+_LARGEST_STAGE = 1 << 56  # no allocation succeeds, and adding a page's size cannot overflow
 _MOST_ROOM = 1 << 30  # an offset in a view has 31 bits
 
 
@@ -68,7 +67,7 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
         page.selection = choose(is_data & (leaf.max_repetition > 0), span.selection, page.selection)
         page.level_form = is_data * ((leaf.max_definition > 0) + keeps_levels(leaf))
         page.width, page.is_text = leaf.stored_width, leaf.is_text
-        page.present = page.entries = page.rows = page.slots = page.kept = count
+        page.present = page.entries = page.rows = page.slots = page.picked = count
         page.repetitions = page.stored
         page.repetitions_end = page.definitions = page.stored + page.repetition_size
         page.definitions_end = page.definitions + page.definition_size
@@ -95,7 +94,7 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             has_keys, 0, page.is_dictionary | page.selection | leaf.is_staged | leaf.conversion
         )
         size = count * (page.width + leaf.converted_width)
-        page.stage, stage = stage, least(stage + choose(is_staged, size, 0), _HUGE)
+        page.stage, stage = stage, least(stage + choose(is_staged, size, 0), _LARGEST_STAGE)
         # Python takes staged values in one array. All other steps can take plain ones where they lie.
         is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_staged)
         page.decoded = (page.decoder != FIXED) | is_moved
@@ -111,7 +110,7 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             1 << page.decoder
             | (HAS_BIT_LEVELS >> 1 << page.level_form) * (page.level_form > 0)
             | HAS_V1_LEVELS * is_v1
-            | HAS_CHECKSUMS * (page.checksum >= NO_CHECKSUM)
+            | HAS_CHECKSUMS * (page.checksum >= LEAST_CHECKSUM)
             | HAS_SELECTION * (page.selection != 0)
             | HAS_STAGED * leaf.is_staged
             | HAS_CONVERSION * (leaf.conversion != 0)

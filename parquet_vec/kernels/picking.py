@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.gather import gather
 from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, copy_long_value, view_some_prefixed
-from parquet_vec.kernels.encodings.hybrid import read_wanted_keys
+from parquet_vec.kernels.encodings.dictionary_keys import read_wanted_keys
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -27,15 +27,15 @@ def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     for page in pages:
         if not page.selection or page.decoder == KEYS:
             continue
-        leaf, wanted, count = leaves[page.leaf], page.positions, page.kept
-        picked = choose(leaf.is_staged | leaf.conversion, page.stage, dense_of(page, leaf))
+        leaf, wanted, count = leaves[page.leaf], page.positions, page.picked
+        target = choose(leaf.is_staged | leaf.conversion, page.stage, dense_of(page, leaf))
         if page.decoder == PREFIXED and is_sparse(page):
             start, end = page.values, page.values_end
-            if report(page, view_some_prefixed(start, end, wanted, count, page.is_text, page.origin, picked)):
+            if report(page, view_some_prefixed(start, end, wanted, count, page.is_text, page.origin, target)):
                 return -1
         else:
-            gather(page.decoded, page.width, wanted, count, picked)
-        page.decoded = picked
+            gather(page.decoded, page.width, wanted, count, target)
+        page.decoded = target
     return 0
 
 
@@ -55,7 +55,7 @@ def pick_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             if report(page, read_wanted_keys(page)):
                 return -1
         elif page.selection:
-            gather(page.decoded, 4, page.positions, page.kept, page.positions)
+            gather(page.decoded, 4, page.positions, page.picked, page.positions)
         if page.table != table and _has_loose_text(page, leaves[page.leaf]):
             table, size = page.table, size + _USED_ENTRY_BYTES * page.table_size
     return size
@@ -67,7 +67,7 @@ def _renumber_keys(page: Page, numbers: int, used: int, count: int) -> int:
 
     `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
     """
-    for key in range(page.positions, page.positions + 4 * page.kept, 4):
+    for key in range(page.positions, page.positions + 4 * page.picked, 4):
         entry = load_u32(key)
         if not load_u32(numbers, entry):
             store_register(used, count, load_bytes(page.table, entry))
@@ -85,7 +85,7 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
     for page in pages:
         if not _has_loose_text(page, leaves[page.leaf]):
             continue
-        page.loose, page.loose_count, page.is_private = page.decoded, page.kept, 0
+        page.loose, page.loose_count, page.is_private = page.decoded, page.picked, 0
         if page.decoder == KEYS:
             if page.table != table:
                 table, numbers, used, count = page.table, free, free + 4 * page.table_size, 0
@@ -119,6 +119,6 @@ def look_up_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
         if page.decoder == KEYS and page.keeps_keys:
             page.decoded = dense_of(page, leaves[page.leaf])
             if page.table:
-                gather(page.table, page.width, page.positions, page.kept, page.decoded)
+                gather(page.table, page.width, page.positions, page.picked, page.decoded)
             else:
-                copy_bytes(page.decoded, page.positions, 4 * page.kept)
+                copy_bytes(page.decoded, page.positions, 4 * page.picked)

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import copy_bits
 from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.encodings.hybrid import PACKED, WIDTH_IN_PAGE, find_keys, read_run
+from parquet_vec.kernels.encodings.dictionary_keys import WIDTH_IN_PAGE, find_keys
+from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
 from parquet_vec.kernels.encodings.varint import read_varint
 from parquet_vec.kernels.headers import EXTENT_BYTES, Extent
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
@@ -113,7 +114,7 @@ def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
         )
         if report(page, end):
             return -1
-        page.definitions, page.definitions_end, page.skipped, target = target, end, present, end
+        page.definitions, page.definitions_end, page.skipped_values, target = target, end, present, end
     return 0
 
 
@@ -131,7 +132,7 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
     """Start each page's values after those that it skips. The other decoders do that themselves."""
     target = scratch.start
     for page in pages:
-        start, end, count = page.values, page.values_end, page.skipped
+        start, end, count = page.values, page.values_end, page.skipped_values
         if not count or not page.present:
             continue
         if page.decoder == FIXED:
@@ -143,7 +144,7 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
             copy_bits(start, count, target, 0, bits)
             start, end = choose(bits < page.present, fault(TRUNCATED, 0), target), target + (bits + 7 >> 3)
         elif page.decoder == RUNS:
-            start, end = least(start + 4, end), least(start + 4 + load_u32(start), end)
+            start, end = boolean_runs(page)
             start, (end, _) = target, _drop_from_runs(start, end, 1, count, 0, target + 4)
             store_i32(target, 0, end - target - 4)
         elif page.decoder == KEYS:

@@ -6,10 +6,9 @@ from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper
 from parquet_vec.kernels.runtime.memory import choose, greatest, least, load_i64, load_u8, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.snappy_lanes import LANES
-from parquet_vec.kernels.tables import Leaf, Span
+from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 
 _SNAPPY = 1
-_HUGE = 1 << 40  # counts from a file are cut down to this, so that their sums cannot overflow
 
 
 class Cursor(Row):
@@ -50,8 +49,8 @@ def pop_spans(
         while cursor.next < cursor.stop and (missing > 0 or entries < fewest) and entries < most:
             span = spans[load_i64(by_leaf.start, cursor.next)]
             store_i64(popped.start, count, load_i64(by_leaf.start, cursor.next))
-            missing -= least(span.wanted, _HUGE)
-            entries += least(span.entry_stop - span.entry, _HUGE)
+            missing -= least(span.wanted, MOST_CLAIMED)
+            entries += least(span.entry_stop - span.entry, MOST_CLAIMED)
             count, cursor.next = count + 1, cursor.next + 1
     return count
 

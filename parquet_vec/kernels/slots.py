@@ -11,7 +11,7 @@ from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, l
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import KEYS, NO_DECODER, Leaf, Page, dense_of, report
 
-_HUGE = 1 << 60
+_LARGEST_ARRAY = 1 << 60  # no allocation succeeds, and the size cannot overflow
 _ALIGNMENT = 64
 
 
@@ -24,7 +24,7 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, block: Output) -> tuple[i
     stop, size = first, 0
     while stop < leaves.size:
         leaf = leaves[stop]
-        values = least(leaf.capacity, _HUGE // leaf.width) * leaf.width + 7 & ~7
+        values = least(leaf.capacity, _LARGEST_ARRAY // leaf.width) * leaf.width + 7 & ~7
         own = (
             values + choose(leaf.max_definition, bitmap_bytes(leaf.capacity), 0) + _ALIGNMENT - 1
             & -_ALIGNMENT
@@ -74,7 +74,7 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
             return -report(page, fault(TOO_MANY_VALUES, page.count)), 0
         if leaf.validity:
             append_bits(
-                choose(page.kept < page.slots, page.validity, 0), page.slots, leaf.validity, leaf.size
+                choose(page.picked < page.slots, page.validity, 0), page.slots, leaf.validity, leaf.size
             )
         if leaf.definitions:
             copy_bytes(leaf.definitions + leaf.entries, page.levels, page.entries)
@@ -84,14 +84,14 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
             page.decoded = page.positions + choose(page.selection, positions_bytes(page.count), 0)
         elif page.decoder == KEYS or not page.selection | leaf.is_staged | leaf.conversion:
             # Plain values are spread over nulls from where they lie.
-            page.decoded = choose(page.decoded | (page.kept == page.slots), dense_of(page, leaf), 0)
+            page.decoded = choose(page.decoded | (page.picked == page.slots), dense_of(page, leaf), 0)
         leaf.size, leaf.entries, leaf.rows = (
             leaf.size + page.slots,
             leaf.entries + page.entries,
             leaf.rows + page.rows,
         )
-        leaf.nulls += page.slots - page.kept
-        count, nulls = count + 1, nulls + page.slots - page.kept
+        leaf.nulls += page.slots - page.picked
+        count, nulls = count + 1, nulls + page.slots - page.picked
     return count, nulls
 
 
@@ -119,8 +119,8 @@ def next_staged(pages: Rows[Page], leaves: Rows[Leaf], first: int, stage: Input)
         if page.decoder != KEYS:
             start, width = choose(start, start, page.decoded), page.width
             if page.decoded != start + count * width:
-                copy_bytes(start + count * width, page.decoded, page.kept * width)
-            count += page.kept
+                copy_bytes(start + count * width, page.decoded, page.picked * width)
+            count += page.picked
     return first, stop, leaf, choose(start, start - stage.start, 0), count
 
 
@@ -130,7 +130,7 @@ def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
     position = values.start
     for page in pages:
         if page.decoder != KEYS:
-            page.decoded, position = choose(values.start, position, 0), position + page.kept * width
+            page.decoded, position = choose(values.start, position, 0), position + page.picked * width
 
 
 @brief_kernel
@@ -160,7 +160,7 @@ def skip_unmatched(pages: Rows[Page]) -> None:
                     passes, position = load_u8(table, position), position + 1
             if not passes:
                 fill_bytes(page.target, 0, page.slots * page.width)
-                page.decoder, page.decoded, page.kept = NO_DECODER, page.target, page.slots
+                page.decoder, page.decoded, page.picked = NO_DECODER, page.target, page.slots
 
 
 @kernel
@@ -170,8 +170,8 @@ def fill_slots(pages: Rows[Page], leaves: Rows[Leaf], moves: Input) -> None:
         if page.is_dictionary:
             continue
         leaf = leaves[page.leaf]
-        if page.kept < page.slots:
-            values = choose(page.kept, page.decoded, page.target)  # even none must be readable
+        if page.picked < page.slots:
+            values = choose(page.picked, page.decoded, page.target)  # even none must be readable
             spread(values, leaf.width, moves.start, page.validity, page.slots, page.target)
         elif page.decoded != page.target:
-            copy_bytes(page.target, page.decoded, page.kept * leaf.width)
+            copy_bytes(page.target, page.decoded, page.picked * leaf.width)

@@ -18,9 +18,17 @@ from __future__ import annotations
 from functools import partial, reduce
 from typing import Any
 
-from parquet_vec.kernels.runtime.flow import countdown, disguised, increase, leave_if, variable
+from parquet_vec.kernels.runtime.flow import countdown, increase, leave_if, variable
 from parquet_vec.kernels.runtime.jit import primitive
-from parquet_vec.kernels.runtime.memory import WORD, choose, constant_table, least, load_i64, store_i64
+from parquet_vec.kernels.runtime.memory import (
+    WORD,
+    choose,
+    constant_table,
+    disguised,
+    least,
+    load_i64,
+    store_i64,
+)
 from parquet_vec.kernels.runtime.simd import load_bytes, shuffle_bytes, store_register
 from parquet_vec.kernels.snappy_tags import (
     STRIDE,

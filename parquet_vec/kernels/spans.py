@@ -8,21 +8,20 @@ from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
 from parquet_vec.kernels.runtime.jit import brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
+from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
 
 _FIRST_BYTE = 4  # after the magic
 _LZO, _CODECS = 3, 8
 _FEW_ROWS = 256
-_HUGE = 1 << 40  # sizes from a file are cut down to this, so that their sums cannot overflow
 _WORK_OF_CHUNK = 512
 
 
 @helper
 def _sizes(span: Span, leaf: Leaf) -> int:
     """Set the span's work and `may_be_direct`, and return the memory that its decoded values take."""
-    entries, width = least(span.entry_stop - span.entry, _HUGE), least(leaf.width, 1 << 16)
+    entries, width = least(span.entry_stop - span.entry, MOST_CLAIMED), least(leaf.width, 1 << 16)
     uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
-    stored, values = least(span.stop - span.start, _HUGE), least(entries * width, _HUGE)
+    stored, values = least(span.stop - span.start, MOST_CLAIMED), least(entries * width, MOST_CLAIMED)
     span.work = (
         _WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
     )
@@ -39,7 +38,7 @@ def list_spans(
     leaves: Rows[Leaf],
     most_work: int,
     most_memory: int,
-    most_sparse: int,
+    smallest_narrow: int,
     spans: Rows[Span],
 ) -> int:
     """Fill a span for each leaf of each part. Return how many pass a bound, and so must be cut."""
@@ -55,9 +54,9 @@ def list_spans(
                 choose(chunk.dictionary_offset >= _FIRST_BYTE, chunk.dictionary_offset, start), start
             )
             most_entries = choose(leaf.max_repetition, (1 << 62) - 1, part.rows)
-            is_open = (chunk.encryption < 0) | (chunk.cipher > 0)
+            is_unlocked = (chunk.encryption < 0) | (chunk.cipher > 0)
             is_sound = (
-                is_open & (chunk.elsewhere_size <= 0) & (start < part.limit)
+                is_unlocked & (chunk.elsewhere_size <= 0) & (start < part.limit)
                 & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
                 & (chunk.entries >= part.rows) & (chunk.entries <= most_entries)
             )  # fmt: skip
@@ -77,13 +76,13 @@ def list_spans(
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
             span.row_stop = span.chunk_rows = part.rows
             span.selection, span.wanted, span.index_size = part.selection, part.wanted, chunk.index_size
-            span.full_size = least(choose(chunk.full_size > 0, chunk.full_size, 0), _HUGE)
-            span.status, span.is_sparse = (
+            span.full_size = least(choose(chunk.full_size > 0, chunk.full_size, 0), MOST_CLAIMED)
+            span.status, span.is_narrow = (
                 choose(is_sound, 0, fault(BAD_CHUNK, 0)),
                 is_narrow & (part.selection != 0),
             )
             is_large = (_sizes(span, leaf) > most_memory) | (span.work > most_work)
-            span.must_be_cut = is_sound & (is_large | span.is_sparse & (span.stop - start >= most_sparse))
+            span.must_be_cut = is_sound & (is_large | span.is_narrow & (span.stop - start >= smallest_narrow))
             span, large = span[1], large + span.must_be_cut
     return large
 

@@ -38,7 +38,7 @@ class ChunkStatistics(Row):
 
 
 _LONGEST_CHUNK = 1 << 32  # one that has been decrypted lies outside its footer
-_ROW_BYTES = 8 * len(ChunkStatistics.names)
+_ROW_BYTES = ChunkStatistics.nbytes
 
 
 @helper

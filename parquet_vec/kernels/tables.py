@@ -17,6 +17,8 @@ NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
 NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED, FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96 = range(
     7
 )
+MOST_CLAIMED = 1 << 40
+"""Counts and sizes from a file are cut down to this, so that their sums cannot overflow."""
 _VALUES_PER_SPARSE_ONE = 6
 
 
@@ -74,7 +76,7 @@ class Span(Row):
     part: int
     start: int
     stop: int
-    """Only a hint, unless it is cut: some writers leave the dictionary page out of a chunk's size."""
+    """Only a guess, unless it is cut: some writers leave the dictionary page out of a chunk's size."""
     limit: int
     codec: int
     page: int
@@ -102,7 +104,7 @@ class Span(Row):
     """Whether no later span of its chunk needs the dictionary."""
     may_be_direct: int
     """Whether its pages look plain, and their values go to the result as they are."""
-    is_sparse: int
+    is_narrow: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
     cipher: int
@@ -171,7 +173,8 @@ class Page(Row):
 
     stored_count: int
     skipped: int
-    """The entries before a portion; and, once its levels are found, the values."""
+    skipped_values: int
+    """The entries before a portion, and those of them that are values."""
 
     stored: int
     unread: int
@@ -212,7 +215,7 @@ class Page(Row):
     entries: int
     rows: int
     slots: int
-    kept: int
+    picked: int
     """The entries, rows, slots and values that are wanted."""
     slot: int
     target: int
@@ -281,7 +284,7 @@ class Leaf(Row):
 
 
 chunk_at, page_at = row_at(Chunk), row_at(Page)
-PAGE_BYTES, SPAN_BYTES = 8 * len(Page.names), 8 * len(Span.names)
+PAGE_BYTES, SPAN_BYTES = Page.nbytes, Span.nbytes
 
 
 @helper
@@ -300,10 +303,10 @@ def keeps_levels(leaf: Leaf) -> int:
 @helper
 def is_sparse(page: Page) -> int:
     """Whether so few of a page's values are wanted that it pays to decode them one by one."""
-    return 1 if page.selection and _VALUES_PER_SPARSE_ONE * page.kept < page.present else 0
+    return 1 if page.selection and _VALUES_PER_SPARSE_ONE * page.picked < page.present else 0
 
 
 @helper
 def dense_of(page: Page, leaf: Leaf) -> int:
     """Where a page's values can wait to be spread over its nulls: at the end of its own slots."""
-    return page.target + (page.slots - page.kept) * leaf.width
+    return page.target + (page.slots - page.picked) * leaf.width

@@ -19,6 +19,7 @@ from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
     fill_bytes,
+    greatest,
     least,
     load_i64,
     load_u8,
@@ -61,7 +62,7 @@ class Frame(Row):
     rule: int
 
 
-class Extents(Row):
+class FooterLists(Row):
     """Where a footer's two long lists lie."""
 
     schema_start: int
@@ -72,10 +73,10 @@ class Extents(Row):
     group_count: int
 
 
-_sink_at, _frame_at, _extents_at = row_at(Sink), row_at(Frame), row_at(Extents)
-_stack, _two_sinks = stack_space(8 * len(Frame.names) * _MAX_DEPTH), stack_space(16 * len(Sink.names))
-_EXTENTS_BYTES, _PART_BYTES, _CHUNK_BYTES = (8 * len(row.names) for row in (Extents, Part, Chunk))
-_extents = stack_space(_EXTENTS_BYTES)
+_sink_at, _frame_at, _lists_at = row_at(Sink), row_at(Frame), row_at(FooterLists)
+_stack, _two_sinks = stack_space(Frame.nbytes * _MAX_DEPTH), stack_space(2 * Sink.nbytes)
+_LISTS_BYTES, _PART_BYTES, _CHUNK_BYTES = FooterLists.nbytes, Part.nbytes, Chunk.nbytes
+_lists = stack_space(_LISTS_BYTES)
 
 
 @helper
@@ -191,13 +192,13 @@ def scan_footer(data: Input, layout: Input, limit: int, parts: Rows[Part], chunk
     that has rows, or -1 unless all agree; whether any has none; and where the schema ends and the row
     groups start and end.
     """
-    extents, groups = _extents_at(_extents()), _sink_at(_two_sinks())
+    lists, groups = _lists_at(_lists()), _sink_at(_two_sinks())
     columns = groups[1]
     groups.address, groups.row_bytes, groups.capacity, groups.count = parts[0].at, _PART_BYTES, parts.size, 0
     columns.address, columns.row_bytes, columns.count = chunks.start, _CHUNK_BYTES, 0
     columns.capacity = (chunks.end - chunks.start) // _CHUNK_BYTES
-    clear_row(extents.at, _EXTENTS_BYTES)
-    end = scan_struct(data.start, data.end, layout.start, extents.at, groups.at)
+    clear_row(lists.at, _LISTS_BYTES)
+    end = scan_struct(data.start, data.end, layout.start, lists.at, groups.at)
     rows = listed = fewest = most = has_empty = 0
     for number in range(least(groups.count, parts.size)):
         part = parts[number]
@@ -208,13 +209,13 @@ def scan_footer(data: Input, layout: Input, limit: int, parts: Rows[Part], chunk
         has_empty |= part.rows == 0
         part.selection, part.wanted_start, part.wanted_stop = 0, 0, part.rows
         if part.rows:
-            fewest, most = least(choose(rows, fewest, count), count), -least(-most, -count)
+            fewest, most = least(choose(rows, fewest, count), count), greatest(most, count)
         rows = choose(part.rows | rows < 0, -1, least(rows + least(part.rows, (1 << 62) - 1), 1 << 62))
         listed += count
-    if listed != columns.count or groups.count != extents.group_count:
+    if listed != columns.count or groups.count != lists.group_count:
         rows = -1
     return (
         choose(end < 0, end, end - data.start), groups.count, columns.count, rows,
         choose(fewest == most, most, -1), has_empty,
-        extents.schema_end, extents.groups_start, extents.groups_end,
+        lists.schema_end, lists.groups_start, lists.groups_end,
     )  # fmt: skip

@@ -68,7 +68,7 @@ class KeptMatches(Verdicts):
             settings.result_bytes += sum(map(len, getattr(passing, "buffers", ())))
         if self._count >= 2 * MOST_ROWS:
             raise LimitExceededError("too many dictionary entries pass the filter; read it in batches")
-        verdicts = INTS.view(self._workspace.allocate(values.size * INTS.width, kept=False), values.size)
+        verdicts = INTS.view(self._workspace.allocate(values.size * INTS.width, in_result=False), values.size)
         number_positions(positions, first, verdicts)
         return verdicts
 
@@ -85,15 +85,15 @@ class KeptMatches(Verdicts):
             self._values, partial(join_vectors, workspace=self._workspace, is_stable=False)
         )
         self._values = []
-        column = self._take(values, np.concatenate(self._verdicts_of_matches) - 1, is_kept=True)
+        column = self._take(values, np.concatenate(self._verdicts_of_matches) - 1, in_result=True)
         return combine.without_dropped_rows(column) if has_other_rows else column
 
     def _positions(self, flags: np.ndarray) -> np.ndarray:
-        positions = self._workspace.allocate(len(flags) * INTS.width, kept=False)
+        positions = self._workspace.allocate(len(flags) * INTS.width, in_result=False)
         return INTS.view(positions, list_flags(flags, positions))
 
-    def _take(self, vector: Any, positions: np.ndarray, is_kept: bool = False) -> Any:
+    def _take(self, vector: Any, positions: np.ndarray, in_result: bool = False) -> Any:
         layout, count = layout_of(vector.type), len(positions)
-        taken = self._workspace.allocate(count * layout.width, kept=is_kept)
+        taken = self._workspace.allocate(count * layout.width, in_result=in_result)
         gather.take(vector.values, layout.width, positions, count, taken)
         return flat_vector(vector.type, layout.view(taken, count), None, getattr(vector, "buffers", ()))

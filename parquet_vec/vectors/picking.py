@@ -86,5 +86,5 @@ def _own_text(values: np.ndarray, source: BinaryColumnVector) -> Sequence[np.nda
     ):
         return source.buffers
     buffer = pool.empty(size + PADDING)[:size]
-    views.relocate(values, source.addresses(), buffer, 0, 0)
+    views.relocate(values, source.addresses(), buffer)
     return [buffer]

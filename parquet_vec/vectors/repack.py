@@ -32,7 +32,7 @@ def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndar
     addresses = buffer_addresses(buffers)
     if size <= MAX_BUFFER_BYTES and not may_share:
         buffer = _new_buffer(size)
-        views.relocate(moved, addresses, buffer, 0, 0)
+        views.relocate(moved, addresses, buffer)
         return moved, [buffer]
     return moved, _move_each_once(moved, addresses, min(count, held // views.MAX_INLINE), min(size, held))
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column.ranges import Ranges
+from parquet_vec.column.ranges import ByteRanges
 from tests.fuzz.guards import guarded_memory
 from tests.support.writers import write
 
@@ -25,8 +25,10 @@ TABLE = pa.table(
 
 @pytest.fixture
 def ranges_with_holes(monkeypatch):
-    found, read_holes = [], Ranges.read_holes
-    monkeypatch.setattr(Ranges, "read_holes", lambda own, *rest: found.append(1) or read_holes(own, *rest))
+    found, read_holes = [], ByteRanges.read_holes
+    monkeypatch.setattr(
+        ByteRanges, "read_holes", lambda own, *rest: found.append(1) or read_holes(own, *rest)
+    )
     return found
 
 
@@ -49,7 +51,9 @@ def test_a_file_that_is_cut_short_before_its_holes_are_read_gives_an_error(tmp_p
     (path := tmp_path / "file").write_bytes(
         write(TABLE.select(["number"]), compression="none", use_dictionary=False)
     )
-    read_holes = Ranges.read_holes
-    monkeypatch.setattr(Ranges, "read_holes", lambda *given: os.truncate(path, 1000) or read_holes(*given))
+    read_holes = ByteRanges.read_holes
+    monkeypatch.setattr(
+        ByteRanges, "read_holes", lambda *given: os.truncate(path, 1000) or read_holes(*given)
+    )
     with pytest.raises(pv.CorruptFileError, match="has changed"):
         pv.read_table(path, threads=1)

@@ -77,13 +77,13 @@ def guarded_memory(poison, at_end):
     """Make every workspace hand out guarded arrays."""
     originals = Workspace.allocate, Workspace.scratch
 
-    def allocate(self, size, zeroed=False, kept=True):
-        originals[0](self, size, kept=kept)  # for its limits
+    def allocate(self, size, zeroed=False, in_result=True):
+        originals[0](self, size, in_result=in_result)  # for its limits
         return guarded_array(int(size) + PADDING, 0 if zeroed else poison, at_end)
 
     def scratch(self, purpose, size):
         if len(self._scratch.get(purpose, ())) != size + PADDING:
-            self._scratch[purpose] = self.allocate(size, kept=False)
+            self._scratch[purpose] = self.allocate(size, in_result=False)
         return self._scratch[purpose]
 
     Workspace.allocate, Workspace.scratch = allocate, scratch

@@ -125,7 +125,7 @@ def _guarded(data, at_end):
 
 
 def _guarded_table(row, rows, at_end):
-    return guarded_array(8 * len(row.names) * rows, 0xA5, at_end).view(np.int64).reshape(rows, -1)
+    return guarded_array(row.nbytes * rows, 0xA5, at_end).view(np.int64).reshape(rows, -1)
 
 
 @kernel

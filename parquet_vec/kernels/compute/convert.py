@@ -141,7 +141,7 @@ def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
         leaf = leaves[page.leaf]
         if page.decoder == KEYS or not leaf.conversion:
             continue
-        values, count, width, unit, status = page.decoded, page.kept, leaf.converted_width, leaf.unit, 0
+        values, count, width, unit, status = page.decoded, page.picked, leaf.converted_width, leaf.unit, 0
         is_staged = page.is_dictionary | leaf.is_staged
         target = choose(is_staged, page.stage + page.count * page.width, dense_of(page, leaf))
         if leaf.conversion == FROM_FIXED_DECIMAL:

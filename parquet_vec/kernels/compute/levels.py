@@ -48,7 +48,7 @@ def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
 def find_slots(page: Page, leaf: Leaf) -> None:
     """Count the slots of a page's wanted entries, and write their validity unless all have values."""
     slots = entries = page.entries
-    if page.kept < entries:
+    if page.picked < entries:
         slots, definitions, slot_level, level = 0, page.levels, leaf.slot_level, leaf.max_definition
         for done in range(0, entries, STEP):
             taken = low_bits(_reaching(definitions, done, slot_level), least(entries - done, STEP))
@@ -80,7 +80,7 @@ def count_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     for page in pages:
         if page.level_form == BYTE_LEVELS:
             leaf = leaves[page.leaf]
-            page.present = page.kept = _count_at_least(page.levels, page.count, leaf.max_definition)
+            page.present = page.picked = _count_at_least(page.levels, page.count, leaf.max_definition)
             if leaf.max_repetition:
                 page.rows -= _count_at_least(page.levels + page.count, page.count, 1)
             if not page.selection:

@@ -79,7 +79,7 @@ def select_slots(pages: Rows[Page]) -> None:
         count, positions, selection = page.count, page.positions, page.selection
         validity = page.validity if page.present < count else 0
         page.validity += bitmap_bytes(count)
-        slots = kept = passed = 0
+        slots = picked = passed = 0
         for done in range(0, count, STEP):
             step = least(count - done, STEP)
             wanted, values = read_bits(0, selection + done, step), step
@@ -88,10 +88,10 @@ def select_slots(pages: Rows[Page]) -> None:
                 slots = append_validity(page.validity, slots, wanted, present)
                 wanted = _among_values(wanted & present, present, low_bits(~present, step))
                 values = count_ones(present)
-            _list_ones(wanted, passed, table, positions + 4 * kept)
-            kept, passed = kept + count_ones(wanted), passed + values
-        page.entries = page.rows = page.slots = slots if validity else kept
-        page.kept = kept
+            _list_ones(wanted, passed, table, positions + 4 * picked)
+            picked, passed = picked + count_ones(wanted), passed + values
+        page.entries = page.rows = page.slots = slots if validity else picked
+        page.picked = picked
 
 
 @kernel
@@ -102,7 +102,7 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
             continue
         leaf, definitions, positions, row = leaves[page.leaf], page.levels, page.positions, page.selection - 1
         repetitions, level = definitions + page.count if leaf.max_repetition else 0, leaf.max_definition
-        entries = kept = passed = 0
+        entries = picked = passed = 0
         for index in range(page.count):
             repetition = load_u8(repetitions, index) if repetitions else 0
             definition = load_u8(definitions, index)
@@ -111,11 +111,11 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
             if repetitions:
                 store_u8(repetitions, entries, repetition)
             store_u8(definitions, entries, definition)
-            store_i32(positions, kept, passed)
+            store_i32(positions, picked, passed)
             entries += wanted
-            kept += wanted & (definition == level)
+            picked += wanted & (definition == level)
             passed += definition == level
-        page.entries, page.kept, page.rows = entries, kept, count_bits(0, page.selection, page.rows)
+        page.entries, page.picked, page.rows = entries, picked, count_bits(0, page.selection, page.rows)
         find_slots(page, leaf)
 
 

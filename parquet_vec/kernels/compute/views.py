@@ -217,18 +217,17 @@ def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) 
 
 
 @kernel
-def relocate(views: Output, addresses: Input, buffer: Output, index: int, offset: int) -> int:
-    """Move long values into a buffer, from `offset` on, until it is full. Return the number of views done."""
-    view = views.start
+def relocate(views: Output, addresses: Input, buffer: Output) -> None:
+    """Move long values into a buffer, which gets index 0, until it is full."""
+    view, offset = views.start, 0
     while view < views.end:
         length = load_u32(view)
         if length > MAX_INLINE:
             if buffer.start + offset + length > buffer.end:
                 break
-            move_value(view, addresses.start, buffer.start, index, offset)
+            move_value(view, addresses.start, buffer.start, 0, offset)
             offset += length
         view += VIEW_BYTES
-    return (view - views.start) // VIEW_BYTES
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from parquet_vec.kernels.runtime.jit import Plan, U32x8, helper
+from parquet_vec.kernels.runtime.jit import GroupPlan, U32x8, helper
 from parquet_vec.kernels.runtime.memory import constant_table, load_i64, low_bits, shift_right_unsigned
 from parquet_vec.kernels.runtime.simd import bit_fields, load_bytes, load_lanes, shuffle_into_lanes
 
@@ -27,14 +27,14 @@ def _plans() -> bytes:
 
 
 @helper
-def group_plan(width: int) -> Plan:
+def group_plan(width: int) -> GroupPlan:
     """What `unpack_group` needs for a width of up to 32; fetch it outside the loop."""
     plan = _plans() + 64 * width
     return load_lanes(plan, 0), load_lanes(plan, 1)
 
 
 @helper
-def unpack_group(source: int, width: int, plan: Plan) -> U32x8:
+def unpack_group(source: int, width: int, plan: GroupPlan) -> U32x8:
     """The eight values at `source`."""
     indices, shifts = plan
     lanes = shuffle_into_lanes(load_bytes(source), load_bytes(source + (width >> 1)), indices)

@@ -41,8 +41,8 @@ def decode(pages: Rows[Page]) -> int:
             if report(page, end_of_fixed(page)):
                 return -1
             available = (page.values_end - page.values) // page.width
-            if page.present and page.skipped + page.present > available:
+            if page.present and page.skipped_values + page.present > available:
                 return -report(page, fault(TRUNCATED, available))
             stride = choose(page.count < page.stored_count, available, page.present)
-            _join_streams(page.values + page.skipped, stride, page.present, page.width, page.decoded)
+            _join_streams(page.values + page.skipped_values, stride, page.present, page.width, page.decoded)
     return 0

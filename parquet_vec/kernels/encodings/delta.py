@@ -9,7 +9,7 @@ from __future__ import annotations
 from parquet_vec.kernels.encodings.bit_packing import fits_lanes, group_plan, read_bits, unpack_group
 from parquet_vec.kernels.encodings.varint import read_varint, read_zigzag
 from parquet_vec.kernels.runtime.faults import BAD_DELTA_HEADER, BAD_WIDTH, TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Plan, helper, kernel
+from parquet_vec.kernels.runtime.jit import GroupPlan, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     least,
     load_u8,
@@ -38,7 +38,7 @@ def _store(target: int, index: int, width: int, value: int) -> None:
 
 @helper
 def _sum_groups_of_int32(
-    source: int, bits: int, plan: Plan, groups: int, base: int, value: int, target: int
+    source: int, bits: int, plan: GroupPlan, groups: int, base: int, value: int, target: int
 ) -> int:
     previous = repeat_lane(value)
     for group in range(groups):
@@ -140,7 +140,9 @@ def decode(pages: Rows[Page]) -> int:
     for page in pages:
         if page.decoder == DELTA and report(
             page,
-            read_deltas(page.values, page.values_end, page.skipped, page.present, page.width, page.decoded),
+            read_deltas(
+                page.values, page.values_end, page.skipped_values, page.present, page.width, page.decoded
+            ),
         ):
             return -1
     return 0

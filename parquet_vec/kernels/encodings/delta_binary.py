@@ -18,7 +18,7 @@ from parquet_vec.kernels.encodings.delta_cursor import (
 from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, LARGE_VALUES, fault
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least, load_u32, store_i32
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, least, load_u32, store_i32
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.tables import DELTA_LENGTHS, DELTA_PREFIXES, FIXED_PREFIXES, Page, report
@@ -41,7 +41,7 @@ def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
             start_cursor(cursor, page.values)
             page.carried_size = choose(cursor.data <= page.values_end, cursor.value, 0)
             prefixes += page.carried_size
-            portions += choose(page.skipped, page.values_end - page.values, 0)
+            portions += choose(page.skipped_values, page.values_end - page.values, 0)
     return prefixes, portions
 
 
@@ -53,7 +53,7 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
     the page's bytes, and not the number of its values.
     """
     prefixes, has_prefixes = cursor_at(_two_cursors()), _has_prefixes(page)
-    suffixes, position, length, left = prefixes[1], page.values, page.carried_size, page.skipped
+    suffixes, position, length, left = prefixes[1], page.values, page.carried_size, page.skipped_values
     start_cursor(prefixes, first_list)
     start_cursor(suffixes, last_list)
     copy_bytes(target, page.carried, length)
@@ -87,10 +87,12 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
         first_list = last_list = page.values
         for half in range(1 + _has_prefixes(page)):
             lengths, last_list = page.lengths + 4 * page.present * half, page.values
-            if report(page, read_deltas(last_list, page.values_end, page.skipped, page.present, 4, lengths)):
+            if report(
+                page, read_deltas(last_list, page.values_end, page.skipped_values, page.present, 4, lengths)
+            ):
                 return -1
             page.values = page.status
-        if page.skipped and page.present:
+        if page.skipped_values and page.present:
             if report(page, _pass_skipped(page, first_list, last_list, target)):
                 return -1
             page.values, target = page.status, target + page.carried_size
@@ -136,7 +138,7 @@ def measure(pages: Rows[Page], decoder: int) -> int:
             total += length
         if report(page, position if total <= _MOST_BYTES else fault(LARGE_VALUES, total)):
             return -1
-        page.room, largest = choose(fixed_length, 0, total), -least(-largest, -total)
+        page.room, largest = choose(fixed_length, 0, total), greatest(largest, total)
     return largest
 
 

@@ -25,7 +25,7 @@ class DeltaCursor(Row):
     """The deltas of its miniblock that are in `value`."""
 
 
-cursor_at, CURSOR_BYTES = row_at(DeltaCursor), 8 * len(DeltaCursor.names)
+cursor_at, CURSOR_BYTES = row_at(DeltaCursor), DeltaCursor.nbytes
 
 
 @helper

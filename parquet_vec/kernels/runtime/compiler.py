@@ -47,7 +47,7 @@ class RegisterType(types.Type):
 _TYPES = {
     "int": types.int64,
     "None": types.none,
-    "Plan": types.UniTuple(RegisterType("U32x8"), 2),
+    "GroupPlan": types.UniTuple(RegisterType("U32x8"), 2),
     **{type.name: type for type in (BufferType(False), BufferType(True))},
     **{name: RegisterType(name) for name in ("U8x16", "U8xN", "U32x8")},
 }

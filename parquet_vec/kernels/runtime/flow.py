@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 
 from parquet_vec.kernels.runtime.jit import primitive
-from parquet_vec.kernels.runtime.memory import BYTE, WORD, pointer
+from parquet_vec.kernels.runtime.memory import BYTE, WORD, disguised, pointer
 
 
 def variable(builder: Any, value: Any) -> Any:
@@ -23,11 +23,6 @@ def variable(builder: Any, value: Any) -> Any:
 def increase(builder: Any, place: Any, amount: Any) -> None:
     """IR that adds to a variable."""
     builder.store(builder.add(builder.load(place), amount), place)
-
-
-def disguised(builder: Any, word: Any) -> Any:
-    """IR for the same word, which LLVM takes for another."""
-    return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [word], side_effect=True)
 
 
 def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:

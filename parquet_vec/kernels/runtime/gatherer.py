@@ -7,9 +7,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from parquet_vec.kernels.runtime.flow import disguised
 from parquet_vec.kernels.runtime.jit import primitive
-from parquet_vec.kernels.runtime.memory import WORD, load_u32, pointer
+from parquet_vec.kernels.runtime.memory import WORD, disguised, load_u32, pointer
 from parquet_vec.kernels.runtime.simd import BYTES, LANE
 from parquet_vec.kernels.runtime.target import is_arm
 

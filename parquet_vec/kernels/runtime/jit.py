@@ -21,7 +21,7 @@ U8xN: TypeAlias = Any
 """The widest register of bytes that the processor has: sixteen of them, or 32 with AVX2."""
 U32x8: TypeAlias = Any
 """Eight 32-bit lanes: one register with AVX2, and otherwise two."""
-Plan: TypeAlias = Any
+GroupPlan: TypeAlias = Any
 """The two sets of lanes that unpack one bit width."""
 
 

@@ -39,6 +39,11 @@ def call(builder: Any, name: str, returns: Any, *operands: Any) -> Any:
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, type, name), operands)
 
 
+def disguised(builder: Any, word: Any) -> Any:
+    """IR for the same word, which LLVM takes for another."""
+    return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [word], side_effect=True)
+
+
 def _load(bits: int, signed: bool) -> Any:
     def load(builder: Any, address: Any, index: Any = None) -> Any:
         value = builder.load(pointer(builder, ir.IntType(bits), address, index), align=1)
@@ -179,8 +184,6 @@ def constant_table(build: Callable[[], bytes]) -> Any:
             "private",
             16,
         )
-        # An empty instruction hides the constant, which LLVM would otherwise build anew in every iteration.
-        identity = ir.FunctionType(WORD, [WORD])
-        return builder.asm(identity, "", "=r,0", [builder.ptrtoint(table, WORD)], side_effect=True)
+        return disguised(builder, builder.ptrtoint(table, WORD))  # or LLVM builds it anew in every iteration
 
     return primitive("int")(address)

@@ -14,7 +14,7 @@ import numpy as np
 from parquet_vec.kernels.runtime.jit import primitive
 
 R = TypeVar("R", covariant=True)
-WORD = np.dtype(np.int64)
+TABLE_DTYPE = np.dtype(np.int64)
 declared: dict[str, type[Row]] = {}
 
 
@@ -22,11 +22,13 @@ class Row:
     """Each annotation of a subclass is a column. On the class, its value is the column's number."""
 
     names: ClassVar[tuple[str, ...]]
+    nbytes: ClassVar[int]
     at: int
     """In a kernel, the row's address."""
 
     def __init_subclass__(cls) -> None:
         cls.names = tuple(cls.__annotations__)
+        cls.nbytes = TABLE_DTYPE.itemsize * len(cls.names)
         for number, name in enumerate(cls.names):
             setattr(cls, name, number)
         declared[cls.__name__] = cls
@@ -34,12 +36,12 @@ class Row:
     @classmethod
     def empty(cls, rows: int) -> np.ndarray:
         """An uninitialised table."""
-        return np.empty((rows, len(cls.names)), WORD)
+        return np.empty((rows, len(cls.names)), TABLE_DTYPE)
 
     @classmethod
     def zeros(cls, rows: int) -> np.ndarray:
         """A table of zeros."""
-        return np.zeros((rows, len(cls.names)), WORD)
+        return np.zeros((rows, len(cls.names)), TABLE_DTYPE)
 
     def __getitem__(self, distance: int) -> Self:
         """In a kernel, the row so many further on."""
