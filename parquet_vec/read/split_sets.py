@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
 from parquet_vec.column.parts import as_array
+from parquet_vec.filters.conditions import ArrowExpression
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.row_selection import WantedRows
 from parquet_vec.read.splits import Split
@@ -70,7 +73,15 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
         (one.schema is other.schema or one.schema == other.schema)
         and (one._keys.keys(), one._ranges is None) == (other._keys.keys(), other._ranges is None)
         and all(ours is theirs or repr(ours) == repr(theirs) for ours, theirs in pairs)
+        and all(map(_is_same_expression, *(chain(*split._options.filters or ()) for split in (one, other))))
     )
+
+
+def _is_same_expression(one: Any, other: Any) -> bool:
+    """pyarrow's `repr` leaves out the middle of a long list, and its `equals` fails on a NaN in one."""
+    if one is other or not isinstance(one, ArrowExpression):
+        return True
+    return one.expression.equals(other.expression) or pickle.dumps(one) == pickle.dumps(other)
 
 
 def _joined_rows(splits: Sequence[Split]) -> np.ndarray | None:
