@@ -42,6 +42,8 @@ class FileChoice:
         self._opener = Opener(listing, options, stats, is_for_reading)
         self._ruling_keys: dict[str, KeyColumn] = {}
         self._elsewhere: dict[str, Schema | None] = {}
+        self._are_matches = False
+        """Whether the ruling keys have passed the chosen files, and failed others."""
         self._listing = listing
         if listing.keys and can_rule_out(options):
             self.numbers: Sequence[int] = self._remaining(listing.keys)
@@ -77,6 +79,7 @@ class FileChoice:
             return self._remaining(self._listing.keys or HiveKeys([""] * len(self._listing.found)))
         self._ruling_keys, numbers = columns, np.flatnonzero(may_match).tolist()
         has_no_rows = not numbers or (numbers == guess and sample is not None and sample not in guess)
+        self._are_matches = not has_no_rows and len(numbers) < len(may_match)
         return [sample or 0] if has_no_rows else numbers
 
     def _has_settled_types(self, keys: HiveKeys, key_filter: KeyFilter, sample: int) -> bool:
@@ -121,6 +124,8 @@ class FileChoice:
     def plan(self, file_set: FileSet | None = None) -> Plan:
         """If a filter fails on a column that has only nulls in the chosen files, the others type it."""
         file_set, options = file_set or self.whole(), self._options
+        if self._are_matches and self._keys_decide(file_set):
+            return Plan(file_set, options._replace(filters=None))
         try:
             return Plan(file_set, options)
         except UNSUITED_TYPES:
@@ -131,6 +136,17 @@ class FileChoice:
                 raise
         self._choose_all()
         return Plan(self.file_set([number for number, _ in self._readable(self._listing)]), options)
+
+    def _keys_decide(self, file_set: FileSet) -> bool:
+        """Whether the filters are on keys alone, and no file was chosen out of doubt about its value."""
+        names, ruling = filtered_columns(self._options), self._ruling_keys
+        if names is None or not names <= ruling.keys() & file_set.keys.keys():
+            return False
+        # A file's value is null here if its path lacks the key, or if it stores the key.
+        return not any(
+            ruling[name].is_stored or "NULL" in ruling[name].texts or file_set.keys[name][1].null_count
+            for name in names
+        )
 
     @property
     def has_fixed_types(self) -> bool:

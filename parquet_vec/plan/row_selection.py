@@ -79,6 +79,8 @@ class WantedRows:
         """The whole parts from the one with the first wanted row to the one with the last."""
         if not len(self.numbers):
             return parts[:0]
+        if len(parts) == 1:
+            return parts
         first, last = (bisect_right(parts.table[:, Part.first_row], self.numbers[end]) for end in (0, -1))
         return parts[first - 1 : last]
 
@@ -95,10 +97,16 @@ class WantedRows:
 
     def narrow(self, parts: Parts, workspace: Workspace) -> Parts:
         """Those of some consecutive whole parts that have wanted rows, with only those."""
-        counts = self.counts(parts)
-        parts, counts = parts[counts > 0], counts[counts > 0]
-        if (counts == parts.table[:, Part.rows]).all():
-            return parts
+        if len(parts) == 1:  # as for the first rows, which NumPy's calls would make much slower
+            start, rows = parts.table.item(0, Part.first_row), parts.table.item(0, Part.rows)
+            counts: Any = len(self.within(start, start + rows))
+            if counts in (0, rows):
+                return parts if counts else parts[:0]
+        else:
+            counts = self.counts(parts)
+            parts, counts = parts[counts > 0], counts[counts > 0]
+            if (counts == parts.table[:, Part.rows]).all():
+                return parts
         first_rows, bits = parts.table[:, Part.first_row], parts.empty_bitmap(workspace)
         numbers = self.within(first_rows.item(0), first_rows.item(-1) + parts.table.item(-1, Part.rows))
         if isinstance(numbers, range) and numbers.step == 1:

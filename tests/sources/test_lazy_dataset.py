@@ -204,3 +204,24 @@ def test_head_evaluates_an_expression_in_the_types_of_the_whole_read(tmp_path):
 def test_the_command_head_opens_only_the_files_of_its_rows(years, opened, capsys):
     assert main(["head", str(years), "-n2", "-c", "x,year", "--json"]) == 0
     assert (len(capsys.readouterr().out.splitlines()), opened) == (2, ["year=0/f"])
+
+
+def test_splits_are_of_one_plan_only_if_their_long_lists_are_the_same(tmp_path):
+    make(tmp_path, {"a": {"x": [1.0, 2.0]}, "b": {"x": [1.0, 2.0]}})
+    ours, theirs = (
+        pv.plan_splits(tmp_path, filters=pc.field("x").isin([np.nan, *range(9, 50), x, *range(50, 90)]))
+        for x in (1, 2)
+    )
+    assert pv.read_table([ours[0], pickle.loads(pickle.dumps(ours[1]))])["x"].to_pylist() == [1, 1]
+    with pytest.raises(ValueError, match="different options"):
+        pv.read_table([ours[0], theirs[1]])
+
+
+def test_a_filter_that_keys_decide_is_applied_once(years):
+    def plan(*filters):
+        return pv.dataset(years).plan({"filters": list(filters)}, pv.ReadStats())
+
+    assert plan(("year", "==", 2)).filter is None
+    assert plan(("year", "==", 2), ("x", "==", 4)).filter is not None
+    make(years, {"stray": {"x": [9]}})
+    assert pv.read_table(years, filters=[("year", "==", 2)])["x"].to_pylist() == [4, 5]
