@@ -17,6 +17,7 @@ from parquet_vec.format.variant_paths import path_of
 from parquet_vec.plan.projection import Output, Projection
 from parquet_vec.plan.remainder import Remainder
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.combine import nulls
 
 UNSUITED_TYPES = (TypeError, NotImplementedError)
 """What we or pyarrow raise for a filter that does not suit the type of a column."""
@@ -68,7 +69,10 @@ class FilterPlan:
                 output, is_hint = outputs[condition.column], condition.column not in binding
                 test = tests.setdefault(condition.column, ColumnTest(output, [], {}, is_hint))
                 type = output.field.type
-                test.predicates.append(bind_key(condition, type, projection.key_values(condition.column)))
+                keys = projection.key_values(condition.column)
+                if keys is None and type.is_text and not output.stored:  # it may be a key of other files
+                    keys = nulls(type.as_values(), 0)
+                test.predicates.append(bind_key(condition, type, keys))
                 for stored in _narrower_floats(output):
                     own = test.narrower.setdefault(stored.bits, ColumnTest(output, [], {}))
                     own.predicates.append(bind(rounded(condition, stored), type))

@@ -225,3 +225,8 @@ def test_a_filter_that_keys_decide_is_applied_once(years):
     assert plan(("year", "==", 2), ("x", "==", 4)).filter is not None
     make(years, {"stray": {"x": [9]}})
     assert pv.read_table(years, filters=[("year", "==", 2)])["x"].to_pylist() == [4, 5]
+
+
+def test_a_key_that_only_ruled_out_files_have_is_still_compared_by_value(tmp_path):
+    make(tmp_path, {"year=1/f": {"x": [1]}, "year=2/month=01/f": {"x": [2]}})
+    assert pv.read_table(tmp_path, filters=[("year", "==", 1), ("month", "==", 1)]).num_rows == 0
