@@ -178,6 +178,9 @@ class Dataset:
         """A new scan of all the rows."""
         return self.iter_batches().__arrow_c_stream__(requested_schema)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self).copy()  # which other threads may add to meanwhile
+
     def __repr__(self) -> str:
         contents = self._contents
         if isinstance(contents, SplitSet):

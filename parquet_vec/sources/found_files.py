@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 from parquet_vec.storage.folders import Folders
 from parquet_vec.storage.source import Source
@@ -70,6 +71,10 @@ class FoundFiles:
             found._folders.append(own._folders[number])
             found.directories.append(own.directories[number])
         return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, since other threads may add sources meanwhile."""
+        return {**vars(self), "_sources": self._sources.copy()}
 
     def _below_root(self, number: int) -> str:
         return self.directories[number] + self._paths[number].rpartition("/")[2]

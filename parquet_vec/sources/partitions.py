@@ -58,6 +58,9 @@ class HiveKeys(PathKeys):
             self._columns[name, given, saved] = column
         return self._columns[name, given, saved]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_columns": {}}  # which other threads may add to meanwhile
+
     def is_settled(self, name: str, saved: DataType | None) -> bool:
         """Whether listing the other directories, which may have deeper keys or no files, changes no type."""
         column, codes = self.column(name, None, saved), self.codes[name]

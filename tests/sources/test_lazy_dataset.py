@@ -1,5 +1,6 @@
 """`pv.dataset`: listed once, and read any number of times."""
 
+import io
 import pickle
 import subprocess
 import sys
@@ -230,3 +231,20 @@ def test_a_filter_that_keys_decide_is_applied_once(years):
 def test_a_key_that_only_ruled_out_files_have_is_still_compared_by_value(tmp_path):
     make(tmp_path, {"year=1/f": {"x": [1]}, "year=2/month=01/f": {"x": [2]}})
     assert pv.read_table(tmp_path, filters=[("year", "==", 1), ("month", "==", 1)]).num_rows == 0
+
+
+def test_a_dataset_is_pickled_while_it_is_read(years):
+    dataset, unread = pv.dataset(years), list(range(8))
+    dataset.read(filters=[("year", "==", unread.pop())])
+
+    class Interrupted(pickle.Pickler):
+        """Reads where another thread could."""
+
+        def reducer_override(self, value):
+            if type(value).__name__ == "FileSource" and unread:
+                dataset.read(filters=[("year", "==", unread.pop())])
+                dataset.with_fixed_schema()
+            return NotImplemented
+
+    Interrupted(pickled := io.BytesIO()).dump(dataset)
+    assert pickle.loads(pickled.getvalue()).count_rows() == 16
