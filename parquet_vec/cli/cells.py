@@ -19,16 +19,16 @@ from parquet_vec.cli.formats import Format, JsonLines
 from parquet_vec.cli.joining import Cells, joined
 from parquet_vec.cli.values import json_values
 from parquet_vec.format import types
+from parquet_vec.format.times import SECONDS_PER_DAY, UNITS_PER_DAY
 from parquet_vec.kernels.compute.lines import PLAIN, PLAIN_BUT_FIRST, find_special
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.python_times import UNITS_PER_DAY
+from parquet_vec.vectors.python_times import NOT_A_TIME
 from parquet_vec.vectors.python_values import numbers
 
 T = TypeVar("T", Cells, np.ndarray)
 
 _FIRST_DAY, _LAST_DAY = -719_528, 2_932_896  # of the years that have four digits
-_SECONDS_PER_DAY, _NOT_A_TIME = 86_400, -(1 << 63)
 _KNOWN_CHARACTERS = 1 << 17  # as far as the emoji
 _MOST_DIGITS = 38
 _PADDING = bytes(PADDING)
@@ -146,14 +146,14 @@ def _moment_cells(counts: np.ndarray, unit: str) -> tuple[Cells, Any]:
     per_day = UNITS_PER_DAY[unit]
     days = counts // per_day
     parts = [_once_each(_dates, days.clip(_FIRST_DAY, _LAST_DAY))]
-    rest, step = counts - days * per_day, per_day // _SECONDS_PER_DAY
+    rest, step = counts - days * per_day, per_day // SECONDS_PER_DAY
     while step:
         number = rest // step
         parts.append(_clock_texts()[min(len(parts) - 1, 2)].take(number))
         rest, step = rest - number * step, step // 1000
     texts = np.rec.fromarrays(parts).view(np.uint8, np.ndarray)
     offsets = np.arange(0, len(texts) + 1, len(texts) // len(counts))
-    return _between(texts, offsets), (days < _FIRST_DAY) | (days > _LAST_DAY) | (counts == _NOT_A_TIME)
+    return _between(texts, offsets), (days < _FIRST_DAY) | (days > _LAST_DAY) | (counts == NOT_A_TIME)
 
 
 def _dates(days: np.ndarray) -> np.ndarray:
@@ -163,7 +163,7 @@ def _dates(days: np.ndarray) -> np.ndarray:
 @cache
 def _clock_texts() -> tuple[np.ndarray, ...]:
     """The text of each second of a day, of each millisecond, and of any three further digits."""
-    seconds = np.arange(_SECONDS_PER_DAY).view("M8[s]").astype("S19").view("S10, S9")["f1"].copy()
+    seconds = np.arange(SECONDS_PER_DAY).view("M8[s]").astype("S19").view("S10, S9")["f1"].copy()
     digits = np.array([b"%03d" % number for number in range(1000)])
     return seconds, np.strings.add(b".", digits), digits
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.cli.formats import Number
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import PER_SECOND
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors.python_times import numpy_dtype
 from parquet_vec.vectors.python_values import numbers, records, split_rows
@@ -78,7 +78,7 @@ def _as_number(text: Number) -> Any:
 
 
 def _time_text(count: int, type: DataType) -> str:
-    per_second = 10**9 // NANOSECONDS[type.unit]
+    per_second = PER_SECOND[type.unit]
     seconds, fraction = divmod(abs(count), per_second)
     sign, digits = "-" * (count < 0), f".{str(per_second + fraction)[1:]}" if per_second > 1 else ""
     if type.kind == "duration":

@@ -12,10 +12,11 @@ import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import types
+from parquet_vec.format.times import PER_SECOND, SECONDS_PER_DAY
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import exact_values
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.exact_values import INEXACT, PER_SECOND, range_of
+from parquet_vec.vectors.exact_values import INEXACT, range_of
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 _INTEGERS = {"int", "uint"}
@@ -23,7 +24,6 @@ _EXACT_NUMBERS = {"bool", "decimal", *_INTEGERS}
 _TEMPORAL = {"date", "timestamp", "time", "duration"}
 _BYTES = {"string", "json", "binary", "fixed_binary", "uuid", "interval"}
 _HAVE_ONE_SPELLING = {"decimal", "date", "uuid", *_INTEGERS}
-_SECONDS_PER_DAY = 86_400
 _LONGEST_SHOWN = 80
 _LIMB_DIGITS = 9  # a 32-bit limb times 10**9, plus a carry, fits in 64 bits
 _LIMB_MASK = 0xFFFFFFFF
@@ -76,7 +76,7 @@ def _ratio(source: DataType, target: DataType) -> Fraction | None:
 
 
 def _seconds(type: DataType) -> Fraction:
-    return Fraction(1, PER_SECOND[type.unit]) if type.unit else Fraction(_SECONDS_PER_DAY)
+    return Fraction(1, PER_SECOND[type.unit]) if type.unit else Fraction(SECONDS_PER_DAY)
 
 
 def _always_fits(source: DataType, target: DataType, factor: int) -> bool:

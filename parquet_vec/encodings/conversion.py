@@ -9,7 +9,7 @@ import numpy as np
 
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import tables
 from parquet_vec.kernels.tables import Leaf

@@ -12,7 +12,7 @@ from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.format.enums import EncodingId, name_of
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS
 from parquet_vec.kernels.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Page

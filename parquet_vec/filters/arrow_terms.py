@@ -22,7 +22,7 @@ from parquet_vec.filters.translation import (
     any_of,
     where,
 )
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.types import DataType
 
 Path: TypeAlias = tuple[str, ...]
@@ -169,7 +169,7 @@ def _literals(array: Any, type: DataType) -> list[Any] | None:
 def _times(array: Any, type: DataType) -> list[Any] | None:
     own, types = array.type, pa.types
     if types.is_date32(own) and type.kind == "date":
-        unit = 86_400 * NANOSECONDS["s"]
+        unit = NANOSECONDS_PER_DAY
     elif (
         (types.is_timestamp(own) and type.kind == "timestamp" and (own.tz is None) == (type.tz is None))
         or (types.is_time(own) and type.kind == "time")

@@ -15,16 +15,15 @@ from uuid import UUID
 
 import numpy as np
 
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.types import DataType
 
 Number: TypeAlias = int | float | Fraction
 """Python compares these with each other exactly."""
 
-_DAY = 86_400 * 10**9
 _NUMPY_NANOSECONDS: dict[str | None, int | Fraction] = {
     **NANOSECONDS,
-    **{"W": 7 * _DAY, "D": _DAY, "h": _DAY // 24, "m": _DAY // 1440},
+    **{"W": 7 * NANOSECONDS_PER_DAY, "D": NANOSECONDS_PER_DAY, "h": 3600 * 10**9, "m": 60 * 10**9},
     **{"ps": Fraction(1, 10**3), "fs": Fraction(1, 10**6), "as": Fraction(1, 10**9)},
 }
 _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
@@ -42,7 +41,7 @@ class Nanoseconds:
 def exact_value(value: Any, type: DataType) -> Number | bytes:
     """The value that a literal means. Raise `TypeError` or `ValueError`, saying what to write, if none."""
     if isinstance(value, Nanoseconds):
-        return _ratio(value.count, _DAY if type.kind == "date" else NANOSECONDS[type.unit])
+        return _ratio(value.count, NANOSECONDS_PER_DAY if type.kind == "date" else NANOSECONDS[type.unit])
     match type.kind:
         case "bool" | "int" | "uint":
             return _number(value)
@@ -51,7 +50,7 @@ def exact_value(value: Any, type: DataType) -> Number | bytes:
         case "decimal":
             return _decimal(value) * 10 ** (type.scale or 0)
         case "date":
-            return _ratio(_instant(value, zoned=False), _DAY)
+            return _ratio(_instant(value, zoned=False), NANOSECONDS_PER_DAY)
         case "timestamp":
             return _ratio(_instant(value, zoned=type.tz is not None), NANOSECONDS[type.unit])
         case "time":
@@ -161,7 +160,7 @@ def _duration(value: Any) -> int | Fraction:
         return _numpy_nanoseconds(value)
     if not isinstance(value, timedelta):
         raise _unsuited(value, "a timedelta")
-    return value.days * _DAY + value.seconds * 10**9 + value.microseconds * 1000
+    return value.days * NANOSECONDS_PER_DAY + value.seconds * 10**9 + value.microseconds * 1000
 
 
 def _numpy_nanoseconds(value: Any) -> int | Fraction:

@@ -25,7 +25,7 @@ from parquet_vec.filters.translation import (
     where,
 )
 from parquet_vec.format.schema import Schema
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
 
 _OPERATORS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
@@ -187,6 +187,6 @@ def _literals(series: pl.Series, column: _Column) -> list[Any] | None:
     if own.is_float():  # a fraction is never rounded to a narrower column
         return [Fraction(value) if math.isfinite(value) else value for value in series.to_list()]
     if own.is_temporal():
-        unit = NANOSECONDS["s"] * 86_400 if own == pl.Date else NANOSECONDS[getattr(own, "time_unit", "ns")]
+        unit = NANOSECONDS_PER_DAY if own == pl.Date else NANOSECONDS[getattr(own, "time_unit", "ns")]
         return [Nanoseconds(count * unit) for count in series.to_physical().to_list()]
     return series.to_list()

@@ -30,30 +30,29 @@ _UNANNOTATED = {
     _BYTE_ARRAY: types.BINARY,
 }
 
-_DATE, _JSON = DataType("date", 32), DataType("json")
 _CONVERTED = {
     0: types.STRING,
     4: types.STRING,  # ENUM
-    6: _DATE,
+    6: types.DATE,
     7: DataType("time", 32, "ms"),
     8: DataType("time", 64, "us"),
     9: DataType("timestamp", 64, "ms", "UTC"),
     10: DataType("timestamp", 64, "us", "UTC"),
     **{11 + step: DataType("uint", 8 << step) for step in range(4)},
     **{15 + step: DataType("int", 8 << step) for step in range(4)},
-    19: _JSON,
+    19: types.JSON,
     20: types.BINARY,  # BSON
     21: DataType("interval", length=12),
 }
 _WITHOUT_PARAMETERS = {
     "string": types.STRING,
     "enum": types.STRING,
-    "date": _DATE,
+    "date": types.DATE,
     "null": types.NULL,
-    "json": _JSON,
+    "json": types.JSON,
     "bson": types.BINARY,
-    "uuid": DataType("uuid", length=16),
-    "float16": DataType("float", 16, length=2),
+    "uuid": types.UUID,
+    "float16": types.FLOAT16,
 }
 
 
@@ -117,9 +116,13 @@ def _decimal(element: SchemaElement, precision: int, scale: int) -> DataType:
         precision = max(scale, _most_digits(element))
     precision = min(precision, MAX_DECIMAL_DIGITS)  # a value that needs more raises when it is read
     if element.type in (_INT32, _INT64):
-        bits = 32 if element.type == _INT32 else 64
-    else:
-        bits = decimal_bits(precision)
+        return DataType("decimal", 32 if element.type == _INT32 else 64, precision=precision, scale=scale)
+    return decimal_of(precision, scale)
+
+
+def decimal_of(precision: int, scale: int) -> DataType:
+    """The type of decimals of so many digits, in an integer that is wide enough."""
+    bits = 64 if precision <= 18 else 128 if precision <= 38 else 256
     return DataType("decimal", bits, precision=precision, scale=scale)
 
 
@@ -127,11 +130,6 @@ def _most_digits(element: SchemaElement) -> int:
     """The greatest precision that the format allows the physical type; for BYTE_ARRAY, the usual one."""
     length = {_INT32: 4, _INT64: 8, _FIXED: element.type_length}.get(element.type or 0, 16)
     return int((8 * length - 1) * math.log10(2))
-
-
-def decimal_bits(precision: int) -> int:
-    """The width of the integer that holds a decimal of so many digits."""
-    return 64 if precision <= 18 else 128 if precision <= 38 else 256
 
 
 def _suits(annotated: DataType, element: SchemaElement) -> bool:

@@ -12,7 +12,7 @@ from parquet_vec.format import stored_schema, types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import map_flat
 from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.times import time_zone
 from parquet_vec.format.types import VARIANT, ColumnDescriptor, DataType, Field, as_variant
 
 _SIXTEEN_BYTES = DataType("fixed_binary", length=16)

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.format.stored_values import NANOSECONDS, StoredValues
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.stored_values import StoredValues
+from parquet_vec.format.times import NANOSECONDS, PER_SECOND, SECONDS_PER_DAY, time_zone
 from parquet_vec.format.types import DataType
 
-_DAY = 86_400
 _FIRST_GREGORIAN_DAY, _JULIAN_MARCH_OF_YEAR_0 = -141_427, -719_470
-_YEAR_1800, _YEAR_1900 = -62_091 * _DAY, -25_567 * _DAY  # no zone changed its offset before the first
+_YEAR_1800 = -62_091 * SECONDS_PER_DAY  # no zone changed its offset before this
+_YEAR_1900 = -25_567 * SECONDS_PER_DAY
 _EPOCH = dt.datetime(1970, 1, 1)
 _WINTER_AND_SUMMER = dt.datetime(2020, 1, 15), dt.datetime(2020, 7, 15)  # when Spark made its tables
 _JAVA_ZONES = {
@@ -37,7 +37,7 @@ _JAVA_OFFSET = re.compile(r"GMT([+-])([0-9]{1,2}?):?([0-9]{2})?")
 
 def first_unchanged(type: DataType) -> int:
     """The date or timestamp from which on the calendars agree."""
-    return _YEAR_1900 * _per_second(type) if type.unit else _FIRST_GREGORIAN_DAY
+    return _YEAR_1900 * PER_SECOND[type.unit] if type.unit else _FIRST_GREGORIAN_DAY
 
 
 def shifts(counts: np.ndarray, type: DataType, zone: str) -> np.ndarray:
@@ -45,14 +45,10 @@ def shifts(counts: np.ndarray, type: DataType, zone: str) -> np.ndarray:
     if not type.unit:
         return _days_gained(counts)
     standard, changes, offsets = _offsets(zone)
-    local = np.minimum(counts // _per_second(type), _YEAR_1900) + standard
-    gained = _days_gained(local // _DAY) * _DAY
+    local = np.minimum(counts // PER_SECOND[type.unit], _YEAR_1900) + standard
+    gained = _days_gained(local // SECONDS_PER_DAY) * SECONDS_PER_DAY
     seconds = gained + standard - offsets[changes.searchsorted(local + gained, "right")]
-    return seconds * _per_second(type) * (counts < first_unchanged(type))
-
-
-def _per_second(type: DataType) -> int:
-    return 10**9 // NANOSECONDS[type.unit]
+    return seconds * PER_SECOND[type.unit] * (counts < first_unchanged(type))
 
 
 def _days_gained(days: np.ndarray) -> np.ndarray:
@@ -77,7 +73,7 @@ def _offsets(name: str) -> tuple[int, np.ndarray, np.ndarray]:
         return int(zone.utcoffset(_EPOCH + dt.timedelta(seconds=local)).total_seconds())
 
     changes, offsets = [], [offset_at(_YEAR_1800)]
-    for start in range(_YEAR_1800, _YEAR_1900 + _DAY, step := 30 * _DAY):
+    for start in range(_YEAR_1800, _YEAR_1900 + SECONDS_PER_DAY, step := 30 * SECONDS_PER_DAY):
         if offset_at(start + step) != offsets[-1]:
             month = range(start, start + step)
             change = start + bisect_left(month, True, key=lambda second: offset_at(second) != offsets[-1])
@@ -95,7 +91,7 @@ class JulianValues(StoredValues):
     def __init__(self, stored: StoredValues, own: DataType, read: DataType, zone: str) -> None:
         self._stored, self._own, self._zone = stored, own, zone
         self._factor = NANOSECONDS[own.unit] // NANOSECONDS[read.unit] if own.unit else 1
-        self._margin = 2 * _DAY * _per_second(own) if own.unit else 0
+        self._margin = 2 * SECONDS_PER_DAY * PER_SECOND[own.unit] if own.unit else 0
 
     def decode(self, stored: Any) -> list[int] | None:
         """None also for timestamps near a step, which may go back, as from 29 February to 1 March."""

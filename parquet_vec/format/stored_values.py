@@ -11,9 +11,8 @@ from functools import lru_cache
 from typing import Any
 
 from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.times import NANOSECONDS
 from parquet_vec.format.types import DataType
-
-NANOSECONDS: dict[str | None, int] = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 _STRUCT_CODES = {
     PhysicalType.BOOLEAN: "B",

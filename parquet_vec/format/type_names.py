@@ -10,22 +10,21 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.format import types
-from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
+from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_of
 from parquet_vec.format.types import DataType
 
-_DATE = DataType("date", 32)
 _NAMED_TYPES = {
     **{f"{kind}{bits}": DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
     **dict.fromkeys(["str", "string", "large_string", "string_view", "utf8"], types.STRING),
     **dict.fromkeys(["bytes", "binary", "large_binary", "binary_view"], types.BINARY),
-    **dict.fromkeys(["date", "date32", "date32[day]", "datetime64[D]"], _DATE),
+    **dict.fromkeys(["date", "date32", "date32[day]", "datetime64[D]"], types.DATE),
     **dict.fromkeys(["float", "float32"], types.FLOAT32),
     **dict.fromkeys(["double", "float64"], types.FLOAT64),
     "int": types.INT64,
     "bool": types.BOOL,
     "timestamp": DataType("timestamp", 64, "us"),
     "time": DataType("time", 64, "us"),
-    "uuid": DataType("uuid", length=16),
+    "uuid": types.UUID,
 }
 _PYTHON_TYPES = {
     float: "double",
@@ -58,6 +57,6 @@ def named_type(given: Any, what: str) -> DataType:
     if match := _DECIMAL_NAME.fullmatch(name):
         precision, scale = map(int, match.groups())
         if max(scale, 1) <= precision <= MAX_DECIMAL_DIGITS:
-            return DataType("decimal", decimal_bits(precision), precision=precision, scale=scale)
+            return decimal_of(precision, scale)
     examples = '"int32", "string", "date", "timestamp[us]" or "decimal(9, 2)"'
     raise TypeError(f"{what} cannot be of type {name}; give one such as {examples}")

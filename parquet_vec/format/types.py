@@ -119,7 +119,8 @@ class DataType(NamedTuple):
 
 NULL, BOOL, STRING, BINARY = DataType("null"), DataType("bool"), DataType("string"), DataType("binary")
 INT32, INT64 = DataType("int", 32), DataType("int", 64)
-FLOAT32, FLOAT64 = DataType("float", 32), DataType("float", 64)
+FLOAT16, FLOAT32, FLOAT64 = DataType("float", 16, length=2), DataType("float", 32), DataType("float", 64)
+DATE, JSON, UUID = DataType("date", 32), DataType("json"), DataType("uuid", length=16)
 
 
 def as_variant(struct: DataType) -> DataType:

@@ -7,10 +7,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from parquet_vec.format.stored_values import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS, UNITS_PER_DAY
 from parquet_vec.format.types import DataType
-
-_DAY_MICROSECONDS = 86_400 * 10**6
 
 
 def python_value(key: Any, type: DataType) -> Any:
@@ -36,7 +34,7 @@ def python_value(key: Any, type: DataType) -> Any:
 
 def _temporal(key: int, type: DataType) -> Any:
     microseconds, nanoseconds = divmod(key * NANOSECONDS[type.unit], 1000)
-    if nanoseconds or (type.kind == "time" and not 0 <= microseconds < _DAY_MICROSECONDS):
+    if nanoseconds or (type.kind == "time" and not 0 <= microseconds < UNITS_PER_DAY["us"]):
         return key
     span = timedelta(microseconds=microseconds)
     if type.kind == "duration":

@@ -8,7 +8,7 @@ from typing import Any
 
 from parquet_vec.errors import printable
 from parquet_vec.format import stored_schema, types
-from parquet_vec.format.annotations import decimal_bits
+from parquet_vec.format.annotations import decimal_of
 from parquet_vec.format.crs import from_geoarrow
 from parquet_vec.format.field_trees import absent
 from parquet_vec.format.schema import Schema
@@ -19,14 +19,14 @@ _ORDERED, _NULLABLE = 1, 2
 _FIELD_ID_KEYS = (b"PARQUET:field_id", b"delta.columnMapping.id")
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _FLAT = {
-    "n": types.NULL, "b": types.BOOL, "tdD": DataType("date", 32), "tdm": DataType("date", 32),
-    "e": DataType("float", 16, length=2), "f": types.FLOAT32, "g": types.FLOAT64,
+    "n": types.NULL, "b": types.BOOL, "tdD": types.DATE, "tdm": types.DATE,
+    "e": types.FLOAT16, "f": types.FLOAT32, "g": types.FLOAT64,
     **{code: DataType("int", 8 << step) for step, code in enumerate("csil")},
     **{code: DataType("uint", 8 << step) for step, code in enumerate("CSIL")},
     **dict.fromkeys(["u", "U", "vu"], types.STRING), **dict.fromkeys(["z", "Z", "vz"], types.BINARY),
 }  # fmt: skip
 _EXTENSION, _EXTENSION_METADATA = b"ARROW:extension:name", b"ARROW:extension:metadata"
-_EXTENSIONS = {b"arrow.uuid": DataType("uuid", length=16), b"arrow.json": DataType("json")}
+_EXTENSIONS = {b"arrow.uuid": types.UUID, b"arrow.json": types.JSON}
 
 
 def given_schema(given: Any) -> Schema | dict[str, DataType]:
@@ -100,7 +100,7 @@ def _type(arrow: Any, column: str) -> DataType:
             return DataType("fixed_binary", length=int(details))
         case ("d", _) if "-" not in details:
             precision, scale = map(int, details.split(",")[:2])
-            return DataType("decimal", decimal_bits(precision), precision=precision, scale=scale)
+            return decimal_of(precision, scale)
         case ("ts", unit):
             return DataType("timestamp", 64, _UNITS[unit], details or None)
         case ("tt", unit):

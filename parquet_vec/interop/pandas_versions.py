@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.times import time_zone
 
 _IS_VERSION_2 = pd.__version__.startswith("2.")
 COPIES_ON_WRITE = not _IS_VERSION_2

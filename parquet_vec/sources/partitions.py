@@ -15,7 +15,7 @@ from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
 from parquet_vec.format.schema import no_such_column
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.times import time_zone
 from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.options import ReadOptions

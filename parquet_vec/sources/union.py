@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import types
-from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_bits
+from parquet_vec.format.annotations import MAX_DECIMAL_DIGITS, decimal_of
 from parquet_vec.format.schema import occurrences
+from parquet_vec.format.times import PER_SECOND
 from parquet_vec.format.types import DataType, Extension, Field
 
-_UNITS = ["s", "ms", "us", "ns"]
 _INTEGERS = {"int", "uint"}
 
 
@@ -141,7 +141,7 @@ def _common_values(left: DataType, right: DataType) -> DataType | None:
     if kinds <= {"string", "json", "binary"}:
         return types.BINARY if "binary" in kinds else types.STRING
     if len(kinds) == 1 and left.unit and (left.tz is None) == (right.tz is None):
-        finer = max(left, right, key=lambda side: _UNITS.index(side.unit or "s"))
+        finer = max(left, right, key=lambda side: PER_SECOND[side.unit or "s"])
         return finer if left.tz == right.tz else finer._replace(tz="UTC")
     return None
 
@@ -158,7 +158,7 @@ def _common_decimal(left: DataType, right: DataType) -> DataType | None:
     precision = scale + max(_whole_digits(left), _whole_digits(right))
     if precision > MAX_DECIMAL_DIGITS:
         return None
-    return DataType("decimal", decimal_bits(precision), precision=precision, scale=scale)
+    return decimal_of(precision, scale)
 
 
 def _whole_digits(type: DataType) -> int:

@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.times import PER_SECOND, time_zone
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
@@ -20,7 +20,6 @@ from parquet_vec.vectors.layout import flat_vector, layout_of
 
 INEXACT = (ValueError, ArithmeticError, KeyError)
 """What is raised for a value that its type cannot hold."""
-PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
 _FRACTION = re.compile(r"\.[0-9]+")
 _BOOLEANS = {"true": 1, "false": 0, "1": 1, "0": 0}

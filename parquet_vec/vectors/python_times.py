@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.format.time_zones import time_zone
+from parquet_vec.format.times import UNITS_PER_DAY, time_zone
 from parquet_vec.format.types import DataType
 
-UNITS_PER_DAY = {"D": 1, "s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _CALENDAR_DAYS = (-719_162, 2_932_897)  # the years 1 to 9999
 _DAYS = {"date": _CALENDAR_DAYS, "timestamp": _CALENDAR_DAYS, "time": (0, 1), "duration": (1 - 10**9, 10**9)}
-_NOT_A_TIME = np.iinfo(np.int64).min
+NOT_A_TIME = np.iinfo(np.int64).min
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -29,7 +28,7 @@ def to_objects(counts: np.ndarray, type: DataType) -> np.ndarray:
     """An array of objects for these counts of the type's unit."""
     counts = counts.astype(np.int64, copy=False)
     first, after = (days * UNITS_PER_DAY[type.unit or "D"] for days in _DAYS[type.kind])
-    ordinary = (counts >= max(first, _NOT_A_TIME + 1)) & (counts < after)
+    ordinary = (counts >= max(first, NOT_A_TIME + 1)) & (counts < after)
     if type.unit == "ns":
         ordinary &= counts % 1000 == 0
     if ordinary.all():
@@ -73,7 +72,7 @@ def _beyond_standard(counts: np.ndarray, type: DataType) -> np.ndarray:
     if type.unit == "ns" and type.kind != "time":
         scalars = _pandas_scalars(scalars, type)
     result = np.fromiter(scalars, object, len(counts))
-    result[counts == _NOT_A_TIME] = _NOT_A_TIME  # both libraries would read this count as a null
+    result[counts == NOT_A_TIME] = NOT_A_TIME  # both libraries would read this count as a null
     return result
 
 

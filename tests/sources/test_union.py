@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from parquet_vec.column.casting import cast
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.annotations import decimal_bits
+from parquet_vec.format.annotations import decimal_of
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.types import (
     BINARY,
@@ -34,7 +34,7 @@ FLOAT16 = DataType("float", 16, length=2)
 
 
 def decimal(precision, scale, bits=None):
-    return DataType("decimal", bits or decimal_bits(precision), precision=precision, scale=scale)
+    return DataType("decimal", bits or decimal_of(precision, scale).bits, precision=precision, scale=scale)
 
 
 def timestamp(unit, tz=None):

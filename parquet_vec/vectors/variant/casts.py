@@ -8,6 +8,7 @@ import numpy as np
 
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.exact_values import range_of
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 _EXACT = ("int", "uint", "decimal")
@@ -68,21 +69,13 @@ def _counts(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
         counts, fits = counts // factor, counts % factor == 0
     elif digits:
         counts = counts * factor
-    lowest, highest = _range(target)
+    lowest, highest = range_of(target)
     fits &= (counts >= lowest) & (counts <= highest)
     return _in_layout(counts if fits.all() else counts * fits, target), fits
 
 
 def _digits(type: DataType) -> int:
     return _UNIT_DIGITS[type.unit] if type.unit else type.scale or 0
-
-
-def _range(type: DataType) -> tuple[int, int]:
-    if type.precision:
-        return 1 - 10**type.precision, 10**type.precision - 1
-    return (
-        (0, (1 << type.bits) - 1) if type.kind == "uint" else (-1 << type.bits - 1, (1 << type.bits - 1) - 1)
-    )
 
 
 def _in_layout(counts: np.ndarray, type: DataType) -> np.ndarray:

@@ -12,7 +12,7 @@ TYPES = {
     **{encoding.INT8 + step: DataType("int", 8 << step) for step in range(4)},
     encoding.FLOAT: types.FLOAT32,
     encoding.DOUBLE: types.FLOAT64,
-    encoding.DATE: DataType("date", 32),
+    encoding.DATE: types.DATE,
     encoding.TIME: DataType("time", 64, "us"),
     encoding.INSTANT_MICROS: DataType("timestamp", 64, "us", "UTC"),
     encoding.INSTANT_NANOS: DataType("timestamp", 64, "ns", "UTC"),
@@ -20,7 +20,7 @@ TYPES = {
     encoding.LOCAL_NANOS: DataType("timestamp", 64, "ns"),
     encoding.BINARY: types.BINARY,
     encoding.STRING: types.STRING,
-    encoding.UUID: DataType("uuid", length=16),
+    encoding.UUID: types.UUID,
 }
 _IDS = {type: id for id, type in TYPES.items()}
 _DECIMAL_IDS = {32: encoding.DECIMAL4, 64: encoding.DECIMAL8, 128: encoding.DECIMAL16}

@@ -1,10 +1,17 @@
-"""Arrow's names for time zones."""
+"""The units that times are counted in, and Arrow's names for time zones."""
 
 from __future__ import annotations
 
 import datetime
 import re
 from functools import lru_cache
+
+NANOSECONDS: dict[str | None, int] = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+"""In each unit, from the coarsest to the finest."""
+PER_SECOND = {unit: 10**9 // nanoseconds for unit, nanoseconds in NANOSECONDS.items()}
+SECONDS_PER_DAY = 86_400
+NANOSECONDS_PER_DAY = SECONDS_PER_DAY * 10**9
+UNITS_PER_DAY = {"D": 1, **{unit: SECONDS_PER_DAY * count for unit, count in PER_SECOND.items()}}
 
 
 @lru_cache(maxsize=256)
