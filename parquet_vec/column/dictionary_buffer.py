@@ -14,8 +14,8 @@ from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.format.types import DataType
 from parquet_vec.kernels.compute import intern, views
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.binary import MAX_BUFFER_BYTES
 from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null_vector
+from parquet_vec.vectors.repack import MAX_BUFFER_BYTES
 
 _SEED = int.from_bytes(os.urandom(7))  # so that no file can aim at one slot; codes do not depend on it
 _VALUES_PER_STEP = 1 << 15  # room is made for all of a step's values to be new

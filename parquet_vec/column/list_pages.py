@@ -8,9 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from parquet_vec.column.page_selection import extent_of, repetitions_of
-from parquet_vec.column.stored_pages import Read, StoredChunk, StoredPage
+from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.workspace import Settings
 from parquet_vec.format.enums import DATA_PAGE_V2
+from parquet_vec.format.footer import Read
 from parquet_vec.format.offset_index import OffsetIndex
 from parquet_vec.kernels.headers import Extent
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from parquet_vec.column.stored_pages import Read, StoredChunk, StoredPage
+from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.registry import levels_reader
 from parquet_vec.errors import CorruptFileError
-from parquet_vec.format.enums import DICTIONARY_ENCODINGS, DICTIONARY_PAGE, EncodingId
+from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId
+from parquet_vec.format.footer import Read
 from parquet_vec.format.offset_index import OffsetIndex, read_offset_index
 from parquet_vec.kernels.compute.bitmap import count_range
 from parquet_vec.kernels.headers import Extent
@@ -53,7 +54,7 @@ class PageSelector:
         has_dictionary, found, entry = offsets[0] > chunk.start, [], 0
         if has_dictionary:
             page = chunk.page_at(chunk.start, 0, offsets[0])
-            if page.header.type != DICTIONARY_PAGE or page.stop != offsets[0]:
+            if not page.is_dictionary or page.stop != offsets[0]:
                 return None
             found.append(extent_of(page, 0, 0, 0, -1))
         for number in self._checked:

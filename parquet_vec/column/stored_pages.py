@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, Codec, name_of
-from parquet_vec.format.footer import MAGIC, Footer
+from parquet_vec.format.footer import MAGIC, Footer, Read
 from parquet_vec.format.offset_index import chunk_start
 from parquet_vec.format.structs import NO_CHECKSUM, ColumnChunk, PageHeader
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.headers import HEADER_GUESS
 from parquet_vec.storage import codecs
-
-Read = Callable[[int, int], bytes]
 
 
 class StoredPage(NamedTuple):

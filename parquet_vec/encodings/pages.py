@@ -11,7 +11,7 @@ from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
-from parquet_vec.format.enums import EncodingId, name_of
+from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
 from parquet_vec.format.times import NANOSECONDS
 from parquet_vec.kernels.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
@@ -73,6 +73,6 @@ class Pages(NamedTuple):
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
     """The row of the page at which a kernel has stopped, and its error."""
     row = int((table[:, Page.status] < 0).argmax())
-    has_dictionary = table[row, Page.encoding] in (EncodingId.PLAIN_DICTIONARY, EncodingId.RLE_DICTIONARY)
+    has_dictionary = table.item(row, Page.encoding) in DICTIONARY_ENCODINGS
     bound = table.item(row, Page.table_size) if has_dictionary else None
     return row, fault_error(table.item(row, Page.status), bound)

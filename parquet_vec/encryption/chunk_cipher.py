@@ -17,7 +17,7 @@ from parquet_vec.format.structs import PageHeader
 from parquet_vec.kernels.headers import HEADER_GUESS, OpenedHeader
 from parquet_vec.kernels.modules import GCM_OVERHEAD, LENGTH
 
-Read = Callable[[int, int], Any]
+ReadBuffer = Callable[[int, int], Any]
 
 _DATA_PAGE_HEADER = int(Module.DATA_PAGE_HEADER)
 _ORDINALS = 0xFFFF  # writers refuse to go past half of this
@@ -71,14 +71,14 @@ class ChunkCipher:
             raise self._locate(error, self._row_group, self._leaf)
         return plaintext
 
-    def header_at(self, read: Read, offset: int, stop: int, number: int) -> tuple[PageHeader, int]:
+    def header_at(self, read: ReadBuffer, offset: int, stop: int, number: int) -> tuple[PageHeader, int]:
         """The header of a page, with the size of all that is stored for it, and where that starts."""
         plaintext, body, _ = self._open_header(read, offset, stop, number)
         if plaintext is None:
             raise DecryptionError.mismatch("the page header")
         return self._decode_header(plaintext), body
 
-    def open_headers(self, read: Read, offset: int, stop: int, number: int) -> bytes:
+    def open_headers(self, read: ReadBuffer, offset: int, stop: int, number: int) -> bytes:
         """The headers from page `number` on as `OpenedHeader`s, up to any that does not match its tag.
 
         `read` may give more bytes than it is asked for.
@@ -138,7 +138,9 @@ class ChunkCipher:
             else aad + _pack_place(module, self._row_group & _ORDINALS, self._leaf & _ORDINALS)
         )
 
-    def _open_header(self, read: Read, offset: int, stop: int, number: int) -> tuple[bytes | None, int, int]:
+    def _open_header(
+        self, read: ReadBuffer, offset: int, stop: int, number: int
+    ) -> tuple[bytes | None, int, int]:
         """A header or None, where its page starts, and that page's size if it starts with its length."""
         room = stop - offset
         if room < GCM_OVERHEAD + LENGTH:

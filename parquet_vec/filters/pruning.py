@@ -9,11 +9,11 @@ import numpy as np
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.filters.predicate import Membership, Predicate
-from parquet_vec.filters.rounds import Fetch, Question, Read, answer_all
+from parquet_vec.filters.rounds import Fetch, Question, answer_all
 from parquet_vec.format import bloom
 from parquet_vec.format.chunk_summaries import statistics_table, summarize_chunks
 from parquet_vec.format.column_index import read_column_index, summarize_pages
-from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer import Footer, Read
 from parquet_vec.format.offset_index import read_offset_index
 from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.types import ColumnDescriptor

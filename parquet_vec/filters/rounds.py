@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-Read = Callable[[int, int], bytes]
+from parquet_vec.format.footer import Read
+
 Fetch = Callable[[Iterable[tuple[int, int, int]]], object]
 """Asks for (file, start, stop) ranges at once. They stay for as long as its result is kept."""
 _MOST_AT_ONCE = 64  # each may read megabytes

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from parquet_vec.format import stored_schema, types
+from parquet_vec.format import pandas_index, stored_schema, types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import map_flat
 from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
@@ -16,7 +16,7 @@ from parquet_vec.format.times import time_zone
 from parquet_vec.format.types import VARIANT, ColumnDescriptor, DataType, Field, as_variant
 
 _SIXTEEN_BYTES = DataType("fixed_binary", length=16)
-_USUAL_KEYS = {stored_schema.KEY, b"pandas"}
+_USUAL_KEYS = {stored_schema.KEY, pandas_index.KEY}
 
 
 class ArrowHints:
@@ -51,7 +51,7 @@ class ArrowHints:
 
     def _read(self) -> StoredSchema | dict[str, Any]:
         if stored_schema.KEY not in self._metadata:
-            return _pandas_hints(self._metadata.get(b"pandas") or b"")
+            return _pandas_hints(self._metadata.get(pandas_index.KEY) or b"")
         try:
             stored = StoredSchema(self._metadata)
         except BROKEN:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xxhash import xxh64_intdigest
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
-from parquet_vec.format.footer import MAGIC, Footer
+from parquet_vec.format.footer import MAGIC, Footer, Read
 from parquet_vec.format.statistics import MetaDataWithStatistics
 from parquet_vec.format.structs import Empty
 from parquet_vec.format.thrift import I32, Struct, field
@@ -35,9 +35,7 @@ class BloomFilterHeader(Struct):
     compression: _Choice | None = field(4, _Choice)
 
 
-def may_contain(
-    footer: Footer, meta: MetaDataWithStatistics, values: Sequence[bytes], read: Callable[[int, int], bytes]
-) -> bool:
+def may_contain(footer: Footer, meta: MetaDataWithStatistics, values: Sequence[bytes], read: Read) -> bool:
     """False only if the chunk has a sound bloom filter, worth reading, that holds none of these values."""
     offset, length = meta.bloom_filter_offset or 0, meta.bloom_filter_length
     if not len(MAGIC) <= offset < footer.start:
@@ -65,9 +63,7 @@ def may_contain(
     return False
 
 
-def _decrypted(
-    meta: MetaDataWithStatistics, offset: int, room: int, read: Callable[[int, int], bytes]
-) -> bytes:
+def _decrypted(meta: MetaDataWithStatistics, offset: int, room: int, read: Read) -> bytes:
     """A header and all its bitset, since one tag covers that; or nothing if they are not worth reading."""
     if not meta.cipher.knows_places:
         return b""
@@ -81,7 +77,7 @@ def _decrypted(
     return header[:start] + bitset if len(bitset) == size else b""
 
 
-def _read_module(read: Callable[[int, int], bytes], offset: int, room: int) -> bytes:
+def _read_module(read: Read, offset: int, room: int) -> bytes:
     """An encrypted module, which starts with the length of its rest."""
     size = 4 + int.from_bytes(read(offset, 4), "little") if room > 4 else 0
     return read(offset, size) if 0 < size <= room else b""

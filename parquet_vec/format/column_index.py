@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
-from parquet_vec.format.footer import MAGIC, Footer
+from parquet_vec.format.footer import MAGIC, Footer, Read
 from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
 
@@ -28,9 +28,7 @@ class ColumnIndex(Struct):
     nan_counts: Sequence[int] | None = field(8, list_of(I64))
 
 
-def read_column_index(
-    footer: Footer, chunk: ChunkWithStatistics, read: Callable[[int, int], bytes]
-) -> ColumnIndex | None:
+def read_column_index(footer: Footer, chunk: ChunkWithStatistics, read: Read) -> ColumnIndex | None:
     """The chunk's column index, or None if it has none that can be decoded."""
     offset, length = chunk.column_index_offset, chunk.column_index_length
     if not len(MAGIC) <= offset < offset + length <= footer.start or length > footer.limits.footer_bytes:

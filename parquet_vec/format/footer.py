@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.kernels.thrift import STRUCT, scan_footer
 
 MAGIC = b"PAR1"
+Read = Callable[[int, int], bytes]
+"""Gives the bytes of a file at an offset, of a size."""
 _MOST_ROWS = 1 << 62
 _USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
 # Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.

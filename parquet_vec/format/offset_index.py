@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import NamedTuple
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import structs, thrift
 from parquet_vec.format.enums import Module
-from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer import MAGIC, Footer, Read
 
 
 class OffsetIndex(NamedTuple):
@@ -21,7 +20,7 @@ class OffsetIndex(NamedTuple):
 
 
 def read_offset_index(
-    footer: Footer, row_group: int, chunk: structs.ColumnChunk, read: Callable[[int, int], bytes]
+    footer: Footer, row_group: int, chunk: structs.ColumnChunk, read: Read
 ) -> OffsetIndex | None:
     """The chunk's index; None if it has none, or one that contradicts itself or the footer."""
     start, length = chunk.offset_index_offset, chunk.offset_index_length
@@ -51,4 +50,4 @@ def read_offset_index(
 def chunk_start(meta: structs.ColumnMetaData) -> int:
     """The lowest valid offset. Writers give 0 for a page that is absent, and for some that are there."""
     dictionary, data = meta.dictionary_page_offset, meta.data_page_offset
-    return dictionary if dictionary >= 4 and not 4 <= data < dictionary else data
+    return dictionary if dictionary >= len(MAGIC) and not len(MAGIC) <= data < dictionary else data

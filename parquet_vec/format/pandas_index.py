@@ -7,13 +7,20 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-KEY = b"pandas"
+KEY, ATTRS_KEY = b"pandas", b"PANDAS_ATTRS"
+UNNAMED_LEVEL = "__index_level_"
+"""How the name of a column starts that stores a level without a name."""
 BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 """What JSON of another shape raises."""
 OR_COLUMN = "or_column"
 """Our addition to a range, for many files: the column of integers that some of them have in its place."""
 _LEVELS = re.compile(rb'"index_columns":\s*')
 _DECODER = json.JSONDecoder()
+
+
+def stored_name(entry: Mapping[str, Any]) -> Any:
+    """The name in the file of the column that an entry describes. Old writers give only its label."""
+    return entry.get("field_name") or entry["name"]
 
 
 def split_index(metadata: Mapping[bytes, bytes]) -> tuple[list[Any], str]:

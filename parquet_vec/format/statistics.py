@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parquet_vec.format import pandas_index
 from parquet_vec.format.faulty_writers import sound_bounds
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.stored_values import StoredValues, stored_values
@@ -67,7 +68,7 @@ class LeafOrder:
             leaf = hinted and hinted.column
             own = leaf.logical_type if leaf and leaf.index == column.index else own
         self.is_float = own.kind == "float"
-        self._is_from_pandas = b"pandas" in footer.metadata
+        self._is_from_pandas = pandas_index.KEY in footer.metadata
         self.is_nullable = column.max_definition_level > 0
         self.values: StoredValues | None = None
         """None if not even equality is known."""

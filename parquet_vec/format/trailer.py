@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
-from parquet_vec.format.footer import MAGIC, Footer
+from parquet_vec.format.footer import MAGIC, Footer, Read
 
 ENCRYPTED_MAGIC = b"PARE"
 _TRAILER_BYTES = 8  # the footer's length, then the magic
@@ -14,13 +14,13 @@ _TRAILER_BYTES = 8  # the footer's length, then the magic
 def read_footer(
     name: str,
     size: int,
-    read: Callable[[int, int], bytes],
+    read: Read,
     limits: Limits,
     is_for_reading: bool = False,
     like: Footer | None = None,
     decrypt: Callable[..., Footer] | None = None,
 ) -> Footer:
-    """Parse the footer of a file of `size` bytes; `read(offset, length)` gives a range of it.
+    """Parse the footer of a file of `size` bytes.
 
     `decrypt` is an `EncryptedFooter` that has been given its first two arguments.
     """

@@ -13,9 +13,15 @@ from parquet_vec.format.crs import geoarrow_metadata
 from parquet_vec.format.spark_hints import calendar_keys
 from parquet_vec.format.stored_schema import StoredField, StoredSchema
 from parquet_vec.format.types import DataType, Field
+from parquet_vec.interop.arrow_names import (
+    EXTENSION_METADATA,
+    EXTENSION_NAME,
+    FIELD_ID,
+    KEYS_SORTED,
+    NULLABLE,
+    ORDERED,
+)
 
-_ORDERED, _NULLABLE, _KEYS_SORTED = 1, 2, 4
-_EXTENSION_NAME, _EXTENSION_METADATA = b"ARROW:extension:name", b"ARROW:extension:metadata"
 _BLANK = nanoarrow.c_schema(nanoarrow.null())
 
 _FORMATS = {
@@ -68,18 +74,18 @@ class Dialect:
     def _field(self, field: Field, stored: StoredField | None) -> ArrowField:
         type = field.type
         nullable = field.nullable or type.kind == "null"
-        flags = _NULLABLE * nullable
+        flags = NULLABLE * nullable
         children: tuple[ArrowField, ...] = ()
         dictionary = None
         if type.dictionary:
             dictionary = self._field(Field(field.name, type.as_values()), self._labels(stored))
-            format, flags = "i", flags | _ORDERED * type.ordered
+            format, flags = "i", flags | ORDERED * type.ordered
         else:
             format = self._format(type, stored)
         if type.is_nested:
             counterparts: Any = stored and stored.children_for(field)
             if type.kind == "map" and stored and counterparts:
-                flags |= _KEYS_SORTED * stored.keys_sorted
+                flags |= KEYS_SORTED * stored.keys_sorted
             children = tuple(map(self._field, _children(type), counterparts or [None] * len(type.children)))
         schema = _BLANK.modify(
             format=format,
@@ -133,15 +139,15 @@ class Dialect:
     def _metadata(self, field: Field, stored: StoredField | None) -> dict[bytes, bytes]:
         metadata = self._stored.metadata(stored) if self._stored and stored else {}
         if field.field_id is not None and field.field_id >= 0:
-            metadata[b"PARQUET:field_id"] = b"%d" % field.field_id
+            metadata[FIELD_ID] = b"%d" % field.field_id
         if field.type.dictionary:  # an extension type belongs to the values
-            metadata.pop(_EXTENSION_NAME, None)
-            metadata.pop(_EXTENSION_METADATA, None)
+            metadata.pop(EXTENSION_NAME, None)
+            metadata.pop(EXTENSION_METADATA, None)
         elif field.type.kind in ("uuid", "json"):
-            metadata |= {_EXTENSION_NAME: f"arrow.{field.type.kind}".encode(), _EXTENSION_METADATA: b""}
+            metadata |= {EXTENSION_NAME: f"arrow.{field.type.kind}".encode(), EXTENSION_METADATA: b""}
         elif extension := field.type.extension:
             details = b"" if field.type.is_variant else geoarrow_metadata(extension.crs, extension.edges)
-            metadata |= {_EXTENSION_NAME: extension.name.encode(), _EXTENSION_METADATA: details}
+            metadata |= {EXTENSION_NAME: extension.name.encode(), EXTENSION_METADATA: details}
         return metadata
 
 
@@ -178,7 +184,7 @@ class CapsuleDialect(Dialect):
         """Whether any field may be an extension type or an enum."""
 
     def _field(self, field: Field, stored: StoredField | None) -> ArrowField:
-        if self.has_types and field.type.kind != "json" and _EXTENSION_NAME in self._metadata(field, stored):
+        if self.has_types and field.type.kind != "json" and EXTENSION_NAME in self._metadata(field, stored):
             return _ExtensionDialect(self._stored)._field(field, stored)
         return super()._field(field, stored)
 
@@ -232,8 +238,8 @@ def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
 def _as_text(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
     """The entries that are UTF-8. The Rust libraries refuse a schema with any other."""
     text = {key: value for key, value in metadata.items() if _is_text(key) and _is_text(value)}
-    if _EXTENSION_METADATA in metadata and _EXTENSION_METADATA not in text:
-        text.pop(_EXTENSION_NAME, None)
+    if EXTENSION_METADATA in metadata and EXTENSION_METADATA not in text:
+        text.pop(EXTENSION_NAME, None)
     return text
 
 

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from parquet_vec.interop.arrow_names import (
+    KEYS_SORTED,
+)
 from parquet_vec.interop.arrow_types import ArrowField
 
 _MOST_LEVELS = 60
-_KEYS_SORTED = 4
 
 
 def import_field(field: ArrowField) -> Any:
@@ -23,7 +25,7 @@ def import_field(field: ArrowField) -> Any:
     if field.format == "+s":
         type = pa.struct(children)
     elif field.format == "+m":
-        type = pa.map_(*children[0].type, keys_sorted=bool(field.schema.flags & _KEYS_SORTED))
+        type = pa.map_(*children[0].type, keys_sorted=bool(field.schema.flags & KEYS_SORTED))
     elif field.type.length is not None:
         type = pa.list_(children[0], field.type.length)
     else:

@@ -14,9 +14,15 @@ from parquet_vec.format.field_trees import absent
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.type_names import named_type
 from parquet_vec.format.types import VARIANT, DataType, Extension, Field, as_variant
+from parquet_vec.interop.arrow_names import (
+    EXTENSION_METADATA,
+    EXTENSION_NAME,
+    FIELD_ID,
+    NULLABLE,
+    ORDERED,
+)
 
-_ORDERED, _NULLABLE = 1, 2
-_FIELD_ID_KEYS = (b"PARQUET:field_id", b"delta.columnMapping.id")
+_FIELD_ID_KEYS = (FIELD_ID, b"delta.columnMapping.id")
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _FLAT = {
     "n": types.NULL, "b": types.BOOL, "tdD": types.DATE, "tdm": types.DATE,
@@ -25,7 +31,6 @@ _FLAT = {
     **{code: DataType("uint", 8 << step) for step, code in enumerate("CSIL")},
     **dict.fromkeys(["u", "U", "vu"], types.STRING), **dict.fromkeys(["z", "Z", "vz"], types.BINARY),
 }  # fmt: skip
-_EXTENSION, _EXTENSION_METADATA = b"ARROW:extension:name", b"ARROW:extension:metadata"
 _EXTENSIONS = {b"arrow.uuid": types.UUID, b"arrow.json": types.JSON}
 
 
@@ -72,26 +77,30 @@ def _arrow_schema(given: Any) -> Schema:
 
 def _field(arrow: Any, column: str) -> Field:
     metadata = _metadata(arrow)
-    extension = metadata.get(_EXTENSION, b"")
+    extension = metadata.get(EXTENSION_NAME, b"")
     type = _EXTENSIONS.get(extension) or _type(arrow, column)
     if extension.startswith(b"geoarrow."):
-        crs, edges = from_geoarrow(metadata.get(_EXTENSION_METADATA, b""))
+        crs, edges = from_geoarrow(metadata.get(EXTENSION_METADATA, b""))
         type = type._replace(extension=Extension(extension.decode(errors="replace"), crs, edges))
     field_id = next((int(metadata[key]) for key in _FIELD_ID_KEYS if key in metadata), None)
-    return Field(arrow.name or "", type, bool(arrow.flags & _NULLABLE), field_id=field_id)
+    return Field(arrow.name or "", type, bool(arrow.flags & NULLABLE), field_id=field_id)
 
 
 def _type(arrow: Any, column: str) -> DataType:
     code, _, details = arrow.format.partition(":")
     children = tuple(_field(child, column) for child in arrow.children)
     if arrow.dictionary is not None and not (values := _field(arrow.dictionary, column).type).is_nested:
-        return values._replace(dictionary=True, ordered=bool(arrow.flags & _ORDERED))
+        return values._replace(dictionary=True, ordered=bool(arrow.flags & ORDERED))
     if code in _FLAT and arrow.dictionary is None:
         return _FLAT[code]
     match code[:2], code[2:]:
         case ("+s", _) if children:
             struct = DataType("struct", children=children)
-            return as_variant(struct) if _metadata(arrow).get(_EXTENSION) == VARIANT.name.encode() else struct
+            return (
+                as_variant(struct)
+                if _metadata(arrow).get(EXTENSION_NAME) == VARIANT.name.encode()
+                else struct
+            )
         case ("+m", _):
             return DataType("map", children=children)
         case ("+l" | "+L" | "+v" | "+w", _):

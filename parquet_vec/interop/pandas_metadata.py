@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from parquet_vec.format.pandas_index import OR_COLUMN, index_names
+from parquet_vec.format.pandas_index import ATTRS_KEY, KEY, OR_COLUMN, UNNAMED_LEVEL, index_names, stored_name
 from parquet_vec.interop.pandas_versions import pandas_zone
 
 MISFIT = (Exception,)
@@ -46,14 +46,14 @@ class SavedFrame:
         self._label_levels: list[Any] = []
         self.attrs: dict[Any, Any] = {}
         with suppress(*MISFIT):
-            self._read(json.loads(metadata[b"pandas"]))
+            self._read(json.loads(metadata[KEY]))
         with suppress(*MISFIT):
-            self.attrs = dict(json.loads(metadata[b"PANDAS_ATTRS"]))
+            self.attrs = dict(json.loads(metadata[ATTRS_KEY]))
 
     def _read(self, frame: dict[str, Any]) -> None:
         keeps_order = frame.get("creator", {}).get("library") == "fastparquet"
         entries = [*frame["columns"], *frame.get("partition_columns", ())]
-        self._columns = {c.get("field_name") or c["name"]: _column(c, keeps_order) for c in entries}
+        self._columns = {stored_name(c): _column(c, keeps_order) for c in entries}
         self._index = list(frame["index_columns"])
         self._label_levels = list(frame.get("column_indexes") or ())
         self.attrs = dict(frame.get("attributes") or {})
@@ -79,7 +79,7 @@ class SavedFrame:
                 levels.append(pd.Index(own, name=level["name"], copy=True))
             elif isinstance(level, str) and level in columns:
                 label = self.column(level).label
-                label = None if str(label).startswith("__index_level_") else label
+                label = None if str(label).startswith(UNNAMED_LEVEL) else label
                 levels.append(pd.Index(columns[level], dtype=columns[level].dtype, name=label, copy=True))
         if len(levels) > 1:
             return pd.MultiIndex.from_arrays(levels)
@@ -90,9 +90,7 @@ class SavedFrame:
         with suppress(*MISFIT):
             texts = [self.column(name).label for name in names]
             # An index that is not used leaves a column without a label.
-            texts = [
-                n if n.startswith("__index_level_") else text for n, text in zip(names, texts, strict=True)
-            ]
+            texts = [n if n.startswith(UNNAMED_LEVEL) else text for n, text in zip(names, texts, strict=True)]
             if len(self._label_levels) == 1:
                 return _label_level(texts, self._label_levels[0])
             if self._label_levels:

@@ -22,7 +22,7 @@ from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.python_values import require_unique
 
 IS_VERSION_1 = pl.__version__.startswith("1.")
-_MAX_DECIMAL_DIGITS = 38
+_MOST_POLARS_DIGITS = 38
 
 
 class _Dialect(PolarsDialect):
@@ -66,9 +66,9 @@ def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) ->
 def _require_held(vector: Any, name: str) -> None:
     """Refuse what Polars would panic at, or turn into a null."""
     type = vector.type
-    if (type.precision or 0) > _MAX_DECIMAL_DIGITS:
+    if (type.precision or 0) > _MOST_POLARS_DIGITS:
         raise UnsupportedFeatureError(
-            f"Polars has no decimals of over {_MAX_DECIMAL_DIGITS} digits", column=name
+            f"Polars has no decimals of over {_MOST_POLARS_DIGITS} digits", column=name
         )
     if _is_wide_integer(type) and not hasattr(pl, "UInt128"):
         raise UnsupportedFeatureError("128-bit integers need a newer Polars", column=name)

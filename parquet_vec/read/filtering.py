@@ -11,9 +11,8 @@ from parquet_vec.column.parts import Kept, Parts, union
 from parquet_vec.column.spans import prefetch, read_file
 from parquet_vec.column.workers import Workers
 from parquet_vec.filters.pruning import LeafPruner
-from parquet_vec.filters.rounds import Read
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer import Footer, Read
 from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest

@@ -11,18 +11,19 @@ from parquet_vec.errors import ParquetError
 from parquet_vec.format import pandas_index, stored_schema
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.pandas_index import (
+    ATTRS_KEY,
     OR_COLUMN,
     index_names,
     level_names,
     only_counts_rows,
     saved_ranges,
     split_index,
+    stored_name,
 )
 from parquet_vec.format.schema import Schema, dotted_prefixes
 from parquet_vec.format.stored_schema import TYPE_KEYS, StoredField, StoredSchema
 from parquet_vec.format.types import Field
 
-_ATTRS = b"PANDAS_ATTRS"
 _GEO = b"geo"
 _NO_DTYPE = {"pandas_type": "object", "numpy_type": "object", "metadata": None}
 
@@ -30,8 +31,8 @@ _NO_DTYPE = {"pandas_type": "object", "numpy_type": "object", "metadata": None}
 def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
     """The first file's metadata, less what would give another file's values a wrong meaning."""
     metadata = dict(schemas[0].metadata)
-    if any(schema.metadata.get(_ATTRS) != metadata.get(_ATTRS) for schema in schemas):
-        metadata.pop(_ATTRS, None)
+    if any(schema.metadata.get(ATTRS_KEY) != metadata.get(ATTRS_KEY) for schema in schemas):
+        metadata.pop(ATTRS_KEY, None)
     if _GEO in metadata and not _geometries_agree(schemas):
         del metadata[_GEO]
     if stored_schema.KEY in metadata and not _stored_types_agree(schemas):
@@ -55,8 +56,7 @@ def without_types_of(
     with suppress(*pandas_index.BROKEN):
         frame = json.loads(metadata[pandas_index.KEY])
         frame["columns"] = [
-            entry | _NO_DTYPE if (entry.get("field_name") or entry["name"]) in columns else entry
-            for entry in frame["columns"]
+            entry | _NO_DTYPE if stored_name(entry) in columns else entry for entry in frame["columns"]
         ]
         metadata[pandas_index.KEY] = json.dumps(frame).encode()
     with suppress(*stored_schema.BROKEN, ParquetError):
@@ -136,7 +136,7 @@ def _common_columns(frames: list[tuple[dict[str, Any], Schema]]) -> list[dict[st
     entries: dict[str, dict[str, Any]] = {}
     dtypes: dict[str, list[Any]] = {}
     for frame, schema in frames:
-        own = {entry.get("field_name") or entry["name"]: entry for entry in frame["columns"]}
+        own = {stored_name(entry): entry for entry in frame["columns"]}
         for name in own.keys() | schema.names:
             entry = own.get(name)
             if entry and entry["pandas_type"] == "empty":

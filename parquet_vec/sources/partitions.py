@@ -14,6 +14,7 @@ import numpy as np
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
+from parquet_vec.format.pandas_index import stored_name
 from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.times import time_zone
 from parquet_vec.format.type_names import named_type
@@ -128,7 +129,7 @@ def _saved_types(text: bytes, names: tuple[str, ...]) -> Mapping[str, DataType]:
         frame = json.loads(text)
         for entry in [*frame["columns"], *frame.get("partition_columns", ())]:
             with suppress(*pandas_index.BROKEN):
-                if (name := entry.get("field_name") or entry["name"]) in names:
+                if (name := stored_name(entry)) in names:
                     found[name] = _saved_type(name, entry)
     return found
 

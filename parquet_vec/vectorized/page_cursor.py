@@ -16,7 +16,7 @@ from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.registry import Encoding, values_reader
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
-from parquet_vec.format.enums import DICTIONARY_PAGE, EncodingId
+from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output
@@ -109,7 +109,7 @@ def _data_pages(output: Output, parts: Parts, workspace: Workspace) -> Iterator[
             if chunk.column.refusal:
                 raise chunk.locate(UnsupportedFeatureError(chunk.column.refusal))
             for page in chunk.pages():
-                if page.header.type == DICTIONARY_PAGE:
+                if page.is_dictionary:
                     dictionary = page
                 elif page.is_data and page.details.num_values:
                     yield _Place(chunk, page, dictionary)
