@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.column.joining import join_vectors
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.types import BINARY, TO_UNSHRED, VARIANT
@@ -50,7 +50,7 @@ def _encoded_rows(variant: Any, workspace: Workspace) -> Any:
         workspace.settings.result_bytes += sum(map(len, values.buffers))
         return values
     halves = [_encoded_rows(half, workspace) for half in variant.split(-(-variant.size // 2))]
-    return combine.concatenate(halves, partial(join_vectors, workspace=workspace))
+    return join_vectors(halves, workspace)
 
 
 class _Encoder:

@@ -12,8 +12,7 @@ from parquet_vec.filters.domains import domain_of
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.layout import flat_vector, layout_of
+from parquet_vec.vectors.layout import from_bytes, layout_of
 
 
 def vocabulary_vector(column: str, values: Sequence[Any], type: DataType) -> ColumnVector:
@@ -25,10 +24,7 @@ def vocabulary_vector(column: str, values: Sequence[Any], type: DataType) -> Col
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(printable(f'vocabulary of "{column}" ({type}): {error}')) from None
-    layout = layout_of(type)
-    if layout.is_views:
-        return BinaryColumnVector.from_values(entries, type)
-    return flat_vector(type, layout.view(np.frombuffer(b"".join(entries), np.uint8), len(entries)))
+    return from_bytes(entries, type)
 
 
 def _stored_bytes(value: Any, type: DataType) -> bytes:

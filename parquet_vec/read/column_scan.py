@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -12,7 +11,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from parquet_vec.column.assembly import assemble
-from parquet_vec.column.dictionary_encoder import DictionaryEncoder, join_vectors
+from parquet_vec.column.dictionary_encoder import DictionaryEncoder
+from parquet_vec.column.joining import join_vectors
 from parquet_vec.column.leaf_scan import LeafScan
 from parquet_vec.column.parts import File, Parts
 from parquet_vec.column.spans import ChunkSpans
@@ -24,7 +24,6 @@ from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.promises import check_promises
 from parquet_vec.read.unstored import unstored_rows
-from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
 
 _IS_CHECKED = attrgetter("is_checked")
@@ -133,8 +132,8 @@ class ColumnScan:
                 self._stretches.popleft()
         if len(pieces) == 1:
             return pieces[0]
-        join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
-        return [combine.concatenate(list(vectors), join) for vectors in zip(*pieces, strict=True)]
+        workspace, is_stable = self._workers.workspace, self._mode == "stable"
+        return [join_vectors(vectors, workspace, is_stable) for vectors in zip(*pieces, strict=True)]
 
     def _take_from(self, stretch: _Stretch, rows: int) -> list[ColumnVector]:
         if (kept := stretch.kept) is not None:

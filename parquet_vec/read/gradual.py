@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from functools import partial
 from typing import Any
 
-from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.column.joining import join_vectors
 from parquet_vec.column.workers import Workers
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.blocks import Block, FileOrderBlocks, waves
-from parquet_vec.vectors import combine
 
 
 class Stages:
@@ -81,9 +79,9 @@ class StagedBlocks:
                 waiting.appendleft(_between(block, left, block.rows))
             pieces.append(_between(block, 0, left) if block.rows > left else block)
             left -= pieces[-1].rows
-        join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
+        workspace, is_stable = self._workers.workspace, self._mode == "stable"
         each = zip(*(piece.columns for piece in pieces), strict=True)
-        columns = [combine.concatenate(list(vectors), join) for vectors in each]
+        columns = [join_vectors(vectors, workspace, is_stable) for vectors in each]
         return Block(columns, sum(piece.rows for piece in pieces), [], pieces[-1].progress)
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from functools import partial
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.column.joining import join_vectors
 from parquet_vec.column.parts import Parts
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
@@ -81,9 +80,7 @@ class KeptMatches(Verdicts):
 
     def column(self, has_other_rows: bool) -> ColumnVector:
         """The matching rows. If the chunks `has_other_rows`, their dictionary entries may have passed too."""
-        values = combine.concatenate(
-            self._values, partial(join_vectors, workspace=self._workspace, is_stable=False)
-        )
+        values = join_vectors(self._values, self._workspace)
         self._values = []
         column = self._take(values, np.concatenate(self._verdicts_of_matches) - 1, in_result=True)
         return combine.without_dropped_rows(column) if has_other_rows else column

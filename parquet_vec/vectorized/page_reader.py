@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.dictionary_encoder import join_vectors
+from parquet_vec.column.joining import join_vectors
 from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.field_trees import flat_fields
@@ -117,9 +117,9 @@ class PageReader:
             raise
         self._progress_after = block.progress if block else 1.0
         if parts := parts + (block.columns if block else []):
-            join = partial(join_vectors, workspace=self._workers.workspace, is_stable=self._mode == "stable")
-            self._block, self._position = combine.concatenate(parts, join), 0
-            self._output.mark_dictionaries(self._block, self._mode == "stable")
+            is_stable = self._mode == "stable"
+            self._block, self._position = join_vectors(parts, self._workers.workspace, is_stable), 0
+            self._output.mark_dictionaries(self._block, is_stable)
 
     def _pages(self) -> PageCursor:
         if self._failure:

@@ -16,8 +16,9 @@ from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import flat_vector, null_vector
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
+from parquet_vec.vectors.numpy_values import first_other_length
 
-JoinDictionaries = Callable[[list[DictionaryVector]], DictionaryVector]
+JoinDictionaries = Callable[[Sequence[DictionaryVector]], DictionaryVector]
 
 
 def nulls(type: DataType, size: int) -> ColumnVector:
@@ -44,7 +45,7 @@ def joined_validity(parts: Sequence[ColumnVector]) -> np.ndarray | None:
     return bitmaps.join([(part.validity, part.size) for part in parts])
 
 
-def concatenate(parts: list[Any], join_dictionaries: JoinDictionaries) -> ColumnVector:
+def concatenate(parts: Sequence[Any], join_dictionaries: JoinDictionaries) -> ColumnVector:
     """One vector from several of one type."""
     first = parts[0]
     if len(parts) == 1:
@@ -54,7 +55,7 @@ def concatenate(parts: list[Any], join_dictionaries: JoinDictionaries) -> Column
     validity = joined_validity(parts)
     if isinstance(first, StructVector):
         fields = zip(*(part.fields for part in parts), strict=True)
-        return StructVector([concatenate(list(f), join_dictionaries) for f in fields], first.type, validity)
+        return StructVector([concatenate(f, join_dictionaries) for f in fields], first.type, validity)
     if isinstance(first, ListVector):
         starts = np.cumsum([0, *(part.items.size for part in parts)])
         offsets = [part.offsets[:-1] + start for part, start in zip(parts, starts, strict=False)]
@@ -112,7 +113,6 @@ def settle_type(vector: Any) -> ColumnVector:
     """A nested vector whose type claims no more than its values bear out."""
     vector = map_children(vector, settle_type)
     if vector.type.kind == "list" and vector.type.length is not None:
-        fits = np.diff(vector.offsets) == vector.type.length
-        if not (fits | vector.is_null()).all():
-            vector.type = vector.type._replace(length=None)
+        is_sized = first_other_length(vector, vector.type.length) is None
+        vector.type = vector.type if is_sized else vector.type._replace(length=None)
     return vector

@@ -15,8 +15,7 @@ from parquet_vec.format.times import PER_SECOND, time_zone
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.layout import flat_vector, layout_of
+from parquet_vec.vectors.layout import from_bytes, layout_of
 
 INEXACT = (ValueError, ArithmeticError, KeyError)
 """What is raised for a value that its type cannot hold."""
@@ -32,11 +31,7 @@ def vector_of(encoded: Sequence[bytes | None], type: DataType) -> ColumnVector:
     blank = b"" if layout.is_views else bytes(layout.width)
     values = [blank if value is None else value for value in encoded]
     validity = bitmaps.pack(np.array([value is not None for value in encoded])) if None in encoded else None
-    if layout.is_views:
-        binary = BinaryColumnVector.from_values(values, type)
-        return flat_vector(type, binary.values, validity, binary.buffers)
-    rows = np.frombuffer(bytearray().join(values), layout.dtype).reshape(-1, *layout.row_shape)
-    return flat_vector(type, rows, validity)
+    return from_bytes(values, type, validity)
 
 
 def encode_text(text: str, type: DataType) -> bytes:

@@ -77,6 +77,16 @@ def flat_vector(
     return layout.vector_class(read_only(values), type, validity)
 
 
+def from_bytes(values: Sequence[bytes], type: DataType, validity: np.ndarray | None = None) -> ColumnVector:
+    """The flat vector of some values, each as its type lays it out."""
+    layout = layout_of(type)
+    if layout.is_views:
+        binary = BinaryColumnVector.from_values(values, type)
+        return flat_vector(type, binary.values, validity, binary.buffers)
+    rows = np.frombuffer(bytearray().join(values), layout.dtype).reshape(-1, *layout.row_shape)
+    return flat_vector(type, rows, validity)
+
+
 def null_vector(type: DataType, size: int) -> ColumnVector:
     """A flat vector of nulls."""
     layout = layout_of(type)

@@ -8,10 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.format.types import DataType
 from parquet_vec.kernels.variant import encoding
 from parquet_vec.kernels.variant.encoding import (
     BINARY,
@@ -23,8 +20,7 @@ from parquet_vec.kernels.variant.encoding import (
     STRING,
 )
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.layout import flat_vector, layout_of
+from parquet_vec.vectors.layout import from_bytes
 from parquet_vec.vectors.variant.primitives import TYPES, decimal_type, fault_error
 
 MAX_DEPTH = 200
@@ -125,7 +121,7 @@ class Decoder:
             if scale > encoding.MAX_SCALE:
                 raise fault_error(encoding.BAD_SCALE)
             type = TYPES.get(id) or decimal_type(scale, 8 * (PAYLOAD_BYTES[id] - 1))
-            values = convert(_vector(type, [payload for _, _, payload in entries]))
+            values = convert(from_bytes([payload for _, _, payload in entries], type))
             for (container, key, _), value in zip(entries, values, strict=True):
                 container[key] = value
 
@@ -159,10 +155,3 @@ def _open(data: bytes, start: int, end: int, names: list[str]) -> tuple[Any, Any
     if len(blank) < count:
         raise fault_error(encoding.REPEATED_NAME)
     return blank, zip(blank, offsets, ends, strict=False), values
-
-
-def _vector(type: DataType, payloads: list[bytes]) -> ColumnVector:
-    layout = layout_of(type)
-    if layout.is_views:
-        return BinaryColumnVector.from_values(payloads, type)
-    return flat_vector(type, layout.view(np.frombuffer(b"".join(payloads), np.uint8), len(payloads)))
