@@ -14,8 +14,7 @@ from functools import partial
 import numpy as np
 
 from parquet_vec.column.leaf_buffers import LeafBuffers
-from parquet_vec.column.parts import File
-from parquet_vec.column.spans import read_file
+from parquet_vec.column.parts import File, read_file
 from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.delta import DeltaByteArrayVectorReader
 from parquet_vec.encodings.registry import levels_reader

@@ -20,13 +20,13 @@ _traits_of = attrgetter(*_TRAITS)
 
 
 class LeafKind(NamedTuple):
-    """`type` and `layout` are those of the values after their conversion, `recasts` and cast."""
+    """`type` and `layout` are those of the values after their conversion, `recast` and cast."""
 
     row: bytes
     """Its row of the leaf table, before anything is decoded."""
     type: DataType
     layout: Layout
-    recasts: list[Recast]
+    recast: Recast | None
     keeps_levels: bool
     cast_from: DataType | None
     """The file's own type, if its values must be cast."""
@@ -42,7 +42,7 @@ def _kind(traits: tuple[Any, ...]) -> LeafKind:
     column = ColumnDescriptor(0, "", **dict(zip(_TRAITS, traits, strict=True)))
     type = column.logical_type.as_values()
     layout, row = layout_of(type), Leaf.zeros(1)[0]
-    recasts = [step] if (step := from_julian(column)) else []
+    recast = from_julian(column)
     cast_from = column.stored_type if needs_cast(column.stored_type, type) else None
     # The text that a cast makes lasts only as long as its task.
     row[Leaf.copies_text] = bool(cast_from) and layout.is_views
@@ -52,8 +52,8 @@ def _kind(traits: tuple[Any, ...]) -> LeafKind:
         column.max_repetition_level,
         column.max_definition_level,
     )
-    row[Leaf.slot_level], row[Leaf.is_staged] = column.slot_definition_level, bool(recasts or cast_from)
+    row[Leaf.slot_level], row[Leaf.is_staged] = column.slot_definition_level, bool(recast or cast_from)
     set_conversion(row, column)
     row[Leaf.chunk_row] = row[Leaf.table_part] = -1
     keeps_levels = column.max_repetition_level + column.max_definition_level > 1
-    return LeafKind(row.tobytes(), type, layout, recasts, keeps_levels, cast_from)
+    return LeafKind(row.tobytes(), type, layout, recast, keeps_levels, cast_from)

@@ -10,8 +10,9 @@ from parquet_vec.column.leaf_buffers import LeafBuffers, LeafRows
 from parquet_vec.column.mapper import Mapper
 from parquet_vec.column.parts import File, Parts
 from parquet_vec.column.schedule import STREAM_TASK, TABLE_TASK, run_tasks
+from parquet_vec.column.span_errors import locate, span_error
 from parquet_vec.column.span_queue import SpanQueue
-from parquet_vec.column.spans import ChunkSpans, cut_span, locate, span_error
+from parquet_vec.column.spans import ChunkSpans, cut_span
 from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
 from parquet_vec.format.types import ColumnDescriptor

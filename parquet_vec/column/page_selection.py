@@ -92,20 +92,12 @@ def repetitions_of(chunk: StoredChunk, page: StoredPage) -> np.ndarray | None:
 
 def extent_of(page: StoredPage, entry: int, entry_stop: int, row: int, row_stop: int) -> list[int]:
     """A page's `Extent`."""
-    has_keys = page.is_data and page.details.encoding in DICTIONARY_ENCODINGS
-    size = max(page.header.uncompressed_page_size, 0)
-    return [
-        page.start,
-        page.stop,
-        page.number,
-        entry,
-        entry_stop,
-        row,
-        row_stop,
-        size,
-        not page.is_data,
-        has_keys,
-        page.is_data,
-        0,
-        0,
-    ]
+    extent = [0] * len(Extent.names)
+    extent[Extent.start], extent[Extent.stop], extent[Extent.page] = page.start, page.stop, page.number
+    extent[Extent.entry], extent[Extent.entry_stop] = entry, entry_stop
+    extent[Extent.row], extent[Extent.row_stop] = row, row_stop
+    extent[Extent.full_size] = max(page.header.uncompressed_page_size, 0)
+    is_data = extent[Extent.is_divisible] = page.is_data
+    extent[Extent.is_dictionary] = not is_data
+    extent[Extent.has_keys] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
+    return extent

@@ -11,7 +11,7 @@ from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_walk import largest_page, walk_pages
 from parquet_vec.column.parts import File
 from parquet_vec.column.ranges import ByteRanges
-from parquet_vec.column.spans import locate, span_error
+from parquet_vec.column.span_errors import locate, span_error
 from parquet_vec.encodings.pages import first_fault
 from parquet_vec.encodings.registry import DECODERS
 from parquet_vec.encodings.workspace import NO_BYTES, Workspace

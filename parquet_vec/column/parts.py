@@ -1,8 +1,9 @@
-"""Row groups, each with the rows that are wanted of it."""
+"""What a read decodes: files, and their row groups, each with the rows that are wanted of it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,23 @@ class File(NamedTuple):
     source: Source
     footer: Footer
     pages: Source
+
+
+def prefetch(
+    files: Sequence[File], ranges: Iterable[tuple[int, int, int]], workspace: Workspace
+) -> list[object]:
+    """Ask remote files for (file, start, stop) ranges at once. They stay while the result is kept."""
+    by_file = defaultdict(list)
+    for file, start, stop in ranges:
+        if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
+            by_file[file].append((start, stop))
+    readers = [(files[file].pages.open(), sorted(own)) for file, own in by_file.items()]
+    return [(reader, reader.prefetch(own, workspace.stats)) for reader, own in readers]
+
+
+def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
+    """A few bytes of a file's data."""
+    return workspace.open(file.pages).read(start, size, workspace.stats)
 
 
 class Kept(NamedTuple):

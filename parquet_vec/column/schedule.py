@@ -13,7 +13,7 @@ import numpy as np
 
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.parts import File
-from parquet_vec.column.spans import locate
+from parquet_vec.column.span_errors import locate
 from parquet_vec.column.task import Task, Turns
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings, Workspace

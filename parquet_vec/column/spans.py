@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
@@ -14,20 +13,13 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_selection import PageSelector
 from parquet_vec.column.page_walk import walk_pages
-from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.parts import File, Parts, prefetch, read_file
 from parquet_vec.column.stored_pages import StoredChunk
-from parquet_vec.encodings.pages import fault_error
-from parquet_vec.encodings.registry import values_reader
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError
-from parquet_vec.format.enums import Codec, name_of
-from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.headers import Extent
 from parquet_vec.kernels.portions import MOST_PORTIONS, divide_pages
-from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Leaf, Span
-from parquet_vec.storage import codecs
 
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
@@ -36,7 +28,7 @@ _SHARES = 8
 """If there are too few chunks to keep the threads busy, that bound is so many times lower."""
 _MOST_STREAMED, _MOST_STREAMED_IN_ALL = 2 << 20, 32 << 20
 """A stream's chunk is cut if it takes more memory than the first, or than its leaf's share of the second."""
-_SPAN_BYTES = 256 << 10
+_CUT_SPAN_MEMORY = 256 << 10
 _SMALLEST_READ_IN_PART = 32 << 10
 _SMALLEST_PORTION, _PORTION_TO_PAGE = 1 << 20, 32
 """A portion's values take at least so many bytes, and so many times those of its page."""
@@ -57,7 +49,7 @@ class ChunkSpans:
     ) -> None:
         self.parts, self._leaves, self._workspace = parts, leaves, workspace
         self.whole = spans = Span.empty(len(parts) * len(leaves.table))
-        share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _SPAN_BYTES)
+        share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _CUT_SPAN_MEMORY)
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
         most_work = _MOST_WORK // _SHARES if threads > 1 and len(spans) < 2 * threads else _MOST_WORK
         self._large = span_kernels.list_spans(
@@ -94,7 +86,7 @@ class ChunkSpans:
         for row in sorted({*np.flatnonzero(spans[:, Span.must_be_cut]).tolist(), *self._selectors}):
             span, selector = spans[row : row + 1], self._selectors.get(row)
             extents = selector.extents() if selector else None
-            cut = cut_span(span, _SPAN_BYTES, self.parts.files, self._leaves, self._workspace, extents)
+            cut = cut_span(span, _CUT_SPAN_MEMORY, self.parts.files, self._leaves, self._workspace, extents)
             pieces += spans[done:row], cut
             done = row + 1
         return np.concatenate([*pieces, spans[done:]])
@@ -133,23 +125,6 @@ class ChunkSpans:
         self.fetched += prefetch(self.parts.files, requests, self._workspace)
 
 
-def prefetch(
-    files: Sequence[File], ranges: Iterable[tuple[int, int, int]], workspace: Workspace
-) -> list[object]:
-    """Ask remote files for (file, start, stop) ranges at once. They stay while the result is kept."""
-    by_file = defaultdict(list)
-    for file, start, stop in ranges:
-        if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
-            by_file[file].append((start, stop))
-    readers = [(files[file].pages.open(), sorted(own)) for file, own in by_file.items()]
-    return [(reader, reader.prefetch(own, workspace.stats)) for reader, own in readers]
-
-
-def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
-    """A few bytes of a file's data."""
-    return workspace.open(file.pages).read(start, size, workspace.stats)
-
-
 def cut_span(
     span: np.ndarray,
     size: int,
@@ -175,42 +150,3 @@ def cut_span(
     rest[0, Span.wanted] = max(span.item(Span.wanted) - spans[:count, Span.wanted].sum(), 1)
     spans[count] = rest[0]
     return spans[: count + 1]
-
-
-def locate(
-    error: ParquetError, span: np.ndarray, page: int | None, files: Sequence[File], leaves: LeafBuffers
-) -> ParquetError:
-    """Add the place of a span's page to an error. Every fault of a read gets its place here."""
-    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
-    return error.at(file.source.name, span.item(Span.row_group), column.path, page)
-
-
-def span_error(
-    span: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
-) -> ParquetError:
-    """The error for the fault of a span."""
-    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
-    is_about_chunk = faults.explain(span.item(Span.status))[0] == faults.BAD_CHUNK
-    try:
-        error = _explain(span, file, column, workspace)
-    except ParquetError as found:
-        error = found.with_traceback(None)
-    return locate(error, span, None if is_about_chunk else span.item(Span.page), files, leaves)
-
-
-def _explain(span: np.ndarray, file: File, column: ColumnDescriptor, workspace: Workspace) -> ParquetError:
-    """Some faults are explained by the plain Python that refuses the same, and so raise."""
-    kind, detail = faults.explain(span.item(Span.status))
-    if kind == faults.LARGE_PAGE:
-        return workspace.settings.limits.exceeded("page_bytes", detail, "the page's size")
-    if kind == faults.NOT_AUTHENTIC:
-        return DecryptionError.mismatch("the page header")
-    if kind == faults.BAD_CHUNK:
-        chunk = StoredChunk(
-            file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace)
-        )
-        codecs.check_supported(name_of(Codec, chunk.codec))
-        return CorruptFileError("the column chunk's metadata contradicts itself")
-    if kind == faults.BAD_ENCODING:
-        values_reader(detail, column)
-    return fault_error(span.item(Span.status))

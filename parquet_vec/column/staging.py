@@ -76,9 +76,10 @@ class StagedLeaf:
         self, values: np.ndarray, count: int, buffers: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, Sequence[np.ndarray]]:
         kind = self._kind
-        for recast in kind.recasts:
-            given, values = values, self._workspace.allocate(count * recast.width, in_result=False)
-            recast.apply(given, count, values)
+        if kind.recast:
+            width = layout_of(kind.cast_from or kind.type).width
+            given, values = values, self._workspace.allocate(count * width, in_result=False)
+            kind.recast(given, count, values)
         if kind.cast_from:
             own = flat_vector(kind.cast_from, layout_of(kind.cast_from).view(values, count), None, buffers)
             values = self._workspace.allocate(count * kind.layout.width, in_result=False)

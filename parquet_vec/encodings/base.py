@@ -145,5 +145,5 @@ class ValuesVectorReader(VectorReader):
                 raise first_fault(table)[1]
             values = converted
         if recast := from_julian(self.column):
-            recast.apply(values, count, values)
+            recast(values, count, values)
         return values

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from parquet_vec.kernels import tables
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.vectors.layout import BOOLEANS, INTS, LONGS, VIEWS, Layout, fixed_binary, layout_of
 
+Recast = Callable[[np.ndarray, int, np.ndarray], None]
+"""A rare step after any conversion, in NumPy: from the bytes of so many values, to as many bytes."""
 INT96_UNITS = tuple(map(str, NANOSECONDS))
 _STORED_LAYOUTS = {
     PhysicalType.BOOLEAN: BOOLEANS,
@@ -29,14 +30,6 @@ _STORED_LAYOUTS = {
 
 class FinerThanUnitError(LimitExceededError):
     """An INT96 timestamp has digits that the unit chosen for it would drop."""
-
-
-class Recast(NamedTuple):
-    """A rare step after any conversion, in NumPy. `apply(values, count, target)` has arrays of bytes."""
-
-    apply: Callable[[np.ndarray, int, np.ndarray], None]
-    width: int
-    """The bytes that it writes for each value."""
 
 
 def stored_layout(column: ColumnDescriptor) -> Layout:
@@ -80,4 +73,4 @@ def from_julian(column: ColumnDescriptor) -> Recast | None:
             if moved.max() > 0:  # it has wrapped around
                 raise LimitExceededError(f'a timestamp is out of range in "{type.unit}"')
 
-    return Recast(apply, layout.width)
+    return apply

@@ -25,7 +25,8 @@ from parquet_vec.encryption.structs import (
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
-from parquet_vec.format.footer import Footer, scan_chunks
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer_tables import scan_chunks
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.structs import ColumnChunk, Empty
 from parquet_vec.format.thrift import Struct

@@ -1,4 +1,4 @@
-"""The footer, with its row groups and chunks as tables."""
+"""A file's footer, and excerpts of it."""
 
 from __future__ import annotations
 
@@ -6,64 +6,23 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
-from parquet_vec.format import scanning, thrift
+from parquet_vec.format import thrift
+from parquet_vec.format.footer_tables import FooterTables, scan_tables
 from parquet_vec.format.outline import Outline, decode_row_groups, shared_outline
 from parquet_vec.format.structs import ColumnChunk
 from parquet_vec.format.thrift import Struct
 from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Chunk, Part
-from parquet_vec.kernels.thrift import STRUCT, scan_footer
+from parquet_vec.kernels.thrift import STRUCT
 
 MAGIC = b"PAR1"
 Read = Callable[[int, int], bytes]
 """Gives the bytes of a file at an offset, of a size."""
 _MOST_ROWS = 1 << 62
-_USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
 # Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.
 _ROW_COUNT, _NO_ROW_COUNT = re.compile(rb"\x16[\x80-\xff]*[\x00-\x7f]\x19"), b"\x16\x00\x19"
 _EMPTY_LIST = bytes([STRUCT])
-_ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
-
-
-class FooterTables(NamedTuple):
-    """A row for each row group and for each chunk; and where the schema and the row groups lie."""
-
-    parts: np.ndarray
-    chunks: np.ndarray
-    rows: int
-    chunks_in_each: int
-    has_empty_groups: int
-    schema_end: int
-    groups_start: int
-    groups_end: int
-
-
-def _scan(data: bytes, start: int) -> FooterTables:
-    groups, chunks = len(data) // _USUAL_GROUP_BYTES + 1, len(data) // _USUAL_CHUNK_BYTES + 1
-    while True:
-        part_table, chunk_table = Part.empty(groups), Chunk.empty(chunks)
-        status, groups, chunks, *found = scan_footer(data, scanning.FOOTER, start, part_table, chunk_table)
-        if status < 0:
-            is_short = faults.explain(status)[0] == faults.CUT_SHORT
-            problem = "the bytes end too early" if is_short else "an unknown type, or too deep"
-            raise CorruptFileError(f"FileMetaData is not valid Thrift ({problem})")
-        if groups <= len(part_table) and chunks <= len(chunk_table):
-            return FooterTables(part_table[:groups], chunk_table[:chunks], *found)
-        if groups + chunks > len(data) // _FEWEST_BYTES:
-            raise CorruptFileError("the footer's row groups and column chunks are empty")
-        groups, chunks = groups + 1, chunks + 1
-
-
-def scan_chunks(structs: Sequence[bytes]) -> tuple[bytes, np.ndarray]:
-    """Some bytes that hold these `ColumnChunk`s, and their chunk table."""
-    data = b"".join([_ONE_ROW_GROUP, thrift.list_header(len(structs)), *structs, b"\0\0"])
-    if len(chunks := _scan(data, 0).chunks) != len(structs):
-        raise CorruptFileError("the column chunks' metadata is not valid Thrift")
-    return data, chunks
 
 
 class Footer:
@@ -93,7 +52,7 @@ class Footer:
         self.start = start
         """The footer's offset in the file; no page reaches past it."""
         if is_for_reading:
-            self._tables = _scan(data, start)
+            self._tables = scan_tables(data, start)
             self.outline = outline = self._shared_outline(self._tables, like)
         else:
             self.outline = outline = Outline(data, limits, name=name)
@@ -147,7 +106,7 @@ class Footer:
         """The row groups and chunks, for reading."""
         if self._tables is None:
             try:
-                self._check_tables(tables := _scan(self.data, self.start))
+                self._check_tables(tables := scan_tables(self.data, self.start))
             except ParquetError as error:
                 raise error.at(self.name) from None
             # Threads that scan at once must agree, since a part holds the address of its chunks.

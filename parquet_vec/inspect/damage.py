@@ -11,9 +11,10 @@ import numpy as np
 
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_table import PageTable
-from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.parts import File, Parts, read_file
 from parquet_vec.column.schedule import NO_TURNS
-from parquet_vec.column.spans import ChunkSpans, cut_span, locate, read_file, span_error
+from parquet_vec.column.span_errors import locate, span_error
+from parquet_vec.column.spans import ChunkSpans, cut_span
 from parquet_vec.column.task import Task
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError

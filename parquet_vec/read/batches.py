@@ -8,9 +8,8 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
-from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, repeatable
@@ -225,35 +224,3 @@ class BatchReader:
 
     def __repr__(self) -> str:
         return f"<BatchReader of {len(self.schema)} columns, {self.progress:.0%} read>"
-
-
-class _Rows:
-    """An iterator that, unlike a generator, cannot be looped over again to find nothing."""
-
-    def __init__(self, batches: BatchReader) -> None:
-        self._batches, self._rows = batches, _rows(batches)
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        if getgeneratorstate(self._rows) == GEN_CLOSED:
-            raise ValueError("the rows have been read already; call iter_rows again")
-        return self._rows
-
-    def __next__(self) -> dict[str, Any]:
-        return next(self._rows)
-
-    def close(self) -> None:
-        """Stop reading, and free the threads and files."""
-        self._rows.close()
-        self._batches.close()
-
-
-@keeping_interrupts
-def _rows(batches: BatchReader) -> Generator[dict[str, Any], None, None]:
-    with batches:
-        for batch in batches:
-            yield from batch.to_pylist()
-
-
-def iter_rows(batches: BatchReader) -> Iterator[dict[str, Any]]:
-    """A dict for each row."""
-    return _Rows(batches)

@@ -7,8 +7,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from parquet_vec.column.parts import Kept, Parts, union
-from parquet_vec.column.spans import prefetch, read_file
+from parquet_vec.column.parts import Kept, Parts, prefetch, read_file, union
 from parquet_vec.column.workers import Workers
 from parquet_vec.filters.pruning import LeafPruner
 from parquet_vec.format.enums import PhysicalType

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.column.casting import cast
-from parquet_vec.column.parts import Parts
-from parquet_vec.column.spans import read_file
+from parquet_vec.column.parts import Parts, read_file
 from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.registry import Encoding, values_reader
 from parquet_vec.encodings.workspace import Workspace

@@ -93,8 +93,10 @@ def test_a_split_with_other_row_groups_still_refuses_a_changed_file(paths, tmp_p
 
 
 def test_dask_scans_and_sends_a_footer_only_a_few_times_over(paths, monkeypatch):
-    scanned, scan = [], footer._scan
-    monkeypatch.setattr(footer, "_scan", lambda data, start: scanned.append(len(data)) or scan(data, start))
+    scanned, scan = [], footer.scan_tables
+    monkeypatch.setattr(
+        footer, "scan_tables", lambda data, start: scanned.append(len(data)) or scan(data, start)
+    )
 
     def costs(groups):
         frame = read_parquet(paths[groups], target_bytes=1)

@@ -1,0 +1,54 @@
+"""A footer's row groups and column chunks, scanned into tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.errors import CorruptFileError
+from parquet_vec.format import scanning, thrift
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import Chunk, Part
+from parquet_vec.kernels.thrift import scan_footer
+
+_USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
+_ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
+
+
+class FooterTables(NamedTuple):
+    """A row for each row group and for each chunk; and where the schema and the row groups lie."""
+
+    parts: np.ndarray
+    chunks: np.ndarray
+    rows: int
+    chunks_in_each: int
+    has_empty_groups: int
+    schema_end: int
+    groups_start: int
+    groups_end: int
+
+
+def scan_tables(data: bytes, start: int) -> FooterTables:
+    groups, chunks = len(data) // _USUAL_GROUP_BYTES + 1, len(data) // _USUAL_CHUNK_BYTES + 1
+    while True:
+        part_table, chunk_table = Part.empty(groups), Chunk.empty(chunks)
+        status, groups, chunks, *found = scan_footer(data, scanning.FOOTER, start, part_table, chunk_table)
+        if status < 0:
+            is_short = faults.explain(status)[0] == faults.CUT_SHORT
+            problem = "the bytes end too early" if is_short else "an unknown type, or too deep"
+            raise CorruptFileError(f"FileMetaData is not valid Thrift ({problem})")
+        if groups <= len(part_table) and chunks <= len(chunk_table):
+            return FooterTables(part_table[:groups], chunk_table[:chunks], *found)
+        if groups + chunks > len(data) // _FEWEST_BYTES:
+            raise CorruptFileError("the footer's row groups and column chunks are empty")
+        groups, chunks = groups + 1, chunks + 1
+
+
+def scan_chunks(structs: Sequence[bytes]) -> tuple[bytes, np.ndarray]:
+    """Some bytes that hold these `ColumnChunk`s, and their chunk table."""
+    data = b"".join([_ONE_ROW_GROUP, thrift.list_header(len(structs)), *structs, b"\0\0"])
+    if len(chunks := scan_tables(data, 0).chunks) != len(structs):
+        raise CorruptFileError("the column chunks' metadata is not valid Thrift")
+    return data, chunks
