@@ -24,12 +24,10 @@ from parquet_vec.cli.output import write, write_table
 from parquet_vec.cli.values import json_values
 from parquet_vec.kernels.tables import Part
 from parquet_vec.lazy_dataset import Dataset
-from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import BatchReader
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import find_files
-from parquet_vec.sources.file_set import FileSet
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
@@ -49,8 +47,7 @@ def head(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str
         with BatchReader(_plan(source, columns, filters), wanted, ReadStats()) as batches:
             return _show(batches.schema.names, list(islice(batches, 1)), as_json)
     dataset = Dataset(source)
-    known = dataset.head(0).schema.names if any("," in given for given in columns) else []
-    table = dataset.head(wanted, columns=_split_names(columns, known) or None)
+    table = dataset.head(wanted, columns=_split_names(columns, dataset) or None)
     _show(table.schema.names, [table], as_json)
 
 
@@ -128,25 +125,26 @@ def _batch_size(plan: Plan) -> int:
 
 
 def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
-    """The footers are read first, since names and filter values are understood by the schema."""
-    file_set = Dataset(source).plan({"columns": []}, ReadStats()).file_set
+    """Names and filter values are understood by the schema of all the files."""
+    dataset = Dataset(source, dictionary_mode="per_batch")
     if columns:
-        options["columns"] = _split_names(columns, file_set.names)
-    options["filters"] = [parse_condition(text, partial(_describe, source, file_set)) for text in filters]
-    options["dictionary_mode"] = "per_batch"
-    return Plan(file_set, DEFAULTS.updated(options))
+        options["columns"] = _split_names(columns, dataset)
+    options["filters"] = [parse_condition(text, partial(_describe, source, dataset)) for text in filters]
+    return dataset.plan(options, ReadStats())
 
 
-def _split_names(columns: Sequence[str], known: Sequence[str]) -> list[str]:
-    return [
-        name
-        for given in columns
-        for name in ([given] if given in known else map(str.strip, given.split(",")))
-    ]
+def _split_names(columns: Sequence[str], dataset: Dataset) -> list[str]:
+    names: list[str] = []
+    for given in columns:
+        is_list = "," in given and given not in dataset.head(0).schema.names
+        names += map(str.strip, given.split(",")) if is_list else [given]
+    return names
 
 
-def _describe(source: Any, file_set: FileSet, column: str) -> Column:
-    type = Plan(file_set, DEFAULTS.updated({"columns": [column]})).schema.field(0).type
+def _describe(source: Any, dataset: Dataset, column: str) -> Column:
+    type = Dataset(dataset, columns=[column]).schema.field(0).type
     # The dataset does not keep the directory's value for a file that also stores the key.
-    files = find_files(source, None, None) if type.is_text and column in file_set.keys else []
+    files = (
+        find_files(source, None, None) if type.is_text and any("=" in name for name in dataset.files) else []
+    )
     return Column(type, {key for file in files if (key := file.keys.get(column)) is not None})
