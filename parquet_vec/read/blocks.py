@@ -52,9 +52,10 @@ def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
     left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
     most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
     row_filter = RowFilter(plan, workers, most_kept) if plan.filter else None
-    # A remote wave's bytes are all held at once. A local one costs only its spans, and a bit for each row.
-    is_remote = left.remote_files is not None
-    size = _WAVE_BYTES if is_remote else max(4 * _WAVE_BYTES, workers.settings.least_block_bytes)
+    # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
+    size = _WAVE_BYTES
+    if left.remote_files is None:
+        size = max(size if row_filter else 4 * size, workers.settings.least_block_bytes)
     while len(left):
         table = left.table[:_MOST_PARTS_IN_WAVE]
         sizes = np.maximum(

@@ -25,6 +25,9 @@ from parquet_vec.read.table_scan import group_by_forms
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 
+_VAIN_INDEXES = 4
+"""After so many local row groups whose page indexes ruled nothing out, only one in so many is asked."""
+
 
 class RowFilter:
     """A plan's filters, for one read. Each step takes all the parts that it is given."""
@@ -47,6 +50,7 @@ class RowFilter:
         self._hints = Hints(plan.outputs)
         self._kept_name, self._most_kept = plan.kept_name, most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
+        self._vain_indexes = 0
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, parts: Parts) -> np.ndarray:
@@ -160,10 +164,14 @@ class RowFilter:
         )
         fetched, ruled_out = prefetch(self._files, wanted, workspace), []
         for row, (file, row_group) in zip(indexed, places, strict=True):
-            for pruner in pruners[file]:
+            self._vain_indexes += 1
+            is_due = self._vain_indexes <= _VAIN_INDEXES or self._vain_indexes % _VAIN_INDEXES == 0
+            for pruner in pruners[file] if is_due or self._files[file].pages.is_remote else ():
                 unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
-                ruled_out += [] if unmatched is None else [unmatched + starts[row]]
-        if not any(map(len, ruled_out)):
+                if unmatched is not None and len(unmatched):
+                    ruled_out.append(unmatched + starts[row])
+                    self._vain_indexes = 0
+        if not ruled_out:
             return parts.holding(fetched)
         bits = parts.empty_bitmap(workspace)
         mark_ranges(np.concatenate(ruled_out), bits)
