@@ -118,12 +118,13 @@ def test_count_counts_matching_rows(run):
     assert json_lines(run("count", TRIPS, "-f", "fare > 50", "--json")) == [{"rows": 2}]
 
 
-def test_a_filter_on_a_key_passes_over_a_half_written_file(run):
+def test_a_filter_on_a_key_passes_over_a_half_written_file(tmp_path, capsys):
     for key, data in [(1, write({"x": [7]})), (2, b"PAR1")]:
-        Path(f"set/k={key}").mkdir(parents=True)
-        Path(f"set/k={key}/f.parquet").write_bytes(data)
-    assert run("count", "set", "-f", "k < 2") == (0, "1\n", "")
-    assert json_lines(run("cat", "set", "-f", "k < 2", "-f", "x == 7")) == [{"x": 7, "k": 1}]
+        (tmp_path / f"k={key}").mkdir()
+        (tmp_path / f"k={key}" / "f.parquet").write_bytes(data)
+    assert (main(["count", str(tmp_path), "-f", "k < 2"]), *capsys.readouterr()) == (0, "1\n", "")
+    status = main(["cat", str(tmp_path), "-f", "k < 2", "-f", "x == 7"])
+    assert json_lines((status, *capsys.readouterr())) == [{"x": 7, "k": 1}]
 
 
 def test_several_sources_are_one_table(run):
