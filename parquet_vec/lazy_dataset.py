@@ -15,7 +15,7 @@ from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Projection
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.gradual import Stages
+from parquet_vec.read.gradual import GradualPlans
 from parquet_vec.read.head import plan_head
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
 from parquet_vec.read.split_sets import SplitSet
@@ -105,9 +105,9 @@ class Dataset:
         chosen, stats = self._options_for(options), ReadStats()
         if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
             return BatchReader(self._plan(chosen, stats), batch_size, stats)
-        stages = Stages(choice, chosen)
-        first: Any = stages.next_plan()
-        return BatchReader(first, batch_size, stats, stages if stages.files > 1 else None)
+        plans = GradualPlans(choice, chosen)
+        first: Any = plans.next_plan()
+        return BatchReader(first, batch_size, stats, plans if plans.files > 1 else None)
 
     def plan_splits(self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
         """Divide a read into `Split`s of about `target_bytes`."""

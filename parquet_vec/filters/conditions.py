@@ -24,7 +24,7 @@ class Condition(NamedTuple):
     value: Any
 
 
-class Hint(Condition):
+class AdvisoryCondition(Condition):
     """A condition that the consumer of the rows applies itself, so those that fail it need not be dropped."""
 
 

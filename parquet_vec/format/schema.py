@@ -172,5 +172,5 @@ def no_such_column(name: str, names: list[str], where: str | None = None) -> Key
     """The error for a column that is not among `names`, with the likeliest one."""
     folded = {other.lower(): other for other in names}
     close = get_close_matches(name.lower(), folded, n=1)
-    hint = f'; did you mean "{folded[close[0]]}"?' if close else ""
-    return KeyError(printable(f'no column "{name}"{f" in {where}" if where else ""}{hint}'))
+    advice = f'; did you mean "{folded[close[0]]}"?' if close else ""
+    return KeyError(printable(f'no column "{name}"{f" in {where}" if where else ""}{advice}'))

@@ -1,1 +1,1 @@
-"""What a read will produce, and from which rows, worked out from the footers alone."""
+"""From options and footers to a plan: its files, columns, rows and filters."""

@@ -35,7 +35,9 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
     declared.metadata = schema.metadata
     frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
     if len(file_set.files) > 1 or len(set(frames)) > 1:
-        declared.ranges = None  # it takes all the footers to tell whether they hold, and a stream has few
+        declared.label_ranges = (
+            None  # it takes all the footers to tell whether they hold, and a stream has few
+        )
     return declared
 
 
@@ -84,7 +86,7 @@ def is_overridden(name: str, given: Schema) -> bool:
     return name in given or any(name in dotted_prefixes(path) for path in given.names)
 
 
-def makes_promises(field: Field) -> bool:
+def constrains_rows(field: Field) -> bool:
     """Whether a field says more than its values' types: that it has no nulls, or lists of one length."""
     is_sized = field.type.kind == "list" and field.type.length is not None
-    return is_sized or not field.nullable or any(map(makes_promises, field.type.children))
+    return is_sized or not field.nullable or any(map(constrains_rows, field.type.children))

@@ -100,10 +100,10 @@ class FileChoice:
     ) -> Iterator[tuple[int, File]]:
         """Some files or all, opened as they are asked for. One that has been ruled out need not be sound."""
         numbers, start = numbers or range(len(listing.found)), 0
-        while wave := list(map(listing.found.source, numbers[start : start + _wave_size(start)])):
+        while sources := list(map(listing.found.source, numbers[start : start + _count_to_open(start)])):
             with suppress(*skipped):
-                self._opener.open(wave)
-            for source in wave:
+                self._opener.open(sources)
+            for source in sources:
                 start += 1
                 if source not in self._opener.files:
                     break
@@ -168,7 +168,7 @@ class FileChoice:
 
     def open_next(self, done: int, count: int | None = None) -> dict[int, File]:
         """Some of the chosen files after the first `done`. One that cannot be opened raises in its turn."""
-        count = _wave_size(done) if count is None else min(count, FOOTERS_IN_FLIGHT)
+        count = _count_to_open(done) if count is None else min(count, FOOTERS_IN_FLIGHT)
         numbers, files = self.numbers[done : done + count], {}
         try:
             self._open(numbers)
@@ -193,7 +193,7 @@ class FileChoice:
         if len(numbers) < len(listing.found) or listing.unlisted:
             file_set.elsewhere, file_set.search_elsewhere = self._elsewhere, self._search
             if isinstance(options.schema, Schema):
-                file_set.ranges = None
+                file_set.label_ranges = None
         if listing.keys and options.partitioning is not None:
             file_set.keys = key_columns(listing.keys, numbers, file_set, options)
         if self._promise:
@@ -209,7 +209,7 @@ class FileChoice:
         return next((schema for schema in schemas if name in schema or schema.leaves_at(name)), None)
 
 
-def _wave_size(done: int) -> int:
+def _count_to_open(done: int) -> int:
     """As many as have been opened, so that a read that stops early has not opened many in vain."""
     return min(max(done, 1), FOOTERS_IN_FLIGHT)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.filters.conditions import Hint
+from parquet_vec.filters.conditions import AdvisoryCondition
 from parquet_vec.filters.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
@@ -30,8 +30,8 @@ class ColumnTest(NamedTuple):
     predicates: list[Predicate]
     narrower: dict[int, ColumnTest]
     """The test for files that store the column as floats of fewer bits, by that number."""
-    is_hint: bool = False
-    """Whether all its conditions are hints."""
+    is_advisory: bool = False
+    """Whether all its conditions are advisory."""
 
     def for_file(self, field: Field) -> ColumnTest:
         """A float is rounded to the file's own width, so that other files do not change its matches."""
@@ -64,10 +64,12 @@ class FilterPlan:
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
             tests: dict[str, ColumnTest] = {}
-            binding = {condition.column for condition in conjunction if not isinstance(condition, Hint)}
+            binding = {
+                condition.column for condition in conjunction if not isinstance(condition, AdvisoryCondition)
+            }
             for condition in conjunction:
-                output, is_hint = outputs[condition.column], condition.column not in binding
-                test = tests.setdefault(condition.column, ColumnTest(output, [], {}, is_hint))
+                output, is_advisory = outputs[condition.column], condition.column not in binding
+                test = tests.setdefault(condition.column, ColumnTest(output, [], {}, is_advisory))
                 type = output.field.type
                 keys = projection.key_values(condition.column)
                 if keys is None and type.is_text and not output.stored:  # it may be a key of other files

@@ -15,7 +15,7 @@ from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema, no_such_column, occurrences
 from parquet_vec.format.types import ColumnDescriptor, Field
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.declared import as_declared, is_overridden, makes_promises, retyped
+from parquet_vec.plan.declared import as_declared, constrains_rows, is_overridden, retyped
 from parquet_vec.plan.leaf_options import LeafOptions, leaf_paths
 from parquet_vec.sources.conforming import conform_all
 from parquet_vec.sources.file_set import FileSet
@@ -220,7 +220,7 @@ class Projection:
 
 def _declare(output: Output) -> None:
     """Finish a column whose type is the user's."""
-    output.is_checked = makes_promises(output.field)
+    output.is_checked = constrains_rows(output.field)
     if output.stored and not output.field.type.is_nested:
         output.field = replace(output.field, column=next(iter(output.stored.values())).column)
 

@@ -21,7 +21,7 @@ from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.blocks import Block, FileOrderBlocks, Wave, waves
-from parquet_vec.read.gradual import StagedBlocks, Stages
+from parquet_vec.read.gradual import GradualBlocks, GradualPlans
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.finalizers import keeping_interrupts
@@ -56,15 +56,17 @@ def open_blocks(
 
 
 @keeping_interrupts
-def _read_blocks(plan: Plan, workers: Workers, batch_size: int, stages: Stages | None) -> Iterator[Block]:
+def _read_blocks(
+    plan: Plan, workers: Workers, batch_size: int, plans: GradualPlans | None
+) -> Iterator[Block]:
     """With threads, one block is read ahead of the one in use."""
     if batch_size == WHOLE_BLOCKS:
         workers.settings.least_block_bytes = min(_WHOLE_BLOCK_BYTES, plan.options.limits.result_bytes // 8)
         batch_size = DEFAULT_BATCH_SIZE if plan.rows and plan.rows.order is not None else 1
     with workers:
         blocks = (
-            StagedBlocks(plan, stages, workers)
-            if stages
+            GradualBlocks(plan, plans, workers)
+            if plans
             else open_blocks(plan, plan.table_outputs, waves(plan, workers), workers)
         )
         next_block = partial(blocks.next_block, batch_size)
@@ -105,7 +107,7 @@ def cut_blocks(
 
 def _whole_ranges(plan: Plan) -> Sequence[range]:
     """The saved labels, if the read has all of one file's rows in order."""
-    options, ranges = plan.options, plan.file_set.ranges
+    options, ranges = plan.options, plan.file_set.label_ranges
     picks_rows = options.filters or plan.rows or options.row_groups is not None
     return ranges[0] if ranges and len(ranges) == 1 and not picks_rows else ()
 
@@ -117,7 +119,9 @@ class BatchReader:
     It is read once: any later use raises `ValueError`, so that it cannot pass for the whole source.
     """
 
-    def __init__(self, plan: Plan, batch_size: int, stats: ReadStats, stages: Stages | None = None) -> None:
+    def __init__(
+        self, plan: Plan, batch_size: int, stats: ReadStats, plans: GradualPlans | None = None
+    ) -> None:
         batch_size = positive("batch_size", batch_size)
         plan = with_int96_units_settled(plan, stats)
         workers = plan.workers(stats)
@@ -129,7 +133,7 @@ class BatchReader:
         self._settings = workers.settings
         aside = [output.field for output in plan.index_outputs]
         self._batches = cut_blocks(
-            _read_blocks(plan, workers, batch_size, stages), self.schema, aside, batch_size, stats
+            _read_blocks(plan, workers, batch_size, plans), self.schema, aside, batch_size, stats
         )
         self._labels = _whole_ranges(plan)
         self._lock = threading.Lock()

@@ -99,7 +99,7 @@ class FileOrderBlocks:
         budget = min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(len(types) - 3, 0), _LARGEST_BLOCK)
         self._budget = _REUSED_BYTES * len(types) if reuses_memory else budget
         self._budget = max(self._budget, workers.settings.least_block_bytes)
-        self._labels = RowLabels(plan.file_set.ranges)
+        self._labels = RowLabels(plan.file_set.label_ranges)
         self._least_row_bytes = 4 * max(len(outputs), 1)
         self._ahead: deque[tuple[Wave, list[list[Listed]]]] = deque()
         self._queued: deque[np.ndarray] = deque()

@@ -22,7 +22,7 @@ from parquet_vec.format.field_trees import stored_leaves
 from parquet_vec.format.types import ColumnDescriptor, DataType, Field
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.promises import check_promises
+from parquet_vec.read.declared_rows import check_declared_rows
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.base import ColumnVector
 
@@ -153,7 +153,7 @@ class ColumnScan:
             files = files or stretch.take_files(rows)
             for output, column in zip(self._outputs, columns, strict=True):
                 if output.is_checked:
-                    check_promises(output.field, column, self._files, *files)
+                    check_declared_rows(output.field, column, self._files, *files)
         return columns
 
     def _new_stretch(self, form: int, file: File) -> _Stretch:

@@ -16,8 +16,8 @@ from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
+from parquet_vec.read.advisory_tests import AdvisoryTests
 from parquet_vec.read.column_scan import alike_parts
-from parquet_vec.read.hints import Hints
 from parquet_vec.read.kept_matches import KeptMatches, is_worth_keeping
 from parquet_vec.read.matching import Verdicts, passing_rows
 from parquet_vec.read.sifting import sifted
@@ -47,7 +47,7 @@ class RowFilter:
         self._outlines = (
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
-        self._hints = Hints(plan.outputs)
+        self._advisory = AdvisoryTests(plan.outputs)
         self._kept_name, self._most_kept = plan.kept_name, most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
         self._vain_indexes = 0
@@ -63,13 +63,13 @@ class RowFilter:
         for tests in self._conjunctions:
             survives, has_index = self._survivors(parts, tests)
             left = parts[survives]
-            tests = [test for test in tests if not test.is_hint or self._hints.is_applied(test, parts)]
+            tests = [test for test in tests if not test.is_advisory or self._advisory.is_applied(test, parts)]
             if tests and (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
             for test in tests:
                 passing = self._passing_and_kept(test, left, decoded_parts) if test is tests[-1] else None
                 passing = self._passing(test, left, decoded_parts) if passing is None else passing
-                left = self._hints.outcome(test, left, passing) if test.is_hint else passing
+                left = self._advisory.outcome(test, left, passing) if test.is_advisory else passing
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())

@@ -13,7 +13,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.read.blocks import Block, FileOrderBlocks, waves
 
 
-class Stages:
+class GradualPlans:
     """Plans a read a few files at a time."""
 
     def __init__(self, choice: FileChoice, options: ReadOptions) -> None:
@@ -34,11 +34,11 @@ class Stages:
         return plan
 
 
-class StagedBlocks:
+class GradualBlocks:
     """The blocks of one plan after another, cut so that a batch goes on from one plan into the next."""
 
-    def __init__(self, first: Plan, stages: Stages, workers: Workers) -> None:
-        self._stages, self._workers, self._mode = stages, workers, first.options.dictionary_mode
+    def __init__(self, first: Plan, plans: GradualPlans, workers: Workers) -> None:
+        self._plans, self._workers, self._mode = plans, workers, first.options.dictionary_mode
         self._encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
         self._waiting: deque[Block] = deque()
         self._start(first)
@@ -55,9 +55,9 @@ class StagedBlocks:
     def _read_block(self, batch_size: int) -> Block | None:
         while self._plan:
             if block := self._blocks.next_block(batch_size):
-                files = self._stages.files_done + block.progress * len(self._plan.file_set.files)
-                return block._replace(progress=files / self._stages.files)
-            self._start(self._stages.next_plan())
+                files = self._plans.files_done + block.progress * len(self._plan.file_set.files)
+                return block._replace(progress=files / self._plans.files)
+            self._start(self._plans.next_plan())
         return None
 
     def next_block(self, batch_size: int) -> Block | None:

@@ -15,7 +15,7 @@ from polars.io.plugins import register_io_source
 
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.extras import is_before
-from parquet_vec.filters.conditions import Hint
+from parquet_vec.filters.conditions import AdvisoryCondition
 from parquet_vec.filters.polars_terms import PolarsTranslator
 from parquet_vec.format.schema import Schema
 from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
@@ -34,8 +34,8 @@ _FIRST_WITH_SOUND_SOURCES = "1.35"
 def scan_polars(dataset: Any) -> pl.LazyFrame:
     """The lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
     scan = _Scan(dataset)
-    hints: dict[str, Any] = {} if IS_VERSION_1 else {"is_pure": True, "explain_name": "parquet_vec"}
-    frame = register_io_source(scan, schema=scan.dtypes, **hints)
+    traits: dict[str, Any] = {} if IS_VERSION_1 else {"is_pure": True, "explain_name": "parquet_vec"}
+    frame = register_io_source(scan, schema=scan.dtypes, **traits)
     if is_before(pl.__version__, _FIRST_WITH_SOUND_SOURCES):
         if pl.Enum in scan.dtypes.values():
             raise UnsupportedFeatureError(
@@ -69,8 +69,8 @@ class _Scan:
             return
         if predicate is not None:
             conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
-            hints = [list(map(Hint._make, conditions)) for conditions in conjunctions]
-            options["filters"] = hints if all(hints) else None
+            advisory = [list(map(AdvisoryCondition._make, conditions)) for conditions in conjunctions]
+            options["filters"] = advisory if all(advisory) else None
         with self._dataset.iter_batches(WHOLE_BLOCKS, **options) as batches:
             for batch in batches:
                 yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)

@@ -57,7 +57,9 @@ class SplitSet:
             file_set = FileSet([split._open(split.row_groups, options, stats) for split in splits])
             file_set.row_groups = [split.row_groups for split in splits]
         file_set.keep(first._promise)
-        file_set.ranges = first._ranges and [ranges for split in splits for ranges in split._ranges or ()]
+        file_set.label_ranges = first._label_ranges and [
+            ranges for split in splits for ranges in split._label_ranges or ()
+        ]
         join = partial(combine.concatenate, join_dictionaries=cast(Any, None))  # keys are plain values
         file_set.keys = {
             name: (field, join([split._keys[name][1] for split in splits]))
@@ -71,7 +73,7 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
     pairs = ((getattr(one._options, name), getattr(other._options, name)) for name in _DECIDE_THE_ROWS)
     return (
         (one.schema is other.schema or one.schema == other.schema)
-        and (one._keys.keys(), one._ranges is None) == (other._keys.keys(), other._ranges is None)
+        and (one._keys.keys(), one._label_ranges is None) == (other._keys.keys(), other._label_ranges is None)
         and all(ours is theirs or repr(ours) == repr(theirs) for ours, theirs in pairs)
         and all(map(_is_same_expression, *(chain(*split._options.filters or ()) for split in (one, other))))
     )

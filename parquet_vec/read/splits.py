@@ -65,7 +65,7 @@ class Split:
     _options: ReadOptions = field(repr=False)
     _promise: Promise = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
-    _ranges: list[list[range]] | None = field(repr=False)
+    _label_ranges: list[list[range]] | None = field(repr=False)
 
     def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
         """The file, with a footer that has these row groups."""
@@ -93,7 +93,15 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
-        rest = source, excerpt, wholes[file], own, promise, keys, file_set.ranges and [file_set.ranges[file]]
+        rest = (
+            source,
+            excerpt,
+            wholes[file],
+            own,
+            promise,
+            keys,
+            file_set.label_ranges and [file_set.label_ranges[file]],
+        )
         splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
 

@@ -51,7 +51,7 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
             raise out_of_memory(plan.file_set.name) from None
     plan.mark_dictionaries(columns)
     fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
-    labels = RowLabels(plan.file_set.ranges)
+    labels = RowLabels(plan.file_set.label_ranges)
     labels.note(parts, order)
     count = len(plan.outputs)
     index = SavedIndex(fields[count:], columns[count:], labels.take(rows), failure)

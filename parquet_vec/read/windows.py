@@ -69,7 +69,7 @@ class WindowReader:
             workers.collect()
         except (MemoryError, ParquetError) as error:
             raise explained(error, plan, self.outputs, parts, workers) from None
-        labels = RowLabels(plan.file_set.ranges)
+        labels = RowLabels(plan.file_set.label_ranges)
         labels.note(parts)
         return Window(columns, parts.wanted, list(map(as_array, labels.take(parts.wanted))))
 

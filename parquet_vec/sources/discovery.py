@@ -98,8 +98,8 @@ def single_file(source: Any, filesystem: Any = None, storage_options: Options = 
     folders, path = _Locator(filesystem, storage_options).locate(path)
     entry = folders.entry(path)
     if entry is None:
-        hint = "; read a glob with read_table or iter_batches" if _WILDCARD.search(path) else ""
-        raise FileNotFoundError(errno.ENOENT, f"No such file{hint}", folders.name_of(path))
+        advice = "; read a glob with read_table or iter_batches" if _WILDCARD.search(path) else ""
+        raise FileNotFoundError(errno.ENOENT, f"No such file{advice}", folders.name_of(path))
     if entry.is_directory:
         problem = "ParquetFile opens one file; read a directory with read_table or iter_batches"
         raise IsADirectoryError(errno.EISDIR, problem, folders.name_of(path))

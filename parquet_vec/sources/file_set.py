@@ -13,7 +13,7 @@ from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.format.statistics import ChunkWithStatistics
 from parquet_vec.format.types import Field
 from parquet_vec.kernels.tables import Part
-from parquet_vec.sources.hints import common_metadata, row_ranges
+from parquet_vec.sources.hints import common_metadata, label_ranges
 from parquet_vec.storage.source import Reader
 from parquet_vec.vectors.base import ColumnVector
 
@@ -57,10 +57,10 @@ class FileSet:
             with_rows = {id(footer.schema): footer.schema for _, footer, _ in files if footer.num_rows}
             self.without_rows = self.schemas.keys() - with_rows.keys()
             self.metadata = common_metadata(list(with_rows.values()) or [files[0].footer.schema])
-        self.ranges: list[list[range]] | None = None
+        self.label_ranges: list[list[range]] | None = None
         """Each file's row labels, if pandas saved ranges that do more than count the rows."""
         if pandas_index.KEY in self.metadata:
-            self.ranges = row_ranges([file.footer for file in files], self.metadata)
+            self.label_ranges = label_ranges([file.footer for file in files], self.metadata)
         self.keys: dict[str, tuple[Field, ColumnVector]] = {}
         """Each Hive key's field, and its value for each file."""
         self.elsewhere: dict[str, Schema | None] = {}
@@ -69,7 +69,7 @@ class FileSet:
     def keep(self, promise: Promise) -> None:
         """Give the types that were promised for more files than these."""
         if promise.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
-            self.ranges = None
+            self.label_ranges = None
         self.promised, self.metadata, self.int96_units = promise[:3]
         self.elsewhere.update(promise.elsewhere)
 

@@ -67,7 +67,7 @@ def without_types_of(
     return metadata
 
 
-def row_ranges(footers: Sequence[Footer], metadata: Mapping[bytes, bytes]) -> list[list[range]] | None:
+def label_ranges(footers: Sequence[Footer], metadata: Mapping[bytes, bytes]) -> list[list[range]] | None:
     """Each file's saved ranges of labels, if all have them and some do more than count the rows."""
     first = split_index(metadata)[0]
     count, found, only_count = len(saved_ranges(first)), [], True

@@ -6,7 +6,7 @@ state is a place in it, so whatever changes it, here or in what is used here, ne
 1. The source is cut into *stretches* of a quarter of a window. Those are put in a random order, of which each
    rank takes an equal part. That needs only the footers.
 2. A rank goes through its stretches in *rounds* of 16 windows. A round's stretches are cut at their pages
-   into *blocks*, which are put in a random order and dealt to the *windows*.
+   into *tiles*, which are put in a random order and dealt to the *windows*.
 3. A window is decoded, and its rows are dealt at random, in short runs, to *servings* of which a column fits
    in the cache. Each serving is shuffled, and cut into batches.
 """
@@ -23,9 +23,9 @@ from parquet_vec.column.workers import Workers
 from parquet_vec.kernels.compute import shuffle
 from parquet_vec.read.row_sizes import leaf_bytes
 from parquet_vec.read.windows import WindowReader
-from parquet_vec.training.blocks import cut_at_pages
-from parquet_vec.training.ranges import Ranges
+from parquet_vec.training.ranges import RowRanges
 from parquet_vec.training.settings import LoaderSettings
+from parquet_vec.training.tiles import cut_at_pages
 from parquet_vec.vectors.picking import Picks
 from parquet_vec.vectors.runs import Runs
 
@@ -40,7 +40,7 @@ class Lot(NamedTuple):
     """The ascending rows of a window, and the place of its first among those of the reader's epoch."""
 
     place: int
-    ranges: Ranges
+    ranges: RowRanges
 
 
 class EpochOrder:
@@ -60,19 +60,19 @@ class EpochOrder:
         """The windows that have rows after the first `skipped`."""
         batch_size, window_bytes = self._settings.batch_size, self._window_bytes
         for first, stretches in self._stretches().lots(_WINDOWS_IN_ROUND * window_bytes, batch_size, skipped):
-            blocks = stretches.ascending()
-            blocks = blocks.joined(self._reader.rows.part_of(blocks.starts))
-            if self._settings.shuffle and blocks.nbytes > window_bytes:
-                blocks = cut_at_pages(blocks, self._reader, window_bytes, workers)
-                blocks = blocks.spread(self._key("blocks", first))
-            for place, window in blocks.lots(window_bytes, batch_size, skipped - first):
+            tiles = stretches.ascending()
+            tiles = tiles.joined(self._reader.rows.part_of(tiles.starts))
+            if self._settings.shuffle and tiles.nbytes > window_bytes:
+                tiles = cut_at_pages(tiles, self._reader, window_bytes, workers)
+                tiles = tiles.spread(self._key("blocks", first))  # saved states count on this word
+            for place, window in tiles.lots(window_bytes, batch_size, skipped - first):
                 yield Lot(first + place, window.ascending())
 
     def servings(self, window: Lot, skipped: int) -> Iterator[tuple[int, Picks]]:
         """A window's rows as they are handed out, each lot after the place of its first row."""
         rows, is_shuffled = window.ranges.rows, self._settings.shuffle
         size = min(max(self._serving_bytes * rows // window.ranges.nbytes, 1), _MOST_ROWS_SERVED)
-        runs = Ranges(*np.array([[0], [rows], [1]]))
+        runs = RowRanges(*np.array([[0], [rows], [1]]))
         if rows <= 2 * size:
             size = rows
         elif is_shuffled:
@@ -83,9 +83,9 @@ class EpochOrder:
             order = self._permutation(own.rows, place) if is_shuffled else None
             yield place, Picks(Runs.of_sizes(own.starts, own.sizes), order)
 
-    def _stretches(self) -> Ranges:
+    def _stretches(self) -> RowRanges:
         settings, rows = self._settings, self._reader.rows
-        ranges = Ranges(rows.firsts[:-1], np.diff(rows.firsts), self._reader.row_bytes)
+        ranges = RowRanges(rows.firsts[:-1], np.diff(rows.firsts), self._reader.row_bytes)
         if settings.shuffle:
             ranges = self._dealt(ranges, settings.world_size, "stretches")
         ranges = ranges.between(*settings.rows_of_rank(rows.count))
@@ -93,7 +93,7 @@ class EpochOrder:
             ranges = self._dealt(ranges.ascending(), settings.workers, "workers")
         return ranges.between(*settings.rows_of_worker(ranges.rows))
 
-    def _dealt(self, ranges: Ranges, readers: int, purpose: str) -> Ranges:
+    def _dealt(self, ranges: RowRanges, readers: int, purpose: str) -> RowRanges:
         nbytes = min(
             self._window_bytes // _STRETCHES_IN_WINDOW, ranges.nbytes // (_FEWEST_STRETCHES * readers)
         )

@@ -13,7 +13,7 @@ from parquet_vec.format.types import Field
 from parquet_vec.vectors.base import ColumnVector
 
 
-def check_promises(
+def check_declared_rows(
     field: Field, vector: ColumnVector, files: Sequence[File], numbers: np.ndarray, counts: np.ndarray
 ) -> None:
     """The rows are from the files of these numbers, so many from each."""

@@ -16,8 +16,8 @@ from parquet_vec.read.kept_matches import SLOW_CODECS
 _TINY_SHARE = 64
 
 
-class Hints:
-    """For one read of these columns. Applying a hint decodes its column twice, to decode less of others."""
+class AdvisoryTests:
+    """For one read of these columns. Applying a test decodes its column twice, to decode less of others."""
 
     def __init__(self, outputs: list[Output]) -> None:
         self._outputs = outputs

@@ -1,4 +1,4 @@
-"""Cuts stretches into blocks, at their pages. This is part of the order that `order.py` describes."""
+"""Cuts stretches into tiles, at their pages. This is part of the order that `order.py` describes."""
 
 from __future__ import annotations
 
@@ -11,22 +11,24 @@ from parquet_vec.kernels.headers import Extent
 from parquet_vec.kernels.tables import Part
 from parquet_vec.read.row_sizes import leaf_bytes
 from parquet_vec.read.windows import WindowReader
-from parquet_vec.training.ranges import Ranges
+from parquet_vec.training.ranges import RowRanges
 
-# More blocks in a window mix better, and fewer decode less twice. So many fit in it:
-_MOST_BLOCKS = 128
-_BLOCKS_OF_SEVERAL_PAGES = 48  # at least, if blocks are lengthened to decode few pages twice
-_FEW_BLOCKS = 16  # at least, if they are lengthened to decode few bytes twice
-_FEWEST_BLOCKS = 10  # and a page that is larger still is cut up, into
+# More tiles in a window mix better, and fewer decode less twice. So many fit in it:
+_MOST_TILES = 128
+_TILES_OF_SEVERAL_PAGES = 48  # at least, if tiles are lengthened to decode few pages twice
+_FEW_TILES = 16  # at least, if they are lengthened to decode few bytes twice
+_FEWEST_TILES = 10  # and a page that is larger still is cut up, into
 _PIECES_OF_PAGES = 16
-_PAGES_TO_WASTE, _BYTES_TO_WASTE = 3, 16  # a block's own, for each that a cut makes two blocks decode
-_BYTES_FOR_DICTIONARY = 4  # a block's own, for each of the dictionaries that it must decode and keep
+_PAGES_TO_WASTE, _BYTES_TO_WASTE = 3, 16  # a tile's own, for each that a cut makes two tiles decode
+_BYTES_FOR_DICTIONARY = 4  # a tile's own, for each of the dictionaries that it must decode and keep
 _LEAVES_HEEDED = 8
 
 
-def cut_at_pages(stretches: Ranges, reader: WindowReader, window_bytes: int, workers: Workers) -> Ranges:
-    """The blocks of some ascending stretches. Small ones, such as whole row groups, stay as they are."""
-    is_large = stretches.sizes * stretches.row_bytes > window_bytes // _BLOCKS_OF_SEVERAL_PAGES
+def cut_at_pages(
+    stretches: RowRanges, reader: WindowReader, window_bytes: int, workers: Workers
+) -> RowRanges:
+    """The tiles of some ascending stretches. Small ones, such as whole row groups, stay as they are."""
+    is_large = stretches.sizes * stretches.row_bytes > window_bytes // _TILES_OF_SEVERAL_PAGES
     parts = np.unique(reader.rows.part_of(stretches.starts[is_large])).tolist()
     heeded = {part: _heaviest_leaves(reader, part) for part in parts}
     maps = iter(reader.page_maps([(part, leaf) for part in parts for leaf in heeded[part]], workers))
@@ -36,10 +38,10 @@ def cut_at_pages(stretches: Ranges, reader: WindowReader, window_bytes: int, wor
             nbytes = reader.rows.parts.table.item(part, Part.wanted) * reader.row_bytes.item(part)
             first_rows = _first_rows(own, nbytes, len(reader.leaves_of(part)), window_bytes)
             cuts.append(reader.rows.ordinals_at(part, first_rows))
-    blocks = stretches.cut_at(np.concatenate(cuts))
-    sizes = blocks.sizes * blocks.row_bytes
+    tiles = stretches.cut_at(np.concatenate(cuts))
+    sizes = tiles.sizes * tiles.row_bytes
     pieces = -(sizes // -max(window_bytes // _PIECES_OF_PAGES, 1))
-    return blocks.divided(np.where(sizes > window_bytes // _FEWEST_BLOCKS, pieces, 1))
+    return tiles.divided(np.where(sizes > window_bytes // _FEWEST_TILES, pieces, 1))
 
 
 def _heaviest_leaves(reader: WindowReader, part: int) -> list[ColumnDescriptor]:
@@ -49,7 +51,7 @@ def _heaviest_leaves(reader: WindowReader, part: int) -> list[ColumnDescriptor]:
 
 
 def _first_rows(maps: list[PageMap], nbytes: int, leaves: int, window_bytes: int) -> np.ndarray:
-    """The rows at which the blocks of a part of `nbytes` start: every so many pages of its heaviest leaf.
+    """The rows at which the tiles of a part of `nbytes` start: every so many pages of its heaviest leaf.
 
     Those of its `leaves` that have no `maps` are taken to be like the others.
     """
@@ -61,13 +63,13 @@ def _first_rows(maps: list[PageMap], nbytes: int, leaves: int, window_bytes: int
         wasted_pages += cut_through
         wasted_bytes += cut_through * int(sizes.sum()) // len(sizes)
     pages, dictionaries = len(guide), sum(map(_dictionary_bytes, maps)) * leaves // len(maps)
-    block_bytes = max(
-        window_bytes // _MOST_BLOCKS,
-        min(_PAGES_TO_WASTE * wasted_pages * nbytes // pages**2, window_bytes // _BLOCKS_OF_SEVERAL_PAGES),
-        min(_BYTES_TO_WASTE * wasted_bytes // pages, window_bytes // _FEW_BLOCKS),
-        min(_BYTES_FOR_DICTIONARY * dictionaries, window_bytes // _FEW_BLOCKS),
+    tile_bytes = max(
+        window_bytes // _MOST_TILES,
+        min(_PAGES_TO_WASTE * wasted_pages * nbytes // pages**2, window_bytes // _TILES_OF_SEVERAL_PAGES),
+        min(_BYTES_TO_WASTE * wasted_bytes // pages, window_bytes // _FEW_TILES),
+        min(_BYTES_FOR_DICTIONARY * dictionaries, window_bytes // _FEW_TILES),
     )
-    return guide[:: max((2 * block_bytes * pages // nbytes + 1) // 2, 1)].copy()
+    return guide[:: max((2 * tile_bytes * pages // nbytes + 1) // 2, 1)].copy()
 
 
 def _dictionary_bytes(chunk: PageMap) -> int:
