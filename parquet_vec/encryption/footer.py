@@ -142,8 +142,7 @@ class EncryptedFooter(Footer):
         return share_footer_key(self.tables.chunks, self.data, self._key(None).number, is_marked) > 0
 
     def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
-        firsts = np.array(list(map(self.first_chunk, row_groups)), np.int64)
-        rows = np.add.outer(firsts, np.array([column.index for column in columns], np.int64)).ravel()
+        rows = self.chunk_numbers(row_groups, [column.index for column in columns]).ravel()
         own = self.tables.chunks[rows]
         is_left = (own[:, Chunk.cipher] <= 0) & ((own[:, Chunk.encryption] >= 0) | (not self._is_verified))
         if is_left.any():

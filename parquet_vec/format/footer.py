@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
 from parquet_vec.format import thrift
 from parquet_vec.format.footer_tables import FooterTables, scan_tables
@@ -19,7 +21,7 @@ from parquet_vec.kernels.thrift import STRUCT
 MAGIC = b"PAR1"
 Read = Callable[[int, int], bytes]
 """Gives the bytes of a file at an offset, of a size."""
-_MOST_ROWS = 1 << 62
+ROW_LIMIT = 1 << 62
 # Between the schema and the row groups lies the row count, which is not used: some writers leave it at zero.
 _ROW_COUNT, _NO_ROW_COUNT = re.compile(rb"\x16[\x80-\xff]*[\x00-\x7f]\x19"), b"\x16\x00\x19"
 _EMPTY_LIST = bytes([STRUCT])
@@ -63,7 +65,7 @@ class Footer:
             outline.tree.leaf_count,
         )
         tables = self._tables
-        if tables and 0 < tables.rows < _MOST_ROWS and tables.chunks_in_each == self.leaf_count:
+        if tables and 0 < tables.rows < ROW_LIMIT and tables.chunks_in_each == self.leaf_count:
             self.num_rows, self.num_row_groups = tables.rows, len(tables.parts)
         else:
             self.num_rows, self.num_row_groups = self._check_row_groups(), len(self.row_groups)
@@ -86,7 +88,7 @@ class Footer:
                 problem = f"{len(group.columns)} column chunks, but the schema has {self.leaf_count} leaves"
                 raise CorruptFileError(problem, row_group=number)
         rows = sum([group.num_rows for group in self.row_groups])
-        if rows >= _MOST_ROWS:
+        if rows >= ROW_LIMIT:
             raise CorruptFileError(f"the row groups claim {rows:,} rows")
         return rows
 
@@ -140,6 +142,11 @@ class Footer:
         return (
             parts.item(self.place_of(row_group), Part.chunks) - parts.item(0, Part.chunks)
         ) // chunks.strides[0]
+
+    def chunk_numbers(self, row_groups: Sequence[int], leaves: Sequence[int] | np.ndarray) -> np.ndarray:
+        """For each of some row groups, where the chunks of some leaves are in the chunk table."""
+        firsts = np.array(list(map(self.first_chunk, row_groups)), np.int64)
+        return firsts[:, None] + np.asarray(leaves, np.int64)
 
     def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
         """Decode one column chunk, as a struct that declares the fields wanted."""

@@ -13,7 +13,7 @@ from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Leaf, Part, Ran
 _FIRST_BYTE = 4  # after the magic
 _LZO, _CODECS = 3, 8
 _FEW_ROWS = 256
-_WORK_OF_CHUNK = 512
+WORK_OF_CHUNK = 512
 
 
 @helper
@@ -23,7 +23,7 @@ def _sizes(span: Span, leaf: Leaf) -> int:
     uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
     stored, values = least(span.stop - span.start, MOST_CLAIMED), least(entries * width, MOST_CLAIMED)
     span.work = (
-        _WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
+        WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
     )
     is_whole = span.selection | span.skipped | span.left | span.cipher | leaf.is_staged | leaf.conversion == 0
     span.may_be_direct = (

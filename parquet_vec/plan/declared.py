@@ -35,9 +35,8 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
     declared.metadata = schema.metadata
     frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
     if len(file_set.files) > 1 or len(set(frames)) > 1:
-        declared.label_ranges = (
-            None  # it takes all the footers to tell whether they hold, and a stream has few
-        )
+        # It takes all the footers to tell whether they hold, and a stream has few.
+        declared.label_ranges = None
     return declared
 
 

@@ -19,17 +19,18 @@ from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError, out_of_memory
 from parquet_vec.format.pandas_index import index_names, split_index
 from parquet_vec.format.schema import Schema, occurrences
+from parquet_vec.kernels.spans import WORK_OF_CHUNK
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.filter_plan import FilterPlan
-from parquet_vec.plan.projection import Output, Projection
+from parquet_vec.plan.projection import Output, Projection, stored_columns
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
 from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.resources import usable_cpus
 from parquet_vec.vectors.base import ColumnVector
 
-_WORK_OF_VALUE, _WORK_OF_CHUNK = 2, 512  # guesses, for deciding whether threads are worth starting
+_WORK_OF_VALUE = 2  # a guess, for deciding whether threads are worth starting
 _ROWS_TAKEN_ON_TRUST = 1 << 24
 
 
@@ -84,9 +85,8 @@ class Plan:
     def _stored_chunks(self, part: int, outputs: list[Output]) -> Iterator[StoredChunk]:
         number, row_group = self.parts.table[part, [Part.file, Part.row_group]].tolist()
         _, footer, pages = self.file_set.files[number]
-        for field in filter(None, (output.in_file(footer) for output in outputs)):
-            for leaf in field.leaves():
-                yield StoredChunk(footer, row_group, leaf, partial(pages.open().read, stats=ReadStats()))
+        for leaf in stored_columns(outputs, footer):
+            yield StoredChunk(footer, row_group, leaf, partial(pages.open().read, stats=ReadStats()))
 
     def unlock(self, outputs: list[Output] | None = None) -> None:
         """Get the keys of some columns, or of all that are read, before any other is read in vain."""
@@ -96,11 +96,7 @@ class Plan:
                 files[number].footer,
                 table[:, Part.file].searchsorted([number, number + 1]),
             )
-            fields = filter(
-                None,
-                (output.in_file(footer) for output in (self.columns_read if outputs is None else outputs)),
-            )
-            leaves = [leaf for field in fields for leaf in field.leaves()]
+            leaves = stored_columns(self.columns_read if outputs is None else outputs, footer)
             footer.unlock(table[first:stop, Part.row_group].tolist(), leaves)
 
     @property
@@ -117,6 +113,16 @@ class Plan:
     def columns_read(self) -> list[Output]:
         """The result's columns and the filter's."""
         return self.table_outputs + (self.filter.outputs if self.filter else [])
+
+    @property
+    def is_reordered(self) -> bool:
+        """Whether the `rows` option wants an order other than that of the files."""
+        return self.rows is not None and self.rows.order is not None
+
+    @property
+    def parts_with_wanted_rows(self) -> Parts:
+        """The whole parts that the `rows` option wants any row of."""
+        return self.parts[self.rows.counts(self.parts) > 0] if self.rows else self.parts
 
     @property
     def kept_name(self) -> str | None:
@@ -155,7 +161,7 @@ class Plan:
         parts = self.rows.reach(self.parts) if self.rows else self.parts
         stored, rows = (sum(column) for column in parts.table[:, [Part.byte_size, Part.rows]].T.tolist())
         columns, of_all = len(self.columns_read), max(len(self.file_set.files[0].footer.schema), 1)
-        work = (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + _WORK_OF_CHUNK * len(parts)) * columns
+        work = (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + WORK_OF_CHUNK * len(parts)) * columns
         files = parts.table.item(-1, Part.file) - parts.table.item(0, Part.file) + 1 if len(parts) else 0
         is_local = not self.file_set.files[0].source.is_remote
         # Each system call on a file hands the GIL over, which for a small file costs more than its decoding.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import starmap
 from types import MappingProxyType
@@ -70,6 +70,12 @@ class Output:
         """The leaves of all the files."""
         distinct = {id(field): field for field in self.stored.values()}
         return (leaf for field in distinct.values() for leaf in field.leaves())
+
+
+def stored_columns(outputs: Iterable[Output], footer: Footer) -> list[ColumnDescriptor]:
+    """The leaves that a file stores of some columns."""
+    fields = filter(None, (output.in_file(footer) for output in outputs))
+    return [leaf for field in fields for leaf in field.leaves()]
 
 
 class Projection:

@@ -11,6 +11,7 @@ import numpy as np
 from parquet_vec.column.parts import Parts, as_array
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
+from parquet_vec.format.footer import ROW_LIMIT
 from parquet_vec.kernels.compute import selection
 from parquet_vec.kernels.tables import Part
 from parquet_vec.sources.file_set import FileSet
@@ -39,7 +40,7 @@ def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Pa
     else:
         return Parts(files, footer.tables.parts), footer.num_rows
     table = table[table[:, Part.rows] > 0]
-    if (rows := sum(table[:, Part.rows].tolist())) >= 1 << 62:
+    if (rows := sum(table[:, Part.rows].tolist())) >= ROW_LIMIT:
         raise CorruptFileError(f"the row groups claim {rows:,} rows", file_set.name)
     table[:, Part.first_row] = table[:, Part.rows].cumsum() - table[:, Part.rows]
     return Parts(files, table), rows

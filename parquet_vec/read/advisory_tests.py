@@ -10,7 +10,7 @@ from parquet_vec.column.parts import Parts
 from parquet_vec.filters.predicate import Membership
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.plan.filter_plan import ColumnTest
-from parquet_vec.plan.projection import Output
+from parquet_vec.plan.projection import Output, stored_columns
 from parquet_vec.read.kept_matches import SLOW_CODECS
 
 _TINY_SHARE = 64
@@ -48,6 +48,5 @@ class AdvisoryTests:
 def _first_chunks(outputs: Iterable[Output], parts: Parts) -> np.ndarray:
     file, row_group = parts.table[0, [Part.file, Part.row_group]].tolist()
     footer = parts.files[file].footer
-    fields = filter(None, (output.in_file(footer) for output in outputs))
-    leaves = [leaf.index for field in fields for leaf in field.leaves()]
-    return footer.tables.chunks[footer.first_chunk(row_group) + np.array(leaves, np.int64)]
+    leaves = [leaf.index for leaf in stored_columns(outputs, footer)]
+    return footer.tables.chunks[footer.chunk_numbers([row_group], leaves)[0]]

@@ -20,9 +20,10 @@ from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import Block, FileOrderBlocks, Wave, waves
+from parquet_vec.read.blocks import Block, FileOrderBlocks
 from parquet_vec.read.gradual import GradualBlocks, GradualPlans
 from parquet_vec.read.int96 import with_int96_units_settled
+from parquet_vec.read.waves import Wave, waves
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
@@ -48,7 +49,7 @@ def open_blocks(
     reuses_memory: bool = False,
 ) -> FileOrderBlocks | ReorderedBlocks:
     """The blocks of some of a plan's columns. If it `reuses_memory`, each lasts only until the next."""
-    if plan.rows and plan.rows.order is not None:
+    if plan.is_reordered:
         from parquet_vec.read.reordered import ReorderedBlocks  # few streams need all that it imports
 
         return ReorderedBlocks(plan, outputs, workers)
@@ -62,7 +63,7 @@ def _read_blocks(
     """With threads, one block is read ahead of the one in use."""
     if batch_size == WHOLE_BLOCKS:
         workers.settings.least_block_bytes = min(_WHOLE_BLOCK_BYTES, plan.options.limits.result_bytes // 8)
-        batch_size = DEFAULT_BATCH_SIZE if plan.rows and plan.rows.order is not None else 1
+        batch_size = DEFAULT_BATCH_SIZE if plan.is_reordered else 1
     with workers:
         blocks = (
             GradualBlocks(plan, plans, workers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,15 +18,13 @@ from parquet_vec.plan.projection import Output
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import first_damage
 from parquet_vec.read.column_scan import Listed
-from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.table_scan import TableScan
+from parquet_vec.read.waves import Wave
 from parquet_vec.vectors.base import ColumnVector
 
 _SMALLEST_BLOCK, _BYTES_PER_FURTHER_LEAF, _LARGEST_BLOCK = 4 << 20, 4 << 20, 64 << 20
 _REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
-_WAVE_BYTES, _MOST_PARTS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
 _REMOTE_WAVES_AHEAD = 2
-_KEPT_BYTES_OF_THREAD = 12 << 20  # a filter's column in a larger wave is decoded again, to keep memory flat
 _MOST_BYTES_SIFTED = 32 << 20  # row groups whose few wanted rows wait to be decoded
 
 
@@ -38,46 +36,6 @@ class Block(NamedTuple):
     labels: list[Any]
     """Those of the ranges that pandas saved."""
     progress: float
-
-
-class Wave(NamedTuple):
-    """A few parts, with only their wanted and matching rows; and how many of the source's rows end there."""
-
-    parts: Parts
-    source_rows: int
-
-
-def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
-    """The parts of a stream, filtered a few at a time."""
-    left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
-    most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
-    row_filter = RowFilter(plan, workers, most_kept) if plan.filter else None
-    # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
-    size = _WAVE_BYTES
-    if left.remote_files is None:
-        size = max(size if row_filter else 4 * size, workers.settings.least_block_bytes)
-    while len(left):
-        table = left.table[:_MOST_PARTS_IN_WAVE]
-        sizes = np.maximum(
-            table[:, Part.byte_size], np.minimum(table[:, Part.rows], size) * _LEAST_BYTES_OF_ROW
-        )
-        count = int(np.minimum(sizes, size).cumsum().searchsorted(size)) + 1
-        count = max(min(count, len(table)), workers.threads if row_filter else 1)
-        whole, left = left[:count], left[count:]
-        parts, end = plan.wanted_among(whole, workspace), _end_of(whole)
-        try:
-            matching = row_filter.apply(parts) if row_filter else parts
-        except ParquetError:  # the rows before the damage come first
-            if row_filter is None:
-                raise
-            singles = [parts[number : number + 1] for number in range(len(parts))]
-            yield from (Wave(row_filter.apply(single), _end_of(single)) for single in singles)
-            matching = parts[:0]
-        yield Wave(matching, end if len(left) else plan.source_rows)
-
-
-def _end_of(parts: Parts) -> int:
-    return parts.table.item(-1, Part.first_row) + parts.table.item(-1, Part.rows)
 
 
 class FileOrderBlocks:

@@ -16,8 +16,9 @@ from parquet_vec.column.dictionary_buffer import DictionaryBuffer
 from parquet_vec.column.workers import Workers
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import FileOrderBlocks, Wave
+from parquet_vec.read.blocks import FileOrderBlocks
 from parquet_vec.read.numbered_rows import NumberedRows
+from parquet_vec.read.waves import Wave
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import flat_vectors, map_children

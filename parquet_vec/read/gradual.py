@@ -10,7 +10,8 @@ from parquet_vec.column.workers import Workers
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.blocks import Block, FileOrderBlocks, waves
+from parquet_vec.read.blocks import Block, FileOrderBlocks
+from parquet_vec.read.waves import waves
 
 
 class GradualPlans:

@@ -12,8 +12,8 @@ from parquet_vec.options import ReadOptions
 from parquet_vec.plan.file_choice import FileChoice
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.blocks import waves
 from parquet_vec.read.int96 import with_int96_units_settled
+from parquet_vec.read.waves import waves
 from parquet_vec.stats import ReadStats
 
 

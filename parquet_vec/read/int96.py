@@ -13,7 +13,7 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output
+from parquet_vec.plan.projection import Output, stored_columns
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.stats import ReadStats
 
@@ -42,11 +42,11 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
 
 def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
     """By the wanted rows of the first row group that the filters do not rule out."""
-    parts = plan.parts[plan.rows.counts(plan.parts) > 0] if plan.rows else plan.parts
+    parts = plan.parts_with_wanted_rows
     row_filter = RowFilter(plan, workers) if plan.filter else None
     for number, file in enumerate(parts.table[:, Part.file].tolist()):
-        fields = filter(None, (output.in_file(parts.files[file].footer) for output in plan.columns_read))
-        leaf = next((leaf for field in fields for leaf in field.leaves() if leaf.path == path), None)
+        leaves = stored_columns(plan.columns_read, parts.files[file].footer)
+        leaf = next((leaf for leaf in leaves if leaf.path == path), None)
         part = parts[number : number + 1]
         if not (leaf and leaf.physical_type is PhysicalType.INT96):
             continue

@@ -18,7 +18,7 @@ from parquet_vec.kernels.compute import bitmap, ordinals, selection
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.blocks import waves
+from parquet_vec.read.waves import waves
 from parquet_vec.vectors import bitmaps
 
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parquet_vec.column.parts import File, Parts
+from parquet_vec.column.parts import Parts
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Chunk, Part
-from parquet_vec.plan.projection import Output
+from parquet_vec.plan.projection import Output, stored_columns
 from parquet_vec.read.column_scan import alike_parts
 
 _WIDTHS = {PhysicalType.BOOLEAN: 1, PhysicalType.INT32: 4, PhysicalType.FLOAT: 4, PhysicalType.BYTE_ARRAY: 16}
@@ -21,18 +21,14 @@ _WORD, _LEVELS = 8, 2
 _LARGEST_ROW, _MOST_OF_CHUNK, _WIDEST = 1 << 31, 1 << 40, 1 << 22  # a footer's numbers are cut down to these
 
 
-def stored_columns(outputs: Sequence[Output], file: File) -> list[ColumnDescriptor]:
-    """The leaves that a file stores of some columns."""
-    fields = filter(None, (output.in_file(file.footer) for output in outputs))
-    return [leaf for field in fields for leaf in field.leaves()]
-
-
 def leaf_bytes(parts: Parts, columns: Sequence[ColumnDescriptor]) -> np.ndarray:
     """For each of some parts of one file, the bytes of a row of each leaf."""
     footer = parts.files[parts.table.item(0, Part.file)].footer
-    firsts = np.array(list(map(footer.first_chunk, parts.table[:, Part.row_group].tolist())))
     indexes, widths, is_text, offsets = np.array(list(map(_traits, columns)), np.int64).reshape(-1, 4).T
-    chunks, places = footer.tables.chunks, firsts[:, None] + indexes
+    chunks, places = (
+        footer.tables.chunks,
+        footer.chunk_numbers(parts.table[:, Part.row_group].tolist(), indexes),
+    )
     entries, sizes = (
         chunks[places, fact].clip(0, _MOST_OF_CHUNK) for fact in (Chunk.entries, Chunk.full_size)
     )
@@ -48,7 +44,7 @@ def row_bytes(parts: Parts, outputs: Sequence[Output]) -> np.ndarray:
         file = parts.files[number]
         if (schema := id(file.footer.schema)) not in by_schema:
             unstored = sum(output.in_file(file.footer) is None for output in outputs)
-            by_schema[schema] = stored_columns(outputs, file), unstored
+            by_schema[schema] = stored_columns(outputs, file.footer), unstored
         columns, unstored = by_schema[schema]
         sizes.append(leaf_bytes(own, columns).sum(axis=1) + _WORD * unstored)
     return np.concatenate(sizes).clip(1, _LARGEST_ROW)

@@ -17,6 +17,7 @@ from parquet_vec.format.types import Field
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.projection import stored_columns
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.int96 import with_int96_units_settled
@@ -78,7 +79,7 @@ class Split:
 
 def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     """Divide a plan's row groups, less those that the footers already rule out."""
-    if plan.rows and plan.rows.order is not None:
+    if plan.is_reordered:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan = with_int96_units_settled(plan, ReadStats())
     plan.unlock()
@@ -93,15 +94,8 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
-        rest = (
-            source,
-            excerpt,
-            wholes[file],
-            own,
-            promise,
-            keys,
-            file_set.label_ranges and [file_set.label_ranges[file]],
-        )
+        labels = file_set.label_ranges and [file_set.label_ranges[file]]
+        rest = source, excerpt, wholes[file], own, promise, keys, labels
         splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
 
@@ -117,7 +111,7 @@ class _Candidate(NamedTuple):
 
 def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, list[_Candidate], Excerpt]]:
     """Each split's file and row groups."""
-    parts = plan.parts[plan.rows.counts(plan.parts) > 0] if plan.rows else plan.parts
+    parts = plan.parts_with_wanted_rows
     if plan.filter:
         with plan.workers(ReadStats(), threads=1) as workers:
             parts = parts[RowFilter(plan, workers).may_match(parts)]
@@ -147,7 +141,6 @@ def _groups(
 
 
 def _stored_sizes(plan: Plan, footer: Footer, row_groups: list[int]) -> list[int]:
-    fields = filter(None, (output.in_file(footer) for output in plan.columns_read))
-    leaves = np.array(list({leaf.index for field in fields for leaf in field.leaves()}), np.int64)
-    rows = np.array(list(map(footer.first_chunk, row_groups)))[:, None] + leaves
+    leaves = {leaf.index for leaf in stored_columns(plan.columns_read, footer)}
+    rows = footer.chunk_numbers(row_groups, list(leaves))
     return list(map(sum, footer.tables.chunks[rows, Chunk.stored_size].clip(0).tolist()))

@@ -17,12 +17,12 @@ from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.projection import Output
+from parquet_vec.plan.projection import Output, stored_columns
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blocks import Block
 from parquet_vec.read.fixed_codes import FixedCodes
 from parquet_vec.read.numbered_rows import NumberedRows
-from parquet_vec.read.row_sizes import row_bytes, stored_columns
+from parquet_vec.read.row_sizes import row_bytes
 from parquet_vec.read.table_read import decode_parts, explained
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.picking import Picks, picked
@@ -94,7 +94,7 @@ class WindowReader:
     def leaves_of(self, part: int) -> list[ColumnDescriptor]:
         """The leaves that are read from a part."""
         return stored_columns(
-            self.outputs, self.rows.parts.files[self.rows.parts.table.item(part, Part.file)]
+            self.outputs, self.rows.parts.files[self.rows.parts.table.item(part, Part.file)].footer
         )
 
     def page_maps(self, chunks: list[tuple[int, ColumnDescriptor]], workers: Workers) -> list[PageMap | None]:

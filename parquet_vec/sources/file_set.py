@@ -101,7 +101,7 @@ class FileSet:
         """The names of all columns. A name is there as often as in the file that repeats it most."""
         schemas = {key: schema.names for key, (_, schema) in self.schemas.items()}
         for key in self.without_rows:  # pandas gives a column to the index of a frame that a mask has emptied
-            schemas[key] = [name for name in schemas[key] if not name.startswith("__index_level_")]
+            schemas[key] = [name for name in schemas[key] if not name.startswith(pandas_index.UNNAMED_LEVEL)]
         lists = list(schemas.values()) if self.promised is None else [self.promised.names]
         if len(lists) == 1 and not self.keys:
             return lists[0]

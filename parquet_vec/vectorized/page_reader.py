@@ -16,7 +16,7 @@ from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.batches import open_blocks
-from parquet_vec.read.blocks import Wave
+from parquet_vec.read.waves import Wave
 from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
 from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector

@@ -14,8 +14,8 @@ from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import waves
 from parquet_vec.read.int96 import with_int96_units_settled
+from parquet_vec.read.waves import waves
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectorized.page_reader import PageReader, SharedWaves
 from parquet_vec.vectors.base import ColumnVector

@@ -112,7 +112,7 @@ def test_a_filtered_remote_stream_does_not_hold_the_whole_file():
 
 def test_queueing_many_waves_handles_each_span_a_few_times(monkeypatch):
     handled, start = [], SpanQueue._start
-    monkeypatch.setattr("parquet_vec.read.blocks._WAVE_BYTES", 1)
+    monkeypatch.setattr("parquet_vec.read.waves._WAVE_BYTES", 1)
     monkeypatch.setattr(
         SpanQueue, "_start", lambda self, spans: handled.append(len(spans)) or start(self, spans)
     )
