@@ -16,9 +16,7 @@ from parquet_vec.kernels.runtime.jit import Kernel
 @json_option
 def warmup(as_json: bool) -> None:
     """Compile every kernel into the disk cache."""
-    from parquet_vec.kernels.runtime.cache import (
-        KernelCache,  # imports Numba, which other commands may not need
-    )
+    from parquet_vec.kernels.runtime.cache import KernelCache  # only now, since it imports Numba
 
     found = _all_kernels()
     folder = KernelCache.open(found[0].function).cache_path

@@ -89,11 +89,9 @@ class LeafBuffers:
             self._is_empty = False
         else:
             numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
-            old, new, kept = (
-                self.table[numbers],
-                self.table[numbers],
-                (list(self._blocks), dict(self._levels)),
-            )
+            old = self.table[numbers]
+            new = self.table[numbers]
+            kept = (list(self._blocks), dict(self._levels))
             try:
                 self._allocate(new, numbers, workspace)
             except ParquetError:

@@ -48,10 +48,8 @@ def _kind(traits: tuple[Any, ...]) -> LeafKind:
     row[Leaf.copies_text] = bool(cast_from) and layout.is_views
     row[Leaf.physical_type], row[Leaf.is_text] = column.physical_type, type.is_text
     row[Leaf.stored_width], row[Leaf.width] = stored_layout(column).width, layout.width
-    row[Leaf.max_repetition], row[Leaf.max_definition] = (
-        column.max_repetition_level,
-        column.max_definition_level,
-    )
+    row[Leaf.max_repetition] = column.max_repetition_level
+    row[Leaf.max_definition] = column.max_definition_level
     row[Leaf.slot_level], row[Leaf.is_staged] = column.slot_definition_level, bool(recast or cast_from)
     set_conversion(row, column)
     row[Leaf.chunk_row] = row[Leaf.table_part] = -1

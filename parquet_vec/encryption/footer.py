@@ -153,9 +153,8 @@ class EncryptedFooter(Footer):
     def _fill_rows(self, rows: np.ndarray, opened: list[_Opened]) -> None:
         chunks = self.tables.chunks
         if structs := [struct for _, struct in opened if struct]:
-            if (
-                self._positions is None
-            ):  # another thread may be about to change them, so the first copy stands
+            # Another thread may be about to change them, so the first copy stands.
+            if self._positions is None:
                 vars(self).setdefault("_positions", chunks[:, Chunk.position].copy())
             data, table = scan_chunks(structs)
             self._scanned.append(data)

@@ -57,10 +57,8 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
     rows, nans = table[:, Row.entries], table[:, Row.nan_count] * order.is_float
     nulls = table[:, Row.confirmed_nulls] * order.is_nullable
     summaries, contradicts = order.summarize(keys[:, 0], keys[:, 1], has_keys, nulls != 0, nans != 0)
-    summaries.may_hold_nulls[contradicts], summaries.may_hold_nans[contradicts] = (
-        order.is_nullable,
-        order.is_float,
-    )
+    summaries.may_hold_nulls[contradicts] = order.is_nullable
+    summaries.may_hold_nans[contradicts] = order.is_float
     # Where no bound is given, the counts may show why.
     is_counted = (nulls >= 0) & (table[:, Row.low_size] < 0) & (table[:, Row.old_low_size] < 0)
     summaries.may_hold_values[is_counted & (nulls + np.maximum(nans, 0) == rows)] = False

@@ -59,11 +59,9 @@ class Footer:
         else:
             self.outline = outline = Outline(data, limits, name=name)
             self._row_groups = outline.row_groups
-        self.schema, self.metadata, self.leaf_count = (
-            outline.schema,
-            outline.metadata,
-            outline.tree.leaf_count,
-        )
+        self.schema = outline.schema
+        self.metadata = outline.metadata
+        self.leaf_count = outline.tree.leaf_count
         tables = self._tables
         if tables and 0 < tables.rows < ROW_LIMIT and tables.chunks_in_each == self.leaf_count:
             self.num_rows, self.num_row_groups = tables.rows, len(tables.parts)

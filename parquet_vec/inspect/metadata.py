@@ -156,10 +156,8 @@ class ColumnChunkMetaData(_Record):
         self.total_uncompressed_size = meta.total_uncompressed_size
         self.has_column_index = chunk.column_index_length > 0
         self.has_offset_index = chunk.offset_index_length > 0
-        self.bloom_filter_offset, self.bloom_filter_length = (
-            meta.bloom_filter_offset,
-            meta.bloom_filter_length,
-        )
+        self.bloom_filter_offset = meta.bloom_filter_offset
+        self.bloom_filter_length = meta.bloom_filter_length
         self.metadata = {entry.key: entry.value for entry in meta.key_value_metadata} or None
         self.statistics = meta.statistics and Statistics(footer, column, meta)
         self.is_stats_set = self.statistics is not None

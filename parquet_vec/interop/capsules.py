@@ -90,10 +90,8 @@ def _noticing_release() -> Iterator[None]:
         while not (done.wait(_SECONDS_BETWEEN_CALLS) or _exiting.is_set()):
             DataType.null()
 
-    done, caller = (
-        threading.Event(),
-        threading.Thread(target=call_until_done, name="parquet_vec", daemon=True),
-    )
+    done = threading.Event()
+    caller = threading.Thread(target=call_until_done, name="parquet_vec", daemon=True)
     caller.start()
     try:
         yield

@@ -92,10 +92,8 @@ class Plan:
         """Get the keys of some columns, or of all that are read, before any other is read in vain."""
         files, table = self.file_set.files, self.parts.table
         for number in [number for number, file in enumerate(files) if file.footer.has_locked_chunks]:
-            footer, (first, stop) = (
-                files[number].footer,
-                table[:, Part.file].searchsorted([number, number + 1]),
-            )
+            footer = files[number].footer
+            (first, stop) = table[:, Part.file].searchsorted([number, number + 1])
             leaves = stored_columns(self.columns_read if outputs is None else outputs, footer)
             footer.unlock(table[first:stop, Part.row_group].tolist(), leaves)
 

@@ -35,11 +35,9 @@ class RowFilter:
     def __init__(self, plan: Plan, workers: Workers, most_kept: float = 0) -> None:
         """A returned column that is tested last is kept with the parts, in at most `most_kept` bytes."""
         assert plan.filter is not None
-        self._conjunctions, self._workers, self._files = (
-            plan.filter.conjunctions,
-            workers,
-            plan.file_set.files,
-        )
+        self._conjunctions = plan.filter.conjunctions
+        self._workers = workers
+        self._files = plan.file_set.files
         outputs, self._remainders = plan.filter.outputs, plan.filter.remainders
         self._forms = {
             id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own

@@ -25,10 +25,8 @@ def leaf_bytes(parts: Parts, columns: Sequence[ColumnDescriptor]) -> np.ndarray:
     """For each of some parts of one file, the bytes of a row of each leaf."""
     footer = parts.files[parts.table.item(0, Part.file)].footer
     indexes, widths, is_text, offsets = np.array(list(map(_traits, columns)), np.int64).reshape(-1, 4).T
-    chunks, places = (
-        footer.tables.chunks,
-        footer.chunk_numbers(parts.table[:, Part.row_group].tolist(), indexes),
-    )
+    chunks = footer.tables.chunks
+    places = footer.chunk_numbers(parts.table[:, Part.row_group].tolist(), indexes)
     entries, sizes = (
         chunks[places, fact].clip(0, _MOST_OF_CHUNK) for fact in (Chunk.entries, Chunk.full_size)
     )

@@ -49,10 +49,8 @@ def without_types_of(
     names: Iterable[str], metadata: Mapping[bytes, bytes], schemas: Sequence[Schema]
 ) -> Mapping[bytes, bytes]:
     """The metadata, less what it says of the types of columns that are read as other types."""
-    metadata, columns = (
-        dict(metadata),
-        {column for name in names for column in (name, *dotted_prefixes(name))},
-    )
+    metadata = dict(metadata)
+    columns = {column for name in names for column in (name, *dotted_prefixes(name))}
     with suppress(*pandas_index.BROKEN):
         frame = json.loads(metadata[pandas_index.KEY])
         frame["columns"] = [

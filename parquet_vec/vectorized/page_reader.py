@@ -44,9 +44,8 @@ class SharedWaves:
         except BaseException as error:
             self._failure = repeatable(error)
             raise
-        self._seen += (
-            [wave._replace(parts=wave.parts.without_fetched())] if wave else []
-        )  # they would pile up
+        if wave:
+            self._seen.append(wave._replace(parts=wave.parts.without_fetched()))  # they would pile up
         return wave is not None
 
 
