@@ -55,7 +55,7 @@ class PageDecryption:
         footer, count = self._footers[number], 2 * len(spans) // len(self._footers) + _USUAL_HEADERS
         size, scheme = count * _USUAL_HEADER_BYTES, footer.scheme
         while True:
-            (jobs, notes) = _room_for(count, scheme)
+            jobs, notes = _room_for(count, scheme)
             opened = self._workspace.allocate(size, in_result=False)[:size]
             irregular, count, size = modules.list_headers(
                 spans, ranges, self._leaves.table, number, *scheme.for_kernels, jobs, notes, opened

@@ -91,11 +91,11 @@ class LeafBuffers:
             numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
             old = self.table[numbers]
             new = self.table[numbers]
-            kept = (list(self._blocks), dict(self._levels))
+            earlier = list(self._blocks), dict(self._levels)
             try:
                 self._allocate(new, numbers, workspace)
             except ParquetError:
-                self._blocks, self._levels = kept
+                self._blocks, self._levels = earlier
                 raise
             slots.carry_over(old, new)
             self.table[numbers] = new

@@ -93,7 +93,7 @@ class Plan:
         files, table = self.file_set.files, self.parts.table
         for number in [number for number, file in enumerate(files) if file.footer.has_locked_chunks]:
             footer = files[number].footer
-            (first, stop) = table[:, Part.file].searchsorted([number, number + 1])
+            first, stop = table[:, Part.file].searchsorted([number, number + 1])
             leaves = stored_columns(self.columns_read if outputs is None else outputs, footer)
             footer.unlock(table[first:stop, Part.row_group].tolist(), leaves)
 
