@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -29,6 +30,11 @@ def require(package: str) -> Any:
         problem = f"this needs {package} {oldest} or later, but {module.__version__} is installed"
         raise ImportError(f"{problem}; {_advice(extra)}", name=package)
     return module
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """As `isinstance`, without the import: a library that has not been imported has made no value."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 @cache

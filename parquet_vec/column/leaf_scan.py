@@ -48,7 +48,7 @@ class LeafScan:
     ) -> None:
         """In a stream, a fault is kept as `error`, so that the rows before it can still be taken."""
         self._leaves, self._workers = LeafBuffers(columns, mappers, reuses_memory), workers
-        self._is_stream, self._is_selective, self._drops_rows = is_stream, False, False
+        self._is_stream, self._is_selective = is_stream, False
         self._files: Sequence[File] = ()
         self._spans: np.ndarray | None = None
         """All the spans, while nothing calls for a queue."""
@@ -67,8 +67,7 @@ class LeafScan:
                 raise UnsupportedFeatureError(
                     column.refusal, parts.files[file].source.name, row_group, column.path
                 )
-        if not self._drops_rows and parts.bitmaps is not None:
-            self._drops_rows = True  # even the dictionary of a whole part may hold the text of other parts
+        if parts.bitmaps is not None:  # even the dictionary of a whole part may hold the text of other parts
             self._leaves.copy_text()
         self._is_selective = self._is_selective or parts.is_selective
         return ChunkSpans(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from parquet_vec.column.page_selection import extent_of, repetitions_of
+from parquet_vec.column.page_selection import Counted, count_rows, extent_of
 from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.workspace import Settings
 from parquet_vec.format.enums import DATA_PAGE_V2
@@ -16,8 +16,6 @@ from parquet_vec.format.offset_index import OffsetIndex
 from parquet_vec.kernels.headers import Extent
 
 _RUN_HEADER_BYTES = 5
-Counted = tuple[int, bool]
-"""How many rows start in a page, and whether its first entry starts one."""
 
 
 def list_extents(
@@ -37,16 +35,16 @@ def list_extents(
             is_all = page.details.num_values == chunk.entries
             counts.append((rows, True) if is_all else _told(chunk, page, read) or _indexed(page, index))
             if not index and not counts[-1]:
-                counts[-1] = _counted(chunk, page)
+                counts[-1] = count_rows(chunk, page)
     # A writer that lets rows run on does so nearly everywhere, so one page shows whether an index heeds that.
     is_believed = all(count and count[1] for count in counts) and (
         len(pages) == 1
         or pages[1].header.type == DATA_PAGE_V2
         or not index
-        or _counted(chunk, pages[1]) == counts[1]
+        or count_rows(chunk, pages[1]) == counts[1]
     )
     if not (is_believed and _total(counts) == rows):
-        counts = [_counted(chunk, page) for page in pages]
+        counts = [count_rows(chunk, page) for page in pages]
     is_in_order = len(dictionary) <= 1 and all(page.start < pages[0].start for page in dictionary)
     if not (is_in_order and all(counts) and _total(counts) == rows):
         return None
@@ -79,11 +77,6 @@ def _indexed(page: StoredPage, index: OffsetIndex | None) -> Counted | None:
     if not index or index.offsets[number : number + 1] != [page.start]:
         return None
     return index.first_rows[number + 1] - index.first_rows[number], True
-
-
-def _counted(chunk: StoredChunk, page: StoredPage) -> Counted | None:
-    levels = repetitions_of(chunk, page)
-    return None if levels is None else (len(levels) - int(np.count_nonzero(levels)), not levels[0])
 
 
 def _joined(extents: list[list[int]], pages: Iterable[tuple[StoredPage, Counted]]) -> np.ndarray | None:

@@ -13,6 +13,9 @@ from parquet_vec.format.offset_index import OffsetIndex, read_offset_index
 from parquet_vec.kernels.compute.bitmap import count_range
 from parquet_vec.kernels.headers import Extent
 
+Counted = tuple[int, bool]
+"""How many rows start in a page, and whether its first entry starts one."""
+
 
 class PageSelector:
     """Pages are believed over the index: it is used only if each page that it leads to is as it says."""
@@ -74,20 +77,21 @@ class PageSelector:
         """None if the page does not start a row."""
         if not self._repeats:
             return page.details.num_values
-        levels = repetitions_of(self._chunk, page)
-        return None if levels is None or levels[0] else int(np.count_nonzero(levels == 0))
+        rows, starts_row = count_rows(self._chunk, page) or (0, False)
+        return rows if starts_row else None
 
 
-def repetitions_of(chunk: StoredChunk, page: StoredPage) -> np.ndarray | None:
-    """The repetition levels of a data page; None if it has none, or its header is unsound."""
+def count_rows(chunk: StoredChunk, page: StoredPage) -> Counted | None:
+    """By the repetition levels of a data page; None if it has none, or its header is unsound."""
     count, (size, _) = page.details.num_values, page.level_sizes
     if not 0 < count <= chunk.entries or (size is not None and size < 0):
         return None
     encoding = page.details.repetition_level_encoding if size is None else EncodingId.RLE
     reader = levels_reader(encoding, chunk.column.max_repetition_level)
     reader.init_from_page(count, chunk.contents(page, verifies_checksum=False), 0, size)
-    reader.read_vector(levels := reader.allocate_vector(count))
-    return np.asarray(levels)
+    reader.read_vector(vector := reader.allocate_vector(count))
+    levels = np.asarray(vector)
+    return count - int(np.count_nonzero(levels)), not levels[0]
 
 
 def extent_of(page: StoredPage, entry: int, entry_stop: int, row: int, row_stop: int) -> list[int]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 import nanoarrow
@@ -20,6 +19,7 @@ from parquet_vec.filters.translation import (
     all_of,
     among,
     any_of,
+    exact_floats,
     where,
 )
 from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
@@ -153,7 +153,7 @@ def _literals(array: Any, type: DataType) -> list[Any] | None:
         values = array.to_pylist()
         if kind not in ("int", "uint", "float") or any(map(math.isnan, values)):
             return None
-        return [Fraction(value) if math.isfinite(value) else value for value in values]  # never rounded
+        return exact_floats(values)
     elif types.is_temporal(own):
         return _times(array, type)
     elif types.is_decimal(own):

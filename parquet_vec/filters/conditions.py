@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from parquet_vec.extras import is_instance
 
 OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 _SHAPE = "filters are a list of (column, op, value), a list of such lists, or a pyarrow expression"
@@ -39,7 +40,7 @@ def parse_filters(filters: Any) -> list[list[Any]]:
     """Return the filters as an OR of ANDs, or an empty list if there is no filter. It may be done twice."""
     if filters is None:
         return []
-    if isinstance(filters, getattr(sys.modules.get("pyarrow._compute"), "Expression", ())):
+    if is_instance(filters, "pyarrow._compute", "Expression"):
         return [[ArrowExpression(filters)]]
     items = _sequence(filters)
     if _is_condition(items):

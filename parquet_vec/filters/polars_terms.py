@@ -6,7 +6,6 @@ import json
 import math
 import re
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -22,6 +21,7 @@ from parquet_vec.filters.translation import (
     among,
     any_of,
     dotted_name,
+    exact_floats,
     where,
 )
 from parquet_vec.format.schema import Schema
@@ -184,8 +184,8 @@ def _literals(series: pl.Series, column: _Column) -> list[Any] | None:
         return series.to_list()
     if own != dtype and not (own.is_decimal() and dtype.is_decimal()):
         return None
-    if own.is_float():  # a fraction is never rounded to a narrower column
-        return [Fraction(value) if math.isfinite(value) else value for value in series.to_list()]
+    if own.is_float():
+        return exact_floats(series.to_list())
     if own.is_temporal():
         unit = NANOSECONDS_PER_DAY if own == pl.Date else NANOSECONDS[getattr(own, "time_unit", "ns")]
         return [Nanoseconds(count * unit) for count in series.to_physical().to_list()]

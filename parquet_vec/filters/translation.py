@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from parquet_vec.filters.conditions import Condition
@@ -30,6 +32,11 @@ def dotted_name(path: Sequence[str], column_names: Collection[str]) -> str | Non
     """What a condition calls a column or a field of one; None if that would mean something else."""
     name = ".".join(path)
     return None if len(path) > 1 and (name.count(".") >= len(path) or name in column_names) else name
+
+
+def exact_floats(values: Iterable[float]) -> list[Fraction | float]:
+    """Floats as literals that are never rounded to a narrower column."""
+    return [Fraction(value) if math.isfinite(value) else value for value in values]
 
 
 def where(column: str, op: str, value: Any = None) -> Translation:

@@ -20,6 +20,7 @@ from parquet_vec.kernels.compute.selection import mark_matches
 from parquet_vec.kernels.slots import skip_unmatched
 from parquet_vec.kernels.tables import NO_DECODER, Page
 from parquet_vec.plan.filter_plan import ColumnTest
+from parquet_vec.read.table_scan import TableScan
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.fixed import BooleanColumnVector
 from parquet_vec.vectors.layout import BOOLEANS
@@ -61,18 +62,35 @@ class Verdicts:
 
 def passing_rows(verdicts: Verdicts, field: Field, parts: Parts, workers: Workers) -> Parts:
     """The parts that have rows that pass, with only those. Their files store the test's column as `field`."""
-    workspace, left, test = workers.workspace, parts.wanted, verdicts.test
+    workspace, test = workers.workspace, verdicts.test
     step = _NESTED_ROWS_PER_STEP if field.type.is_nested else _ROWS_PER_STEP
-    scan = LeafScan([next(field.leaves())], {0: verdicts}, workers, is_stream=left > step, reuses_memory=True)
+    scan = LeafScan(
+        [next(field.leaves())], {0: verdicts}, workers, is_stream=parts.wanted > step, reuses_memory=True
+    )
     scan.add(chunks := scan.list_chunks(parts))
+
+    def take_flags(rows: int) -> np.ndarray:
+        return _flags(test, field, scan.take(rows)[0], rows, workspace)
+
+    return flagged_rows(parts, scan, step, take_flags, workspace).holding(chunks.fetched)
+
+
+def flagged_rows(
+    parts: Parts,
+    scan: LeafScan | TableScan,
+    step: int,
+    take_flags: Callable[[int], np.ndarray],
+    workspace: Workspace,
+) -> Parts:
+    """Narrow the parts that a scan has queued. `take_flags` takes so many rows, and tells which pass."""
     candidates = parts.bitmap(workspace) if parts.is_selective else None
-    matches, row = parts.empty_bitmap(workspace), 0
+    matches, row, left = parts.empty_bitmap(workspace), 0, parts.wanted
     while rows := min(step, left):
         if scan.fill(rows) < rows and scan.error:
             raise scan.error()
-        row = mark_matches(candidates, row, _flags(test, field, scan.take(rows)[0], rows, workspace), matches)
+        row = mark_matches(candidates, row, take_flags(rows), matches)
         left -= rows
-    return parts.narrowed(matches).holding(chunks.fetched)
+    return parts.narrowed(matches)
 
 
 def _flags(test: ColumnTest, field: Any, leaf: LeafRows, rows: int, workspace: Workspace) -> np.ndarray:

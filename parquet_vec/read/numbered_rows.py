@@ -37,7 +37,7 @@ def find_matches(plan: Plan, workers: Workers) -> Matches:
     try:
         if not (plan.rows or plan.filter):
             tables.append(plan.parts.table)
-        for parts, _ in waves(plan, workers) if plan.rows or plan.filter else ():
+        for parts, _ in waves(plan, workers, keeps_matches=False) if plan.rows or plan.filter else ():
             tables.append(parts.table)
             if parts.is_selective:
                 partial = parts[parts.table[:, Part.selection] != 0]

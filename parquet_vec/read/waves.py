@@ -25,11 +25,11 @@ class Wave(NamedTuple):
     source_rows: int
 
 
-def waves(plan: Plan, workers: Workers) -> Iterator[Wave]:
-    """The parts of a stream, filtered a few at a time."""
+def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[Wave]:
+    """The parts of a stream, filtered a few at a time. If it `keeps_matches`, values may come with them."""
     left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
     most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
-    row_filter = RowFilter(plan, workers, most_kept) if plan.filter else None
+    row_filter = RowFilter(plan, workers, most_kept if keeps_matches else 0) if plan.filter else None
     # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
     size = _WAVE_BYTES
     if left.remote_files is None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
-from parquet_vec.extras import require
+from parquet_vec.extras import is_instance, require
 from parquet_vec.storage.redaction import guarded, redact
 
 _FILE_URL = re.compile(r"file://(?:localhost(?=/))?")
@@ -27,26 +26,22 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
         return None, _local_path(url[scheme.end() :])
     if isinstance(filesystem, str) and "://" in filesystem:  # as in pyarrow, the URL of a directory
         return resolve(f"{filesystem.removesuffix('/')}/{url.removeprefix('/')}", None, None)
-    if _is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):
+    if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):
         return _in_arrow(filesystem._strip_protocol(url) if "://" in url else url, filesystem.fs)
-    if _is_instance(filesystem, "pyarrow._fs", "FileSystem"):
+    if is_instance(filesystem, "pyarrow._fs", "FileSystem"):
         return _in_arrow(url, filesystem)
     if filesystem is None:
         options, fsspec = storage_options or {}, require("fsspec")
         filesystem, path = guarded(lambda: fsspec.core.url_to_fs(url, **options), redact(url), options)
-        if _is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
+        if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
             return _in_arrow(path, filesystem.fs)
-    elif _is_instance(filesystem, "fsspec", "AbstractFileSystem"):
+    elif is_instance(filesystem, "fsspec", "AbstractFileSystem"):
         path = filesystem._strip_protocol(url)
     else:
         raise TypeError(
             f"filesystem must be an fsspec or pyarrow filesystem, not {type(filesystem).__name__}"
         )
     return None if type(filesystem).__module__ == "fsspec.implementations.local" else filesystem, path
-
-
-def _is_instance(value: Any, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _local_path(written: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import sys
 import time
 from _thread import allocate_lock
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +12,8 @@ from typing import TypeVar
 
 import tenacity
 
+from parquet_vec.extras import is_instance
+
 T = TypeVar("T")
 
 ATTEMPTS = 7
@@ -20,7 +21,6 @@ PATIENCE_SECONDS = 120
 """No attempt begins later than this after the first."""
 _BACK_OFF = tenacity.wait_exponential(multiplier=0.1) + tenacity.wait_random_exponential(multiplier=0.1)
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
-# By module, since a library that has not been imported has raised nothing.
 _PASSING_ERRORS = {
     "builtins": ("ConnectionError", "TimeoutError"),
     "aiohttp": ("ClientConnectionError", "ClientPayloadError"),
@@ -62,8 +62,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _is_one_of(error: BaseException, kinds: Mapping[str, tuple[str, ...]]) -> bool:
-    named = (getattr(sys.modules.get(module), name, ()) for module, names in kinds.items() for name in names)
-    return isinstance(error, tuple(named))
+    return any(is_instance(error, module, name) for module, names in kinds.items() for name in names)
 
 
 def _response(error: BaseException) -> tuple[int | None, Mapping[str, str]]:
