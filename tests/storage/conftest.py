@@ -1,101 +1,14 @@
 """An HTTP server and an S3 server on loopback, both of which log their requests."""
 
-import hashlib
 import itertools
 import logging
 import os
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import NamedTuple
 
 import pytest
 
 from tests.support.places import Place
-
-
-class Request(NamedTuple):
-    method: str
-    path: str
-    span: tuple[int, int] | None
-
-
-def _span(header):
-    if not header:
-        return None
-    first, last = header.removeprefix("bytes=").split("-")
-    return int(first), int(last) + 1
-
-
-class Logged:
-    """A server's record of what it was asked."""
-
-    requests: list[Request]
-
-    @property
-    def spans(self):
-        return sorted(request.span for request in self.requests if request.span)
-
-    @property
-    def bytes_asked(self):
-        return sum(stop - start for start, stop in self.spans)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        server, span = self.server, _span(self.headers["Range"])
-        server.requests.append(Request(self.command, self.path, span))
-        data = server.files.get(self.path.partition("?")[0])
-        fault = server.fault() if span else server.look_up_status
-        if data is None or isinstance(fault, int):
-            return self._send(fault or 404, b"refused", server.refusal_headers)
-        headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'} if self.command in server.tagged else {}
-        if span is None or fault == "ignore range":
-            return self._send(200, data, headers)
-        start, stop = (0, span[1] - span[0]) if fault == "other range" else span
-        body = data[start : stop - (fault == "short")]
-        headers["Content-Range"] = f"bytes {start}-{start + len(body) - 1}/{len(data)}"
-        self._send(206, body, headers, hang_up=fault in ("hang up", "stall"))
-        if fault == "stall":
-            self.rfile.read()  # until the client gives up
-
-    do_HEAD = do_GET
-
-    def _send(self, status, body, headers, hang_up=False):
-        self.send_response(status)
-        for name, value in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.close_connection = hang_up
-        if self.command == "GET":
-            self.wfile.write(body[: len(body) // 2] if hang_up else body)
-
-    def log_message(self, *_):
-        pass
-
-
-class WebServer(ThreadingHTTPServer, Logged):
-    """Serves `files`. `fault()` runs at each range request, and gives a status or a way to misbehave."""
-
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.files, self.requests = {}, []
-        self.fault, self.look_up_status = lambda: None, None
-        self.options, self.tagged, self.refusal_headers = None, ["GET", "HEAD"], {}
-
-    def put(self, name, data):
-        self.files[f"/{name}"] = data
-        return self.url(name)
-
-    def url(self, name):
-        return f"http://127.0.0.1:{self.server_port}/{name}"
-
-    def handle_error(self, *_):
-        """A client that refuses a response hangs up in the middle of it."""
+from tests.support.web_server import Logged, Request, serving, span_of
 
 
 @pytest.fixture(autouse=True)
@@ -108,11 +21,8 @@ def waits(monkeypatch):
 
 @pytest.fixture
 def web():
-    pytest.importorskip("aiohttp")
-    with WebServer() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving() as server:
         yield server
-        server.shutdown()
 
 
 class S3Server(Logged):
@@ -143,7 +53,7 @@ class S3Server(Logged):
 
     def _serve(self, environ, respond):
         if environ["REQUEST_METHOD"] != "PUT":
-            span = _span(environ.get("HTTP_RANGE"))
+            span = span_of(environ.get("HTTP_RANGE"))
             self.requests.append(Request(environ["REQUEST_METHOD"], environ["PATH_INFO"], span))
         return self._app(environ, respond)
 

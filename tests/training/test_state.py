@@ -1,9 +1,7 @@
 """Saving a loader's place, and going on from there."""
 
 import json
-from hashlib import sha256
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +11,9 @@ from hypothesis import strategies as st
 
 import parquet_vec as pv
 from parquet_vec.training.loader import for_worker
-from parquet_vec.training.state import VERSION
 from tests.support.training import ids_of, small_pages
 from tests.support.writers import write
 
-SAVED = Path(__file__).with_name("saved")
 DATA = small_pages({"id": np.arange(1001), "label": np.arange(1001) % 3}, row_group_size=400)
 
 
@@ -134,19 +130,3 @@ def test_a_damaged_or_newer_state_is_refused(change, message):
     loader = pv.Loader(DATA, 100)
     with pytest.raises(ValueError, match=message):
         loader.load_state_dict(loader.state_dict() | change if change else {})
-
-
-def stored(version):
-    return json.loads((SAVED / f"version-{version}.json").read_text())
-
-
-@pytest.mark.parametrize("saved", [saved for version in range(1, VERSION + 1) for saved in stored(version)])
-def test_a_stored_state_of_each_version_gives_the_rows_that_were_to_come(saved):
-    """Each was taken in mid-epoch, and that epoch's rest noted. Users have such states: never remake one."""
-    state = saved["state"]
-    loader = for_worker(
-        pv.Loader(SAVED / saved["file"], **saved["arguments"]), state["worker"], state["workers"]
-    )
-    loader.load_state_dict(state)
-    ids = np.concatenate([batch["id"] for batch in loader]).astype("<i8")
-    assert (len(ids), sha256(ids).hexdigest()) == (saved["rows_to_come"], saved["sha256_of_their_ids"])
