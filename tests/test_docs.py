@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from functools import cached_property
 from pathlib import Path
 
 import fsspec
@@ -12,6 +11,7 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
+from parquet_vec.system.lazy import cached_property
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from hmac import compare_digest
 from itertools import count
 from typing import Any, NamedTuple
@@ -35,6 +35,7 @@ from parquet_vec.kernels.compute.views import address_of
 from parquet_vec.kernels.modules import NONCE, TAG, share_footer_key
 from parquet_vec.kernels.tables import Chunk
 from parquet_vec.storage.source import Source
+from parquet_vec.system.lazy import cached_property
 
 _META_DATA_FIELD, _END_OF_STRUCT = b"\x0c\x06", b"\0"  # a later field 3 takes the place of an earlier one
 _NUMBERS = count(1)

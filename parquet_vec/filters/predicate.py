@@ -6,7 +6,6 @@ import operator
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from parquet_vec.filters.domains import Integers, domain_of
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.filters.translation import OPPOSITE
 from parquet_vec.format.types import DataType
+from parquet_vec.system.lazy import cached_property
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from parquet_vec.format.crs import DEFAULT_CRS, REFERENCE
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.format.types import WKB, DataType, Extension, Field
+from parquet_vec.system.lazy import cached_property
 
 _LONGEST_DEFINITION = 1 << 18  # any number of columns may refer to one, and Arrow gets a copy for each
 _LISTS_AROUND_POINTS = {

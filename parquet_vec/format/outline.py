@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from parquet_vec.errors import CorruptFileError, Limits, ParquetError
@@ -15,6 +15,7 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.format.structs import Empty, FileMetaData, RowGroup
 from parquet_vec.format.thrift import Struct, field, list_of
 from parquet_vec.format.types import Field
+from parquet_vec.system.lazy import cached_property
 
 _LARGEST_SHARED = 1 << 20
 

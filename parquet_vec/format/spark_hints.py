@@ -6,11 +6,11 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.types import Field, as_variant
+from parquet_vec.system.lazy import cached_property
 
 _VERSION, _TIME_ZONE = b"org.apache.spark.version", b"org.apache.spark.timeZone"
 _LEGACY_DATETIME, _LEGACY_INT96 = b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96"

@@ -10,7 +10,6 @@ from __future__ import annotations
 import struct
 from binascii import a2b_base64
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from flatbuffers.number_types import BoolFlags, Int16Flags, Int32Flags, Uint8Flags, UOffsetTFlags
@@ -18,6 +17,7 @@ from flatbuffers.table import Table
 
 from parquet_vec.format.schema import dotted_prefixes
 from parquet_vec.format.types import Field
+from parquet_vec.system.lazy import cached_property
 
 KEY = b"ARROW:schema"
 BROKEN = (struct.error, TypeError, ValueError)

@@ -5,7 +5,6 @@ A row's ordinal is how many of them come before it in the source.
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.waves import waves
+from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors import bitmaps
 
 

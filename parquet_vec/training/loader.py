@@ -6,7 +6,6 @@ import copy
 import operator
 import os
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from parquet_vec.column.workers import Workers
@@ -19,6 +18,7 @@ from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.numbered_rows import Matches, NumberedRows, find_matches
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.resources import usable_cpus
 from parquet_vec.table import Table
 from parquet_vec.training import state as states

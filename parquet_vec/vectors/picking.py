@@ -7,7 +7,7 @@ only the result, which is small, is written at random.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from parquet_vec import pool
 from parquet_vec.kernels.compute import take, views
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector

@@ -1,4 +1,4 @@
-"""States that released versions saved in mid-epoch, with what was to come. Users have such: never remake one."""
+"""States that releases saved in mid-epoch, with what was to come. Users have such: never remake one."""
 
 import json
 from hashlib import sha256

@@ -6,9 +6,10 @@ Inside compiled code every number is an `int64`, addresses included, and nothing
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, TypeAlias
+
+from parquet_vec.system.lazy import cached_property
 
 # The annotations that compiled code uses beside `int`. The compiler goes by their names.
 Input: TypeAlias = Any
