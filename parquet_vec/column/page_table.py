@@ -10,7 +10,6 @@ import numpy as np
 from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_walk import largest_page, walk_pages
 from parquet_vec.column.parts import File
-from parquet_vec.column.ranges import ByteRanges
 from parquet_vec.column.span_errors import locate, span_error
 from parquet_vec.encodings.pages import first_fault
 from parquet_vec.encodings.registry import DECODERS
@@ -20,18 +19,52 @@ from parquet_vec.format import scanning
 from parquet_vec.format.enums import Codec
 from parquet_vec.kernels import headers, snappy
 from parquet_vec.kernels import pages as page_kernels
+from parquet_vec.kernels.compute.views import address_of
 from parquet_vec.kernels.pages import HAS_CHECKSUMS, LEAST_CHECKSUM
 from parquet_vec.kernels.runtime import faults
-from parquet_vec.kernels.runtime.memory import bytes_at
+from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
-from parquet_vec.kernels.tables import Page, Span
+from parquet_vec.kernels.spans import join_ranges
+from parquet_vec.kernels.tables import Page, Range, Span
 from parquet_vec.storage import codecs
+from parquet_vec.storage.source import Reader
 
 if TYPE_CHECKING:
     from parquet_vec.column.decryption import PageDecryption
 
 _USUAL_PAGE = 2 << 10
+_LARGEST_GAP = 8 << 10  # reading so many bytes in vain costs less than another read
 _CODECS = [(int(codec), codec.name) for codec in Codec]
+
+
+class ByteRanges:
+    """Reads the bytes of some spans in as few calls as it can. `table` has a row for each `Range`."""
+
+    def __init__(self, spans: np.ndarray, files: Sequence[File], workspace: Workspace) -> None:
+        self.table = Range.empty(len(spans))
+        count, self.size, self.leaves_ascend = join_ranges(spans, _LARGEST_GAP, self.table)
+        self.encrypted_files: set[int] = set()
+        self._mapped: list[Reader] = []
+        """Keeps open the sources whose bytes are decoded where they lie."""
+        scratch = None
+        filled = 0
+        addresses = []
+        for file, start, stop, _ in self.table[:count].tolist():
+            reader = workspace.open(files[file].pages)
+            if files[file].footer.decryption is not None:
+                self.encrypted_files.add(file)
+            if reader.memory is not None and stop + PADDING <= len(reader.memory):
+                reader.count(stop - start, workspace.stats)
+                self._mapped.append(reader)
+                addresses.append(address_of(reader.memory) + start)
+                continue
+            if scratch is None:
+                scratch = workspace.scratch("stored", self.size).data
+                first_address = address_of(scratch)
+            reader.read_into(start, scratch[filled : filled + stop - start], workspace.stats)
+            addresses.append(first_address + filled)
+            filled += stop - start
+        self.table[:count, Range.address] = addresses
 
 
 class PageTable:
@@ -45,8 +78,6 @@ class PageTable:
         while (table := self._scan(self._read())) is None:
             self._mend_sizes()
         self.table = table
-        if self._ranges.with_holes:
-            self._ranges.find_holes(table, self.spans)
         if self._decryption:
             self._decryption.decrypt_pages(table, self.spans, self.locate, self._verify_checksums)
         self.needs, self._codecs, *sizes = page_kernels.measure_scratch(table, self.spans, leaves.table)
@@ -74,15 +105,10 @@ class PageTable:
 
         return values_before(pages, self.spans, self._files, self._leaves, self._workspace)
 
-    def read_holes(self) -> None:
-        """Once pages have their slots, read the values that go straight from the file to those."""
-        if self._ranges.with_holes:
-            self._ranges.read_holes(self.table, self.spans)
-
     def _read(self) -> ByteRanges:
         """Read the spans' bytes, and then sort the spans by leaf."""
         workspace = self._workspace
-        ranges = self._ranges = ByteRanges(self.spans, self._files, self._leaves.table, workspace)
+        ranges = self._ranges = ByteRanges(self.spans, self._files, workspace)
         if encrypted := ranges.encrypted_files:
             from parquet_vec.column.decryption import PageDecryption
 

@@ -67,7 +67,6 @@ class Task:
             nulls = self._append_slots()
         if not needs & flags.HAS_V1_LEVELS:
             pages.decompress(has_targets=True)
-        pages.read_holes()
         if needs & flags.HAS_SKIPPED:
             self._drop_skipped_values()
 

@@ -193,7 +193,7 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
             store_i64(job, 3, page.body + size)
             job += 32
         elif source != page.body:
-            copy_bytes(page.body, source, size - page.unread)
+            copy_bytes(page.body, source, size)
     return job - jobs.start >> 5
 
 

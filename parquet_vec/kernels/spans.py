@@ -18,16 +18,12 @@ WORK_OF_CHUNK = 512
 
 @helper
 def _sizes(span: Span, leaf: Leaf) -> int:
-    """Set the span's work and `may_be_direct`, and return the memory that its decoded values take."""
+    """Set the span's work, and return the memory that its decoded values take."""
     entries, width = least(span.entry_stop - span.entry, MOST_CLAIMED), least(leaf.width, 1 << 16)
     uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
     stored, values = least(span.stop - span.start, MOST_CLAIMED), least(entries * width, MOST_CLAIMED)
     span.work = (
         WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
-    )
-    is_whole = span.selection | span.skipped | span.left | span.cipher | leaf.is_staged | leaf.conversion == 0
-    span.may_be_direct = (
-        is_whole & (16 * stored >= 15 * span.full_size) & (stored >= 3 * entries) & (width > 1)
     )
     return span.full_size + values
 
@@ -159,27 +155,21 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
 
 
 @brief_kernel
-def join_ranges(
-    spans: Rows[Span], gap: int, smallest_direct: int, ranges: Rows[Range]
-) -> tuple[int, int, int]:
-    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend.
-
-    A range that is worth reading directly has no gaps, and a `descriptor` of zero.
-    """
+def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[Range]) -> tuple[int, int, int]:
+    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
     count = size = leaf = 0
-    latest, ascends = ranges[0], 1
+    latest = ranges[0]
+    ascends = 1
     for span in spans:
-        descriptor = choose(span.may_be_direct & (span.stop - span.start >= smallest_direct), 0, -1)
-        is_alike = count > 0 and span.file == latest.file and descriptor == latest.descriptor
-        if not (is_alike and latest.start <= span.start <= latest.stop + choose(descriptor, gap, 0)):
-            latest, count = ranges[count], count + 1
-            latest.file, latest.start, latest.stop, latest.descriptor = (
-                span.file,
-                span.start,
-                span.start,
-                descriptor,
-            )
+        if not (count > 0 and span.file == latest.file and latest.start <= span.start <= latest.stop + gap):
+            latest = ranges[count]
+            latest.file = span.file
+            latest.start = latest.stop = span.start
+            count += 1
         more = choose(span.stop > latest.stop, span.stop - latest.stop, 0)
-        latest.stop, size, span.range = latest.stop + more, size + more, count - 1
-        ascends, leaf = ascends & (span.leaf >= leaf), span.leaf
+        latest.stop += more
+        size += more
+        span.range = count - 1
+        ascends &= span.leaf >= leaf
+        leaf = span.leaf
     return count, size, ascends

@@ -102,8 +102,6 @@ class Span(Row):
     must_be_cut: int
     ends_keys: int
     """Whether no later span of its chunk needs the dictionary."""
-    may_be_direct: int
-    """Whether its pages look plain, and their values go to the result as they are."""
     is_narrow: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
@@ -114,8 +112,6 @@ class Span(Row):
     header: int
     """With a cipher: the `OpenedHeader` of the page at `start`, while headers are being scanned."""
     range: int
-    holes_stop: int
-    """If its range has holes: the address from which on none of its pages has one."""
     status: int
     """A fault that is raised once a read comes to the span."""
 
@@ -127,10 +123,6 @@ class Range(Row):
     start: int
     stop: int
     address: int
-    descriptor: int
-    """The file's, if the range has holes; else negative. See `kernels/direct_reads.py`."""
-    reads: int
-    bytes_read: int
 
 
 class Page(Row):
@@ -177,8 +169,6 @@ class Page(Row):
     """The entries before a portion, and those of them that are values."""
 
     stored: int
-    unread: int
-    """The bytes at its end that are still to be read."""
     body: int
     """Where it is decompressed, less any V2 levels."""
     room: int
