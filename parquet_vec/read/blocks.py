@@ -17,8 +17,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import first_damage
-from parquet_vec.read.column_scan import Listed
-from parquet_vec.read.table_scan import TableScan
+from parquet_vec.read.column_scan import ColumnScan, Listed
 from parquet_vec.read.waves import Wave
 from parquet_vec.vectors.base import ColumnVector
 
@@ -51,7 +50,7 @@ class FileOrderBlocks:
     ) -> None:
         self._plan, self._outputs, self._waves, self._workers = plan, outputs, iter(coming), workers
         mode = plan.options.dictionary_mode
-        self._scan = TableScan(outputs, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name)
+        self._scan = ColumnScan(outputs, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name)
         types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         budget = min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(len(types) - 3, 0), _LARGEST_BLOCK)
@@ -59,7 +58,7 @@ class FileOrderBlocks:
         self._budget = max(self._budget, workers.settings.least_block_bytes)
         self._labels = RowLabels(plan.file_set.label_ranges)
         self._least_row_bytes = 4 * max(len(outputs), 1)
-        self._ahead: deque[tuple[Wave, list[list[Listed]]]] = deque()
+        self._ahead: deque[tuple[Wave, list[Listed]]] = deque()
         self._queued: deque[np.ndarray] = deque()
         """For each wave that is not yet all taken: where its parts' rows end."""
         self._held: deque[tuple[int, Parts, object]] = deque()
@@ -149,7 +148,7 @@ class FileOrderBlocks:
             try:
                 if (wave := next(self._waves, None)) is None:
                     break
-                ahead.append((wave, self._scan.list_parts(wave.parts)))
+                ahead.append((wave, self._scan.list_chunks(wave.parts)))
             except ParquetError as error:
                 self._failure = repeatable(error)
         if not ahead:
@@ -158,7 +157,7 @@ class FileOrderBlocks:
         if len(parts):
             self._scan.add(listed)
             self._labels.note(parts)
-            size = sum([own.chunks.bytes_per_row() for group in listed for own in group if own.chunks])
+            size = sum([own.chunks.bytes_per_row() for own in listed if own.chunks])
             size += parts.kept.bytes_per_row() if parts.kept else 0
             rows = max(int(self._budget / max(size, self._least_row_bytes)), 1)
             self._block_rows = min(self._block_rows, rows) if self._waiting else rows

@@ -1,12 +1,16 @@
-"""Columns across row groups and files, whose files may store them differently, or not at all."""
+"""Decodes columns across row groups and files, which may store a column differently, or not at all.
+
+A column's form is the way in which one file stores it. A `LeafScan` decodes only one form, so a
+`ColumnScan` starts a new one wherever the form changes.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,26 +31,45 @@ from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.base import ColumnVector
 
 _IS_CHECKED = attrgetter("is_checked")
-
 _NO_FORM = -1
 
 
+class _Group:
+    """Columns whose forms change at the same files. Their leaves are decoded together."""
+
+    def __init__(self, positions: list[int], outputs: Sequence[Output], forms: np.ndarray | None) -> None:
+        self.positions = positions
+        """The places of these columns among all those of the scan."""
+        self.outputs = outputs
+        self.forms = forms
+        """A number for each file, equal where files store these columns alike. It is None if all do."""
+        self.is_checked = any(map(_IS_CHECKED, outputs))
+        self.stretches: deque[_Stretch] = deque()
+        self.error: Failure | None = None
+
+
 class _Stretch:
-    """Consecutive parts whose files store each column alike, or all lack it."""
+    """Consecutive row groups whose files store each column of a group alike, or all lack it."""
 
     def __init__(self, form: int, fields: list[Field | None], scan: LeafScan | None) -> None:
-        self.form, self.fields, self.scan = form, fields, scan
+        self.form = form
+        self.fields = fields
+        """Each column as the files store it, or None for a missing column."""
+        self.scan = scan
         self.rows = 0
+        """The number of rows that are queued and not yet taken."""
         self.kept: ColumnVector | None = None
-        """In the place of a scan: all the rows of the one column, as a filter has left them."""
-        self.files = np.empty((0, 2), np.int64)
-        """If a column is not stored, or is checked: each part's file, and its rows that are not yet taken."""
+        """All the rows of the group's only column, if a filter has decoded them already."""
+        self.files: np.ndarray | None = None
+        """Each row group's file and its queued rows. Only missing or checked columns need them."""
 
     def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
-        """Which files the next rows are from, and how many from each."""
+        """Return the numbers of the files that the next rows are from, and the count of rows from each."""
+        assert self.files is not None
         ends = self.files[:, 1].cumsum()
         last = int(ends.searchsorted(rows))
-        taken, self.files = self.files[: last + 1].copy(), self.files[last:]
+        taken = self.files[: last + 1].copy()
+        self.files = self.files[last:]
         self.files[0, 1] = ends[last] - rows
         taken[last, 1] -= ends[last] - rows
         taken = taken[taken[:, 1] > 0]
@@ -54,7 +77,7 @@ class _Stretch:
 
 
 class Listed(NamedTuple):
-    """Parts of one stretch, ready to be added. Keep it until their rows are taken."""
+    """The chunks of one stretch, ready to be added to a scan. It keeps their remote bytes alive."""
 
     stretch: _Stretch
     parts: Parts
@@ -62,113 +85,163 @@ class Listed(NamedTuple):
 
 
 class ColumnScan:
-    """`add` parts, `fill` some of their rows, and `take` them. A `mode` is a stream's `dictionary_mode`."""
+    """Decodes some columns. A caller lists chunks, adds them, fills some of their rows, and takes those."""
 
     def __init__(
         self,
         outputs: Sequence[Output],
-        forms: np.ndarray | None,
+        files: Sequence[File],
         workers: Workers,
         mode: str | None,
         reuses_memory: bool = False,
+        kept_name: str | None = None,
     ) -> None:
-        """`forms` has a number for each file, equal where files store these columns alike; None if all do."""
-        self._outputs, self._forms, self._workers, self._mode = outputs, forms, workers, mode
-        self._reuses_memory = reuses_memory
-        self._stretches: deque[_Stretch] = deque()
-        self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
-        self._is_checked, self._files = any(map(_IS_CHECKED, outputs)), cast(Sequence[File], ())
-        self.error: Failure | None = None
-        """Why `fill` fell short."""
+        """`mode` is a stream's `dictionary_mode`, or None if all the rows will be taken at once.
 
-    def list_parts(self, parts: Parts) -> list[Listed]:
-        """Make ready to `add` some parts, which follow those listed before."""
-        if (kept := parts.kept) and len(self._outputs) == 1:
-            footer = parts.files[parts.table.item(0, Part.file)].footer
-            if self._outputs[0].in_file(footer) == kept.field:
-                self._stretches.append(stretch := _Stretch(_NO_FORM, [kept.field], None))
-                stretch.kept = kept.vector
-                return [Listed(stretch, parts, None)]
+        `kept_name` names a column whose rows a filter may have decoded already.
+        """
+        self._outputs = outputs
+        self._files = files
+        self._workers = workers
+        self._mode = mode
+        self._reuses_memory = reuses_memory
+        self._drops_rows = False
+        self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
+        groups = group_by_forms(outputs, files)
+        if kept_name is not None:
+            groups = _with_column_apart(groups, outputs, kept_name)
+        self._groups = [
+            _Group(positions, outputs if len(groups) == 1 else [outputs[n] for n in positions], forms)
+            for positions, forms in groups
+        ]
+
+    @property
+    def error(self) -> Failure | None:
+        """The reason why `fill` made fewer rows ready than were asked for."""
+        return next((group.error for group in self._groups if group.error), None)
+
+    def list_chunks(self, parts: Parts) -> list[Listed]:
+        """Find the chunks of the next row groups. The caller keeps the result until their rows are taken."""
+        self._drops_rows = self._drops_rows or parts.bitmaps is not None
         listed = []
-        for form, own in alike_parts(parts, self._forms):
-            if not self._stretches or self._stretches[-1].form != form:
-                self._stretches.append(self._new_stretch(form, own.files[own.table.item(0, Part.file)]))
-            stretch = self._stretches[-1]
-            listed.append(Listed(stretch, own, stretch.scan.list_chunks(own) if stretch.scan else None))
+        for group in self._groups:
+            stretches = group.stretches
+            if parts.kept and len(group.outputs) == 1:
+                field = group.outputs[0].in_file(_first_file(parts).footer)
+                if field == parts.kept.field:
+                    stretch = _Stretch(_NO_FORM, [field], None)
+                    stretch.kept = parts.kept.vector
+                    stretches.append(stretch)
+                    listed.append(Listed(stretch, parts, None))
+                    continue
+            for form, alike in alike_parts(parts, group.forms):
+                if not stretches or stretches[-1].form != form:
+                    stretches.append(self._new_stretch(group, form, _first_file(alike)))
+                stretch = stretches[-1]
+                chunks = stretch.scan.list_chunks(alike) if stretch.scan else None
+                listed.append(Listed(stretch, alike, chunks))
         return listed
 
     def add(self, listed: list[Listed]) -> None:
-        """Queue the wanted rows of some parts."""
+        """Queue the wanted rows of the chunks that `list_chunks` has found."""
         for stretch, parts, chunks in listed:
             stretch.rows += parts.wanted
             if stretch.scan and chunks:
                 stretch.scan.add(chunks)
-            if self._is_checked or not all(stretch.fields):
-                self._files = parts.files
+            if stretch.files is not None:
                 stretch.files = np.concatenate([stretch.files, parts.table[:, [Part.file, Part.wanted]]])
 
     def fill(self, rows: int) -> int:
-        """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
-        ready = 0
-        for stretch in self._stretches:
-            wanted = filled = min(rows - ready, stretch.rows)
-            if stretch.scan and wanted:
-                filled = stretch.scan.fill(wanted)
-                self.error = stretch.scan.error or self.error
-            ready += filled
-            if filled < wanted or ready == rows:
-                break
-        return ready
+        """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why."""
+        ready_in_all = rows
+        for group in self._groups:
+            ready = 0
+            for stretch in group.stretches:
+                wanted = filled = min(rows - ready, stretch.rows)
+                if stretch.scan and wanted:
+                    filled = stretch.scan.fill(wanted)
+                    group.error = stretch.scan.error or group.error
+                ready += filled
+                if filled < wanted or ready == rows:
+                    break
+            ready_in_all = min(ready_in_all, ready)
+        return ready_in_all
 
     def take(self, rows: int) -> list[ColumnVector]:
-        """The next rows of each column, which `fill` has made ready."""
+        """Return the next rows of each column, which `fill` has made ready."""
+        if len(self._groups) == 1:
+            columns = self._take_from_group(self._groups[0], rows)
+        else:
+            by_position: dict[int, ColumnVector] = {}
+            for group in self._groups:
+                by_position.update(zip(group.positions, self._take_from_group(group, rows), strict=True))
+            columns = [by_position[position] for position in range(len(self._outputs))]
+        if self._drops_rows and self._mode != "stable":
+            # A dictionary must not give away the values of rows that were not asked for.
+            pairs = zip(self._outputs, columns, strict=True)
+            columns = [output.without_dropped_labels(column) for output, column in pairs]
+        return columns
+
+    def _take_from_group(self, group: _Group, rows: int) -> list[ColumnVector]:
         pieces = []
         while rows:
-            stretch = self._stretches[0]
+            stretch = group.stretches[0]
             if count := min(rows, stretch.rows):
-                pieces.append(self._take_from(stretch, count))
-                stretch.rows, rows = stretch.rows - count, rows - count
+                pieces.append(self._take_from_stretch(group, stretch, count))
+                stretch.rows -= count
+                rows -= count
             else:
-                self._stretches.popleft()
+                group.stretches.popleft()
         if len(pieces) == 1:
             return pieces[0]
-        workspace, is_stable = self._workers.workspace, self._mode == "stable"
-        return [join_vectors(vectors, workspace, is_stable) for vectors in zip(*pieces, strict=True)]
+        is_stable = self._mode == "stable"
+        return [join_vectors(each, self._workers.workspace, is_stable) for each in zip(*pieces, strict=True)]
 
-    def _take_from(self, stretch: _Stretch, rows: int) -> list[ColumnVector]:
-        if (kept := stretch.kept) is not None:
-            return [kept.between(first := kept.size - stretch.rows, first + rows)]
+    def _take_from_stretch(self, group: _Group, stretch: _Stretch, rows: int) -> list[ColumnVector]:
+        if stretch.kept is not None:
+            first = stretch.kept.size - stretch.rows
+            return [stretch.kept.between(first, first + rows)]
+        workspace = self._workers.workspace
         leaves = iter(stretch.scan.take(rows) if stretch.scan else ())
-        workspace, columns, files = self._workers.workspace, [], None
-        for position, field in enumerate(stretch.fields):
-            if field is not None:
+        files = () if stretch.files is None else stretch.take_files(rows)
+        columns = []
+        for position, field in zip(group.positions, stretch.fields, strict=True):
+            if field is None:
+                columns.append(self._missing_column(position, *files))
+            else:
                 columns.append(assemble(field, leaves, rows, workspace))
-                continue
-            output = self._outputs[position]
-            files = stretch.take_files(rows) if files is None else files
-            is_stable = self._mode == "stable" and output.field.type.dictionary
-            encoder = self._encoder(position, 0, output.field.type) if is_stable else None
-            columns.append(unstored_rows(output, *files, workspace, encoder))
-        if self._is_checked:
-            files = files or stretch.take_files(rows)
-            for output, column in zip(self._outputs, columns, strict=True):
+        if group.is_checked:
+            for output, column in zip(group.outputs, columns, strict=True):
                 if output.is_checked:
                     check_declared_rows(output.field, column, self._files, *files)
         return columns
 
-    def _new_stretch(self, form: int, file: File) -> _Stretch:
-        fields = [output.in_file(file.footer) for output in self._outputs]
-        columns, mappers = list[ColumnDescriptor](), {}
-        for position, field in enumerate(fields):
-            for number, column in stored_leaves(field) if field else ():
-                if column.logical_type.dictionary:
-                    mappers[len(columns)] = self._encoder(position, number, column.logical_type)
-                columns.append(column)
-        is_stream, reuses_memory = self._mode is not None, self._reuses_memory
-        scan = LeafScan(columns, mappers, self._workers, is_stream, reuses_memory) if columns else None
-        return _Stretch(form, fields, scan)
+    def _missing_column(self, position: int, files: np.ndarray, counts: np.ndarray) -> ColumnVector:
+        output = self._outputs[position]
+        has_stable_codes = self._mode == "stable" and output.field.type.dictionary
+        encoder = self._encoder(position, 0, output.field.type) if has_stable_codes else None
+        return unstored_rows(output, files, counts, self._workers.workspace, encoder)
+
+    def _new_stretch(self, group: _Group, form: int, file: File) -> _Stretch:
+        fields = [output.in_file(file.footer) for output in group.outputs]
+        leaves: list[ColumnDescriptor] = []
+        encoders = {}
+        for position, field in zip(group.positions, fields, strict=True):
+            if field is None:
+                continue
+            for number, leaf in stored_leaves(field):
+                if leaf.logical_type.dictionary:
+                    encoders[len(leaves)] = self._encoder(position, number, leaf.logical_type)
+                leaves.append(leaf)
+        is_stream = self._mode is not None
+        scan = LeafScan(leaves, encoders, self._workers, is_stream, self._reuses_memory) if leaves else None
+        stretch = _Stretch(form, fields, scan)
+        if group.is_checked or not all(fields):
+            stretch.files = np.empty((0, 2), np.int64)
+        return stretch
 
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
+        """Return the encoder of a column's leaf. In the stable mode, all stretches get the same one."""
         output = self._outputs[position]
         stable = self._stable_encoders[position] if output.stable_encoders is None else output.stable_encoders
         if (encoder := stable.get(leaf)) is None:
@@ -179,10 +252,63 @@ class ColumnScan:
         return encoder
 
 
+def decode_in_steps(
+    scan: ColumnScan | LeafScan, chunks: Any, rows: int, rows_per_step: int
+) -> Iterator[tuple[list[Any], int]]:
+    """Decode the chunks that a scan has listed, which have `rows` wanted rows, in bounded memory.
+
+    Each step yields what the scan's `take` returns, and its number of rows. Damage raises at its step.
+    """
+    scan.add(chunks)
+    for left in range(rows, 0, -rows_per_step):
+        count = min(left, rows_per_step)
+        if scan.fill(count) < count and scan.error:
+            raise scan.error()
+        yield scan.take(count), count
+
+
+def group_by_forms(
+    outputs: Sequence[Output], files: Sequence[File]
+) -> list[tuple[list[int], np.ndarray | None]]:
+    """Group the columns whose forms change at the same files.
+
+    Return each group's positions in `outputs`, with the form of each file, or None if there is only one.
+    """
+    footers = {id(file.footer.schema): file.footer for file in files}
+    if len(footers) == 1:
+        return [(list(range(len(outputs))), None)] if outputs else []
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for position, output in enumerate(outputs):
+        seen: dict[int, int] = {}
+        forms = tuple([seen.setdefault(id(output.in_file(footer)), len(seen)) for footer in footers.values()])
+        groups[forms].append(position)
+    numbers = {schema: number for number, schema in enumerate(footers)}
+    schemas = [numbers[id(file.footer.schema)] for file in files]
+    return [
+        (positions, np.take(forms, schemas) if any(forms) else None) for forms, positions in groups.items()
+    ]
+
+
+def _with_column_apart(
+    groups: list[tuple[list[int], np.ndarray | None]], outputs: Sequence[Output], name: str
+) -> list[tuple[list[int], np.ndarray | None]]:
+    """Return the groups, with the column of this name moved to a group of its own."""
+    divided = []
+    for positions, forms in groups:
+        others = [position for position in positions if outputs[position].field.name != name]
+        named = [position for position in positions if outputs[position].field.name == name]
+        divided += [(some, forms) for some in (others, named) if some]
+    return divided
+
+
 def alike_parts(parts: Parts, forms: np.ndarray | None) -> list[tuple[int, Parts]]:
-    """Each run of parts whose files have one form, with that form."""
+    """Cut row groups into runs whose files have one form, and return each form with its run."""
     if forms is None:
         return [(0, parts)] if len(parts) else []
     own = forms[parts.table[:, Part.file]]
     starts = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
     return [(own.item(start), parts[start:stop]) for start, stop in pairwise(starts) if start < stop]
+
+
+def _first_file(parts: Parts) -> File:
+    return parts.files[parts.table.item(0, Part.file)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from parquet_vec.column.parts import Kept, Parts, prefetch, read_file, union
 from parquet_vec.column.workers import Workers
+from parquet_vec.filters.predicate import Membership
 from parquet_vec.filters.pruning import LeafPruner
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer, Read
@@ -16,17 +17,25 @@ from parquet_vec.kernels.compute.selection import mark_ranges
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.advisory_tests import AdvisoryTests
-from parquet_vec.read.column_scan import alike_parts
+from parquet_vec.read.column_scan import alike_parts, group_by_forms
 from parquet_vec.read.kept_matches import KeptMatches, is_worth_keeping
-from parquet_vec.read.matching import Verdicts, passing_rows
-from parquet_vec.read.sifting import sifted
-from parquet_vec.read.table_scan import group_by_forms
+from parquet_vec.read.matching import Verdicts, passing_residual_filter, passing_rows
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 _VAIN_INDEXES = 4
 """After so many local row groups whose page indexes ruled nothing out, only one in so many is asked."""
+
+
+def _is_applied_to_rows(test: ColumnTest) -> bool:
+    """Return False for a test that only prunes row groups and pages.
+
+    The consumer repeats an advisory test, so applying it here decodes its column twice. That pays only for
+    a look-up of some values, which is likely to drop most rows.
+    """
+    if not test.is_advisory:
+        return True
+    return any(isinstance(predicate, Membership) and not predicate.negated for predicate in test.predicates)
 
 
 class RowFilter:
@@ -45,7 +54,6 @@ class RowFilter:
         self._outlines = (
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
-        self._advisory = AdvisoryTests(plan.outputs)
         self._kept_name, self._most_kept = plan.kept_name, most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
         self._vain_indexes = 0
@@ -61,18 +69,16 @@ class RowFilter:
         for tests in self._conjunctions:
             survives, has_index = self._survivors(parts, tests)
             left = parts[survives]
-            tests = [test for test in tests if not test.is_advisory or self._advisory.is_applied(test, parts)]
             if tests and (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
-            for test in tests:
+            for test in filter(_is_applied_to_rows, tests):
                 passing = self._passing_and_kept(test, left, decoded_parts) if test is tests[-1] else None
-                passing = self._passing(test, left, decoded_parts) if passing is None else passing
-                left = self._advisory.outcome(test, left, passing) if test.is_advisory else passing
+                left = self._passing(test, left, decoded_parts) if passing is None else passing
             found.append(left)
         matching = union(found, workspace)
         decoded_parts.update(matching.table[:, Part.first_row].tolist())
         for remainder in self._remainders:
-            matching = sifted(matching, remainder, self._workers)
+            matching = passing_residual_filter(matching, remainder, self._workers)
         workspace.stats.row_groups_skipped += len(parts) - len(decoded_parts)
         return matching
 

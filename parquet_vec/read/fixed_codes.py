@@ -14,17 +14,20 @@ import numpy as np
 
 from parquet_vec.column.dictionary_buffer import DictionaryBuffer
 from parquet_vec.column.workers import Workers
+from parquet_vec.errors import ParquetError
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import FileOrderBlocks
+from parquet_vec.read.blame import locate_error
+from parquet_vec.read.column_scan import ColumnScan, decode_in_steps
 from parquet_vec.read.numbered_rows import NumberedRows
-from parquet_vec.read.waves import Wave
+from parquet_vec.read.row_sizes import row_bytes
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import flat_vectors, map_children
 from parquet_vec.vectors.dictionary import DictionaryVector
 
-_PARTS_IN_WAVE = 16
+_ROW_GROUPS_AT_ONCE = 16
+_BYTES_PER_STEP = 4 << 20
 
 
 class FixedCodes:
@@ -62,14 +65,24 @@ class FixedCodes:
         self._known = known
 
     def _scan(self, workers: Workers, is_whole: bool) -> None:
-        rows, first = self._rows, np.zeros(1, np.int64)
-        with rows.plan.workers(workers.stats, threads=1) as own:
-            parts = rows.parts if is_whole else rows.parts_with(first, first + 1, own.workspace)
-            waves = (Wave(parts[n : n + _PARTS_IN_WAVE], 0) for n in range(0, len(parts), _PARTS_IN_WAVE))
-            blocks = FileOrderBlocks(rows.plan, self._outputs, waves, own, reuses_memory=False)
-            while block := blocks.next_block(1):
-                workers.settings.stop_if_asked()
-                leaves = _dictionary_vectors(block.columns)
+        """Learn the labels in file order, from all the rows if `is_whole`, and else from the first one."""
+        plan = self._rows.plan
+        with plan.workers(workers.stats, threads=1) as scanners:
+            wanted = self._rows.parts
+            if not is_whole:
+                wanted = self._rows.parts_with(np.array([0]), np.array([1]), scanners.workspace)
+            scan = ColumnScan(self._outputs, wanted.files, scanners, "stable")
+            for start in range(0, len(wanted), _ROW_GROUPS_AT_ONCE):
+                parts = wanted[start : start + _ROW_GROUPS_AT_ONCE]
+                step = max(_BYTES_PER_STEP // int(row_bytes(parts, self._outputs).max()), 1)
+                try:
+                    for columns, _ in decode_in_steps(scan, scan.list_chunks(parts), parts.wanted, step):
+                        workers.settings.stop_if_asked()
+                        scanners.settings.result_bytes = 0
+                        leaves = _dictionary_vectors(columns)
+                    scanners.collect()
+                except ParquetError as error:
+                    raise locate_error(error, plan, self._outputs, parts, scanners) from None
         self._learn([leaf.dictionary for leaf in leaves], [leaf.ordered for leaf in leaves])
 
     def _coded(self, leaves: list[DictionaryVector], may_grow: bool = False) -> list[DictionaryVector] | None:

@@ -8,12 +8,14 @@ from dataclasses import replace
 from parquet_vec.column.leaf_scan import LeafScan
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.conversion import FinerThanUnitError
+from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema import Schema
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output, stored_columns
+from parquet_vec.read.column_scan import decode_in_steps
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.stats import ReadStats
 
@@ -55,9 +57,13 @@ def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
         part = plan.rows.narrow(part, workers.workspace) if plan.rows else part
         column = replace(leaf, logical_type=leaf.stored_type)
         scan = LeafScan([column], {}, workers, is_stream=True, reuses_memory=True)
-        scan.add(chunks := scan.list_chunks(part))
-        while rows := scan.fill(_ROWS_PER_PROBE):
-            scan.take(rows)
-        del chunks
-        return "ns" if scan.error and isinstance(scan.error(), FinerThanUnitError) else "us"
+        chunks = scan.list_chunks(part)
+        try:
+            for _ in decode_in_steps(scan, chunks, part.wanted, _ROWS_PER_PROBE):
+                pass
+        except FinerThanUnitError:
+            return "ns"
+        except ParquetError:
+            pass  # The read itself reports the damage, after it has handed out the rows before it.
+        return "us"
     return "us"

@@ -27,7 +27,7 @@ from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 
 MOST_ROWS = 1 << 30
 """This leaves half of the numbers for dictionary entries."""
-SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
+_SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
 _SLOWNESS, _BYTES_WORTH_KEEPING = 4, 12
 
 
@@ -39,7 +39,7 @@ def is_worth_keeping(field: Field, parts: Parts, most_bytes: float) -> bool:
     ]
     chunks = [footer.tables.chunks[footer.first_chunk(group) + leaf].tolist() for footer, group in footers]
     first, layout = chunks[0], layout_of(field.type)
-    slowness = _SLOWNESS if first[Chunk.codec] in SLOW_CODECS else 1
+    slowness = _SLOWNESS if first[Chunk.codec] in _SLOW_CODECS else 1
     text = sum(max(chunk[Chunk.full_size], 0) for chunk in chunks) * layout.is_views
     fits = parts.wanted <= MOST_ROWS and parts.wanted * (INTS.width + layout.width) + text <= most_bytes
     return fits and slowness * first[Chunk.full_size] > _BYTES_WORTH_KEEPING * first[Chunk.entries]

@@ -19,11 +19,12 @@ from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.projection import Output, stored_columns
 from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.blame import locate_error
 from parquet_vec.read.blocks import Block
 from parquet_vec.read.fixed_codes import FixedCodes
 from parquet_vec.read.numbered_rows import NumberedRows
 from parquet_vec.read.row_sizes import row_bytes
-from parquet_vec.read.table_read import decode_parts, explained
+from parquet_vec.read.table_read import decode_parts
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.picking import Picks, picked
 
@@ -68,7 +69,7 @@ class WindowReader:
                 self._codes.apply(columns, workers)
             workers.collect()
         except (MemoryError, ParquetError) as error:
-            raise explained(error, plan, self.outputs, parts, workers) from None
+            raise locate_error(error, plan, self.outputs, parts, workers) from None
         labels = RowLabels(plan.file_set.label_ranges)
         labels.note(parts)
         return Window(columns, parts.wanted, list(map(as_array, labels.take(parts.wanted))))
