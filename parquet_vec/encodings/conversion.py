@@ -47,6 +47,8 @@ def set_conversion(leaf: np.ndarray, column: ColumnDescriptor) -> None:
     elif column.physical_type is PhysicalType.INT96:
         tick = NANOSECONDS[type.unit or "us"]
         leaf[Leaf.conversion], leaf[Leaf.unit] = tables.FROM_INT96, -tick if column.may_drop_digits else tick
+    elif type.kind in ("time", "timestamp") and stored_layout(column).width == layout_of(type).width + 4:
+        leaf[Leaf.conversion] = tables.FROM_WIDE_TIME
     elif type.kind in ("int", "uint") and type.bits < 32:
         leaf[Leaf.conversion] = tables.TO_SIGNED if type.kind == "int" else tables.TO_UNSIGNED
         leaf[Leaf.unit] = type.bits

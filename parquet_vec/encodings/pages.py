@@ -10,7 +10,7 @@ import numpy as np
 from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.heap import Heap
 from parquet_vec.encodings.workspace import Workspace
-from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
+from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
 from parquet_vec.format.times import NANOSECONDS
 from parquet_vec.kernels.headers import MOST_EMPTY_PAGES
@@ -36,6 +36,7 @@ _PROBLEMS = {
     faults.BAD_LEVELS_LENGTH: "the levels claim {detail:,} bytes, which is more than the page has",
     faults.BAD_NESTING: "the repetition and definition levels contradict each other",
     faults.BAD_DELTA_HEADER: "the header of the delta encoding is not valid",
+    faults.BAD_ALP: "the ALP encoding has a size, an offset or an exponent that is not valid",
     faults.BAD_LENGTH: "a value of {detail:,} bytes does not fit the page or the type",
     faults.BAD_PREFIX: "a prefix of {detail:,} bytes is longer than the value before it",
     faults.NOT_UTF8: "the text is not UTF-8; name the column in binary_columns to read it as bytes",
@@ -53,6 +54,10 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
     if kind == faults.OUT_OF_RANGE:
         (unit,) = (unit for unit, tick in NANOSECONDS.items() if tick == detail)
         return LimitExceededError(f'a timestamp is out of range in "{unit}"; pass a coarser int96_unit')
+    if kind == faults.WIDE_TIME:
+        return LimitExceededError(f"a time or timestamp is out of range for its unit in {detail} bits")
+    if kind == faults.NEWER_ALP:
+        return UnsupportedFeatureError("the page is in a mode of the ALP encoding that is not supported")
     if kind == faults.BAD_KEY and bound is None:
         kind = faults.BAD_LEVEL
     problem = _PROBLEMS[kind].format(detail=detail, bound=bound, encoding=name_of(EncodingId, detail))

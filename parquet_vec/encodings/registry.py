@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, IntEnum
 from typing import Any
 
-from parquet_vec.encodings import delta, plain, small_integers
+from parquet_vec.encodings import alp, delta, plain, small_integers
 from parquet_vec.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.encodings.dictionary import DictionaryVectorReader
 from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
@@ -33,6 +33,7 @@ _VALUES_READERS: dict[tuple[int, int], type[ValuesVectorReader]] = {
             [INT32, INT64, FLOAT, DOUBLE, FIXED],
             plain.ByteStreamSplitVectorReader,
         ),
+        (EncodingId.ALP, [FLOAT, DOUBLE], alp.AlpVectorReader),
     ]
     for physical in physicals
 }
@@ -43,7 +44,7 @@ def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader
     if reader := _VALUES_READERS.get((encoding, column.physical_type)):
         return reader(column)
     name = name_of(EncodingId, encoding)
-    if encoding >= EncodingId.ALP:
+    if encoding > max(EncodingId):
         raise UnsupportedFeatureError(f"the encoding {name} is not supported")
     raise CorruptFileError(f"{column.physical_type.name} values cannot have the encoding {name}")
 

@@ -9,14 +9,13 @@ from parquet_vec.kernels.runtime.jit import helper
 from parquet_vec.kernels.runtime.rows import Row, row_at
 
 # Which kernel decodes a page's values. The last four have lengths, and the last two leave views of the page.
-NO_DECODER, KEYS, FIXED, BOOLEANS, RUNS, SPLIT, DELTA = range(7)
-FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(7, 11)
+NO_DECODER, KEYS, FIXED, BOOLEANS, RUNS, SPLIT, DELTA, ALP = range(8)
+FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(8, 12)
 # How a page's levels are decoded: to a validity bitmap, or to a byte each.
 NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
 # What turns stored values into those of their type.
-NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED, FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96 = range(
-    7
-)
+NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED = range(4)
+FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96, FROM_WIDE_TIME = range(4, 8)
 MOST_CLAIMED = 1 << 40
 """Counts and sizes from a file are cut down to this, so that their sums cannot overflow."""
 _VALUES_PER_SPARSE_ONE = 6

@@ -1,6 +1,7 @@
 """The layer for engine builders: columns into reused vectors, raw pages, and a decoder for each encoding."""
 
 from parquet_vec.column.dictionary_buffer import DictionaryBuffer, DictionaryState
+from parquet_vec.encodings.alp import AlpVectorReader
 from parquet_vec.encodings.base import VectorReader
 from parquet_vec.encodings.delta import (
     DeltaBinaryPackingVectorReader,
@@ -35,6 +36,7 @@ from parquet_vec.vectorized.record_reader import (
 )
 
 __all__ = [
+    "AlpVectorReader",
     "BinaryPlainVectorReader",
     "BitPackingVectorReader",
     "BooleanPlainVectorReader",

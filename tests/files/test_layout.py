@@ -145,7 +145,7 @@ def test_an_unknown_logical_type_reads_as_its_physical_type():
     [
         (Chunk([Page([1.0])], "LZO"), "LZO"),
         (Chunk([Page([1.0])], meta={"codec": 77}), "77"),
-        (Chunk([Page([1.0], "ALP", body=bytes(20))]), "ALP"),
+        (Chunk([Page([1.0], "ALP", body=b"\1" + bytes(20))]), "ALP"),
         (Chunk([Page([1.0], inner={"encoding": 77})]), "77"),
     ],
 )

@@ -1,7 +1,9 @@
 """Slow, obvious encoders, written from the format's Encodings.md. Bit streams are strings of 0 and 1."""
 
 import struct
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
+
+import numpy as np
 
 _NUMBER_FORMATS = {"INT32": "<i", "INT64": "<q", "FLOAT": "<f", "DOUBLE": "<d"}
 
@@ -151,6 +153,45 @@ def byte_stream_split(values, type):
     return b"".join(bytes(stream) for stream in zip(*(plain([value], type) for value in values), strict=True))
 
 
+def alp_value(integer, type, exponent, factor):
+    """The float that an integer stands for in ALP: two products, each rounded to the physical type."""
+    real = np.float32 if type == "FLOAT" else np.float64
+    return float(real(integer) * real(f"1e{factor}") * real(f"1e-{exponent}"))
+
+
+def alp_vector(integers, type, exponent, factor, exceptions=()):
+    """One vector of ALP. `exceptions` holds pairs of a position and the bytes of a float."""
+    frame = min(integers)
+    width = (max(integers) - frame).bit_length()
+    layout = "<BBHiB" if type == "FLOAT" else "<BBHqB"
+    return (
+        struct.pack(layout, exponent, factor, len(exceptions), frame, width)
+        + bit_pack([integer - frame for integer in integers], width)
+        + b"".join(struct.pack("<H", position) for position, _ in exceptions)
+        + b"".join(original for _, original in exceptions)
+    )
+
+
+def alp_page(vectors, count, log_size):
+    """ALP's header and offsets, and then the vectors, which hold `count` values in all."""
+    offsets = list(accumulate(map(len, vectors), initial=4 * len(vectors)))[:-1]
+    return struct.pack(f"<BBBi{len(offsets)}I", 0, 0, log_size, count, *offsets) + b"".join(vectors)
+
+
+def alp(values, type, exponent=3, factor=1, log_size=6):
+    """ALP, with the same powers of ten in every vector. Values that they do not give are exceptions."""
+    vectors = []
+    for start in range(0, len(values), 1 << log_size):
+        integers, exceptions = [], []
+        for position, value in enumerate(values[start : start + (1 << log_size)]):
+            scaled = value * 10 ** (exponent - factor)
+            integers.append(round(scaled) if abs(scaled) < 2**30 else 0)
+            if plain([alp_value(integers[-1], type, exponent, factor)], type) != plain([value], type):
+                exceptions.append((position, plain([value], type)))
+        vectors.append(alp_vector(integers, type, exponent, factor, exceptions))
+    return alp_page(vectors, len(values), log_size)
+
+
 def int96(nanoseconds):
     """An instant since 1970 as INT96: the nanoseconds of the day, then the Julian day."""
     days, rest = divmod(nanoseconds, 86_400 * 10**9)
@@ -174,4 +215,6 @@ def encode_values(values, type, encoding):
             return delta_byte_array(values)
         case "BYTE_STREAM_SPLIT":
             return byte_stream_split(values, type)
+        case "ALP":
+            return alp(values, type)
     raise ValueError(f"no encoder for {encoding}")

@@ -1,9 +1,15 @@
-"""Stored values whose bytes are not yet those of their type: narrow integers, decimals and INT96."""
+"""Stored values whose bytes are not yet those of their type: narrow integers, decimals and times."""
 
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES
-from parquet_vec.kernels.runtime.faults import DECIMAL_OVERFLOW, FINER_THAN_UNIT, OUT_OF_RANGE, fault
+from parquet_vec.kernels.runtime.faults import (
+    DECIMAL_OVERFLOW,
+    FINER_THAN_UNIT,
+    OUT_OF_RANGE,
+    WIDE_TIME,
+    fault,
+)
 from parquet_vec.kernels.runtime.jit import helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -25,6 +31,7 @@ from parquet_vec.kernels.tables import (
     FROM_BINARY_DECIMAL,
     FROM_FIXED_DECIMAL,
     FROM_INT96,
+    FROM_WIDE_TIME,
     KEYS,
     TO_SIGNED,
     TO_ZEROS,
@@ -134,6 +141,21 @@ def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) ->
     return 0
 
 
+@helper
+def _narrow_times(values: int, count: int, width: int, target: int) -> int:
+    """Convert signed counts of `width + 4` bytes to `width` bytes, or return a fault if one does not fit."""
+    lost = 0
+    for index in range(count):
+        source = values + index * (width + 4)
+        if width == 4:
+            store_i32(target, index, load_i32(source))
+        else:
+            store_i64(target, index, load_i64(source))
+        sign = load_i32(source + width - 4) >> 31
+        lost |= load_i32(source + width) ^ sign
+    return fault(WIDE_TIME, 8 * width) if lost else 0
+
+
 @kernel
 def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Convert the wanted values of pages without keys: to their slots, unless a later step takes them."""
@@ -152,6 +174,8 @@ def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             tick = choose(unit > 0, unit, -unit)
             if tick != 1000 or not _usual_microseconds(values, count, target):
                 status = _count_ticks(values, count, tick, unit > 0, target)
+        elif leaf.conversion == FROM_WIDE_TIME:
+            status = _narrow_times(values, count, width, target)
         elif leaf.conversion == TO_ZEROS:
             fill_bytes(target, 0, count * width)
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 
 from parquet_vec.kernels.runtime.jit import GroupPlan, U32x8, helper
-from parquet_vec.kernels.runtime.memory import constant_table, load_i64, low_bits, shift_right_unsigned
+from parquet_vec.kernels.runtime.memory import constant_table, least, load_i64, low_bits, shift_right_unsigned
 from parquet_vec.kernels.runtime.simd import bit_fields, load_bytes, load_lanes, shuffle_into_lanes
 
 
@@ -45,6 +45,13 @@ def unpack_group(source: int, width: int, plan: GroupPlan) -> U32x8:
 def read_bits(source: int, bit: int, width: int) -> int:
     """The value of up to 56 bits that starts `bit` bits after `source`."""
     return low_bits(shift_right_unsigned(load_i64(source + (bit >> 3)), bit & 7), width)
+
+
+@helper
+def read_wide_bits(source: int, bit: int, width: int) -> int:
+    """As `read_bits`, for a value of up to 64 bits."""
+    value = read_bits(source, bit, least(width, 56))
+    return value | read_bits(source, bit + 56, width - 56) << 56 if width > 56 else value
 
 
 @constant_table

@@ -6,7 +6,13 @@ block  := zigzag(least delta) <a width byte for each miniblock> <bit-packed delt
 
 from __future__ import annotations
 
-from parquet_vec.kernels.encodings.bit_packing import fits_lanes, group_plan, read_bits, unpack_group
+from parquet_vec.kernels.encodings.bit_packing import (
+    fits_lanes,
+    group_plan,
+    read_bits,
+    read_wide_bits,
+    unpack_group,
+)
 from parquet_vec.kernels.encodings.varint import read_varint, read_zigzag
 from parquet_vec.kernels.runtime.faults import BAD_DELTA_HEADER, BAD_WIDTH, TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import GroupPlan, helper, kernel
@@ -49,13 +55,6 @@ def _sum_groups_of_int32(
 
 
 @helper
-def _read_delta(source: int, index: int, bits: int) -> int:
-    """DuckDB takes INT32 differences in 64 bits, so any width can come with either type."""
-    delta = read_bits(source, index * bits, least(bits, 56))
-    return delta | read_bits(source, index * bits + 56, bits - 56) << 56 if bits > 56 else delta
-
-
-@helper
 def _sum_skipping(
     source: int, bits: int, count: int, skipped: int, base: int, value: int, width: int, target: int
 ) -> int:
@@ -63,7 +62,7 @@ def _sum_skipping(
     first = 0 if bits else least(skipped, count)
     value += first * base
     for index in range(first, count):
-        value += base + _read_delta(source, index, bits)
+        value += base + read_wide_bits(source, index * bits, bits)
         if index >= skipped:
             _store(target, index, width, value)
     return value
@@ -87,7 +86,7 @@ def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, wi
                 value += base + read_bits(source + group * bits, lane * bits, bits)
                 _store(target, 8 * group + lane, width, value)
     for index in range(8 * groups, count):
-        value += base + _read_delta(source, index, bits)
+        value += base + read_wide_bits(source, index * bits, bits)
         _store(target, index, width, value)
     return value
 
@@ -120,7 +119,7 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
             if done >= total:  # the widths of unused miniblocks may be anything
                 break
             bits, stored = load_u8(widths, miniblock), least(miniblock_size, total - done)
-            if bits > 64:
+            if bits > 64:  # DuckDB takes INT32 differences in 64 bits, so any width suits either type
                 return fault(BAD_WIDTH, bits)
             if position + (stored * bits + 7 >> 3) > end:
                 return fault(TRUNCATED, done)

@@ -33,7 +33,10 @@ from parquet_vec.kernels.runtime.jit import helper
     STARTS_IN_ROW,
     ROW_COUNT,
     NOT_AUTHENTIC,
-) = range(1, 29)
+    BAD_ALP,
+    NEWER_ALP,
+    WIDE_TIME,
+) = range(1, 32)
 
 
 @helper

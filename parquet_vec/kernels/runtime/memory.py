@@ -61,6 +61,7 @@ def _store(bits: int) -> Any:
 
 
 load_u8, load_u32, load_i32, load_i64 = _load(8, False), _load(32, False), _load(32, True), _load(64, True)
+load_u16 = _load(16, False)
 store_u8, store_i32, store_i64 = _store(8), _store(32), _store(64)
 
 

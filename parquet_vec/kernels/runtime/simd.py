@@ -31,7 +31,8 @@ def _pick(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(LANE, len(order))(order))
 
 
-def _splat(builder: Any, value: Any, type: Any) -> Any:
+def splat(builder: Any, value: Any, type: Any) -> Any:
+    """IR for a register of that type with a word in every lane. A register stays as it is."""
     if value.type == type:
         return value
     first = builder.insert_element(type(None), builder.trunc(value, type.element), LANE(0))
@@ -47,11 +48,11 @@ def _suffix(type: Any) -> str:
 
 
 def _lanewise(instruction: str) -> Callable[..., Any]:
-    return lambda builder, left, right: getattr(builder, instruction)(left, _splat(builder, right, left.type))
+    return lambda builder, left, right: getattr(builder, instruction)(left, splat(builder, right, left.type))
 
 
 def _at_least(builder: Any, left: Any, right: Any) -> Any:
-    return builder.sext(builder.icmp_unsigned(">=", left, _splat(builder, right, left.type)), left.type)
+    return builder.sext(builder.icmp_unsigned(">=", left, splat(builder, right, left.type)), left.type)
 
 
 OPERATORS = {name: _lanewise(name) for name in ("and_", "or_", "xor", "add", "sub")}
@@ -61,10 +62,10 @@ load_bytes = primitive("U8x16")(lambda builder, *place: _load(builder, BYTES, *p
 load_lanes = primitive("U32x8")(lambda builder, *place: _load(builder, LANES, *place))
 load_widest = primitive("U8xN")(lambda builder, *place: _load(builder, register_type("U8xN"), *place))
 widest_size = primitive("int")(lambda builder: WORD(register_type("U8xN").count))
-repeat_byte = primitive("U8x16")(lambda builder, value: _splat(builder, value, BYTES))
-repeat_lane = primitive("U32x8")(lambda builder, value: _splat(builder, value, LANES))
+repeat_byte = primitive("U8x16")(lambda builder, value: splat(builder, value, BYTES))
+repeat_lane = primitive("U32x8")(lambda builder, value: splat(builder, value, LANES))
 repeat_word = primitive("U8x16")(
-    lambda builder, value: builder.bitcast(_splat(builder, value, ir.VectorType(WORD, 2)), BYTES)
+    lambda builder, value: builder.bitcast(splat(builder, value, ir.VectorType(WORD, 2)), BYTES)
 )
 
 
@@ -134,9 +135,9 @@ def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
     """A bit for each of 64 bytes, set where the byte is at least `bound`."""
     if not is_arm():
         block = _load(builder, ir.VectorType(BYTE, 64), address)
-        return builder.bitcast(builder.icmp_unsigned(">=", block, _splat(builder, bound, block.type)), WORD)
+        return builder.bitcast(builder.icmp_unsigned(">=", block, splat(builder, bound, block.type)), WORD)
     # NEON has no instruction that collects a bit from each lane, and LLVM's own way takes twice as long.
-    weights, bounds = BYTES([1 << lane % 8 for lane in range(16)]), _splat(builder, bound, BYTES)
+    weights, bounds = BYTES([1 << lane % 8 for lane in range(16)]), splat(builder, bound, BYTES)
     quarters = [_at_least(builder, _load(builder, BYTES, address, WORD(n)), bounds) for n in range(4)]
     sums = [builder.and_(quarter, weights) for quarter in quarters]
     for _ in range(3):
@@ -187,11 +188,11 @@ def shuffle_into_lanes(builder: Any, first: Any, second: Any, indices: Any) -> A
 def bit_fields(builder: Any, lanes: Any, starts: Any, width: Any) -> Any:
     """From each lane, the `width` bits that begin at its own start. They must lie within the lane."""
     if is_arm() or has_feature("avx2"):
-        mask = _splat(builder, low_bits.function(builder, WORD(-1), width), LANES)
+        mask = splat(builder, low_bits.function(builder, WORD(-1), width), LANES)
         return builder.and_(builder.lshr(lanes, starts), mask)
     # SSE shifts all lanes alike, so a multiplication first moves each field to the top of its lane.
-    spare = _splat(builder, builder.and_(builder.neg(width), WORD(31)), LANES)
-    ones = _splat(builder, least.function(builder, width, WORD(1)), LANES)
+    spare = splat(builder, builder.and_(builder.neg(width), WORD(31)), LANES)
+    ones = splat(builder, least.function(builder, width, WORD(1)), LANES)
     factors = builder.shl(ones, builder.and_(builder.sub(spare, starts), LANES([31] * 8)))
     return builder.lshr(builder.mul(lanes, factors), spare)
 
