@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from parquet_vec.format import types
-from parquet_vec.format.crs import DEFAULT_CRS
+from parquet_vec.format.crs import DEFAULT_CRS, known_crs
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.structs import LogicalType, SchemaElement
 from parquet_vec.format.types import WKB, DataType, Extension
@@ -18,7 +18,7 @@ MAX_DECIMAL_DIGITS = 76
 _BOOLEAN, _INT32, _INT64, _INT96, _FLOAT, _DOUBLE, _BYTE_ARRAY, _FIXED = map(int, PhysicalType)
 _CONVERTED_DECIMAL = 5
 _EDGES = dict(enumerate(["spherical", "vincenty", "thomas", "andoyer", "karney"]))
-_UNKNOWN_CRS = "srid:0"
+_WIDE_TIMESTAMP_BYTES = 12
 
 _UNANNOTATED = {
     _BOOLEAN: types.BOOL,
@@ -76,7 +76,8 @@ def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
     except _UnreadableError as error:
         return physical, False, str(error)
     has_order = annotated.kind not in ("interval", "null") and not annotated.extension
-    return annotated, is_known and has_order, None
+    is_wide_timestamp = annotated.kind == "timestamp" and element.type == _FIXED
+    return annotated, is_known and has_order and not is_wide_timestamp, None
 
 
 def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType | None:
@@ -98,7 +99,7 @@ def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType
     if spatial := logical.geometry or logical.geography:
         crs = spatial.crs.decode(errors="replace") or DEFAULT_CRS
         edges = "planar" if logical.geometry else _EDGES.get(spatial.algorithm, "unknown")
-        return DataType("binary", extension=Extension(WKB, None if crs == _UNKNOWN_CRS else crs, edges))
+        return DataType("binary", extension=Extension(WKB, known_crs(crs), edges))
     return _WITHOUT_PARAMETERS.get(next(iter(vars(logical)), ""))
 
 
@@ -142,6 +143,10 @@ def _suits(annotated: DataType, element: SchemaElement) -> bool:
             return element.type == _BYTE_ARRAY
         case "uuid" | "interval" | "float":
             return element.type == _FIXED and element.type_length == annotated.length
+        case "timestamp" if element.type == _FIXED:  # the old annotations are for INT64 only
+            return element.type_length == _WIDE_TIMESTAMP_BYTES and element.logical_type is not None
+        case "time" if element.type == _INT64:  # old cuDF stores milliseconds in 64 bits too
+            return True
         case "int" | "uint" if annotated.bits not in (8, 16, 32, 64):
             return False
     return element.type == (_INT64 if annotated.bits == 64 else _INT32)

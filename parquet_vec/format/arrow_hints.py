@@ -22,14 +22,16 @@ _USUAL_KEYS = {stored_schema.KEY, pandas_index.KEY}
 class ArrowHints:
     """Refines a file's fields. A hint that is broken or no longer fits is ignored."""
 
-    def __init__(self, metadata: Mapping[bytes, bytes], names: list[str]) -> None:
+    def __init__(
+        self, metadata: Mapping[bytes, bytes], names: list[str], created_by: str | None = None
+    ) -> None:
         self._metadata, self._names = metadata, names
         self._hints: StoredSchema | dict[str, Any] | None = None
         self._others = None
         if not metadata.keys() <= _USUAL_KEYS:
             from parquet_vec.format import geo_hints, spark_hints
 
-            self._others = geo_hints.GeoHints(metadata), spark_hints.SparkHints(metadata)
+            self._others = geo_hints.GeoHints(metadata), spark_hints.SparkHints(metadata, created_by)
 
     def apply(self, number: int, field: Field) -> Field:
         """The top-level field of that number, with its time zones, durations, sizes and dictionaries."""
@@ -92,6 +94,8 @@ def _refine(schema: StoredSchema, field: Field, stored: StoredField) -> Field:
     """The field as the stored one describes it; the same object if that changes nothing."""
     if field.type == _SIXTEEN_BYTES and field.column and stored.type_id == stored_schema.INT:
         return _wide_integers(field, field.column, *stored.integer)
+    if field.column and field.type in (types.INT32, types.INT64):
+        field = _bare_times(field, field.column, stored)
     type = _nested_type(schema, field, stored) if field.type.children else _flat_type(field, stored)
     return field if type is field.type else field.with_type(type)
 
@@ -102,6 +106,19 @@ def _wide_integers(field: Field, column: ColumnDescriptor, bits: int, is_signed:
         return field
     type = DataType("int" if is_signed else "uint", bits)
     return replace(field, column=replace(column, stored_type=type, known_order=False)).with_type(type)
+
+
+def _bare_times(field: Field, column: ColumnDescriptor, stored: StoredField) -> Field:
+    """Give their type to the times that arrow-rs stores as integers, since Parquet has no such units."""
+    if field.type == types.INT32 and stored.type_id == stored_schema.TIME and stored.unit == "s":
+        stored_type = type = DataType("time", 32, "s")
+    elif field.type == types.INT64 and stored.type_id == stored_schema.TIMESTAMP and stored.unit == "s":
+        stored_type = type = DataType("timestamp", 64, "s", "UTC" if stored.time_zone else None)
+    elif field.type == types.INT64 and stored.is_date64:
+        stored_type, type = DataType("timestamp", 64, "ms"), types.DATE  # a cast makes days of these
+    else:
+        return field
+    return replace(field, column=replace(column, stored_type=stored_type)).with_type(type)
 
 
 def _is_instant(field: Field) -> bool:
@@ -116,7 +133,7 @@ def _flat_type(field: Field, stored: StoredField) -> DataType:
         name = stored.time_zone
         if name and name != type.tz:
             type = type._replace(tz=name if time_zone(name) else "UTC")
-    elif type == types.INT64 and stored.type_id == stored_schema.DURATION and (unit := stored.duration_unit):
+    elif type == types.INT64 and stored.type_id == stored_schema.DURATION and (unit := stored.unit):
         type = type._replace(kind="duration", unit=unit)
     if stored.is_dictionary and type.kind != "null":
         # Arrow writes other dictionaries as plain values and encodes them anew, which loses their order.

@@ -9,6 +9,7 @@ from typing import Any
 DEFAULT_CRS = "OGC:CRS84"
 REFERENCE = "projjson:"
 """Before the key under which a file's metadata has the definition."""
+_UNKNOWN = "srid:0"
 _LONGEST_NAME = 80
 # The format fixes the order of the axes, which is all that these two differ in.
 _SYNONYMS = {"EPSG:4326": DEFAULT_CRS}
@@ -29,6 +30,11 @@ def _code(crs: str) -> str | None:
         case {"id": {"authority": str(authority), "code": int(code) | str(code)}}:
             return f"{authority}:{code}"
     return None
+
+
+def known_crs(crs: str) -> str | None:
+    """Return the CRS, or None if it is the name for an unknown one, which Spark writes in capitals."""
+    return None if crs.lower() == _UNKNOWN else crs
 
 
 def crs_name(crs: str | None) -> str:
@@ -58,7 +64,7 @@ def from_geoarrow(metadata: bytes) -> tuple[str | None, str]:
     if crs is None or str(crs).startswith(REFERENCE):  # pyarrow passes one on, without what it refers to
         return None, edges
     prefix = "srid:" if given.get("crs_type") == "srid" else ""
-    return prefix + (crs if isinstance(crs, str) else json.dumps(crs)), edges
+    return known_crs(prefix + (crs if isinstance(crs, str) else json.dumps(crs))), edges
 
 
 def geoarrow_metadata(crs: str | None, edges: str | None) -> bytes:

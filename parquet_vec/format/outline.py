@@ -68,7 +68,8 @@ class Outline:
         self.version, self.created_by = parsed.version, parsed.created_by
         self.metadata = {entry.key: entry.value for entry in parsed.key_value_metadata}
         # The schema must not refer to this object: a cycle would keep its bytes until a collection.
-        build = partial(_build_field, self.tree, ArrowHints(self.metadata, self.tree.names), name)
+        hints = ArrowHints(self.metadata, self.tree.names, self.created_by)
+        build = partial(_build_field, self.tree, hints, name)
         self.schema = Schema.lazy(self.tree.names, build, self.metadata)
 
     @cached_property

@@ -17,12 +17,22 @@ _LEGACY_DATETIME, _LEGACY_INT96 = b"org.apache.spark.legacyDateTime", b"org.apac
 _SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _FIRST_GREGORIAN = {_LEGACY_DATETIME: (3, 0), _LEGACY_INT96: (3, 1)}
 _MAJOR_AND_MINOR = re.compile(rb"([0-9]{1,4})\.([0-9]{1,4})")
+_PARQUET_MR_TO_1_10 = re.compile(r"parquet-mr($| \(| version 1\.([0-9]|10)\.)")
 
 
 def _is_julian(metadata: Mapping[bytes, bytes], key: bytes) -> bool:
     """Old versions always wrote that calendar. Later ones do on request, and then leave the key."""
     version = _MAJOR_AND_MINOR.match(metadata.get(_VERSION, b""))
     return key in metadata or bool(version and tuple(map(int, version.groups())) < _FIRST_GREGORIAN[key])
+
+
+def _is_unversioned_spark(metadata: Mapping[bytes, bytes], created_by: str | None) -> bool:
+    """Return whether Spark wrote the file before 2.4.6, the first release that states its version.
+
+    Other writers copy or imitate the schema key, so the file must also be from a parquet-mr of that time.
+    """
+    has_only_schema = _SCHEMA in metadata and _VERSION not in metadata
+    return has_only_schema and bool(_PARQUET_MR_TO_1_10.match(created_by or ""))
 
 
 def calendar_keys(metadata: Mapping[bytes, bytes]) -> tuple[bytes, ...]:
@@ -34,10 +44,11 @@ def calendar_keys(metadata: Mapping[bytes, bytes]) -> tuple[bytes, ...]:
 class SparkHints:
     """A hint that is broken or no longer fits is ignored."""
 
-    def __init__(self, metadata: Mapping[bytes, bytes]) -> None:
+    def __init__(self, metadata: Mapping[bytes, bytes], created_by: str | None) -> None:
         self._metadata = metadata
-        self._has_julian_times = _is_julian(metadata, _LEGACY_DATETIME)
-        self._has_julian_int96 = _is_julian(metadata, _LEGACY_INT96)
+        is_old = _is_unversioned_spark(metadata, created_by)
+        self._has_julian_times = is_old or _is_julian(metadata, _LEGACY_DATETIME)
+        self._has_julian_int96 = is_old or _is_julian(metadata, _LEGACY_INT96)
         # Without the key, Spark takes the reading machine's zone. A result here is the same on any machine.
         self._zone = metadata.get(_TIME_ZONE, b"")[:64].decode(errors="replace") or "UTC"
 

@@ -26,6 +26,7 @@ TYPE_KEYS = (b"ARROW:extension:", b"_PL_ENUM")
 """How the keys start whose values give a field another type: an extension type, or a Polars enum."""
 
 INT, DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 2, 7, 10, 12, 13, 16, 17, 18
+DATE, TIME = 8, 9
 LARGE_BINARY, LARGE_UTF8, LARGE_LIST, BINARY_VIEW, UTF8_VIEW, LIST_VIEW, LARGE_LIST_VIEW = (
     19, 20, 21, 23, 24, 25, 26,
 )  # fmt: skip
@@ -101,9 +102,15 @@ class StoredField(_Node):
         return self.node(3).string(1).decode()
 
     @property
-    def duration_unit(self) -> str | None:
-        """A duration's unit, or None if it is unknown."""
-        return _UNITS.get(self.node(3).number(0, Int16Flags, 1))
+    def unit(self) -> str | None:
+        """The unit of a timestamp, a time or a duration, or None if it is unknown."""
+        default = 0 if self.type_id == TIMESTAMP else 1
+        return _UNITS.get(self.node(3).number(0, Int16Flags, default))
+
+    @property
+    def is_date64(self) -> bool:
+        """Whether the field is a date that is counted in milliseconds."""
+        return self.type_id == DATE and self.node(3).number(0, Int16Flags, 1) == 1
 
     @property
     def list_size(self) -> int:

@@ -113,6 +113,7 @@ def test_files_of_duckdb_go_to_geopandas_and_back_to_duckdb(tmp_path, version):
         (annotated('{"name": "mine"}'), {"crs": {"name": "mine"}, "crs_type": "projjson"}),
         (annotated("srid:7"), {"crs": "7", "crs_type": "srid"}),
         (annotated("srid:0"), {}),
+        (annotated("SRID:0"), {}),
         (annotated("projjson:absent"), {"crs": "projjson:absent"}),
         (annotated("EPSG:4269", 4, "GEOGRAPHY"), {"crs": "EPSG:4269", "edges": "karney"}),
         (annotated("EPSG:4269", 99, "GEOGRAPHY"), {"crs": "EPSG:4269", "edges": "unknown"}),

@@ -66,7 +66,7 @@ def test_a_decimal_too_long_for_any_type_raises():
         ("INT32", {"converted": "DECIMAL", "precision": 90, "scale": 80}, 1),
         ("DOUBLE", {"converted": "DECIMAL", "precision": 5, "scale": 2}, 1.0),
         ("INT64", {"converted": "DATE"}, 1),
-        ("INT64", {"converted": "TIME_MILLIS"}, 1),
+        ("INT32", {"converted": "TIME_MICROS"}, 1),
         ("INT32", {"converted": "TIMESTAMP_MICROS"}, 1),
         ("INT64", {"logicalType": {"TIMESTAMP": {"isAdjustedToUTC": True, "unit": {}}}}, 1),
         ("INT32", {"logicalType": {"FLOAT16": {}}}, 1),

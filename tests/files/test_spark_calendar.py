@@ -9,11 +9,15 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from tests.support import encoders
+from tests.support.builder import build_file, leaf
 from tests.support.compare import joined
+from tests.support.pages import Page
 from tests.support.writers import write
 
 DATETIME, INT96 = {"org.apache.spark.legacyDateTime": ""}, {"org.apache.spark.legacyINT96": ""}
 VERSION, ZONE = "org.apache.spark.version", "org.apache.spark.timeZone"
+SCHEMA = {"org.apache.spark.sql.parquet.row.metadata": '{"type":"struct","fields":[]}'}
 DAY = 86_400 * 10**6
 INSTANT = pa.timestamp("us", "UTC")
 FIRST = datetime(1, 1, 1, tzinfo=UTC)
@@ -101,6 +105,31 @@ def test_timestamps_keep_their_time_of_day_in_the_writers_zone(zone, means, hour
     local = [moment.astimezone(ZoneInfo(means)).replace(tzinfo=None) for moment in old]
     assert local == [datetime(day.year, day.month, day.day, 23, 0, 0, 7) for day in days]
     assert modern == datetime(1970, 1, 1, 0, 0, 0, 5, UTC)
+
+
+@pytest.mark.parametrize(
+    ("keys", "writer", "is_julian"),
+    [
+        (SCHEMA, "parquet-mr version 1.10.1 (build a89df8f)", True),
+        (SCHEMA, "parquet-mr version 1.5.0-cdh5.7.0 (build 0)", True),
+        (SCHEMA, "parquet-mr", True),
+        (SCHEMA | {VERSION: "3.1.1"}, "parquet-mr version 1.10.1 (build a89df8f)", False),
+        ({"writer.model.name": "avro"}, "parquet-mr version 1.10.1 (build a89df8f)", False),
+        (SCHEMA, "parquet-mr version 1.13.1 (build db41831)", False),
+        (SCHEMA, "parquet-cpp-arrow version 15.0.0", False),
+        (SCHEMA, None, False),
+    ],
+)
+def test_spark_that_states_no_version_is_julian_and_other_writers_with_its_schema_are_not(
+    keys, writer, is_julian
+):
+    pages = [[Page([-719_164])], [Page([encoders.int96(-719_164 * DAY * 1000)])]]
+    pairs = [{"key": key, "value": value} for key, value in keys.items()]
+    footer = {"created_by": writer, "key_value_metadata": pairs}
+    table = pv.read_table(build_file([leaf(converted="DATE"), leaf("t", "INT96")], [pages], footer))
+    for read_back in (table, pv.read_table(write(table.to_arrow()))):
+        days = {str(read_back[name].to_numpy().astype("M8[D]")[0]) for name in ("x", "t")}
+        assert days == {"0001-01-01" if is_julian else "0000-12-30"}
 
 
 def test_dates_inside_lists_are_julian_too():
