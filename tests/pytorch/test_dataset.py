@@ -159,6 +159,37 @@ def test_a_state_of_one_process_is_not_given_to_workers(path):
         list(DataLoader(dataset, None, num_workers=1))
 
 
+@pytest.mark.parametrize(("start", "persistent"), [("fork", False), ("fork", True), ("spawn", True)])
+def test_the_state_of_a_dataset_is_right_or_refused_while_workers_read_it(path, start, persistent):
+    dataset = ParquetDataset(path, 10)
+    options = {"num_workers": 1, "multiprocessing_context": start, "persistent_workers": persistent}
+    loader = DataLoader(dataset, None, **options)
+    for epoch in range(2):
+        dataset.set_epoch(epoch)
+        state = dataset.state_dict()
+        assert (state["epoch"], state["batches"]) == (epoch, 0)
+        list(islice(loader, 50))
+        with pytest.raises(RuntimeError, match="StatefulDataLoader"):
+            dataset.state_dict()
+    list(islice(DataLoader(dataset, None), 50))
+    assert dataset.state_dict()["batches"] == 50
+
+
+def on_two_ranks(program, path, folder):
+    """What a program prints as JSON on each rank. It gets the source, the group's file and its rank."""
+    shared = {"WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": 1}
+    shared["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
+    ranks = [
+        start_python(program, path, folder / "group", n, environment=shared | {"RANK": n, "LOCAL_RANK": n})
+        for n in range(2)
+    ]
+    try:
+        return [json.loads(output_of(rank)) for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+
+
 def test_ranks_come_from_a_process_group_that_starts_later(path, tmp_path):
     program = """
         import json, sys, torch, torch.distributed as dist
@@ -172,8 +203,64 @@ def test_ranks_come_from_a_process_group_that_starts_later(path, tmp_path):
         dist.destroy_process_group()
         print(json.dumps(ids))
     """
-    local = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
-    ranks = [start_python(program, path, tmp_path / "group", rank, environment=local) for rank in range(2)]
-    first, second = (json.loads(output_of(rank)) for rank in ranks)
+    first, second = on_two_ranks(program, path, tmp_path)
     assert len(first) == len(second) == 6
     assert sorted(n for batch in first + second for n in batch) == list(range(ROWS))
+
+
+def test_under_accelerate_every_row_comes_or_the_iteration_says_what_to_pass(path, tmp_path):
+    program = """
+        import json, sys, torch.distributed as dist
+        from accelerate import Accelerator, skip_first_batches
+        from torch.utils.data import DataLoader, IterableDataset
+        from parquet_vec.torch import ParquetDataset
+
+        rank = int(sys.argv[3])
+        dist.init_process_group("gloo", f"file://{sys.argv[2]}", rank=rank, world_size=2)
+        accelerator = Accelerator(cpu=True)
+
+        def loader(workers=0, start=None, stacked=None, **options):
+            dataset = ParquetDataset(sys.argv[1], 100, **options)
+            return DataLoader(dataset, stacked, num_workers=workers, multiprocessing_context=start)
+
+        def prepared(loader, dispatches=None):
+            accelerator.dataloader_config.dispatch_batches = dispatches
+            return accelerator.prepare(loader)
+
+        def outcome(batches):
+            try:
+                return [n for batch in batches for n in batch["id"].flatten().tolist()]
+            except ValueError as error:
+                return str(error)
+
+        class Wrapper(IterableDataset):
+            def __iter__(self):
+                return iter(loader().dataset)
+
+        own_share = {"rank": rank, "world_size": 2}
+        refused = [
+            prepared(loader()),
+            prepared(loader(**own_share)),
+            prepared(loader(1, "spawn")),
+            prepared(DataLoader(Wrapper(), None)),
+            prepared(loader(stacked=1), dispatches=False),
+            prepared(loader(1, "fork", stacked=1, **own_share), dispatches=False),
+        ]
+        by_dataset = [loader(), skip_first_batches(loader(), 0)]
+        by_accelerate = [prepared(loader(world_size=1)), prepared(loader(3, "fork", world_size=1))]
+        groups = {"refused": refused, "by dataset": by_dataset, "by Accelerate": by_accelerate}
+        outcomes = {name: list(map(outcome, loaders)) for name, loaders in groups.items()}
+        # Only the rank that dispatches hears from its workers, so the other does not wait for batches.
+        outcomes["refused"] += [outcome(prepared(loader(1, "fork")))] if rank == 0 else []
+        print(json.dumps(outcomes))
+        dist.barrier()
+        dist.destroy_process_group()
+    """
+    first, second = on_two_ranks(program, path, tmp_path)
+    for message in first["refused"] + second["refused"]:
+        assert "world_size=1" in message
+    for ours, theirs in zip(first["by dataset"], second["by dataset"], strict=True):
+        assert sorted(ours + theirs) == list(range(ROWS))
+    for ours, theirs in zip(first["by Accelerate"], second["by Accelerate"], strict=True):
+        assert set(ours + theirs) == set(range(ROWS))
+        assert len(ours) == len(theirs) == 501  # Accelerate repeats a row to make the two equal
