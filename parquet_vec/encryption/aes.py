@@ -12,9 +12,9 @@ require("cryptography")
 
 from cryptography.exceptions import InvalidTag  # noqa: E402
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes  # noqa: E402
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # noqa: E402
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV  # noqa: E402
 
-__all__ = ["AESGCM", "InvalidTag"]
+__all__ = ["AESGCM", "AESSIV", "InvalidTag"]
 
 CIPHERTEXT = LENGTH + NONCE
 """Where it starts in a module."""

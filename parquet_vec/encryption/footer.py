@@ -4,41 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from hmac import compare_digest
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parquet_vec.encryption.aes import Key
-from parquet_vec.encryption.chunk_cipher import ChunkCipher, Scheme
-from parquet_vec.encryption.key_material import MaterialFile
-from parquet_vec.encryption.key_ring import KeyRing
+from parquet_vec.encryption.chunk_cipher import ChunkCipher
+from parquet_vec.encryption.file_keys import ENDING_BYTES, FileKeys, KeyName, Protection
 from parquet_vec.encryption.keys import Decryption
+from parquet_vec.encryption.sealing import sealed
 from parquet_vec.encryption.structs import (
     ColumnCryptoMetaData,
     EncryptedColumnChunk,
-    EncryptionAlgorithm,
     FileCryptoMetaData,
     SignedFileMetaData,
 )
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
-from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.footer_tables import scan_chunks
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.structs import ColumnChunk, Empty
 from parquet_vec.format.thrift import Struct
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.compute.views import address_of
-from parquet_vec.kernels.modules import NONCE, TAG, share_footer_key
+from parquet_vec.kernels.modules import share_footer_key
 from parquet_vec.kernels.tables import Chunk
+from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 from parquet_vec.system.lazy import cached_property
 
 _META_DATA_FIELD, _END_OF_STRUCT = b"\x0c\x06", b"\0"  # a later field 3 takes the place of an earlier one
-_NUMBERS = count(1)
 
 
 class _Opened(NamedTuple):
@@ -55,71 +52,38 @@ class EncryptedFooter(Footer):
 
     def __init__(
         self,
-        decryption: Decryption,
-        source: Source,
+        file_keys: FileKeys,
         stored: bytes,
-        is_encrypted: bool,
+        name: str,
+        data: bytes,
         start: int,
         limits: Limits,
         is_for_reading: bool = False,
         like: Footer | None = None,
     ) -> None:
-        """Unless it `is_encrypted`, the footer is signed."""
-        self.decryption, self._ring = decryption, KeyRing(decryption, MaterialFile(source, limits))
-        self._given = decryption, source, stored, is_encrypted, start, limits
-        self._keys: dict[Any, Key] = {}
-        self.keys: dict[int, Key] = {}
-        """By the numbers that `Chunk.cipher` has."""
-        self._refused: set[Any] = set()
+        """`stored` is the footer as the file has it. It is empty for an excerpt, which is never pickled."""
+        super().__init__(name, data, start, limits, is_for_reading, like)
+        self._file_keys = file_keys
+        self._stored = stored
+        self.decryption = file_keys.decryption
+        self.keys = file_keys.by_number
+        is_java = (self.created_by or "").startswith("parquet-mr")
+        self.scheme = file_keys.scheme._replace(has_plain_levels=is_java)
+        self._refused: set[KeyName] = set()
         """The keys that could not be had. Only a read asks for them again."""
         self._opened: dict[tuple[int, int], _Opened] = {}
         self._scanned: list[bytes] = []
         """What rows of the chunk table point into."""
-        struct: Any = FileCryptoMetaData if is_encrypted else SignedFileMetaData
-        try:
-            found, end = thrift.decode(struct, stored)
-        except CorruptFileError as error:
-            raise DecryptionError(f"the footer cannot be verified: {error.problem}") from None
-        if found.algorithm is None and not is_encrypted:
-            raise DecryptionError("the file is not encrypted, so it may not be the one meant")
-        self.scheme, self._footer_key_metadata = _scheme(found.algorithm, decryption), found.key_metadata
-        self._is_encrypted = is_encrypted
-        self._is_verified = is_encrypted or self._ring.offers_footer_key
-        data = self._decrypt(stored[end:]) if is_encrypted else self._verify(stored[:end], stored[end:])
-        super().__init__(source.name, data, start, limits, is_for_reading, like)
-        is_java = (self.created_by or "").startswith("parquet-mr")
-        self.scheme = self.scheme._replace(has_plain_levels=is_java)
         self._locate = partial(_locate, self.name, self.schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels as it is stored, and the receiver fetches the keys anew."""
-        return EncryptedFooter, self._given
+        source, is_encrypted = self._file_keys.source, self._file_keys.protection.has_encrypted_footer
+        return open_footer, (self.decryption, source, self._stored, is_encrypted, self.start, self.limits)
 
-    def _decrypt(self, module: bytes) -> bytes:
-        key, aad = self._key(None), self.scheme.aad or b""
-        data = key.open(module, aad + bytes([Module.FOOTER]))
-        if data is None and not aad and not self.scheme.has_ctr_pages:
-            data, self.scheme = key.open(module, b""), self.scheme._replace(aad=None)
-        if data is None:
-            raise DecryptionError.mismatch("the footer")
-        return data
-
-    def _verify(self, data: bytes, signature: bytes) -> bytes:
-        if self._is_verified:
-            aad, nonce = (self.scheme.aad or b"") + bytes([Module.FOOTER]), signature[:NONCE]
-            is_whole = len(signature) == NONCE + TAG
-            if not is_whole or not compare_digest(
-                self._key(None).gcm.encrypt(nonce, data, aad)[-TAG:], signature[NONCE:]
-            ):
-                raise DecryptionError.mismatch("the footer", "signature")
-        return data
-
-    def _key(self, name: tuple[str, bytes] | None) -> Key:
-        """The key of a column's path and key metadata, or else the footer's."""
-        if name not in self._keys:
-            key = self._ring.column_key(*name) if name else self._ring.footer_key(self._footer_key_metadata)
-            self.keys[number] = self._keys[name] = Key(key, number := next(_NUMBERS))
-        return self._keys[name]
+    def excerpts(self, groups: Sequence[Sequence[int]]) -> list[Excerpt]:
+        """They are sealed, since they will be pickled."""
+        return sealed(super().excerpts(groups), self._file_keys)
 
     def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
         """A chunk whose key cannot be had is as the footer shows it."""
@@ -137,15 +101,17 @@ class EncryptedFooter(Footer):
 
     @cached_property
     def has_locked_chunks(self) -> bool:
-        if not self._is_encrypted:
+        if not self._file_keys.protection.has_encrypted_footer:
             return True
         is_marked = self.scheme.aad is not None
-        return share_footer_key(self.tables.chunks, self.data, self._key(None).number, is_marked) > 0
+        footer_key = self._file_keys.key(None)
+        return share_footer_key(self.tables.chunks, self.data, footer_key.number, is_marked) > 0
 
     def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
         rows = self.chunk_numbers(row_groups, [column.index for column in columns]).ravel()
         own = self.tables.chunks[rows]
-        is_left = (own[:, Chunk.cipher] <= 0) & ((own[:, Chunk.encryption] >= 0) | (not self._is_verified))
+        is_unverified = not self._file_keys.verifies_footer
+        is_left = (own[:, Chunk.cipher] <= 0) & ((own[:, Chunk.encryption] >= 0) | is_unverified)
         if is_left.any():
             places = (divmod(place, len(columns)) for place in np.flatnonzero(is_left).tolist())
             opened = [self._open_for_reading(row_groups[group], columns[column]) for group, column in places]
@@ -172,7 +138,8 @@ class EncryptedFooter(Footer):
 
     def _open_for_reading(self, row_group: int, column: ColumnDescriptor) -> _Opened:
         opened = self._open(row_group, column.index, needs_key=True)
-        if not (opened.cipher or self._is_verified) and self._ring.given_for(column.path):
+        keys = self._file_keys
+        if not (opened.cipher or keys.verifies_footer) and keys.ring.given_for(column.stored_path):
             problem = "the column has a key in column_keys, but is not encrypted"
             raise DecryptionError(problem, self.name, row_group, column.path)
         return opened
@@ -200,9 +167,11 @@ class EncryptedFooter(Footer):
 
     def _column_key(self, crypto: ColumnCryptoMetaData | None, is_needed: bool) -> Key | None:
         own = crypto.with_column_key if crypto else None
-        name = (b".".join(own.path_in_schema).decode(errors="replace"), own.key_metadata) if own else None
+        name: KeyName = None
+        if own:
+            name = tuple(part.decode(errors="replace") for part in own.path_in_schema), own.key_metadata
         try:
-            return self._key(name) if is_needed or name not in self._refused else None
+            return self._file_keys.key(name) if is_needed or name not in self._refused else None
         except DecryptionError:
             self._refused.add(name)
             if is_needed:
@@ -210,17 +179,45 @@ class EncryptedFooter(Footer):
             return None
 
 
-def _scheme(algorithm: EncryptionAlgorithm | None, decryption: Decryption) -> Scheme:
-    if not (algorithm and (fields := algorithm.gcm or algorithm.gcm_ctr)):
-        raise DecryptionError("the file's algorithm is neither AES_GCM_V1 nor AES_GCM_CTR_V1")
-    given = decryption.aad_prefix
-    if fields.supply_aad_prefix and not given:
-        raise DecryptionError(
-            "the file does not store its AAD prefix; give it to the Decryption as aad_prefix"
-        )
-    if given and not fields.supply_aad_prefix and given != fields.aad_prefix:
-        raise DecryptionError(f"the file's AAD prefix is {fields.aad_prefix[:200]!r}, and not the one given")
-    return Scheme((given or fields.aad_prefix) + fields.aad_file_unique, fields is algorithm.gcm_ctr)
+def open_footer(
+    decryption: Decryption,
+    source: Source,
+    stored: bytes,
+    is_encrypted: bool,
+    start: int,
+    limits: Limits,
+    is_for_reading: bool = False,
+    like: Footer | None = None,
+) -> EncryptedFooter:
+    """Decrypt a stored footer if it `is_encrypted`, and otherwise verify its signature."""
+    struct: Any = FileCryptoMetaData if is_encrypted else SignedFileMetaData
+    try:
+        found, end = thrift.decode(struct, stored)
+    except CorruptFileError as error:
+        raise DecryptionError(f"the footer cannot be verified: {error.problem}") from None
+    if found.algorithm is None and not is_encrypted:
+        raise DecryptionError("the file is not encrypted, so it may not be the one meant")
+    protection = Protection(found.algorithm, found.key_metadata, is_encrypted)
+    keys = FileKeys(decryption, source, limits, protection, stored[-ENDING_BYTES:])
+    data = keys.decrypt_footer(stored[end:]) if is_encrypted else stored[:end]
+    if keys.verifies_footer and not is_encrypted:
+        keys.verify_footer(data, stored[end:])
+    return EncryptedFooter(keys, stored, source.name, data, start, limits, is_for_reading, like)
+
+
+def open_sealed_excerpt(
+    excerpt: Excerpt, decryption: Decryption, source: Source, limits: Limits, stats: ReadStats
+) -> Footer | None:
+    """Return the footer of a sealed excerpt, or None if it was sealed with other keys."""
+    try:
+        opened = excerpt.seal.open(excerpt, decryption, source, limits, stats)
+    except DecryptionError as error:
+        error.at(source.name)
+        raise
+    if opened is None:
+        return None
+    keys, plaintext = opened
+    return plaintext.footer(source.name, limits, partial(EncryptedFooter, keys, b""))
 
 
 def _locate(name: str, schema: Schema, error: ParquetError, row_group: int, leaf: int) -> ParquetError:

@@ -22,17 +22,18 @@ class KeyRing:
         can_fetch = decryption._key_retriever is not None or decryption._kms is not None
         self.offers_footer_key = can_fetch or decryption._footer_key is not None
 
-    def given_for(self, path: str) -> bytes | None:
+    def given_for(self, path: tuple[str, ...]) -> bytes | None:
         """The key in `column_keys` for a leaf, or else for the nearest group that it is in."""
-        while path and path not in self._given._column_keys:
-            path = path.rpartition(".")[0]
-        return self._given._column_keys.get(path)
+        for depth in range(len(path), 0, -1):
+            if key := self._given._column_keys.get(".".join(path[:depth])):
+                return key
+        return None
 
     def footer_key(self, metadata: bytes) -> bytes:
         """The key that the footer is encrypted or signed with."""
         return self._given._footer_key or self._fetch(metadata, "the footer's key", "footer_key")
 
-    def column_key(self, path: str, metadata: bytes) -> bytes:
+    def column_key(self, path: tuple[str, ...], metadata: bytes) -> bytes:
         """The key of a column that has its own."""
         return self.given_for(path) or self._fetch(metadata, "the column's key", "column_keys")
 

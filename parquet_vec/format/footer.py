@@ -184,8 +184,6 @@ class Footer:
 
     def excerpts(self, groups: Sequence[Sequence[int]]) -> list[Excerpt]:
         """For each list of row group numbers, this footer cut down to those."""
-        if self.decryption is not None:  # an excerpt is pickled, and must not give away what is encrypted
-            return [Excerpt(b"", b"", b"", self.start, tuple(numbers), []) for numbers in groups]
         tables, data = self.tables, self.data
         head, tail = data[: tables.groups_start], data[tables.groups_end :]
         starts = [*tables.parts[:, Part.position].tolist(), tables.groups_end]
@@ -215,11 +213,13 @@ class Excerpt(NamedTuple):
     start: int
     row_groups: tuple[int, ...]
     first_rows: list[int]
+    seal: Any = None
+    """In an excerpt of an encrypted file: the `Seal` that decrypts `head`, `structs` and `tail`."""
 
-    def footer(self, name: str, limits: Limits) -> Footer:
+    def footer(self, name: str, limits: Limits, make: Callable[..., Footer] = Footer) -> Footer:
         """A footer of only these row groups, under their own numbers."""
         data = b"".join([self.head, thrift.list_header(len(self.row_groups)), self.structs, self.tail])
-        footer = Footer(name, data, self.start, limits, is_for_reading=True)
+        footer = make(name, data, self.start, limits, is_for_reading=True)
         footer._places = {number: place for place, number in enumerate(self.row_groups)}
         footer.tables.parts[:, Part.row_group] = self.row_groups
         footer.tables.parts[:, Part.row_in_file] = self.first_rows

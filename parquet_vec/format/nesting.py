@@ -27,14 +27,16 @@ class _Place:
     definition: int = 0
     repetition: int = 0
     slot_definition: int = 0
+    names: tuple[str, ...] = ()
 
     def inside(self, element: SchemaElement) -> _Place:
         """The place of the element's children."""
         prefix = f"{self.prefix}{element.name}."
+        names = (*self.names, element.name)
         if element.repetition_type == REPEATED:
-            return _Place(prefix, self.definition + 1, self.repetition + 1, self.definition + 1)
+            return _Place(prefix, self.definition + 1, self.repetition + 1, self.definition + 1, names)
         definition = self.definition + (element.repetition_type == OPTIONAL)
-        return _Place(prefix, definition, self.repetition, self.slot_definition)
+        return _Place(prefix, definition, self.repetition, self.slot_definition, names)
 
 
 _ROOT = _Place()
@@ -132,7 +134,9 @@ class SchemaTree:
         type, known_order, refusal = leaf_type(element)
         number = self._leaf_numbers[position]
         levels = inner.definition, inner.repetition, inner.slot_definition
-        return ColumnDescriptor(number, path, physical, length, *levels, type, type, known_order, refusal)
+        return ColumnDescriptor(
+            number, path, physical, length, *levels, type, type, known_order, refusal, stored_path=inner.names
+        )
 
     def _group_type(self, position: int, inner: _Place) -> DataType:
         element, children = self._elements[position], self._children[position]

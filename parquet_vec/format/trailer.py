@@ -8,7 +8,7 @@ from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, Parque
 from parquet_vec.format.footer import MAGIC, Footer, Read
 
 ENCRYPTED_MAGIC = b"PARE"
-_TRAILER_BYTES = 8  # the footer's length, then the magic
+TRAILER_BYTES = 8  # the footer's length, then the magic
 
 
 def read_footer(
@@ -22,13 +22,13 @@ def read_footer(
 ) -> Footer:
     """Parse the footer of a file of `size` bytes.
 
-    `decrypt` is an `EncryptedFooter` that has been given its first two arguments.
+    `decrypt` is `encryption.footer.open_footer`, which has been given its first two arguments.
     """
     try:
-        if size < len(MAGIC) + _TRAILER_BYTES:
+        if size < len(MAGIC) + TRAILER_BYTES:
             problem = f"the file has only {size} bytes: it is cut short or not Parquet"
             raise CorruptFileError(problem if size else "the file is empty")
-        trailer = read(size - _TRAILER_BYTES, _TRAILER_BYTES)
+        trailer = read(size - TRAILER_BYTES, TRAILER_BYTES)
         is_encrypted = trailer[4:] == ENCRYPTED_MAGIC
         if is_encrypted and not decrypt:
             raise DecryptionError.without_keys("the footer")
@@ -37,7 +37,7 @@ def read_footer(
                 raise CorruptFileError("the file is cut short: it starts as Parquet, but has no footer")
             raise CorruptFileError("this is not a Parquet file: it neither starts nor ends with PAR1")
         length = int.from_bytes(trailer[:4], "little")
-        start = size - _TRAILER_BYTES - length
+        start = size - TRAILER_BYTES - length
         if start < len(MAGIC):
             raise CorruptFileError(f"the footer claims {length:,} bytes, but the file has {size:,}")
         limits.check("footer_bytes", length, "the footer's size")

@@ -159,6 +159,8 @@ class ColumnDescriptor:
     """The writer's time zone, if the dates or timestamps are stored in Spark's old calendar."""
     variant_path: tuple[str, ...] | None = None
     """On the metadata of a column that is a path into a variant: the keys that this file does not shred."""
+    stored_path: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The file's names from the root down. Unlike `path`, it tells a dot in a name from a step down."""
 
     @property
     def name(self) -> str:

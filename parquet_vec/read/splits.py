@@ -22,7 +22,7 @@ from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.filtering import RowFilter
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.sources.file_set import Promise
-from parquet_vec.sources.opening import open_file
+from parquet_vec.sources.opening import open_excerpt, open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
@@ -31,7 +31,7 @@ DEFAULT_SPLIT_BYTES = 128 << 20
 
 
 class _WholeFile:
-    """For splits that are decrypted, or read with other row groups. Those of one file share its footer."""
+    """For splits that are read with other keys or row groups. Those of one file share its footer."""
 
     _file: File | None = None
 
@@ -71,9 +71,9 @@ class Split:
     def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
         """The file, with a footer that has these row groups."""
         source = self._source
-        has_excerpt = self._excerpt.head and options.decryption is None
-        if has_excerpt and row_groups is not None and set(row_groups) <= set(self.row_groups):
-            return File(source, self._excerpt.footer(source.name, options.limits), source)
+        is_in_excerpt = row_groups is not None and set(row_groups) <= set(self.row_groups)
+        if is_in_excerpt and (footer := open_excerpt(source, self._excerpt, options, stats)):
+            return File(source, footer, source)
         return self._whole.open(source, source.open(), options, stats)
 
 

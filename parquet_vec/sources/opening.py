@@ -8,7 +8,7 @@ from functools import partial
 from parquet_vec.column.parts import File
 from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
-from parquet_vec.format.footer import Footer
+from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.trailer import read_footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.listing import Listing
@@ -44,13 +44,24 @@ def open_file(
 
     decrypt = None
     if decryption is not None:
-        from parquet_vec.encryption.footer import EncryptedFooter
+        from parquet_vec.encryption.footer import open_footer
 
-        decrypt = partial(EncryptedFooter, decryption, source)
+        decrypt = partial(open_footer, decryption, source)
     footer = read_footer(source.name, size, read, limits, is_for_reading, like, decrypt)
     reader.check_unchanged()
     is_held = len(tail) == size <= whole
     return File(source, footer, BufferSource(tail, source.name, counts_reads=False) if is_held else source)
+
+
+def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: ReadStats) -> Footer | None:
+    """Return an excerpt's footer, or None if the options have other keys than it was made with."""
+    if excerpt.seal is None and options.decryption is None:
+        return excerpt.footer(source.name, options.limits)
+    if excerpt.seal is None or options.decryption is None:
+        return None
+    from parquet_vec.encryption.footer import open_sealed_excerpt
+
+    return open_sealed_excerpt(excerpt, options.decryption, source, options.limits, stats)
 
 
 def _tail_start(source: Source) -> int:

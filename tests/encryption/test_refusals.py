@@ -171,6 +171,33 @@ def test_aad_prefixes():
         assert "AAD prefix" in refusal(data, decryption).problem
 
 
+@pytest.mark.parametrize("length", [5, 7])
+def test_the_end_of_an_aad_prefix_cannot_be_moved(length):
+    data = with_key(TABLE, encryption={"aad_prefix": b"part10"})
+    start = footer_start(data)
+    prefix = data.index(b"part10", start)
+    aad = b"part10" + data[prefix + 8 : prefix + 16]
+    claimed, identifier = aad[:length], aad[length:]
+    # Each of the two fields is a header, a length and the bytes, so the footer keeps its size.
+    fields = bytes([len(claimed)]) + claimed + bytes([data[prefix + 6], len(identifier)]) + identifier
+    forged = data[: prefix - 1] + fields + data[prefix + 16 :]
+    assert pv.read_table(forged, decryption=ONE_KEY).to_pydict() == TABLE.to_pydict()
+    assert "AAD prefix" in refusal(forged, pv.Decryption(KEY, aad_prefix=claimed)).problem
+
+
+def test_a_key_for_a_column_is_not_one_for_a_longer_name_with_a_dot(tmp_path):
+    table = pa.table({"price": [1], "price.currency": ["NOK"], "cost": [2], "cost.currency": ["PEN"]})
+    table = table.append_column("size", [[{"width": 3}]])
+    column_keys = {"kc1": ["price"], "kc2": ["price.currency"]}
+    path = with_kms(table, tmp_path / "f", column_keys, SIGNED | {"double_wrapping": False})
+    pv.read_table(path, columns=["price"], decryption=pv.Decryption(kms=(kms := Kms())))
+    keys = {"price": kms.given[-1]}
+    assert pv.read_table(path, decryption=pv.Decryption(None, keys, kms=kms)).to_pydict() == table.to_pydict()
+    unverified = pv.Decryption(None, {"cost": KEY, "size": KEY})
+    assert pv.read_table(path, columns=["cost.currency"], decryption=unverified)[0].to_pylist() == ["PEN"]
+    assert "not encrypted" in refusal(path, unverified, columns=["size"]).problem
+
+
 def test_a_file_that_is_not_encrypted_is_refused(tmp_path):
     pa.parquet.write_table(TABLE, plain := tmp_path / "plain.parquet")
     (tmp_path / "encrypted.parquet").write_bytes(with_key(TABLE))
