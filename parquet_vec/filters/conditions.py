@@ -17,12 +17,27 @@ _SHAPE = "filters are a list of (column, op, value), a list of such lists, or a 
 class Condition(NamedTuple):
     """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a sequence.
 
+    As in pyarrow, a null is in a sequence that holds None, and is not in any other.
     A translated predicate may also have `not <` and the like, which a NaN passes.
     """
 
     column: str
     op: str
     value: Any
+
+    @property
+    def literals(self) -> Sequence[Any]:
+        """The values that the column is compared with, leaving out None."""
+        values = self.value if self.op in ("in", "not in") else (self.value,)
+        return values if are_integers(values) else [value for value in values if value is not None]
+
+    @property
+    def matches_null(self) -> bool:
+        """Whether a null passes the test."""
+        if self.op in ("in", "not in"):
+            holds_none = len(self.literals) < len(self.value)
+            return holds_none == (self.op == "in")
+        return self.op == "is"
 
 
 class AdvisoryCondition(Condition):
@@ -80,7 +95,11 @@ def _condition(item: Any) -> Condition | ArrowExpression:
         return Condition(column, op, None)
     if op in ("in", "not in"):
         return Condition(column, op, _members(column, op, value))
-    return Condition(column, op, _literal(column, op, value))
+    literal = _python_value(value)
+    if literal is None:
+        test = (column, "is not" if op == "!=" else "is", None)
+        raise ValueError(f'filter on "{column}": "{op}" never matches None; write {test!r}')
+    return Condition(column, op, literal)
 
 
 def _members(column: str, op: str, values: Any) -> Sequence[Any]:
@@ -91,7 +110,7 @@ def _members(column: str, op: str, values: Any) -> Sequence[Any]:
         code = "q" if values.dtype.kind == "i" else "Q"
         return array(code, values.astype(code).tobytes())
     members = tuple(values)
-    return members if are_integers(members) else tuple([_literal(column, op, value) for value in members])
+    return members if are_integers(members) else tuple(map(_python_value, members))
 
 
 def are_integers(values: Iterable[Any]) -> bool:
@@ -99,10 +118,5 @@ def are_integers(values: Iterable[Any]) -> bool:
     return isinstance(values, array) or set(map(type, values)) <= {int}
 
 
-def _literal(column: str, op: str, value: Any) -> Any:
-    if hasattr(value, "as_py"):  # an Arrow scalar
-        value = value.as_py()
-    if value is None:
-        test = (column, "is not" if op in ("!=", "not in") else "is", None)
-        raise ValueError(f'filter on "{column}": "{op}" never matches None; write {test!r}')
-    return value
+def _python_value(value: Any) -> Any:
+    return value.as_py() if hasattr(value, "as_py") else value  # an Arrow scalar

@@ -48,10 +48,9 @@ class Predicate:
 class Constant(Predicate):
     """A test that needs to know only whether a row is null."""
 
-    def __init__(self, column: str, type: DataType, values: bool, nulls: bool = False) -> None:
+    def __init__(self, column: str, type: DataType, values: bool) -> None:
         super().__init__(column, type)
         self.matches_any_value = self.matches_nan = values
-        self.matches_null = nulls
 
     def evaluate(self, vector: Any) -> np.ndarray:
         return np.full(len(vector), self.matches_any_value)
@@ -136,19 +135,25 @@ class Membership(Predicate):
 
 def bind(condition: Condition, type: DataType) -> Predicate:
     """Normalise a condition for a column of this type. Raise `TypeError` or `ValueError` if unsuited."""
+    predicate = _test_of_values(condition, type.as_values())
+    predicate.matches_null = condition.matches_null
+    return predicate
+
+
+def _test_of_values(condition: Condition, type: DataType) -> Predicate:
     column, op, value = condition
-    type = type.as_values()
     if type.kind == "null":  # whatever it stores is shown as null
-        return Constant(column, type, values=op == "is", nulls=op == "is")
+        return Constant(column, type, condition.matches_null)
     if op in ("is", "is not"):
-        return Constant(column, type, values=op == "is not", nulls=op == "is")
+        return Constant(column, type, op == "is not")
     if (failed := op.removeprefix("not ")) != op and failed in ORDERINGS:
         return Complement(*[bind(Condition(column, own, value), type) for own in (failed, OPPOSITE[failed])])
     is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
-    if is_list and type.kind in ("int", "uint") and are_integers(value):
-        keys, with_nan = cast(Integers, domain_of(type)).keys(value), False
+    values = condition.literals
+    if is_list and type.kind in ("int", "uint") and are_integers(values):
+        keys, with_nan = cast(Integers, domain_of(type)).keys(values), False
     else:
-        given = exact_values(column, type, value if is_list else (value,))
+        given = exact_values(column, type, values)
         # A NaN is neither equal to a value nor beside one, but a list can hold it.
         literals, domain = [literal for literal in given if literal == literal], domain_of(type)
         if op in ORDERINGS:
@@ -166,9 +171,11 @@ def bind(condition: Condition, type: DataType) -> Predicate:
 def rounded(condition: Condition, type: DataType) -> Condition:
     """The condition, with the numbers that its literals mean for a float column of this type."""
     column, op, value = condition
+    numbers = exact_values(column, type, condition.literals)
     if op in ("in", "not in"):
-        return Condition(column, op, tuple(exact_values(column, type, value)))
-    return condition if value is None else Condition(column, op, exact_values(column, type, [value])[0])
+        nones = [member for member in value if member is None]
+        return Condition(column, op, (*numbers, *nones))
+    return Condition(column, op, numbers[0]) if numbers else condition
 
 
 def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:

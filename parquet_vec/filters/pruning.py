@@ -13,6 +13,7 @@ from parquet_vec.filters.rounds import Fetch, Question, answer_all
 from parquet_vec.format import bloom
 from parquet_vec.format.chunk_summaries import statistics_table, summarize_chunks
 from parquet_vec.format.column_index import read_column_index, summarize_pages
+from parquet_vec.format.faulty_writers import writes_sound_indexes
 from parquet_vec.format.footer import Footer, Read
 from parquet_vec.format.offset_index import read_offset_index
 from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
@@ -44,8 +45,10 @@ class LeafPruner:
         predicate, (table, is_usable) = self._predicate, statistics_table(parts, self._column)
         summaries = summarize_chunks(table, self._order)
         may_match = _admits(predicate, summaries) | ~is_usable
-        if isinstance(predicate, Membership) and not (predicate.negated or predicate.matches_nan):
-            rows = np.flatnonzero(may_match & is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0))
+        if isinstance(predicate, Membership) and self._uses_bloom_filters(predicate):
+            has_filter = is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0)
+            may_match_null = summaries.may_hold_nulls & predicate.matches_null  # a bloom filter has no nulls
+            rows = np.flatnonzero(may_match & has_filter & ~may_match_null)
             questions = []
             for row in rows:
                 file, row_group = parts[row, [Part.file, Part.row_group]].tolist()
@@ -56,6 +59,10 @@ class LeafPruner:
             may_match[rows] = answer_all(questions, fetch)
         has_index = is_usable & (table[:, ChunkStatistics.column_index_offset] >= 0)
         return may_match, has_index & self._order.has_page_bounds
+
+    def _uses_bloom_filters(self, predicate: Membership) -> bool:
+        is_lookup = not (predicate.negated or predicate.matches_nan)
+        return is_lookup and writes_sound_indexes(self._footer.created_by)
 
     def index_ranges(self, row_group: int) -> list[tuple[int, int]]:
         """The bytes that `unmatched_rows` will read."""

@@ -31,10 +31,10 @@ _BOOLEANS = {"true": 1, "false": 0}
 
 def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | None) -> Predicate:
     """As `bind`, for a column that is a Hive key if it has `key_values`."""
-    if key_values is None or not type.is_text or condition.value is None:
+    if key_values is None or not type.is_text:
         return bind(condition, type)
     literals: dict[DataType, list[Any]] = {}
-    for literal in condition.value if condition.op in ("in", "not in") else (condition.value,):
+    for literal in condition.literals:
         literals.setdefault(_type_of(literal), []).append(literal)
     if literals.keys() <= {STRING}:
         return bind(condition, type)
@@ -67,6 +67,7 @@ class _ByValue(Predicate):
     def __init__(self, condition: Condition, type: DataType, literals: dict[DataType, list[Any]]) -> None:
         super().__init__(condition.column, type)
         self._op = condition.op
+        self.matches_null = condition.matches_null
         self._literals = {own: set(exact_values(self.column, own, given)) for own, given in literals.items()}
 
     def evaluate(self, vector: Any) -> np.ndarray:

@@ -79,5 +79,5 @@ def any_of(parts: Iterable[Translation]) -> Translation:
 
 def among(column: str, values: Iterable[Any], negated: bool, with_nulls: bool) -> Translation:
     """The values in a list or, if `negated`, all others; and the nulls too if `with_nulls`."""
-    listed = where(column, "not in" if negated else "in", tuple(values))
-    return any_of([listed, where(column, "is")]) if with_nulls else listed
+    members = (*values, None) if with_nulls != negated else tuple(values)
+    return where(column, "not in" if negated else "in", members)

@@ -1,4 +1,8 @@
-"""The writers that are known to state false bounds, recognised by a file's `created_by`."""
+"""Which writers' statistics are believed, judged by a file's `created_by`.
+
+A chunk's bounds are believed unless its writer is known to get them wrong. Column indexes and bloom filters
+are false far more often, so they are believed only if their writer is known to get them right.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ class _Fault(NamedTuple):
 
 _BYTE_DECIMALS = {"fixed decimal", "binary decimal"}
 _DECIMALS = {"decimal", *_BYTE_DECIMALS}
-_NOT_SIGNED_NUMBERS = {"uint", "bytes", *_BYTE_DECIMALS}
+_NOT_SIGNED_NUMBERS = {"uint", "bytes", "json", *_BYTE_DECIMALS}
 
 _FAULTS = (
     # These compare everything as signed. Before 1.8, parquet-mr also overwrites the bytes of its bounds.
@@ -36,6 +40,8 @@ _FAULTS = (
     _Fault(r"parquet-rs", (14,), {"uint", *_BYTE_DECIMALS}),
     _Fault(r"github\.com/(parquet-go|segmentio)/parquet-go", None, _BYTE_DECIMALS),
     _Fault(r"ClickHouse", (26,), _DECIMALS),
+    # The bounds of a JSON column leave out some of its values, and may be pieces of others.
+    _Fault(r"ClickHouse", None, {"json"}),
     # Decimals of different lengths are not aligned.
     _Fault(r"parquet-rs", None, {"binary decimal"}),
     # A decimal's bounds are not stored as its values are.
@@ -47,13 +53,23 @@ _FAULTS = (
     _Fault(r"Arrow2", None, None),
 )
 _VERSION = re.compile(r" (?:version )?v?([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})")
+# The version must follow the name directly. Other writers borrow a name and add to it, as in
+# "parquet-mr-trino", "parquet-mr compatible Photon" and "parquet-cpp-velox".
+_WRITES_SOUND_INDEXES = re.compile(
+    r"(parquet-mr|parquet-cpp-arrow|parquet-rs|DuckDB|impala|Polars( \(\w+\))?) version v?[0-9]"
+)
+
+
+def writes_sound_indexes(created_by: str | None) -> bool:
+    """Return whether a writer is known to get its column indexes and bloom filters right."""
+    return _WRITES_SOUND_INDEXES.match(created_by or "") is not None
 
 
 def sound_bounds(created_by: str | None, column: ColumnDescriptor) -> tuple[bool, bool]:
-    """Whether a writer is not known to get a leaf's bounds wrong: those of its chunks, and of its pages."""
+    """Return whether to believe the bounds that a writer gives a leaf's chunks, and those of its pages."""
     sort = _sort_of(column)
     faults = [fault for fault in _faults_of((created_by or "")[:200]) if sort in (fault.leaves or {sort})]
-    return not faults, not any(fault.in_pages for fault in faults)
+    return not faults, writes_sound_indexes(created_by) and not any(fault.in_pages for fault in faults)
 
 
 @lru_cache(maxsize=64)
@@ -71,4 +87,6 @@ def _sort_of(column: ColumnDescriptor) -> str:
         return "int" if type.kind == "uint" and type.bits < 32 else type.kind  # these never reach the sign
     if type.kind == "decimal":
         return "binary decimal" if physical is PhysicalType.BYTE_ARRAY else "fixed decimal"
+    if type.kind == "json":
+        return "json"
     return "float16" if type.kind == "float" else "bytes"

@@ -21,8 +21,14 @@ _STRUCT_CODES = {
     PhysicalType.FLOAT: "f",
     PhysicalType.DOUBLE: "d",
 }
-_BYTE_KINDS = frozenset({"string", "json", "binary", "fixed_binary", "uuid", "interval"})
+_SAME_BYTES = (
+    frozenset({"string", "json", "binary", "fixed_binary"}),
+    frozenset({"uuid", "binary", "fixed_binary"}),
+)
+"""A cast within one of these groups keeps a value's bytes. A cast between a UUID and text does not."""
 _EXACT_KINDS = frozenset({"int", "uint", "decimal"})
+_WIDENED_KINDS = frozenset({"bool", "float", "date", "time", "timestamp", "duration"})
+"""A value of one of these kinds keeps its meaning in more bits, or in a finer unit."""
 
 
 class StoredValues:
@@ -103,9 +109,13 @@ class _BigEndianDecimals(StoredValues):
 
 @lru_cache(maxsize=256)
 def stored_values(physical: PhysicalType, length: int, own: DataType, read: DataType) -> StoredValues | None:
-    """How a leaf of type `own` maps to keys of type `read`, or None if it does not map exactly."""
-    if own.kind in _BYTE_KINDS:
-        return StoredValues() if read.kind in _BYTE_KINDS else None
+    """Return how the stored values of a leaf of type `own` become keys of type `read`.
+
+    Only the casts listed here are known to keep order and equality. Any other gives None, and then no
+    bound, column index or bloom filter is used.
+    """
+    if any(own.kind in kinds and read.kind in kinds for kinds in _SAME_BYTES):
+        return StoredValues()
     factor = _factor(own, read)
     if factor is None or physical is PhysicalType.INT96:
         return None
@@ -121,6 +131,6 @@ def _factor(own: DataType, read: DataType) -> int | None:
         return 10**digits if digits >= 0 else None
     if own.kind in ("int", "uint") and read.kind == "float":
         return 1 if own.bits < read.bits else None
-    if own.kind != read.kind or own.kind == "null" or own.bits > read.bits:
-        return None
-    return (NANOSECONDS[own.unit] // NANOSECONDS[read.unit] or None) if own.unit else 1
+    if own.kind == read.kind and own.kind in _WIDENED_KINDS and own.bits <= read.bits:
+        return (NANOSECONDS[own.unit] // NANOSECONDS[read.unit] or None) if own.unit else 1
+    return None

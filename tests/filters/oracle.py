@@ -15,15 +15,13 @@ _EXACT = Context(prec=200)
 
 
 def holds(value, op, literal):
-    """Whether one value passes: SQL for nulls; IEEE for NaN, except that a list can hold it."""
+    """Whether one value passes: SQL for nulls and IEEE for NaN, except that a list can hold either."""
     if op in ("is", "is not"):
         return (value is None) == (op == "is")
-    if value is None:
-        return False
     if op in ("in", "not in"):
         is_among = any(value == member or (value != value and member != member) for member in literal)
         return is_among == (op == "in")
-    return COMPARISONS[op](value, literal)
+    return value is not None and COMPARISONS[op](value, literal)
 
 
 def as_written(literal, bits):
@@ -78,7 +76,8 @@ def conditions(name, values):
         return nulls
     literals = st.sampled_from(present) | st.sampled_from(present).map(_near).flatmap(st.sampled_from)
     single = st.tuples(st.just(name), st.sampled_from(list(COMPARISONS)), literals)
-    several = st.tuples(st.just(name), st.sampled_from(["in", "not in"]), st.lists(literals, max_size=8))
+    members = st.lists(literals | st.none(), max_size=8)
+    several = st.tuples(st.just(name), st.sampled_from(["in", "not in"]), members)
     return st.one_of(single, several, single.map(tuple), nulls)
 
 

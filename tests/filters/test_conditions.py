@@ -44,7 +44,6 @@ def test_the_members_of_in_are_read_once_and_survive_pickling(members):
         ([("a", "like", "x")], ValueError, "no operator 'like'"),
         ([("a", "==", None)], ValueError, r"write \('a', 'is', None\)"),
         ([("a", "!=", None)], ValueError, r"write \('a', 'is not', None\)"),
-        ([("a", "in", [1, None])], ValueError, r"write \('a', 'is', None\)"),
         ([("a", "is", True)], ValueError, "only None"),
         ([("a", "in", "abc")], TypeError, r"write \['abc'\]"),
         ([("a", "in", 3)], TypeError, r"write \[3\]"),

@@ -120,7 +120,7 @@ def test_a_nan_in_a_list_stands_for_any_nan(type, use_dictionary):
     data = write({"x": pa.array([1.0, -math.nan, None, 3.0], type)}, use_dictionary=use_dictionary, **options)
     assert_same(xs(data, ("x", "in", [math.nan])), [math.nan])
     assert_same(xs(data, ("x", "in", [math.nan, 2, 9])), [math.nan])
-    assert xs(data, ("x", "not in", [math.nan, 3])) == [1.0]
+    assert xs(data, ("x", "not in", [math.nan, 3])) == [1.0, None]
     assert xs(data, ("x", "==", math.nan)) == []
 
 

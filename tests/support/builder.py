@@ -114,7 +114,7 @@ def build_file(schema, row_groups, footer=None, row_group=None):
         "schema": [{"name": "schema", "num_children": len(schema)}, *_elements(schema)],
         "num_rows": sum(fields["num_rows"] for fields in groups),
         "row_groups": [override(fields, row_group or {}) for fields in groups],
-        "created_by": "tests version 1.0.0",
+        "created_by": "parquet-cpp-arrow version 27.0.0",  # a writer whose indexes are believed
         "column_orders": [{"TYPE_ORDER": {}} for _ in columns],
     }
     data = compact.encode("FileMetaData", override(metadata, footer or {}))

@@ -18,6 +18,8 @@ STATES = [
     for version in range(1, VERSION + 1)
     for saved in json.loads((SAVED / f"version-{version}.json").read_text())
 ]
+WITH_NOT_IN = [saved for saved in STATES if "not in" in str(saved["arguments"].get("filters"))]
+"""These were saved while `not in` dropped nulls, over a column that has some."""
 
 
 def assert_resumes(saved, source, **changes):
@@ -31,7 +33,9 @@ def assert_resumes(saved, source, **changes):
         assert len(batches) == saved["batches_to_come"]
 
 
-@pytest.mark.parametrize("saved", [saved for saved in STATES if not saved.get("is_remote")])
+@pytest.mark.parametrize(
+    "saved", [own for own in STATES if not own.get("is_remote") and own not in WITH_NOT_IN]
+)
 def test_a_saved_state_gives_the_rows_that_were_to_come(saved):
     assert_resumes(saved, SAVED / saved["file"])
 
@@ -42,3 +46,19 @@ def test_a_saved_state_of_a_remote_file_holds_there_and_for_a_local_copy(saved):
     with serving() as server:
         assert_resumes(saved, server.put(path.name, path.read_bytes()))
     assert_resumes(saved, path)
+
+
+def test_a_state_from_when_not_in_dropped_nulls_loads_only_under_a_filter_that_drops_them():
+    [saved] = WITH_NOT_IN
+    path, [(column, op, values)] = SAVED / saved["file"], saved["arguments"]["filters"]
+    with pytest.raises(ValueError, match="saved with other filters or rows"):
+        assert_resumes(saved, path)
+    assert_resumes(saved, path, filters=[(column, op, [*values, None])])
+    assert_resumes(saved, path, filters=[(column, op, values), (column, "is not", None)])
+
+
+@pytest.mark.parametrize("saved", json.loads((SAVED / "unknown-writers.json").read_text()))
+def test_a_state_holds_though_the_indexes_and_bloom_filters_of_its_file_are_no_longer_believed(saved):
+    """Release 0.2.0 saved these states over the same bytes, and pruned by what is now ignored."""
+    known = saved["writer"].encode()
+    assert_resumes(saved, (SAVED / saved["file"]).read_bytes().replace(known, known[::-1]))
