@@ -76,8 +76,7 @@ def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
     except _UnreadableError as error:
         return physical, False, str(error)
     has_order = annotated.kind not in ("interval", "null") and not annotated.extension
-    is_wide_timestamp = annotated.kind == "timestamp" and element.type == _FIXED
-    return annotated, is_known and has_order and not is_wide_timestamp, None
+    return annotated, is_known and has_order, None
 
 
 def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType | None:
@@ -145,8 +144,6 @@ def _suits(annotated: DataType, element: SchemaElement) -> bool:
             return element.type == _FIXED and element.type_length == annotated.length
         case "timestamp" if element.type == _FIXED:  # the old annotations are for INT64 only
             return element.type_length == _WIDE_TIMESTAMP_BYTES and element.logical_type is not None
-        case "time" if element.type == _INT64:  # old cuDF stores milliseconds in 64 bits too
-            return True
         case "int" | "uint" if annotated.bits not in (8, 16, 32, 64):
             return False
     return element.type == (_INT64 if annotated.bits == 64 else _INT32)
@@ -156,6 +153,8 @@ def _despite_mismatch(annotated: DataType, physical: DataType) -> DataType:
     """The type of a leaf whose annotation does not suit its physical type, if that leaves no doubt."""
     if annotated.kind in ("int", "uint") and physical.kind == "int":
         return physical._replace(kind=annotated.kind)
+    if annotated.kind == "time" and physical == types.INT64:  # old cuDF stores milliseconds in 64 bits
+        return annotated
     is_bytes = annotated.kind in ("string", "json", "binary") and physical.kind == "fixed_binary"
     if is_bytes or annotated.kind == physical.kind == "timestamp":
         return physical

@@ -8,10 +8,10 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.times import NANOSECONDS
+from parquet_vec.format.times import NANOSECONDS, UNITS_PER_DAY
 from parquet_vec.format.types import DataType
 
 _STRUCT_CODES = {
@@ -87,22 +87,40 @@ class _Numbers(StoredValues):
             return None
 
 
-class _BigEndianDecimals(StoredValues):
+class _WholeDays(StoredValues):
+    """Timestamps on INT64 that are read as dates, as those of Arrow's `date64` are. A key counts days."""
+
+    sorts_signed = True
+
+    def __init__(self, own: DataType) -> None:
+        self._counts, self._per_day = _Numbers("q", own, 1), UNITS_PER_DAY[own.unit]
+
+    def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
+        counts = self._counts.decode(stored)
+        if counts is None or any(count % self._per_day for count in counts):
+            return None
+        return [count // self._per_day for count in counts]
+
+    def spellings(self, key: Any) -> list[bytes] | None:
+        return self._counts.spellings(int(key) * self._per_day)
+
+
+class _WideIntegers(StoredValues):
     """Two's complement in `length` bytes, or in any number of bytes if that is zero."""
 
-    def __init__(self, length: int, factor: int) -> None:
-        self._length, self._factor = length, factor
+    def __init__(self, length: int, factor: int, byte_order: Literal["big", "little"]) -> None:
+        self._length, self._factor, self._byte_order = length, factor, byte_order
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         if not all(stored) or (self._length and set(map(len, stored)) - {self._length}):
             return None
-        return [int.from_bytes(value, "big", signed=True) * self._factor for value in stored]
+        return [int.from_bytes(value, self._byte_order, signed=True) * self._factor for value in stored]
 
     def spellings(self, key: Any) -> list[bytes] | None:
         if not self._length:
             return None
         try:
-            return [(key // self._factor).to_bytes(self._length, "big", signed=True)]
+            return [(int(key) // self._factor).to_bytes(self._length, self._byte_order, signed=True)]
         except OverflowError:
             return []
 
@@ -116,12 +134,16 @@ def stored_values(physical: PhysicalType, length: int, own: DataType, read: Data
     """
     if any(own.kind in kinds and read.kind in kinds for kinds in _SAME_BYTES):
         return StoredValues()
+    if physical is PhysicalType.INT64 and own.kind == "timestamp" and not own.tz and read.kind == "date":
+        return _WholeDays(own)
     factor = _factor(own, read)
     if factor is None or physical is PhysicalType.INT96:
         return None
     if physical in _STRUCT_CODES:
         return _Numbers(_STRUCT_CODES[physical], own, factor)
-    return _Numbers("e", own, factor) if own.kind == "float" else _BigEndianDecimals(length, factor)
+    if own.kind == "float":
+        return _Numbers("e", own, factor)
+    return _WideIntegers(length, factor, "little" if own.kind == "timestamp" else "big")
 
 
 def _factor(own: DataType, read: DataType) -> int | None:

@@ -48,8 +48,11 @@ def test_bare_integers_get_their_type_in_values_filters_statistics_and_conversio
     assert xs(data, read_dictionary=["x"]) == expected
     assert table.to_arrow()["x"].to_pylist() == table.to_polars()["x"].to_list() == expected
     assert pa.array(table.to_pandas()["x"]).to_pylist() == expected
+    statistics = pv.read_metadata(data).row_group(0).column(0).statistics
+    assert [statistics.min, statistics.max] == expected[:2]
     last = pv.read_table(data, filters=[("x", ">", expected[1])])
     assert last["x"].to_pylist() == expected[3:]
+    assert last.stats.row_groups_skipped == 1
     assert xs(data, filters=[("x", "==", expected[0])]) == expected[:1]
 
 
@@ -85,6 +88,15 @@ def test_a_schema_gives_the_bare_integers(name):
     data, schema = as_arrow_rs(pa.array(counts, storage), type), {"x": str(storage)}
     assert xs(data, schema=schema) == counts
     assert xs(data, schema=schema, filters=[("x", "==", counts[-1])]) == counts[-1:]
+
+
+@pytest.mark.parametrize("name", BARE)
+def test_bloom_filters_and_page_bounds_of_bare_integers_find_every_value(name):
+    type, storage, counts = BARE[name]
+    options = {"write_page_index": True, "bloom_filter_options": {"x": {"ndv": 100}}}
+    data = as_arrow_rs(pa.array(counts, storage), type, **options)
+    for value in pa.array(counts, type).drop_null().to_pylist():
+        assert xs(data, filters=[("x", "==", value)]) == [value]
 
 
 def test_a_date64_with_a_time_of_day_raises_and_reads_as_a_timestamp():
@@ -148,7 +160,9 @@ def test_the_bounds_of_timestamps_of_12_bytes_are_signed_and_little_endian():
     def moment(count):
         return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=count)
 
-    data = column_file(wide_leaf("MILLIS"), chunk([-256, -1, 1]), chunk([2, 255, 256]))
+    data = column_file(wide_leaf("MILLIS"), chunk([-256, -1, 1]), chunk([2, 255, 256]), chunk([2**70]))
     for count in (-256, -1, 1, 2, 255, 256):
         table = pv.read_table(data, filters=[("x", "==", moment(count))])
         assert table["x"].to_pylist() == [moment(count)]
+        assert table.stats.row_groups_skipped == 2
+    assert pv.read_metadata(data).row_group(0).column(0).statistics.min == moment(-256)
