@@ -11,13 +11,15 @@ from typing import Any, BinaryIO
 
 import click
 
+from parquet_vec.storage.file_objects import is_pipe
+
 
 def _one_source(context: click.Context, _: object, given: str) -> Any:
     if given == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise click.UsageError("name a file, or send one to standard input")
         stream = sys.stdin.buffer
-        return stream if stream.seekable() else _copy_of(stream, "<stdin>", context)
+        return stream if stream.seekable() and not is_pipe(stream) else _copy_of(stream, "<stdin>", context)
     if "://" not in given and Path(given).is_fifo():
         with open(given, "rb") as pipe:
             return _copy_of(pipe, given, context)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
+import stat
 import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -33,9 +35,18 @@ def write_bytes(data: bytes | memoryview) -> None:
         while data:  # with `python -u`, a write may take only a part
             data = data[sys.stdout.buffer.write(data) :]
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not _has_reader_gone(error):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
         raise Exit from None
+
+
+def _has_reader_gone(error: OSError) -> bool:
+    """On Windows, a write to a closed pipe fails with EINVAL."""
+    if error.errno == errno.EINVAL:
+        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def progress_bar() -> Progress:

@@ -33,10 +33,20 @@ def file_object_source(file: Any) -> Source:
     name = name if isinstance(name, str) and "://" not in name else "<file object>"
     if type(file) is io.BytesIO:
         return BufferSource(file.getvalue(), name)  # the two share the bytes until the file is written to
+    if is_pipe(file):
+        raise io.UnsupportedOperation(printable(f"{name}: a pipe is not seekable; pass its bytes instead"))
     layers = _layers(file)
     if platform.READS_BY_POSITION and _is_on_disk(layers[-1]) and all(map(_leaves_bytes_alone, layers)):
         return _PositionalSource(file, name)
     return _SeekingSource(file, layers[-1], name)
+
+
+def is_pipe(file: Any) -> bool:
+    """Whether a file object is one end of a pipe. `seekable` does not tell: on Windows it is true of one."""
+    layers = _layers(file)
+    if not (isinstance(layers[-1], io.FileIO) and all(map(_leaves_bytes_alone, layers))):
+        return False
+    return stat.S_ISFIFO(os.fstat(layers[-1].fileno()).st_mode)
 
 
 def _layers(file: Any) -> list[Any]:

@@ -46,15 +46,19 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
 
 def _local_path(written: str) -> str:
     """`%XX` is decoded, unless only the name as written exists: many just put `file://` before a path."""
-    decoded, literal = (
-        os.path.join(os.getcwd(), os.path.expanduser(path)) if not path.startswith("/") else path
-        for path in (unquote(written, errors="surrogateescape"), written)
-    )
+    decoded, literal = _absolute(unquote(written, errors="surrogateescape")), _absolute(written)
     for cut in (str, lambda path: _FROM_WILDCARD_ON.sub("", path)):
         for path in (decoded, literal):
             if os.path.exists(cut(path)):
                 return path
     return decoded
+
+
+def _absolute(url_path: str) -> str:
+    if not url_path.startswith("/"):
+        return os.path.join(os.getcwd(), os.path.expanduser(url_path))
+    # On Windows, the slash before a drive belongs to the URL, as in `file:///C:/data`.
+    return url_path[1:] if os.path.splitdrive(url_path[1:])[0] else url_path
 
 
 def _in_arrow(path: str, filesystem: Any) -> tuple[Any, str]:

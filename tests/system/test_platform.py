@@ -1,8 +1,10 @@
 """Reads without the calls that Windows and macOS lack, and paths by Windows' rules."""
 
 import errno
+import io
 import ntpath
 import os
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,8 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.cli.main import main
 from parquet_vec.system import platform
 from tests.support.processes import run_python
+from tests.support.writers import write
 
 ABSENT = {
     "Windows": "os.sysconf os.register_at_fork os.fork os.pread os.preadv os.sched_getaffinity "
@@ -84,14 +88,24 @@ def drive(tmp_path, monkeypatch):
     def status(path):
         return SimpleNamespace(st_mode=os.stat(place(path)).st_mode, st_dev=0, st_ino=0)
 
-    paths = {"abspath": abspath, "realpath": abspath, "isfile": lambda path: False}
+    def exists(path):
+        return "*" not in path and place(path).exists()
+
+    paths = {"abspath": abspath, "realpath": abspath, "isfile": lambda path: False, "exists": exists}
     windows = vars(os) | {
         "path": SimpleNamespace(**vars(ntpath) | paths),
+        "getcwd": lambda: "C:\\data",
         "stat": status,
         "scandir": lambda path: os.scandir(place(path)),
         "open": lambda path, flags: os.open(place(path), flags),
     }
-    for module in ("system.platform", "storage.folders", "storage.source", "sources.discovery"):
+    for module in (
+        "system.platform",
+        "storage.folders",
+        "storage.locations",
+        "storage.source",
+        "sources.discovery",
+    ):
         monkeypatch.setattr(f"parquet_vec.{module}.os", SimpleNamespace(**windows))
     return tmp_path / "C:"
 
@@ -103,6 +117,10 @@ def drive(tmp_path, monkeypatch):
         "C:\\data\\trips\\",
         "C://data/trips",
         "C:trips",
+        "file:///C:/data/trips",
+        "file://localhost/C%3A/data/trips/*/*.parquet",
+        "file://C:/data/trips",
+        "file:////server/share/trips",
         r".\trips",
         r"C:\data\trips\*\*.parquet",
         "trips\\year=*\\",
@@ -125,3 +143,49 @@ def test_a_backslash_is_part_of_a_name_elsewhere(tmp_path):
     (tmp_path / "k=a\\b").mkdir()
     pq.write_table(pa.table({"n": [1]}), tmp_path / "k=a\\b" / "part.parquet")
     assert pv.read_table(f"{tmp_path}/k=a\\b/../*").to_pydict() == {"n": [1], "k": ["a\\b"]}
+
+
+def test_a_name_like_a_drive_keeps_its_slash_elsewhere():
+    with pytest.raises(FileNotFoundError, match="'/C:/absent"):
+        pv.read_table("file:///C:/absent.parquet")
+
+
+class WindowsPipe(io.BufferedReader):
+    """CPython calls a file seekable if `lseek` succeeds, as it does on a pipe there without moving."""
+
+    def seekable(self):
+        return True
+
+
+@pytest.fixture
+def pipe():
+    reading, writing = os.pipe()
+    os.write(writing, write({"n": [1, 2, 3]}))
+    os.close(writing)
+    with WindowsPipe(io.FileIO(reading)) as file:
+        yield file
+
+
+def test_standard_input_is_read_to_its_end_if_it_is_a_pipe_that_claims_to_seek(pipe, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+    assert (main(["count"]), capsys.readouterr().out) == (0, "3\n")
+
+
+def test_a_pipe_that_claims_to_seek_is_refused_as_a_source(pipe):
+    with pytest.raises(io.UnsupportedOperation, match="pass its bytes"):
+        pv.read_table(pipe)
+
+
+@pytest.mark.parametrize(("is_pipe", "status"), [(True, 0), (False, 1)])
+def test_an_invalid_write_ends_a_command_quietly_only_on_a_pipe(tmp_path, monkeypatch, is_pipe, status):
+    class Invalid(io.FileIO):
+        def write(self, data):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    (tmp_path / "f").write_bytes(write({"n": [1]}))
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb"), Invalid(os.dup(writing) if is_pipe else tmp_path / "out", "w") as output:
+        monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output))
+        monkeypatch.setattr(sys, "stderr", errors := io.StringIO())
+        assert (main(["count", str(tmp_path / "f")]), bool(errors.getvalue())) == (status, bool(status))
