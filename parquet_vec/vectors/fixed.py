@@ -16,12 +16,14 @@ class FixedWidthVector(ColumnVector):
     """`values` is the array itself, `size` long; null slots hold zero. That of a result is read-only."""
 
     dtype: ClassVar[np.dtype]
+    """The dtype of `values`. For an unsigned type, that has the unsigned dtype of this width."""
     default_type: ClassVar[DataType]
 
     def __init__(
         self, values: Any = (), type: DataType | None = None, validity: np.ndarray | None = None
     ) -> None:
-        self.values: np.ndarray = np.ascontiguousarray(values, self.dtype)
+        dtype = np.dtype(f"u{self.dtype.itemsize}") if type and type.kind == "uint" else self.dtype
+        self.values: np.ndarray = np.ascontiguousarray(values, dtype)
         self._memory = self.values
         super().__init__(type or self.default_type, len(self.values), validity)
 
@@ -29,7 +31,7 @@ class FixedWidthVector(ColumnVector):
         """Copy the little-endian values in a buffer; set the size and clear the nulls."""
         self._check_fillable()
         row_shape = self._memory.shape[1:]
-        values = np.frombuffer(buffer, self.dtype).reshape(-1, *row_shape)
+        values = np.frombuffer(buffer, self._memory.dtype).reshape(-1, *row_shape)
         if len(values) > len(self._memory) or self.capacity is None:
             self._memory = np.empty_like(values)  # other vectors may share a result's memory
         self._memory[: len(values)] = values

@@ -64,7 +64,10 @@ def layout_of(type: DataType) -> Layout:
         return fixed_binary(type.length or type.bits // 8)
     if type.kind == "float":
         return _numbers(FloatColumnVector if type.bits == 32 else DoubleColumnVector)
-    return BOOLEANS if type.kind == "bool" else LONGS if type.bits == 64 else INTS
+    if type.kind == "bool":
+        return BOOLEANS
+    signed = LONGS if type.bits == 64 else INTS
+    return signed._replace(dtype=np.dtype(f"u{signed.width}")) if type.kind == "uint" else signed
 
 
 def flat_vector(
