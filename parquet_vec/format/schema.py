@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from parquet_vec.errors import printable
-from parquet_vec.format.types import ColumnDescriptor, Field
+from parquet_vec.format.types import ColumnDescriptor, Field, is_pyarrow
 from parquet_vec.format.variant_paths import variant_at
 
 
@@ -136,6 +136,8 @@ class Schema:
         return isinstance(name, str) and self.find(name) is not None
 
     def __eq__(self, other: object) -> bool:
+        if is_pyarrow(other, "Schema"):
+            return self.to_arrow_schema() == other
         return isinstance(other, Schema) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:

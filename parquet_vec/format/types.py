@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 from parquet_vec.errors import printable
+from parquet_vec.format.arrow_spelling import arrow_spelling
 from parquet_vec.format.crs import crs_name, is_same_crs
 from parquet_vec.format.enums import PhysicalType
 
@@ -116,6 +119,34 @@ class DataType(NamedTuple):
     def __repr__(self) -> str:
         return str(self)
 
+    def __eq__(self, other: object) -> bool:
+        """A type also equals the pyarrow type that `to_arrow` gives it where no other layout is stored."""
+        if isinstance(other, DataType):
+            return tuple.__eq__(self, other)
+        return _as_pyarrow(Field("", self)).type == other if is_pyarrow(other, "DataType") else NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other  # a tuple has an inequality of its own
+
+    def __hash__(self) -> int:
+        return hash(arrow_spelling(self)) if self.children else _flat_hash(self[:])
+
+
+@lru_cache(maxsize=1024)
+def _flat_hash(members: tuple[Any, ...]) -> int:
+    return hash(arrow_spelling(DataType(*members)))
+
+
+def is_pyarrow(value: object, class_name: str) -> bool:
+    """Whether a value is of a pyarrow class. It cannot be unless its owner has imported pyarrow."""
+    return isinstance(value, getattr(sys.modules.get("pyarrow"), class_name, ()))
+
+
+def _as_pyarrow(field: Field) -> Any:
+    from parquet_vec.interop.to_arrow import to_arrow_field
+
+    return to_arrow_field(field)
+
 
 NULL, BOOL, STRING, BINARY = DataType("null"), DataType("bool"), DataType("string"), DataType("binary")
 INT32, INT64 = DataType("int", 32), DataType("int", 64)
@@ -180,6 +211,11 @@ class Field:
     column: ColumnDescriptor | None = field(default=None, compare=False, repr=False)
     """Where a leaf is stored. None for nested fields, and for those that the file does not store."""
     field_id: int | None = field(default=None, compare=False, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Field):
+            return (self.name, self.type, self.nullable) == (other.name, other.type, other.nullable)
+        return _as_pyarrow(self) == other if is_pyarrow(other, "Field") else NotImplemented
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
         """The stored leaves at or below this field, in order."""

@@ -37,6 +37,11 @@ def to_arrow_schema(schema: Schema) -> Any:
     return pa.schema(fields, schema_metadata(schema.metadata) or None)
 
 
+def to_arrow_field(field: Field) -> Any:
+    """The `pyarrow.Field` of a column whose file stores no Arrow schema."""
+    return _named(import_field(PyarrowDialect().column(field)), field.name)
+
+
 def stored_dialect(schema: Schema) -> PyarrowDialect:
     """The dialect that follows the schema's embedded Arrow schema, if it has one."""
     try:
