@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from parquet_vec.extras import require
 
@@ -40,7 +40,7 @@ def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
     empty = pv.read_table(splits[0], rows=_NO_ROWS) if splits else pv.read_table(source, **options)
     empty = _with_index_columns(empty)
     reader = _PartitionReader(empty, splits)
-    meta = reader.conform(empty)
+    meta = reader.conform(empty, reader.dtypes)
     unknown = [label for label, name in reader.names.items() if reader.has_unknown_categories(name)]
     # Dask would otherwise turn every object column, such as lists, dates and decimals, into text.
     with dask.config.set({"dataframe.convert-string": False}):
@@ -55,6 +55,19 @@ def _with_index_columns(table: pv.Table) -> pv.Table:
     schema = Schema([*table.schema, *aside.fields], table.schema.metadata)
     labels = SavedIndex(labels=aside.labels)
     return pv.Table(schema, [*table.columns, *aside.columns], table.num_rows, table.stats, labels)
+
+
+class _Order(NamedTuple):
+    """Where a worker finds all the categories of an ordered column, and how many they are."""
+
+    split: pv.Split
+    size: int
+
+    def dtype_for(self, table: pv.Table, name: str) -> pd.CategoricalDtype:
+        """The dtype that all partitions share. A partition that lacks some categories reads them."""
+        own = pandas_array(table[name], SavedColumn(name), True).categories
+        categories = own if len(own) == self.size else _categories(self.split, [name])[name]
+        return pd.CategoricalDtype(categories, ordered=True)
 
 
 class _PartitionReader:
@@ -80,26 +93,38 @@ class _PartitionReader:
             if field.name in dtypes
         }
         ordered = [field.name for field in empty.schema if field.type.ordered]
-        if ordered and splits:
-            self.dtypes |= _ordered_dtypes(splits, ordered)
+        self.secret_categories: dict[str, _Order] = {}
+        """The orders of encrypted columns. The graph holds this reader, so it must not hold their labels."""
+        orders = _orders(splits, ordered) if ordered and splits else {}
+        for name, (split, categories) in orders.items():
+            if split._options.decryption is None:
+                self.dtypes[name] = pd.CategoricalDtype(categories, ordered=True)
+            else:
+                self.dtypes[name] = pd.CategoricalDtype(None, ordered=True)
+                self.secret_categories[name] = _Order(split, len(categories))
 
     def __call__(self, split: pv.Split, columns: list[Hashable]) -> pd.DataFrame:
         """Dask passes the columns that the rest of its graph needs."""
         names = [self.names[label] for label in columns]
-        return self.conform(pv.read_table(split, columns=names + self.index_names))
+        table = pv.read_table(split, columns=names + self.index_names)
+        dtypes = dict(self.dtypes)
+        for name, order in self.secret_categories.items():
+            if name in table:
+                dtypes[name] = order.dtype_for(table, name)
+        return self.conform(table, dtypes)
 
     def has_unknown_categories(self, name: str) -> bool:
         dtype = self.dtypes[name]
         return isinstance(dtype, pd.CategoricalDtype) and dtype.categories is None
 
-    def conform(self, table: pv.Table) -> pd.DataFrame:
+    def conform(self, table: pv.Table, dtypes: dict[str, Any]) -> pd.DataFrame:
         frame = table.to_pandas(copy=False)  # nothing else has the table
         for position, name in enumerate(name for name in table.column_names if name not in self.index_names):
-            if (column := frame.iloc[:, position]).dtype != self.dtypes[name]:
-                frame.isetitem(position, column.astype(self.dtypes[name]))
+            if (column := frame.iloc[:, position]).dtype != dtypes[name]:
+                frame.isetitem(position, column.astype(dtypes[name]))
         levels = [frame.index.get_level_values(n) for n in range(frame.index.nlevels)]
         for name, n in self.levels.items():
-            levels[n] = levels[n].astype(self.dtypes[name])
+            levels[n] = levels[n].astype(dtypes[name])
         return frame.set_axis(pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0])
 
 
@@ -112,17 +137,20 @@ def _for_any_values(field: Field, dtype: Any) -> Any:
     return dtype
 
 
-def _ordered_dtypes(splits: Sequence[pv.Split], names: list[str]) -> dict[str, pd.CategoricalDtype]:
-    """The ordered columns whose categories agree. pandas cannot join any others, so they lose their order."""
+def _orders(splits: Sequence[pv.Split], names: list[str]) -> dict[str, tuple[pv.Split, pd.Index]]:
+    """For each ordered column whose categories agree: a split that has them all, and those categories.
+
+    pandas cannot join the partitions of any other column, so it loses its order.
+    """
     found = dask.compute(*[dask.delayed(_categories)(split, names) for split in splits])
-    dtypes = {}
+    orders = {}
     for name in names:
         each = [categories[name] for categories in found]
         if all(categories is not None for categories in each):
-            longest = max(each, key=len)
+            split, longest = max(zip(splits, each, strict=True), key=lambda pair: len(pair[1]))
             if all(longest[longest.isin(categories)].equals(categories) for categories in each):
-                dtypes[name] = pd.CategoricalDtype(longest, ordered=True)
-    return dtypes
+                orders[name] = split, longest
+    return orders
 
 
 def _categories(split: pv.Split, names: list[str]) -> dict[str, pd.Index | None]:

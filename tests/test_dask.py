@@ -125,3 +125,21 @@ def test_two_worker_processes_read_the_splits(dataset):
             "Rome": 1,
             "Lima": 2,
         }
+
+
+@pytest.mark.parametrize("as_index", [False, True])
+@pytest.mark.parametrize("filters", [None, [("n", "!=", 1)], [("n", "==", 9)]], ids=str)
+def test_a_graph_holds_no_label_of_an_encrypted_ordered_categorical(tmp_path, filters, as_index):
+    encryption = pytest.importorskip("tests.support.encryption")
+    order = ["SECRET low", "SECRET middle", "SECRET high"]
+    for n, categories in enumerate([order[::2], order[:1], order]):
+        part = pd.DataFrame({"n": [n], "x": pd.Categorical(categories[-1:], categories, ordered=True)})
+        table = pa.table(part.set_index("x") if as_index else part)
+        (tmp_path / f"{n}.parquet").write_bytes(encryption.with_key(table))
+    frame = read_parquet(tmp_path, filters=filters, decryption=pv.Decryption(footer_key=encryption.KEY))
+    graphs = frame, dict(frame.dask), dict(frame.optimize().dask)
+    assert b"SECRET" not in pytest.importorskip("cloudpickle").dumps(graphs)
+    whole = frame.compute().reset_index()
+    assert whole.x.tolist() == [[order[2], order[0], order[2]][n] for n in whole.n]
+    if len(whole):
+        assert whole.x.dtype == pd.CategoricalDtype(order, ordered=True)
