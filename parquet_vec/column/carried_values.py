@@ -17,7 +17,6 @@ from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.parts import File, read_file
 from parquet_vec.column.stored_pages import StoredChunk, StoredPage
 from parquet_vec.encodings.delta import DeltaByteArrayVectorReader
-from parquet_vec.encodings.registry import levels_reader
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format.enums import EncodingId, PhysicalType
@@ -75,26 +74,11 @@ def _last_value(chunk: StoredChunk, page: StoredPage, previous: bytes, verifies_
         return b""
     if count > chunk.entries:
         raise CorruptFileError(f"the page claims {count:,} values, which is more than it can have")
-    data, offset = chunk.contents(page, verifies_checksum), 0
-    if page.level_sizes[0] is not None:
-        offset = sum(page.level_sizes)
-    else:
-        for encoding, max_level in (
-            (details.repetition_level_encoding, column.max_repetition_level),
-            (details.definition_level_encoding, column.max_definition_level),
-        ):
-            offset = (
-                levels_reader(encoding, max_level).init_from_page(count, data, offset)
-                if max_level
-                else offset
-            )
-    if not 0 <= offset <= len(data):
-        raise CorruptFileError("the page header's sizes contradict each other")
     reader = DeltaByteArrayVectorReader(
         replace(
             column, physical_type=PhysicalType.BYTE_ARRAY, length=0, stored_type=BINARY, logical_type=BINARY
         )
     )
     reader.previous_value = previous
-    reader.init_from_page(count, data, offset)
+    reader.init_from_page(count, chunk.encoded_values(page, verifies_checksum))
     return reader.last_value

@@ -118,7 +118,7 @@ def _find_extents(part: Parts, column: ColumnDescriptor, workspace: Workspace) -
 def _walk(part: Parts, file: File, column: ColumnDescriptor, workspace: Workspace) -> np.ndarray | None:
     """The kernel is quicker, but cannot count a list's rows, and takes a request for each remote page."""
     leaves = LeafBuffers([column], {})
-    list_spans(part.table, leaves.table, 0, 0, 0, span := Span.empty(1))
+    list_spans(part.table, leaves.table, None, 0, 0, 0, span := Span.empty(1))
     span[0, Span.wanted_stop] = span[0, Span.entry_stop]
     if span.item(Span.status):
         return None

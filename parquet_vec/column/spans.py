@@ -14,12 +14,13 @@ from parquet_vec.column.leaf_buffers import LeafBuffers
 from parquet_vec.column.page_selection import PageSelector
 from parquet_vec.column.page_walk import walk_pages
 from parquet_vec.column.parts import File, Parts, prefetch, read_file
+from parquet_vec.column.shared_prefixes import sampled_prefix_bytes, stated_prefix_bytes
 from parquet_vec.column.stored_pages import StoredChunk
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.headers import Extent
 from parquet_vec.kernels.portions import MOST_PORTIONS, divide_pages
-from parquet_vec.kernels.tables import Leaf, Span
+from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
@@ -52,8 +53,10 @@ class ChunkSpans:
         share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _CUT_SPAN_MEMORY)
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
         most_work = _MOST_WORK // _SHARES if threads > 1 and len(spans) < 2 * threads else _MOST_WORK
+        # A table holds all its values anyway, unless they are mapped.
+        gains = stated_prefix_bytes(parts.table, leaves.table) if is_for_stream or leaves.mappers else None
         self._large = span_kernels.list_spans(
-            parts.table, leaves.table, most_work, most_memory, _SMALLEST_READ_IN_PART, spans
+            parts.table, leaves.table, gains, most_work, most_memory, _SMALLEST_READ_IN_PART, spans
         )
         self._selectors: dict[int, PageSelector] = {}
         self.fetched: list[object] = []
@@ -137,11 +140,20 @@ def cut_span(
     rest = None
     if extents is None:
         extents, rest = walk_pages(span, files[span.item(Span.file)], leaves, workspace)
+    if span.item(Span.prefix_bytes) < 0:
+        file = files[span.item(Span.file)]
+        column = leaves.columns[span.item(Span.leaf)]
+        chunk = StoredChunk(
+            file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace)
+        )
+        span[0, Span.prefix_bytes] = gain = sampled_prefix_bytes(chunk, extents)
+        span[0, Span.full_size] += gain * min(span.item(Span.entry_stop), MOST_CLAIMED)
     leaf, portions = leaves.table[span.item(Span.leaf)], Extent.empty(len(extents) + MOST_PORTIONS)
     # Each task copies the entries that it uses, so no span is smaller than a dictionary of such text.
     is_copied = leaf.item(Leaf.copies_text) and len(extents) and extents.item(Extent.is_dictionary)
     copied = extents.item(Extent.full_size) if is_copied else 0
-    width, smallest = max(leaf.item(Leaf.width), _LEAST_WIDTH), max(_SMALLEST_PORTION, copied)
+    width = max(leaf.item(Leaf.width), span.item(Span.prefix_bytes), _LEAST_WIDTH)
+    smallest = max(_SMALLEST_PORTION, copied)
     extents = portions[: divide_pages(extents, width, smallest, _PORTION_TO_PAGE, portions)]
     spans = Span.empty(len(extents) + 1)
     count = span_kernels.cut_span(span, leaves.table, extents, size and max(size, copied), spans)

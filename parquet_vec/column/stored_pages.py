@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from parquet_vec.errors import CorruptFileError, DecryptionError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format import thrift
-from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, Codec, name_of
+from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, Codec, EncodingId, name_of
 from parquet_vec.format.footer import MAGIC, Footer, Read
 from parquet_vec.format.offset_index import chunk_start
 from parquet_vec.format.structs import NO_CHECKSUM, ColumnChunk, PageHeader
@@ -121,6 +121,25 @@ class StoredChunk:
             if found := thrift.decode_if_whole(PageHeader, self._read(start, size)):
                 return found[0], start + found[1]
         raise CorruptFileError("the pages end before all the chunk's values are found")
+
+    def encoded_values(self, page: StoredPage, verifies_checksum: bool) -> memoryview:
+        """Return the bytes of a data page that follow its levels, decompressed."""
+        data = memoryview(self.contents(page, verifies_checksum))
+        if page.level_sizes[0] is not None:
+            offset = sum(page.level_sizes)
+        else:
+            offset = 0
+            for encoding, max_level in (
+                (page.details.repetition_level_encoding, self.column.max_repetition_level),
+                (page.details.definition_level_encoding, self.column.max_definition_level),
+            ):
+                if encoding == EncodingId.BIT_PACKED:
+                    offset += (page.details.num_values * max_level.bit_length() + 7) // 8
+                elif max_level:
+                    offset += 4 + int.from_bytes(data[offset : offset + 4], "little")
+        if not 0 <= offset <= len(data):
+            raise self.locate(CorruptFileError("the page header's sizes contradict each other"), page.number)
+        return data[offset:]
 
     def contents(self, page: StoredPage, verifies_checksum: bool) -> bytes:
         """A page's bytes, decompressed: its levels, then its values."""

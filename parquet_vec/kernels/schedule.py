@@ -58,6 +58,8 @@ def pop_spans(
 @helper
 def _fewest_spans(spans: Rows[Span], first: int, threads: int) -> int:
     """Snappy wants a span for each lane, unless that would leave another thread none of the leaf's."""
+    if spans[first].prefix_bytes:  # such spans may take far more memory than their pages do
+        return 1
     left = 0
     for row in range(first, least(first + LANES * threads, spans.size)):
         left += spans[row].leaf == spans[first].leaf

@@ -5,8 +5,8 @@ from __future__ import annotations
 from parquet_vec.kernels.compute.bitmap import count_bits
 from parquet_vec.kernels.headers import Extent
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
-from parquet_vec.kernels.runtime.jit import brief_kernel, helper, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least
+from parquet_vec.kernels.runtime.jit import Input, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, least, load_i64
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
 
@@ -28,20 +28,32 @@ def _sizes(span: Span, leaf: Leaf) -> int:
     return span.full_size + values
 
 
+@helper
+def _add_size(span: Span, page_bytes: int, entries: int) -> None:
+    """Add to the span's `full_size` some pages, and the prefixes of so many entries."""
+    prefixes = least(entries, MOST_CLAIMED) * greatest(span.prefix_bytes, 0)
+    span.full_size = least(span.full_size + least(page_bytes, MOST_CLAIMED) + prefixes, MOST_CLAIMED)
+
+
 @kernel
 def list_spans(
     parts: Rows[Part],
     leaves: Rows[Leaf],
+    prefix_bytes: Input,
     most_work: int,
     most_memory: int,
     smallest_narrow: int,
     spans: Rows[Span],
 ) -> int:
-    """Fill a span for each leaf of each part. Return how many pass a bound, and so must be cut."""
-    span, large = spans[0], 0
+    """Fill a span for each leaf of each part. Return how many pass a bound, and so must be cut.
+
+    `prefix_bytes` has a number for each span, or is None to leave shared prefixes out of their sizes.
+    """
+    index = large = 0
     for part in parts:
         is_narrow = (part.wanted < _FEW_ROWS) | (2 * (part.wanted_stop - part.wanted_start) < part.rows)
         for number in range(leaves.size):
+            span = spans[index]
             leaf = leaves[number]
             chunk = chunk_at(part.chunks)[leaf.column]
             # Writers give 0 for a page that is absent, and for some that are there.
@@ -56,12 +68,10 @@ def list_spans(
                 & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
                 & (chunk.entries >= part.rows) & (chunk.entries <= most_entries)
             )  # fmt: skip
-            span.leaf, span.file, span.row_group, span.part = (
-                number,
-                part.file,
-                part.row_group,
-                part.first_row,
-            )
+            span.leaf = number
+            span.file = part.file
+            span.row_group = part.row_group
+            span.part = part.first_row
             span.cipher = choose(chunk.cipher > 0, chunk.cipher, 0)
             span.first_data_page = start < chunk.data_offset
             span.start, span.limit, span.codec = start, part.limit, chunk.codec
@@ -72,14 +82,15 @@ def list_spans(
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
             span.row_stop = span.chunk_rows = part.rows
             span.selection, span.wanted, span.index_size = part.selection, part.wanted, chunk.index_size
-            span.full_size = least(choose(chunk.full_size > 0, chunk.full_size, 0), MOST_CLAIMED)
-            span.status, span.is_narrow = (
-                choose(is_sound, 0, fault(BAD_CHUNK, 0)),
-                is_narrow & (part.selection != 0),
-            )
-            is_large = (_sizes(span, leaf) > most_memory) | (span.work > most_work)
+            span.prefix_bytes = load_i64(prefix_bytes.start, index) if prefix_bytes.start else 0
+            span.full_size = 0
+            _add_size(span, greatest(chunk.full_size, 0), span.entry_stop)
+            span.status = choose(is_sound, 0, fault(BAD_CHUNK, 0))
+            span.is_narrow = is_narrow & (part.selection != 0)
+            is_large = (_sizes(span, leaf) > most_memory) | (span.work > most_work) | (span.prefix_bytes < 0)
             span.must_be_cut = is_sound & (is_large | span.is_narrow & (span.stop - start >= smallest_narrow))
-            span, large = span[1], large + span.must_be_cut
+            large += span.must_be_cut
+            index += 1
     return large
 
 
@@ -124,7 +135,8 @@ def cut_span(
             span.is_cut, span.must_be_cut, span.ends_keys, span.wanted, span.full_size = 1, 0, 0, 0, 0
         span.stop, span.row_stop = extent.stop, extent.row_stop
         span.entry_stop = span.wanted_stop = extent.entry_stop
-        span.wanted, span.full_size = span.wanted + wanted, span.full_size + extent.full_size
+        span.wanted += wanted
+        _add_size(span, extent.full_size, choose(extent.has_keys, 0, extent.entry_stop - extent.entry))
         memory, last_with_keys = _sizes(span, leaf), choose(extent.has_keys, count, last_with_keys)
     if last_with_keys:
         spans[last_with_keys - 1].ends_keys = whole.ends_keys

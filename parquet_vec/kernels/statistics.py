@@ -1,12 +1,13 @@
-"""The statistics of one leaf's chunks, scanned from their footers into a table."""
+"""What a footer says of its column chunks beyond the chunk table, scanned only for reads that need it."""
 
 from __future__ import annotations
 
 from parquet_vec.kernels.encodings.varint import read_varint, read_zigzag
-from parquet_vec.kernels.runtime.jit import Input, helper, kernel
-from parquet_vec.kernels.runtime.memory import choose, load_u8
-from parquet_vec.kernels.runtime.rows import Row, Rows
-from parquet_vec.kernels.tables import Part, chunk_at
+from parquet_vec.kernels.runtime.flow import stack_space
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import choose, least, load_u8, store_i64
+from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
+from parquet_vec.kernels.tables import MOST_PREFIX_BYTES, Leaf, Part, chunk_at
 from parquet_vec.kernels.thrift import I64, clear_row, scan_struct
 
 
@@ -37,6 +38,19 @@ class ChunkStatistics(Row):
     """The null count, if the histogram of definition levels agrees: writers have got it wrong by itself."""
 
 
+class ChunkEncodings(Row):
+    """Where a chunk's list of encodings lies, counted from the start of its struct."""
+
+    start: int
+    end: int
+    count: int
+
+
+_encodings_at = row_at(ChunkEncodings)
+_ENCODINGS_BYTES = ChunkEncodings.nbytes
+_spare_encodings = stack_space(_ENCODINGS_BYTES)
+_BYTE_ARRAY, _FIXED_LEN_BYTE_ARRAY = 6, 7
+_LISTED_DELTA_BYTE_ARRAY = 14  # the encoding's number, 7, as a zigzag varint
 _LONGEST_CHUNK = 1 << 32  # one that has been decrypted lies outside its footer
 _ROW_BYTES = ChunkStatistics.nbytes
 
@@ -72,3 +86,32 @@ def scan_statistics(parts: Rows[Part], column: int, layout: Input, table: Rows[C
         if row.histogram_size > 0:
             nulls = _nulls_by_histogram(start + row.histogram, row.histogram_size, part.rows)
             row.confirmed_nulls = choose(nulls == row.null_count, nulls, -1)
+
+
+@helper
+def _prefix_bytes(part: Part, leaf: Leaf, layout: int) -> int:
+    start = part.footer + chunk_at(part.chunks)[leaf.column].position
+    found = _encodings_at(_spare_encodings())
+    clear_row(found.at, _ENCODINGS_BYTES)
+    scan_struct(start, start + _LONGEST_CHUNK, layout, found.at, 0)
+    has_prefixes = 0
+    for position in range(found.start + 1, found.end):
+        has_prefixes |= load_u8(start, position) == _LISTED_DELTA_BYTE_ARRAY
+    if not has_prefixes:
+        return 0
+    if leaf.physical_type == _FIXED_LEN_BYTE_ARRAY:
+        return least(leaf.stored_width, MOST_PREFIX_BYTES)
+    return -1
+
+
+@kernel
+def scan_prefix_bytes(parts: Rows[Part], leaves: Rows[Leaf], layout: Input, gains: Output) -> None:
+    """Write the `prefix_bytes` of the span of each leaf of each part."""
+    count = 0
+    for part in parts:
+        for leaf in leaves:
+            gain = 0
+            if leaf.physical_type >= _BYTE_ARRAY:
+                gain = _prefix_bytes(part, leaf, layout.start)
+            store_i64(gains.start, count, gain)
+            count += 1

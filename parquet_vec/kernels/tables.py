@@ -18,6 +18,8 @@ NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED = range(4)
 FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96, FROM_WIDE_TIME = range(4, 8)
 MOST_CLAIMED = 1 << 40
 """Counts and sizes from a file are cut down to this, so that their sums cannot overflow."""
+MOST_PREFIX_BYTES = 1 << 22
+"""The `prefix_bytes` of a span are cut down to this, so that their product with a count cannot overflow."""
 _VALUES_PER_SPARSE_ONE = 6
 
 
@@ -95,6 +97,9 @@ class Span(Row):
     wanted: int
     """Its wanted rows; an estimate where `row` or `row_stop` is unknown."""
     full_size: int
+    """The size of its pages once they are decompressed, and of the prefixes that their values share."""
+    prefix_bytes: int
+    """About the bytes of such prefixes for each entry; -1 until some pages have been sampled."""
     work: int
     """About the bytes that decoding it moves through the cache."""
     is_cut: int

@@ -10,6 +10,7 @@ import numpy as np
 
 from parquet_vec.column.joining import join_vectors
 from parquet_vec.column.parts import Parts
+from parquet_vec.column.shared_prefixes import has_prefixed_text
 from parquet_vec.encodings.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format import types
@@ -33,6 +34,8 @@ _SLOWNESS, _BYTES_WORTH_KEEPING = 4, 12
 
 def is_worth_keeping(field: Field, parts: Parts, most_bytes: float) -> bool:
     """Whether a column is dearer to decode again than to keep, and fits even if every wanted row matches."""
+    if most_bytes < inf and has_prefixed_text(parts.table, next(field.leaves())):
+        return False
     leaf, places = next(field.leaves()).index, parts.table[:, [Part.file, Part.row_group]].tolist()
     footers = [
         (parts.files[file].footer, group) for file, group in places[: 1 if most_bytes == inf else None]

@@ -9,7 +9,7 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
-from parquet_vec.column.stored_pages import StoredChunk
+from parquet_vec.column import carried_values
 from tests.fuzz.guards import small_thresholds
 from tests.support import encoders
 from tests.support.builder import Chunk, build_file, column_file, leaf, list_of, text
@@ -108,9 +108,9 @@ def test_no_prefix_comes_from_another_chunk():
 
 
 def test_each_page_is_decoded_once_more_at_most(monkeypatch):
-    seen, contents = [], StoredChunk.contents
+    seen, last_value = [], carried_values._last_value
     monkeypatch.setattr(
-        StoredChunk, "contents", lambda *given: seen.append(given[1].number) or contents(*given)
+        carried_values, "_last_value", lambda *given: seen.append(given[1].number) or last_value(*given)
     )
     node = leaf("x", "BYTE_ARRAY", "optional")
     with small_thresholds():

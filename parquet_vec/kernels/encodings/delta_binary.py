@@ -15,9 +15,10 @@ from parquet_vec.kernels.encodings.delta_cursor import (
     repeats_ahead,
     start_cursor,
 )
+from parquet_vec.kernels.encodings.varint import read_varint
 from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, LARGE_VALUES, fault
 from parquet_vec.kernels.runtime.flow import stack_space
-from parquet_vec.kernels.runtime.jit import Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, least, load_u32, store_i32
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
@@ -43,6 +44,24 @@ def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
             prefixes += page.carried_size
             portions += choose(page.skipped_values, page.values_end - page.values, 0)
     return prefixes, portions
+
+
+@kernel
+def sum_first_prefixes(values: Input, size: int, lengths: Output) -> int:
+    """Add up as many of a page's prefix lengths as fit in `lengths`. Return zero if they are damaged.
+
+    `values` has the `size` bytes that follow the page's levels, and padding.
+    """
+    _, position = read_varint(values.start)
+    _, position = read_varint(position)
+    count, _ = read_varint(position)
+    count = least(greatest(count, 0), (lengths.end - lengths.start) >> 2)
+    if read_deltas(values.start, values.start + size, 0, count, 4, lengths.start) < 0:
+        return 0
+    total = 0
+    for index in range(count):
+        total += least(load_u32(lengths.start, index), size)
+    return total
 
 
 @helper
