@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeAlias
 
 from parquet_vec.errors import printable
 from parquet_vec.format.types import ColumnDescriptor, Field, is_pyarrow
 from parquet_vec.format.variant_paths import variant_at
+
+Path: TypeAlias = tuple[str, ...]
+"""The exact names of a column and of the struct fields below it. Any of them may hold dots."""
 
 
 class Schema:
@@ -51,30 +54,58 @@ class Schema:
 
     def find(self, name: str, occurrence: int = 0) -> Field | None:
         """As `field`, but None where there is no such column. A later `occurrence` is of a repeated name."""
-        if occurrence:
-            positions = self._positions_in(self.names, self.names).get(name, [])
-            return self.field(positions[occurrence]) if occurrence < len(positions) else None
-        if (position := self.position(name)) is not None:
-            return self.field(position)
+        path = self.path_to(name)
+        return self.field_at(path, occurrence) if path else None
+
+    def path_to(self, name: str) -> Path | None:
+        """Return the path that a dotted name stands for, or None. At each level an exact name comes first."""
+        if self.position(name) is not None:
+            return (name,)
         for parent in dotted_prefixes(name):
             position = self.position(parent)
-            if position is not None and (found := self._below(self.field(position), name[len(parent) + 1 :])):
-                return replace(found, name=name, nullable=found.nullable or found.definition_level > 0)
+            if position is not None and (
+                rest := self._path_below(self.field(position), name[len(parent) + 1 :])
+            ):
+                return parent, *rest
         return None
 
-    def _below(self, field: Field, path: str) -> Field | None:
-        """The struct field at a dotted path under `field`. An exact name comes first."""
+    def _path_below(self, field: Field, name: str) -> Path | None:
+        if self._child(field, name):
+            return (name,)
+        for parent in dotted_prefixes(name):
+            child = self._child(field, parent)
+            if child and (rest := self._path_below(child, name[len(parent) + 1 :])):
+                return parent, *rest
+        keys = tuple(name.split("."))
+        return keys if field.type.is_variant and variant_at(field, keys) else None
+
+    def field_at(self, path: Path, occurrence: int = 0) -> Field | None:
+        """Return the field at a path, or None. A struct's field comes as a column, with a dotted name."""
+        if occurrence:
+            positions = self._positions_in(self.names, self.names).get(path[0], [])
+            return self.field(positions[occurrence]) if occurrence < len(positions) else None
+        position = self.position(path[0])
+        if position is None:
+            return None
+        if len(path) == 1:
+            return self.field(position)
+        found = self._below(self.field(position), path[1:])
+        return found and replace(
+            found, name=".".join(path), nullable=found.nullable or found.definition_level > 0
+        )
+
+    def _below(self, field: Field, path: Path) -> Field | None:
+        if child := self._child(field, path[0]):
+            return self._below(child, path[1:]) if path[1:] else child
+        return variant_at(field, path) if field.type.is_variant else None
+
+    def _child(self, field: Field, name: str) -> Field | None:
+        """Return a struct's first field of exactly this name."""
         if field.type.kind != "struct":
             return None
         children = field.type.children
-        positions = self._positions_in(children, (child.name for child in children))
-        if path in positions:
-            return children[positions[path][0]]
-        for position in sorted(p for parent in dotted_prefixes(path) for p in positions.get(parent, ())):
-            child = children[position]
-            if found := self._below(child, path[len(child.name) + 1 :]):
-                return found
-        return variant_at(field, path) if field.type.is_variant else None
+        positions = self._positions_in(children, (child.name for child in children)).get(name)
+        return children[positions[0]] if positions else None
 
     def _positions_in(self, owner: object, names: Iterable[str]) -> dict[str, list[int]]:
         """The positions of each name among this schema's fields or a struct's."""
@@ -154,6 +185,12 @@ def occurrences(names: Iterable[str]) -> Iterator[tuple[str, int]]:
     for name in names:
         seen[name] = seen.get(name, -1) + 1
         yield name, seen[name]
+
+
+def path_among(schemas: Iterable[Schema], name: str) -> Path | None:
+    """Return the one path that a dotted name stands for in all these schemas, as if they were united."""
+    paths = filter(None, (schema.path_to(name) for schema in schemas))
+    return min(paths, key=lambda path: path[:-1], default=None)
 
 
 def dotted_prefixes(path: str) -> Iterator[str]:

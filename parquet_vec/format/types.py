@@ -195,8 +195,8 @@ class ColumnDescriptor:
 
     @property
     def name(self) -> str:
-        """The last part of the path."""
-        return self.path.rpartition(".")[2]
+        """The leaf's own name, which ends its path."""
+        return self.stored_path[-1] if self.stored_path else self.path
 
 
 @dataclass(slots=True, unsafe_hash=True)

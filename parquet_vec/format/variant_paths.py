@@ -14,10 +14,10 @@ def _child(group: Field | None, name: str) -> Field | None:
     return next((child for child in children if child.name == name), None)
 
 
-def variant_at(variant: Field, path: str) -> Field | None:
+def variant_at(variant: Field, keys: tuple[str, ...]) -> Field | None:
     """The field of the values at a path of keys. None if the path names a stored field, or has an index."""
-    keys, metadata = tuple(path.split(".")), _child(variant, "metadata")
-    if keys[0] in _STORED or "[" in path or not all(keys) or not metadata:
+    metadata = _child(variant, "metadata")
+    if keys[0] in _STORED or any("[" in key for key in keys) or not all(keys) or not metadata:
         return None
     group = variant
     # The format says that an object's shredded field is nowhere else, so the groups above are not read.

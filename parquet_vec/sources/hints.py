@@ -20,7 +20,7 @@ from parquet_vec.format.pandas_index import (
     split_index,
     stored_name,
 )
-from parquet_vec.format.schema import Schema, dotted_prefixes
+from parquet_vec.format.schema import Schema, path_among
 from parquet_vec.format.stored_schema import TYPE_KEYS, StoredField, StoredSchema
 from parquet_vec.format.types import Field
 
@@ -50,7 +50,8 @@ def without_types_of(
 ) -> Mapping[bytes, bytes]:
     """The metadata, less what it says of the types of columns that are read as other types."""
     metadata = dict(metadata)
-    columns = {column for name in names for column in (name, *dotted_prefixes(name))}
+    paths = [path_among(schemas, name) or (name,) for name in names]
+    columns = {".".join(path[:length]) for path in paths for length in range(1, len(path) + 1)}
     with suppress(*pandas_index.BROKEN):
         frame = json.loads(metadata[pandas_index.KEY])
         frame["columns"] = [
