@@ -80,9 +80,8 @@ class Dataset:
         if options.filters or isinstance(contents, SplitSet):
             return self._plan_for_schema().schema
         # Many footers are scanned by a kernel, which is not worth loading for one.
-        file_set = FileChoice(
-            contents, options, stats, self._promise, True, len(contents.found) > 1
-        ).for_schema()
+        choice = FileChoice(contents, options, stats, self._promise, is_for_reading=len(contents.found) > 1)
+        file_set = choice.for_schema()
         projection = Projection(file_set, options, file_set.int96_units)
         if unsettled_paths(outputs := projection.outputs(), options, file_set.int96_units):
             return self._plan_for_schema().schema
@@ -92,7 +91,7 @@ class Dataset:
         stats = ReadStats()
         if isinstance(self._contents, SplitSet):
             return with_int96_units_settled(self.plan({}, stats), stats)
-        choice = FileChoice(self._contents, self.options, stats, self._promise, is_gradual=True)
+        choice = FileChoice(self._contents, self.options, stats, self._promise)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
     def read(self, **options: Any) -> Table:
@@ -157,7 +156,7 @@ class Dataset:
     def _plan(self, options: ReadOptions, stats: ReadStats) -> Plan:
         if isinstance(self._contents, SplitSet):
             return Plan(self._contents.file_set(options, stats), options)
-        return FileChoice(self._contents, options, stats, self._promise).plan()
+        return self._choice(self._contents, options, stats).plan()
 
     def _options_for(self, given: Mapping[str, Any]) -> ReadOptions:
         if not given:
@@ -172,7 +171,10 @@ class Dataset:
         """None if the read needs all its footers first, or has them."""
         if isinstance(self._contents, SplitSet) or options.rows is not None or options.row_groups is not None:
             return None
-        return FileChoice(self._contents, options, stats, self._promise, is_gradual=True)
+        return self._choice(self._contents, options, stats)
+
+    def _choice(self, listing: Listing, options: ReadOptions, stats: ReadStats) -> FileChoice:
+        return FileChoice(listing, options, stats, self._promise, _count_rows)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A new scan of all the rows."""
@@ -188,6 +190,10 @@ class Dataset:
         count = f"{'at least ' * bool(contents.unlisted)}{len(contents.found):,}"
         files = "files" if len(contents.found) > 1 else "file"
         return f"<Dataset of {count} {files}, from {contents.found.name(0)!r}>"
+
+
+def _count_rows(plan: Plan) -> int:
+    return read_plan(plan, ReadStats()).num_rows
 
 
 def dataset(source: Any, **options: Any) -> Dataset:

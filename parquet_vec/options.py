@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parquet_vec.encodings.conversion import INT96_UNITS
 from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
@@ -91,8 +93,11 @@ class ReadOptions(NamedTuple):
 
     def key_type(self, name: str) -> DataType | None:
         """The type that `schema` or `partitioning` gives a Hive key."""
-        named = self.partitioning if isinstance(self.partitioning, Mapping) else {}
-        return self.declared_type(name) or named.get(name)
+        return self.declared_type(name) or (self.partitioning[name] if self.names_key(name) else None)
+
+    def names_key(self, name: str) -> bool:
+        """Whether `partitioning` gives the type of a Hive key."""
+        return isinstance(self.partitioning, Mapping) and name in self.partitioning
 
 
 def _from_pyarrow(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,6 +113,22 @@ def _names(option: str, given: Iterable[str]) -> list[str]:
     if isinstance(given, str | bytes) or not all(isinstance(name, str) for name in names):
         raise TypeError(f"{option} must be a list of column names, not {given!r}")
     return names
+
+
+def _rows(option: str, given: Any) -> Any:
+    """A copy, so that the caller may go on to shuffle the original."""
+    if isinstance(given, slice | range):
+        return given
+    return np.asarray(given if hasattr(given, "__len__") else list(given)).copy()
+
+
+def _own_containers(given: Any) -> Any:
+    """A copy of nested mappings and lists. Other objects, such as a client's session, stay shared."""
+    if type(given) is list:
+        return list(map(_own_containers, given))
+    if type(given) is dict:
+        return {key: _own_containers(value) for key, value in given.items()}
+    return given
 
 
 def _vocabularies(option: str, given: Any) -> dict[str, list[Any] | None]:
@@ -169,7 +190,8 @@ _CHECKS = {
     "decryption": _decryption,
     "columns": _names,
     "filters": lambda _, given: parse_filters(given),
-    "rows": lambda _, given: given if isinstance(given, slice) or hasattr(given, "__len__") else list(given),
+    "rows": _rows,
+    "storage_options": lambda _, given: _own_containers(dict(given)),
     "row_groups": lambda _, given: [operator.index(number) for number in given],
     "read_dictionary": _vocabularies,
     "dictionary_mode": _one_of(*DICTIONARY_MODES),

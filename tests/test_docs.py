@@ -8,10 +8,10 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_vec.system.lazy import cached_property
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
+from parquet_vec.system.lazy import cached_property
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

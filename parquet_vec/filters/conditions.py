@@ -119,4 +119,7 @@ def are_integers(values: Iterable[Any]) -> bool:
 
 
 def _python_value(value: Any) -> Any:
-    return value.as_py() if hasattr(value, "as_py") else value  # an Arrow scalar
+    """An Arrow scalar's value, and a copy of bytes that the caller could go on to change."""
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    return value.as_py() if hasattr(value, "as_py") else value

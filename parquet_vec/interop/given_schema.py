@@ -37,7 +37,7 @@ _EXTENSIONS = {b"arrow.uuid": types.UUID, b"arrow.json": types.JSON}
 def given_schema(given: Any) -> Schema | dict[str, DataType]:
     """The option in our own types. Its fields say nothing of any file's leaves."""
     if isinstance(given, Schema):
-        return Schema(map(absent, given), given.metadata)
+        return Schema(map(absent, given), dict(given.metadata))
     if hasattr(given, "__arrow_c_schema__"):
         return _arrow_schema(given)
     if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -10,17 +10,19 @@ import numpy as np
 
 from parquet_vec.column.parts import File
 from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
+from parquet_vec.plan.key_checks import check_keys
 from parquet_vec.plan.key_filter import KeyFilter, can_rule_out, filtered_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.sources.listing import Listing
 from parquet_vec.sources.opening import FOOTERS_IN_FLIGHT, Opener
-from parquet_vec.sources.partitions import HiveKeys, KeyColumn, key_columns, saved_types
+from parquet_vec.sources.partitions import HiveKeys, add_keys, is_ordinary, needs_first_footer, saved_types
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.lazy import cached_property
 
 _UNREADABLE = (ParquetError, OSError)
 
@@ -34,60 +36,61 @@ class FileChoice:
         options: ReadOptions,
         stats: ReadStats,
         promise: Promise | None = None,
-        is_gradual: bool = False,
+        count_rows: Callable[[Plan], int] | None = None,
         is_for_reading: bool = True,
     ) -> None:
-        """Unless it `is_gradual`, the files will be opened together."""
-        self._options, self._promise, self._is_gradual = options, promise, is_gradual
+        """`count_rows` runs the plans that check files against their directories. A schema needs no check."""
+        self._options, self._promise, self._count_rows = options, promise, count_rows
         self._opener = Opener(listing, options, stats, is_for_reading)
-        self._ruling_keys: dict[str, KeyColumn] = {}
         self._elsewhere: dict[str, Schema | None] = {}
-        self._are_matches = False
-        """Whether the ruling keys have passed the chosen files, and failed others."""
         self._listing = listing
         if listing.keys and can_rule_out(options):
-            self.numbers: Sequence[int] = self._remaining(listing.keys)
+            self.numbers: Sequence[int] = self._remaining()
         else:
-            self._choose_all()
+            self._listing = listing.complete()
+            self.numbers = range(len(self._listing.found))
 
-    def _choose_all(self) -> None:
-        self._listing, self._ruling_keys = self._listing.complete(), {}
-        self.numbers = range(len(self._listing.found))
+    @cached_property
+    def _first_footer(self) -> Footer | None:
+        """The footer that tells which keys are stored, and which types pandas saved, whatever the filters.
 
-    def _remaining(self, keys: HiveKeys) -> Sequence[int]:
-        """The directories' names give a guess, and one footer tells whether the keys mean what they seem."""
+        It is that of the source's first file that has rows and can be opened.
+        """
+        if not (self._listing.keys and needs_first_footer(self._listing.keys.names, self._options)):
+            return None
+        number = self._first_with_rows(self._listing)
+        if number is not None and self._listing.found.has_all_before(number):
+            return self._open([number])[0].footer
+        footers = (file.footer for _, file in self._readable(self._listing.complete()))
+        return next((footer for footer in footers if footer.num_rows), None)
+
+    def _first_with_rows(self, listing: Listing) -> int | None:
+        return next((number for number, file in self._readable(listing) if file.footer.num_rows), None)
+
+    def _remaining(self) -> Sequence[int]:
+        """The files that their directories do not rule out."""
         listing, key_filter = self._listing, KeyFilter(self._options)
-        count, columns = len(listing.found), key_filter.columns(keys)
-        may_match = key_filter.verdicts(keys, columns)
-        guess = np.flatnonzero(may_match[:count]).tolist()
-        if not listing.unlisted and len(guess) == count:
-            return guess
-        if not self._is_gradual:
-            self._open(guess)
-        sample = next((number for number in guess if self._open([number])[0].footer.num_rows), None)
-        if sample is None:
-            sample = next((number for number, file in self._readable(listing) if file.footer.num_rows), None)
-        if sample is not None:
-            footer = self._open([sample])[0].footer
-            confirmed = key_filter.columns(keys, (sample, footer))
-            if _meanings(confirmed) != _meanings(columns):
-                columns, may_match = confirmed, key_filter.verdicts(keys, confirmed)
+        count = len(listing.found)
+        if not (keys := listing.keys):
+            return range(count)
+        may_match = key_filter.verdicts(keys, key_filter.columns(keys, self._first_footer))
+        numbers = np.flatnonzero(may_match[:count]).tolist()
+        if not numbers and (sample := self._first_with_rows(listing)) is not None:
+            numbers = [sample]
         if listing.unlisted and (
-            sample is None or may_match[count:].any() or not self._has_settled_types(keys, key_filter, sample)
+            not numbers or may_match[count:].any() or not self._has_settled_types(keys, key_filter)
         ):
             self._listing = listing.complete()
-            return self._remaining(self._listing.keys or HiveKeys([""] * len(self._listing.found)))
-        self._ruling_keys, numbers = columns, np.flatnonzero(may_match).tolist()
-        has_no_rows = not numbers or (numbers == guess and sample is not None and sample not in guess)
-        self._are_matches = not has_no_rows and len(numbers) < len(may_match)
-        return [sample or 0] if has_no_rows else numbers
+            return self._remaining()
+        return numbers or [0]
 
-    def _has_settled_types(self, keys: HiveKeys, key_filter: KeyFilter, sample: int) -> bool:
+    def _has_settled_types(self, keys: HiveKeys, key_filter: KeyFilter) -> bool:
         """Whether the keys have the types that they would have if all the directories were listed."""
-        footer = self._open([sample])[0].footer
-        names = [name for name in keys.names if key_filter.needs_all_values(name)]
-        saved = saved_types(footer.metadata, names)
-        return all(name in footer.schema.names or keys.is_settled(name, saved.get(name)) for name in names)
+        first = self._first_footer
+        stored = first.schema.names if first else []
+        names = [name for name in keys.names if key_filter.needs_all_values(name) and name not in stored]
+        saved = saved_types(first, names)
+        return all(keys.is_settled(name, saved.get(name)) for name in names)
 
     def _open(self, numbers: Iterable[int]) -> list[File]:
         return self._opener.open(list(map(self._listing.found.source, numbers)))
@@ -109,44 +112,19 @@ class FileChoice:
                     break
                 yield numbers[start - 1], self._opener.files[source]
 
-    def whole(self) -> FileSet:
-        """All the chosen files."""
-        file_set = self.file_set(self.numbers)
-        for name, column in self._ruling_keys.items():
-            if (
-                name in file_set.keys
-                and file_set.keys[name][0].type.as_values() != column.field.type.as_values()
-            ):
-                self._choose_all()  # the files disagree on what the key is, so it has ruled out none
-                return self.file_set(self.numbers)
-        return file_set
-
     def plan(self, file_set: FileSet | None = None) -> Plan:
         """If a filter fails on a column that has only nulls in the chosen files, the others type it."""
-        file_set, options = file_set or self.whole(), self._options
-        if self._are_matches and self._keys_decide(file_set):
-            return Plan(file_set, options._replace(filters=None))
+        file_set, options = file_set or self.file_set(self.numbers), self._options
         try:
             return Plan(file_set, options)
         except UNSUITED_TYPES:
-            may_change = self._ruling_keys and not self.has_fixed_types
+            may_change = file_set.search_elsewhere and not self.has_fixed_types
             if not (
                 may_change and any(map(file_set.has_only_nulls, filtered_columns(options) or file_set.names))
             ):
                 raise
-        self._choose_all()
+        self._listing = self._listing.complete()
         return Plan(self.file_set([number for number, _ in self._readable(self._listing)]), options)
-
-    def _keys_decide(self, file_set: FileSet) -> bool:
-        """Whether the filters are on keys alone, and no file was chosen out of doubt about its value."""
-        names, ruling = filtered_columns(self._options), self._ruling_keys
-        if names is None or not names <= ruling.keys() & file_set.keys.keys():
-            return False
-        # A file's value is null here if its path lacks the key, or if it stores the key.
-        return not any(
-            ruling[name].is_stored or "NULL" in ruling[name].texts or file_set.keys[name][1].null_count
-            for name in names
-        )
 
     @property
     def has_fixed_types(self) -> bool:
@@ -164,7 +142,7 @@ class FileChoice:
             if not (self._listing.keys and (sound := [number for number, _ in islice(files, most)])):
                 raise
             self.numbers = sound
-        return self.file_set(self.numbers[:1]) if most else self.whole()
+        return self.file_set(self.numbers[:most])
 
     def open_next(self, done: int, count: int | None = None) -> dict[int, File]:
         """Some of the chosen files after the first `done`. One that cannot be opened raises in its turn."""
@@ -195,7 +173,10 @@ class FileChoice:
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
         if listing.keys and options.partitioning is not None:
-            file_set.keys = key_columns(listing.keys, numbers, file_set, options)
+            add_keys(file_set, listing.keys, numbers, self._first_footer, options)
+            file_set.directories = [listing.found.directories[number] for number in numbers]
+            if self._count_rows:
+                check_keys(file_set, listing.keys, numbers, self._first_footer, options, self._count_rows)
         if self._promise:
             file_set.keep(self._promise)
         return file_set
@@ -204,7 +185,11 @@ class FileChoice:
         """The schema of a Hive key, or else of the first file that has a column."""
         listing, options = self._listing.complete(), self._options
         if listing.keys and name in listing.keys.names and options.partitioning is not None:
-            return Schema([listing.keys.column(name, options.key_type(name)).field])
+            first = self._first_footer
+            if first and is_ordinary(name, first, options):
+                return first.schema
+            saved = saved_types(first, listing.keys.names).get(name)
+            return Schema([listing.keys.column(name, options.key_type(name), saved).field])
         schemas = (file.footer.schema for _, file in self._readable(listing))
         return next((schema for schema in schemas if name in schema or schema.leaves_at(name)), None)
 
@@ -212,7 +197,3 @@ class FileChoice:
 def _count_to_open(done: int) -> int:
     """As many as have been opened, so that a read that stops early has not opened many in vain."""
     return min(max(done, 1), FOOTERS_IN_FLIGHT)
-
-
-def _meanings(columns: dict[str, KeyColumn]) -> list[tuple[Field, int, bool]]:
-    return [(column.field, column.values.null_count, column.is_stored) for column in columns.values()]

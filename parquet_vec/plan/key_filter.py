@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,20 +11,15 @@ import numpy as np
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters.conditions import Condition
 from parquet_vec.filters.expressions import translate_filters
-from parquet_vec.filters.predicate import bind
-from parquet_vec.filters.pruning import LeafPruner
 from parquet_vec.filters.text_keys import bind_key
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema
 from parquet_vec.format.types import DataType
-from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.hive_paths import ABSENT
-from parquet_vec.sources.partitions import HiveKeys, KeyColumn, saved_types
+from parquet_vec.sources.partitions import HiveKeys, KeyColumn, is_ordinary, needs_first_footer, saved_types
 
 _UNSUITED = (ParquetError, TypeError, ValueError)  # the plan says so, once it has all the files
-_WRITTEN_IN_FULL = {"int", "uint", "bool", "date", "string"}
-_MAY_BE_NULL = {None, "", "null", "none", "nan", "default"}
 
 
 def can_rule_out(options: ReadOptions) -> bool:
@@ -57,37 +52,21 @@ class KeyFilter:
         is_read = columns is None or key in columns or self._is_filtered(key)
         return is_read and self._options.key_type(key) is None
 
+    def needs_first_file(self, keys: Iterable[str]) -> bool:
+        return needs_first_footer(keys, self._options)
+
     def _is_filtered(self, key: str) -> bool:
         return self._filtered is None or key in self._filtered
 
-    def columns(self, keys: HiveKeys, sample: tuple[int, Footer] | None = None) -> dict[str, KeyColumn]:
-        """The keys that can rule files out, typed as the footer of the file of that number suggests."""
-        names, columns = list(filter(self._is_filtered, keys.names)), {}
-        saved = saved_types(sample[1].metadata, names) if sample else {}
-        for name in names:
-            with suppress(*_UNSUITED):
-                if not (sample and name in sample[1].schema.names):
-                    columns[name] = keys.column(name, self._options.key_type(name), saved.get(name))
-                elif self._options.use_statistics and (column := self._stored(keys, name, *sample)):
-                    columns[name] = column
+    def columns(self, keys: HiveKeys, first: Footer | None = None) -> dict[str, KeyColumn]:
+        """The keys that can rule files out. Without the source's `first` footer, they are only a guess."""
+        options, columns = self._options, {}
+        saved = saved_types(first, keys.names)
+        for name in keys.names:
+            if self._is_filtered(name) and not is_ordinary(name, first, options):
+                with suppress(*_UNSUITED):
+                    columns[name] = keys.column(name, options.key_type(name), saved.get(name))
         return columns
-
-    def _stored(self, keys: HiveKeys, name: str, number: int, footer: Footer) -> KeyColumn | None:
-        """A key that files store too counts only if the sample's statistics show that the two agree."""
-        leaf = footer.schema.field(name).column
-        if leaf is None or leaf.logical_type.kind not in _WRITTEN_IN_FULL:
-            return None
-        type = leaf.logical_type.as_values()
-        declared = self._options.declared_type(name) or type
-        column = keys.column(name, type)
-        value = column.values[column.codes.item(number)]
-        if value is None or declared.is_text != type.is_text:
-            return None
-        parts = footer.tables.parts
-        pruner = LeafPruner(bind(Condition(name, "!=", value), type), leaf, footer)
-        if pruner.check(parts[parts[:, Part.rows] > 0], _no_bloom_filter)[0].any():
-            return None
-        return keys.column(name, declared)._replace(is_stored=True)
 
     def verdicts(self, keys: HiveKeys, columns: Mapping[str, KeyColumn]) -> np.ndarray:
         """For each file and unlisted directory, False if its keys rule out all of its rows."""
@@ -101,7 +80,8 @@ class KeyFilter:
                 passes: Any = True
                 for condition in conditions:
                     if column := columns.get(condition.column):
-                        passes = passes & _may_pass(condition, column)[column.codes]
+                        is_ambiguous = keys.has_two_values[condition.column]  # reading such a file raises
+                        passes = passes & (_may_pass(condition, column)[column.codes] | is_ambiguous)
                 may_match |= passes
         except _UNSUITED:
             may_match[:] = True
@@ -113,15 +93,6 @@ def _may_pass(condition: Condition, column: KeyColumn) -> np.ndarray:
     predicate = bind_key(condition, column.field.type, column.values)
     passes = np.where(column.values.is_null(), predicate.matches_null, predicate.evaluate(column.values))
     passes[ABSENT] = True  # the file may store it
-    if column.is_stored:  # writers that store a key spell nulls in many ways, and Iceberg a space as "+"
-        is_doubtful = [
-            (text and text.lower()) in _MAY_BE_NULL or "+" in (text or "") for text in column.texts
-        ]
-        return passes | is_doubtful | predicate.matches_null
     if column.field.type.is_text and predicate.matches_null and "NULL" in column.texts:
         passes[column.texts.index("NULL")] = True  # it is one, if an old DuckDB wrote the file
     return passes
-
-
-def _no_bloom_filter(file: int) -> Any:
-    raise AssertionError('a bloom filter says nothing about "!="')

@@ -87,6 +87,8 @@ class Projection:
     _leaf_options: LeafOptions | None = None
 
     def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
+        if file_set.key_types and not isinstance(options.schema, Schema):
+            options = options._replace(schema={**file_set.key_types, **(options.schema or {})})
         self.file_set, self._options = file_set, options
         self._has_one_schema = (
             len(file_set.schemas) == 1 and file_set.promised is None and options.schema is None

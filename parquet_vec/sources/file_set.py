@@ -11,7 +11,7 @@ from parquet_vec.format import pandas_index
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema, occurrences
 from parquet_vec.format.statistics import ChunkWithStatistics
-from parquet_vec.format.types import Field
+from parquet_vec.format.types import DataType, Field
 from parquet_vec.kernels.tables import Part
 from parquet_vec.sources.hints import common_metadata, label_ranges
 from parquet_vec.storage.source import Reader
@@ -37,6 +37,10 @@ class FileSet:
     """The units that INT96 leaves have been promised in."""
     row_groups: Sequence[Sequence[int]] | None = None
     """For several splits: the row groups that are read of each file."""
+    key_types: Mapping[str, DataType] = MappingProxyType({})
+    """The types of those Hive keys that the directories decide, and that a file stores as another type."""
+    directories: Sequence[str] = ()
+    """Each file's path between the root and its name, if the files have Hive keys."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
 
     def __init__(self, files: list[File], reader: Reader | None = None) -> None:

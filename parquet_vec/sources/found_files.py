@@ -56,6 +56,10 @@ class FoundFiles:
         source.is_mapped = self.are_mapped
         return source
 
+    def has_all_before(self, number: int) -> bool:
+        """Whether no unlisted directory comes before a file."""
+        return not self.unlisted or self._below_root(number) < min(self.unlisted)
+
     def completed_by(self, later: FoundFiles) -> FoundFiles:
         """These files, whatever has become of them, and a later listing's in the unlisted directories."""
         unlisted, found = set(self.unlisted), FoundFiles()

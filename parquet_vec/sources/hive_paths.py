@@ -18,8 +18,8 @@ class PathKeys:
 
     def __init__(self, directories: Sequence[str]) -> None:
         self.size = len(directories)
-        self.has_repeats = False
-        """Whether a path has one key twice. The inner one counts."""
+        self.has_two_values: dict[str, np.ndarray] = {}
+        """For each key, whether each directory's path gives it two values. `codes` has the inner one."""
         distinct = dict(zip(dict.fromkeys(directories), count()))
         texts: dict[str, dict[str | None, int]] = {}
         codes: dict[str, np.ndarray] = {}
@@ -33,8 +33,12 @@ class PathKeys:
                 own, outer = by_name[places], codes.get(key)
                 first = int(own.astype(bool).argmax()), depth
                 firsts[key] = min(first, firsts.get(key, first))
-                codes[key] = own if outer is None else np.where(own, own, outer)
-                self.has_repeats |= outer is not None and bool(np.logical_and(own, outer).any())
+                if outer is None:
+                    codes[key] = own
+                    self.has_two_values[key] = np.zeros(len(own), np.bool_)
+                else:
+                    codes[key] = np.where(own, own, outer)
+                    self.has_two_values[key] |= (outer != ABSENT) & (outer != codes[key])
         self.names = sorted(firsts, key=firsts.__getitem__)
         """In the order in which the paths have them."""
         self.texts: dict[str, list[str | None]] = {key: [None, *texts[key]] for key in self.names}
@@ -44,9 +48,7 @@ class PathKeys:
         if codes and len(distinct) < self.size:
             places = np.fromiter(map(distinct.__getitem__, directories), np.int64, self.size)
             self.codes = {key: own[places] for key, own in codes.items()}
-        for key in self.names if self.has_repeats else ():  # an outer value has no say in the type
-            used, inverse = np.unique([ABSENT, NULL, *self.codes[key]], return_inverse=True)
-            self.texts[key], self.codes[key] = [self.texts[key][code] for code in used], inverse[2:]
+            self.has_two_values = {key: own[places] for key, own in self.has_two_values.items()}
 
     def of(self, number: int) -> dict[str, str | None]:
         """The keys of one directory."""

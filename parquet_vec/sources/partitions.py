@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from parquet_vec.errors import ParquetError
 from parquet_vec.filters import text_keys
 from parquet_vec.format import pandas_index, types
+from parquet_vec.format.footer import Footer
 from parquet_vec.format.pandas_index import stored_name
 from parquet_vec.format.schema import no_such_column
 from parquet_vec.format.times import time_zone
@@ -39,8 +40,6 @@ class KeyColumn(NamedTuple):
     values: ColumnVector
     texts: list[str | None]
     codes: np.ndarray
-    is_stored: bool = False
-    """Whether files store it too."""
 
 
 class HiveKeys(PathKeys):
@@ -84,42 +83,62 @@ def _typed(
     return given, _vector(name, texts, given.as_values())
 
 
-def key_columns(
-    keys: HiveKeys, numbers: Sequence[int], file_set: FileSet, options: ReadOptions
-) -> dict[str, tuple[Field, ColumnVector]]:
-    """For each key of the files of these numbers, its field and a flat vector with a value for each file.
+def needs_first_footer(names: Iterable[str], options: ReadOptions) -> bool:
+    """Whether `partitioning` leaves any of these keys for the source's first footer to explain."""
+    return not all(map(options.names_key, names))
 
-    A key has the type in `schema`; else the one that files store it in; else the one in `partitioning`; else
-    the one that pandas saved; else int64 if every value would be written back the same; else text.
-    """
-    files, columns, saved = file_set.files, {}, saved_types(file_set.metadata, keys.names)
+
+def is_ordinary(name: str, first: Footer | None, options: ReadOptions) -> bool:
+    """Whether a key is a column like any other, by the source's first footer. If not, directories decide."""
+    return first is not None and first.schema.position(name) is not None and not options.names_key(name)
+
+
+def add_keys(
+    file_set: FileSet, keys: HiveKeys, numbers: Sequence[int], first: Footer | None, options: ReadOptions
+) -> None:
+    """Give the files of these numbers their keys. A key's value is null for a file that stores it."""
     schemas = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
     if isinstance(options.partitioning, Mapping) and keys.size == keys.listed:
         for name in options.partitioning.keys() - set(keys.names):
             if not any(name in schema for schema in schemas) and not file_set.find_elsewhere(name):
                 raise no_such_column(name, keys.names, "the partition keys")
+    saved, key_types = saved_types(first, keys.names), {}
     for name in keys.names:
-        texts, codes = keys.texts[name], keys.codes[name].take(numbers)
-        if not codes.any():
+        codes = codes_of_files(keys, name, numbers, file_set)
+        stored = [schema.field(name).type for schema in schemas if schema.position(name) is not None]
+        if not (codes.any() or stored):
             continue
-        for file in np.flatnonzero(codes == texts.index("NULL")).tolist() if "NULL" in texts else ():
-            if _WRITES_NULL_AS_WORD.match(files[file].footer.created_by or ""):
-                codes[file] = NULL
-        if holder := next((schema for schema in schemas if schema.position(name) is not None), None):
-            # A stored key need not suit its directory.
-            codes[[file.footer.schema.position(name) is not None for file in files]] = NULL
-            type = options.declared_type(name) or holder.field(name).type
-            own = [texts[code] for code in codes.tolist()]
-            columns[name] = Field(name, type), _vector(name, own, type.as_values())
+        is_in_a_path = codes.any()
+        if stored:
+            codes[[file.footer.schema.position(name) is not None for file in file_set.files]] = NULL
+        if first and is_ordinary(name, first, options):
+            type = options.declared_type(name) or next(iter(stored), first.schema.field(name).type)
+            texts = [keys.texts[name][code] for code in codes.tolist()]
+            field, values = Field(name, type), _vector(name, texts, type.as_values())
         else:
             column = keys.column(name, options.key_type(name), saved.get(name))
-            columns[name] = column.field, column.values.take(codes)
-    return columns
+            field, values = column.field, column.values.take(codes)
+            if any(type.as_values() != field.type.as_values() for type in stored):
+                key_types[name] = field.type
+        if is_in_a_path:
+            file_set.keys[name] = field, values
+    file_set.key_types = key_types
 
 
-def saved_types(metadata: Mapping[bytes, bytes], names: Sequence[str]) -> Mapping[str, DataType]:
+def codes_of_files(keys: HiveKeys, name: str, numbers: Sequence[int], file_set: FileSet) -> np.ndarray:
+    """For each of the files of these numbers, which of a key's texts its directory has."""
+    texts, codes = keys.texts[name], keys.codes[name].take(numbers)
+    if "NULL" in texts:
+        for file in np.flatnonzero(codes == texts.index("NULL")).tolist():
+            if _WRITES_NULL_AS_WORD.match(file_set.files[file].footer.created_by or ""):
+                codes[file] = NULL
+    return codes
+
+
+def saved_types(footer: Footer | None, names: Sequence[str]) -> Mapping[str, DataType]:
     """The types that these keys had as columns of the frame that pandas partitioned."""
-    return _saved_types(frame, tuple(names)) if (frame := metadata.get(pandas_index.KEY)) else {}
+    frame = footer and footer.metadata.get(pandas_index.KEY)
+    return _saved_types(frame, tuple(names)) if frame else {}
 
 
 @lru_cache(maxsize=4)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import accumulate, compress
@@ -29,6 +29,9 @@ class Sieve(Protocol):
 
     def needs_all_values(self, key: str) -> bool:
         """Whether the read has a column whose type follows from all the values of this key."""
+
+    def needs_first_file(self, keys: Iterable[str]) -> bool:
+        """Whether it takes the footer of the source's first file to tell what these keys mean."""
 
 
 class Walk:
@@ -73,12 +76,11 @@ class Walk:
             if folders.links:
                 level = [directory for directory in level if not self._closes_a_circle(directory)]
             if self._sieve:
-                if (keys := HiveKeys(self._below_root(level))).has_repeats:
-                    return self._without_sieve()  # the inner value counts, so the outer one tells nothing
+                keys = HiveKeys(self._below_root(level))
                 self._key_names.update(keys.names)
                 if keys.names:
                     level = self._set_aside(level, keys, ~self._sieve.keeps(keys))
-                level = level or self._needed_anyway(bool(files), self._sieve)
+                level = level or self._needed_anyway(files, self._sieve)
         return files
 
     def _without_sieve(self) -> list[str]:
@@ -129,16 +131,19 @@ class Walk:
             self.unlisted += compress(directories, is_unlisted.tolist())
         return list(compress(directories, (~is_unlisted).tolist()))
 
-    def _needed_anyway(self, has_files: bool, sieve: Sieve) -> list[str]:
-        """Directories with values of a key deeper than the filter's; or one that may have a file."""
+    def _needed_anyway(self, files: list[str], sieve: Sieve) -> list[str]:
+        """Directories with values of a key deeper than the filter's, and one that may have the first file."""
         names = list(filter(sieve.needs_all_values, self._key_names - self._keys_of_all_unlisted))
-        if has_files and not names:
+        lacks_file = not files
+        if files and self.unlisted and sieve.needs_first_file(self._key_names):
+            lacks_file = min(self.unlisted) < min(files)
+        if not (names or lacks_file):
             return []
         directories, self.unlisted = sorted(self.unlisted), []
         keys, is_spared = HiveKeys(self._below_root(directories)), np.ones(len(directories), np.bool_)
         for name in names:
             is_spared &= keys.codes.get(name, ABSENT) != ABSENT
-        if not has_files and is_spared.all():
+        if lacks_file and is_spared.all():
             is_spared[:1] = False
         return self._set_aside(directories, keys, is_spared)
 

@@ -92,7 +92,8 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration give the batches that were still to come, unless the state is refused."""
-        self._place = Place(*states.loaded(state, self._settings, self._digests, len(self)))
+        digests = states.digests_to_match(state, self._reader, self._digests)
+        self._place = Place(*states.loaded(state, self._settings, digests, len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
         """What the filters have found comes along."""

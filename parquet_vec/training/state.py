@@ -18,6 +18,7 @@ from parquet_vec.plan.projection import Output
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.training.settings import LoaderSettings
+from parquet_vec.training.stored_keys import files_left_by_directories
 from parquet_vec.vectors.binary import BinaryColumnVector
 
 VERSION = 1
@@ -30,18 +31,33 @@ _DIGESTS = {
 }
 
 
-def digests(reader: WindowReader) -> dict[str, str]:
-    """Of what is read. Files are known by their contents, so they may be moved or copied."""
+def digests(reader: WindowReader, files: np.ndarray | None = None) -> dict[str, str]:
+    """The digests of what is read, as if the plan had only the `files` of these numbers.
+
+    Files are known by their contents, so they may be moved or copied.
+    """
     rows, plan = reader.rows, reader.rows.plan
+    files = np.arange(len(rows.parts.files)) if files is None else files
     places = rows.parts.table[:, [Part.file, Part.row_group, Part.rows, Part.wanted]]
+    places[:, 0] = files.searchsorted(places[:, 0])
     # The sizes of the rows follow from the rest, unless a release has changed how.
     numbers: list[Any] = [places, reader.row_bytes, [] if (order := rows.order_asked) is None else order]
     bits = rows.matches.bits[: -(int(rows.parts.table[rows.matches.is_partial, Part.rows].sum()) // -8)]
     return {
-        "files": _digest(_contents(rows.parts.files)),
-        "columns": _digest(piece for output in plan.outputs for piece in _describe(output, plan)),
+        "files": _digest(_contents([rows.parts.files[number] for number in files.tolist()])),
+        "columns": _digest(piece for output in plan.outputs for piece in _describe(output, plan, files)),
         "rows": _digest([*(np.ascontiguousarray(own, "<i8") for own in numbers), bits]),
     }
+
+
+def digests_to_match(state: Any, reader: WindowReader, own: Mapping[str, str]) -> Mapping[str, str]:
+    """A loader's `own` digests, unless the state leaves out files in which the filters find no row."""
+    if not isinstance(state, Mapping) or state.get("files") == own["files"]:
+        return own
+    is_left = files_left_by_directories(reader.rows.plan)
+    if is_left.all() or not is_left[reader.rows.parts.table[:, Part.file]].all():
+        return own
+    return digests(reader, np.flatnonzero(is_left))
 
 
 def saved(settings: LoaderSettings, own: Mapping[str, str], epoch: int, batches: int) -> dict[str, Any]:
@@ -97,11 +113,11 @@ def _evenly(files: Sequence[File], most: int) -> Sequence[File]:
     return files[:: max(-(len(files) // -most), 1)]
 
 
-def _describe(output: Output, plan: Plan) -> Iterable[Any]:
+def _describe(output: Output, plan: Plan, files: np.ndarray) -> Iterable[Any]:
     name, mode = output.field.name, plan.options.dictionary_mode
     types = [leaf.type for leaf in flat_fields(output.field)]
     leaves = [[type.kind, type.bits, type.unit, type.scale, type.dictionary and mode] for type in types]
     key = plan.file_set.keys.get(name)
-    yield json.dumps([name, leaves, key and key[1].to_pylist()], default=str).encode()
+    yield json.dumps([name, leaves, key and key[1].take(files).to_pylist()], default=str).encode()
     for labels in output.vocabularies.values():
         yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]

@@ -20,22 +20,33 @@ ONE = [("k", "==", 1)]
 @pytest.mark.parametrize(
     "filters", [ONE, pc.field("k") == 1, [[("k", "==", 1), ("x", ">", 0)], [("k", ">", 5)]]]
 )
-def test_files_that_are_ruled_out_are_not_opened(tmp_path, read, opened, filters):
-    make(tmp_path, {"k=0/f": HALF_WRITTEN, "k=1/f": {"x": [1]}, "k=2/f": {"x": ["conflict"], "y": [2]}})
+def test_of_the_files_that_are_ruled_out_only_the_first_is_opened(tmp_path, read, opened, filters):
+    make(tmp_path, {"k=0/f": {"x": ["conflict"], "y": [2]}, "k=1/f": {"x": [1]}, "k=2/f": HALF_WRITTEN})
     assert read(tmp_path, filters=filters) == [{"x": 1, "k": 1}]
-    assert opened == ["k=1/f"]
+    assert opened == ["k=0/f", "k=1/f"]
+
+
+def test_a_half_written_first_file_does_no_harm(tmp_path, read):
+    make(tmp_path, {"k=0/f": HALF_WRITTEN, "k=1/f": {"x": [1]}})
+    assert read(tmp_path, filters=ONE) == [{"x": 1, "k": 1}]
+
+
+def test_naming_the_keys_spares_the_first_file(tmp_path, opened, listed):
+    pl.DataFrame({"x": [1, 2, 3], "k": [0, 1, 2]}).write_parquet(tmp_path, partition_by="k")
+    assert by_table(tmp_path, filters=ONE, partitioning={"k": int}) == [{"x": 2, "k": 1}]
+    assert (len(opened), sorted(listed)) == (1, [".", "k=1"])
 
 
 @pytest.mark.parametrize("pattern", ["", "*/*/*", "**/f"])
-def test_directories_that_are_ruled_out_are_listed_only_for_the_types_of_deeper_keys(
+def test_directories_that_are_ruled_out_are_listed_only_for_the_first_file_and_deeper_keys(
     tmp_path, listed, pattern
 ):
     make(tmp_path, {f"k={k}/j={j}/f": {"x": [k]} for k in range(3) for j in (7, 8)})
     assert by_table(tmp_path / pattern, filters=ONE, columns=["x"]) == [{"x": 1}] * 2
-    assert sorted(listed) == [".", "k=1", "k=1/j=7", "k=1/j=8"]
+    assert sorted(listed) == [".", "k=0", "k=0/j=7", "k=1", "k=1/j=7", "k=1/j=8"]
     listed.clear()
     assert by_table(tmp_path / pattern, filters=ONE) == [{"x": 1, "k": 1, "j": j} for j in (7, 8)]
-    assert sorted(listed) == [".", "k=0", "k=1", "k=1/j=7", "k=1/j=8", "k=2"]
+    assert sorted(listed) == [".", "k=0", "k=0/j=7", "k=1", "k=1/j=7", "k=1/j=8", "k=2"]
 
 
 def test_a_keys_type_does_not_depend_on_the_filter(tmp_path, read):
@@ -82,16 +93,18 @@ def test_rows_count_over_the_whole_source(tmp_path, read):
     assert read(tmp_path, filters=ONE, rows=slice(1, 3)) == [{"x": 2, "k": 1}]
 
 
-def test_a_key_that_files_store_too_rules_them_out_if_it_agrees(tmp_path, read, opened):
+def test_a_key_that_the_first_file_stores_is_pruned_by_statistics(tmp_path):
     pl.DataFrame({"x": [1, 2, 3], "k": [0, 1, 2]}).write_parquet(tmp_path, partition_by="k")
-    assert read(tmp_path, filters=ONE) == [{"x": 2, "k": 1}]
-    assert len(opened) == 1
+    table = pv.read_table(tmp_path, filters=ONE)
+    assert (table.to_pylist(), table.stats.row_groups_skipped) == ([{"x": 2, "k": 1}], 2)
 
 
 @pytest.mark.parametrize(
     ("files", "value"),
     [
         ({"k=1/f": [2], "k=2/f": [1]}, 1),
+        ({"k=1/f": [1], "k=2/f": [2, 7]}, 7),
+        ({"k=1/f": [1], "k=2/k=7/f": [7]}, 7),
         ({"k=0/f": [0, 5], "k=10/f": [10, 15]}, 15),
         ({"k=Lima/f": ["Lima"], "k=New+York/f": ["New York"]}, "New York"),
         ({"k=a/f": ["a"], "k=__HIVE_DEFAULT_PARTITION__/f": [""]}, ""),
@@ -105,11 +118,6 @@ def test_stored_values_win_over_directories_that_say_otherwise(tmp_path, read, f
 def test_a_file_outside_the_partitions_may_store_the_key(tmp_path, read):
     make(tmp_path, {"k=1/f": {"x": [1]}, "k=2/f": {"x": [2]}, "old": {"x": [3, 4], "k": [1, 2]}})
     assert read(tmp_path, filters=ONE) == [{"x": 1, "k": 1}, {"x": 3, "k": 1}]
-
-
-def test_the_inner_of_two_values_counts(tmp_path, read):
-    make(tmp_path, {"k=0/k=1/f": {"x": [1]}, "k=1/k=2/f": {"x": [2]}})
-    assert read(tmp_path, filters=ONE) == [{"x": 1, "k": 1}]
 
 
 TEXTS = st.sampled_from(["1", "2", "10", "02", "NULL", "__HIVE_DEFAULT_PARTITION__"])

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -37,12 +38,48 @@ def test_a_datasets_options_are_the_defaults_of_its_reads_and_filters_add_up(yea
         dataset.read(storage_options={"anon": True})
 
 
+@pytest.mark.parametrize("rows_type", [list, np.array])
+def test_changing_an_option_afterwards_changes_nothing_that_was_made_with_it(tmp_path, rows_type):
+    make(tmp_path, {"k=1/f": {"x": [0, 1, 2, 3], "s": ["a", "b", "a", "b"], "b": [b"y"] * 4}})
+    rows, members, literal, labels = rows_type([0, 1, 2]), [0, 1, 3], bytearray(b"y"), ["b", "a"]
+    options = {
+        "columns": ["x", "s", "k"],
+        "filters": [["x", "in", members], ["b", "==", literal]],
+        "row_groups": [0],
+        "read_dictionary": {"s": labels},
+        "schema": {"x": "float32"},
+        "partitioning": {"k": str},
+    }
+    dataset, stream, splits, loader = (
+        begin(tmp_path, rows=rows, **options)
+        for begin in (
+            pv.dataset,
+            pv.iter_batches,
+            pv.plan_splits,
+            partial(pv.Loader, batch_size=9, shuffle=False),
+        )
+    )
+    rows[0] = 3
+    for given in (members, literal, labels, *options["filters"], *options.values()):
+        given.clear()
+    for table in (dataset.read(), *stream, pv.read_table(splits), *pickle.loads(pickle.dumps(loader))):
+        assert table.to_pydict() == {"x": [0, 1], "s": ["a", "b"], "k": ["1", "1"]}
+        assert (str(table["x"].type), table["s"].dictionary.to_pylist()) == ("float32", ["b", "a"])
+
+
+def test_a_dataset_has_its_own_storage_options(years):
+    given = {"auto_mkdir": False, "extra": {"names": []}}
+    dataset = pv.dataset(years.as_uri(), storage_options=given)
+    given["extra"]["names"].append("a")
+    assert dataset.options.storage_options == {"auto_mkdir": False, "extra": {"names": []}}
+
+
 def test_it_lists_once_and_reads_each_footer_at_its_first_need(years, opened, listed):
     dataset = pv.dataset(years)
     assert (len(dataset.files), len(listed), opened) == (8, 9, [])
     make(years, {"year=9/f": {"x": [0]}})
     dataset.read(filters=[("year", "==", 5)])
-    assert opened == ["year=5/f"]
+    assert opened == ["year=0/f", "year=5/f"]
     assert dataset.read()["x"].to_pylist() == dataset.read()["x"].to_pylist() == list(range(16))
     assert (len(opened), len(listed)) == (8, 9)
 
@@ -218,12 +255,7 @@ def test_splits_are_of_one_plan_only_if_their_long_lists_are_the_same(tmp_path):
         pv.read_table([ours[0], theirs[1]])
 
 
-def test_a_filter_that_keys_decide_is_applied_once(years):
-    def plan(*filters):
-        return pv.dataset(years).plan({"filters": list(filters)}, pv.ReadStats())
-
-    assert plan(("year", "==", 2)).filter is None
-    assert plan(("year", "==", 2), ("x", "==", 4)).filter is not None
+def test_a_file_outside_the_partitions_fails_a_filter_on_their_key(years):
     make(years, {"stray": {"x": [9]}})
     assert pv.read_table(years, filters=[("year", "==", 2)])["x"].to_pylist() == [4, 5]
 

@@ -118,9 +118,9 @@ def test_a_value_that_its_type_cannot_hold_is_refused(given, text):
         column([text], {"k": given})
 
 
-def test_the_stored_type_wins(tmp_path):
+def test_the_type_that_the_first_file_stores_wins(tmp_path):
     files = {"k=1": {"k": pa.array(["one"]).dictionary_encode()}, "k=2": {"x": [0]}}
-    key = read(tmp_path, files, partitioning={"k": int})["k"]
+    key = read(tmp_path, files)["k"]
     assert (str(key.type), key.to_pylist()) == ("dictionary<string>", ["one", "2"])
 
 

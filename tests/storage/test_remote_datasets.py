@@ -22,11 +22,11 @@ def objects_asked(s3):
 
 
 @pytest.mark.parametrize("pattern", ["", "day=*/*/f"])
-def test_one_partition_takes_one_listing_and_a_request_for_each_file(s3, trips, pattern):
+def test_one_partition_takes_one_listing_and_a_request_for_its_files_and_the_first(s3, trips, pattern):
     table = pv.read_table(trips + pattern, filters=[("day", "==", 2)], storage_options=s3.options)
     assert table.to_pydict() == {"x": [2, 0, 0, 2, 1, 0], "day": [2] * 6, "zip": ["00"] * 3 + ["01"] * 3}
-    assert objects_asked(s3) == ["day=2/zip=00/f", "day=2/zip=01/f"]
-    assert pattern or len(s3.requests) == 3
+    assert objects_asked(s3) == ["day=0/zip=00/f", "day=2/zip=00/f", "day=2/zip=01/f"]
+    assert pattern or len(s3.requests) == 4
 
 
 def test_the_first_rows_take_one_listing_and_one_request(s3, trips):
@@ -37,7 +37,7 @@ def test_the_first_rows_take_one_listing_and_one_request(s3, trips):
 def test_a_tree_of_more_than_one_page_is_listed_only_where_the_filter_leads(s3, trips, monkeypatch):
     monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "5")
     options = {"filters": [("day", "==", 2)], "storage_options": s3.options}
-    dataset = pv.dataset(trips, partitioning={"zip": int}, **options)
+    dataset = pv.dataset(trips, partitioning={"day": int, "zip": int}, **options)
     assert repr(dataset).startswith("<Dataset of at least 2 files")
     assert pickle.loads(pickle.dumps(dataset)).read()["zip"].to_pylist() == [0] * 3 + [1] * 3
     assert len(dataset.files) == 8
