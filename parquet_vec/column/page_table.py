@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parquet_vec.column.leaf_buffers import LeafBuffers
-from parquet_vec.column.page_walk import largest_page, walk_pages
+from parquet_vec.column.page_finder import largest_page, walk_pages
 from parquet_vec.column.parts import File
 from parquet_vec.column.span_errors import locate, span_error
 from parquet_vec.encodings.pages import first_fault

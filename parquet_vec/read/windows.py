@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec import pool
-from parquet_vec.column.page_maps import PageMap, PageMaps
+from parquet_vec.column.page_finder import PageMap, PageMaps
 from parquet_vec.column.parts import Parts, as_array
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Workspace

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from parquet_vec.column.page_maps import PageMap
+from parquet_vec.column.page_finder import PageMap
 from parquet_vec.column.workers import Workers
 from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.headers import Extent
