@@ -1,4 +1,8 @@
-"""From the leaves of a field, with their levels, to its nested vector."""
+"""Builds the vector of a nested field from its decoded leaves.
+
+A leaf's repetition and definition levels describe every list and struct above it. So each of those gets its
+offsets and validity from the first leaf below it, and the other leaves only have to agree in size.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,7 @@ _LEAVES_DISAGREE = "the column's leaves disagree on the length of its lists, or 
 
 
 def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Workspace) -> ColumnVector:
-    """The vector of a top-level field, which takes the same rows of each of its stored leaves, in order."""
+    """Return the vector of a top-level field, taking from `leaves` one item for each leaf that it stores."""
     if field.column is not None and not field.type.children:
         return next(leaves).vector
     own = list(islice(leaves, len(stored_leaves(field))))
@@ -47,14 +51,20 @@ def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Wor
 
 
 class _Assembler:
-    must_unshred = False
+    """Goes down a field's tree, and uses up its leaves in order."""
 
     def __init__(self, leaves: Iterator[LeafRows], workspace: Workspace) -> None:
-        self._leaves, self._workspace = leaves, workspace
+        self._leaves = leaves
+        self._workspace = workspace
         self._next = next(leaves, None)
+        self.must_unshred = False
+        """Whether the field holds a variant that must be encoded again, since files shred it differently."""
 
     def build(self, field: Field, size: int, depth: int, slot_level: int) -> ColumnVector:
-        """The vector of a field that is inside `depth` lists."""
+        """Return the vector of `size` slots for a field that is inside `depth` lists.
+
+        An entry has a slot in that vector if its definition level is at least `slot_level`.
+        """
         leaf = self._next
         if leaf is None or next(field.leaves(), None) is None:
             return nulls(field.type, size)
@@ -66,7 +76,8 @@ class _Assembler:
         if field.type.kind == "struct":
             validity = self._struct_validity(field, leaf, size, depth, slot_level)
             children = [self.build(child, size, depth, slot_level) for child in field.type.children]
-            if field.type.extension is TO_UNSHRED and children[1:]:  # a filter takes one leaf, for the nulls
+            # A filter reads one leaf of a variant, only to find its nulls.
+            if field.type.extension is TO_UNSHRED and len(children) > 1:
                 self.must_unshred = True
             return StructVector(children, field.type, validity)
         offsets = LONGS.view(self._workspace.allocate((size + 1) * LONGS.width), size + 1)
@@ -79,16 +90,17 @@ class _Assembler:
     ) -> np.ndarray | None:
         if field.definition_level == slot_level:
             return None
-        if leaf.definitions is None:  # the only level there is must be this one
+        if leaf.definitions is None:  # the leaf has one optional level above it, which must be this struct
             return leaf.vector.validity
         return self._read_levels(field, leaf, size, depth, slot_level, None)
 
     def _read_levels(
         self, field: Field, leaf: LeafRows, size: int, depth: int, slot_level: int, offsets: np.ndarray | None
     ) -> np.ndarray:
+        """Return the validity of a list or a struct, and fill the `offsets` of a list."""
         validity = self._workspace.allocate(bitmaps.byte_length(size))
-        column = next(field.leaves())
-        place = depth, slot_level, field.definition_level, column.max_repetition_level == depth + 1
+        is_innermost = next(field.leaves()).max_repetition_level == depth + 1
+        place = depth, slot_level, field.definition_level, is_innermost
         is_all_defined = leaf.vector.size == leaf.entries and not leaf.vector.null_count
         definitions = None if is_all_defined else leaf.definitions
         slots = levels.assemble(leaf.repetitions, definitions, leaf.entries, *place, size, validity, offsets)

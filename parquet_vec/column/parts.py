@@ -1,4 +1,4 @@
-"""What a read decodes: files, and their row groups, each with the rows that are wanted of it."""
+"""The files and parts that a read decodes. A part is a row group, with its wanted rows."""
 
 from __future__ import annotations
 
@@ -20,17 +20,18 @@ from parquet_vec.vectors import bitmaps
 
 
 class File(NamedTuple):
-    """`pages` is the source itself, or its bytes if they all came with the footer."""
+    """A file whose footer has been read."""
 
     source: Source
     footer: Footer
     pages: Source
+    """Where pages are read from: the source, or a copy in memory if all of it came with the footer."""
 
 
 def prefetch(
     files: Sequence[File], ranges: Iterable[tuple[int, int, int]], workspace: Workspace
 ) -> list[object]:
-    """Ask remote files for (file, start, stop) ranges at once. They stay while the result is kept."""
+    """Ask remote files for (file, start, stop) ranges at once. The bytes stay while the result is kept."""
     by_file = defaultdict(list)
     for file, start, stop in ranges:
         if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
@@ -40,51 +41,55 @@ def prefetch(
 
 
 def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
-    """A few bytes of a file's data."""
+    """Read a few bytes of a file's data."""
     return workspace.open(file.pages).read(start, size, workspace.stats)
 
 
 class Kept(NamedTuple):
-    """The wanted rows of a flat column, which a filter has decoded. Every file stores it as `field`."""
+    """A flat column's wanted rows, which a filter has decoded already. Every file stores it as `field`."""
 
     field: Field
     vector: Any
 
     def bytes_per_row(self) -> float:
-        """The memory that a row takes."""
+        """Return the memory that a row takes."""
         arrays = [self.vector.values, *getattr(self.vector, "buffers", ())]
         return sum(array.nbytes for array in arrays) / self.vector.size
 
 
 class Parts:
-    """A table of `Part`s, in the order of their `first_row`. A bitmap has a bit for each row of each."""
+    """A table of `Part`s, in the order of their `first_row`, and the files that they belong to.
+
+    The bitmaps that its methods make and take have a bit for each row of each part, wanted or not.
+    """
 
     __slots__ = ("bitmaps", "fetched", "files", "kept", "table")
 
     def __init__(
         self, files: Sequence[File], table: np.ndarray, bitmaps: object = None, fetched: object = None
     ) -> None:
-        self.files, self.table = files, table
+        self.files = files
+        self.table = table
         self.bitmaps = bitmaps
-        """Keeps what the selections point into."""
+        """Keeps alive the memory that the parts' selections point into. It is None if no row is dropped."""
         self.fetched = fetched
-        """Keeps remote bytes that a filter has read, since the result may need them too."""
+        """Keeps alive the remote bytes that a filter has read, since the result may need them too."""
         self.kept: Kept | None = None
-        """It is of just these rows, so parts that are made from these lack it."""
+        """A column with exactly the wanted rows. Slicing or narrowing changes those, so it drops this."""
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, index: Any) -> Parts:
-        """Some of the parts, by a slice, a mask or ascending positions."""
+        """Return some of the parts, by a slice, a mask or ascending positions."""
         return Parts(self.files, self.table[index], self.bitmaps, self.fetched)
 
     def holding(self, fetched: object) -> Parts:
-        """The same parts, which also keep more remote bytes."""
+        """Return the same parts, keeping alive some more remote bytes."""
         return Parts(self.files, self.table, self.bitmaps, (self.fetched, fetched))
 
     def without_fetched(self) -> Parts:
-        """The same parts, which keep no remote bytes."""
+        """Return the same parts, keeping no remote bytes alive."""
         return Parts(self.files, self.table, self.bitmaps)
 
     @property
@@ -99,7 +104,7 @@ class Parts:
 
     @property
     def remote_files(self) -> np.ndarray | None:
-        """For each file, whether its pages are remote; None if those of no part are."""
+        """A flag for each file that has one of the parts and remote pages, or None if there is none."""
         own = [file for file in set(self.table[:, Part.file].tolist()) if self.files[file].pages.is_remote]
         if not own:
             return None
@@ -108,11 +113,11 @@ class Parts:
         return is_remote
 
     def starts(self) -> np.ndarray:
-        """Where each part's rows start in a bitmap, and then where the last ends."""
+        """Return where each part's rows start in a bitmap, followed by where the last part's end."""
         return np.concatenate([[0], self.table[:, Part.rows].cumsum()])
 
     def empty_bitmap(self, workspace: Workspace) -> np.ndarray:
-        """A bitmap of none of the rows."""
+        """Return a bitmap in which no row is set."""
         rows = self.table[:, Part.rows]
         try:
             return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, in_result=False)
@@ -121,19 +126,19 @@ class Parts:
             raise error.at(self.files[file].source.name, row_group) from None
 
     def bitmap(self, workspace: Workspace) -> np.ndarray:
-        """A bitmap of the wanted rows."""
+        """Return a bitmap in which the wanted rows are set."""
         bits = self.empty_bitmap(workspace)
         selection.mark_wanted(self.table, bits)
         return bits
 
     def narrowed(self, bits: np.ndarray) -> Parts:
-        """The parts that have rows in a bitmap, each wanting those."""
+        """Return the parts that have rows set in a bitmap, with those as their wanted rows."""
         table = self.table.copy()
         selection.want_marked(table, bits)
         return Parts(self.files, table[table[:, Part.wanted] > 0], bits, self.fetched)
 
     def wanted_rows(self, number: int) -> range | np.ndarray:
-        """The wanted rows of one part, counted from its first."""
+        """Return the wanted rows of one part, counted from its first row."""
         part = self.table[number].tolist()
         start, stop = part[Part.wanted_start], part[Part.wanted_stop]
         if part[Part.wanted] == stop - start:
@@ -143,22 +148,22 @@ class Parts:
         return np.flatnonzero(bitmaps.unpack(bits, (first & 7) + stop - start)[first & 7 :]) + start
 
     def row_numbers(self) -> np.ndarray:
-        """The wanted rows' numbers in the source."""
-        each = enumerate(self.table[:, Part.first_row].tolist())
-        return np.concatenate(
-            [np.empty(0, np.int64), *(as_array(self.wanted_rows(n)) + first for n, first in each)]
-        )
+        """Return the numbers that the wanted rows have in the source."""
+        first_rows = self.table[:, Part.first_row].tolist()
+        numbers = [as_array(self.wanted_rows(part)) + first for part, first in enumerate(first_rows)]
+        return np.concatenate([np.empty(0, np.int64), *numbers])
 
 
 def as_array(numbers: range | np.ndarray) -> np.ndarray:
-    """Row numbers as an array."""
+    """Return row numbers as an array."""
     if not isinstance(numbers, range):
         return numbers
-    return np.arange(len(numbers)) * (numbers.step if len(numbers) > 1 else 0) + numbers.start
+    step = numbers.step if len(numbers) > 1 else 0  # the step of a single number may not fit in an int64
+    return np.arange(len(numbers)) * step + numbers.start
 
 
 def union(some: Sequence[Parts], workspace: Workspace) -> Parts:
-    """The rows that any of these want."""
+    """Return parts that want each row that any of these want."""
     if len(some) == 1:
         return some[0]
     every = np.concatenate([parts.table for parts in some])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import pairwise
@@ -18,7 +18,7 @@ from parquet_vec.column.task import Task, Turns
 from parquet_vec.column.workers import Workers
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.kernels.schedule import end_tasks
+from parquet_vec.kernels.spans import end_tasks
 from parquet_vec.kernels.tables import Leaf, Span
 
 SMALLEST_TASK = 512 << 10
@@ -49,10 +49,13 @@ class _Turn:
             self._is_over.release()
 
 
-def run_tasks(
+def list_tasks(
     spans: np.ndarray, work: int, usual: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
-) -> None:
-    """Decode spans, which `tally` has added up, into leaves that have room for them."""
+) -> list[Callable[[Workspace], None]]:
+    """Return the tasks, for `Workers.run`, that decode some spans into leaves that have room for them.
+
+    `work` is what `tally` has added up for the spans, and `usual` is the work to give each task.
+    """
 
     def run(own: np.ndarray, turns: Turns, workspace: Workspace) -> None:
         try:
@@ -66,13 +69,14 @@ def run_tasks(
         largest = max(window // (_WINDOW_TO_TASKS * threads), SMALLEST_TASK)
         usual = min(usual, largest)
     if 2 * work <= 3 * (SMALLEST_TASK if threads > 1 else usual):
-        return run(spans, NO_TURNS, workers.workspace)
-    tasks, turns = [], NO_TURNS
+        return [partial(run, spans, NO_TURNS)]
+    tasks: list[Callable[[Workspace], None]] = []
+    turns = NO_TURNS
     for own, follows in _divide(spans, leaves.table, work, usual, largest, threads):
         if threads > 1:
             turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
         tasks.append(partial(run, own, turns))
-    workers.run(tasks)
+    return tasks
 
 
 def _divide(

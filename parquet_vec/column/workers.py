@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from queue import SimpleQueue
@@ -20,27 +20,34 @@ R = TypeVar("R")
 class Workers:
     """Runs tasks on the calling thread and on up to `threads - 1` others, each with a workspace of its own.
 
-    No more than `threads` are ever busy: one that the system set aside would keep all the others waiting.
+    No more than `threads` threads are ever busy. A further one would lack a CPU while it held a task, and
+    all the others would wait for that task.
     """
 
     def __init__(self, threads: int, settings: Settings, stats: ReadStats) -> None:
-        self.threads, self.settings, self.stats = threads, settings, stats
+        self.threads = threads
+        self.settings = settings
+        self.stats = stats
         self._workspaces: list[Workspace] = []
         self._crew = Crew(threads - 1) if threads > 1 else None
         self._ahead: Job[Any] | None = None
         self._for_owner: SimpleQueue[Job[None] | None] | None = None
-        """While work goes on ahead: what the thread that started it may do, once it comes for the result."""
+        """While a function runs ahead, the jobs that its starter takes on when it comes for the result."""
         self.workspace = self.new_workspace()
-        """The calling thread's."""
+        """The workspace of the thread that calls `run`."""
         self._helpers = [self.new_workspace() for _ in range(threads - 1)]
 
     def new_workspace(self) -> Workspace:
-        """A workspace whose counts `collect` takes."""
+        """Return a new workspace, whose counts `collect` will include."""
         self._workspaces.append(Workspace(self.settings))
         return self._workspaces[-1]
 
     def start_ahead(self, function: Callable[[], R]) -> Callable[[], R]:
-        """Start a function on another thread. Return what gives its result, and helps with its tasks."""
+        """Start a function on another thread, and return a function that waits for its result.
+
+        The thread that waits helps with the tasks meanwhile. If no other thread is to be had, the function
+        itself is returned, and so runs only when its result is asked for.
+        """
         jobs: SimpleQueue[Job[None] | None] = SimpleQueue()
 
         def ahead() -> R:
@@ -56,15 +63,16 @@ class Workers:
             return coming.result()
 
         coming = Job(ahead)
-        self._ahead, self._for_owner = coming, jobs
+        self._ahead = coming
+        self._for_owner = jobs
         if self._crew and self._crew.offer(coming):
             return result
         self._for_owner = None
         return function
 
-    def run(self, tasks: Iterable[Callable[[Workspace], Any]]) -> None:
-        """Run all the tasks; they are drawn one at a time. An error in one stops the others."""
-        helpers = self._helpers[: max(len(tasks) - 1, 0)] if isinstance(tasks, list) else self._helpers
+    def run(self, tasks: Sequence[Callable[[Workspace], Any]]) -> None:
+        """Run all the tasks, which the threads draw in order. An error in one stops the others."""
+        helpers = self._helpers[: max(len(tasks) - 1, 0)]
         if not (self._crew and helpers):
             for task in tasks:
                 task(self.workspace)
@@ -82,26 +90,28 @@ class Workers:
             job.withdraw()
         if errors:
             self.settings.has_failed_task = False
-            # The first error that is no cancellation is the cause. The list must not keep it in a cycle.
+            # Ctrl-C comes first, and then the first error that is not a cancellation. The list is emptied,
+            # since the error's traceback refers to it, and that cycle would keep the read's memory alive.
             errors.sort(key=lambda error: (isinstance(error, Exception), isinstance(error, CancelledError)))
             del errors[1:]
             raise errors.pop()
 
     def map(self, function: Callable[[T, Workspace], R], items: list[T]) -> list[R]:
-        """The function of each item, in order."""
+        """Call a function for each item, on any of the threads, and return the results in order."""
         if self.threads == 1 or len(items) == 1:
             return [function(item, self.workspace) for item in items]
         results: list[Any] = [None] * len(items)
 
-        def task(position: int) -> Callable[[Workspace], None]:
-            return lambda workspace: results.__setitem__(position, function(items[position], workspace))
+        def task(position: int, workspace: Workspace) -> None:
+            results[position] = function(items[position], workspace)
 
-        self.run(list(map(task, range(len(items)))))
+        self.run([partial(task, position) for position in range(len(items))])
         return results
 
     def _drain(
         self, queue: Iterator[Any], lock: Any, errors: list[BaseException], workspace: Workspace
     ) -> None:
+        """Run tasks from a shared queue, until it is empty or any thread has added to `errors`."""
         try:
             while True:
                 if self.settings.is_cancelled or errors:
@@ -116,7 +126,7 @@ class Workers:
             self.settings.has_failed_task = True
 
     def collect(self) -> None:
-        """Take the workspaces' counts, and check that the files that they read have not changed."""
+        """Add the workspaces' counts to `stats`, and check that the files they read have not changed."""
         for workspace in self._workspaces:
             self.stats.take_from(workspace.stats)
             workspace.check_source()

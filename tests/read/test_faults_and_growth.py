@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column.span_queue import SpanQueue
+from parquet_vec.column.leaf_scan import SpanQueue
 from tests.fuzz.guards import guarded_memory, small_thresholds
 from tests.support.builder import Chunk, column_file, leaf, list_of
 from tests.support.encoders import length_prefixed, rle_run
