@@ -18,8 +18,13 @@ from parquet_vec.kernels.tables import Part
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.column_scan import alike_parts, group_by_forms
-from parquet_vec.read.kept_matches import KeptMatches, is_worth_keeping
-from parquet_vec.read.matching import Verdicts, passing_residual_filter, passing_rows
+from parquet_vec.read.matching import (
+    KeptMatches,
+    Verdicts,
+    is_worth_keeping,
+    passing_residual_filter,
+    passing_rows,
+)
 from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 

@@ -197,6 +197,14 @@ def test_a_look_up_decodes_few_pages_of_the_other_columns(tmp_path, reads, codec
 
 
 @needs(polars=(1, 35))
+def test_a_range_prunes_pages_and_decodes_no_column_twice(tmp_path, reads):
+    shape = {"max_rows_per_page": 200, "use_dictionary": False, "write_page_index": True}
+    pq.write_table(pa.table({"id": np.arange(20_000)}), tmp_path / "t", **shape)
+    assert ids(pv.dataset(tmp_path / "t").scan_polars(), col("id") < 300) == list(range(300))
+    assert reads[-1][1].pages_decoded == 2
+
+
+@needs(polars=(1, 35))
 def test_a_limit_ends_the_read(tmp_path, reads):
     pq.write_table(pa.table({"n": np.arange(3_000_000)}), tmp_path / "t", use_dictionary=False)
     assert pv.dataset(tmp_path / "t").scan_polars().head(2).collect()["n"].to_list() == [0, 1]
