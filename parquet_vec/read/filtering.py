@@ -1,4 +1,9 @@
-"""Finds the rows of some parts that match the filters: first by pruning, then by decoding their columns."""
+"""Finds the rows of some row groups that match a read's filters.
+
+The filters are an OR of conjunctions, and each conjunction has a test for each of its columns. Hive keys,
+statistics and bloom filters first rule out row groups, and page indexes then rule out pages. Each test's
+column is decoded only for the rows that are left. The residual filters, which pyarrow evaluates, come last.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +34,7 @@ from parquet_vec.read.unstored import unstored_rows
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 _VAIN_INDEXES = 4
-"""After so many local row groups whose page indexes ruled nothing out, only one in so many is asked."""
+"""Once this many local page indexes in a row have ruled nothing out, only one in this many is read."""
 
 
 def _is_applied_to_rows(test: ColumnTest) -> bool:
@@ -44,33 +49,37 @@ def _is_applied_to_rows(test: ColumnTest) -> bool:
 
 
 class RowFilter:
-    """A plan's filters, for one read. Each step takes all the parts that it is given."""
+    """Applies a plan's filters during one read. Each step handles all the row groups that it is given."""
 
     def __init__(self, plan: Plan, workers: Workers, most_kept: float = 0) -> None:
-        """A returned column that is tested last is kept with the parts, in at most `most_kept` bytes."""
+        """If the column that is tested last is also returned, up to `most_kept` bytes of it are kept."""
         assert plan.filter is not None
         self._conjunctions = plan.filter.conjunctions
         self._workers = workers
         self._files = plan.file_set.files
-        outputs, self._remainders = plan.filter.outputs, plan.filter.remainders
+        self._remainders = plan.filter.remainders
+        outputs = plan.filter.outputs
         self._forms = {
             id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own
         }
         self._outlines = (
             np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
         )
-        self._kept_name, self._most_kept = plan.kept_name, most_kept
+        self._kept_name = plan.kept_name
+        self._most_kept = most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
         self._vain_indexes = 0
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, parts: Parts) -> np.ndarray:
-        """For each part, False if Hive keys, statistics or bloom filters rule all of it out."""
+        """Return, for each row group, False if Hive keys, statistics or bloom filters rule it out."""
         return reduce(np.logical_or, [self._survivors(parts, tests)[0] for tests in self._conjunctions])
 
     def apply(self, parts: Parts) -> Parts:
-        """The parts that have matching rows, with only those."""
-        workspace, decoded_parts, found = self._workers.workspace, set[int](), []
+        """Return the row groups that have matching rows, narrowed to those rows."""
+        workspace = self._workers.workspace
+        decoded_parts: set[int] = set()
+        found = []
         for tests in self._conjunctions:
             survives, has_index = self._survivors(parts, tests)
             left = parts[survives]
@@ -88,6 +97,7 @@ class RowFilter:
         return matching
 
     def _passing(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
+        """Narrow row groups by one test. Files that lack its column have been judged by `_survivors`."""
         found = [parts[:0]]
         for _, own in alike_parts(parts, self._forms[id(test.output)]):
             field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
@@ -104,7 +114,7 @@ class RowFilter:
         )
 
     def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts | None:
-        """As `_passing`; None unless the column is to be kept, and all files store it alike."""
+        """Narrow row groups by one test and keep its column, or return None if that is not to be kept."""
         is_wanted = test.output.field.name == self._kept_name and len(parts)
         if not (self._kept_workspace and is_wanted) or self._forms[id(test.output)] is not None:
             return None
@@ -118,28 +128,35 @@ class RowFilter:
         return matching
 
     def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
-        """For each part: whether it may have a row that passes all the tests, and has a page index to ask."""
-        survives, has_index = np.ones(len(parts), np.bool_), np.zeros(len(parts), np.bool_)
+        """Return whether each row group may have a row that passes all the tests, and has a page index."""
+        survives = np.ones(len(parts), np.bool_)
+        has_index = np.zeros(len(parts), np.bool_)
         for test in tests:
             if (verdicts := self._verdicts_on_files(test)) is not None:
                 survives &= verdicts[parts.table[:, Part.file]]
-        start, workspace = 0, self._workers.workspace
+        if not self._workers.settings.use_indexes:
+            return survives, has_index
+        workspace = self._workers.workspace
         fetch = None if parts.remote_files is None else partial(prefetch, self._files, workspace=workspace)
-        for _, own in alike_parts(parts, self._outlines) if self._workers.settings.use_indexes else ():
+        start = 0
+        for _, own in alike_parts(parts, self._outlines):
             rows = np.flatnonzero(survives[start : start + len(own)]) + start
-            for pruner in self._pruners(own.table.item(0, Part.file), tests) if len(rows) else ():
+            start += len(own)
+            if not len(rows):
+                continue
+            for pruner in self._pruners(own.table.item(0, Part.file), tests):
                 survives[rows], indexed = pruner.check(parts.table[rows], self._open, fetch)
                 has_index[rows] |= indexed
-                if not len(rows := rows[survives[rows]]):
+                rows = rows[survives[rows]]
+                if not len(rows):
                     break
-            start += len(own)
         return survives, has_index
 
     def _open(self, file: int) -> tuple[Footer, Read]:
         return self._files[file].footer, partial(read_file, self._files[file], self._workers.workspace)
 
     def _pruners(self, file: int, tests: list[ColumnTest]) -> Iterator[LeafPruner]:
-        """An INT96 column has none: only decoding it confirms its unit."""
+        """Yield a pruner for each predicate. INT96 has none, since only decoding it confirms its unit."""
         footer = self._files[file].footer
         for test in tests:
             field = test.output.in_file(footer)
@@ -148,7 +165,10 @@ class RowFilter:
                 yield from (LeafPruner(predicate, field.column, footer) for predicate in predicates)
 
     def _verdicts_on_files(self, test: ColumnTest) -> np.ndarray | None:
-        """For each file, False if it lacks the column, and what stands in for that fails the test."""
+        """Return, for each file, False if it lacks the test's column and its Hive key or null fails the test.
+
+        The result is None if no file lacks the column.
+        """
         if id(test) not in self._file_verdicts:
             lacking = np.flatnonzero([test.output.in_file(file.footer) is None for file in self._files])
             verdicts = self._file_verdicts[id(test)] = (
@@ -162,20 +182,26 @@ class RowFilter:
         return self._file_verdicts[id(test)]
 
     def _by_page_index(self, parts: Parts, indexed: list[int], tests: list[ColumnTest]) -> Parts:
-        workspace, starts = self._workers.workspace, parts.starts()
+        """Drop the rows of the pages that page indexes rule out, in the row groups at `indexed`."""
+        workspace = self._workers.workspace
+        starts = parts.starts()
         places = parts.table[indexed][:, [Part.file, Part.row_group]].tolist()
         pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
-        wanted = (
+        remote_ranges = (
             (file, *span)
             for file, row_group in places
-            for pruner in (pruners[file] if self._files[file].pages.is_remote else ())
+            if self._files[file].pages.is_remote
+            for pruner in pruners[file]
             for span in pruner.index_ranges(row_group)
         )
-        fetched, ruled_out = prefetch(self._files, wanted, workspace), []
+        fetched = prefetch(self._files, remote_ranges, workspace)
+        ruled_out = []
         for row, (file, row_group) in zip(indexed, places, strict=True):
             self._vain_indexes += 1
             is_due = self._vain_indexes <= _VAIN_INDEXES or self._vain_indexes % _VAIN_INDEXES == 0
-            for pruner in pruners[file] if is_due or self._files[file].pages.is_remote else ():
+            if not (is_due or self._files[file].pages.is_remote):
+                continue
+            for pruner in pruners[file]:
                 unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
                 if unmatched is not None and len(unmatched):
                     ruled_out.append(unmatched + starts[row])
