@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from parquet_vec.extras import require
 from parquet_vec.format.schema import Schema
+from parquet_vec.format.types import STRING
 from parquet_vec.options import DEFAULTS, ReadOptions, positive
 from parquet_vec.plan.file_choice import FileChoice
 from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
@@ -137,7 +138,21 @@ class Dataset:
         require("polars")
         from parquet_vec.read.polars_scan import scan_polars
 
-        return scan_polars(self.with_fixed_schema())
+        return scan_polars(self._with_times_in_keys().with_fixed_schema())
+
+    def _with_times_in_keys(self) -> Dataset:
+        """A dataset whose Hive keys are dates and times where Polars' own scan would infer those."""
+        options, contents = self.options, self._contents
+        if isinstance(contents, SplitSet) or isinstance(options.schema, Schema) or not contents.keys:
+            return self
+        schema = self.with_fixed_schema().schema  # which lists whatever a key's type depends on
+        keys, times = contents.keys_so_far or contents.keys, {}
+        for name in keys.names:
+            field = schema.find(name)
+            is_inferred_text = field and field.type == STRING and not (field.column or options.key_type(name))
+            if is_inferred_text and (type := keys.time_type(name)):
+                times[name] = type
+        return Dataset(self, schema={**(options.schema or {}), **times}) if times else self
 
     def with_fixed_schema(self) -> Dataset:
         """A dataset of the same files whose reads all have this one's types, whichever files they open."""

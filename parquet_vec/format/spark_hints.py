@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.field_trees import map_flat
 from parquet_vec.format.types import Field, as_variant
 from parquet_vec.system.lazy import cached_property
 
@@ -39,6 +40,17 @@ def calendar_keys(metadata: Mapping[bytes, bytes]) -> tuple[bytes, ...]:
     """The keys that mark a file as Julian. They are false of the values that a read gives."""
     is_julian = _is_julian(metadata, _LEGACY_DATETIME) or _is_julian(metadata, _LEGACY_INT96)
     return (_VERSION, _TIME_ZONE, *_FIRST_GREGORIAN) if is_julian else ()
+
+
+def with_zoned_int96(field: Field, metadata: Mapping[bytes, bytes]) -> Field:
+    """A field whose INT96 leaves are in UTC if Spark wrote the file, since Spark stores only instants so."""
+
+    def zoned(leaf: Field) -> Field:
+        is_int96 = leaf.column is not None and leaf.column.physical_type is PhysicalType.INT96
+        is_naive = leaf.type.kind == "timestamp" and leaf.type.tz is None
+        return leaf.with_type(leaf.type._replace(tz="UTC")) if is_int96 and is_naive else leaf
+
+    return map_flat(field, zoned) if _VERSION in metadata or _SCHEMA in metadata else field
 
 
 class SparkHints:

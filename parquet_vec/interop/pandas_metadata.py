@@ -87,6 +87,21 @@ class SavedFrame:
 
     def labels(self, names: list[str]) -> pd.Index:
         """The labels of these columns, which were saved as text."""
+        if (labels := self._saved_labels(names)) is not None:
+            return labels
+        # A Hive key was no column of the saved frame, so its name need not suit the type of the labels.
+        known = [name for name in names if name in self._columns]
+        if not known or (labels := self._saved_labels(known)) is None:
+            return pd.Index(names)
+        by_name = dict(zip(known, labels, strict=True))
+        if labels.nlevels > 1:
+            padding = [""] * (labels.nlevels - 1)
+            tuples = [by_name.get(name, (name, *padding)) for name in names]
+            return pd.MultiIndex.from_tuples(tuples, names=labels.names)
+        return pd.Index([by_name.get(name, name) for name in names], dtype=object, name=labels.name)
+
+    def _saved_labels(self, names: list[str]) -> pd.Index | None:
+        """The labels in their saved types; None if one of them does not fit."""
         with suppress(*MISFIT):
             texts = [self.column(name).label for name in names]
             # An index that is not used leaves a column without a label.
@@ -97,7 +112,7 @@ class SavedFrame:
                 parts = zip(*map(ast.literal_eval, texts), strict=True)
                 levels = zip(parts, self._label_levels, strict=True)
                 return pd.MultiIndex.from_arrays([_label_level(list(part), saved) for part, saved in levels])
-        return pd.Index(names)
+        return None
 
 
 def _column(entry: dict[str, Any], keeps_order: bool) -> SavedColumn:

@@ -12,6 +12,7 @@ from parquet_vec.format.field_trees import absent
 from parquet_vec.format.schema import Schema, dotted_prefixes
 from parquet_vec.format.types import Field
 from parquet_vec.options import ReadOptions
+from parquet_vec.sources.conforming import case_mismatches
 from parquet_vec.sources.file_set import FileSet
 from parquet_vec.sources.hints import without_types_of
 
@@ -32,12 +33,43 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
         stored = [own for _, own in file_set.schemas.values()]
         declared.metadata = without_types_of(schema, file_set.metadata, stored)
         return declared
+    _require_a_column(declared, schema, options.match_by)
     declared.metadata = schema.metadata
     frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
     if len(file_set.files) > 1 or len(set(frames)) > 1:
         # It takes all the footers to tell whether they hold, and a stream has few.
         declared.label_ranges = None
     return declared
+
+
+def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
+    """Raise if no file of the source has any column of a whole schema, since all would be null."""
+    names = set(wanted.names)
+    own = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
+    if not own or file_set.is_promised or names <= file_set.keys.keys():
+        return
+    if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
+        return
+    for file, schema in file_set.search_all():
+        matched = _matched_by_id(schema, wanted, file) if match_by == "field_id" else schema
+        if shared := names.intersection(matched.names):
+            file_set.elsewhere[shared.pop()] = matched  # so that a stream's later plans need not search
+            return
+    for error in case_errors(file_set, wanted).values():
+        raise error
+    raise ParquetError(
+        f'no file has any of the schema\'s columns, such as "{wanted.names[0]}"', file_set.name
+    )
+
+
+def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
+    """For each column of a whole schema that a file or a Hive key spells in another case, the error."""
+    errors: dict[str, ParquetError] = {}
+    for key, (file, schema) in file_set.schemas.items():
+        if key not in file_set.without_rows:
+            for name, problem in case_mismatches([*schema.names, *file_set.keys], wanted.names).items():
+                errors.setdefault(name, ParquetError(problem, file))
+    return errors
 
 
 def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:

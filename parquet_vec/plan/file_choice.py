@@ -170,6 +170,7 @@ class FileChoice:
         file_set = FileSet(self._open(numbers), reader)
         if len(numbers) < len(listing.found) or listing.unlisted:
             file_set.elsewhere, file_set.search_elsewhere = self._elsewhere, self._search
+            file_set.search_all = self._all_schemas
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
         if listing.keys and options.partitioning is not None:
@@ -190,8 +191,12 @@ class FileChoice:
                 return first.schema
             saved = saved_types(first, listing.keys.names).get(name)
             return Schema([listing.keys.column(name, options.key_type(name), saved).field])
-        schemas = (file.footer.schema for _, file in self._readable(listing))
+        schemas = (schema for _, schema in self._all_schemas())
         return next((schema for schema in schemas if name in schema or schema.leaves_at(name)), None)
+
+    def _all_schemas(self) -> Iterator[tuple[str, Schema]]:
+        for _, file in self._readable(self._listing.complete()):
+            yield file.source.name, file.footer.schema
 
 
 def _count_to_open(done: int) -> int:

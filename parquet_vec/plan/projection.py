@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import starmap
@@ -12,14 +13,16 @@ from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema import Schema, no_such_column, occurrences
+from parquet_vec.format.schema import Schema, dotted_prefixes, no_such_column, occurrences
+from parquet_vec.format.spark_hints import with_zoned_int96
 from parquet_vec.format.types import ColumnDescriptor, Field
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.declared import as_declared, constrains_rows, is_overridden, retyped
+from parquet_vec.plan.declared import as_declared, case_errors, constrains_rows, is_overridden, retyped
 from parquet_vec.plan.leaf_options import LeafOptions, leaf_paths
 from parquet_vec.sources.conforming import conform_all
 from parquet_vec.sources.file_set import FileSet
 from parquet_vec.sources.union import unify
+from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.combine import flat_vectors, map_children, without_dropped_rows
 
@@ -72,6 +75,23 @@ class Output:
         return (leaf for field in distinct.values() for leaf in field.leaves())
 
 
+class _UnitedOutput(Output):
+    """A nested column that files store with different fields.
+
+    Each file's view of it has all the files' fields, so those views are made only for a read of its values.
+    """
+
+    def __init__(self, field: Field, found: _Found) -> None:
+        self.field, self.key_values, self._found = field, None, found
+
+    @cached_property
+    def stored(self) -> dict[int, Field]:  # type: ignore[override]
+        return conform_all(self._found, self.field)
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        return (leaf for _, field in self._found.values() for leaf in field.leaves())
+
+
 def stored_columns(outputs: Iterable[Output], footer: Footer) -> list[ColumnDescriptor]:
     """The leaves that a file stores of some columns."""
     fields = filter(None, (output.in_file(footer) for output in outputs))
@@ -97,6 +117,7 @@ class Projection:
             self.file_set = as_declared(file_set, options)
             if isinstance(options.schema, Schema):
                 self._whole = options.schema
+                self._case_errors = case_errors(self.file_set, options.schema)
             else:
                 self._overrides = Schema(starmap(Field, options.schema.items()))
                 for name in options.schema:
@@ -138,7 +159,7 @@ class Projection:
     def output(self, name: str, occurrence: int = 0) -> Output:
         """The column of a name, or a later one of the same name."""
         leaf_options, found = self._leaf_options, {}
-        for key, (file, schema) in self.file_set.schemas.items():
+        for key, (file, schema) in self._schemas_that_may_have(name):
             try:
                 field = schema.find(name, occurrence)
             except ParquetError as error:
@@ -156,7 +177,10 @@ class Projection:
             else:
                 saved = self._declared(name, occurrence, self._whole)
             field = leaf_options.applied_to(saved) if leaf_options else saved
-            output = Output(field, conform_all(with_rows, field), self.key_values(name))
+            if field.type.is_nested and self._options.schema is None:
+                output = _UnitedOutput(field, with_rows)
+            else:
+                output = Output(field, conform_all(with_rows, field), self.key_values(name))
             if self._whole is not None or (self._overrides and is_overridden(name, self._overrides)):
                 _declare(output)
         if leaf_options and self._options.read_dictionary:
@@ -168,17 +192,51 @@ class Projection:
             }
         return output
 
+    def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
+        """Asking every schema for every column is quadratic where each file adds a column."""
+        schemas = self.file_set.schemas
+        if len(schemas) == 1 or self._options.columns is not None:
+            return schemas.items()
+        places = {place for start in (name, *dotted_prefixes(name)) for place in self._places.get(start, ())}
+        return [(key, schemas[key]) for _, key in sorted(places)]
+
+    @cached_property
+    def _places(self) -> dict[str, list[tuple[int, int]]]:
+        """For each top-level name, the position and identity of each schema that has it."""
+        places = defaultdict(list)
+        for position, (key, (_, schema)) in enumerate(self.file_set.schemas.items()):
+            place = position, key
+            for name in schema.names:
+                places[name].append(place)
+        return places
+
     def key_values(self, name: str) -> ColumnVector | None:
         """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
         return self.file_set.keys.get(name, (None, None))[1]
 
     def _declared(self, name: str, occurrence: int, whole: Schema) -> Field:
         """A Hive key may be asked for by name, though the schema leaves it out."""
+        for start in (name, *dotted_prefixes(name)):
+            if error := self._case_errors.get(start):
+                raise error
         if field := whole.find(name, occurrence) or self.file_set.keys.get(name, (None, None))[0]:
             return field
         raise no_such_column(name, whole.names, "the schema")
 
     def _united(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+        try:
+            return self._united_by_values(name, occurrence, with_rows, found)
+        except ParquetError:  # a Spark table may have INT96 in some files, and zoned timestamps in others
+            schemas = self.file_set.schemas
+            zoned = {
+                key: (file, with_zoned_int96(field, schemas[key][1].metadata))
+                for key, (file, field) in with_rows.items()
+            }
+            if all(_zones(zoned[key][1]) == _zones(field) for key, (_, field) in with_rows.items()):
+                raise
+        return self._united_by_values(name, occurrence, zoned, found)
+
+    def _united_by_values(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
         try:
             return self._unified(name, occurrence, with_rows, found)
         except ParquetError:  # pandas makes floats of any column that has only nulls
@@ -193,7 +251,8 @@ class Projection:
         if promised and not any(_has_int96(field) for _, field in fields):
             is_nullable = promised.nullable or any(field.nullable for _, field in fields)
             fields = [(file_set.name, replace(promised, nullable=is_nullable))]
-        elif promised and not self._options.int96_unit:  # values may yet call for nanoseconds
+        elif promised and (not self._options.int96_unit or _zones(promised) != _zones(fields[0][1])):
+            # The values may yet call for nanoseconds, and other files may have given the column a zone.
             fields.insert(0, ("the dataset's schema", promised))
         is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
         fields = fields or [(file_set.name, self._stand_in(name, found))]
@@ -241,6 +300,10 @@ def _without_unused_labels(vector: Any) -> ColumnVector:
         used.dictionary = without_dropped_rows(used.dictionary)
         used.dictionary.is_read_only = True
     return used
+
+
+def _zones(field: Field) -> set[str | None]:
+    return {leaf.type.tz for leaf in flat_fields(field) if leaf.type.kind == "timestamp"}
 
 
 def _has_int96(field: Field) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -69,9 +69,24 @@ def _to_unshred(variant: DataType, typed: Field) -> DataType:
     return variant._replace(children=(*variant.children, typed), extension=TO_UNSHRED)
 
 
+def case_mismatches(stored: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """For each wanted name that is stored only in another case, a message. It would else read as nulls."""
+    if not (unclaimed := {name.casefold(): name for name in set(stored).difference(wanted)}):
+        return {}
+    missing = set(wanted).difference(stored)
+    return {
+        name: f'the schema has "{name}", but here the name is "{own}"; names must match in case'
+        for name in sorted(missing)
+        if (own := unclaimed.get(name.casefold()))
+    }
+
+
 def _conform_children(stored: DataType, target: DataType) -> tuple[Field, ...]:
     if target.kind == "struct":
         own, children = by_name(stored), by_name(target).items()
+        stored_names, wanted_names = ([child.name for child in type.children] for type in (stored, target))
+        for problem in case_mismatches(stored_names, wanted_names).values():
+            raise ParquetError(problem)
         fields = [_conform(own[key], child) if key in own else absent(child) for key, child in children]
         if own and own.keys().isdisjoint(by_name(target)):
             fields[0] = _for_levels_only(stored, fields[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -41,7 +41,11 @@ class FileSet:
     """The types of those Hive keys that the directories decide, and that a file stores as another type."""
     directories: Sequence[str] = ()
     """Each file's path between the root and its name, if the files have Hive keys."""
+    is_promised = False
+    """Whether an earlier plan of more files has fixed the types of these."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
+    search_all: Callable[[], Iterable[tuple[str, Schema]]] = list
+    """If the source has more files than these, it gives the name and schema of each, opened in turn."""
 
     def __init__(self, files: list[File], reader: Reader | None = None) -> None:
         self.files = files
@@ -75,6 +79,7 @@ class FileSet:
         if promise.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
             self.label_ranges = None
         self.promised, self.metadata, self.int96_units = promise[:3]
+        self.is_promised = True
         self.elsewhere.update(promise.elsewhere)
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:

@@ -39,6 +39,11 @@ class Listing:
         has_keys = found.unlisted or "=" in "".join(found.directories)
         self.keys = HiveKeys(found.directories, found.unlisted) if has_keys else None
 
+    @property
+    def keys_so_far(self) -> HiveKeys | None:
+        """The keys of all the directories if those have been listed by now, and else `keys`."""
+        return (self._complete or self).keys
+
     def complete(self) -> Listing:
         """The listing of all the directories."""
         if not self.unlisted:

@@ -30,6 +30,17 @@ from parquet_vec.vectors.layout import layout_of
 _WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_DATE, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_NAIVE_TIME = re.compile(f"{_DATE}[ T]{_CLOCK}")
+_ZONED_TIME = re.compile(rf"{_DATE}[ T]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)")
+_TIME_SPELLINGS = [
+    (re.compile(_DATE), types.DATE),
+    (_NAIVE_TIME, DataType("timestamp", 64, "us")),
+    (_NAIVE_TIME, DataType("timestamp", 64, "ns")),
+    (_ZONED_TIME, DataType("timestamp", 64, "us", "UTC")),
+    (_ZONED_TIME, DataType("timestamp", 64, "ns", "UTC")),
+    (re.compile(r"\d\d:\d\d:\d\d(\.\d+)?"), DataType("time", 64, "ns")),
+]
 _NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
 
 
@@ -57,6 +68,15 @@ class HiveKeys(PathKeys):
             column = KeyColumn(Field(name, type), values, self.texts[name], self.codes[name])
             self._columns[name, given, saved] = column
         return self._columns[name, given, saved]
+
+    def time_type(self, name: str) -> DataType | None:
+        """The date, timestamp or time type that holds a key, if its values are all ISO text of one kind."""
+        texts = [text for text in _with_nulls(self.texts[name]) if text is not None]
+        for spelling, type in _TIME_SPELLINGS:
+            if texts and all(map(spelling.fullmatch, texts)):
+                with suppress(ParquetError):
+                    return self.column(name, type).field.type
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_columns": {}}  # which other threads may add to meanwhile

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import types
@@ -27,24 +31,30 @@ def unify(fields: list[tuple[str, Field]]) -> Field:
     files: dict[Field, str] = {}
     for file, field in fields:
         files.setdefault(field, file)
-    common, *others = files
-    for field in others:
-        try:
-            common = _merge(common, field)
-        except _ConflictError as conflict:
-            raise _explain(conflict, field, files) from None
-    return common
+    try:
+        return _merge(list(files))
+    except _ConflictError:
+        raise _explain(files) from None
 
 
-def _explain(conflict: _ConflictError, field: Field, files: dict[Field, str]) -> ParquetError:
-    """Blame the first earlier file that conflicts by itself, or else the one just before."""
-    distinct = list(files)
-    for earlier in distinct[: distinct.index(field)]:
-        try:
-            _merge(earlier, field)
-        except _ConflictError as own:
-            conflict = own
+def _conflict_among(fields: Sequence[Field]) -> _ConflictError | None:
+    try:
+        _merge(fields)
+    except _ConflictError as conflict:
+        return conflict
+    return None
+
+
+def _explain(files: dict[Field, str]) -> ParquetError:
+    """Name the first file that conflicts, and the first one that it conflicts with by itself, if any."""
+    fields = list(files)
+    place = bisect_left(range(len(fields)), True, key=lambda last: bool(_conflict_among(fields[: last + 1])))
+    field = fields[place]
+    for earlier in fields[:place]:
+        if conflict := _conflict_among([earlier, field]):
             break
+    conflict = conflict or _conflict_among(fields[: place + 1])
+    assert conflict
     problem = f"it is {conflict.right} here but {conflict.left} in {files[earlier]}, and no type holds both"
     return ParquetError(
         f"{problem} exactly; see the schema option",
@@ -53,12 +63,16 @@ def _explain(conflict: _ConflictError, field: Field, files: dict[Field, str]) ->
     )
 
 
-def _merge(left: Field, right: Field) -> Field:
-    if "null" in (left.type.kind, right.type.kind):
-        return replace(right if left.type.kind == "null" else left, nullable=True)
-    type = _nested(left.type, right.type) if left.type.is_nested else _flat(left.type, right.type)
-    type = type._replace(extension=_common_extension(left.type, right.type))
-    return replace(left.with_type(type), nullable=left.nullable or right.nullable)
+def _merge(fields: Sequence[Field]) -> Field:
+    """Merge all the fields at once. Pair by pair, a struct that grows with each would be copied each time."""
+    typed = [field for field in fields if field.type.kind != "null"] or [fields[-1]]
+    is_nullable = len(typed) < len(fields) or any(field.nullable for field in typed)
+    first, *others = typed
+    if not others:
+        return replace(first, nullable=is_nullable)
+    own_types = [field.type for field in typed]
+    type = _nested(own_types) if first.type.is_nested else reduce(_flat, own_types)
+    return replace(first.with_type(type), nullable=is_nullable)
 
 
 def _common_extension(left: DataType, right: DataType) -> Extension | None:
@@ -71,24 +85,33 @@ def _common_extension(left: DataType, right: DataType) -> Extension | None:
     return ours
 
 
-def _nested(left: DataType, right: DataType) -> DataType:
-    if left.kind != right.kind or left.is_variant != right.is_variant:
-        raise _ConflictError(left, right)
-    if left.is_variant:  # each file may be shredded in its own way, and then only encoded values suit all
-        own = {child.name: child for child in left.children}
-        encoded = (
-            replace(own.get(f.name, f), type=f.type, nullable=f.nullable)
-            for f in types.ENCODED_VARIANT.children
+def _nested(nested: Sequence[DataType]) -> DataType:
+    common = nested[0]
+    for other in nested[1:]:
+        if common.kind != other.kind or common.is_variant != other.is_variant:
+            raise _ConflictError(common, other)
+        common = common._replace(
+            extension=_common_extension(common, other),
+            length=common.length if common.length == other.length else None,
         )
-        return left if left == right else left._replace(children=tuple(encoded))
-    if left.kind == "struct":
-        return left._replace(children=_struct_children(left, right))
-    ours, theirs = left.children[0], right.children[0]
-    if left.kind == "map":  # writers name a map's parts as they like
-        return left._replace(children=(ours.with_children(tuple(map(_merge, *map_parts(ours, theirs)))),))
-    return left._replace(
-        children=(_merge(ours, theirs),), length=left.length if left.length == right.length else None
+    if common.is_variant:
+        return common if all(other == common for other in nested) else _encoded_variant(common)
+    if common.kind == "struct":
+        return common._replace(children=_struct_children(nested))
+    items = [type.children[0] for type in nested]
+    if common.kind == "map":  # writers name a map's parts as they like
+        parts = tuple(map(_merge, zip(*map_parts(*items), strict=True)))
+        return common._replace(children=(items[0].with_children(parts),))
+    return common._replace(children=(_merge(items),))
+
+
+def _encoded_variant(variant: DataType) -> DataType:
+    """Each file may be shredded in its own way, and then only encoded values suit all."""
+    own = {child.name: child for child in variant.children}
+    encoded = (
+        replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in types.ENCODED_VARIANT.children
     )
+    return variant._replace(children=tuple(encoded))
 
 
 def map_parts(*entries: Field) -> list[tuple[Field, ...]]:
@@ -96,16 +119,19 @@ def map_parts(*entries: Field) -> list[tuple[Field, ...]]:
     return [entry.type.children for entry in entries]
 
 
-def _struct_children(left: DataType, right: DataType) -> tuple[Field, ...]:
-    ours, theirs = by_name(left), by_name(right)
+def _struct_children(structs: Sequence[DataType]) -> tuple[Field, ...]:
+    namesakes: dict[tuple[str, int], list[Field]] = defaultdict(list)
+    for struct in structs:
+        for key, child in by_name(struct).items():
+            namesakes[key].append(child)
     children = []
-    for key, child in (ours | theirs).items():
+    for (name, _), fields in namesakes.items():
         try:
-            in_both = key in ours and key in theirs
-            children.append(_merge(ours[key], child) if in_both else replace(child, nullable=True))
+            child = _merge(fields)
         except _ConflictError as conflict:
-            conflict.path.insert(0, child.name)
+            conflict.path.insert(0, name)
             raise
+        children.append(child if len(fields) == len(structs) else replace(child, nullable=True))
     return tuple(children)
 
 
@@ -119,7 +145,9 @@ def _flat(left: DataType, right: DataType) -> DataType:
     if common is None:
         raise _ConflictError(left, right)
     return common._replace(
-        dictionary=left.dictionary or right.dictionary, ordered=left.ordered and right.ordered
+        dictionary=left.dictionary or right.dictionary,
+        ordered=left.ordered and right.ordered,
+        extension=_common_extension(left, right),
     )
 
 

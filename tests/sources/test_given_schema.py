@@ -263,3 +263,34 @@ def test_field_ids_follow_columns_whose_names_were_swapped_or_used_again(tmp_pat
 def test_wrong_options(options, error):
     with pytest.raises(error, match=r"schema|match_by|column"):
         pv.read_table(write({"x": [1]}), **options)
+
+
+@pytest.mark.parametrize(
+    ("schema", "problem"),
+    [
+        ({"ORDER_ID": pa.int64()}, 'has "ORDER_ID", but here the name is "order_id"'),
+        ({"order_id": pa.int64(), "S": pa.int64()}, 'has "S", but here the name is "s"'),
+        ({"s": pa.struct({"A": pa.int64()})}, 'has "A", but here the name is "a"'),
+        ({"order_id": pa.int64(), "YEAR": pa.int64()}, 'has "YEAR", but here the name is "year"'),
+        ({"id": pa.int64(), "year": pa.int64()}, "no file has any of the schema's columns"),
+    ],
+)
+def test_a_whole_schema_that_misses_the_columns_is_refused(tmp_path, read, schema, problem):
+    make(tmp_path, {f"year={year}/f": {"order_id": [1], "s": [{"a": 1}]} for year in (1, 2)})
+    with pytest.raises(pv.ParquetError, match=problem):
+        read(tmp_path, schema=pa.schema(schema))
+
+
+def test_one_file_is_refused_a_schema_of_other_columns():
+    with pytest.raises(pv.ParquetError, match="no file has any"):
+        pv.ParquetFile(write({"x": [1]})).read(schema=pa.schema({"y": pa.int64()}))
+
+
+def test_a_schema_of_only_later_columns_or_of_keys_is_read(tmp_path, read):
+    make(tmp_path, {"k=1/f": {"x": [1]}, "k=2/f": {"x": [2], "X": [3]}, "k=3/f": {"x": [4], "new": [5]}})
+    new = pa.schema({"new": pa.int64()})
+    assert read(tmp_path, schema=new) == [{"new": None}, {"new": None}, {"new": 5}]
+    assert read(tmp_path, schema=new, filters=[("k", "==", 1)]) == [{"new": None}]
+    assert read(tmp_path, schema=pa.schema({"k": pa.int64()})) == [{"k": 1}, {"k": 2}, {"k": 3}]
+    both = pa.schema({"x": pa.int64(), "X": pa.int64()})
+    assert [row["X"] for row in read(tmp_path, schema=both)] == [None, 3, None]
