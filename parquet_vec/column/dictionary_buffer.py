@@ -47,7 +47,7 @@ class DictionaryBuffer:
         self._workspace, self._layout = workspace or Workspace(Settings(Limits())), layout_of(self.type)
         self._vector: Any = None
         self._table, self._distinct, self._text = LONGS.empty(0), NO_BYTES, NO_BYTES
-        self._text_size = self._first_size = 0
+        self._text_size = 0
 
     @property
     def vector(self) -> ColumnVector:
@@ -73,7 +73,6 @@ class DictionaryBuffer:
             return None
         if self.state is DictionaryState.VALUES:
             self.state, self.size = DictionaryState.DICT, dictionary.size
-            self._first_size = dictionary.size
             self._share(dictionary)
             return None
         size, remap = self.size, self._intern(dictionary)
@@ -118,7 +117,7 @@ class DictionaryBuffer:
 
     def _share(self, vector: Any) -> None:
         vector.values.setflags(write=False)
-        vector.is_read_only, vector.has_grown = True, vector.size > self._first_size
+        vector.is_read_only = True
         self._vector = vector
 
     def _intern(self, values: Any) -> np.ndarray:

@@ -64,6 +64,7 @@ def _assemble(schema: Any, size: int, nulls: int, buffers: list[Any], children: 
 def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -> Any:
     if vector.type.dictionary and field.expands:
         vector = vector.expand()
+        mode = mode._replace(repacks=True)  # the buffers hold every label, even those of dropped rows
     if _meaning(vector.type) != _meaning(field.type):
         raise ParquetError(f"these values are {vector.type}, but the schema says {field.type}")
     if field.format == "n":
@@ -73,7 +74,7 @@ def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -
     elif vector.type.is_nested:
         _check_sizes([vector.items], vector.offsets[-1])
     elif field.dictionary:
-        vector = vector.for_hand_over()
+        vector = vector.for_export()
     elif field.format in ("vu", "vz") and vector.is_part and mode.repacks:
         vector = vector.repacked()
     nulls = vector.null_count

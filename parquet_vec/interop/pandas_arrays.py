@@ -27,7 +27,7 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
     """A NumPy or extension array, in the dtype that the column was saved from if that still fits."""
     type = vector.type
     if type.dictionary:
-        return _categorical(vector.for_hand_over(), saved)
+        return _categorical(vector.for_export(), saved)
     if saved.is_categorical and not type.is_nested and type.kind != "null":  # a Hive key
         return pd.Categorical(indexable(pandas_array(vector, _UNSAVED, True)))
     if type.kind == "string":

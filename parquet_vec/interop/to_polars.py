@@ -89,7 +89,7 @@ def enums_fit(column: ArrowField, vector: ColumnVector | None) -> bool:
         ):
             if part is None:
                 return False
-            dictionary = part.for_hand_over().dictionary
+            dictionary = part.for_export().dictionary
             labels = DictionaryVector(np.arange(dictionary.size, dtype=np.int32), dictionary)
             try:
                 if pl.Series(column_array(labels, leaf)).has_nulls():

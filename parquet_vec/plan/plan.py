@@ -134,12 +134,11 @@ class Plan:
                 return name
         return None
 
-    def mark_dictionaries(self, columns: Sequence[ColumnVector], is_stable: bool = False) -> None:
-        """Tell the dictionary vectors among the result's columns which unused labels their slices keep."""
-        if is_stable or self.options.read_dictionary:
-            for output, column in zip(self.table_outputs, columns, strict=False):
-                if column.type.dictionary or column.type.children:
-                    output.mark_dictionaries(column, is_stable)
+    def mark_dictionaries(self, columns: Sequence[ColumnVector], is_batch: bool = False) -> None:
+        """Tell the dictionary vectors among the result's columns which unused labels they may give out."""
+        for output, column in zip(self.table_outputs, columns, strict=False):
+            if output.plain_leaves or (is_batch and (column.type.dictionary or column.type.children)):
+                output.mark_dictionaries(column, is_batch)
 
     def workers(
         self, stats: ReadStats, threads: int | None = None, only: list[Output] | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.format.field_trees import flat_fields, stored_leaves
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import Schema, dotted_prefixes, no_such_column, occurrences
 from parquet_vec.format.spark_hints import with_zoned_int96
@@ -24,9 +25,10 @@ from parquet_vec.sources.file_set import FileSet
 from parquet_vec.sources.union import unify
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.combine import flat_vectors, map_children, without_dropped_rows
+from parquet_vec.vectors.combine import flat_vectors, map_children
 
 _INT96 = PhysicalType.INT96
+_MOST_CATEGORIES_IN_BATCH = 1 << 16  # past this, converting each batch would cost more than its rows do
 _Found = dict[int, tuple[str, Field]]
 """For the identity of each schema that has a column: a file of that schema, and its field."""
 
@@ -36,8 +38,10 @@ class Output:
 
     vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
     """By position among the field's leaves."""
-    fixed_labels: dict[int, int] | None = None
-    """Likewise, for the leaves that were not saved as categoricals: the labels that stay if unused."""
+    plain_leaves: frozenset[int] = frozenset()
+    """The positions of the leaves that are read as dictionaries, but were not saved as categoricals."""
+    trimmed_leaves: frozenset[int] = frozenset()
+    """Those of them that only `read_dictionary` asks for. A read that drops rows renumbers their codes."""
     is_checked = False
     """Whether the `schema` option says things of its rows that the files may not bear out."""
     stable_encoders: dict[int, Any] | None = None
@@ -56,18 +60,23 @@ class Output:
         """The field as a file stores it. Files that store it alike give the same object."""
         return self.stored.get(id(footer.schema))
 
-    def mark_dictionaries(self, vector: ColumnVector, is_stable: bool) -> None:
-        """Tell the column's dictionary vectors which unused labels their slices keep."""
+    def mark_dictionaries(self, vector: ColumnVector, is_batch: bool) -> None:
+        """Tell the column's dictionary vectors which unused labels their pickles and exports keep."""
         for position, leaf in enumerate(flat_vectors(vector)):
-            if leaf.type.dictionary:
-                leaf.fixed_labels, leaf.is_stable = (self.fixed_labels or {}).get(position), is_stable
+            is_large = is_batch and leaf.type.dictionary and leaf.label_count > _MOST_CATEGORIES_IN_BATCH
+            if is_large or position in self.plain_leaves:
+                leaf.fixed_labels = len(self.vocabularies.get(position, ()))
 
     def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
         """Some rows of the column, with no label of the others, unless the label is to stay."""
-        if not self.fixed_labels:
+        return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
+
+    def _trimmed(self, vector: Any, positions: Iterator[int]) -> ColumnVector:
+        if vector.type.is_nested:
+            return map_children(vector, lambda child: self._trimmed(child, positions))
+        if (position := next(positions)) not in self.trimmed_leaves:
             return vector
-        self.mark_dictionaries(vector, is_stable=False)
-        return _without_unused_labels(vector)
+        return vector.without_unused_labels(len(self.vocabularies.get(position, ())))
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
         """The leaves of all the files."""
@@ -185,11 +194,8 @@ class Projection:
                 _declare(output)
         if leaf_options and self._options.read_dictionary:
             output.vocabularies = leaf_options.vocabularies(output.field)
-            output.fixed_labels = {
-                position: len(output.vocabularies.get(position, ()))
-                for position, leaf in enumerate(flat_fields(saved))
-                if not leaf.type.dictionary
-            }
+            output.trimmed_leaves = _dictionary_leaves(output.field) - _dictionary_leaves(saved)
+        output.plain_leaves = output.trimmed_leaves | _plain_leaves(output, found)
         return output
 
     def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
@@ -292,14 +298,23 @@ def _declare(output: Output) -> None:
         output.field = replace(output.field, column=next(iter(output.stored.values())).column)
 
 
-def _without_unused_labels(vector: Any) -> ColumnVector:
-    if not vector.type.dictionary:
-        return map_children(vector, _without_unused_labels)
-    used = vector.without_unused_labels()
-    if used is not vector:
-        used.dictionary = without_dropped_rows(used.dictionary)
-        used.dictionary.is_read_only = True
-    return used
+def _dictionary_leaves(field: Field) -> frozenset[int]:
+    return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
+
+
+def _plain_leaves(output: Output, found: _Found) -> frozenset[int]:
+    """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
+    type = output.field.type
+    leaves = _dictionary_leaves(output.field) if type.dictionary or type.children else frozenset()
+    if not leaves or output.key_values is not None:
+        return leaves
+    plain = set()
+    for key, conformed in output.stored.items():
+        saved = {leaf.index: leaf.logical_type for leaf in found[key][1].leaves()}
+        for position, leaf in stored_leaves(conformed):
+            if position in leaves and not (saved[leaf.index].dictionary or saved[leaf.index].kind == "null"):
+                plain.add(position)
+    return frozenset(plain)
 
 
 def _zones(field: Field) -> set[str | None]:

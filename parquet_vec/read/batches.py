@@ -72,10 +72,9 @@ def _read_blocks(
         )
         next_block = partial(blocks.next_block, batch_size)
         block, process = next_block(), os.getpid()
-        is_stable = plan.options.dictionary_mode == "stable"
         while block:
+            plan.mark_dictionaries(block.columns, is_batch=True)
             coming = workers.start_ahead(next_block) if workers.threads > 1 else next_block
-            plan.mark_dictionaries(block.columns, is_stable)
             yield block
             del block
             if workers.threads > 1 and os.getpid() != process:

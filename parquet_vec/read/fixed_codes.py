@@ -61,7 +61,7 @@ class FixedCodes:
         known = list(map(DictionaryBuffer, self._types))
         for buffer, labels, own in zip(known, dictionaries, is_ordered, strict=True):
             buffer.add_values(labels)
-            buffer.is_ordered, buffer.vector.has_grown = own, labels.has_grown
+            buffer.is_ordered = own
         self._known = known
 
     def _scan(self, workers: Workers, is_whole: bool) -> None:

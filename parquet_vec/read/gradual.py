@@ -42,6 +42,8 @@ class GradualBlocks:
         self._plans, self._workers, self._mode = plans, workers, first.options.dictionary_mode
         self._encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
         self._waiting: deque[Block] = deque()
+        self._marking_outputs = first.table_outputs
+        """The outputs that mark the dictionaries of every block, so they must know of all files so far."""
         self._start(first)
 
     def _start(self, plan: Plan | None) -> None:
@@ -49,6 +51,8 @@ class GradualBlocks:
         if plan:
             for output, encoders in zip(plan.table_outputs, self._encoders, strict=True):
                 output.stable_encoders = encoders
+            for marking, output in zip(self._marking_outputs, plan.table_outputs, strict=True):
+                marking.plain_leaves |= output.plain_leaves
             workers = self._workers
             plan.unlock()
             self._blocks = FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, False)

@@ -62,7 +62,7 @@ def epoch_batches(
 def _marked(blocks: Iterator[Block], reader: WindowReader) -> Iterator[Block]:
     plan = reader.rows.plan
     for block in blocks:
-        plan.mark_dictionaries(block.columns, plan.options.dictionary_mode == "stable")
+        plan.mark_dictionaries(block.columns, is_batch=True)
         yield block
         del block
 

@@ -118,7 +118,7 @@ class PageReader:
         if parts := parts + (block.columns if block else []):
             is_stable = self._mode == "stable"
             self._block, self._position = join_vectors(parts, self._workers.workspace, is_stable), 0
-            self._output.mark_dictionaries(self._block, is_stable)
+            self._output.mark_dictionaries(self._block, is_batch=True)
 
     def _pages(self) -> PageCursor:
         if self._failure:

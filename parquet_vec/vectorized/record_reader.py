@@ -173,6 +173,6 @@ def _leaf_output(output: Output, position: int) -> Output:
     stored = {key: cut[id(field)] for key, field in output.stored.items() if any(cut[id(field)].leaves())}
     leaf = Output(branch(output.field, position), stored)
     leaf.vocabularies = {0: output.vocabularies[position]} if position in output.vocabularies else {}
-    if output.fixed_labels and position in output.fixed_labels:
-        leaf.fixed_labels = {0: output.fixed_labels[position]}
+    leaf.plain_leaves = frozenset([0] if position in output.plain_leaves else [])
+    leaf.trimmed_leaves = frozenset([0] if position in output.trimmed_leaves else [])
     return leaf

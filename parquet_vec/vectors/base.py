@@ -46,10 +46,8 @@ class ColumnVector(ABC):
     """The most rows that `read_vector` puts in a refillable vector; None for any other vector."""
     is_read_only = False
     """Whether `fill` is refused, as it is for a dictionary, which other vectors share."""
-    has_grown = False
-    """For a dictionary: whether it has more labels than the first of those that were merged into it."""
     is_part = False
-    """Whether text buffers or labels are shared with rows that a slice or a `take` has left out."""
+    """Whether text buffers are shared with rows that a slice or a `take` has left out."""
 
     def __init__(self, type: DataType, size: int, validity: np.ndarray | None) -> None:
         if validity is not None and 8 * validity.nbytes < size:

@@ -1,4 +1,8 @@
-"""Codes into a dictionary of values."""
+"""Codes into a dictionary of values.
+
+A dictionary may hold labels of rows that the vector lacks. One rule keeps those in the process: a pickle or
+an export gets only the labels that the vector's rows use, and its `fixed_labels`.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,14 @@ from typing import Any, Self
 import numpy as np
 
 from parquet_vec.format.types import DataType
+from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector, VectorType
+from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, null_vector
 from parquet_vec.vectors.sharing import read_only
 
-_FEW_LABELS, _LABELS_PER_ROW = 1024, 2
+_SORTED_LABELS_PER_ROW = 16  # with more, sorting the codes is quicker than going through the labels
+_ROWS_PER_STEP = 1 << 16
 
 
 @lru_cache(maxsize=256)
@@ -20,25 +27,55 @@ def _as_dictionary(type: DataType, ordered: bool) -> DataType:
     return type._replace(dictionary=True, ordered=ordered)
 
 
+class _SparseLabels:
+    """The dictionary of a pickle: `size` labels, of which only those at the ascending `codes` are known."""
+
+    def __init__(self, known: Any, codes: np.ndarray, size: int) -> None:
+        self._known, self._codes = known, codes
+        self.type, self.size = known.type, size
+
+    def take(self, codes: np.ndarray) -> ColumnVector:
+        """The labels of some of the known codes."""
+        return self._known.take(self._codes.searchsorted(codes))
+
+    @cached_property
+    def with_blanks(self) -> ColumnVector:
+        """All the labels, with an empty or zero value for each that is not known."""
+        known = self._known
+        values = np.zeros((self.size, *known.values.shape[1:]), known.values.dtype)
+        values[self._codes] = known.values
+        labels = flat_vector(self.type, values, None, getattr(known, "buffers", ()))
+        labels.is_read_only = True
+        return labels
+
+
 class DictionaryVector(ColumnVector):
     """`codes` (int32, zero under a null) index `dictionary`, a read-only vector without nulls."""
 
     value_type = VectorType.DICTIONARY
     fixed_labels: int | None = None
-    """How many labels, from the first, stay where no row uses them: those of a vocabulary. None is all."""
-    is_stable = False
-    """Whether the dictionary is a stream's, in which a code has one meaning in every batch."""
+    """How many of the first labels are pickled and exported even if no row uses them. None means all."""
 
     def __init__(
         self,
         codes: np.ndarray,
-        dictionary: ColumnVector,
+        dictionary: ColumnVector | _SparseLabels,
         validity: np.ndarray | None = None,
         ordered: bool = False,
     ) -> None:
         self.codes = read_only(codes)
-        self.dictionary = dictionary
+        self._labels = dictionary
         super().__init__(_as_dictionary(dictionary.type, ordered), len(codes), validity)
+
+    @property
+    def dictionary(self) -> ColumnVector:
+        """The labels. In an unpickled vector, those that the pickle left out are empty or zero."""
+        return self._labels.with_blanks if isinstance(self._labels, _SparseLabels) else self._labels
+
+    @property
+    def label_count(self) -> int:
+        """The size of `dictionary`, which an unpickled vector knows without building that."""
+        return self._labels.size
 
     @property
     def values(self) -> np.ndarray:
@@ -56,9 +93,11 @@ class DictionaryVector(ColumnVector):
 
     def expand(self) -> ColumnVector:
         """A vector of the values themselves."""
+        labels: Any = self._labels
         if self.null_count == self.size:
-            return null_vector(self.dictionary.type, self.size)
-        labels: Any = self.dictionary
+            return null_vector(labels.type, self.size)
+        if isinstance(labels, _SparseLabels):
+            return self.without_unused_labels(0).expand()
         values = labels.values.take(self.codes, axis=0)
         if self.null_count:
             values[self.is_null()] = 0
@@ -66,60 +105,87 @@ class DictionaryVector(ColumnVector):
         expanded.is_part = True
         return expanded
 
-    def without_unused_labels(self) -> Self:
-        """These rows, with only the labels that they use and the `fixed_labels`, in the same order."""
-        return self if self.fixed_labels is None else self._with_used_labels(self.fixed_labels)
+    def for_export(self) -> Self:
+        """These rows, with only the labels that another library may get."""
+        return self.without_unused_labels(self.fixed_labels)
 
-    def for_hand_over(self) -> Self:
-        """These rows, with the labels that another library gets.
-
-        It goes through all the labels of each batch, which takes quadratic time if they keep growing.
-        """
-        if not self.is_stable:
-            return self.without_unused_labels() if self.is_part else self
-        is_large = self.dictionary.size > max(_FEW_LABELS, _LABELS_PER_ROW * self.size)
-        return (
-            self._with_used_labels(self.fixed_labels or 0) if is_large and self.dictionary.has_grown else self
-        )
-
-    def _with_used_labels(self, fixed: int) -> Self:
-        count, is_valid = self.dictionary.size, ~self.is_null()
-        present = self.codes[is_valid] if self.null_count else self.codes
-        if count > 16 * self.size:  # the time must follow the rows
-            used = np.union1d(np.arange(fixed), present)
-            codes = used.searchsorted(self.codes).astype(np.int32)
+    def without_unused_labels(self, fixed: int | None) -> Self:
+        """These rows, with the first `fixed` labels and those that the rows use, in the same order."""
+        kept = self._kept_codes(fixed)
+        if kept is None:
+            return self
+        if self._has_few_rows:
+            codes = kept.searchsorted(self.codes).astype(np.int32)
         else:
-            is_used = np.arange(count) < fixed
-            is_used[present] = True
-            if is_used.all():
-                return self
-            used = np.flatnonzero(is_used)
-            codes = (np.cumsum(is_used, dtype=np.int32) - is_used).take(self.codes)
-        labels = self.dictionary.take(used)
-        labels.is_read_only = True
-        vector = self.__class__(codes, labels, self._validity, self.ordered)
+            renumbered = np.zeros(self.label_count, np.int32)
+            renumbered[kept] = np.arange(len(kept))
+            codes = renumbered.take(self.codes)
+        vector = self.__class__(codes, self._labels_at(kept), self._validity, self.ordered)
         vector.fixed_labels = fixed
         return vector
+
+    @property
+    def _has_few_rows(self) -> bool:
+        return self.label_count > _SORTED_LABELS_PER_ROW * self.size
+
+    def _kept_codes(self, fixed: int | None) -> np.ndarray | None:
+        """The codes that are below `fixed` or that a row uses, in order. None if those are all the codes."""
+        if fixed is None or fixed >= self.label_count:
+            return None
+        if self._has_few_rows:
+            return np.union1d(np.arange(fixed), self._present_codes())
+        is_kept = np.arange(self.label_count) < fixed
+        for rows in self.split(max(self.label_count, _ROWS_PER_STEP)):
+            is_kept[rows._present_codes()] = True
+            if is_kept.all():  # in a large table, the first rows often use every label
+                return None
+        return np.flatnonzero(is_kept)
+
+    def _present_codes(self) -> np.ndarray:
+        return self.codes[~self.is_null()] if self.null_count else self.codes
+
+    def _labels_at(self, codes: np.ndarray) -> ColumnVector:
+        labels = self._labels.take(codes)
+        if isinstance(labels, BinaryColumnVector):
+            labels = labels.repacked()
+        labels.is_read_only = True
+        return labels
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         codes = self.codes[start:stop]
         if self.capacity is not None:  # a refill writes codes of another dictionary
             codes = codes.copy()
-        return self._with_codes(codes, validity, self.is_part or stop - start < self.size)
+        return self._with_codes(codes, validity)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
-        return self._with_codes(self.codes.take(positions), validity, True)
+        return self._with_codes(self.codes.take(positions), validity)
 
-    def _with_codes(self, codes: np.ndarray, validity: np.ndarray | None, is_part: bool) -> Self:
-        part = self.__class__(codes, self.dictionary, validity, self.ordered)
-        part.fixed_labels, part.is_stable, part.is_part = self.fixed_labels, self.is_stable, is_part
+    def _with_codes(self, codes: np.ndarray, validity: np.ndarray | None) -> Self:
+        part = self.__class__(codes, self._labels, validity, self.ordered)
+        part.fixed_labels = self.fixed_labels
         return part
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        own = self if self.is_stable else self.without_unused_labels()
-        arguments = own.codes, own.dictionary, self.own_validity(), self.ordered
-        return self.__class__, arguments, (self.fixed_labels, self.is_stable, own.dictionary.has_grown)
+    def __copy__(self) -> Self:
+        """A copy stays in the process, so it has the whole dictionary, which never changes."""
+        validity = self.validity
+        return self._with_codes(self.codes.copy(), None if validity is None else validity.copy())
 
-    def __setstate__(self, state: tuple[int | None, bool, bool]) -> None:
-        self.fixed_labels, self.is_stable, self.dictionary.has_grown = state
-        self.dictionary.is_read_only = True
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kept = self._kept_codes(self.fixed_labels)
+        labels = self._labels
+        if kept is not None:
+            labels = _SparseLabels(self._labels_at(kept), kept.astype(np.int32), self.label_count)
+        return _unpickle, (self.codes, labels, self.own_validity(), self.ordered, self.fixed_labels)
+
+
+def _unpickle(
+    codes: np.ndarray, labels: Any, validity: np.ndarray | None, ordered: bool, fixed_labels: int | None
+) -> DictionaryVector:
+    if isinstance(labels, ColumnVector):
+        labels.is_read_only = True
+    vector = DictionaryVector(codes, labels, validity, ordered)
+    vector.fixed_labels = fixed_labels
+    return vector

@@ -97,7 +97,7 @@ def _cell(vector: Any, row: int, depth: int) -> str:
     if validity is not None and not validity[row >> 3] >> (row & 7) & 1:
         return "null"
     if type.dictionary:
-        return _cell(vector.dictionary, int(vector.codes[row]), depth)
+        return _cell(vector.between(row, row + 1).expand(), 0, depth)
     if type.is_variant:
         return _variant_cell(vector.between(row, row + 1))
     if type.is_nested:

@@ -67,14 +67,11 @@ def picked(vector: Any, picks: Picks) -> ColumnVector:
         items = Runs.of_lists(vector.offsets, picks.positions)
         return list_vector(items.offsets, picked(vector.items, Picks(items)), vector.type, validity)
     if isinstance(vector, DictionaryVector):
-        part: Any = DictionaryVector(
-            picks.values_of(vector.codes), vector.dictionary, validity, vector.ordered
-        )
-    elif isinstance(vector, BinaryColumnVector):
-        values = picks.values_of(vector.values)
-        part = flat_vector(vector.type, values, validity, _own_text(values, vector))
-    else:
-        return flat_vector(vector.type, picks.values_of(vector.values), validity)
+        return DictionaryVector(picks.values_of(vector.codes), vector.dictionary, validity, vector.ordered)
+    values = picks.values_of(vector.values)
+    if not isinstance(vector, BinaryColumnVector):
+        return flat_vector(vector.type, values, validity)
+    part = flat_vector(vector.type, values, validity, _own_text(values, vector))
     part.is_part = True
     return part
 

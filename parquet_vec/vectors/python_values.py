@@ -100,7 +100,7 @@ def _convert(vector: Any) -> list[Any] | np.ndarray:
     if vector.null_count == vector.size or type.kind == "null":
         return [None] * vector.size
     if type.dictionary:
-        if vector.dictionary.size > vector.size:
+        if vector.label_count > vector.size:
             return _convert(vector.expand())
         return to_objects(vector.dictionary).take(vector.codes)
     match type.kind:

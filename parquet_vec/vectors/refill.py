@@ -55,8 +55,8 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
     values[...] = source.values[start:stop]
     vector.size, vector.type = size, source.type
     if kind is VectorType.DICTIONARY:
-        vector.codes, vector.dictionary = values, source.dictionary
-        vector.fixed_labels, vector.is_stable, vector.is_part = source.fixed_labels, source.is_stable, True
+        vector.codes = values
+        vector._labels, vector.fixed_labels = source._labels, source.fixed_labels
     else:
         vector.values = values
     if kind is VectorType.BINARY:

@@ -115,10 +115,10 @@ def labels(vector):
 def test_unused_labels_stay_where_their_codes_have_a_meaning():
     plain = write(pa.array(["a", "b", "c"]))
     assert labels(pv.read_table(write(pa.array(["a", "b", "c"]).dictionary_encode()))["a"][2:]) == list("abc")
-    assert labels(pv.read_table(plain, read_dictionary={"a": ["z", "b"]})["a"][2:]) == list("zbc")
-    assert labels(list(pv.iter_batches(plain, 2, read_dictionary=["a"]))[1]["a"]) == list("abc")
+    assert labels(pv.read_table(plain, read_dictionary={"a": ["z", "b"]})["a"][2:]) == ["z", "b", "", "c"]
+    assert labels(list(pv.iter_batches(plain, 2, read_dictionary=["a"]))[1]["a"]) == ["", "", "c"]
     batches = pv.iter_batches(plain, 2, read_dictionary=["a"], dictionary_mode="per_batch")
-    assert labels(list(batches)[1]["a"]) == ["c"]
+    assert labels(list(batches)[1]["a"]) == ["", "", "c"]
 
 
 @given(st.lists(st.none() | st.integers(0, 200), min_size=1, max_size=200), st.data())
@@ -127,5 +127,5 @@ def test_dropping_labels_keeps_the_values(values, data):
     rows = data.draw(st.lists(st.integers(0, len(values) - 1)))
     loaded = pickle.loads(pickle.dumps(vector.take(rows)))
     assert loaded.to_pylist() == [values[row] for row in rows]
-    assert sorted(loaded.dictionary.to_pylist()) == sorted({values[row] for row in rows} - {None})
+    assert sorted(pa.array(loaded).dictionary.to_pylist()) == sorted({values[row] for row in rows} - {None})
     assert not loaded.codes[loaded.is_null()].any()
