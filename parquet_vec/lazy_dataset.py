@@ -19,8 +19,7 @@ from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
 from parquet_vec.read.gradual import GradualPlans
 from parquet_vec.read.head import plan_head
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
-from parquet_vec.read.split_sets import SplitSet
-from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, split_plan
+from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, SplitSet, split_plan
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import materialized
 from parquet_vec.sources.file_set import Promise
