@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Set
-from datetime import datetime, time
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from click import BadParameter
 
-from parquet_vec.filters.literals import exact_value
 from parquet_vec.filters.predicate import ORDERINGS
-from parquet_vec.filters.text_keys import CLOCK, NAIVE, NUMBER, ZONED, value_of
+from parquet_vec.filters.text_keys import CLOCK, NUMBER, VALUE_TYPES, value_of
+from parquet_vec.format.text_values import parse_boolean, parse_datetime, parse_number_or_boolean, parse_time
 from parquet_vec.format.types import DataType
 
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
@@ -25,7 +24,6 @@ _NEXT_CONDITION = r"(&&|\|\||\s[&|]\s|[,;]\s)\s?[\w.]+\s?(!=|[=<>])"
 _MEANT_AS_SYNTAX = re.compile(rf"""^(null|none)$|\s(and|or)\s|^['"=<>]|{_NEXT_CONDITION}""", re.IGNORECASE)
 _SYNTAX_ADVICE = "repeat --filter for AND, write 'is null' for nulls, and quote a value like this"
 _LEADING_ZERO = re.compile(r"0[0-9]+")
-_BOOLEANS = {"true": True, "false": False}
 
 
 class Column(NamedTuple):
@@ -70,22 +68,22 @@ def _value(column: Column, is_equality: bool, given: str) -> Any:
         if column.keys and text == given:
             return _key_value(text, column.keys, is_equality)
         return _typed(text, type)
-    except (ValueError, KeyError, InvalidOperation, OverflowError):
+    except (ValueError, InvalidOperation, OverflowError):
         raise _wrong(text, f"this is no {type.as_values()}") from None
 
 
 def _key_value(text: str, keys: Set[str], is_equality: bool) -> Any:
     """A number, boolean, date or time if the keys hold such values, and else the text."""
-    for type in (NUMBER, NAIVE, ZONED, CLOCK):
+    for type in VALUE_TYPES:
         if value_of(text, type) is None or all(value_of(key, type) is None for key in keys):
             continue
         is_code = _LEADING_ZERO.fullmatch(text) or any(value_of(key, type) is None for key in keys)
         if is_equality and is_code and text in keys:
             break
         if type == NUMBER:
-            return _BOOLEANS[text.lower()] if text.lower() in _BOOLEANS else Decimal(text)
-        parsed = time.fromisoformat(text) if type == CLOCK else datetime.fromisoformat(text)
-        if exact_value(parsed, type) == value_of(text, type):  # Python's classes drop nanoseconds
+            return parse_number_or_boolean(text)
+        parsed, dropped_nanoseconds = parse_time(text) if type == CLOCK else parse_datetime(text)
+        if not dropped_nanoseconds:
             return parsed
     return text
 
@@ -94,7 +92,7 @@ def _typed(text: str, type: DataType) -> Any:
     """The inverse of what `cat` prints. Filters take text, dates, times and UUIDs as strings."""
     match type.kind:
         case "bool":
-            return _BOOLEANS[text.lower()]
+            return parse_boolean(text)
         case "int" | "uint" | "decimal" | "float":
             return Decimal(text)
         case "duration":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import sys
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -15,6 +14,7 @@ from uuid import UUID
 
 import numpy as np
 
+from parquet_vec.format.text_values import parse_datetime, parse_time
 from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.types import DataType
 
@@ -27,7 +27,6 @@ _NUMPY_NANOSECONDS: dict[str | None, int | Fraction] = {
     **{"ps": Fraction(1, 10**3), "fs": Fraction(1, 10**6), "as": Fraction(1, 10**9)},
 }
 _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-_PAST_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 _MAX_EXPONENT = 400  # past every float and decimal, at either end
 
 
@@ -116,7 +115,7 @@ def _bytes(value: Any) -> bytes:
 
 def _instant(value: Any, zoned: bool) -> int | Fraction:
     """Nanoseconds since 1970."""
-    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    moment, nanoseconds = parse_datetime(value) if isinstance(value, str) else (value, 0)
     if not isinstance(moment, date | np.datetime64):
         raise _unsuited(value, "a date, a datetime or an ISO string")
     if moment != moment:
@@ -133,23 +132,17 @@ def _instant(value: Any, zoned: bool) -> int | Fraction:
         return _numpy_nanoseconds(moment.astype("M8[D]") if is_calendar else moment)
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())
-    return _duration(moment - (_UTC_EPOCH if zoned else _EPOCH)) + _dropped_digits(value)
+    return _duration(moment - (_UTC_EPOCH if zoned else _EPOCH)) + nanoseconds
 
 
 def _time_of_day(value: Any) -> int | Fraction:
     """Nanoseconds since midnight."""
     if isinstance(value, timedelta | np.timedelta64):
         return _duration(value)
-    clock = time.fromisoformat(value) if isinstance(value, str) else value
+    clock, nanoseconds = parse_time(value) if isinstance(value, str) else (value, 0)
     if not isinstance(clock, time) or clock.tzinfo is not None:
         raise _unsuited(value, "a time or an ISO string, without a time zone")
-    return _duration(datetime.combine(_EPOCH, clock) - _EPOCH) + _dropped_digits(value)
-
-
-def _dropped_digits(value: Any) -> int | Fraction:
-    """The nanoseconds of an ISO string that Python's parser leaves out."""
-    found = _PAST_MICROSECONDS.search(value) if isinstance(value, str) else None
-    return 1000 * Fraction(f"0.{found[1]}") if found else 0
+    return _duration(datetime.combine(_EPOCH, clock) - _EPOCH) + nanoseconds
 
 
 def _duration(value: Any) -> int | Fraction:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from datetime import date, time
 from numbers import Number
 from typing import Any
@@ -13,20 +12,21 @@ from parquet_vec.errors import printable
 from parquet_vec.filters.conditions import Condition
 from parquet_vec.filters.literals import exact_value
 from parquet_vec.filters.predicate import ORDERINGS, Predicate, bind, exact_values
+from parquet_vec.format.text_values import parse_number_or_boolean
 from parquet_vec.format.types import STRING, DataType
 from parquet_vec.vectors.base import ColumnVector
 
 NUMBER = DataType("decimal", 256, precision=76, scale=0)
 NAIVE, ZONED = DataType("timestamp", 64, "ns"), DataType("timestamp", 64, "ns", "UTC")
 CLOCK = DataType("time", 64, "ns")
+VALUE_TYPES = (NUMBER, NAIVE, ZONED, CLOCK)
+"""The types of the values that a key's text can stand for."""
 _NAMES = {
     NUMBER: "number or boolean",
     NAIVE: "ISO date, or time without a zone",
     ZONED: "ISO time with a zone",
     CLOCK: "ISO time of day",
 }
-_NUMBER = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)|nan", re.IGNORECASE)
-_BOOLEANS = {"true": 1, "false": 0}
 
 
 def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | None) -> Predicate:
@@ -45,10 +45,8 @@ def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | No
 
 def value_of(text: str, type: DataType) -> Any:
     """What a key's text stands for, in the units of the type; None if it is no such value."""
-    if type == NUMBER and not _NUMBER.fullmatch(text):
-        return _BOOLEANS.get(text.lower())
     try:
-        return exact_value(text, type)
+        return exact_value(parse_number_or_boolean(text) if type == NUMBER else text, type)
     except (TypeError, ValueError):
         return None
 

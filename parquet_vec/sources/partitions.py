@@ -197,7 +197,7 @@ def _with_nulls(texts: list[str | None]) -> list[str | None]:
 def _are_values(texts: set[str | None]) -> bool:
     """Whether these are all numbers, or all dates or times, so that `NULL` among them is no word."""
     given = [text for text in texts if text is not None]
-    kinds = (text_keys.NUMBER, text_keys.NAIVE, text_keys.ZONED, text_keys.CLOCK)
+    kinds = text_keys.VALUE_TYPES
     return bool(given) and any(all(text_keys.value_of(t, kind) is not None for t in given) for kind in kinds)
 
 

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
 import uuid
 from collections.abc import Sequence
-from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 
-from parquet_vec.format.times import PER_SECOND, time_zone
+from parquet_vec.format.text_values import parse_boolean, parse_datetime, parse_number
+from parquet_vec.format.times import NANOSECONDS, time_zone
 from parquet_vec.format.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import from_bytes, layout_of
 
-INEXACT = (ValueError, ArithmeticError, KeyError)
+INEXACT = (ValueError, ArithmeticError)
 """What is raised for a value that its type cannot hold."""
-_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]{1,3})?")
-_FRACTION = re.compile(r"\.[0-9]+")
-_BOOLEANS = {"true": 1, "false": 0, "1": 1, "0": 0}
+_LARGEST_EXPONENT = 999  # past every type, and still quick to expand
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -75,27 +72,34 @@ def range_of(type: DataType) -> tuple[int, int]:
 def _steps(text: str, type: DataType) -> Fraction | int:
     match type.kind:
         case "bool":
-            return _BOOLEANS[text.lower()]
-        case "int" | "uint" | "decimal" | "duration" if _NUMBER.fullmatch(text):
-            number = int(text) if text.isdigit() else Fraction(Decimal(text))
-            return number * 10 ** (type.scale or 0)
+            return int(text) if text in ("0", "1") else parse_boolean(text)
+        case "int" | "uint" | "decimal" | "duration":
+            return _finite_number(text) * 10 ** (type.scale or 0)
         case "date":
             return (dt.date.fromisoformat(text) - _EPOCH.date()).days
         case "timestamp":
-            return _seconds(text, type.tz) * PER_SECOND[type.unit or "s"]
+            return Fraction(_nanoseconds(text, type.tz), NANOSECONDS[type.unit])
         case "time":
-            return _seconds(f"1970-01-01T{text}", None) * PER_SECOND[type.unit or "s"]
+            return Fraction(_nanoseconds(f"1970-01-01T{text}", None), NANOSECONDS[type.unit])
     raise ValueError(text)
 
 
-def _seconds(text: str, zone: str | None) -> Fraction:
-    """Seconds since the epoch. The fraction is read apart, since `datetime` drops nanoseconds."""
-    fraction = _FRACTION.search(text)
-    moment = dt.datetime.fromisoformat(_FRACTION.sub("", text, count=1))
+def _finite_number(text: str) -> Fraction | int:
+    if text.isascii() and text.isdigit():  # most are, and need no fraction
+        return int(text)
+    number = parse_number(text)
+    if abs(number.adjusted()) > _LARGEST_EXPONENT:
+        raise ValueError(text)
+    return Fraction(number)
+
+
+def _nanoseconds(text: str, zone: str | None) -> Fraction | int:
+    """Nanoseconds since the epoch. A time without an offset is one in the type's zone."""
+    moment, nanoseconds = parse_datetime(text)
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=time_zone(zone or "UTC"))
         if moment.tzinfo is None:
             raise ValueError(zone)
     elif zone is None:
         raise ValueError(text)
-    return (moment - _EPOCH) // dt.timedelta(seconds=1) + Fraction(fraction[0] if fraction else 0)
+    return (moment - _EPOCH) // dt.timedelta(microseconds=1) * 1000 + nanoseconds

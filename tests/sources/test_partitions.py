@@ -82,6 +82,7 @@ def test_keys_come_in_path_order_and_are_null_where_absent(tmp_path):
         (pa.float32(), "1.5", "float32", 1.5),
         (pa.date32(), "2024-02-29", "date", dt.date(2024, 2, 29)),
         (pa.time32("ms"), "01:02:03.004", "time[ms]", dt.time(1, 2, 3, 4000)),
+        (pa.time32("ms"), "01:02:03,004", "time[ms]", dt.time(1, 2, 3, 4000)),
         (pa.decimal128(38, 2), f"-{'9' * 36}.5", "decimal(38, 2)", Decimal(f"-{'9' * 36}.50")),
         (
             pa.timestamp("ms", "Asia/Tokyo"),
