@@ -16,7 +16,7 @@ from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Projection
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.gradual import GradualPlans
+from parquet_vec.read.gradual import file_by_file_plans
 from parquet_vec.read.head import plan_head
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, SplitSet, split_plan
@@ -104,9 +104,9 @@ class Dataset:
         chosen, stats = self._options_for(options), ReadStats()
         if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
             return BatchReader(self._plan(chosen, stats), batch_size, stats)
-        plans = GradualPlans(choice, chosen)
-        first: Any = plans.next_plan()
-        return BatchReader(first, batch_size, stats, plans if plans.files > 1 else None)
+        plans = file_by_file_plans(choice, chosen)
+        first = next(plans)
+        return BatchReader(first, batch_size, stats, plans if first.files_to_come else None)
 
     def plan_splits(self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
         """Divide a read into `Split`s of about `target_bytes`."""

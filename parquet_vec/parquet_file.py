@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from parquet_vec.format.schema import Schema
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
+from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, RowIterator
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import single_file
 from parquet_vec.sources.file_set import FileSet
@@ -102,8 +102,6 @@ class ParquetFile:
 
     def iter_rows(self, batch_size: int = _ROWS_PER_CONVERSION, **options: Any) -> Iterator[dict[str, Any]]:
         """Read as a dict for each row, converting `batch_size` rows at a time."""
-        from parquet_vec.read.row_iterator import RowIterator
-
         return RowIterator(self.iter_batches(batch_size, **options))
 
     def pages(self, column: str | int) -> list[PageInfo]:

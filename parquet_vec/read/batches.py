@@ -1,27 +1,26 @@
-"""`BatchReader`: a stream of tables."""
+"""Hands a stream's blocks to the user: as tables by `BatchReader`, and as dicts by `RowIterator`."""
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
+from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import repeat
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from parquet_vec.column.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.pandas_index import with_row_labels
 from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import Field
 from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.blocks import Block, FileOrderBlocks
-from parquet_vec.read.gradual import GradualBlocks, GradualPlans
+from parquet_vec.read.blocks import Block, FileOrderBlocks, read_ahead
+from parquet_vec.read.gradual import file_by_file_blocks
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.waves import Wave, waves
 from parquet_vec.stats import ReadStats
@@ -30,8 +29,6 @@ from parquet_vec.table import Table
 
 if TYPE_CHECKING:
     import asyncio
-
-    from parquet_vec.read.reordered import ReorderedBlocks
 
 DEFAULT_BATCH_SIZE = 65_536
 WHOLE_BLOCKS = (1 << 62) + 1
@@ -46,68 +43,64 @@ def open_blocks(
     outputs: Sequence[Output],
     coming: Iterable[Wave],
     workers: Workers,
+    batch_size: int,
     reuses_memory: bool = False,
-) -> FileOrderBlocks | ReorderedBlocks:
-    """The blocks of some of a plan's columns. If it `reuses_memory`, each lasts only until the next."""
+) -> Iterator[Block]:
+    """Return the blocks of some of a plan's columns. With `reuses_memory`, each lasts only until the next."""
     if plan.is_reordered:
-        from parquet_vec.read.reordered import ReorderedBlocks  # few streams need all that it imports
+        from parquet_vec.read.reordered import reordered_blocks  # Few streams need all that it imports.
 
-        return ReorderedBlocks(plan, outputs, workers)
-    return FileOrderBlocks(plan, outputs, coming, workers, reuses_memory)
+        return reordered_blocks(plan, outputs, workers, batch_size)
+    return FileOrderBlocks(plan, outputs, coming, workers, batch_size, reuses_memory)
 
 
 @keeping_interrupts
 def _read_blocks(
-    plan: Plan, workers: Workers, batch_size: int, plans: GradualPlans | None
+    plan: Plan, later_plans: Iterator[Plan] | None, workers: Workers, batch_size: int
 ) -> Iterator[Block]:
-    """With threads, one block is read ahead of the one in use."""
+    """Yield a stream's blocks, and end its threads when the stream ends or is dropped."""
     if batch_size == WHOLE_BLOCKS:
         workers.settings.least_block_bytes = min(_WHOLE_BLOCK_BYTES, plan.options.limits.result_bytes // 8)
         batch_size = DEFAULT_BATCH_SIZE if plan.is_reordered else 1
     with workers:
-        blocks = (
-            GradualBlocks(plan, plans, workers)
-            if plans
-            else open_blocks(plan, plan.table_outputs, waves(plan, workers), workers)
-        )
-        next_block = partial(blocks.next_block, batch_size)
-        block, process = next_block(), os.getpid()
-        while block:
-            plan.mark_dictionaries(block.columns, is_batch=True)
-            coming = workers.start_ahead(next_block) if workers.threads > 1 else next_block
-            yield block
-            del block
-            if workers.threads > 1 and os.getpid() != process:
-                raise RuntimeError("a threaded BatchReader cannot go on after fork; open a new one")
-            block = coming()
+        if later_plans:
+            blocks = file_by_file_blocks(plan, later_plans, workers, batch_size)
+        else:
+            blocks = open_blocks(plan, plan.table_outputs, waves(plan, workers), workers, batch_size)
+        yield from read_ahead(blocks, workers)
 
 
 def cut_blocks(
-    blocks: Iterator[Block], schema: Schema, aside: list[Field], batch_size: int, stats: ReadStats
+    blocks: Iterator[Block], plan: Plan, schema: Schema, batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
-    """Each batch, with the progress after it. The columns after the schema's are the fields `aside`."""
-    before, count = 0.0, len(schema)
+    """Cut blocks into tables of a plan's `schema`, and yield each table with the progress after it."""
+    index_fields = [output.field for output in plan.index_outputs]
+    count = len(schema)
+    progress_before = 0.0
     for columns, rows, labels, progress in blocks:
+        plan.mark_dictionaries(columns, is_batch=True)
         batches = (
             zip(*[column.split(batch_size) for column in columns], strict=True) if columns else repeat(())
         )
         for left, batch in zip(range(rows, 0, -batch_size), batches, strict=False):
             size = batch_size if left > batch_size else left
             index = NO_INDEX
-            if aside or labels:
-                own = [level[rows - left : rows - left + size] for level in labels]
-                batch, index = batch[:count], SavedIndex(aside, batch[count:], own)
+            if index_fields or labels:
+                own_labels = [level[rows - left : rows - left + size] for level in labels]
+                index = SavedIndex(index_fields, batch[count:], own_labels)
+                batch = batch[:count]
             yield (
                 Table(schema, list(batch), size, stats, index),
-                progress - (progress - before) * (left - size) / rows,
+                progress - (progress - progress_before) * (left - size) / rows,
             )
-        before = progress
-        del columns, batches, batch, index
+        progress_before = progress
+        del columns, batches, batch, index  # The block is freed before the next one is decoded.
 
 
 def _whole_ranges(plan: Plan) -> Sequence[range]:
-    """The saved labels, if the read has all of one file's rows in order."""
-    options, ranges = plan.options, plan.file_set.label_ranges
+    """Return the ranges that pandas saved as labels, if the read has all of one file's rows in order."""
+    options = plan.options
+    ranges = plan.file_set.label_ranges
     picks_rows = options.filters or plan.rows or options.row_groups is not None
     return ranges[0] if ranges and len(ranges) == 1 and not picks_rows else ()
 
@@ -120,8 +113,9 @@ class BatchReader:
     """
 
     def __init__(
-        self, plan: Plan, batch_size: int, stats: ReadStats, plans: GradualPlans | None = None
+        self, plan: Plan, batch_size: int, stats: ReadStats, later_plans: Iterator[Plan] | None = None
     ) -> None:
+        """A stream that goes file by file has `later_plans` for the files after those of `plan`."""
         batch_size = positive("batch_size", batch_size)
         plan = with_int96_units_settled(plan, stats)
         workers = plan.workers(stats)
@@ -131,10 +125,8 @@ class BatchReader:
         self.progress = 0.0
         """The share of the source's rows that lie behind the latest batch, from 0.0 to 1.0."""
         self._settings = workers.settings
-        aside = [output.field for output in plan.index_outputs]
-        self._batches = cut_blocks(
-            _read_blocks(plan, workers, batch_size, plans), self.schema, aside, batch_size, stats
-        )
+        blocks = _read_blocks(plan, later_plans, workers, batch_size)
+        self._batches = cut_blocks(blocks, plan, self.schema, batch_size, stats)
         self._labels = _whole_ranges(plan)
         self._lock = threading.Lock()
         self._failure: Failure | None = None
@@ -228,3 +220,31 @@ class BatchReader:
 
     def __repr__(self) -> str:
         return f"<BatchReader of {len(self.schema)} columns, {self.progress:.0%} read>"
+
+
+class RowIterator:
+    """A stream's rows, as a dict for each. Unlike a generator, it raises if it is looped over again."""
+
+    def __init__(self, batches: BatchReader) -> None:
+        self._batches = batches
+        self._rows = _rows(batches)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        if getgeneratorstate(self._rows) == GEN_CLOSED:
+            raise ValueError("the rows have been read already; call iter_rows again")
+        return self._rows
+
+    def __next__(self) -> dict[str, Any]:
+        return next(self._rows)
+
+    def close(self) -> None:
+        """Stop reading, and free the threads and files."""
+        self._rows.close()
+        self._batches.close()
+
+
+@keeping_interrupts
+def _rows(batches: BatchReader) -> Generator[dict[str, Any], None, None]:
+    with batches:
+        for batch in batches:
+            yield from batch.to_pylist()

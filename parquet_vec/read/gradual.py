@@ -1,8 +1,10 @@
-"""A stream whose schema is given, and which can therefore open each file as it comes to it."""
+"""Streams file by file. That takes a given schema, since no footer is read before its file's turn."""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from parquet_vec.column.joining import join_vectors
@@ -14,83 +16,85 @@ from parquet_vec.read.blocks import Block, FileOrderBlocks
 from parquet_vec.read.waves import waves
 
 
-class GradualPlans:
-    """Plans a read a few files at a time."""
-
-    def __init__(self, choice: FileChoice, options: ReadOptions) -> None:
-        self._choice, self._options = choice, options
-        self._latest: dict[int, Any] = {}
-        self.files, self.files_done = len(choice.numbers), 0
-        """All of them, and those before the latest plan's."""
-
-    def next_plan(self) -> Plan | None:
-        """The plan of the next files; None after the last."""
-        self._choice.release(self._latest.values())
-        self.files_done, self._latest = self.files_done + len(self._latest), {}
-        if self.files_done == self.files:
-            return None
-        self._latest = self._choice.open_next(self.files_done)
-        plan = Plan(self._choice.file_set(list(self._latest)), self._options)
-        plan.files_to_come = self.files - self.files_done - len(self._latest)
-        return plan
+def file_by_file_plans(choice: FileChoice, options: ReadOptions) -> Iterator[Plan]:
+    """Yield a plan for every few of the chosen files. Its files are released when the next is asked for."""
+    total = len(choice.numbers)
+    done = 0
+    while done < total:
+        files = choice.open_next(done)
+        done += len(files)
+        plan = Plan(choice.file_set(list(files)), options)
+        plan.files_to_come = total - done
+        yield plan
+        choice.release(files.values())
+        del files
 
 
-class GradualBlocks:
-    """The blocks of one plan after another, cut so that a batch goes on from one plan into the next."""
+def file_by_file_blocks(
+    first: Plan, later: Iterator[Plan], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Return the blocks of one plan after another, cut so that a batch goes on into the next plan."""
+    blocks = _blocks_of_plans(first, later, workers, batch_size)
+    mode = first.options.dictionary_mode
+    if mode == "aligned":
+        return blocks
+    return _in_whole_batches(blocks, workers, batch_size, is_stable=mode == "stable")
 
-    def __init__(self, first: Plan, plans: GradualPlans, workers: Workers) -> None:
-        self._plans, self._workers, self._mode = plans, workers, first.options.dictionary_mode
-        self._encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
-        self._waiting: deque[Block] = deque()
-        self._marking_outputs = first.table_outputs
-        """The outputs that mark the dictionaries of every block, so they must know of all files so far."""
-        self._start(first)
 
-    def _start(self, plan: Plan | None) -> None:
-        self._plan = plan
-        if plan:
-            for output, encoders in zip(plan.table_outputs, self._encoders, strict=True):
-                output.stable_encoders = encoders
-            for marking, output in zip(self._marking_outputs, plan.table_outputs, strict=True):
-                marking.plain_leaves |= output.plain_leaves
-            workers = self._workers
-            plan.unlock()
-            self._blocks = FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, False)
+def _blocks_of_plans(
+    first: Plan, later: Iterator[Plan], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Yield the blocks of each plan in turn. The plans share their stable dictionaries."""
+    total = len(first.file_set.files) + first.files_to_come
+    encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
+    for plan in chain([first], later):
+        for output, shared in zip(plan.table_outputs, encoders, strict=True):
+            output.stable_encoders = shared
+        # The first plan marks the dictionaries of every block, so it must know of all the files so far.
+        for marking, output in zip(first.table_outputs, plan.table_outputs, strict=True):
+            marking.plain_leaves |= output.plain_leaves
+        plan.unlock()
+        files = len(plan.file_set.files)
+        files_before = total - plan.files_to_come - files
+        for block in FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, batch_size):
+            yield block._replace(progress=(files_before + block.progress * files) / total)
+            del block
 
-    def _read_block(self, batch_size: int) -> Block | None:
-        while self._plan:
-            if block := self._blocks.next_block(batch_size):
-                files = self._plans.files_done + block.progress * len(self._plan.file_set.files)
-                return block._replace(progress=files / self._plans.files)
-            self._start(self._plans.next_plan())
-        return None
 
-    def next_block(self, batch_size: int) -> Block | None:
-        """A multiple of `batch_size` rows, except at the end; None after that."""
-        if self._mode == "aligned":
-            return self._read_block(batch_size)
-        waiting = self._waiting
-        rows = sum(block.rows for block in waiting)
-        while rows < batch_size and (block := self._read_block(batch_size)):
-            waiting.append(block)
-            rows += block.rows
-        if not waiting:
-            return None
-        left = min(rows, batch_size) if len(waiting) > 1 else rows - rows % batch_size or rows
-        pieces = []
-        while left:
-            block = waiting.popleft()
-            if block.rows > left:
-                waiting.appendleft(_between(block, left, block.rows))
-            pieces.append(_between(block, 0, left) if block.rows > left else block)
-            left -= pieces[-1].rows
-        workspace, is_stable = self._workers.workspace, self._mode == "stable"
-        each = zip(*(piece.columns for piece in pieces), strict=True)
-        columns = [join_vectors(vectors, workspace, is_stable) for vectors in each]
-        return Block(columns, sum(piece.rows for piece in pieces), [], pieces[-1].progress)
+def _in_whole_batches(
+    blocks: Iterator[Block], workers: Workers, batch_size: int, is_stable: bool
+) -> Iterator[Block]:
+    """Yield the same rows in blocks of whole batches. Only a batch that spans several blocks is copied."""
+    waiting: deque[Block] = deque()
+    rows = 0
+    for block in blocks:
+        waiting.append(block)
+        rows += block.rows
+        del block
+        while rows >= batch_size:
+            count = batch_size if len(waiting) > 1 else rows - rows % batch_size
+            rows -= count
+            yield _take_rows(waiting, count, workers, is_stable)
+    if rows:
+        yield _take_rows(waiting, rows, workers, is_stable)
+
+
+def _take_rows(waiting: deque[Block], rows: int, workers: Workers, is_stable: bool) -> Block:
+    """Remove the first rows from some blocks, and return them as one block."""
+    pieces = []
+    missing = rows
+    while missing:
+        block = waiting.popleft()
+        if block.rows > missing:
+            waiting.appendleft(_between(block, missing, block.rows))
+            block = _between(block, 0, missing)
+        pieces.append(block)
+        missing -= block.rows
+    each_column = zip(*(piece.columns for piece in pieces), strict=True)
+    columns = [join_vectors(vectors, workers.workspace, is_stable) for vectors in each_column]
+    return Block(columns, rows, [], pieces[-1].progress)
 
 
 def _between(block: Block, start: int, stop: int) -> Block:
-    return block._replace(
-        columns=[column.between(start, stop) for column in block.columns], rows=stop - start
-    )
+    columns = [column.between(start, stop) for column in block.columns]
+    return block._replace(columns=columns, rows=stop - start)

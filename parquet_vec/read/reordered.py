@@ -21,20 +21,16 @@ _WINDOW_BYTES = 64 << 20
 _BYTES_OF_POSITION = 64  # for sorting it, and finding its row
 
 
-class ReorderedBlocks:
-    """Memory follows the window, and a page is decoded once for each window that wants a row of it."""
+def reordered_blocks(
+    plan: Plan, outputs: Sequence[Output], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Yield a block for each batch, in the order of the plan's `rows` option.
 
-    def __init__(self, plan: Plan, outputs: Sequence[Output], workers: Workers) -> None:
-        self._plan, self._outputs, self._workers = plan, outputs, workers
-        self._blocks: Iterator[Block] | None = None
-
-    def next_block(self, batch_size: int) -> Block | None:
-        """One batch; None after the last."""
-        if self._blocks is None:
-            rows = NumberedRows(self._plan, find_matches(self._plan, self._workers))
-            reader = WindowReader(rows, self._outputs)
-            self._blocks = blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, self._workers)
-        return next(self._blocks, None)
+    Memory follows the window, and a page is decoded once for each window that wants a row of it.
+    """
+    rows = NumberedRows(plan, find_matches(plan, workers))
+    reader = WindowReader(rows, outputs)
+    yield from blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, workers)
 
 
 def blocks_in_order(
@@ -45,15 +41,17 @@ def blocks_in_order(
     workers: Workers,
     is_whole: bool = True,
 ) -> Iterator[Block]:
-    """A block for each batch of some ordinals. If that `is_whole`, no other read needs the same codes."""
+    """Yield a block for each batch of the rows whose ordinals are in `order`.
+
+    `is_whole` says that no other read shares the reader, so none needs the same dictionary codes.
+    """
     done = 0
     while done < len(order):
         ahead = order[done : done + max(window_bytes // _BYTES_OF_POSITION, batch_size)]
         sizes = (reader.row_bytes[reader.rows.part_of(ahead)] + _BYTES_OF_POSITION).cumsum()
         rows = int(sizes.searchsorted(window_bytes, "right"))
-        rows = (
-            rows if done + rows == len(order) else max(rows - rows % batch_size, min(batch_size, len(ahead)))
-        )
+        if done + rows < len(order):
+            rows = max(rows - rows % batch_size, min(batch_size, len(ahead)))
         wanted, positions = np.unique(ahead[:rows], return_inverse=True)
         window = reader.read(wanted, wanted + 1, workers, is_only=is_whole and rows == len(order))
         for start in range(0, rows, batch_size):

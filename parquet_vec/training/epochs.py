@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from parquet_vec.column.workers import Workers
 from parquet_vec.read.batches import cut_blocks
-from parquet_vec.read.blocks import Block
+from parquet_vec.read.blocks import Block, read_ahead
 from parquet_vec.read.reordered import blocks_in_order
 from parquet_vec.read.windows import Window, WindowReader
 from parquet_vec.system.finalizers import keeping_interrupts
@@ -31,9 +29,10 @@ class Place:
 def epoch_batches(
     reader: WindowReader, settings: LoaderSettings, rows: int, place: Place, workers: Workers
 ) -> Iterator[Table]:
-    """A reader's batches of an epoch of so many rows, from a place that moves on with them."""
+    """Yield one worker's batches of an epoch of `rows` rows. They start at `place`, which moves with them."""
     place.is_pending = False
-    plan, size = reader.rows.plan, settings.batch_size
+    plan = reader.rows.plan
+    size = settings.batch_size
     first, last = settings.rows_of_rank(rows)
     start, stop = settings.rows_of_worker(last - first)
     count = -((stop - start) // -size)
@@ -44,12 +43,11 @@ def epoch_batches(
     skipped = min(place.batches, count - 1) * size
     with workers:
         if settings.shuffle or (asked := reader.rows.order_asked) is None:
-            blocks = _blocks(EpochOrder(reader, settings, place.epoch), reader, skipped, workers)
+            blocks = _epoch_blocks(EpochOrder(reader, settings, place.epoch), reader, skipped, workers)
         else:
             own = asked[first + start + skipped : first + stop]
             blocks = blocks_in_order(reader, own, size, settings.window_bytes, workers, is_whole=False)
-        aside = [output.field for output in plan.index_outputs]
-        for batch, _ in cut_blocks(_marked(blocks, reader), plan.schema, aside, size, workers.stats):
+        for batch, _ in cut_blocks(blocks, plan, plan.schema, size, workers.stats):
             if halves and place.batches >= count - 1:
                 if place.batches < count:
                     place.batches += 1
@@ -59,36 +57,21 @@ def epoch_batches(
             yield batch
 
 
-def _marked(blocks: Iterator[Block], reader: WindowReader) -> Iterator[Block]:
-    plan = reader.rows.plan
-    for block in blocks:
-        plan.mark_dictionaries(block.columns, is_batch=True)
-        yield block
-        del block
+def _epoch_blocks(order: EpochOrder, reader: WindowReader, skipped: int, workers: Workers) -> Iterator[Block]:
+    """Yield an epoch's rows in blocks, leaving out the first `skipped` rows."""
 
+    def decode(lot: Lot) -> tuple[Lot, Window]:
+        return lot, reader.read(lot.ranges.starts, lot.ranges.starts + lot.ranges.sizes, workers)
 
-def _blocks(order: EpochOrder, reader: WindowReader, skipped: int, workers: Workers) -> Iterator[Block]:
-    """With threads, one window is decoded ahead of the one in use."""
-    next_window, process = partial(_read_next, order.windows(skipped, workers), reader, workers), os.getpid()
-    found = next_window()
-    while found:
-        coming = workers.start_ahead(next_window) if workers.threads > 1 else next_window
-        for place, picks in order.servings(found[0], skipped):
-            yield _without_first(reader.block_of(found[1], picks), skipped - place)
-            if workers.threads > 1 and os.getpid() != process:
-                raise RuntimeError("a threaded Loader's epoch cannot go on after fork; iterate over it anew")
-        del found
-        found = coming()
-
-
-def _read_next(lots: Iterator[Lot], reader: WindowReader, workers: Workers) -> tuple[Lot, Window] | None:
-    if (lot := next(lots, None)) is None:
-        return None
-    return lot, reader.read(lot.ranges.starts, lot.ranges.starts + lot.ranges.sizes, workers)
+    for lot, window in read_ahead(map(decode, order.windows(skipped, workers)), workers):
+        for place, picks in order.servings(lot, skipped):
+            yield _without_first(reader.block_of(window, picks), skipped - place)
+        del window  # It is freed before another one is decoded.
 
 
 def _without_first(block: Block, rows: int) -> Block:
     if rows <= 0:
         return block
-    columns, labels = ([each[rows:] for each in own] for own in (block.columns, block.labels))
+    columns = [column[rows:] for column in block.columns]
+    labels = [level[rows:] for level in block.labels]
     return Block(columns, block.rows - rows, labels, block.progress)

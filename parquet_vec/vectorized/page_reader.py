@@ -16,6 +16,7 @@ from parquet_vec.format.field_trees import flat_fields
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.batches import open_blocks
+from parquet_vec.read.blocks import Block, FileOrderBlocks
 from parquet_vec.read.waves import Wave
 from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
 from parquet_vec.vectors import combine
@@ -56,7 +57,10 @@ class PageReader:
         self._output, self._workers, self._mode = output, workers, plan.options.dictionary_mode
         # A nested vector is refilled with a slice of the block, not with a copy.
         reuses_memory = not output.field.type.is_nested
-        self._blocks: Any = open_blocks(plan, [output], waves, workers, reuses_memory)
+        self._open_blocks: Any = partial(
+            open_blocks, plan, [output], waves, workers, reuses_memory=reuses_memory
+        )
+        self._blocks: Iterator[Block] | None = None
         self._cursor: Any = PageCursor(output, plan.parts, workers.new_workspace())
         self._block: ColumnVector = combine.nulls(output.field.type, 0)
         self._position = 0
@@ -97,7 +101,7 @@ class PageReader:
 
     def _stop(self, failure: Failure) -> None:
         self._progress_after, self._failure = self.progress, failure
-        self._blocks = self._cursor = None
+        self._open_blocks = self._blocks = self._cursor = None
         self._block, self._position = combine.nulls(self._output.field.type, 0), 0
 
     def _read_on(self, capacity: int) -> None:
@@ -110,7 +114,7 @@ class PageReader:
         parts = [self._block.take(np.arange(self._position, self._block.size))] if rest else []
         self._progress_before = self.progress
         try:
-            block = self._blocks.next_block(capacity)
+            block = self._next_block(capacity)
         except BaseException as error:
             self._stop(repeatable(error))
             raise
@@ -119,6 +123,13 @@ class PageReader:
             is_stable = self._mode == "stable"
             self._block, self._position = join_vectors(parts, self._workers.workspace, is_stable), 0
             self._output.mark_dictionaries(self._block, is_batch=True)
+
+    def _next_block(self, capacity: int) -> Block | None:
+        if self._blocks is None:
+            self._blocks = self._open_blocks(capacity)
+        elif isinstance(self._blocks, FileOrderBlocks):
+            self._blocks.batch_size = capacity
+        return next(self._blocks, None)
 
     def _pages(self) -> PageCursor:
         if self._failure:

@@ -81,3 +81,25 @@ is_over.set()
 print("forked")
 """
     assert run_python(PRELUDE + program, path) == "forked"
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["pv.iter_batches(path, 1000, threads=2)", "pv.Loader(path, 1000, buffer_bytes=1 << 20, threads=2)"],
+)
+def test_a_child_raises_where_it_would_wait_for_what_its_parent_reads_ahead(tmp_path, start):
+    (tmp_path / "file").write_bytes(write({"id": range(1_000_000)}, use_dictionary=False))
+    program = f"""
+batches = iter({start})
+rows = next(batches).num_rows
+if not (child := os.fork()):
+    signal.alarm(40)
+    try:
+        sum(map(len, batches))
+    except RuntimeError as error:
+        print("after fork" in str(error), end=" ", flush=True)
+    os._exit(0)
+os.waitpid(child, 0)
+print(rows + sum(map(len, batches)))
+"""
+    assert run_python(PRELUDE + program, tmp_path / "file") == "True 1000000"
