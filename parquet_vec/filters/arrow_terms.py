@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import nanoarrow
 import pyarrow as pa
 
+from parquet_vec.filters.conditions import Column
 from parquet_vec.filters.literals import Nanoseconds
 from parquet_vec.filters.translation import (
     DEEPEST,
@@ -19,15 +20,16 @@ from parquet_vec.filters.translation import (
     all_of,
     among,
     any_of,
+    column_at,
     exact_floats,
     where,
 )
+from parquet_vec.format.schema import Path
 from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.types import DataType
 
-Path: TypeAlias = tuple[str, ...]
 TypeOf: TypeAlias = Callable[[Path], DataType | None]
-"""The type of the column that a condition names by this path joined with dots; None if there is none."""
+"""Gives the type of the column or struct field at a path, or None if conditions cannot test it."""
 
 _OPERATORS = {
     "equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=",
@@ -101,17 +103,17 @@ def translate(term: Any, type_of: TypeOf, negated: bool = False, depth: int = 0)
             join = all_of if (name == "and_kleene") != negated else any_of
             return join([translate(inner, type_of, negated, depth + 1) for inner in terms])
         case Reference(path) if (type := type_of(path)) and type.kind == "bool":
-            return where(".".join(path), "==", not negated)
+            return where(column_at(path), "==", not negated)
         case Call(name, [pa.Array() as literal, Reference(path)]) if name in _OPERATORS:
-            return _comparison(".".join(path), type_of(path), MIRRORED[_OPERATORS[name]], literal, negated)
+            return _comparison(column_at(path), type_of(path), MIRRORED[_OPERATORS[name]], literal, negated)
         case Call(name, [Reference(path), pa.Array() as literal]) if name in _OPERATORS:
-            return _comparison(".".join(path), type_of(path), _OPERATORS[name], literal, negated)
+            return _comparison(column_at(path), type_of(path), _OPERATORS[name], literal, negated)
         case Call(name, [Reference(path)], options) if type := type_of(path):
-            return _test(name, ".".join(path), type, options, negated)
+            return _test(name, column_at(path), type, options, negated)
     return UNKNOWN
 
 
-def _comparison(column: str, type: DataType | None, op: str, literal: Any, negated: bool) -> Translation:
+def _comparison(column: Column, type: DataType | None, op: str, literal: Any, negated: bool) -> Translation:
     values = type and not literal.null_count and _literals(literal, type)
     if not (type and values):
         return UNKNOWN
@@ -120,7 +122,7 @@ def _comparison(column: str, type: DataType | None, op: str, literal: Any, negat
     return where(column, op, values[0])
 
 
-def _test(name: str, column: str, type: DataType, options: Any, negated: bool) -> Translation:
+def _test(name: str, column: Column, type: DataType, options: Any, negated: bool) -> Translation:
     """A function of one column."""
     if name == "is_in":
         return _membership(column, type, options, negated)
@@ -132,7 +134,7 @@ def _test(name: str, column: str, type: DataType, options: Any, negated: bool) -
     return UNKNOWN
 
 
-def _membership(column: str, type: DataType, options: Any, negated: bool) -> Translation:
+def _membership(column: Column, type: DataType, options: Any, negated: bool) -> Translation:
     """It is never null. pyarrow casts the list to the column's type, and compares floats by their bits."""
     listed, nulls = options["value_set"].values, options["null_matching_behavior"].as_py()
     values = _literals(listed.drop_null(), type)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from parquet_vec.extras import is_instance
 
 OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 _SHAPE = "filters are a list of (column, op, value), a list of such lists, or a pyarrow expression"
+Column: TypeAlias = str | tuple[str, ...]
+"""A name as the `columns` option takes it, or such a name and then the exact names of struct fields."""
 
 
 class Condition(NamedTuple):
@@ -21,9 +23,14 @@ class Condition(NamedTuple):
     A translated predicate may also have `not <` and the like, which a NaN passes.
     """
 
-    column: str
+    column: Column
     op: str
     value: Any
+
+    @property
+    def name(self) -> str:
+        """What messages call the column."""
+        return self.column if isinstance(self.column, str) else ".".join(self.column)
 
     @property
     def literals(self) -> Sequence[Any]:
@@ -76,8 +83,9 @@ def _sequence(given: Any) -> list[Any] | tuple[Any, ...]:
 
 
 def _is_condition(item: Any) -> bool:
-    is_sequence = isinstance(item, list | tuple) and len(item) > 0
-    return is_sequence and (isinstance(item[0], str) or isinstance(item, ArrowExpression))
+    if isinstance(item, Condition | ArrowExpression):
+        return True
+    return isinstance(item, list | tuple) and len(item) > 0 and isinstance(item[0], str)
 
 
 def _condition(item: Any) -> Condition | ArrowExpression:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from parquet_vec.filters.conditions import Column
 from parquet_vec.filters.literals import Nanoseconds
 from parquet_vec.filters.translation import (
     DEEPEST,
@@ -20,7 +21,7 @@ from parquet_vec.filters.translation import (
     all_of,
     among,
     any_of,
-    dotted_name,
+    column_at,
     exact_floats,
     where,
 )
@@ -50,7 +51,7 @@ _LONG_LIST = re.compile(r'"(List|Series)":\[[\d,]{500000,}\]')
 class _Column(NamedTuple):
     """A column's name in our conditions, and the dtype in which Polars compares it."""
 
-    name: str
+    name: Column
     dtype: Any
 
 
@@ -113,9 +114,9 @@ class PolarsTranslator:
                     return None
 
     def _column_at(self, path: list[str], cast: Any) -> _Column | None:
-        name = dotted_name(path, self._schema.names)
-        field = self._schema.find(name) if name is not None else None
-        if name is None or field is None or field.type.kind not in _KINDS:
+        name = column_at(path)
+        field = self._schema.field_at(tuple(path))
+        if field is None or field.type.kind not in _KINDS:
             return None
         dtype: Any = self._dtypes[path[0]]
         for child in path[1:]:

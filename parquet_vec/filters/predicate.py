@@ -141,13 +141,13 @@ def bind(condition: Condition, type: DataType) -> Predicate:
 
 
 def _test_of_values(condition: Condition, type: DataType) -> Predicate:
-    column, op, value = condition
+    column, op = condition.name, condition.op
     if type.kind == "null":  # whatever it stores is shown as null
         return Constant(column, type, condition.matches_null)
     if op in ("is", "is not"):
         return Constant(column, type, op == "is not")
     if (failed := op.removeprefix("not ")) != op and failed in ORDERINGS:
-        return Complement(*[bind(Condition(column, own, value), type) for own in (failed, OPPOSITE[failed])])
+        return Complement(*[bind(condition._replace(op=own), type) for own in (failed, OPPOSITE[failed])])
     is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
     values = condition.literals
     if is_list and type.kind in ("int", "uint") and are_integers(values):
@@ -171,7 +171,7 @@ def _test_of_values(condition: Condition, type: DataType) -> Predicate:
 def rounded(condition: Condition, type: DataType) -> Condition:
     """The condition, with the numbers that its literals mean for a float column of this type."""
     column, op, value = condition
-    numbers = exact_values(column, type, condition.literals)
+    numbers = exact_values(condition.name, type, condition.literals)
     if op in ("in", "not in"):
         nones = [member for member in value if member is None]
         return Condition(column, op, (*numbers, *nones))

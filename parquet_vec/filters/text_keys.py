@@ -63,7 +63,7 @@ class _ByValue(Predicate):
     """Reads each distinct text as a value of each literal's type. A key has few of them."""
 
     def __init__(self, condition: Condition, type: DataType, literals: dict[DataType, list[Any]]) -> None:
-        super().__init__(condition.column, type)
+        super().__init__(condition.name, type)
         self._op = condition.op
         self.matches_null = condition.matches_null
         self._literals = {own: set(exact_values(self.column, own, given)) for own, given in literals.items()}

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from parquet_vec.filters.conditions import Condition
+from parquet_vec.filters.conditions import Column, Condition
 
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 """The operator for when the two sides change places."""
@@ -28,10 +28,9 @@ class Translation(NamedTuple):
 UNKNOWN = Translation([[]], is_exact=False)
 
 
-def dotted_name(path: Sequence[str], column_names: Collection[str]) -> str | None:
-    """What a condition calls a column or a field of one; None if that would mean something else."""
-    name = ".".join(path)
-    return None if len(path) > 1 and (name.count(".") >= len(path) or name in column_names) else name
+def column_at(path: Sequence[str]) -> Column:
+    """Return what a condition calls a column, or a struct field below one."""
+    return path[0] if len(path) == 1 else tuple(path)
 
 
 def exact_floats(values: Iterable[float]) -> list[Fraction | float]:
@@ -39,7 +38,7 @@ def exact_floats(values: Iterable[float]) -> list[Fraction | float]:
     return [Fraction(value) if math.isfinite(value) else value for value in values]
 
 
-def where(column: str, op: str, value: Any = None) -> Translation:
+def where(column: Column, op: str, value: Any = None) -> Translation:
     """One condition."""
     return Translation([[Condition(column, op, value)]])
 
@@ -59,7 +58,7 @@ def all_of(parts: Iterable[Translation]) -> Translation:
 
 def any_of(parts: Iterable[Translation]) -> Translation:
     """The OR, in which a column's equalities are one list."""
-    members: dict[str, list[Any]] = {}
+    members: dict[Column, list[Any]] = {}
     conjunctions, is_exact = [], True
     for part in parts:
         is_exact &= part.is_exact
@@ -77,7 +76,7 @@ def any_of(parts: Iterable[Translation]) -> Translation:
     return Translation(lists + conjunctions, is_exact)
 
 
-def among(column: str, values: Iterable[Any], negated: bool, with_nulls: bool) -> Translation:
+def among(column: Column, values: Iterable[Any], negated: bool, with_nulls: bool) -> Translation:
     """The values in a list or, if `negated`, all others; and the nulls too if `with_nulls`."""
     members = (*values, None) if with_nulls != negated else tuple(values)
     return where(column, "not in" if negated else "in", members)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.format import pandas_index
 from parquet_vec.format.field_trees import absent
-from parquet_vec.format.schema import Schema, dotted_prefixes
-from parquet_vec.format.types import Field
+from parquet_vec.format.schema import Path, Schema
+from parquet_vec.format.types import DataType, Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.sources.conforming import case_mismatches
 from parquet_vec.sources.file_set import FileSet
@@ -49,6 +49,8 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
     if not own or file_set.is_promised or names <= file_set.keys.keys():
         return
     if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
+        return
+    if any(name in schema for name in names if "." in name for schema in own):  # a struct's field
         return
     for file, schema in file_set.search_all():
         matched = _matched_by_id(schema, wanted, file) if match_by == "field_id" else schema
@@ -102,19 +104,28 @@ def _named_as(own: Field, wanted: Field) -> Field:
     return replace(own, name=wanted.name)
 
 
-def retyped(field: Field, path: str, given: Schema) -> Field:
-    """A field with the types that a dict gives it, or gives its struct fields by their dotted paths."""
-    if (found := given.find(path)) is not None:
-        return absent(field).with_type(found.type)
+def retyped(field: Field, path: Path, given: Mapping[Path, DataType]) -> Field:
+    """Return the field at a path, with the types that a dict gives it or its struct fields."""
+    if type := _given_type(path, given):
+        return absent(field).with_type(type)
     if field.type.kind != "struct":
         return field
-    children = (retyped(child, f"{path}.{child.name}", given) for child in field.type.children)
+    children = (retyped(child, (*path, child.name), given) for child in field.type.children)
     return field.with_children(tuple(children))
 
 
-def is_overridden(name: str, given: Schema) -> bool:
-    """Whether a dict gives the type of a column, or of one of its struct fields."""
-    return name in given or any(name in dotted_prefixes(path) for path in given.names)
+def is_overridden(path: Path, given: Mapping[Path, DataType]) -> bool:
+    """Return whether a dict gives the type of the field at a path, or of one of its struct fields."""
+    return _given_type(path, given) is not None or any(own[: len(path)] == path for own in given)
+
+
+def _given_type(path: Path, given: Mapping[Path, DataType]) -> DataType | None:
+    """Return the type that a dict gives a field, either by itself or as part of a struct around it."""
+    for length in range(len(path), 0, -1):
+        if type := given.get(path[:length]):
+            found = Schema([Field("", type)]).field_at(("", *path[length:]))
+            return found.type if found else None
+    return None
 
 
 def constrains_rows(field: Field) -> bool:

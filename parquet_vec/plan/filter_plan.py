@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.filters.conditions import AdvisoryCondition
+from parquet_vec.filters.conditions import AdvisoryCondition, Column
 from parquet_vec.filters.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_keys import bind_key
-from parquet_vec.filters.translation import dotted_name
 from parquet_vec.format.types import DataType, Field
 from parquet_vec.format.variant_paths import path_of
 from parquet_vec.plan.projection import Output, Projection
@@ -26,6 +25,7 @@ UNSUITED_TYPES = (TypeError, NotImplementedError)
 class ColumnTest(NamedTuple):
     """The predicates that one column must all satisfy."""
 
+    column: Column
     output: Output
     predicates: list[Predicate]
     narrower: dict[int, ColumnTest]
@@ -53,7 +53,7 @@ class FilterPlan:
     """`conjunctions` is an OR of ANDs, whose rows `remainders` then sift. `outputs` are all their columns."""
 
     def __init__(self, filters: list[list[Any]], projection: Projection, column_names: list[str]) -> None:
-        conditions, expressions = translate_filters(filters, partial(_type_at, projection, column_names))
+        conditions, expressions = translate_filters(filters, lambda path: projection.output(path).field.type)
         self.remainders = [Remainder(own, projection, column_names) for own in expressions]
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
         outputs = {name: projection.output(name) for name in names}
@@ -63,27 +63,24 @@ class FilterPlan:
                 raise TypeError(f"filters take no path into a variant, as {output.field.name!r} is")
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
-            tests: dict[str, ColumnTest] = {}
+            tests: dict[Column, ColumnTest] = {}
             binding = {
                 condition.column for condition in conjunction if not isinstance(condition, AdvisoryCondition)
             }
             for condition in conjunction:
                 output, is_advisory = outputs[condition.column], condition.column not in binding
-                test = tests.setdefault(condition.column, ColumnTest(output, [], {}, is_advisory))
+                test = tests.setdefault(
+                    condition.column, ColumnTest(condition.column, output, [], {}, is_advisory)
+                )
                 type = output.field.type
-                keys = projection.key_values(condition.column)
+                keys = output.key_values
                 if keys is None and type.is_text and not output.stored:  # it may be a key of other files
                     keys = nulls(type.as_values(), 0)
                 test.predicates.append(bind_key(condition, type, keys))
                 for stored in _narrower_floats(output):
-                    own = test.narrower.setdefault(stored.bits, ColumnTest(output, [], {}))
+                    own = test.narrower.setdefault(stored.bits, ColumnTest(condition.column, output, [], {}))
                     own.predicates.append(bind(rounded(condition, stored), type))
             self.conjunctions.append(list(tests.values()))
-
-
-def _type_at(projection: Projection, column_names: list[str], path: tuple[str, ...]) -> DataType | None:
-    name = dotted_name(path, column_names)
-    return None if name is None else projection.output(name).field.type
 
 
 def _narrower_floats(output: Output) -> set[DataType]:

@@ -79,7 +79,7 @@ class KeyFilter:
             for conditions in translate_filters(self._options.filters, type_of)[0] if columns else [[]]:
                 passes: Any = True
                 for condition in conditions:
-                    if column := columns.get(condition.column):
+                    if isinstance(condition.column, str) and (column := columns.get(condition.column)):
                         is_ambiguous = keys.has_two_values[condition.column]  # reading such a file raises
                         passes = passes & (_may_pass(condition, column)[column.codes] | is_ambiguous)
                 may_match |= passes

@@ -2,31 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from parquet_vec.errors import printable
 from parquet_vec.format import types
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import flat_fields, map_flat
-from parquet_vec.format.schema import Schema, dotted_prefixes
+from parquet_vec.format.schema import Path
 from parquet_vec.format.types import Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.vocabulary import vocabulary_vector
 from parquet_vec.vectors.base import ColumnVector
 
 
+class _LeafPlace(NamedTuple):
+    path: Path
+    """The path of the leaf or, if it `is_repeated`, of the outermost list or map that holds it."""
+    dotted: str
+    """The leaf's whole path in its file, with the levels of lists and maps."""
+    is_repeated: bool
+
+
 class LeafOptions:
-    """`int96_units` has the units, by leaf path, that the values have called for."""
+    """`int96_units` has the units, by leaf path, that the values have called for.
+
+    `find_path` gives the path of the column or struct field that a name stands for. An option's other
+    names lead into lists or maps, and are compared with the leaves' dotted paths in their files.
+    """
 
     def __init__(
-        self, options: ReadOptions, int96_units: Mapping[str, str], schemas: Sequence[Schema]
+        self, options: ReadOptions, int96_units: Mapping[str, str], find_path: Callable[[str], Path | None]
     ) -> None:
-        self._int96_unit, self._int96_units, self._schemas = options.int96_unit, int96_units, schemas
-        self._binary = set(options.binary_columns or ())
-        self._longest_binary = max(map(len, self._binary), default=0)
-        self._dictionaries: Mapping[str, Any] = options.read_dictionary or {}
+        self._int96_unit = options.int96_unit
+        self._int96_units = int96_units
+        self._binary = {find_path(name) or name for name in options.binary_columns or ()}
+        self._vocabularies: Mapping[str, Any] = options.read_dictionary or {}
+        self._dictionaries = {find_path(name) or name: name for name in self._vocabularies}
 
     def with_int96_units(self, field: Field) -> Field:
         """A file's field, with the units that its INT96 leaves are read in."""
@@ -46,44 +59,53 @@ class LeafOptions:
         )
         return replace(field, column=column).with_type(field.type._replace(unit=unit))
 
-    def applied_to(self, field: Field) -> Field:
-        """The field, with the leaves that are to be bytes or dictionaries."""
-        if field.type.is_nested and field.name in self._dictionaries:
+    def applied_to(self, field: Field, path: Path) -> Field:
+        """Return the field at a path, with the leaves that are to be bytes or dictionaries."""
+        if field.type.is_nested and path in self._dictionaries:
             raise TypeError(
                 printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
             )
-        each = self._leaf_names(field)
+        places = _leaf_places(field, path)
 
         def change(leaf: Field) -> Field:
-            type, names = leaf.type, next(each)
-            if type.is_text and any(map(self._is_binary, names)):
+            type, place = leaf.type, next(places)
+            if type.is_text and self._is_binary(place):
                 type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
-            if type.kind != "null" and not self._dictionaries.keys().isdisjoint(names):
+            if type.kind != "null" and self._dictionary_name(place) is not None:
                 type = type._replace(dictionary=True)
             return leaf.with_type(type)
 
         return map_flat(field, change)
 
-    def _is_binary(self, name: str) -> bool:
-        """Whether `binary_columns` names this or something around it."""
-        start = name[: self._longest_binary + 1]  # a name from a file may be mostly dots
-        return name in self._binary or not self._binary.isdisjoint(dotted_prefixes(start))
+    def vocabularies(self, field: Field, path: Path) -> dict[int, ColumnVector]:
+        """Return the given vocabularies, by position among the leaves of the field at a path."""
+        found = {}
+        leaves = zip(flat_fields(field), _leaf_places(field, path), strict=True)
+        for position, (leaf, place) in enumerate(leaves):
+            name = self._dictionary_name(place)
+            if name is not None and self._vocabularies[name] is not None and leaf.type.dictionary:
+                found[position] = vocabulary_vector(name, self._vocabularies[name], leaf.type.as_values())
+        return found
 
-    def vocabularies(self, field: Field) -> dict[int, ColumnVector]:
-        """By position among the field's leaves."""
-        leaves = zip(flat_fields(field), self._leaf_names(field), strict=True)
-        return {
-            position: vocabulary_vector(name, self._dictionaries[name], leaf.type.as_values())
-            for position, (leaf, names) in enumerate(leaves)
-            for name in names
-            if self._dictionaries.get(name) is not None and leaf.type.dictionary
-        }
+    def _is_binary(self, place: _LeafPlace) -> bool:
+        """Return whether `binary_columns` names a leaf, or a field around it."""
+        around = (place.path[:length] for length in range(1, len(place.path) + 1))
+        return place.dotted in self._binary or not self._binary.isdisjoint(around)
 
-    def _leaf_names(self, column: Field) -> Iterator[set[str]]:
-        """What an option may call each leaf of a column. Another column's exact name wins over its path."""
-        for path in leaf_paths(column, column.name):
-            is_taken = any(schema.position(path) is not None for schema in self._schemas)
-            yield {column.name} if is_taken else {column.name, path}
+    def _dictionary_name(self, place: _LeafPlace) -> str | None:
+        """Return the name by which `read_dictionary` asks for a leaf, if it does."""
+        if place.path in self._dictionaries and not place.is_repeated:
+            return self._dictionaries[place.path]
+        return self._dictionaries.get(place.dotted)
+
+
+def _leaf_places(field: Field, path: Path) -> Iterator[_LeafPlace]:
+    if field.type.kind == "struct" and field.type.children:
+        for child in field.type.children:
+            yield from _leaf_places(child, (*path, child.name))
+    else:
+        for dotted in leaf_paths(field, ".".join(path)):
+            yield _LeafPlace(path, dotted, field.type.is_nested)
 
 
 def leaf_paths(field: Field, path: str) -> Iterator[str]:

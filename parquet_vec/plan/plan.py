@@ -129,7 +129,7 @@ class Plan:
             return None
         for test in self.filter.conjunctions[0][-1:]:
             name, type = test.output.field.name, test.output.field.type
-            is_returned = any(output.field.name == name for output in self.table_outputs)
+            is_returned = any(output.field.name == test.column for output in self.table_outputs)
             if is_returned and not (type.is_nested or type.dictionary or test.matches_null):
                 return name
         return None

@@ -6,17 +6,17 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import starmap
 from types import MappingProxyType
 from typing import Any
 
 from parquet_vec.errors import ParquetError
+from parquet_vec.filters.conditions import Column
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.field_trees import flat_fields, stored_leaves
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema import Schema, dotted_prefixes, no_such_column, occurrences
+from parquet_vec.format.schema import Path, Schema, no_such_column, occurrences, path_among
 from parquet_vec.format.spark_hints import with_zoned_int96
-from parquet_vec.format.types import ColumnDescriptor, Field
+from parquet_vec.format.types import ColumnDescriptor, DataType, Field
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.declared import as_declared, case_errors, constrains_rows, is_overridden, retyped
 from parquet_vec.plan.leaf_options import LeafOptions, leaf_paths
@@ -111,7 +111,7 @@ class Projection:
     """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
 
     _whole: Schema | None = None
-    _overrides: Schema | None = None
+    _overrides: dict[Path, DataType] | None = None
     """The `schema` option is one of these two."""
     _leaf_options: LeafOptions | None = None
 
@@ -128,11 +128,11 @@ class Projection:
                 self._whole = options.schema
                 self._case_errors = case_errors(self.file_set, options.schema)
             else:
-                self._overrides = Schema(starmap(Field, options.schema.items()))
+                self._overrides = {self._path_to(name): type for name, type in options.schema.items()}
                 for name in options.schema:
                     self._check_name(name)
         if options.binary_columns or options.read_dictionary or options.int96_unit or int96_units:
-            self._leaf_options = LeafOptions(options, int96_units, self._schemas)
+            self._leaf_options = LeafOptions(options, int96_units, self._find_path)
             for name in [*(options.binary_columns or ()), *(options.read_dictionary or ())]:
                 self._check_name(name)
 
@@ -165,35 +165,58 @@ class Projection:
             return outputs
         return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
 
-    def output(self, name: str, occurrence: int = 0) -> Output:
-        """The column of a name, or a later one of the same name."""
+    def _find_path(self, name: str) -> Path | None:
+        """Return the path that a name in an option stands for. It is the same in every file."""
+        if "." not in name or name in self.file_set.keys:
+            return (name,)
+        if self._whole is None and name in self._places:
+            return (name,)
+        return path_among(self._schemas, name)
+
+    def _path_to(self, column: Column) -> Path:
+        if isinstance(column, str):
+            return self._find_path(column) or (column,)
+        return self._path_to(column[0]) + column[1:]
+
+    def _path_in_files(self, path: Path) -> Path:
+        """A whole schema may list a struct's field under its dotted name, in place of the struct."""
+        if self._whole is not None and "." in path[0]:
+            stored = path_among((schema for _, schema in self.file_set.schemas.values()), path[0])
+            if stored and stored[0] not in self._whole:
+                return stored + path[1:]
+        return path
+
+    def output(self, column: Column, occurrence: int = 0) -> Output:
+        """Return the output for a column or a struct's field, or for a later column of the same name."""
+        path = self._path_to(column)
+        stored_path = self._path_in_files(path)
         leaf_options, found = self._leaf_options, {}
-        for key, (file, schema) in self._schemas_that_may_have(name):
+        for key, (file, schema) in self._schemas_that_may_have(stored_path[0]):
             try:
-                field = schema.find(name, occurrence)
+                field = schema.field_at(stored_path, occurrence)
             except ParquetError as error:
                 raise error.at(file) from None
             if field:
                 found[key] = file, leaf_options.with_int96_units(field) if leaf_options else field
         if found and self._has_one_schema:
             ((key, (_, saved)),) = found.items()
-            field = leaf_options.applied_to(saved) if leaf_options else saved
+            field = leaf_options.applied_to(saved, path) if leaf_options else saved
             output = Output(field, {key: field})
         else:
             with_rows = {key: own for key, own in found.items() if key not in self.file_set.without_rows}
             if self._whole is None:
-                saved = self._united(name, occurrence, with_rows, found)
+                saved = self._united(path, occurrence, with_rows, found)
             else:
-                saved = self._declared(name, occurrence, self._whole)
-            field = leaf_options.applied_to(saved) if leaf_options else saved
+                saved = self._declared(path, occurrence, self._whole)
+            field = leaf_options.applied_to(saved, path) if leaf_options else saved
             if field.type.is_nested and self._options.schema is None:
                 output = _UnitedOutput(field, with_rows)
             else:
-                output = Output(field, conform_all(with_rows, field), self.key_values(name))
-            if self._whole is not None or (self._overrides and is_overridden(name, self._overrides)):
+                output = Output(field, conform_all(with_rows, field), self._key_at(path)[1])
+            if self._whole is not None or (self._overrides and is_overridden(path, self._overrides)):
                 _declare(output)
         if leaf_options and self._options.read_dictionary:
-            output.vocabularies = leaf_options.vocabularies(output.field)
+            output.vocabularies = leaf_options.vocabularies(output.field, path)
             output.trimmed_leaves = _dictionary_leaves(output.field) - _dictionary_leaves(saved)
         output.plain_leaves = output.trimmed_leaves | _plain_leaves(output, found)
         return output
@@ -203,35 +226,32 @@ class Projection:
         schemas = self.file_set.schemas
         if len(schemas) == 1 or self._options.columns is not None:
             return schemas.items()
-        places = {place for start in (name, *dotted_prefixes(name)) for place in self._places.get(start, ())}
-        return [(key, schemas[key]) for _, key in sorted(places)]
+        return [(key, schemas[key]) for key in self._places.get(name, ())]
 
     @cached_property
-    def _places(self) -> dict[str, list[tuple[int, int]]]:
-        """For each top-level name, the position and identity of each schema that has it."""
+    def _places(self) -> dict[str, list[int]]:
+        """For each top-level name, the identity of each schema that has it."""
         places = defaultdict(list)
-        for position, (key, (_, schema)) in enumerate(self.file_set.schemas.items()):
-            place = position, key
-            for name in schema.names:
-                places[name].append(place)
+        for key, (_, schema) in self.file_set.schemas.items():
+            for name in set(schema.names):
+                places[name].append(key)
         return places
 
-    def key_values(self, name: str) -> ColumnVector | None:
-        """Each file's value of a Hive key, null where the file stores it too; None for any other column."""
-        return self.file_set.keys.get(name, (None, None))[1]
+    def _key_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
+        """Return a Hive key's field and each file's value of it, or two Nones for any other column."""
+        return self.file_set.keys.get(path[0], (None, None)) if len(path) == 1 else (None, None)
 
-    def _declared(self, name: str, occurrence: int, whole: Schema) -> Field:
+    def _declared(self, path: Path, occurrence: int, whole: Schema) -> Field:
         """A Hive key may be asked for by name, though the schema leaves it out."""
-        for start in (name, *dotted_prefixes(name)):
-            if error := self._case_errors.get(start):
-                raise error
-        if field := whole.find(name, occurrence) or self.file_set.keys.get(name, (None, None))[0]:
+        if error := self._case_errors.get(path[0]):
+            raise error
+        if field := whole.field_at(path, occurrence) or self._key_at(path)[0]:
             return field
-        raise no_such_column(name, whole.names, "the schema")
+        raise no_such_column(".".join(path), whole.names, "the schema")
 
-    def _united(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+    def _united(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
         try:
-            return self._united_by_values(name, occurrence, with_rows, found)
+            return self._united_by_values(path, occurrence, with_rows, found)
         except ParquetError:  # a Spark table may have INT96 in some files, and zoned timestamps in others
             schemas = self.file_set.schemas
             zoned = {
@@ -240,20 +260,20 @@ class Projection:
             }
             if all(_zones(zoned[key][1]) == _zones(field) for key, (_, field) in with_rows.items()):
                 raise
-        return self._united_by_values(name, occurrence, zoned, found)
+        return self._united_by_values(path, occurrence, zoned, found)
 
-    def _united_by_values(self, name: str, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+    def _united_by_values(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
         try:
-            return self._unified(name, occurrence, with_rows, found)
+            return self._unified(path, occurrence, with_rows, found)
         except ParquetError:  # pandas makes floats of any column that has only nulls
             with_values = self.file_set.with_values({key: field for key, (_, field) in with_rows.items()})
             if len(with_values) == len(with_rows):
                 raise
-        return self._unified(name, occurrence, {key: with_rows[key] for key in with_values}, found)
+        return self._unified(path, occurrence, {key: with_rows[key] for key in with_values}, found)
 
-    def _unified(self, name: str, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
+    def _unified(self, path: Path, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
         file_set, fields = self.file_set, list(having_a_say.values())
-        promised = file_set.promised and file_set.promised.find(name, occurrence)
+        promised = file_set.promised and file_set.promised.field_at(path, occurrence)
         if promised and not any(_has_int96(field) for _, field in fields):
             is_nullable = promised.nullable or any(field.nullable for _, field in fields)
             fields = [(file_set.name, replace(promised, nullable=is_nullable))]
@@ -261,19 +281,21 @@ class Projection:
             # The values may yet call for nanoseconds, and other files may have given the column a zone.
             fields.insert(0, ("the dataset's schema", promised))
         is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
-        fields = fields or [(file_set.name, self._stand_in(name, found))]
+        fields = fields or [(file_set.name, self._stand_in(path, found))]
         if overrides := self._overrides:
-            fields = [(file, retyped(field, name, overrides)) for file, field in fields]
+            fields = [(file, retyped(field, path, overrides)) for file, field in fields]
         field = fields[0][1] if len(fields) == 1 else unify(fields)
         return field if is_in_all or field.nullable else replace(field, nullable=True)
 
-    def _stand_in(self, name: str, found: _Found) -> Field:
+    def _stand_in(self, path: Path, found: _Found) -> Field:
         """For a column that no file with rows has: a Hive key, or the field of any other file."""
-        if name in self.file_set.keys:
-            return self.file_set.keys[name][0]
+        if key := self._key_at(path)[0]:
+            return key
         if found:
             return next(iter(found.values()))[1]
-        if not (field := (self.file_set.find_elsewhere(name) or Schema([])).find(name)):
+        name = ".".join(path)
+        elsewhere = self.file_set.find_elsewhere(name) or Schema([])
+        if not (field := elsewhere.find(name) if len(path) == 1 else elsewhere.field_at(path)):
             raise no_such_column(name, self.names, self.file_set.name)
         return self._leaf_options.with_int96_units(field) if self._leaf_options else field
 
