@@ -97,6 +97,10 @@ class _UnitedOutput(Output):
     def stored(self) -> dict[int, Field]:  # type: ignore[override]
         return conform_all(self._found, self.field)
 
+    @cached_property
+    def plain_leaves(self) -> frozenset[int]:  # type: ignore[override]
+        return _plain_leaves(self, self._found)
+
     def leaves(self) -> Iterator[ColumnDescriptor]:
         return (leaf for _, field in self._found.values() for leaf in field.leaves())
 
@@ -218,7 +222,8 @@ class Projection:
         if leaf_options and self._options.read_dictionary:
             output.vocabularies = leaf_options.vocabularies(output.field, path)
             output.trimmed_leaves = _dictionary_leaves(output.field) - _dictionary_leaves(saved)
-        output.plain_leaves = output.trimmed_leaves | _plain_leaves(output, found)
+        if not isinstance(output, _UnitedOutput):
+            output.plain_leaves = _plain_leaves(output, found)
         return output
 
     def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
@@ -330,7 +335,7 @@ def _plain_leaves(output: Output, found: _Found) -> frozenset[int]:
     leaves = _dictionary_leaves(output.field) if type.dictionary or type.children else frozenset()
     if not leaves or output.key_values is not None:
         return leaves
-    plain = set()
+    plain = set(output.trimmed_leaves)
     for key, conformed in output.stored.items():
         saved = {leaf.index: leaf.logical_type for leaf in found[key][1].leaves()}
         for position, leaf in stored_leaves(conformed):

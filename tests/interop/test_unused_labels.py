@@ -149,3 +149,14 @@ def test_a_batch_costs_what_its_rows_do_however_many_labels_its_chunk_has(is_cat
         assert tracemalloc.get_traced_memory()[1] < len(labels)
     finally:
         tracemalloc.stop()
+
+
+def test_a_struct_that_gains_fields_keeps_only_its_saved_categories():
+    def file(**fields):
+        return write(pa.table({"s": pa.StructArray.from_arrays(list(fields.values()), list(fields))}))
+
+    secret, kept = pa.array(["public", "SECRET"]), pa.array(["used", "unused"]).dictionary_encode()
+    files = [file(mixed=secret.take([0, 0]).dictionary_encode()), file(kept=kept, mixed=secret)]
+    table = pv.read_table(files, rows=[0, 2])
+    assert b"SECRET" not in sent(table)
+    assert pa.array(table["s"]["kept"]).dictionary.to_pylist() == ["used", "unused"]
