@@ -90,20 +90,20 @@ class Dataset:
     def _plan_for_schema(self) -> Plan:
         stats = ReadStats()
         if isinstance(self._contents, SplitSet):
-            return with_int96_units_settled(self.plan({}, stats), stats)
+            return self.plan({}, stats)
         choice = FileChoice(self._contents, self.options, stats, self._promise)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
     def read(self, **options: Any) -> Table:
         """Read into a `Table`."""
         stats = ReadStats()
-        return read_plan(self.plan(options, stats), stats)
+        return read_plan(self._plan(self._options_for(options), stats), stats)
 
     def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
         chosen, stats = self._options_for(options), ReadStats()
         if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
-            return BatchReader(self._plan(chosen, stats), batch_size, stats)
+            return BatchReader(self._plan_with_units(chosen, stats), batch_size, stats)
         plans = file_by_file_plans(choice, chosen)
         first = next(plans)
         return BatchReader(first, batch_size, stats, plans if first.files_to_come else None)
@@ -119,7 +119,7 @@ class Dataset:
         chosen, stats = self._options_for(options), ReadStats()
         if (choice := self._gradual_choice(chosen, stats)) and (plan := plan_head(choice, chosen, n, stats)):
             return read_plan(plan, stats)
-        plan = self._plan(chosen, stats)
+        plan = self._plan_with_units(chosen, stats)
         with BatchReader(plan, max(n, 1), stats) as batches:
             if n and (batch := next(batches, None)) is not None:
                 return batch
@@ -128,7 +128,7 @@ class Dataset:
     def count_rows(self, filters: Any = None) -> int:
         """The number of rows that match. Without a filter on a stored column, it reads only footers."""
         stats = ReadStats()
-        plan = self.plan({"columns": [], "filters": filters}, stats)
+        plan = self._plan(self._options_for({"columns": [], "filters": filters}), stats)
         plan.index_outputs = []
         return read_plan(plan, stats).num_rows
 
@@ -164,10 +164,14 @@ class Dataset:
         return self._fixed
 
     def plan(self, given: Mapping[str, Any], stats: ReadStats) -> Plan:
-        """Open the files that a read with these options needs, and plan it."""
-        return self._plan(self._options_for(given), stats)
+        """Open the files that a read with these options needs, and return a plan whose schema is final."""
+        return self._plan_with_units(self._options_for(given), stats)
+
+    def _plan_with_units(self, options: ReadOptions, stats: ReadStats) -> Plan:
+        return with_int96_units_settled(self._plan(options, stats), stats)
 
     def _plan(self, options: ReadOptions, stats: ReadStats) -> Plan:
+        """Return a plan that suits only a table, since the unit of its INT96 columns is not settled."""
         if isinstance(self._contents, SplitSet):
             return Plan(self._contents.file_set(options, stats), options)
         return self._choice(self._contents, options, stats).plan()

@@ -9,6 +9,7 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, RowIterator
+from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.table_read import read_plan
 from parquet_vec.sources.discovery import single_file
 from parquet_vec.sources.file_set import FileSet
@@ -94,7 +95,8 @@ class ParquetFile:
     ) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
         options |= _given(row_groups=row_groups, columns=columns)
-        return BatchReader(self._plan(options), batch_size, ReadStats())
+        stats = ReadStats()
+        return BatchReader(with_int96_units_settled(self._plan(options), stats), batch_size, stats)
 
     def scan_contents(self, columns: Any = _AS_OPENED, batch_size: int = DEFAULT_BATCH_SIZE) -> int:
         """Decode the columns, keep nothing, and return the number of rows."""

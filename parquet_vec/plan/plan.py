@@ -14,7 +14,6 @@ from parquet_vec.column.parts import Parts
 from parquet_vec.column.schedule import SMALLEST_TASK
 from parquet_vec.column.stored_pages import StoredChunk
 from parquet_vec.column.workers import Workers
-from parquet_vec.encodings.conversion import FinerThanUnitError
 from parquet_vec.encodings.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError, out_of_memory
 from parquet_vec.format.pandas_index import index_names, split_index
@@ -188,7 +187,3 @@ class Plan:
             with suppress(ParquetError):  # the files conflict on a column that was not asked for
                 fields.append(projection.output(name, occurrence).field)
         return Promise(Schema(fields), self.metadata, self.int96_units, dict(file_set.elsewhere))
-
-    def with_nanoseconds(self, error: FinerThanUnitError) -> Plan:
-        """The plan for when an INT96 column has turned out to need nanoseconds."""
-        return Plan(self.file_set, self.options, {**self.int96_units, str(error.column): "ns"})

@@ -21,7 +21,6 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
 from parquet_vec.read.blocks import Block, FileOrderBlocks, read_ahead
 from parquet_vec.read.gradual import file_by_file_blocks
-from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.waves import Wave, waves
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.finalizers import keeping_interrupts
@@ -117,7 +116,6 @@ class BatchReader:
     ) -> None:
         """A stream that goes file by file has `later_plans` for the files after those of `plan`."""
         batch_size = positive("batch_size", batch_size)
-        plan = with_int96_units_settled(plan, stats)
         workers = plan.workers(stats)
         self.schema = plan.schema
         self.stats = stats

@@ -1,4 +1,9 @@
-"""The unit of INT96 columns, for reads that must declare their schema before they have seen every value."""
+"""Chooses the unit of INT96 columns: microseconds, unless their values have finer digits.
+
+A stream, a split or a schema states its types before it has seen every value, so planning settles the unit
+by decoding the first row group. A table skips that, since it would decode a file of one row group twice.
+It assumes microseconds, and is planned again if a value has finer digits.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ _ROWS_PER_PROBE = 1 << 16
 
 
 def unsettled_paths(outputs: Sequence[Output], options: ReadOptions, units: Mapping[str, str]) -> set[str]:
-    """The INT96 leaves whose unit only their values can tell."""
+    """Return the paths of the INT96 leaves whose unit only their values can tell."""
     if options.int96_unit or isinstance(options.schema, Schema):
         return set()
     leaves = (leaf for output in outputs for leaf in output.leaves())
@@ -31,7 +36,7 @@ def unsettled_paths(outputs: Sequence[Output], options: ReadOptions, units: Mapp
 
 
 def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
-    """The plan in which each INT96 column has the unit that its first row group calls for."""
+    """Return a plan in which each INT96 column has the unit that its first row group calls for."""
     if not (paths := unsettled_paths(plan.columns_read, plan.options, plan.int96_units)):
         return plan
     probed = [output for output in plan.columns_read if any(leaf.path in paths for leaf in output.leaves())]
@@ -42,8 +47,16 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
     return Plan(plan.file_set, plan.options, plan.int96_units | units)
 
 
+def with_nanoseconds(plan: Plan, error: FinerThanUnitError) -> Plan | None:
+    """Return a table's plan with the column of `error` in nanoseconds, or None if its unit cannot change."""
+    path = str(error.column)
+    if path in plan.file_set.int96_units or plan.int96_units.get(path) == "ns":
+        return None
+    return Plan(plan.file_set, plan.options, plan.int96_units | {path: "ns"})
+
+
 def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
-    """By the wanted rows of the first row group that the filters do not rule out."""
+    """Return the unit that a leaf needs in the first row group that the read does not rule out."""
     parts = plan.parts_with_wanted_rows
     row_filter = RowFilter(plan, workers) if plan.filter else None
     for number, file in enumerate(parts.table[:, Part.file].tolist()):

@@ -24,7 +24,6 @@ from parquet_vec.plan.projection import stored_columns
 from parquet_vec.plan.row_selection import WantedRows
 from parquet_vec.read.column_scan import alike_parts
 from parquet_vec.read.filtering import RowFilter
-from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.sources.opening import open_excerpt, open_file
 from parquet_vec.stats import ReadStats
@@ -96,7 +95,6 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     """Divide a plan's row groups, less those that the footers already rule out."""
     if plan.is_reordered:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
-    plan = with_int96_units_settled(plan, ReadStats())
     plan.unlock()
     schema, file_set, splits = plan.schema, plan.file_set, []
     promise = plan.promise()

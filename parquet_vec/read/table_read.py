@@ -20,6 +20,7 @@ from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.blame import locate_error
 from parquet_vec.read.column_scan import ColumnScan
 from parquet_vec.read.filtering import RowFilter
+from parquet_vec.read.int96 import with_nanoseconds
 from parquet_vec.read.unstored import no_rows
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
@@ -46,9 +47,10 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
                 workers.collect()
                 break
             except FinerThanUnitError as error:
-                if error.column in plan.int96_units:
+                finer_plan = with_nanoseconds(plan, error)
+                if finer_plan is None:
                     raise
-                plan = plan.with_nanoseconds(error)
+                plan = finer_plan
             except (MemoryError, ParquetError) as error:
                 if index_failure or not _is_in_saved_index(error, plan):
                     raise locate_error(error, plan, outputs, parts, workers) from None

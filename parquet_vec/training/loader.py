@@ -14,7 +14,6 @@ from parquet_vec.format.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.numbered_rows import Matches, NumberedRows, find_matches
 from parquet_vec.read.windows import WindowReader
 from parquet_vec.stats import ReadStats
@@ -109,7 +108,7 @@ class Loader:
 
     @cached_property
     def _plan(self) -> Plan:
-        return with_int96_units_settled(self._dataset.plan({}, ReadStats()), ReadStats())
+        return self._dataset.plan({}, ReadStats())
 
     @cached_property
     def _matches(self) -> Matches:

@@ -14,7 +14,6 @@ from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.projection import Output
-from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.read.waves import waves
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectorized.page_reader import PageReader, SharedWaves
@@ -90,9 +89,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Start on a split. The options are those of `read_table`."""
         self.close()
         self.stats, self._final_progress = ReadStats(), 0.0
-        self._plan = plan = with_int96_units_settled(
-            Dataset(split, **options).plan({}, self.stats), self.stats
-        )
+        self._plan = plan = Dataset(split, **options).plan({}, self.stats)
         self._schema = plan.schema
         self._waves = SharedWaves(waves(plan, self._workers()))
 
