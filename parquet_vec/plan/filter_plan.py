@@ -73,7 +73,7 @@ class FilterPlan:
                     condition.column, ColumnTest(condition.column, output, [], {}, is_advisory)
                 )
                 type = output.field.type
-                keys = output.key_values
+                keys = projection.key_values(condition.column)
                 if keys is None and type.is_text and not output.stored:  # it may be a key of other files
                     keys = nulls(type.as_values(), 0)
                 test.predicates.append(bind_key(condition, type, keys))

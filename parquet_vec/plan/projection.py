@@ -242,6 +242,10 @@ class Projection:
                 places[name].append(key)
         return places
 
+    def key_values(self, column: Column) -> ColumnVector | None:
+        """Return each file's value of a Hive key, null where the file stores it; None for another column."""
+        return self._key_at(self._path_to(column))[1]
+
     def _key_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
         """Return a Hive key's field and each file's value of it, or two Nones for any other column."""
         return self.file_set.keys.get(path[0], (None, None)) if len(path) == 1 else (None, None)
