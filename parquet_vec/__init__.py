@@ -12,16 +12,16 @@ from parquet_vec.errors import (
     ParquetError,
     UnsupportedFeatureError,
 )
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset, dataset
 from parquet_vec.options import ReadOptions
 from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.pool import release_unused
 from parquet_vec.pyarrow_names import ParquetDataset, read_pandas
-from parquet_vec.read.batches import BatchReader
 from parquet_vec.read.splits import Split
+from parquet_vec.read.stream.batch_reader import BatchReader
 from parquet_vec.stats import ReadStats
+from parquet_vec.system.pool import release_unused
 from parquet_vec.table import Table
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.binary import BinaryColumnVector

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split
+from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:

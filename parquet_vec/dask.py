@@ -17,13 +17,13 @@ import pandas as pd
 from dask.dataframe.utils import clear_known_categories
 
 import parquet_vec as pv
-from parquet_vec.format.pandas_index import split_index
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import Field
-from parquet_vec.interop.pandas_arrays import pandas_array
-from parquet_vec.interop.pandas_metadata import SavedColumn, SavedFrame
-from parquet_vec.interop.saved_index import SavedIndex
-from parquet_vec.vectors.python_values import require_unique
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import Field
+from parquet_vec.format.writers.pandas_index import split_index
+from parquet_vec.interop.pandas.arrays import pandas_array
+from parquet_vec.interop.pandas.metadata import SavedColumn, SavedFrame
+from parquet_vec.interop.pandas.saved_index import SavedIndex
+from parquet_vec.vectors.convert.python_values import require_unique
 
 _NO_ROWS = slice(0, 0)
 

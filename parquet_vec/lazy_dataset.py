@@ -8,22 +8,22 @@ from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.extras import require
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import STRING
+from parquet_vec.files.discovery import materialized
+from parquet_vec.files.file_set import Promise
+from parquet_vec.files.listing import Listing
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import STRING
 from parquet_vec.options import DEFAULTS, ReadOptions, positive
-from parquet_vec.plan.file_choice import FileChoice
-from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
+from parquet_vec.plan.columns.projection import Projection
+from parquet_vec.plan.files.directory_filter import KeyFilter, can_rule_out
+from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Projection
-from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.gradual import file_by_file_plans
 from parquet_vec.read.head import plan_head
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
 from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, SplitSet, split_plan
-from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.discovery import materialized
-from parquet_vec.sources.file_set import Promise
-from parquet_vec.sources.listing import Listing
+from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
+from parquet_vec.read.stream.file_by_file import file_by_file_plans
+from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
@@ -135,7 +135,7 @@ class Dataset:
     def scan_polars(self) -> pl.LazyFrame:
         """A lazy frame that passes its columns, row limit and predicates down to the reader."""
         require("polars")
-        from parquet_vec.read.polars_scan import scan_polars
+        from parquet_vec.read.stream.polars_scan import scan_polars
 
         return scan_polars(self._with_times_in_keys().with_fixed_schema())
 

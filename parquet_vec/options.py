@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.encodings.conversion import INT96_UNITS
+from parquet_vec.decode.values.conversion import INT96_UNITS
 from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.type_names import named_type
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.type_names import named_type
+from parquet_vec.format.schema.types import DataType
 
 DICTIONARY_MODES = ("stable", "per_batch", "aligned")
 _PYARROW_OPTIONS = frozenset([
@@ -164,7 +164,7 @@ def _limits(option: str, given: Limits) -> Limits:
 
 
 def _schema(option: str, given: Any) -> Any:
-    from parquet_vec.interop.given_schema import given_schema
+    from parquet_vec.interop.arrow.given_schema import given_schema
 
     return given_schema(given)
 

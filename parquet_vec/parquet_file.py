@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
-from parquet_vec.format.schema import Schema
+from parquet_vec.files.discovery import single_file
+from parquet_vec.files.file_set import FileSet
+from parquet_vec.files.opening import open_file
+from parquet_vec.format.schema.schema import Schema
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader, RowIterator
 from parquet_vec.read.int96 import with_int96_units_settled
-from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.discovery import single_file
-from parquet_vec.sources.file_set import FileSet
-from parquet_vec.sources.opening import open_file
+from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader, RowIterator
+from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader
 from parquet_vec.table import Table

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from parquet_vec.errors import printable
 from parquet_vec.extras import require
-from parquet_vec.format.pandas_index import with_row_labels
-from parquet_vec.format.schema import Schema, no_such_column
-from parquet_vec.interop.saved_index import NO_INDEX, SavedIndex
+from parquet_vec.format.schema.schema import Schema, no_such_column
+from parquet_vec.format.writers.pandas_index import with_row_labels
+from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.interop.table_array import table_array
 from parquet_vec.stats import ReadStats
-from parquet_vec.vectors import display, python_values
 from parquet_vec.vectors.base import ColumnVector, checked_positions
+from parquet_vec.vectors.convert import display, python_values
 
 if TYPE_CHECKING:
     import numpy as np
@@ -140,7 +140,7 @@ class Table:
 
     def to_arrow(self) -> pa.Table:
         """A `pyarrow.Table`, with the types that `pyarrow.parquet.read_table` gives."""
-        from parquet_vec.interop.to_arrow import to_arrow
+        from parquet_vec.interop.arrow.to_arrow import to_arrow
 
         return to_arrow(self._arrow_schema(), self.columns, self.num_rows)
 
@@ -158,7 +158,7 @@ class Table:
         `types_mapper`, such as `pandas.ArrowDtype`, gives a pyarrow type's dtype, or None for the usual.
         """
         require("pandas")
-        from parquet_vec.interop.to_pandas import to_pandas
+        from parquet_vec.interop.pandas.to_pandas import to_pandas
 
         return to_pandas(
             self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index, types_mapper
@@ -177,7 +177,7 @@ class Table:
         return table_array(self.columns, self.num_rows, dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        from parquet_vec.interop.capsules import export_stream
+        from parquet_vec.interop.arrow.capsules import export_stream
 
         return export_stream(self._arrow_schema(), lambda: iter([self]), requested_schema, self.columns)
 

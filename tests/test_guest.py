@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column import workers
-from parquet_vec.encodings.workspace import Settings
+from parquet_vec.decode import workers
+from parquet_vec.decode.workspace import Settings
 from parquet_vec.stats import ReadStats
 from parquet_vec.system import resources
 from tests.support.builder import column_file, leaf

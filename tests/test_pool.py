@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec import pool
+from parquet_vec.system import pool
 
 SIZE, ROWS = pool.SMALLEST_POOLED, 40_000
 

@@ -10,13 +10,13 @@ import click
 from click.exceptions import Exit
 
 from parquet_vec.cli.arguments import json_option, sources_argument
-from parquet_vec.cli.formats import json_line
+from parquet_vec.cli.export.formats import json_line
 from parquet_vec.cli.output import progress_bar, write
 from parquet_vec.errors import ParquetError, printable
+from parquet_vec.files.discovery import find_files
+from parquet_vec.files.opening import open_file
 from parquet_vec.inspect.damage import find_damage
 from parquet_vec.options import DEFAULTS
-from parquet_vec.sources.discovery import find_files
-from parquet_vec.sources.opening import open_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 

@@ -12,9 +12,14 @@ import numpy as np
 from click import BadParameter
 
 from parquet_vec.filters.predicate import ORDERINGS
-from parquet_vec.filters.text_keys import CLOCK, NUMBER, VALUE_TYPES, value_of
-from parquet_vec.format.text_values import parse_boolean, parse_datetime, parse_number_or_boolean, parse_time
-from parquet_vec.format.types import DataType
+from parquet_vec.filters.text_partitions import CLOCK, NUMBER, VALUE_TYPES, value_of
+from parquet_vec.format.schema.text_values import (
+    parse_boolean,
+    parse_datetime,
+    parse_number_or_boolean,
+    parse_time,
+)
+from parquet_vec.format.schema.types import DataType
 
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _OPERATOR = r"==|!=|<>|<=|>=|[=<>]|(?<=\s)(?:not\s+in|in|is\s+not|is)\b"

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from parquet_vec.cli.arguments import file_argument, json_option, source_argument
-from parquet_vec.cli.formats import Number, json_line
+from parquet_vec.cli.export.formats import Number, json_line
+from parquet_vec.cli.export.values import json_value
 from parquet_vec.cli.output import write, write_records
-from parquet_vec.cli.values import json_value
 from parquet_vec.errors import printable
 from parquet_vec.inspect.metadata import FileMetaData
 from parquet_vec.inspect.pages import ColumnSize, PageInfo

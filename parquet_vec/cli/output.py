@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from click.exceptions import Exit
 from rich.cells import cell_len, set_cell_size
 
-from parquet_vec.cli.formats import Number, json_line
+from parquet_vec.cli.export.formats import Number, json_line
 from parquet_vec.errors import printable
 
 if TYPE_CHECKING:

@@ -18,16 +18,16 @@ from parquet_vec.cli.arguments import (
     source_argument,
 )
 from parquet_vec.cli.conditions import Column, parse_condition
-from parquet_vec.cli.formats import Csv, JsonLines, json_line
-from parquet_vec.cli.lines import write_rows
+from parquet_vec.cli.export.formats import Csv, JsonLines, json_line
+from parquet_vec.cli.export.lines import write_rows
+from parquet_vec.cli.export.values import json_values
 from parquet_vec.cli.output import write, write_table
-from parquet_vec.cli.values import json_values
+from parquet_vec.files.discovery import find_files
 from parquet_vec.kernels.tables import Part
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.batches import BatchReader
-from parquet_vec.read.table_read import read_plan
-from parquet_vec.sources.discovery import find_files
+from parquet_vec.read.stream.batch_reader import BatchReader
+from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 

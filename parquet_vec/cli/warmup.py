@@ -7,7 +7,7 @@ import click
 
 from parquet_vec import kernels
 from parquet_vec.cli.arguments import json_option
-from parquet_vec.cli.formats import json_line
+from parquet_vec.cli.export.formats import json_line
 from parquet_vec.cli.output import progress_bar, write
 from parquet_vec.kernels.runtime.jit import Kernel
 

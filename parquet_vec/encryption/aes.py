@@ -1,4 +1,7 @@
-"""AES, from the `cryptography` package. `kernels/modules.py` has the form in which a file stores a module."""
+"""AES, from the `cryptography` package.
+
+`kernels/pages/encrypted_modules.py` has the form in which a file stores a module.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from struct import Struct
 from typing import Any
 
 from parquet_vec.extras import require
-from parquet_vec.kernels.modules import GCM_OVERHEAD, LENGTH, NONCE
+from parquet_vec.kernels.pages.encrypted_modules import GCM_OVERHEAD, LENGTH, NONCE
 
 require("cryptography")
 

@@ -1,6 +1,6 @@
 """The modules of one column chunk. Each is tied to its place by its additional authenticated data.
 
-This is plain Python, a module at a time. A task's pages go through `kernels/modules.py`.
+This is plain Python, a module at a time. A task's pages go through `kernels/pages/encrypted_modules.py`.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from parquet_vec.errors import CorruptFileError, DecryptionError
 from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
 from parquet_vec.format.structs import PageHeader
-from parquet_vec.kernels.headers import HEADER_GUESS, OpenedHeader
-from parquet_vec.kernels.modules import GCM_OVERHEAD, LENGTH
+from parquet_vec.kernels.pages.encrypted_modules import GCM_OVERHEAD, LENGTH
+from parquet_vec.kernels.pages.headers import HEADER_GUESS, OpenedHeader
 
 ReadBuffer = Callable[[int, int], Any]
 

@@ -14,7 +14,7 @@ from parquet_vec.encryption.keys import Decryption
 from parquet_vec.encryption.structs import EncryptionAlgorithm
 from parquet_vec.errors import DecryptionError, Limits
 from parquet_vec.format.enums import Module
-from parquet_vec.kernels.modules import NONCE, TAG
+from parquet_vec.kernels.pages.encrypted_modules import NONCE, TAG
 from parquet_vec.storage.source import Source
 
 KeyName = tuple[tuple[str, ...], bytes] | None

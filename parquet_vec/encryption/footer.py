@@ -24,13 +24,13 @@ from parquet_vec.format import thrift
 from parquet_vec.format.enums import Module
 from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.footer_tables import scan_chunks
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.structs import ColumnChunk, Empty
 from parquet_vec.format.thrift import Struct
-from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels.compute.views import address_of
-from parquet_vec.kernels.modules import share_footer_key
+from parquet_vec.kernels.pages.encrypted_modules import share_footer_key
 from parquet_vec.kernels.tables import Chunk
+from parquet_vec.kernels.text.views import address_of
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 from parquet_vec.system.lazy import cached_property

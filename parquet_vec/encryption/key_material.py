@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from parquet_vec.encryption.aes import AESGCM, InvalidTag
 from parquet_vec.encryption.keys import KEY_SIZES
 from parquet_vec.errors import DecryptionError, Limits
-from parquet_vec.kernels.modules import NONCE
+from parquet_vec.kernels.pages.encrypted_modules import NONCE
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from parquet_vec.filters.literals import Number
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 
 
 class Domain(Protocol):

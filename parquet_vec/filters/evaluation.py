@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.compute import compare
 from parquet_vec.kernels.compute.intern import intern
-from parquet_vec.kernels.compute.selection import mark_rows
+from parquet_vec.kernels.rows.selection import mark_rows
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 

@@ -14,9 +14,9 @@ from uuid import UUID
 
 import numpy as np
 
-from parquet_vec.format.text_values import parse_datetime, parse_time
-from parquet_vec.format.times import NANOSECONDS, NANOSECONDS_PER_DAY
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.text_values import parse_datetime, parse_time
+from parquet_vec.format.schema.times import NANOSECONDS, NANOSECONDS_PER_DAY
+from parquet_vec.format.schema.types import DataType
 
 Number: TypeAlias = int | float | Fraction
 """Python compares these with each other exactly."""

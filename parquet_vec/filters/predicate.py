@@ -14,9 +14,9 @@ from parquet_vec.errors import printable
 from parquet_vec.filters import evaluation
 from parquet_vec.filters.conditions import Condition, are_integers
 from parquet_vec.filters.domains import Integers, domain_of
+from parquet_vec.filters.foreign.translation import OPPOSITE
 from parquet_vec.filters.literals import exact_value
-from parquet_vec.filters.translation import OPPOSITE
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.system.lazy import cached_property
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -10,14 +10,14 @@ import numpy as np
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.filters.predicate import Membership, Predicate
 from parquet_vec.filters.rounds import Fetch, Question, answer_all
-from parquet_vec.format import bloom
-from parquet_vec.format.chunk_summaries import statistics_table, summarize_chunks
-from parquet_vec.format.column_index import read_column_index, summarize_pages
-from parquet_vec.format.faulty_writers import writes_sound_indexes
 from parquet_vec.format.footer import Footer, Read
-from parquet_vec.format.offset_index import read_offset_index
-from parquet_vec.format.statistics import ChunkWithStatistics, LeafOrder, Summaries
-from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.format.indexes import bloom_filter
+from parquet_vec.format.indexes.chunk_summaries import statistics_table, summarize_chunks
+from parquet_vec.format.indexes.column_index import read_column_index, summarize_pages
+from parquet_vec.format.indexes.offset_index import read_offset_index
+from parquet_vec.format.indexes.statistics import ChunkWithStatistics, LeafOrder, Summaries
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.format.writers.faulty_writers import writes_sound_indexes
 from parquet_vec.kernels.statistics import ChunkStatistics
 from parquet_vec.kernels.tables import Part
 
@@ -117,7 +117,9 @@ class LeafPruner:
                 return True
             probes += spellings
         chunk = self._chunk(footer, row_group)
-        return not (chunk and chunk.meta_data) or bloom.may_contain(footer, chunk.meta_data, probes, read)
+        return not (chunk and chunk.meta_data) or bloom_filter.may_contain(
+            footer, chunk.meta_data, probes, read
+        )
 
 
 def _admits(predicate: Predicate, summaries: Summaries) -> np.ndarray:

@@ -11,10 +11,10 @@ import numpy as np
 from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, ParquetError
 from parquet_vec.format import thrift
 from parquet_vec.format.footer_tables import FooterTables, scan_tables
-from parquet_vec.format.outline import Outline, decode_row_groups, shared_outline
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.format.shared_metadata import Outline, decode_row_groups, shared_outline
 from parquet_vec.format.structs import ColumnChunk
 from parquet_vec.format.thrift import Struct
-from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.kernels.thrift import STRUCT
 

@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.leaf_buffers import LeafBuffers
-from parquet_vec.column.page_table import PageTable
-from parquet_vec.column.parts import File, Parts, read_file
-from parquet_vec.column.schedule import NO_TURNS
-from parquet_vec.column.span_errors import locate, span_error
-from parquet_vec.column.spans import ChunkSpans, cut_span
-from parquet_vec.column.task import Task
-from parquet_vec.encodings.workspace import Settings, Workspace
+from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.page_table import PageTable
+from parquet_vec.decode.row_groups import File, Parts, read_file
+from parquet_vec.decode.schedule import NO_TURNS
+from parquet_vec.decode.span_errors import locate, span_error
+from parquet_vec.decode.spans import ChunkSpans, cut_span
+from parquet_vec.decode.task import Task
+from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.offset_index import read_offset_index
-from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.files.file_set import FileSet
+from parquet_vec.format.indexes.offset_index import read_offset_index
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.spans import tally
 from parquet_vec.kernels.tables import KEYS, Leaf, Page, Span
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.batches import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.sources.file_set import FileSet
+from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
 from parquet_vec.stats import ReadStats
 
 # Under these options a read refuses nothing that is valid.

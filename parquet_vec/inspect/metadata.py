@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from parquet_vec.errors import CorruptFileError, ParquetError, printable
-from parquet_vec.format import statistics, thrift
+from parquet_vec.format import thrift
 from parquet_vec.format.enums import Codec, EncodingId, name_of
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.indexes import statistics
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.structs import KeyValue
 from parquet_vec.format.thrift import BOOL, DOUBLE, I32, I64, Struct, field, list_of
-from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.inspect.python_keys import python_value
 
 

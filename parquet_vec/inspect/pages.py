@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from parquet_vec.column.parts import File
-from parquet_vec.column.stored_pages import StoredChunk
+from parquet_vec.decode.pages.stored_pages import StoredChunk
+from parquet_vec.decode.row_groups import File
 from parquet_vec.format.enums import DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, INDEX_PAGE, EncodingId, name_of
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.structs import NO_CHECKSUM
-from parquet_vec.format.types import ColumnDescriptor
 from parquet_vec.inspect.metadata import FileMetaData
 from parquet_vec.stats import ReadStats
 

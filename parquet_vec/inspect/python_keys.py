@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from parquet_vec.format.times import NANOSECONDS, UNITS_PER_DAY
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.times import NANOSECONDS, UNITS_PER_DAY
+from parquet_vec.format.schema.types import DataType
 
 
 def python_value(key: Any, type: DataType) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.vectors import numpy_values, python_values
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.convert import numpy_values, python_values
 
 
 def table_array(vectors: Sequence[ColumnVector], num_rows: int, dtype: Any) -> np.ndarray:

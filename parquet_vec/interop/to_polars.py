@@ -11,15 +11,15 @@ import numpy as np
 import polars as pl
 
 from parquet_vec.errors import UnsupportedFeatureError
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.stored_schema import BROKEN, StoredField, StoredSchema
-from parquet_vec.format.times import UNITS_PER_DAY
-from parquet_vec.format.types import DataType
-from parquet_vec.interop.arrow_arrays import column_array, record_batch
-from parquet_vec.interop.arrow_types import ArrowField, PolarsDialect, record_schema
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.times import UNITS_PER_DAY
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.format.writers.arrow_schema import BROKEN, StoredField, StoredSchema
+from parquet_vec.interop.arrow.arrays import column_array, record_batch
+from parquet_vec.interop.arrow.types import ArrowField, PolarsDialect, record_schema
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.convert.python_values import require_unique
 from parquet_vec.vectors.dictionary import DictionaryVector
-from parquet_vec.vectors.python_values import require_unique
 
 IS_VERSION_1 = pl.__version__.startswith("1.")
 _MOST_POLARS_DIGITS = 38

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import count_bits
-from parquet_vec.kernels.headers import Extent
+from parquet_vec.kernels.pages.headers import Extent
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -16,7 +16,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows
-from parquet_vec.kernels.snappy_lanes import LANES
+from parquet_vec.kernels.snappy.lanes import LANES
 from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
 
 _FIRST_BYTE = 4  # after the magic

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.filters.conditions import AdvisoryCondition, Column
-from parquet_vec.filters.expressions import translate_filters
+from parquet_vec.filters.foreign.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
-from parquet_vec.filters.text_keys import bind_key
-from parquet_vec.format.types import DataType, Field
-from parquet_vec.format.variant_paths import path_of
-from parquet_vec.plan.projection import Output, Projection
-from parquet_vec.plan.remainder import Remainder
+from parquet_vec.filters.text_partitions import bind_key
+from parquet_vec.format.schema.types import DataType, Field
+from parquet_vec.format.schema.variant_paths import path_of
+from parquet_vec.plan.columns.projection import Output, Projection
+from parquet_vec.plan.residual_filter import Remainder
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.combine import nulls
+from parquet_vec.vectors.operations.combine import nulls
 
 UNSUITED_TYPES = (TypeError, NotImplementedError)
 """What we or pyarrow raise for a filter that does not suit the type of a column."""

@@ -10,21 +10,21 @@ from itertools import islice
 
 import numpy as np
 
-from parquet_vec.column.parts import Parts
-from parquet_vec.column.schedule import SMALLEST_TASK
-from parquet_vec.column.stored_pages import StoredChunk
-from parquet_vec.column.workers import Workers
-from parquet_vec.encodings.workspace import Settings, Workspace
+from parquet_vec.decode.pages.stored_pages import StoredChunk
+from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.schedule import SMALLEST_TASK
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError, out_of_memory
-from parquet_vec.format.pandas_index import index_names, split_index
-from parquet_vec.format.schema import Schema, occurrences
+from parquet_vec.files.file_set import FileSet, Promise
+from parquet_vec.format.schema.schema import Schema, occurrences
+from parquet_vec.format.writers.pandas_index import index_names, split_index
 from parquet_vec.kernels.spans import WORK_OF_CHUNK
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import DEFAULTS, ReadOptions
+from parquet_vec.plan.columns.projection import Output, Projection, stored_columns
 from parquet_vec.plan.filter_plan import FilterPlan
-from parquet_vec.plan.projection import Output, Projection, stored_columns
 from parquet_vec.plan.row_selection import WantedRows, whole_parts
-from parquet_vec.sources.file_set import FileSet, Promise
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.resources import usable_cpus
 from parquet_vec.vectors.base import ColumnVector

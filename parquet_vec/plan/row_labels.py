@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.parts import Parts, as_array
+from parquet_vec.decode.row_groups import Parts, as_array
 from parquet_vec.kernels.tables import Part
 
 

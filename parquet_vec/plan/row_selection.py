@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.parts import Parts, as_array
-from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.decode.row_groups import Parts, as_array
+from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
+from parquet_vec.files.file_set import FileSet
 from parquet_vec.format.footer import ROW_LIMIT
-from parquet_vec.kernels.compute import selection
+from parquet_vec.kernels.rows import selection
 from parquet_vec.kernels.tables import Part
-from parquet_vec.sources.file_set import FileSet
 
 
 def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Parts, int]:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from parquet_vec.column.parts import as_array
+from parquet_vec.decode.row_groups import as_array
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.file_choice import FileChoice
+from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
+from parquet_vec.read.filter.wanted_row_groups import waves
 from parquet_vec.read.int96 import with_int96_units_settled
-from parquet_vec.read.waves import waves
 from parquet_vec.stats import ReadStats
 
 

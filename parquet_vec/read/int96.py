@@ -10,18 +10,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from parquet_vec.column.leaf_scan import LeafScan
-from parquet_vec.column.workers import Workers
-from parquet_vec.encodings.conversion import FinerThanUnitError
+from parquet_vec.decode.leaf_scan import LeafScan
+from parquet_vec.decode.values.conversion import FinerThanUnitError
+from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema.schema import Schema
 from parquet_vec.kernels.tables import Part
 from parquet_vec.options import ReadOptions
+from parquet_vec.plan.columns.projection import Output, stored_columns
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output, stored_columns
-from parquet_vec.read.column_scan import decode_in_steps
-from parquet_vec.read.filtering import RowFilter
+from parquet_vec.read.columns.column_scan import decode_in_steps
+from parquet_vec.read.filter.row_filter import RowFilter
 from parquet_vec.stats import ReadStats
 
 _ROWS_PER_PROBE = 1 << 16

@@ -12,24 +12,24 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from parquet_vec.column.parts import File, as_array
+from parquet_vec.decode.row_groups import File, as_array
+from parquet_vec.files.file_set import FileSet, Promise
+from parquet_vec.files.opening import open_excerpt, open_file
 from parquet_vec.filters.conditions import ArrowExpression
 from parquet_vec.format.footer import Excerpt, Footer
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import Field
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import Field
 from parquet_vec.kernels.tables import Chunk, Part
 from parquet_vec.options import ReadOptions
+from parquet_vec.plan.columns.projection import stored_columns
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import stored_columns
 from parquet_vec.plan.row_selection import WantedRows
-from parquet_vec.read.column_scan import alike_parts
-from parquet_vec.read.filtering import RowFilter
-from parquet_vec.sources.file_set import FileSet, Promise
-from parquet_vec.sources.opening import open_excerpt, open_file
+from parquet_vec.read.columns.column_scan import alike_parts
+from parquet_vec.read.filter.row_filter import RowFilter
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
-from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations import combine
 
 DEFAULT_SPLIT_BYTES = 128 << 20
 _DECIDE_THE_ROWS = (

@@ -11,7 +11,7 @@ from parquet_vec.storage.source import FileSource, Source
 from parquet_vec.system import platform
 
 if TYPE_CHECKING:
-    from parquet_vec.storage.stores import Store
+    from parquet_vec.storage.remote.stores import Store
 
 DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX, SPARK_LOG = "_delta_log", "metadata", ".hoodie", "_spark_metadata"
 _MARKERS = frozenset(
@@ -107,7 +107,7 @@ class RemoteFolders:
 
     def source(self, path: str) -> Source:
         """The source of a file that has been listed or looked up."""
-        from parquet_vec.storage.remote import RemoteSource
+        from parquet_vec.storage.remote.source import RemoteSource
 
         return RemoteSource(self._store, path, self._details[path])
 

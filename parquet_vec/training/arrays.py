@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.errors import printable
-from parquet_vec.format.schema import Schema, no_such_column
-from parquet_vec.format.types import Field
+from parquet_vec.format.schema.schema import Schema, no_such_column
+from parquet_vec.format.schema.types import Field
 from parquet_vec.table import Table
+from parquet_vec.vectors.convert.tensors import can_be_padded, is_tensor, to_filled
 from parquet_vec.vectors.fixed import LongColumnVector
-from parquet_vec.vectors.tensors import can_be_padded, is_tensor, to_filled
 
 _LENGTHS = "{}_lengths"
 _COUNTED_IN_UNITS = ("date", "time", "timestamp", "duration")

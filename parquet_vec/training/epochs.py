@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from parquet_vec.column.workers import Workers
-from parquet_vec.read.batches import cut_blocks
-from parquet_vec.read.blocks import Block, read_ahead
-from parquet_vec.read.reordered import blocks_in_order
-from parquet_vec.read.windows import Window, WindowReader
+from parquet_vec.decode.workers import Workers
+from parquet_vec.read.random.reordered import blocks_in_order
+from parquet_vec.read.random.windows import Window, WindowReader
+from parquet_vec.read.stream.batch_reader import cut_blocks
+from parquet_vec.read.stream.blocks import Block, read_ahead
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 from parquet_vec.training.order import EpochOrder, Lot

@@ -8,14 +8,14 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from parquet_vec.column.workers import Workers
+from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import LimitExceededError
-from parquet_vec.format.schema import Schema
+from parquet_vec.format.schema.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.numbered_rows import Matches, NumberedRows, find_matches
-from parquet_vec.read.windows import WindowReader
+from parquet_vec.read.random.numbered_rows import Matches, NumberedRows, find_matches
+from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.resources import usable_cpus

@@ -19,15 +19,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.column.workers import Workers
-from parquet_vec.kernels.compute import shuffle
-from parquet_vec.read.row_sizes import leaf_bytes
-from parquet_vec.read.windows import WindowReader
+from parquet_vec.decode.workers import Workers
+from parquet_vec.kernels.rows import shuffle
+from parquet_vec.read.random.row_sizes import leaf_bytes
+from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.training.ranges import RowRanges
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.tiles import cut_at_pages
-from parquet_vec.vectors.picking import Picks
-from parquet_vec.vectors.runs import Runs
+from parquet_vec.vectors.operations.picking import Picks
+from parquet_vec.vectors.operations.runs import Runs
 
 _WINDOWS_IN_ROUND, _STRETCHES_IN_WINDOW = 16, 4
 _FEWEST_STRETCHES, _MOST_STRETCHES = 32, 1 << 20  # for each reader; for the whole source

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.kernels.compute import shuffle
+from parquet_vec.kernels.rows import shuffle
 
 
 class RowRanges:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64
 
-from parquet_vec.column.parts import File
-from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.decode.row_groups import File
+from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.columns.projection import Output
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output
-from parquet_vec.read.windows import WindowReader
+from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.stored_keys import files_left_by_directories

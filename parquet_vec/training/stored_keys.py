@@ -11,10 +11,10 @@ from contextlib import suppress
 import numpy as np
 
 from parquet_vec.errors import ParquetError
-from parquet_vec.plan.key_filter import KeyFilter, can_rule_out
+from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.files.hive.paths import ABSENT
+from parquet_vec.plan.files.directory_filter import KeyFilter, can_rule_out
 from parquet_vec.plan.plan import Plan
-from parquet_vec.sources.hive_paths import ABSENT
-from parquet_vec.sources.partitions import HiveKeys
 
 _TRUSTED_KINDS = {"int", "uint", "bool", "date", "string"}
 _DOUBTED_TEXTS = {"", "null", "none", "nan", "default"}

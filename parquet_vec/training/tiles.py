@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from parquet_vec.column.page_finder import PageMap
-from parquet_vec.column.workers import Workers
-from parquet_vec.format.types import ColumnDescriptor
-from parquet_vec.kernels.headers import Extent
+from parquet_vec.decode.pages.page_finder import PageMap
+from parquet_vec.decode.workers import Workers
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels.pages.headers import Extent
 from parquet_vec.kernels.tables import Part
-from parquet_vec.read.row_sizes import leaf_bytes
-from parquet_vec.read.windows import WindowReader
+from parquet_vec.read.random.row_sizes import leaf_bytes
+from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.training.ranges import RowRanges
 
 # More tiles in a window mix better, and fewer decode less twice. So many fit in it:

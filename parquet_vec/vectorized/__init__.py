@@ -1,23 +1,22 @@
 """The layer for engine builders: columns into reused vectors, raw pages, and a decoder for each encoding."""
 
-from parquet_vec.column.dictionary_buffer import DictionaryBuffer, DictionaryState
-from parquet_vec.encodings.alp import AlpVectorReader
-from parquet_vec.encodings.base import VectorReader
-from parquet_vec.encodings.delta import (
+from parquet_vec.decode.encodings.alp import AlpVectorReader
+from parquet_vec.decode.encodings.base import VectorReader
+from parquet_vec.decode.encodings.delta import (
     DeltaBinaryPackingVectorReader,
     DeltaByteArrayVectorReader,
     DeltaLengthByteArrayVectorReader,
 )
-from parquet_vec.encodings.dictionary import DictionaryVectorReader
-from parquet_vec.encodings.plain import (
+from parquet_vec.decode.encodings.dictionary import DictionaryVectorReader
+from parquet_vec.decode.encodings.plain import (
     BinaryPlainVectorReader,
     BooleanPlainVectorReader,
     ByteStreamSplitVectorReader,
     FixedLenByteArrayPlainVectorReader,
     NumberPlainVectorReader,
 )
-from parquet_vec.encodings.registry import Encoding, ValuesType
-from parquet_vec.encodings.small_integers import (
+from parquet_vec.decode.encodings.registry import Encoding, ValuesType
+from parquet_vec.decode.encodings.small_integers import (
     BitPackingVectorReader,
     BooleanRunLengthVectorReader,
     BoundedIntVectorReader,
@@ -25,7 +24,8 @@ from parquet_vec.encodings.small_integers import (
     RunLengthBitPackingHybridVectorReader,
     ZeroIntegerVectorReader,
 )
-from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer, DictionaryState
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.vectorized.page_cursor import DataPage
 from parquet_vec.vectorized.page_reader import PageReader
 from parquet_vec.vectorized.record_reader import (

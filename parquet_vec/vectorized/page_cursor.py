@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.column.casting import cast
-from parquet_vec.column.parts import Parts, read_file
-from parquet_vec.column.stored_pages import StoredChunk, StoredPage
-from parquet_vec.encodings.registry import Encoding, values_reader
-from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.decode.encodings.registry import Encoding, values_reader
+from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
+from parquet_vec.decode.row_groups import Parts, read_file
+from parquet_vec.decode.values.casting import cast
+from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import EncodingId
-from parquet_vec.format.types import ColumnDescriptor
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.projection import Output
+from parquet_vec.plan.columns.projection import Output
 from parquet_vec.vectors.base import ColumnVector
 
 

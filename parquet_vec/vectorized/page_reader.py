@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.column.joining import join_vectors
-from parquet_vec.column.workers import Workers
+from parquet_vec.decode.values.joining import join_vectors
+from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, repeatable
-from parquet_vec.format.field_trees import flat_fields
+from parquet_vec.format.schema.field_trees import flat_fields
+from parquet_vec.plan.columns.projection import Output
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output
-from parquet_vec.read.batches import open_blocks
-from parquet_vec.read.blocks import Block, FileOrderBlocks
-from parquet_vec.read.waves import Wave
+from parquet_vec.read.filter.wanted_row_groups import Wave
+from parquet_vec.read.stream.batch_reader import open_blocks
+from parquet_vec.read.stream.blocks import Block, FileOrderBlocks
 from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
-from parquet_vec.vectors import combine
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations import combine
 from parquet_vec.vectors.refill import check_refillable, refill
 
 

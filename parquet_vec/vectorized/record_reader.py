@@ -6,15 +6,15 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack, closing
 from typing import Any, Self
 
-from parquet_vec.column.workers import Workers
-from parquet_vec.format.field_trees import branch, flat_fields
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import ColumnDescriptor, DataType, Field
+from parquet_vec.decode.workers import Workers
+from parquet_vec.format.schema.field_trees import branch, flat_fields
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
+from parquet_vec.plan.columns.projection import Output
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.projection import Output
-from parquet_vec.read.waves import waves
+from parquet_vec.read.filter.wanted_row_groups import waves
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectorized.page_reader import PageReader, SharedWaves
 from parquet_vec.vectors.base import ColumnVector

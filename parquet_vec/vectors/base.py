@@ -13,8 +13,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
-from parquet_vec.vectors import bitmaps, display, equality, numpy_values, python_values
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.convert import display, numpy_values, python_values
+from parquet_vec.vectors.operations import equality
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
@@ -182,7 +184,7 @@ class ColumnVector(ABC):
         return numpy_values.as_array(self, dtype, copy)
 
     def __dlpack__(self, **request: Any) -> object:
-        from parquet_vec.vectors.tensors import export
+        from parquet_vec.vectors.convert.tensors import export
 
         return export(self, **request)
 
@@ -190,7 +192,7 @@ class ColumnVector(ABC):
         return _DLPACK_CPU
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        from parquet_vec.interop.capsules import export_vector
+        from parquet_vec.interop.arrow.capsules import export_vector
 
         return export_vector(self, requested_schema)
 

@@ -8,15 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from parquet_vec import pool
 from parquet_vec.errors import CorruptFileError
-from parquet_vec.format import types
-from parquet_vec.format.types import DataType
-from parquet_vec.kernels.compute import views
-from parquet_vec.kernels.compute.views import VIEW_BYTES
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.text import views
+from parquet_vec.kernels.text.views import VIEW_BYTES
+from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector, VectorType
-from parquet_vec.vectors.repack import MAX_BUFFER_BYTES, buffer_addresses, repacked
+from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES, buffer_addresses, repacked
 from parquet_vec.vectors.sharing import read_only
 
 MAX_SMALL_OFFSET = (1 << 31) - 1

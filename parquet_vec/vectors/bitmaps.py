@@ -54,7 +54,7 @@ def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
 
 def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The bits at some positions, which are checked and contiguous int64s."""
-    from parquet_vec.kernels.compute.take import take_bits
+    from parquet_vec.kernels.rows.take import take_bits
 
     taken = np.empty(byte_length(len(positions)), np.uint8)
     take_bits(bits, positions, taken)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.binary import BinaryColumnVector

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from parquet_vec.format import types
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.sharing import read_only
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
-from parquet_vec.kernels.compute.views import VIEW_BYTES
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.kernels.text.views import VIEW_BYTES
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector

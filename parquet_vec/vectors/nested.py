@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from parquet_vec.format.schema import no_such_column
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.schema import no_such_column
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.fixed import FixedWidthVector
 from parquet_vec.vectors.sharing import read_only
@@ -33,7 +33,7 @@ class ListVector(ColumnVector):
         return self.__class__(offsets, self.items.between(first, last), self.type, validity)
 
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
-        from parquet_vec.vectors.runs import Runs
+        from parquet_vec.vectors.operations.runs import Runs
 
         runs, items = Runs.of_lists(self.checked_offsets(), positions), self.items
         if isinstance(items, FixedWidthVector) and not items.null_count:
@@ -57,7 +57,7 @@ class ListVector(ColumnVector):
         Longer lists are cut, and shorter ones end in `fill`. By default the longest sets the length.
         A null list has no items, and a null item becomes `fill`.
         """
-        from parquet_vec.vectors.tensors import to_padded
+        from parquet_vec.vectors.convert.tensors import to_padded
 
         return to_padded(self, length, fill)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector, VectorType
-from parquet_vec.vectors.combine import flat_vectors, nulls
 from parquet_vec.vectors.fixed import FixedWidthVector
 from parquet_vec.vectors.layout import INTS, layout_of
+from parquet_vec.vectors.operations.combine import flat_vectors, nulls
 from parquet_vec.vectors.sharing import unlocked
 
 

@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parquet_vec as pv
-from parquet_vec.cli.formats import Csv, JsonLines
-from parquet_vec.cli.lines import _lines
+from parquet_vec.cli.export.formats import Csv, JsonLines
+from parquet_vec.cli.export.lines import _lines
+from parquet_vec.cli.export.values import json_values
 from parquet_vec.cli.main import main
-from parquet_vec.cli.values import json_values
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
 from tests.support.strategies import FLAT_TYPES, nested_types, tables
@@ -133,7 +133,7 @@ def test_long_rows_are_printed_a_few_at_a_time(tmp_path, monkeypatch):
     (path := tmp_path / "f.parquet").write_bytes(write({"x": [f"{n:10000}" for n in range(500)]}))
     written = []
     monkeypatch.setattr("parquet_vec.cli.rows._BATCH_BYTES", 1 << 20)
-    monkeypatch.setattr("parquet_vec.cli.lines.write_bytes", lambda data: written.append(len(data)))
+    monkeypatch.setattr("parquet_vec.cli.export.lines.write_bytes", lambda data: written.append(len(data)))
     assert main(["cat", str(path)]) == 0
     assert max(written) < 1.1 * (1 << 20) < 5_000_000 < sum(written)
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.kernels.headers import Extent
-from parquet_vec.kernels.portions import MOST_PORTIONS, divide_pages
+from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
 from tests.fuzz.guards import guarded_memory, small_thresholds
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.compare import joined

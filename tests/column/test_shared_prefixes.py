@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.decode.workspace import Workspace
 from tests.support.writers import write
 
 ROWS = 30_000

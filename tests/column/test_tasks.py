@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parquet_vec as pv
-from parquet_vec.column.task import Task
+from parquet_vec.decode.task import Task
 from tests.fuzz.guards import guarded_memory, small_thresholds
 from tests.support.compare import assert_same, joined
 from tests.support.strategies import FLAT_TYPES, arrays, layouts, nested_types

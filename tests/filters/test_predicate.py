@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from parquet_vec.filters.conditions import parse_filters
 from parquet_vec.filters.predicate import bind
-from parquet_vec.format.types import (
+from parquet_vec.format.schema.types import (
     BINARY,
     BOOL,
     FLOAT32,

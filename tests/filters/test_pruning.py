@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from tests.filters.oracle import holds
 from tests.filters.prune import Pruner
 from tests.support.builder import Chunk, column_file, leaf, statistics

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.format.arrow_hints import ArrowHints
+from parquet_vec.format.writers.arrow_hints import ArrowHints
 from tests.support.handover import run_without, write
 
 ZONED, LABEL = pa.timestamp("us", "Asia/Tokyo"), pa.dictionary(pa.int8(), pa.string(), ordered=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from parquet_vec.format.types import BINARY, FLOAT64, INT64, DataType
+from parquet_vec.format.schema.types import BINARY, FLOAT64, INT64, DataType
 from tests.filters.prune import Pruner
 from tests.support.builder import Chunk, column_file, leaf, statistics, text
 from tests.support.pages import Page

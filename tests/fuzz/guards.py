@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from parquet_vec.encodings.workspace import Workspace
+from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 
 # With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and cut chunks.

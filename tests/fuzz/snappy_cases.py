@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from parquet_vec.kernels.runtime.memory import PADDING
-from parquet_vec.kernels.snappy import decompress
+from parquet_vec.kernels.snappy.decoder import decompress
 from tests.fuzz.guards import guarded_array
 from tests.fuzz.mutations import damaged_bytes
 from tests.support.encoders import varint

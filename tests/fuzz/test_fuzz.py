@@ -6,8 +6,8 @@ import signal
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column import task
-from parquet_vec.encodings.workspace import Settings, Workspace
+from parquet_vec.decode import task
+from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 from tests.fuzz import runner
 from tests.fuzz.guards import guarded_memory

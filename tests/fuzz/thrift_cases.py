@@ -8,8 +8,9 @@ import numpy as np
 from thrift.Thrift import TType
 
 import parquet_vec as pv
-from parquet_vec.format import chunk_summaries, scanning, thrift
-from parquet_vec.format.statistics import ChunkWithStatistics
+from parquet_vec.format import scanning, thrift
+from parquet_vec.format.indexes import chunk_summaries
+from parquet_vec.format.indexes.statistics import ChunkWithStatistics
 from parquet_vec.format.structs import FileMetaData, PageHeader, RowGroup
 from parquet_vec.kernels.runtime.jit import Input, Output, kernel
 from parquet_vec.kernels.runtime.memory import bytes_at

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 import parquet_vec as pv
-from parquet_vec.column.unshredding import unshredded
-from parquet_vec.encodings.workspace import Settings, Workspace
-from parquet_vec.format.types import TO_UNSHRED
+from parquet_vec.decode.values.unshredding import unshredded
+from parquet_vec.decode.workspace import Settings, Workspace
+from parquet_vec.format.schema.types import TO_UNSHRED
 from parquet_vec.vectors.variant.extract import encoded_at
 from tests.fuzz.guards import guarded_array
 from tests.fuzz.mutations import damaged_bytes

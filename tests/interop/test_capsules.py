@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.format import types
-from parquet_vec.format.types import DataType, Field
-from parquet_vec.interop.capsules import export_stream
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.types import DataType, Field
+from parquet_vec.interop.arrow.capsules import export_stream
 from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.fixed import LongColumnVector

@@ -22,7 +22,7 @@ from polars.testing import assert_frame_equal
 import parquet_vec as pv
 from parquet_vec.filters.conditions import Condition
 from parquet_vec.lazy_dataset import Dataset
-from parquet_vec.read.polars_scan import _Scan
+from parquet_vec.read.stream.polars_scan import _Scan
 from tests.support.predicates import COMPARISONS, mixed_file
 from tests.support.processes import run_python
 from tests.support.versions import has, needs
@@ -309,7 +309,7 @@ def test_a_scan_that_is_under_way_is_stopped_as_the_program_ends(tmp_path):
             except RuntimeError as error:
                 print(error)
 
-        from parquet_vec.read.polars_scan import _Scan
+        from parquet_vec.read.stream.polars_scan import _Scan
         frames = _Scan(pv.dataset(sys.argv[1]))(["id"], None, None, None)
     """
     assert run_python(program, tmp_path / "t") == "the interpreter is exiting"

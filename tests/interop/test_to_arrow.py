@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.interop import arrow_arrays
+from parquet_vec.interop.arrow import arrays as arrow_arrays
 from parquet_vec.vectors import binary
 from tests.support.handover import COLUMNS, read_by_pyarrow, run_without, write
 from tests.support.versions import needs

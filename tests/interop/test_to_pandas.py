@@ -11,8 +11,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import parquet_vec as pv
-from parquet_vec.format.schema import Schema
-from parquet_vec.format.types import Field
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import Field
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.fixed import DoubleColumnVector

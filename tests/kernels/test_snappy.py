@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from parquet_vec.kernels.runtime.jit import Output, kernel
 from parquet_vec.kernels.runtime.memory import PADDING
-from parquet_vec.kernels.snappy import decompress
-from parquet_vec.kernels.snappy_blocks import MOST_PIECES, cut_into_blocks
-from parquet_vec.kernels.snappy_lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
-from parquet_vec.kernels.snappy_tags import tag_table
+from parquet_vec.kernels.snappy.decoder import decompress
+from parquet_vec.kernels.snappy.lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
+from parquet_vec.kernels.snappy.pieces import MOST_PIECES, cut_into_blocks
+from parquet_vec.kernels.snappy.tags import tag_table
 from tests.fuzz.anatomy import Anatomy
 from tests.fuzz.snappy_cases import (
     COMPRESSORS,

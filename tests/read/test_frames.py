@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.column.task import Task
+from parquet_vec.decode.task import Task
 from tests.support.writers import write
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.read import waves
+from parquet_vec.read.filter import wanted_row_groups as waves
 from tests.support.compare import joined
 from tests.support.writers import write
 

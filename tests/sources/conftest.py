@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from parquet_vec.sources import opening
+from parquet_vec.files import opening
 from tests.support.directories import by_batches, by_dataset, by_splits, by_table
 
 

@@ -10,9 +10,9 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.types import DataType
+from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.options import DEFAULTS
-from parquet_vec.sources.partitions import HiveKeys
 from tests.support.writers import write
 
 NULL = "__HIVE_DEFAULT_PARTITION__"

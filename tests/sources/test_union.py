@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parquet_vec.column.casting import cast
+from parquet_vec.decode.values.casting import cast
 from parquet_vec.errors import ParquetError
-from parquet_vec.format.annotations import decimal_of
+from parquet_vec.files.schemas.conforming import conform
+from parquet_vec.files.schemas.union import unify
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.types import (
+from parquet_vec.format.schema.annotations import decimal_of
+from parquet_vec.format.schema.types import (
     BINARY,
     BOOL,
     FLOAT32,
@@ -24,8 +26,6 @@ from parquet_vec.format.types import (
     DataType,
     Field,
 )
-from parquet_vec.sources.conforming import conform
-from parquet_vec.sources.union import unify
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 INTEGERS = [DataType(kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)]

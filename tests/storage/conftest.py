@@ -15,7 +15,7 @@ from tests.support.web_server import Logged, Request, serving, span_of
 def waits(monkeypatch):
     """The seconds of each back-off, which is noted and not waited for."""
     noted = []
-    monkeypatch.setattr("parquet_vec.storage.retries._sleep", noted.append)
+    monkeypatch.setattr("parquet_vec.storage.remote.retries._sleep", noted.append)
     return noted
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from parquet_vec.sources.discovery import find_files, single_file
+from parquet_vec.files.discovery import find_files, single_file
 from tests.support.places import contents
 
 

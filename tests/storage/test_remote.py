@@ -16,10 +16,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parquet_vec.errors import CorruptFileError
-from parquet_vec.sources.discovery import find_files, single_file
+from parquet_vec.files.discovery import find_files, single_file
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.redaction import redact
-from parquet_vec.storage.remote import MAX_GAP_BYTES, MAX_REQUEST_BYTES, plan_requests
+from parquet_vec.storage.remote.redaction import redact
+from parquet_vec.storage.remote.source import MAX_GAP_BYTES, MAX_REQUEST_BYTES, plan_requests
 
 fsspec = pytest.importorskip("fsspec")
 

@@ -8,9 +8,9 @@ from email.utils import formatdate
 
 import pytest
 
-from parquet_vec.sources.discovery import single_file
+from parquet_vec.files.discovery import single_file
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.retries import ATTEMPTS
+from parquet_vec.storage.remote.retries import ATTEMPTS
 
 fsspec = pytest.importorskip("fsspec")
 
@@ -21,7 +21,7 @@ DATA = bytes(range(256)) * 40
 def read(request, web, monkeypatch):
     """Reads a range from the web server, which s3fs takes for S3, with botocore's own retries off."""
     url, options = web.put("bucket/file", DATA), None
-    monkeypatch.setattr("parquet_vec.storage.stores._STALL_SECONDS", 1)
+    monkeypatch.setattr("parquet_vec.storage.remote.stores._STALL_SECONDS", 1)
     if request.param == "s3":
         url = "s3://bucket/file"
         options = request.getfixturevalue("s3_server").options | {"endpoint_url": web.url("")}
@@ -79,7 +79,9 @@ def test_a_store_that_asks_for_an_hour_fails_at_once(web, read, waits):
 
 def test_a_look_up_is_repeated(web, monkeypatch):
     web.look_up_status = 503
-    monkeypatch.setattr("parquet_vec.storage.retries._sleep", lambda _: setattr(web, "look_up_status", None))
+    monkeypatch.setattr(
+        "parquet_vec.storage.remote.retries._sleep", lambda _: setattr(web, "look_up_status", None)
+    )
     assert single_file(web.put("file", DATA)).size == len(DATA)
 
 
@@ -99,7 +101,7 @@ def test_a_program_that_ends_does_not_wait_for_a_back_off(web):
     web.fault, web.refusal_headers = lambda: 503, {"Retry-After": "100"}
     program = f"""
 import sys
-from parquet_vec.sources.discovery import single_file
+from parquet_vec.files.discovery import single_file
 from parquet_vec.stats import ReadStats
 kept = single_file({web.put("file", DATA)!r}).open().prefetch([(0, 10)], ReadStats())
 sys.stdin.read()

@@ -1,6 +1,6 @@
 """Files made on disk or in a store, and found again."""
 
-from parquet_vec.sources.discovery import find_files
+from parquet_vec.files.discovery import find_files
 from parquet_vec.stats import ReadStats
 
 

@@ -12,12 +12,11 @@ import numpy as np
 import pytest
 
 import parquet_vec as pv
-from parquet_vec import pool
-from parquet_vec.column.workers import Workers
-from parquet_vec.encodings.workspace import Settings
-from parquet_vec.sources.discovery import single_file
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Settings
+from parquet_vec.files.discovery import single_file
 from parquet_vec.stats import ReadStats
-from parquet_vec.system import threads
+from parquet_vec.system import pool, threads
 from tests.support.processes import run_python
 from tests.support.threads import live_threads
 from tests.support.writers import write

@@ -38,7 +38,7 @@ def test_reads_need_no_call_that_a_system_lacks(tmp_path, system):
         for name in sys.argv[2].split():
             module, attribute = name.split(".")
             vars(sys.modules[module]).pop(attribute, None)
-        import parquet_vec as pv, parquet_vec.storage.stores
+        import parquet_vec as pv, parquet_vec.storage.remote.stores
 
         def total(source, **options):
             return pv.read_table(source, threads=2, **options)["n"].to_numpy().sum()

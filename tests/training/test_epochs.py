@@ -280,7 +280,7 @@ def test_many_categories_and_none_at_all_reach_pandas():
 
 
 def test_a_stream_of_permuted_rows_is_gathered_in_windows(monkeypatch):
-    monkeypatch.setattr("parquet_vec.read.reordered._WINDOW_BYTES", 500_000)
+    monkeypatch.setattr("parquet_vec.read.random.reordered._WINDOW_BYTES", 500_000)
     rows = np.random.default_rng(0).integers(0, ROWS, ROWS)
     options = {"rows": rows, "filters": [("small", "!=", 3)], "read_dictionary": ["city"], "threads": 1}
     reader = pv.iter_batches(WRITERS["v1"](everything()), 300, **options)

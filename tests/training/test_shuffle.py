@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.kernels.compute import shuffle
+from parquet_vec.kernels.rows import shuffle
 from tests.support.processes import run_python
 from tests.support.training import ids_of, small_pages
 from tests.support.writers import write, write_duckdb
@@ -94,7 +94,7 @@ def test_resuming_does_not_decode_the_epoch_so_far(shuffle):
 
 
 def test_a_filters_columns_are_scanned_once(monkeypatch):
-    from parquet_vec.read.filtering import RowFilter
+    from parquet_vec.read.filter.row_filter import RowFilter
 
     scans, apply = [], RowFilter.apply
     monkeypatch.setattr(RowFilter, "apply", lambda *given: scans.append(given) or apply(*given))

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import parquet_vec as pv
-from parquet_vec.column import unshredding
+from parquet_vec.decode.values import unshredding
 from tests.support import variants
 from tests.support.compare import assert_same, joined
 from tests.support.variants import stored_file, variant_file

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 
 import parquet_vec as pv
-from parquet_vec.cli.values import json_values
+from parquet_vec.cli.export.values import json_values
 from parquet_vec.vectors.variant.decoder import MAX_DEPTH
 from tests.support import variants
 from tests.support.compare import assert_same, joined

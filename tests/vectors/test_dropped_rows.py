@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import parquet_vec as pv
 from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.combine import without_dropped_rows
+from parquet_vec.vectors.operations.combine import without_dropped_rows
 from tests.support.handover import COLUMNS, write
 
 

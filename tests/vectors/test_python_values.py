@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parquet_vec as pv
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors.fixed import LongColumnVector
 from tests.support.handover import COLUMNS, read_by_pyarrow, run_without, vector_of, write
 

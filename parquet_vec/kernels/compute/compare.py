@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import get_bit
 from parquet_vec.kernels.compute.intern import bytes_of, find_slot, hash_bytes, same_bytes
-from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES, view_data
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -22,6 +21,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_u8,
     swap_bytes,
 )
+from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, view_data
 
 LESS, EQUAL, GREATER = 1, 2, 4
 _SIGN = -(1 << 63)  # flipping it makes a signed comparison order unsigned words

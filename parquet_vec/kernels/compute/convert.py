@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import MAX_INLINE, VIEW_BYTES
 from parquet_vec.kernels.runtime.faults import (
     DECIMAL_OVERFLOW,
     FINER_THAN_UNIT,
@@ -40,6 +39,7 @@ from parquet_vec.kernels.tables import (
     dense_of,
     report,
 )
+from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES
 
 _NANOSECONDS_PER_DAY = 86_400 * 10**9
 _JULIAN_DAY_OF_1970 = 2_440_588

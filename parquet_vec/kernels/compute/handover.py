@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES
 from parquet_vec.kernels.runtime.jit import Input, Output, kernel
 from parquet_vec.kernels.runtime.memory import load_i64, multiply_and_fold, store_i64
+from parquet_vec.kernels.text.views import VIEW_BYTES
 
 _HEAD_SEED, _TAIL_SEED = 0x2545F4914F6CDD1D, 0x1B03738712FAD5C9
 

@@ -7,7 +7,6 @@ the distinct views point into one buffer of their own.
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import MAX_INLINE, move_value, view_data
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -22,6 +21,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i32,
     store_i64,
 )
+from parquet_vec.kernels.text.views import MAX_INLINE, move_value, view_data
 
 _MIXER = 0x2545_F491_4F6C_DD1D
 

@@ -6,7 +6,6 @@ each value starts with a prefix of the one before it. All lengths are DELTA_BINA
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import view_packed
 from parquet_vec.kernels.encodings.delta import read_deltas
 from parquet_vec.kernels.encodings.delta_cursor import (
     CURSOR_BYTES,
@@ -23,6 +22,7 @@ from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, lea
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.tables import DELTA_LENGTHS, DELTA_PREFIXES, FIXED_PREFIXES, Page, report
+from parquet_vec.kernels.text.views import view_packed
 
 _MOST_BYTES = (1 << 31) - 1
 _two_cursors = stack_space(2 * CURSOR_BYTES)

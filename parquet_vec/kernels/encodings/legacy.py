@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.headers import BIT_PACKED
+from parquet_vec.kernels.pages.headers import BIT_PACKED
 from parquet_vec.kernels.runtime.faults import BAD_LEVEL, TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import view_prefixed
 from parquet_vec.kernels.encodings.bit_packing import bits_as_bytes
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, load_i64, load_u8, store_i64
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import BOOLEANS, FIXED, PREFIXED, Page, is_sparse, report
+from parquet_vec.kernels.text.views import view_prefixed
 
 
 @helper

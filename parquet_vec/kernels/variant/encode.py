@@ -6,7 +6,6 @@ Counts, ids and offsets all take four bytes, which any size allows.
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES, view_data
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     copy_bytes,
@@ -17,6 +16,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
     store_u8,
 )
+from parquet_vec.kernels.text.views import VIEW_BYTES, view_data
 from parquet_vec.kernels.variant.encoding import (
     ARRAY,
     BAD_OFFSET,

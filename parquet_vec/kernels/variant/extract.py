@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.views import VIEW_BYTES, view_data
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     load_i64,
@@ -11,6 +10,7 @@ from parquet_vec.kernels.runtime.memory import (
     prefetch,
     store_u8,
 )
+from parquet_vec.kernels.text.views import VIEW_BYTES, view_data
 from parquet_vec.kernels.variant.encoding import (
     ARRAY,
     BAD_OFFSET,

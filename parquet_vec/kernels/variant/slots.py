@@ -5,8 +5,6 @@
 
 from __future__ import annotations
 
-from parquet_vec.kernels.compute.utf8 import OVERREAD, is_utf8
-from parquet_vec.kernels.compute.views import MAX_INLINE, view_data
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import helper
 from parquet_vec.kernels.runtime.memory import (
@@ -19,6 +17,8 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
     store_u8,
 )
+from parquet_vec.kernels.text.utf8 import OVERREAD, is_utf8
+from parquet_vec.kernels.text.views import MAX_INLINE, view_data
 from parquet_vec.kernels.variant.encoding import (
     BAD_SCALE,
     BINARY,

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors import bitmaps
-from parquet_vec.vectors.exact_values import range_of
+from parquet_vec.vectors.convert.exact_values import range_of
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 _EXACT = ("int", "uint", "decimal")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec import pool
-from parquet_vec.format.type_names import named_type
-from parquet_vec.format.types import DataType
-from parquet_vec.kernels.compute import views
+from parquet_vec.format.schema.type_names import named_type
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.kernels.text import views
 from parquet_vec.kernels.variant import encoding
 from parquet_vec.kernels.variant import extract as kernel
 from parquet_vec.kernels.variant.slots import FIRST_SCALE, SLOT_BYTES
+from parquet_vec.system import pool
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
-from parquet_vec.format import types
-from parquet_vec.format.types import DataType
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.variant import encoding
 
 TYPES = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.vectors.python_values import object_array, split_rows, to_pylist
+from parquet_vec.vectors.convert.python_values import object_array, split_rows, to_pylist
 from parquet_vec.vectors.variant.decoder import Convert, Decoder, read_names
 from parquet_vec.vectors.variant.shredding import naming_row, open_group
 

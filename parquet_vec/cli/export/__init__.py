@@ -1,0 +1,1 @@
+"""Prints batches as CSV or JSON Lines."""

@@ -1,1 +1,0 @@
-"""From the pages of a leaf column to vectors."""

@@ -1,0 +1,1 @@
+"""A reader for each encoding. Each one calls its kernel for a whole table of pages."""

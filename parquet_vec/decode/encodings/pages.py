@@ -1,0 +1,83 @@
+"""A page table as its decoders take it, and the errors for what kernels find wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.decode.values.conversion import FinerThanUnitError
+from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError, UnsupportedFeatureError
+from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
+from parquet_vec.format.schema.times import NANOSECONDS
+from parquet_vec.kernels.pages.headers import MOST_EMPTY_PAGES
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.tables import Page
+
+_PROBLEMS = {
+    faults.BAD_THRIFT: "the page header is not valid Thrift",
+    faults.CUT_SHORT: "the pages end before all the chunk's values are found",
+    faults.LATE_DICTIONARY: "a dictionary page is not the first page of its chunk",
+    faults.BAD_LEVEL_ENCODING: "levels cannot have the encoding {encoding}",
+    faults.STARTS_IN_ROW: "the first value does not start a row",
+    faults.ROW_COUNT: "the levels have {detail:,} rows, which is not what the row group has",
+    faults.EMPTY_PAGES: f"over {MOST_EMPTY_PAGES} pages hold no values",
+    faults.LARGE_VALUES: "the page's values take {detail:,} bytes, and 2 GiB is the most",
+    faults.BAD_HEADER: "the page header is incomplete, or its sizes contradict each other",
+    faults.PAGE_PAST_END: "a page of {detail:,} bytes reaches past the end of the data",
+    faults.TOO_MANY_VALUES: "the page claims {detail:,} values, which is more than it can have",
+    faults.TRUNCATED: "the page ends early, after {detail:,} values",
+    faults.BAD_WIDTH: "a bit width of {detail}",
+    faults.BAD_KEY: "dictionary index {detail}, but the dictionary has {bound} values",
+    faults.BAD_LEVEL: "a level or boolean of {detail}, which is past its maximum",
+    faults.BAD_LEVELS_LENGTH: "the levels claim {detail:,} bytes, which is more than the page has",
+    faults.BAD_NESTING: "the repetition and definition levels contradict each other",
+    faults.BAD_DELTA_HEADER: "the header of the delta encoding is not valid",
+    faults.BAD_ALP: "the ALP encoding has a size, an offset or an exponent that is not valid",
+    faults.BAD_LENGTH: "a value of {detail:,} bytes does not fit the page or the type",
+    faults.BAD_PREFIX: "a prefix of {detail:,} bytes is longer than the value before it",
+    faults.NOT_UTF8: "the text is not UTF-8; name the column in binary_columns to read it as bytes",
+    faults.DECIMAL_OVERFLOW: "a decimal is far beyond its stated precision: it does not fit {detail} bits",
+}
+
+
+def fault_error(status: int, bound: int | None = None) -> ParquetError:
+    """The error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
+    kind, detail = faults.explain(status)
+    if kind == faults.FINER_THAN_UNIT:
+        return FinerThanUnitError(
+            'a timestamp has nanoseconds; pass int96_unit="ns" to keep them, or "us" to drop them'
+        )
+    if kind == faults.OUT_OF_RANGE:
+        (unit,) = (unit for unit, tick in NANOSECONDS.items() if tick == detail)
+        return LimitExceededError(f'a timestamp is out of range in "{unit}"; pass a coarser int96_unit')
+    if kind == faults.WIDE_TIME:
+        return LimitExceededError(f"a time or timestamp is out of range for its unit in {detail} bits")
+    if kind == faults.NEWER_ALP:
+        return UnsupportedFeatureError("the page is in a mode of the ALP encoding that is not supported")
+    if kind == faults.BAD_KEY and bound is None:
+        kind = faults.BAD_LEVEL
+    problem = _PROBLEMS[kind].format(detail=detail, bound=bound, encoding=name_of(EncodingId, detail))
+    is_limit = kind in (faults.EMPTY_PAGES, faults.LARGE_VALUES)
+    return LimitExceededError(problem) if is_limit else CorruptFileError(problem)
+
+
+class Pages(NamedTuple):
+    """A page table, and the heap for the page in each of its rows."""
+
+    table: np.ndarray
+    heap_of: Callable[[int], Heap]
+    workspace: Workspace
+    values_before: Callable[[np.ndarray], list[bytes]] | None = None
+    """Given rows of the table, the last value before each of those pages in its chunk."""
+
+
+def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
+    """The row of the page at which a kernel has stopped, and its error."""
+    row = int((table[:, Page.status] < 0).argmax())
+    has_dictionary = table.item(row, Page.encoding) in DICTIONARY_ENCODINGS
+    bound = table.item(row, Page.table_size) if has_dictionary else None
+    return row, fault_error(table.item(row, Page.status), bound)

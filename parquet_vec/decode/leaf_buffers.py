@@ -1,0 +1,305 @@
+"""The arrays that leaves are decoded into: values in their slots, validity, and levels if they are nested."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from operator import attrgetter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from parquet_vec.decode.values.casting import needs_cast
+from parquet_vec.decode.values.conversion import Recast, from_julian, set_conversion, stored_layout
+from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.workspace import NO_BYTES, Workspace
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType
+from parquet_vec.kernels.compute import levels
+from parquet_vec.kernels.pages import slots
+from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
+from parquet_vec.kernels.tables import Leaf
+from parquet_vec.kernels.text import views
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import Layout, layout_of
+from parquet_vec.vectors.sharing import read_only
+
+_MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in a block keeps all of it alive
+_STATE = np.array([Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots])
+_TRAITS = (
+    "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
+    "stored_type", "logical_type", "may_drop_digits", "julian_zone",
+)  # fmt: skip
+_traits_of = attrgetter(*_TRAITS)
+
+
+class Mapper(Protocol):
+    """Puts something else in a leaf's slots than its values: dictionary codes, or a filter's verdicts."""
+
+    width: int
+    """The bytes of a slot."""
+    takes_turns: bool
+    """Whether tasks must call `map` one at a time, in file order."""
+
+    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
+        """Map the dictionary entries and plain values of some pages. `values` lasts only for the call.
+
+        None means that there are only dictionary entries, each of which maps to its own index.
+        """
+
+    def settle(self, pages: np.ndarray) -> int:
+        """Fill the slots of those pages whose keys need no decoding, and return how many pages that was."""
+
+    def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
+        """Return the vector of `size` mapped slots, from `slot` on, in an array of bytes."""
+
+    def drop(self, slots: int) -> None:
+        """Note that so many slots have left the front of that array."""
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Return a function that undoes all the mapping from now on."""
+
+
+class LeafKind(NamedTuple):
+    """How a leaf is decoded. Leaves that are stored and read alike share one kind, which is made once."""
+
+    row: bytes
+    """The leaf's row of the `Leaf` table, before anything is decoded."""
+    type: DataType
+    layout: Layout
+    """The type and layout of the values in the result, after any conversion and cast."""
+    recast: Recast | None
+    """The function that moves dates and timestamps out of Spark's old calendar, if they are in it."""
+    keeps_levels: bool
+    """Whether the leaf's levels say more than its validity does, so that assembly needs them."""
+    cast_from: DataType | None
+    """The file's own type, if its values must be cast."""
+
+
+@lru_cache(maxsize=256)
+def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
+    column = ColumnDescriptor(0, "", **dict(zip(_TRAITS, traits, strict=True)))
+    type = column.logical_type.as_values()
+    layout = layout_of(type)
+    recast = from_julian(column)
+    cast_from = column.stored_type if needs_cast(column.stored_type, type) else None
+    row = Leaf.zeros(1)[0]
+    row[Leaf.physical_type] = column.physical_type
+    row[Leaf.is_text] = type.is_text
+    row[Leaf.stored_width] = stored_layout(column).width
+    row[Leaf.width] = layout.width
+    row[Leaf.max_repetition] = column.max_repetition_level
+    row[Leaf.max_definition] = column.max_definition_level
+    row[Leaf.slot_level] = column.slot_definition_level
+    row[Leaf.is_staged] = bool(recast or cast_from)
+    # The text that a cast makes lasts only as long as its task.
+    row[Leaf.copies_text] = bool(cast_from) and layout.is_views
+    row[Leaf.chunk_row] = row[Leaf.table_part] = -1
+    set_conversion(row, column)
+    keeps_levels = column.max_repetition_level + column.max_definition_level > 1
+    return LeafKind(row.tobytes(), type, layout, recast, keeps_levels, cast_from)
+
+
+@dataclass(slots=True)
+class LeafRows:
+    """Whole rows of one leaf. If it keeps its levels, those are the first `entries` bytes of two arrays."""
+
+    vector: ColumnVector
+    repetitions: np.ndarray | None = None
+    definitions: np.ndarray | None = None
+    entries: int = 0
+
+
+class LeafBuffers:
+    """A table of `Leaf`s, and the memory that it points to. Tasks append to it, and `take` hands rows out."""
+
+    def __init__(
+        self, columns: Sequence[ColumnDescriptor], mappers: Mapping[int, Mapper], reuses_memory: bool = False
+    ) -> None:
+        """`mappers` are by the leaf's place in `columns`.
+
+        With `reuses_memory` there must be one leaf, whose rows last only until room is made for more.
+        """
+        self.columns = columns
+        self.mappers = mappers
+        self._reuses_memory = reuses_memory
+        self.kinds = kinds = [_leaf_kind(_traits_of(column)) for column in columns]
+        rows = bytearray().join([kind.row for kind in kinds])
+        self.table = np.ndarray((len(kinds), len(Leaf.names)), TABLE_DTYPE, rows)
+        self.table[:, Leaf.column] = [column.index for column in columns]
+        for number, mapper in mappers.items():
+            self.table[number, Leaf.width] = mapper.width
+            self.table[number, Leaf.is_staged] = True
+            self.table[number, Leaf.copies_text] = False
+        self.heaps = {
+            number: Heap(in_result=not reuses_memory)
+            for number, kind in enumerate(kinds)
+            if kind.layout.is_views and number not in mappers
+        }
+        """The bytes that views point into, for each leaf of text or binary values."""
+        self.dictionaries: dict[int, np.ndarray] = {}
+        """For each leaf whose chunk is cut, the decoded dictionary that later tasks need."""
+        self.carried: dict[int, dict[int, Any]] = {}
+        """By leaf and part, the last values of pages, which `decode/pages/carried_values.py` finds."""
+        self._blocks: list[np.ndarray] = [NO_BYTES] * len(kinds)
+        """The memory of each leaf's values and validity. Small leaves share one block."""
+        self._levels: dict[int, np.ndarray] = {}
+        self._spare = NO_BYTES
+        self._is_empty = True
+
+    def copy_text(self) -> None:
+        """From now on, keep pages of text out of the result, and copy only their wanted values to it."""
+        self.table[list(self.heaps), Leaf.copies_text] = True
+
+    def ready_rows(self) -> np.ndarray:
+        """Return for each leaf the number of rows that are whole and have not been taken."""
+        return self.table[:, Leaf.rows] - self.table[:, Leaf.taken_rows] - self.table[:, Leaf.is_open]
+
+    def bytes_to_replace(self) -> int:
+        """Return the size of the large arrays that `make_room` is about to let go of."""
+        numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
+        arrays = [array for n in numbers for array in (self._blocks[n], self._levels.get(n, NO_BYTES))]
+        return sum(len(array) for array in arrays if len(array) > _MOST_SHARED_BYTES + PADDING)
+
+    def make_room(self, workspace: Workspace) -> None:
+        """Allocate new arrays for the leaves that `tally` has found spans for. Old vectors stay valid."""
+        if self._is_empty:
+            self._allocate(self.table, range(len(self.table)), workspace)
+            self._is_empty = False
+        else:
+            self._move_to_new_arrays(np.flatnonzero(self.table[:, Leaf.spans]).tolist(), workspace)
+        for number, heap in self.heaps.items():
+            heap.expected = self.table.item(number, Leaf.page_bytes)
+
+    def _move_to_new_arrays(self, numbers: list[int], workspace: Workspace) -> None:
+        """The rows that have not been taken go to their front. If allocating fails, nothing changes."""
+        old = self.table[numbers]
+        new = old.copy()
+        earlier = list(self._blocks), dict(self._levels)
+        try:
+            self._allocate(new, numbers, workspace)
+        except ParquetError:
+            self._blocks, self._levels = earlier
+            raise
+        slots.carry_over(old, new)
+        self.table[numbers] = new
+        for number, taken in zip(numbers, old[:, Leaf.taken_slots].tolist(), strict=True):
+            self._drop(number, taken)
+
+    def _allocate(self, leaves: np.ndarray, numbers: Sequence[int], workspace: Workspace) -> None:
+        """Give memory to a table of some leaves, whose places in the whole table are `numbers`."""
+        result_bytes = workspace.settings.result_bytes
+        row = 0
+        try:
+            while row < len(leaves):
+                stop, size = slots.lay_out(leaves, row, _MOST_SHARED_BYTES, None)
+                block = self._reused(size, workspace) if self._reuses_memory else workspace.allocate(size)
+                slots.lay_out(leaves, row, _MOST_SHARED_BYTES, block)
+                for number in numbers[row:stop]:
+                    self._blocks[number] = block
+                    if self.kinds[number].keeps_levels:
+                        self._allocate_levels(leaves[row], number, workspace)
+                    row += 1
+        except ParquetError as error:
+            workspace.settings.result_bytes = result_bytes
+            raise error.at(column=self.columns[numbers[row]].path) from None
+
+    def _reused(self, size: int, workspace: Workspace) -> np.ndarray:
+        """Two arrays take turns, since the rows that are left are copied from one to the other."""
+        block = self._spare
+        self._spare = self._blocks[0]
+        if size + PADDING <= len(block):
+            return block
+        return workspace.allocate(size + (size >> 1), in_result=False)
+
+    def _allocate_levels(self, leaf: np.ndarray, number: int, workspace: Workspace) -> None:
+        capacity = leaf.item(Leaf.capacity)
+        repeats = leaf.item(Leaf.max_repetition) > 0
+        memory = workspace.allocate(2 * capacity if repeats else capacity, in_result=not self._reuses_memory)
+        self._levels[number] = memory
+        leaf[Leaf.definitions] = start = views.address_of(memory)
+        leaf[Leaf.repetitions] = start + capacity if repeats else 0
+
+    def _drop(self, number: int, taken: int) -> None:
+        """Let a leaf's mapper or heap release what only its `taken` slots needed."""
+        if mapper := self.mappers.get(number):
+            mapper.drop(taken)
+        elif heap := self.heaps.get(number):
+            offset, size = self.table.item(number, Leaf.offset), self.table.item(number, Leaf.size)
+            heap.keep_only(self._blocks[number][offset : offset + size * views.VIEW_BYTES])
+
+    def checkpoint(self, numbers: Iterable[int]) -> Callable[[], None]:
+        """Return a function that undoes all that is appended to these leaves from now on."""
+        numbers = list(numbers)
+        rows = self.table[numbers]
+        dictionaries = dict(self.dictionaries)
+        holders = filter(None, (self.mappers.get(number) or self.heaps.get(number) for number in numbers))
+        others = [holder.checkpoint() for holder in holders]
+
+        def restore() -> None:
+            self.table[numbers] = rows
+            self.dictionaries = dictionaries
+            for restore_other in others:
+                restore_other()
+
+        return restore
+
+    def take(self, rows: int) -> list[LeafRows]:
+        """Return the next rows of each leaf, which must be ready.
+
+        A wide table has thousands of leaves, so the loop reads lists and calls as little as it can.
+        """
+        table = self.table
+        mappers = self.mappers
+        taken = []
+        leaves = zip(count(), self.kinds, self._blocks, *table[:, _STATE].T.tolist())
+        # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
+        ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
+        latest = shared = NO_BYTES
+        for number, kind, block, offset, values, bitmap, nulls, slot in leaves:
+            if kind.keeps_levels:
+                stop, repetitions, definitions, entries = self._next_levels(number, rows)
+                ends[number, :2] = stop, table.item(number, Leaf.taken_entries) + entries
+            else:
+                stop = slot + rows
+                repetitions = definitions = None
+                entries = rows
+            validity = bitmaps.slice_bits(block[offset + bitmap - values :], slot, stop) if nulls else None
+            if number in mappers:
+                vector = mappers[number].vector(block[offset:], slot, stop - slot, validity)
+            else:
+                if block is not latest:
+                    latest, shared = block, read_only(block)
+                vector_class, dtype, row_shape, width, is_views = kind.layout
+                array = np.ndarray((stop - slot, *row_shape), dtype, shared, offset + slot * width)
+                if is_views:
+                    vector = vector_class(array, self.heaps[number].buffers, kind.type, validity)
+                else:
+                    vector = vector_class.around(array, kind.type, validity)
+            taken.append(LeafRows(vector, repetitions, definitions, entries))
+        table[:, Leaf.taken_slots : Leaf.taken_rows + 1] = ends
+        return taken
+
+    def discard(self) -> None:
+        """Pass over all the rows that have not been taken."""
+        decoded = self.table[:, [Leaf.size, Leaf.entries, Leaf.rows]]
+        self.table[:, [Leaf.taken_slots, Leaf.taken_entries, Leaf.taken_rows]] = decoded
+
+    def _next_levels(self, number: int, rows: int) -> tuple[int, np.ndarray | None, np.ndarray | None, int]:
+        """Return the slot at which a nested leaf's next rows end, their levels, and the number of those."""
+        leaf = self.table[number].tolist()
+        slot = leaf[Leaf.taken_slots]
+        definitions = self._levels[number][leaf[Leaf.taken_entries] :]
+        if not leaf[Leaf.repetitions]:
+            return slot + rows, None, definitions, rows
+        repetitions = definitions[leaf[Leaf.repetitions] - leaf[Leaf.definitions] :]
+        entries_left = leaf[Leaf.entries] - leaf[Leaf.taken_entries]
+        if leaf[Leaf.taken_rows] + rows == leaf[Leaf.rows]:
+            return leaf[Leaf.size], repetitions, definitions, entries_left
+        entries = levels.find_row(repetitions, entries_left, rows)
+        size = levels.count_at_least(definitions, entries, leaf[Leaf.slot_level])
+        return slot + size, repetitions, definitions, entries

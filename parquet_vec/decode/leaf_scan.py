@@ -1,0 +1,240 @@
+"""Decodes some leaves of some parts: all at once for a table, or some rows at a time for a stream."""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from parquet_vec.decode.leaf_buffers import LeafBuffers, LeafRows, Mapper
+from parquet_vec.decode.row_groups import File, Parts
+from parquet_vec.decode.schedule import STREAM_TASK, TABLE_TASK, list_tasks
+from parquet_vec.decode.span_errors import locate, span_error
+from parquet_vec.decode.spans import ChunkSpans, cut_span
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels.spans import Cursor, pop_spans, tally
+from parquet_vec.kernels.tables import Leaf, Part, Span
+
+_ENTRIES_PER_STEP = 1 << 20
+"""Where a selection leaves it unknown how many of a list's entries are wanted, a step decodes so many."""
+_WANTED_TO_ROOM = 16
+"""A window's step takes up to so many times its wanted entries, since each further step copies its rows."""
+_LIMIT_TO_ENTRIES = 64
+"""Room that stays unused counts towards `Limits.result_bytes`, so that limit over this caps such a step."""
+
+
+class LeafScan:
+    """A caller lists the chunks of some parts, `add`s them, `fill`s some of their rows, and `take`s those.
+
+    Pages are decoded whole, so a leaf may have rows past those that are taken. They wait for the next step.
+
+    A table raises at its first fault. A stream undoes the step that met one, decodes it again page by page,
+    and keeps the fault as `error`, so that the rows before the damage can still be taken.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[ColumnDescriptor],
+        mappers: Mapping[int, Mapper],
+        workers: Workers,
+        is_stream: bool,
+        reuses_memory: bool = False,
+    ) -> None:
+        self._leaves = LeafBuffers(columns, mappers, reuses_memory)
+        self._workers = workers
+        self._is_stream = is_stream
+        self._is_selective = False
+        self._files: Sequence[File] = ()
+        self._spans: np.ndarray | None = None
+        """The spans of a table that is decoded in one step."""
+        self._queue: SpanQueue | None = None
+        """The spans of any other scan."""
+        self._step_entries = _ENTRIES_PER_STEP
+        self._failures: dict[int, Failure] = {}
+        self._has_failed = bytearray(len(columns))
+        """A flag for each leaf in `_failures`, for the kernel that chooses spans."""
+        self.error: Failure | None = None
+        """The reason why `fill` gave fewer rows than it was asked for."""
+
+    def list_chunks(self, parts: Parts) -> ChunkSpans:
+        """Return the chunks of some parts, for `add`. The caller keeps them until their rows are taken."""
+        for column in self._leaves.columns:
+            if column.refusal:
+                file, row_group = parts.table[0, [Part.file, Part.row_group]].tolist()
+                name = parts.files[file].source.name
+                raise UnsupportedFeatureError(column.refusal, name, row_group, column.path)
+        if parts.bitmaps is not None:  # even the dictionary of a whole part may hold the text of other parts
+            self._leaves.copy_text()
+        self._is_selective = self._is_selective or parts.is_selective
+        workers = self._workers
+        return ChunkSpans(parts, self._leaves, self._is_stream, workers.workspace, workers.threads)
+
+    def add(self, chunks: ChunkSpans) -> None:
+        """Queue the wanted rows of some chunks. Only a stream may call this more than once."""
+        self._files = chunks.parts.files
+        spans = chunks.cut()
+        selects_lists = self._is_selective and self._leaves.table[:, Leaf.max_repetition].any()
+        if not (self._is_stream or selects_lists):
+            self._spans = spans
+            return
+        settings = self._workers.settings
+        if settings.page_maps:
+            most = settings.limits.result_bytes // _LIMIT_TO_ENTRIES
+            self._step_entries = max(_ENTRIES_PER_STEP, min(_WANTED_TO_ROOM * _entries_wanted(spans), most))
+        self._queue = self._queue or SpanQueue(len(self._leaves.table))
+        self._queue.extend(spans, chunks.parts.bitmaps)
+
+    def fill(self, rows: int) -> int:
+        """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
+        if self._queue is None:
+            if self._spans is not None:
+                self._workers.run(self._table_tasks(self._spans))
+                self._spans = None
+            return rows
+        step_entries = self._step_entries if self._is_selective else 0
+        for step in itertools.count():
+            # A list that has fallen short twice doubles, since each step copies its rows so far.
+            spans = self._queue.pop(self._leaves.table, self._has_failed, rows, step > 1, step_entries)
+            if not len(spans):
+                break
+            if self._is_stream:
+                self._decode_for_stream(spans)
+            else:
+                self._workers.run(self._table_tasks(spans))
+        ready = self._leaves.ready_rows()
+        if self._failures:
+            self.error = self._failures[min(self._failures, key=ready.item)]
+        return min(int(ready.min()), rows)
+
+    def take(self, rows: int) -> list[LeafRows]:
+        """Return the next rows of each leaf, which `fill` has made ready."""
+        return self._leaves.take(rows)
+
+    def _table_tasks(self, spans: np.ndarray) -> list[Callable[[Workspace], None]]:
+        """Make room in the leaves for some spans of a table, and return the tasks that decode them."""
+        leaves = self._leaves
+        workspace = self._workers.workspace
+        work, faulty = tally(spans, leaves.table)
+        if faulty >= 0:
+            raise span_error(spans[faulty], self._files, leaves, workspace)
+        replaced = leaves.bytes_to_replace() if self._queue else 0
+        leaves.make_room(workspace)
+        workspace.settings.result_bytes -= replaced
+        return list_tasks(spans, work, TABLE_TASK, self._files, leaves, self._workers)
+
+    def _decode_for_stream(self, spans: np.ndarray) -> None:
+        """Decode each leaf's spans as far as its first fault, if it has one."""
+        leaves = self._leaves
+        work, faulty = tally(spans, leaves.table)
+        try:
+            leaves.make_room(self._workers.workspace)
+        except LimitExceededError as error:
+            self._decode_up_to_limit(spans, error.with_traceback(None))
+            return
+        if faulty >= 0 or self._decode_or_undo(spans.copy(), work, range(len(leaves.table))):
+            for row in range(len(spans)):
+                self._decode_up_to_fault(spans[row : row + 1])
+
+    def _decode_or_undo(self, spans: np.ndarray, work: int, leaves: Sequence[int]) -> Failure | None:
+        """Decode some spans of these leaves. If that fails, undo it and return the failure."""
+        restore = self._leaves.checkpoint(leaves)
+        usual = min(max(work // 6, STREAM_TASK), TABLE_TASK)
+        try:
+            self._workers.run(list_tasks(spans, work, usual, self._files, self._leaves, self._workers))
+        except ParquetError as error:
+            restore()
+            return repeatable(error)
+        return None
+
+    def _decode_up_to_limit(self, spans: np.ndarray, error: ParquetError) -> None:
+        """Decode by halves some spans that there is no room for. A single one fails its leaf."""
+        if len(spans) == 1:
+            located = locate(error, spans[0], spans.item(Span.page), self._files, self._leaves)
+            self._fail(spans.item(Span.leaf), repeatable(located))
+            return
+        for half in np.array_split(spans, 2):
+            sound = half[~np.isin(half[:, Span.leaf], list(self._failures))]
+            if len(sound):
+                self._decode_for_stream(sound)
+
+    def _decode_up_to_fault(self, span: np.ndarray) -> None:
+        """Decode a table of one span page by page, until its leaf has failed."""
+        leaf = span.item(Span.leaf)
+        workspace = self._workers.workspace
+        has_rows = span.item(Span.entry) < span.item(Span.entry_stop)
+        pages = span
+        if leaf not in self._failures and has_rows and not span.item(Span.status):
+            pages = cut_span(span, 0, self._files, self._leaves, workspace)
+        for row in range(len(pages)):
+            if leaf in self._failures:
+                return
+            if pages[row, Span.status]:
+                self._fail(leaf, repeatable(span_error(pages[row], self._files, self._leaves, workspace)))
+            elif failure := self._decode_or_undo(pages[row : row + 1], 0, [leaf]):
+                self._fail(leaf, failure)
+
+    def _fail(self, leaf: int, failure: Failure) -> None:
+        self._failures[leaf] = failure
+        self._has_failed[leaf] = True
+
+
+def _entries_wanted(spans: np.ndarray) -> int:
+    """Estimate the wanted entries of the leaf that has most, from the spans whose rows are known."""
+    spans = spans[(spans[:, Span.row] >= 0) & (spans[:, Span.row_stop] > spans[:, Span.row])]
+    share = spans[:, Span.wanted] / (spans[:, Span.row_stop] - spans[:, Span.row])
+    entries = share * (spans[:, Span.entry_stop] - spans[:, Span.entry])
+    return int(min(np.bincount(spans[:, Span.leaf], entries).max(initial=0), 1 << 40))
+
+
+class SpanQueue:
+    """The spans that a scan has yet to decode. Each leaf's spans leave from the front, at its own pace."""
+
+    def __init__(self, leaves: int) -> None:
+        self._leaf_numbers = np.arange(leaves + 1)
+        self._spans = Span.empty(0)
+        self._is_waiting = np.empty(0, np.bool_)
+        self._by_leaf = np.empty(0, np.int64)
+        """The rows of `_spans`, sorted by leaf. Each leaf's cursor moves through its own stretch of them."""
+        self._cursors = Cursor.zeros(leaves)
+        self._added: list[np.ndarray] = []
+        """Spans that join `_spans` at the next `pop`, so that many small additions are sorted only once."""
+        self._bitmaps: deque[tuple[int, object]] = deque()
+        """For each addition, its last part and the bitmaps that its selections point into."""
+
+    def extend(self, spans: np.ndarray, bitmaps: object) -> None:
+        """Add spans at the back. Their bitmaps are kept too, since a list's spans can outlast its rows."""
+        if len(spans):
+            self._added.append(spans)
+            self._bitmaps.append((spans.item(-1, Span.part), bitmaps))
+
+    def pop(
+        self, leaves: np.ndarray, failed: bytearray, rows: int, doubles: bool, step_entries: int
+    ) -> np.ndarray:
+        """Remove the spans that `pop_spans` chooses, and return them in the order in which they came."""
+        if self._added:
+            self._start(np.concatenate([self._spans[self._is_waiting], *self._added]))
+            self._added = []
+        popped = np.empty_like(self._by_leaf)
+        count = pop_spans(
+            self._spans, self._by_leaf, self._cursors, leaves, failed, rows, doubles, step_entries, popped
+        )
+        if not count:
+            return self._spans[:0]
+        popped = popped[:count]
+        popped.sort()
+        self._is_waiting[popped] = False
+        return self._spans.take(popped, axis=0)
+
+    def _start(self, spans: np.ndarray) -> None:
+        self._spans = spans
+        self._is_waiting = np.ones(len(spans), np.bool_)
+        self._by_leaf = spans[:, Span.leaf].argsort(kind="stable")
+        bounds = spans[self._by_leaf, Span.leaf].searchsorted(self._leaf_numbers)
+        self._cursors[:, Cursor.next], self._cursors[:, Cursor.stop] = bounds[:-1], bounds[1:]
+        while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.part):
+            self._bitmaps.popleft()

@@ -1,0 +1,1 @@
+"""Finds pages, and brings their bytes into memory: read, decrypted, verified and decompressed."""

@@ -1,0 +1,84 @@
+"""Before 1.8, parquet-mr starts a DELTA_BYTE_ARRAY page with a prefix of the last value of the page before.
+
+That page may belong to another task, or hold no wanted row. So a chunk in which this turns up is decoded once
+more, page by page, for its last values alone.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from parquet_vec.decode.encodings.delta import DeltaByteArrayVectorReader
+from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
+from parquet_vec.decode.row_groups import File, read_file
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.format.enums import EncodingId, PhysicalType
+from parquet_vec.format.schema.types import BINARY
+from parquet_vec.kernels.tables import Page, Span
+
+_CHUNKS_KEPT = 8  # of each leaf; tasks start in order, so the earliest are done with
+
+
+class _Carried:
+    """The value before each page of one chunk, as far as any thread has asked."""
+
+    def __init__(self, start: int) -> None:
+        self._values, self._offset, self._lock = [b""], start, threading.Lock()
+
+    def before(self, number: int, chunk: StoredChunk, workspace: Workspace) -> bytes:
+        with self._lock:
+            while len(self._values) <= number:
+                workspace.settings.stop_if_asked()
+                page = chunk.page_at(self._offset, len(self._values) - 1)
+                try:
+                    value = _last_value(chunk, page, self._values[-1], workspace.settings.verify_checksums)
+                except ParquetError as error:
+                    raise chunk.locate(error, page.number) from None
+                self._values.append(value)
+                self._offset = page.stop
+            return self._values[number]
+
+
+def values_before(
+    pages: np.ndarray, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
+) -> list[bytes]:
+    """For each row of a page table, the last value before that page in its chunk."""
+    values, latest = [], -1
+    for span, number in pages[:, [Page.span, Page.number]].tolist():
+        if span != latest:
+            file, row_group, part, leaf = spans[
+                span, [Span.file, Span.row_group, Span.part, Span.leaf]
+            ].tolist()
+            read = partial(read_file, files[file], workspace)
+            chunk, latest = StoredChunk(files[file].footer, row_group, leaves.columns[leaf], read), span
+            kept = leaves.carried.setdefault(leaf, {})
+            carried = kept.setdefault(part, _Carried(chunk.start))
+            for earlier in sorted(kept)[:-_CHUNKS_KEPT]:
+                kept.pop(earlier, None)
+        values.append(carried.before(number, chunk, workspace))
+    return values
+
+
+def _last_value(chunk: StoredChunk, page: StoredPage, previous: bytes, verifies_checksum: bool) -> bytes:
+    if not (page.is_data and page.details.num_values):
+        return previous
+    details, column, count = page.details, chunk.column, page.details.num_values
+    if details.encoding != EncodingId.DELTA_BYTE_ARRAY:
+        return b""
+    if count > chunk.entries:
+        raise CorruptFileError(f"the page claims {count:,} values, which is more than it can have")
+    reader = DeltaByteArrayVectorReader(
+        replace(
+            column, physical_type=PhysicalType.BYTE_ARRAY, length=0, stored_type=BINARY, logical_type=BINARY
+        )
+    )
+    reader.previous_value = previous
+    reader.init_from_page(count, chunk.encoded_values(page, verifies_checksum))
+    return reader.last_value

@@ -1,0 +1,93 @@
+"""Page decompression and checksums. Every codec releases the GIL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import cramjam
+from zlib_ng.zlib_ng import crc32
+
+from parquet_vec.decode.pages.zstd_frames import with_small_windows
+from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
+
+Decompress = Callable[[Any, Any], int]
+"""Writes its first buffer's contents into the second, and returns their size."""
+
+_FAILURES = (cramjam.DecompressionError, ValueError)
+
+
+def _lz4_block(stored: memoryview, target: memoryview) -> int:
+    return cramjam.lz4.decompress_block_into(stored, target, len(target))
+
+
+def _hadoop_frames(stored: memoryview, target: memoryview) -> int:
+    """frames := (<size> (<stored size> <block>)*)*, big-endian, with blocks that add up to the size"""
+    done = promised = 0
+    while len(stored) >= 8 or done < promised:
+        if done == promised:
+            promised, stored = done + int.from_bytes(stored[:4]), stored[4:]
+        size = int.from_bytes(stored[:4])
+        if not done < promised <= len(target) or not 0 < size <= len(stored) - 4:
+            return -1
+        done += _lz4_block(stored[4 : 4 + size], target[done:promised])
+        stored = stored[4 + size :]
+    return done
+
+
+def _old_lz4(stored: memoryview, target: memoryview) -> int:
+    """Hadoop's writers frame their blocks under this codec; others write one bare block."""
+    try:
+        if _hadoop_frames(stored, target) == len(target):
+            return len(target)
+    except _FAILURES:
+        pass
+    return _lz4_block(stored, target)
+
+
+def _gzip(stored: memoryview, target: memoryview) -> int:
+    """Some writers put a zlib stream under this codec, whose first byte is never that of gzip."""
+    return (cramjam.gzip if stored[:1] == b"\x1f" else cramjam.zlib).decompress_into(stored, target)
+
+
+def _zstd(stored: memoryview, target: memoryview) -> int:
+    try:
+        return cramjam.zstd.decompress_into(stored, target)
+    except cramjam.DecompressionError:
+        if (narrowed := with_small_windows(stored, len(target))) is None:
+            raise
+        return cramjam.zstd.decompress_into(narrowed, target)
+
+
+_CODECS: dict[str, Decompress] = {
+    "SNAPPY": cramjam.snappy.decompress_raw_into,
+    "GZIP": _gzip,
+    "BROTLI": cramjam.brotli.decompress_into,
+    "ZSTD": _zstd,
+    "LZ4_RAW": _lz4_block,
+    "LZ4": _old_lz4,
+}
+
+
+def check_supported(codec: str) -> None:
+    """Raise unless pages can be read under the codec of this name."""
+    if codec not in _CODECS and codec != "UNCOMPRESSED":
+        raise UnsupportedFeatureError(f"the codec {codec} is not supported")
+
+
+def decompress(codec: str, stored: memoryview, target: memoryview) -> None:
+    """Fill a buffer exactly. To the library, a short result is no error."""
+    try:
+        written = _CODECS[codec](stored, target)
+    except _FAILURES as error:
+        raise CorruptFileError(f"the page does not decompress as {codec} ({error})") from None
+    if written != len(target):
+        raise CorruptFileError(f"the page decompresses to {written:,} bytes, not {len(target):,}")
+
+
+def verify_checksum(stored: bytes | memoryview, expected: int) -> None:
+    """Raise unless a page's bytes have this CRC-32, which headers store as signed."""
+    if expected and crc32(stored) != expected & 0xFFFF_FFFF:  # Parquet.jl stores 0 for none
+        raise CorruptFileError(
+            "the page's checksum is wrong; page_checksum_verification=False reads it as it is"
+        )

@@ -1,0 +1,412 @@
+"""Finds where a chunk's pages are, and which rows each one holds.
+
+The answer is always a table of `Extent`s, and the pages' headers are believed over any offset index.
+
+- `walk_pages` goes from each header to the next, and does not read the pages between them.
+- `wanted_pages_by_index` goes straight to the pages that hold wanted rows, and checks only those.
+- `PageMaps` finds all the pages of a chunk once, for a read that comes back to it many times.
+
+No V1 header tells the rows of a repeated leaf's page. `walk_pages` leaves those unknown, and the other two
+count repetition levels, or take the rows from an index that agrees with them.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.decode.encodings.registry import levels_reader
+from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
+from parquet_vec.decode.row_groups import File, Parts, read_file
+from parquet_vec.decode.workspace import Settings, Workspace
+from parquet_vec.errors import CorruptFileError, ParquetError
+from parquet_vec.format import scanning
+from parquet_vec.format.enums import DATA_PAGE_V2, DICTIONARY_ENCODINGS, EncodingId
+from parquet_vec.format.footer import Read
+from parquet_vec.format.indexes.offset_index import OffsetIndex, read_offset_index
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels.compute.bitmap import count_range
+from parquet_vec.kernels.pages import headers
+from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, Extent
+from parquet_vec.kernels.rows.ordinals import count_wanted_before
+from parquet_vec.kernels.runtime import faults
+from parquet_vec.kernels.spans import list_spans
+from parquet_vec.kernels.tables import Chunk, Part, Span
+from parquet_vec.kernels.text.views import address_of
+from parquet_vec.system.platform import PREAD
+
+_READ_AHEAD = 32 << 10
+_PAGES_AT_ONCE = 128
+_MOST_BYTES_OF_MAPS = 32 << 20
+_PEEK = 512
+_SMALL_REMOTE_PAGE = 64 << 10  # another request costs more than such a page
+_REMOTE_PEEK = 1 << 20
+_RUN_HEADER_BYTES = 5
+_UNKNOWN_ROWS = (-1, -1)
+
+
+class WantedPages(NamedTuple):
+    """The pages of a chunk that a read needs."""
+
+    ranges: list[tuple[int, int]]
+    """The start and stop of their bytes, which a remote read fetches before it asks for the extents."""
+    extents: Callable[[], np.ndarray | None]
+    """Returns the pages, or None if they contradict the index that led to them."""
+
+
+class _Rows(NamedTuple):
+    """How many rows start in a page, and whether its first entry starts one."""
+
+    number: int
+    starts_row: bool
+
+
+def largest_page(workspace: Workspace) -> int:
+    """Return the limit on a page's size, as a kernel takes it."""
+    return min(workspace.settings.limits.page_bytes, sys.maxsize)
+
+
+def walk_pages(
+    span: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the pages of a table of one span, up to its last wanted entry.
+
+    Return their extents, and a span for the rest of the chunk, which has any fault that ended the walk.
+    """
+    reader = workspace.open(file.pages)
+    stats = workspace.stats
+    rest = span.copy()
+    likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
+    held, held_start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
+    descriptor = reader.descriptor if PREAD else -1
+    buffer = workspace.scratch("headers", _READ_AHEAD)[:_READ_AHEAD] if descriptor >= 0 else None
+    found: list[np.ndarray] = []
+    if span.item(Span.cipher):
+        cipher = file.footer.cipher(span.item(Span.row_group), leaves.columns[span.item(Span.leaf)].index)
+        read = partial(reader.read, stats=stats)
+        opened = cipher.open_headers(read, span.item(Span.start), likely_stop, span.item(Span.page))
+        rest[0, Span.header] = address_of(opened)
+    while rest.item(Span.entry) < rest.item(Span.wanted_stop):
+        workspace.settings.stop_if_asked()
+        extents = Extent.empty(_PAGES_AT_ONCE << min(len(found), 6))
+        count, status, page_size, reads, bytes_read = headers.walk(
+            rest, held, held_start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
+            largest_page(workspace), extents,
+        )  # fmt: skip
+        stats.read_calls += reads
+        stats.bytes_read += bytes_read
+        if count:
+            found.append(extents[:count].copy())
+        if status >= 0:
+            continue
+        position = rest.item(Span.start)
+        if faults.explain(status)[0] != faults.CUT_SHORT or limit <= max(position, held_start + len(held)):
+            rest[0, Span.status] = status
+            break
+        # Statistics can make a header as long as the longest value.
+        known = len(held) if position == held_start else 0
+        size = 16 * known or (_READ_AHEAD if page_size < TINY_PAGE else HEADER_GUESS)
+        size = min(size, (likely_stop if position + known < likely_stop else limit) - position)
+        held, held_start = reader.read(position, size, stats), position
+    if len(found) == 1:
+        return found[0], rest
+    return np.concatenate([Extent.empty(0), *found]), rest
+
+
+def wanted_pages_by_index(chunk: StoredChunk, read: Read, selection: int) -> WantedPages | None:
+    """Choose the pages that hold selected rows. Return None without a sound index, or if it saves little."""
+    index = read_offset_index(chunk.footer, chunk.row_group, chunk.description, read)
+    if index is None:
+        return None
+    offsets, sizes, first_rows = index
+    wanted = {
+        number
+        for number, (start, stop) in enumerate(pairwise(first_rows))
+        if count_range(None, selection + start, stop - start)
+    }
+    checked = set(wanted)
+    if chunk.column.max_repetition_level:  # only the next page can tell that a row ends with this one
+        checked |= {number + 1 for number in wanted if number + 1 < len(offsets)}
+    if 2 * len(checked) > len(offsets) + 2:
+        return None
+    numbers = sorted(checked)
+    ranges = [(chunk.start, offsets[0])]
+    ranges += [(offsets[number], offsets[number] + sizes[number]) for number in numbers]
+    return WantedPages(ranges, partial(_verified_extents, chunk, index, numbers, wanted))
+
+
+def _verified_extents(
+    chunk: StoredChunk, index: OffsetIndex, checked: list[int], wanted: set[int]
+) -> np.ndarray | None:
+    """Return the dictionary page and the wanted pages, if each checked page is as the index says."""
+    offsets, sizes, first_rows = index
+    repeats = chunk.column.max_repetition_level > 0
+    has_dictionary = offsets[0] > chunk.start
+    extents = []
+    entry = 0
+    try:
+        if has_dictionary:
+            page = chunk.page_at(chunk.start, 0, offsets[0])
+            if not page.is_dictionary or page.stop != offsets[0]:
+                return None
+            extents.append(_extent_of(page, 0, (0, -1)))
+        for number in checked:
+            stop = offsets[number] + sizes[number]
+            row, row_stop = first_rows[number : number + 2]
+            page = chunk.page_at(offsets[number], number + has_dictionary, stop)
+            if not page.is_data or page.stop != stop:
+                return None
+            rows = _rows_by_levels(chunk, page) if repeats else _Rows(page.details.num_values, True)
+            if rows != _Rows(row_stop - row, True):
+                return None
+            if number not in wanted:
+                continue
+            if repeats:  # its entries are only counted, since no index tells where they lie in the chunk
+                extents.append(_extent_of(page, entry, (row, row_stop)))
+                entry += page.details.num_values
+            else:
+                extents.append(_extent_of(page, row, _UNKNOWN_ROWS))
+    except CorruptFileError:
+        return None  # if the page is what is damaged, the walk will say so
+    return np.array(extents, np.int64).reshape(-1, len(Extent.names))
+
+
+class PageMap(NamedTuple):
+    """All the pages of a chunk, and the row at which each starts. `first_rows` ends with the row count."""
+
+    extents: np.ndarray
+    first_rows: np.ndarray
+
+    def select(self, selection: int) -> WantedPages:
+        """Choose the pages that hold selected rows, and the dictionary page if they need it."""
+        before = np.empty_like(self.first_rows)
+        count_wanted_before(selection, self.first_rows, before)
+        is_needed = before[1:] > before[:-1]
+        if self.extents[0, Extent.is_dictionary]:
+            is_needed[0] = self.extents[is_needed, Extent.has_keys].any()
+        needed = self.extents[is_needed]
+        return WantedPages(needed[:, [Extent.start, Extent.stop]].tolist(), lambda: needed)
+
+
+class PageMaps:
+    """The maps of one plan's chunks, each made at first use. Threads share it, and the oldest are dropped.
+
+    A loader's order follows from these maps, so a change to them needs a new version of its saved state.
+    """
+
+    def __init__(self) -> None:
+        self._maps: dict[tuple[int, int], PageMap] = {}
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def of(self, part: Parts, column: ColumnDescriptor, workspace: Workspace) -> PageMap | None:
+        """Return the map of a leaf of one part, or None if it is damaged, which decoding will explain."""
+        key = part.table.item(Part.first_row), column.index
+        if found := self._maps.get(key):
+            return found
+        try:
+            extents = _all_extents(part, column, workspace)
+        except ParquetError:
+            return None
+        if extents is None:
+            return None
+        rows = extents[:, Extent.row if column.max_repetition_level else Extent.entry]
+        found = PageMap(extents, np.append(rows, part.table.item(Part.rows)))
+        with self._lock:
+            if self._maps.setdefault(key, found) is found:
+                self._bytes += extents.nbytes
+            while self._bytes > _MOST_BYTES_OF_MAPS and len(self._maps) > 1:
+                self._bytes -= self._maps.pop(next(iter(self._maps))).extents.nbytes
+        return found
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return PageMaps, ()
+
+
+def _all_extents(part: Parts, column: ColumnDescriptor, workspace: Workspace) -> np.ndarray | None:
+    """Find every page of a leaf of one part. Return None, or raise, if they are damaged."""
+    file = part.files[part.table.item(Part.file)]
+    # The kernel is quicker, but cannot count a list's rows, and takes a request for each remote page.
+    if not (column.max_repetition_level or file.pages.is_remote):
+        leaves = LeafBuffers([column], {})
+        span = Span.empty(1)
+        list_spans(part.table, leaves.table, None, 0, 0, 0, span)
+        span[0, Span.wanted_stop] = span[0, Span.entry_stop]
+        if span.item(Span.status):
+            return None
+        extents, rest = walk_pages(span, file, leaves, workspace)
+        return None if rest.item(Span.status) else extents
+
+    footer = file.footer
+    row_group = part.table.item(Part.row_group)
+    reader = _HeaderReader(file, workspace)
+    chunk = StoredChunk(footer, row_group, column, reader.read)
+    index = None
+    if workspace.settings.use_indexes:
+        index = read_offset_index(footer, row_group, chunk.description, partial(read_file, file, workspace))
+    size = footer.tables.chunks.item(footer.first_chunk(row_group) + column.index, Chunk.stored_size)
+    reader.expect(chunk.start + size, [chunk.start, *index.offsets] if index else [])
+    if column.max_repetition_level:
+        return _list_extents(chunk, index, reader.read, workspace.settings)
+    found = []
+    entry = 0
+    for page in chunk.pages():
+        workspace.settings.stop_if_asked()
+        if page.is_dictionary or (page.is_data and page.details.num_values):
+            found.append(_extent_of(page, entry, _UNKNOWN_ROWS))
+            entry = found[-1][Extent.entry_stop]
+    return np.array(found, np.int64)
+
+
+class _HeaderReader:
+    """Reads a little more than it is asked for, since the bytes after a header are asked for next."""
+
+    def __init__(self, file: File, workspace: Workspace) -> None:
+        self._file = file
+        self._workspace = workspace
+        self._prefetched: object = None
+        self._chunk_stop = 0
+        self._bytes = b""
+        self._bytes_start = 0
+        self._latest_start = -_SMALL_REMOTE_PAGE
+
+    def expect(self, chunk_stop: int, page_starts: list[int]) -> None:
+        """Note where the chunk is said to end, and fetch at once the headers whose places are known."""
+        limit = self._file.footer.start
+        self._chunk_stop = min(chunk_stop, limit)
+        if page_starts:
+            peeks = [(start, min(start + _PEEK, limit)) for start in page_starts]
+            self._prefetched = self._workspace.open(self._file.pages).prefetch(peeks, self._workspace.stats)
+
+    def read(self, start: int, size: int) -> bytes:
+        """Return some bytes of the file."""
+        is_near = start - self._latest_start < _SMALL_REMOTE_PAGE
+        self._latest_start = start
+        if not self._bytes_start <= start <= start + size <= self._bytes_start + len(self._bytes):
+            reads_on = is_near and self._file.pages.is_remote and not self._prefetched
+            more = min(_REMOTE_PEEK if reads_on else _PEEK, self._chunk_stop - start)
+            self._bytes = read_file(self._file, self._workspace, start, max(size, more))
+            self._bytes_start = start
+        offset = start - self._bytes_start
+        return self._bytes[offset : offset + size]
+
+
+def _list_extents(
+    chunk: StoredChunk, index: OffsetIndex | None, read: Read, settings: Settings
+) -> np.ndarray | None:
+    """Find the pages of a repeated leaf, and their rows.
+
+    Counting levels takes decompressing, so V2 headers or the index are believed if their rows add up.
+    """
+    chunk_rows = chunk.footer.group_rows(chunk.row_group)
+    dictionaries, pages = [], []
+    counts: list[_Rows | None] = []
+    for page in chunk.pages():
+        settings.stop_if_asked()
+        if page.is_dictionary:
+            dictionaries.append(page)
+        elif page.is_data and page.details.num_values:
+            pages.append(page)
+            if page.details.num_values == chunk.entries:
+                counts.append(_Rows(chunk_rows, True))
+            elif rows := _rows_by_v2_header(chunk, page, read):
+                counts.append(rows)
+            else:
+                counts.append(_rows_by_index(index, page) if index else _rows_by_levels(chunk, page))
+    is_believed = all(rows and rows.starts_row for rows in counts)
+    if is_believed and index and len(pages) > 1 and pages[1].header.type != DATA_PAGE_V2:
+        # A writer that lets rows run on does so nearly everywhere, so one page shows if its index heeds that.
+        is_believed = _rows_by_levels(chunk, pages[1]) == counts[1]
+    if not is_believed or _total(counts) != chunk_rows:
+        counts = [_rows_by_levels(chunk, page) for page in pages]
+    is_in_order = len(dictionaries) <= 1 and all(page.start < pages[0].start for page in dictionaries)
+    if not (is_in_order and all(counts) and _total(counts) == chunk_rows):
+        return None
+    return _extents_of_whole_rows(dictionaries, pages, list(filter(None, counts)))
+
+
+def _total(counts: list[_Rows | None]) -> int:
+    return sum(rows.number for rows in counts if rows)
+
+
+def _extents_of_whole_rows(
+    dictionaries: list[StoredPage], pages: list[StoredPage], counts: list[_Rows]
+) -> np.ndarray | None:
+    """A page that starts inside a row is joined to the one before. Return None if the first one does."""
+    extents = [_extent_of(page, 0, (0, -1)) for page in dictionaries]
+    entry = row = 0
+    for page, rows in zip(pages, counts, strict=True):
+        own = _extent_of(page, entry, (row, row + rows.number))
+        if rows.starts_row:
+            extents.append(own)
+        elif entry == 0:
+            return None
+        else:
+            joined = extents[-1]
+            for end in (Extent.stop, Extent.entry_stop, Extent.row_stop):
+                joined[end] = own[end]
+            joined[Extent.full_size] += own[Extent.full_size]
+            joined[Extent.has_keys] |= own[Extent.has_keys]
+            joined[Extent.is_divisible] = False
+        entry += page.details.num_values
+        row += rows.number
+    return np.array(extents, np.int64)
+
+
+def _rows_by_levels(chunk: StoredChunk, page: StoredPage) -> _Rows | None:
+    """Count by a data page's repetition levels. Return None if it has none, or its header is unsound."""
+    count = page.details.num_values
+    size = page.level_sizes[0]
+    if not 0 < count <= chunk.entries or (size is not None and size < 0):
+        return None
+    encoding = page.details.repetition_level_encoding if size is None else EncodingId.RLE
+    reader = levels_reader(encoding, chunk.column.max_repetition_level)
+    reader.init_from_page(count, chunk.contents(page, verifies_checksum=False), 0, size)
+    vector = reader.allocate_vector(count)
+    reader.read_vector(vector)
+    levels = np.asarray(vector)
+    return _Rows(count - int(np.count_nonzero(levels)), not levels[0])
+
+
+def _rows_by_v2_header(chunk: StoredChunk, page: StoredPage, read: Read) -> _Rows | None:
+    """A V2 page's levels are not compressed, and the first of them follows the header of its run."""
+    size = min(page.level_sizes[0] or 0, _RUN_HEADER_BYTES + 1, page.stop - page.body)
+    if size <= 0 or chunk.description.crypto_metadata:
+        return None
+    if not 0 < page.details.num_rows <= page.details.num_values:
+        return None
+    levels = read(page.body, size)
+    first = next((place + 1 for place, byte in enumerate(levels) if byte < 0x80), size)
+    mask = (1 << chunk.column.max_repetition_level.bit_length()) - 1
+    return _Rows(page.details.num_rows, not levels[first] & mask) if first < size else None
+
+
+def _rows_by_index(index: OffsetIndex, page: StoredPage) -> _Rows | None:
+    number = bisect_left(index.offsets, page.start)
+    if index.offsets[number : number + 1] != [page.start]:
+        return None
+    return _Rows(index.first_rows[number + 1] - index.first_rows[number], True)
+
+
+def _extent_of(page: StoredPage, entry: int, rows: tuple[int, int]) -> list[int]:
+    """Return the `Extent` of a data or dictionary page, given its first entry and the range of its rows."""
+    is_data = page.is_data
+    extent = [0] * len(Extent.names)
+    extent[Extent.start], extent[Extent.stop] = page.start, page.stop
+    extent[Extent.page] = page.number
+    extent[Extent.entry] = entry
+    extent[Extent.entry_stop] = entry + page.details.num_values if is_data else entry
+    extent[Extent.row], extent[Extent.row_stop] = rows
+    extent[Extent.full_size] = max(page.header.uncompressed_page_size, 0)
+    extent[Extent.is_divisible] = is_data
+    extent[Extent.is_dictionary] = not is_data
+    extent[Extent.has_keys] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
+    return extent

@@ -1,0 +1,71 @@
+"""Estimates the bytes that DELTA_BYTE_ARRAY values gain once their shared prefixes are written out.
+
+In every other encoding, a page is as large as the bytes of its values, or they have a known width. Here they
+can be thousands of times larger, so a read that bounds its memory adds this gain to the size of each entry.
+Only the pages tell it: the size statistics of Arrow C++ leave out each value that repeats the one before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.stored_pages import StoredChunk
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.enums import EncodingId
+from parquet_vec.format.scanning import scanner_layout
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.format.thrift import I32, Struct, field, list_of
+from parquet_vec.kernels.encodings.delta_binary import sum_first_prefixes
+from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.statistics import ChunkEncodings, scan_prefix_bytes
+from parquet_vec.kernels.tables import MOST_PREFIX_BYTES
+
+_PAGES_PER_SAMPLE = 4  # a sampled page is decompressed twice
+_MOST_VALUES_SAMPLED = 1 << 16
+
+
+class _MetaData(Struct):
+    encodings: Sequence[int] = field(2, list_of(I32), ())
+
+
+class _Chunk(Struct):
+    meta_data: _MetaData | None = field(3, _MetaData)
+
+
+_LAYOUT = scanner_layout(_Chunk, {"meta_data.encodings": ChunkEncodings.start})
+
+
+def stated_prefix_bytes(parts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Return the gain of an entry of each leaf of each part, or -1 where pages must be sampled for it."""
+    gains = np.empty((len(parts), len(leaves)), np.int64)
+    scan_prefix_bytes(parts, leaves, _LAYOUT, gains)
+    return gains
+
+
+def has_prefixed_text(parts: np.ndarray, column: ColumnDescriptor) -> bool:
+    """Return True if any of a column's chunks may hold far more text than its size in the footer."""
+    return bool((stated_prefix_bytes(parts, LeafBuffers([column], {}).table) < 0).any())
+
+
+def sampled_prefix_bytes(chunk: StoredChunk, extents: np.ndarray) -> int:
+    """Return the largest gain of an entry in a sample of these pages of a chunk."""
+    may_have_prefixes = (extents[:, Extent.is_dictionary] == 0) & (extents[:, Extent.has_keys] == 0)
+    sample = extents[may_have_prefixes][::-_PAGES_PER_SAMPLE].tolist()
+    return max((_prefix_bytes_of_page(chunk, extent) for extent in sample), default=0)
+
+
+def _prefix_bytes_of_page(chunk: StoredChunk, extent: list[int]) -> int:
+    try:
+        page = chunk.page_at(extent[Extent.start], extent[Extent.page], extent[Extent.stop])
+        if not page.is_data or page.details.encoding != EncodingId.DELTA_BYTE_ARRAY:
+            return 0
+        values = chunk.encoded_values(page, verifies_checksum=False)
+    except ParquetError:
+        return 0  # decoding reports the damage, after the rows that come before it
+    lengths = np.empty(min(page.details.num_values, _MOST_VALUES_SAMPLED), np.int32)
+    total = sum_first_prefixes(b"".join([values, bytes(PADDING)]), len(values), lengths)
+    return min(total // max(len(lengths), 1), MOST_PREFIX_BYTES)

@@ -1,0 +1,178 @@
+"""The files and parts that a read decodes. A part is a row group, with its wanted rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.schema.types import Field
+from parquet_vec.kernels.rows import selection
+from parquet_vec.kernels.runtime.memory import bytes_at
+from parquet_vec.kernels.tables import Part
+from parquet_vec.storage.source import Source
+from parquet_vec.vectors import bitmaps
+
+
+class File(NamedTuple):
+    """A file whose footer has been read."""
+
+    source: Source
+    footer: Footer
+    pages: Source
+    """Where pages are read from: the source, or a copy in memory if all of it came with the footer."""
+
+
+def prefetch(
+    files: Sequence[File], ranges: Iterable[tuple[int, int, int]], workspace: Workspace
+) -> list[object]:
+    """Ask remote files for (file, start, stop) ranges at once. The bytes stay while the result is kept."""
+    by_file = defaultdict(list)
+    for file, start, stop in ranges:
+        if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
+            by_file[file].append((start, stop))
+    readers = [(files[file].pages.open(), sorted(own)) for file, own in by_file.items()]
+    return [(reader, reader.prefetch(own, workspace.stats)) for reader, own in readers]
+
+
+def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
+    """Read a few bytes of a file's data."""
+    return workspace.open(file.pages).read(start, size, workspace.stats)
+
+
+class Kept(NamedTuple):
+    """A flat column's wanted rows, which a filter has decoded already. Every file stores it as `field`."""
+
+    field: Field
+    vector: Any
+
+    def bytes_per_row(self) -> float:
+        """Return the memory that a row takes."""
+        arrays = [self.vector.values, *getattr(self.vector, "buffers", ())]
+        return sum(array.nbytes for array in arrays) / self.vector.size
+
+
+class Parts:
+    """A table of `Part`s, in the order of their `first_row`, and the files that they belong to.
+
+    The bitmaps that its methods make and take have a bit for each row of each part, wanted or not.
+    """
+
+    __slots__ = ("bitmaps", "fetched", "files", "kept", "table")
+
+    def __init__(
+        self, files: Sequence[File], table: np.ndarray, bitmaps: object = None, fetched: object = None
+    ) -> None:
+        self.files = files
+        self.table = table
+        self.bitmaps = bitmaps
+        """Keeps alive the memory that the parts' selections point into. It is None if no row is dropped."""
+        self.fetched = fetched
+        """Keeps alive the remote bytes that a filter has read, since the result may need them too."""
+        self.kept: Kept | None = None
+        """A column with exactly the wanted rows. Slicing or narrowing changes those, so it drops this."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, index: Any) -> Parts:
+        """Return some of the parts, by a slice, a mask or ascending positions."""
+        return Parts(self.files, self.table[index], self.bitmaps, self.fetched)
+
+    def holding(self, fetched: object) -> Parts:
+        """Return the same parts, keeping alive some more remote bytes."""
+        return Parts(self.files, self.table, self.bitmaps, (self.fetched, fetched))
+
+    def without_fetched(self) -> Parts:
+        """Return the same parts, keeping no remote bytes alive."""
+        return Parts(self.files, self.table, self.bitmaps)
+
+    @property
+    def wanted(self) -> int:
+        """The number of wanted rows."""
+        return sum(self.table[:, Part.wanted].tolist())
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether any part has both wanted and unwanted rows."""
+        return self.bitmaps is not None and bool(self.table[:, Part.selection].any())
+
+    @property
+    def remote_files(self) -> np.ndarray | None:
+        """A flag for each file that has one of the parts and remote pages, or None if there is none."""
+        own = [file for file in set(self.table[:, Part.file].tolist()) if self.files[file].pages.is_remote]
+        if not own:
+            return None
+        is_remote = np.zeros(len(self.files), np.bool_)
+        is_remote[own] = True
+        return is_remote
+
+    def starts(self) -> np.ndarray:
+        """Return where each part's rows start in a bitmap, followed by where the last part's end."""
+        return np.concatenate([[0], self.table[:, Part.rows].cumsum()])
+
+    def empty_bitmap(self, workspace: Workspace) -> np.ndarray:
+        """Return a bitmap in which no row is set."""
+        rows = self.table[:, Part.rows]
+        try:
+            return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, in_result=False)
+        except ParquetError as error:
+            file, row_group = self.table[rows.argmax(), [Part.file, Part.row_group]].tolist()
+            raise error.at(self.files[file].source.name, row_group) from None
+
+    def bitmap(self, workspace: Workspace) -> np.ndarray:
+        """Return a bitmap in which the wanted rows are set."""
+        bits = self.empty_bitmap(workspace)
+        selection.mark_wanted(self.table, bits)
+        return bits
+
+    def narrowed(self, bits: np.ndarray) -> Parts:
+        """Return the parts that have rows set in a bitmap, with those as their wanted rows."""
+        table = self.table.copy()
+        selection.want_marked(table, bits)
+        return Parts(self.files, table[table[:, Part.wanted] > 0], bits, self.fetched)
+
+    def wanted_rows(self, number: int) -> range | np.ndarray:
+        """Return the wanted rows of one part, counted from its first row."""
+        part = self.table[number].tolist()
+        start, stop = part[Part.wanted_start], part[Part.wanted_stop]
+        if part[Part.wanted] == stop - start:
+            return range(start, stop)
+        first = part[Part.selection] + start
+        bits = np.frombuffer(bytes_at(first >> 3, bitmaps.byte_length(first + stop - start)), np.uint8)
+        return np.flatnonzero(bitmaps.unpack(bits, (first & 7) + stop - start)[first & 7 :]) + start
+
+    def row_numbers(self) -> np.ndarray:
+        """Return the numbers that the wanted rows have in the source."""
+        first_rows = self.table[:, Part.first_row].tolist()
+        numbers = [as_array(self.wanted_rows(part)) + first for part, first in enumerate(first_rows)]
+        return np.concatenate([np.empty(0, np.int64), *numbers])
+
+
+def as_array(numbers: range | np.ndarray) -> np.ndarray:
+    """Return row numbers as an array."""
+    if not isinstance(numbers, range):
+        return numbers
+    step = numbers.step if len(numbers) > 1 else 0  # the step of a single number may not fit in an int64
+    return np.arange(len(numbers)) * step + numbers.start
+
+
+def union(some: Sequence[Parts], workspace: Workspace) -> Parts:
+    """Return parts that want each row that any of these want."""
+    if len(some) == 1:
+        return some[0]
+    every = np.concatenate([parts.table for parts in some])
+    first_rows, firsts = np.unique(every[:, Part.first_row], return_index=True)
+    united = Parts(some[0].files, every[firsts])
+    bits = united.empty_bitmap(workspace)
+    for parts in some:
+        aligned = united.table.copy()
+        aligned[:, Part.wanted] = 0
+        aligned[first_rows.searchsorted(parts.table[:, Part.first_row])] = parts.table
+        selection.mark_wanted(aligned, bits)
+    return united.narrowed(bits).holding([parts.fetched for parts in some])

@@ -1,0 +1,78 @@
+"""From values as they are stored to those of their logical type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from parquet_vec.errors import LimitExceededError
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema.times import NANOSECONDS
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels import tables
+from parquet_vec.kernels.tables import Leaf
+from parquet_vec.vectors.layout import BOOLEANS, INTS, LONGS, VIEWS, Layout, fixed_binary, layout_of
+
+Recast = Callable[[np.ndarray, int, np.ndarray], None]
+"""A rare step after any conversion, in NumPy: from the bytes of so many values, to as many bytes."""
+INT96_UNITS = tuple(map(str, NANOSECONDS))
+_STORED_LAYOUTS = {
+    PhysicalType.BOOLEAN: BOOLEANS,
+    PhysicalType.INT32: INTS,
+    PhysicalType.INT64: LONGS,
+    PhysicalType.INT96: fixed_binary(12),
+    PhysicalType.FLOAT: INTS,
+    PhysicalType.DOUBLE: LONGS,
+    PhysicalType.BYTE_ARRAY: VIEWS,
+}
+
+
+class FinerThanUnitError(LimitExceededError):
+    """An INT96 timestamp has digits that the unit chosen for it would drop."""
+
+
+def stored_layout(column: ColumnDescriptor) -> Layout:
+    """The layout in which the decoders write a column's values."""
+    return _STORED_LAYOUTS.get(column.physical_type) or fixed_binary(column.length)
+
+
+def set_conversion(leaf: np.ndarray, column: ColumnDescriptor) -> None:
+    """Enter, in a row of zeros, what makes a column's stored values those of its `stored_type`."""
+    type = column.stored_type
+    if type.kind == "decimal" and column.physical_type >= PhysicalType.BYTE_ARRAY:
+        leaf[Leaf.conversion] = tables.FROM_FIXED_DECIMAL if column.length else tables.FROM_BINARY_DECIMAL
+    elif type.kind == "null":
+        leaf[Leaf.conversion] = tables.TO_ZEROS
+    elif column.physical_type is PhysicalType.INT96:
+        tick = NANOSECONDS[type.unit or "us"]
+        leaf[Leaf.conversion], leaf[Leaf.unit] = tables.FROM_INT96, -tick if column.may_drop_digits else tick
+    elif type.kind in ("time", "timestamp") and stored_layout(column).width == layout_of(type).width + 4:
+        leaf[Leaf.conversion] = tables.FROM_WIDE_TIME
+    elif type.kind in ("int", "uint") and type.bits < 32:
+        leaf[Leaf.conversion] = tables.TO_SIGNED if type.kind == "int" else tables.TO_UNSIGNED
+        leaf[Leaf.unit] = type.bits
+    if leaf[Leaf.conversion]:
+        leaf[Leaf.converted_width] = layout_of(type).width
+
+
+def from_julian(column: ColumnDescriptor) -> Recast | None:
+    """What then takes its values to today's calendar, if Spark wrote them in the Julian one."""
+    if not (zone := column.julian_zone):
+        return None
+    type = column.stored_type
+    from parquet_vec.format.writers import julian
+
+    layout, first_unchanged = layout_of(type), julian.first_unchanged(type)
+
+    def apply(given: np.ndarray, count: int, target: np.ndarray) -> None:
+        values = layout.view(target, count)
+        values[:] = layout.view(given, count)
+        if values.min(initial=0) < first_unchanged:
+            old = np.flatnonzero(values < first_unchanged)
+            counts = values[old].astype(np.int64)
+            values[old] = moved = counts + julian.shifts(counts, type, zone)
+            if moved.max() > 0:  # it has wrapped around
+                raise LimitExceededError(f'a timestamp is out of range in "{type.unit}"')
+
+    return apply

@@ -1,0 +1,167 @@
+"""One dictionary from many: each later one is remapped, and no row is ever expanded to rebuild it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
+from parquet_vec.errors import LimitExceededError, Limits
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.kernels.compute import intern
+from parquet_vec.kernels.text import views
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null_vector
+from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES
+
+_SEED = int.from_bytes(os.urandom(7))  # so that no file can aim at one slot; codes do not depend on it
+_VALUES_PER_STEP = 1 << 15  # room is made for all of a step's values to be new
+_SLOTS_PER_VALUE = 2
+
+
+class DictionaryState(Enum):
+    """What a `DictionaryBuffer` holds."""
+
+    VALUES = "values"
+    """No dictionary: none has been seen, as in every column for which none was asked."""
+    DICT = "dict"
+    """One dictionary page, shared as it is. Its keys are the codes, and nothing is hashed."""
+    MERGED = "merged"
+    """Distinct values and a lookup table. Codes given out before stay valid."""
+
+
+class DictionaryBuffer:
+    """A dictionary that only grows. Values are equal if their bytes are, so NaN and -0.0 are kept."""
+
+    def __init__(self, type: DataType, workspace: Workspace | None = None) -> None:
+        self.type = type.as_values()
+        self.state = DictionaryState.VALUES
+        self.size = 0
+        self.is_ordered = type.ordered
+        """False once the dictionaries disagree on the order, or a value turns up outside them."""
+        self.canonical: np.ndarray | None = None
+        """If the first dictionary repeats a value: for each of its entries, the first equal one."""
+        self._workspace, self._layout = workspace or Workspace(Settings(Limits())), layout_of(self.type)
+        self._vector: Any = None
+        self._table, self._distinct, self._text = LONGS.empty(0), NO_BYTES, NO_BYTES
+        self._text_size = 0
+
+    @property
+    def vector(self) -> ColumnVector:
+        """The values so far, read-only and uncopied."""
+        if self._vector is None:
+            values = self._layout.view(self._distinct, self.size)
+            buffers = [self._text[: self._text_size]] if self._text_size else []
+            self._share(
+                flat_vector(self.type, values, None, buffers) if self.size else null_vector(self.type, 0)
+            )
+        return self._vector
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the values, and their slots in the lookup table, take."""
+        if self.state is DictionaryState.DICT:
+            return self._vector.values.nbytes + sum(map(len, getattr(self._vector, "buffers", ())))
+        return self.size * (self._layout.width + _SLOTS_PER_VALUE * LONGS.width) + self._text_size
+
+    def add_dictionary(self, dictionary: ColumnVector) -> np.ndarray | None:
+        """Take in a dictionary. Return the code of each entry, or None if that is its own index."""
+        if not dictionary.size or self.holds(dictionary):
+            return None
+        if self.state is DictionaryState.VALUES:
+            self.state, self.size = DictionaryState.DICT, dictionary.size
+            self._share(dictionary)
+            return None
+        size, remap = self.size, self._intern(dictionary)
+        self._workspace.stats.dictionary_merges += 1
+        has_every_label = self.size in (size, len(remap))  # else no one dictionary orders them all
+        self.is_ordered = self.is_ordered and has_every_label and bool((remap[1:] >= remap[:-1]).all())
+        return remap
+
+    def add_values(self, values: ColumnVector) -> np.ndarray:
+        """Intern values one by one, and return their codes."""
+        self._check_layout(values)
+        size, codes = self.size, self._intern(values)
+        self.is_ordered = self.is_ordered and size == self.size
+        return codes
+
+    def holds(self, dictionary: Any) -> bool:
+        """Whether this buffer is one dictionary page, with the same bytes as that one."""
+        self._check_layout(dictionary)
+        own = self._vector
+        if self.state is not DictionaryState.DICT or own.size != dictionary.size:
+            return False
+        if self._layout.is_views:
+            return bool(
+                intern.same_views(own.values, own.addresses(), dictionary.values, dictionary.addresses())
+            )
+        return np.array_equal(own.values.view(np.uint8), dictionary.values.view(np.uint8))
+
+    def checkpoint(self) -> Callable[[], None]:
+        """What takes the buffer back to how it is now. No vector may be taken from it in between."""
+        earlier = dict(vars(self))
+
+        def restore() -> None:
+            vars(self).update(earlier)
+            self._table[self._table & 0xFFFF_FFFF > self.size] = 0
+
+        return restore
+
+    def _check_layout(self, vector: Any) -> None:
+        layout = self._layout
+        if not isinstance(vector, layout.vector_class) or vector.values.shape[1:] != layout.row_shape:
+            raise TypeError(f"the dictionary holds {self.type}, but the values are {vector.type}")
+
+    def _share(self, vector: Any) -> None:
+        vector.values.setflags(write=False)
+        vector.is_read_only = True
+        self._vector = vector
+
+    def _intern(self, values: Any) -> np.ndarray:
+        if self.state is DictionaryState.DICT:
+            self.size = 0
+            seed = self._hash(self._vector, keep_duplicates=True)
+            self.canonical = None if (seed == np.arange(len(seed))).all() else seed
+        self.state = DictionaryState.MERGED
+        return self._hash(values, keep_duplicates=False)
+
+    def _hash(self, vector: Any, keep_duplicates: bool) -> np.ndarray:
+        codes = INTS.view(self._workspace.allocate(vector.size * INTS.width, in_result=False), vector.size)
+        addresses = vector.addresses() if self._layout.is_views else None
+        size = self.size
+        for start in range(0, vector.size, _VALUES_PER_STEP):
+            values = vector.values[start : start + _VALUES_PER_STEP]
+            self._make_room(len(values), views.count_outside(values) if self._layout.is_views else 0)
+            self.size, self._text_size, hashed = intern.intern(
+                values, addresses, self._layout.width, self._table, _SEED, self._distinct, self.size,
+                self._text, self._text_size, keep_duplicates, codes[start:],
+            )  # fmt: skip
+            self._workspace.stats.bytes_hashed += hashed
+            if max(self.size, self._text_size) > MAX_BUFFER_BYTES:
+                raise LimitExceededError("a merged dictionary cannot pass 2 GiB; read the column as values")
+        if self.size > size:
+            self._vector = None
+        return codes
+
+    def _make_room(self, count: int, text_size: int) -> None:
+        width, slots = self._layout.width, _SLOTS_PER_VALUE * (self.size + count)
+        self._distinct = self._grown(self._distinct, self.size * width, count * width)
+        self._text = self._grown(self._text, self._text_size, text_size)
+        if slots > len(self._table):
+            slots = 1 << slots.bit_length()
+            larger = LONGS.view(self._workspace.allocate(slots * LONGS.width, in_result=False), slots)
+            larger.fill(0)
+            intern.grow(self._table, larger)
+            self._table = larger
+
+    def _grown(self, memory: np.ndarray, used: int, more: int) -> np.ndarray:
+        """An array with room for more. Vectors of the old one stay valid, since it is never rewritten."""
+        if used + more <= len(memory):
+            return memory
+        larger = self._workspace.allocate(2 * used + more, in_result=False)
+        larger[:used] = memory[:used]
+        return larger

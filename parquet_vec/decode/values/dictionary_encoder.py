@@ -1,0 +1,135 @@
+"""Reads a leaf as dictionary codes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer, DictionaryState
+from parquet_vec.decode.values.joining import merge_pieces
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import LimitExceededError
+from parquet_vec.format.schema.types import DataType
+from parquet_vec.kernels.tables import KEYS, Page
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.dictionary import DictionaryVector
+from parquet_vec.vectors.layout import INTS
+from parquet_vec.vectors.operations.combine import without_dropped_rows
+
+_VALUES_PER_SEGMENT = 1 << 16
+_STEPS = [Page.decoder, Page.is_dictionary, Page.picked, Page.slot, Page.part]
+
+
+class DictionaryEncoder:
+    """The mapper that gives codes. Its `mode` is a stream's `dictionary_mode`, or None for a whole table.
+
+    For a table and for "stable", all slots share one buffer. Otherwise each chunk starts a segment of
+    slots with a buffer of its own, and so do plain values once a buffer is large.
+    """
+
+    width, takes_turns = INTS.width, True
+
+    def __init__(
+        self, type: DataType, workspace: Workspace, vocabulary: ColumnVector | None, mode: str | None
+    ) -> None:
+        self._type, self._workspace, self._vocabulary, self._mode = type, workspace, vocabulary, mode
+        self._segments = [(0, self._new_buffer())]
+        self._has_segments = mode in ("per_batch", "aligned")
+        self._part, self._keyed = -1, self.buffer
+        """The latest chunk's part, and the buffer that its keys are mapped to."""
+
+    @property
+    def buffer(self) -> DictionaryBuffer:
+        """The dictionary of the latest slots."""
+        return self._segments[-1][1]
+
+    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
+        codes, done, is_remapped = INTS.empty(values.size), 0, False
+        dictionaries = 0
+        for decoder, is_dictionary, count, slot, part in pages[:, _STEPS].tolist():
+            if self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered):
+                break
+            if decoder == KEYS:
+                if self._has_segments and part == self._part and self.buffer is not self._keyed:
+                    self._segments.append((slot, self._keyed))
+                continue
+            page = values.between(done, done + count)
+            remap = self._add_dictionary(page, slot) if is_dictionary else self._add_values(page, slot, part)
+            codes[done : done + count] = np.arange(count) if remap is None else remap
+            done, is_remapped, self._part = done + count, is_remapped or remap is not None, part
+            dictionaries += is_dictionary
+        if done < values.size:  # once they are hashed anyway, dictionaries and values are all one
+            codes[done:], is_remapped = self.buffer.add_values(values.between(done, values.size)), True
+            self._workspace.stats.dictionary_merges += int(pages[:, Page.is_dictionary].sum()) - dictionaries
+        self._check_limit()
+        return codes if is_remapped else None
+
+    def map_values(self, values: ColumnVector) -> np.ndarray:
+        """The codes of values that come from no page."""
+        codes = self.buffer.add_values(values)
+        self._check_limit()
+        return codes
+
+    def settle(self, pages: np.ndarray) -> int:
+        return 0
+
+    def checkpoint(self) -> Callable[[], None]:
+        earlier, restore_buffer = (list(self._segments), self._part, self._keyed), self.buffer.checkpoint()
+
+        def restore() -> None:
+            self._segments, self._part, self._keyed = earlier
+            restore_buffer()
+
+        return restore
+
+    def _add_dictionary(self, dictionary: ColumnVector, slot: int) -> np.ndarray | None:
+        if not self.buffer.holds(dictionary):
+            self._start_segment(slot)
+        if self.buffer.state is DictionaryState.VALUES:  # it will be kept as it is, so it must leave scratch
+            dictionary = without_dropped_rows(dictionary.take(np.arange(dictionary.size)))
+        self._keyed = self.buffer
+        return self.buffer.add_dictionary(dictionary)
+
+    def _add_values(self, values: ColumnVector, slot: int, part: int) -> np.ndarray:
+        if part != self._part or self.buffer.size > _VALUES_PER_SEGMENT:
+            self._start_segment(slot)
+        if part != self._part:
+            self._keyed = self.buffer
+        return self.buffer.add_values(values)
+
+    def drop(self, slots: int) -> None:
+        while len(self._segments) > 1 and self._segments[1][0] <= slots:
+            del self._segments[0]
+        self._segments = [(max(start - slots, 0), buffer) for start, buffer in self._segments]
+
+    def vector(
+        self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None
+    ) -> DictionaryVector:
+        """Where the codes cross segments, they are remapped in place."""
+        codes = INTS.view(memory, size, slot)
+        starts = [min(max(start - slot, 0), len(codes)) for start, _ in self._segments]
+        segments = zip(starts, [*starts[1:], len(codes)], self._segments, strict=True)
+        pieces = [(codes[start:stop], buffer) for start, stop, (_, buffer) in segments if stop > start]
+        if self._mode == "stable" or not pieces:
+            return DictionaryVector(codes, self.buffer.vector, validity, self.buffer.is_ordered)
+        return merge_pieces(codes, validity, pieces, self._workspace)
+
+    def _new_buffer(self) -> DictionaryBuffer:
+        buffer = DictionaryBuffer(self._type, self._workspace)
+        if self._vocabulary is not None:
+            buffer.add_values(self._vocabulary)
+            buffer.is_ordered = self._type.ordered  # the user's order, unless a dictionary contradicts it
+        return buffer
+
+    def _start_segment(self, slot: int) -> None:
+        if self._has_segments:
+            self._segments.append((slot, self._new_buffer()))
+
+    def _check_limit(self) -> None:
+        limit = self._workspace.settings.limits.dictionary_bytes
+        if self._mode == "stable" and self.buffer.nbytes > limit:
+            raise LimitExceededError(
+                f"the dictionary has grown past Limits.dictionary_bytes, which is {limit:,}; "
+                'dictionary_mode="per_batch" gives each batch its own'
+            )

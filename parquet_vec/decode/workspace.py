@@ -1,0 +1,100 @@
+"""What one thread decodes with: scratch that is reused, an open file, and its counts."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.errors import LimitExceededError, Limits
+from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.source import Reader, Source
+from parquet_vec.system import pool
+
+NO_BYTES = np.empty(0, np.uint8)
+_BYTE = NO_BYTES.dtype
+
+
+@dataclass(slots=True)
+class Settings:
+    """What all the threads of one read share."""
+
+    limits: Limits
+    verify_checksums: bool = True
+    use_indexes: bool = True
+    least_block_bytes: int = 0
+    """What a stream decodes at a time, if more than its own choice."""
+    result_bytes: int = 0
+    """The memory allocated so far for the result."""
+    is_cancelled: bool = False
+    has_failed_task: bool = False
+    """Stops the other tasks of one step, after which a stream may go on."""
+    cipher_lock: Any = field(default_factory=threading.Lock)
+    """Held while small modules are decrypted. Two threads would spend that time passing the GIL around."""
+    page_maps: Mapping[tuple[int, int], Any] | None = None
+    """For a window: the `PageMap`s of its chunks, by their part's first row and their column."""
+    window_bytes: int = 0
+    """For a window: its size once decoded, which bounds its scratch and the remote bytes that wait for it."""
+
+    def stop_if_asked(self) -> None:
+        """Raise if the read is closed, or another of its tasks has failed."""
+        if self.is_cancelled or self.has_failed_task:
+            raise CancelledError
+
+
+class Workspace:
+    """Every array is bytes, followed by readable padding."""
+
+    _source: Source | None = None
+    _reader: Reader | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.stats = ReadStats()
+        self._scratch: dict[str, np.ndarray] = {}
+
+    def allocate(self, size: int, zeroed: bool = False, in_result: bool = True) -> np.ndarray:
+        """A new array of `size` bytes and the padding. Those `in_result` add up to its limit."""
+        settings = self.settings
+        if settings.result_bytes + size > settings.limits.result_bytes:
+            settings.limits.check(
+                "result_bytes", settings.result_bytes + size, "the memory that the read needs"
+            )
+        try:
+            memory = np.zeros(size + PADDING, _BYTE) if zeroed else pool.empty(size + PADDING)
+        except (MemoryError, ValueError):
+            raise LimitExceededError(
+                f"the read needs {size:,} more bytes than this process can get"
+            ) from None
+        settings.result_bytes += size * in_result
+        self.stats.bytes_allocated += size + PADDING
+        return memory
+
+    def scratch(self, purpose: str, size: int) -> np.ndarray:
+        """At least `size` bytes and the padding, which last until the next call for the same purpose."""
+        memory = self._scratch.get(purpose, NO_BYTES)
+        if len(memory) < size + PADDING:
+            memory = self._scratch[purpose] = self.allocate(size + (size >> 2), in_result=False)
+        return memory
+
+    def open(self, source: Source) -> Reader:
+        """Turn to a source. Only the latest stays open."""
+        if source is not self._source or self._reader is None:
+            self.check_source()
+            self.release_source()
+            self._reader, self._source = source.open(), source
+        return self._reader
+
+    def check_source(self) -> None:
+        """Raise if the latest source has changed under the bytes read so far."""
+        if self._reader is not None:
+            self._reader.check_unchanged()
+
+    def release_source(self) -> None:
+        """Let go of the latest source."""
+        self._reader = self._source = None

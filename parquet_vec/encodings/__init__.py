@@ -1,1 +1,0 @@
-"""One `VectorReader` for each encoding."""

@@ -1,0 +1,1 @@
+"""Finds the files of a source, and reads their footers."""

@@ -1,0 +1,215 @@
+"""From what a user calls the source to its files, in a fixed order, with their Hive keys."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
+from contextlib import suppress
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from parquet_vec.files.found_files import FoundFiles, directory_of
+from parquet_vec.files.hive.paths import PathKeys
+from parquet_vec.files.walk import Sieve, Walk, each_of
+from parquet_vec.storage.file_objects import file_object_source
+from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
+from parquet_vec.storage.source import BufferSource, FileSource, Source
+from parquet_vec.storage.table_formats import refuse_tables
+from parquet_vec.system.platform import absolute, is_url, with_slashes
+
+if TYPE_CHECKING:
+    from parquet_vec.storage.remote.stores import Store
+
+Options = Mapping[str, Any] | None
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class Found(NamedTuple):
+    """A file, and the decoded `key=value` directories between the root and it, in path order."""
+
+    source: Source
+    keys: dict[str, str | None]
+
+
+class _Match(NamedTuple):
+    """The files that one path stands for. `root` is empty or ends in a slash."""
+
+    folders: Folders
+    root: str
+    files: list[str]
+    unlisted: Sequence[str] = ()
+
+
+def materialized(source: Any) -> Any:
+    """The source, or a list of its items if it is a collection of sources."""
+    if type(source) is str or _is_path(source) or hasattr(source, "read") or not isinstance(source, Iterable):
+        return source
+    if getattr(getattr(source, "dtype", None), "kind", "") not in ("O", "U", "T"):
+        with suppress(TypeError):
+            memoryview(cast(Any, source)).release()
+            return source
+    return (
+        sorted(source, key=str)
+        if isinstance(source, Set) and not isinstance(source, KeysView)
+        else list(source)
+    )
+
+
+def find_files(source: Any, filesystem: Any = None, storage_options: Options = None) -> list[Found]:
+    """The files of a path, URL, directory, glob, buffer, file object, or list of those.
+
+    A list keeps its order; the files of a directory or glob are sorted by path.
+    """
+    found = find_some_files(source, filesystem, storage_options)
+    keys = PathKeys(found.directories)
+    return [Found(found.source(number), keys.of(number)) for number in range(len(found))]
+
+
+def find_some_files(
+    source: Any, filesystem: Any, storage_options: Options, sieve: Sieve | None = None
+) -> FoundFiles:
+    """As `find_files`, but without listing the directories that the sieve rules out."""
+    found = FoundFiles()
+    if _is_path(source):
+        path = os.fsdecode(source)
+        if filesystem is None and not storage_options and os.path.isfile(path):
+            return found.add_source(FileSource(path))
+        folders, root, files, found.unlisted = _list(
+            *_Locator(filesystem, storage_options).locate(path), sieve
+        )
+        return found.add_paths(folders, files, len(root))
+    if isinstance(source, list | tuple):
+        return _find_each(source, _Locator(filesystem, storage_options))
+    return found.add_source(_in_hand(source))
+
+
+def single_file(source: Any, filesystem: Any = None, storage_options: Options = None) -> Source:
+    """The one file that a path, URL, buffer or file object is."""
+    if isinstance(source, list | tuple):
+        raise TypeError("ParquetFile opens one file; read a list with read_table or iter_batches")
+    if not _is_path(source):
+        return _in_hand(source)
+    path = os.fsdecode(source)
+    if filesystem is None and not storage_options and os.path.isfile(path):
+        return FileSource(path)
+    folders, path = _Locator(filesystem, storage_options).locate(path)
+    entry = folders.entry(path)
+    if entry is None:
+        advice = "; read a glob with read_table or iter_batches" if _WILDCARD.search(path) else ""
+        raise FileNotFoundError(errno.ENOENT, f"No such file{advice}", folders.name_of(path))
+    if entry.is_directory:
+        problem = "ParquetFile opens one file; read a directory with read_table or iter_batches"
+        raise IsADirectoryError(errno.EISDIR, problem, folders.name_of(path))
+    return folders.source(path)
+
+
+def _is_path(source: Any) -> bool:
+    # Some of fsspec's open files claim to be paths too.
+    return isinstance(source, str) or (hasattr(source, "__fspath__") and not hasattr(source, "read"))
+
+
+def _in_hand(source: Any) -> Source:
+    """The source of a buffer or file object."""
+    try:
+        return BufferSource(source)
+    except TypeError:
+        if not (hasattr(source, "read") and hasattr(source, "seek")):
+            expected = "a path, URL, buffer or seekable binary file"
+            raise TypeError(f"source must be {expected}, not {type(source).__name__}") from None
+    return file_object_source(source)
+
+
+class _Locator:
+    """Tells where each path is. Paths in one filesystem share its store."""
+
+    def __init__(self, filesystem: Any, storage_options: Options) -> None:
+        self._filesystem, self._options = filesystem, storage_options
+        self.remote: dict[int, tuple[Store, dict[str, bool]]] = {}
+
+    def locate(self, path: str) -> tuple[Folders, str]:
+        if not path:
+            raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
+        if self._filesystem is None and not is_url(path):
+            return _local(with_slashes(os.path.expanduser(path)))
+        from parquet_vec.storage.remote.locations import resolve
+        from parquet_vec.storage.remote.stores import store_for
+
+        filesystem, within = resolve(path, self._filesystem, self._options)
+        if path.endswith("/") and _WILDCARD.search(within):
+            within = _as_root(within)  # fsspec drops the slash
+        if filesystem is None:
+            return _local(within)
+        if id(filesystem) not in self.remote:
+            # fsspec keeps listings for as long as the process lives, and a stale one would lose files.
+            filesystem.invalidate_cache()
+            self.remote[id(filesystem)] = store_for(filesystem), {}
+        folders = RemoteFolders(*self.remote[id(filesystem)])
+        return folders, _as_root(within) if path.endswith("/") and folders.lists_trees else within
+
+
+def _local(path: str) -> tuple[Folders, str]:
+    return LocalFolders("" if absolute(path) == path else absolute("")), path
+
+
+def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
+    if not sources:
+        raise FileNotFoundError("the list of files is empty")
+    places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
+    listings = each_of(lambda place: _list(*place), places, concurrently=bool(locator.remote))
+    root_length = len(_common_root([listing.root for listing in listings]))
+    found, rest = FoundFiles(), iter(listings)
+    for source in sources:
+        if _is_path(source):
+            folders, _, files, _ = next(rest)
+            found.add_paths(folders, files, root_length)
+        else:
+            found.add_source(_in_hand(source))
+    return found
+
+
+def _common_root(roots: list[str]) -> str:
+    """The nearest shared directory that is no partition, so that a key counts even if all files share it."""
+    levels = zip(*(root.split("/")[:-1] for root in set(roots)), strict=False)
+    directories = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
+    while directories and "=" in directories[-1]:
+        directories.pop()
+    return "".join(f"{name}/" for name in directories)
+
+
+def _list(folders: Folders, path: str, sieve: Sieve | None = None) -> _Match:
+    is_pattern = bool(_WILDCARD.search(path))
+    # Looking a directory up takes a store two requests, and a final slash tells as much.
+    is_told = folders.lists_trees and path.endswith("/") and not is_pattern
+    entry = Entry(path, True) if is_told else folders.entry(path)
+    if entry is not None and not entry.is_directory:
+        return _Match(folders, directory_of(path), [path])
+    if entry is None and not is_pattern:
+        raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
+    root, segments = (_as_root(path), []) if entry else _split_pattern(folders, path)
+    walk = Walk(folders, root, segments, sieve)
+    files = sorted(walk.files()) if entry or folders.entry(root) else []
+    if not files:
+        if is_told and folders.entry(path) is None:
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
+        problem = "No data files in the directory" if entry else "No files match"
+        raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
+    refuse_tables(folders, root, files)
+    return _Match(folders, root, files, [directory[len(root) :] for directory in walk.unlisted])
+
+
+def _as_root(directory: str) -> str:
+    return directory if directory.endswith("/") or not directory else directory + "/"
+
+
+def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
+    """The directory before the first wildcard, and the rest. A name that exists is no wildcard."""
+    root, rest = os.path.splitdrive(pattern)
+    segments = rest.rstrip("/").split("/")
+    while len(segments) > 1 and (not _WILDCARD.search(segments[0]) or folders.entry(root + segments[0])):
+        root += segments.pop(0) + "/"
+    if pattern.endswith("/"):
+        segments.append("*")  # as in a shell, only directories match
+    return root, [segment.replace("[^", "[!") for segment in segments if segment]

@@ -1,0 +1,1 @@
+"""Hive partitions: `key=value` directories, and the columns that they give."""

@@ -1,0 +1,226 @@
+"""Hive keys as typed columns."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.errors import ParquetError
+from parquet_vec.files.file_set import FileSet
+from parquet_vec.files.hive.paths import ABSENT, NULL, PathKeys
+from parquet_vec.filters import text_partitions
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.schema import no_such_column
+from parquet_vec.format.schema.times import time_zone
+from parquet_vec.format.schema.type_names import named_type
+from parquet_vec.format.schema.types import DataType, Field
+from parquet_vec.format.writers import pandas_index
+from parquet_vec.format.writers.pandas_index import stored_name
+from parquet_vec.options import ReadOptions
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.convert.exact_values import INEXACT, encode_text, vector_of
+from parquet_vec.vectors.layout import layout_of
+
+_WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
+_SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
+_CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_DATE, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_NAIVE_TIME = re.compile(f"{_DATE}[ T]{_CLOCK}")
+_ZONED_TIME = re.compile(rf"{_DATE}[ T]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)")
+_TIME_SPELLINGS = [
+    (re.compile(_DATE), types.DATE),
+    (_NAIVE_TIME, DataType("timestamp", 64, "us")),
+    (_NAIVE_TIME, DataType("timestamp", 64, "ns")),
+    (_ZONED_TIME, DataType("timestamp", 64, "us", "UTC")),
+    (_ZONED_TIME, DataType("timestamp", 64, "ns", "UTC")),
+    (re.compile(r"\d\d:\d\d:\d\d(\.\d+)?"), DataType("time", 64, "ns")),
+]
+_NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
+
+
+class KeyColumn(NamedTuple):
+    """A key in one type. `values` has an entry for each of its `texts`, and `codes` index both."""
+
+    field: Field
+    values: ColumnVector
+    texts: list[str | None]
+    codes: np.ndarray
+
+
+class HiveKeys(PathKeys):
+    """The keys of some files' directories, and then of some directories that are not listed."""
+
+    def __init__(self, listed: Sequence[str], unlisted: Sequence[str] = ()) -> None:
+        super().__init__([*listed, *unlisted])
+        self.listed = len(listed)
+        self._columns: dict[tuple[str, DataType | None, DataType | None], KeyColumn] = {}
+
+    def column(self, name: str, given: DataType | None = None, saved: DataType | None = None) -> KeyColumn:
+        """A key in the `given` type, or else in the one that pandas `saved`, or else in one that suits it."""
+        if (name, given, saved) not in self._columns:
+            type, values = _typed(name, self.texts[name], given, saved)
+            column = KeyColumn(Field(name, type), values, self.texts[name], self.codes[name])
+            self._columns[name, given, saved] = column
+        return self._columns[name, given, saved]
+
+    def time_type(self, name: str) -> DataType | None:
+        """The date, timestamp or time type that holds a key, if its values are all ISO text of one kind."""
+        texts = [text for text in _with_nulls(self.texts[name]) if text is not None]
+        for spelling, type in _TIME_SPELLINGS:
+            if texts and all(map(spelling.fullmatch, texts)):
+                with suppress(ParquetError):
+                    return self.column(name, type).field.type
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_columns": {}}  # which other threads may add to meanwhile
+
+    def is_settled(self, name: str, saved: DataType | None) -> bool:
+        """Whether listing the other directories, which may have deeper keys or no files, changes no type."""
+        column, codes = self.column(name, None, saved), self.codes[name]
+        seen = np.unique(codes[: self.listed])
+        type, values = _typed(name, [column.texts[code] for code in seen.tolist()], None, saved)
+        is_alike = (type, values.null_count) == (column.field.type, column.values.take(seen).null_count)
+        return is_alike and ABSENT not in codes[self.listed :]
+
+
+def _typed(
+    name: str, texts: list[str | None], given: DataType | None, saved: DataType | None
+) -> tuple[DataType, ColumnVector]:
+    if given is None and saved is not None:
+        with suppress(ParquetError):  # the hint does not fit the directories
+            return saved, _vector(name, texts, saved)
+    if given is None:
+        if (nulled := _with_nulls(texts)) != texts and _are_values(set(nulled)):
+            texts = nulled
+        given = _infer(texts)
+    return given, _vector(name, texts, given.as_values())
+
+
+def needs_first_footer(names: Iterable[str], options: ReadOptions) -> bool:
+    """Whether `partitioning` leaves any of these keys for the source's first footer to explain."""
+    return not all(map(options.names_key, names))
+
+
+def is_ordinary(name: str, first: Footer | None, options: ReadOptions) -> bool:
+    """Whether a key is a column like any other, by the source's first footer. If not, directories decide."""
+    return first is not None and first.schema.position(name) is not None and not options.names_key(name)
+
+
+def add_keys(
+    file_set: FileSet, keys: HiveKeys, numbers: Sequence[int], first: Footer | None, options: ReadOptions
+) -> None:
+    """Give the files of these numbers their keys. A key's value is null for a file that stores it."""
+    schemas = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
+    if isinstance(options.partitioning, Mapping) and keys.size == keys.listed:
+        for name in options.partitioning.keys() - set(keys.names):
+            if not any(name in schema for schema in schemas) and not file_set.find_elsewhere(name):
+                raise no_such_column(name, keys.names, "the partition keys")
+    saved, key_types = saved_types(first, keys.names), {}
+    for name in keys.names:
+        codes = codes_of_files(keys, name, numbers, file_set)
+        stored = [schema.field(name).type for schema in schemas if schema.position(name) is not None]
+        if not (codes.any() or stored):
+            continue
+        is_in_a_path = codes.any()
+        if stored:
+            codes[[file.footer.schema.position(name) is not None for file in file_set.files]] = NULL
+        if first and is_ordinary(name, first, options):
+            type = options.declared_type(name) or next(iter(stored), first.schema.field(name).type)
+            texts = [keys.texts[name][code] for code in codes.tolist()]
+            field, values = Field(name, type), _vector(name, texts, type.as_values())
+        else:
+            column = keys.column(name, options.key_type(name), saved.get(name))
+            field, values = column.field, column.values.take(codes)
+            if any(type.as_values() != field.type.as_values() for type in stored):
+                key_types[name] = field.type
+        if is_in_a_path:
+            file_set.keys[name] = field, values
+    file_set.key_types = key_types
+
+
+def codes_of_files(keys: HiveKeys, name: str, numbers: Sequence[int], file_set: FileSet) -> np.ndarray:
+    """For each of the files of these numbers, which of a key's texts its directory has."""
+    texts, codes = keys.texts[name], keys.codes[name].take(numbers)
+    if "NULL" in texts:
+        for file in np.flatnonzero(codes == texts.index("NULL")).tolist():
+            if _WRITES_NULL_AS_WORD.match(file_set.files[file].footer.created_by or ""):
+                codes[file] = NULL
+    return codes
+
+
+def saved_types(footer: Footer | None, names: Sequence[str]) -> Mapping[str, DataType]:
+    """The types that these keys had as columns of the frame that pandas partitioned."""
+    frame = footer and footer.metadata.get(pandas_index.KEY)
+    return _saved_types(frame, tuple(names)) if frame else {}
+
+
+@lru_cache(maxsize=4)
+def _saved_types(text: bytes, names: tuple[str, ...]) -> Mapping[str, DataType]:
+    found = {}
+    with suppress(*pandas_index.BROKEN):
+        frame = json.loads(text)
+        for entry in [*frame["columns"], *frame.get("partition_columns", ())]:
+            with suppress(*pandas_index.BROKEN):
+                if (name := stored_name(entry)) in names:
+                    found[name] = _saved_type(name, entry)
+    return found
+
+
+def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
+    kind, dtype, details = entry["pandas_type"], entry["numpy_type"], entry["metadata"]
+    if kind == "categorical":
+        raise TypeError("the type of its labels is not saved")
+    if match := _SAVED_UNIT.match(dtype):
+        if match[1] == "timedelta64":
+            return DataType("duration", 64, match[2])
+        zone = details["timezone"] if kind == "datetimetz" else None
+        return DataType("timestamp", 64, match[2], zone and (zone if time_zone(zone) else "UTC"))
+    if kind == "decimal":
+        return named_type(f"decimal({details['precision']}, {details['scale']})", key)
+    if kind == "unicode" or dtype.startswith("str"):
+        return types.STRING
+    # fastparquet gives the name of a nullable or an Arrow dtype.
+    return named_type({"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"), key)
+
+
+def _with_nulls(texts: list[str | None]) -> list[str | None]:
+    return [None if text in _NULLS else text for text in texts]
+
+
+def _are_values(texts: set[str | None]) -> bool:
+    """Whether these are all numbers, or all dates or times, so that `NULL` among them is no word."""
+    given = [text for text in texts if text is not None]
+    kinds = text_partitions.VALUE_TYPES
+    return bool(given) and any(
+        all(text_partitions.value_of(t, kind) is not None for t in given) for kind in kinds
+    )
+
+
+def _infer(texts: list[str | None]) -> DataType:
+    distinct = {text for text in texts if text is not None}
+    round_trip = all(
+        _CANONICAL_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in distinct
+    )
+    return types.INT64 if distinct and round_trip else types.STRING
+
+
+def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
+    if not layout_of(type).is_views and type.kind != "fixed_binary":
+        texts = _with_nulls(texts)
+    encoded: dict[str | None, bytes | None] = {None: None}
+    for text in texts:
+        if text is not None and text not in encoded:
+            try:
+                encoded[text] = encode_text(text, type)
+            except INEXACT:
+                problem = f'the directory "{name}={text}" does not hold a value of type {type}'
+                raise ParquetError(f"{problem}; see the partitioning option", column=name) from None
+    return vector_of([encoded[text] for text in texts], type)

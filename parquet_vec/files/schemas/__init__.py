@@ -1,0 +1,1 @@
+"""Makes one schema of the schemas of many files."""

@@ -1,0 +1,195 @@
+"""One type for a column that files store differently."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.annotations import MAX_DECIMAL_DIGITS, decimal_of
+from parquet_vec.format.schema.schema import occurrences
+from parquet_vec.format.schema.times import PER_SECOND
+from parquet_vec.format.schema.types import DataType, Extension, Field
+
+_INTEGERS = {"int", "uint"}
+
+
+class _ConflictError(Exception):
+    """Two types have no common one. `path` names the struct fields that lead to them."""
+
+    def __init__(self, left: DataType, right: DataType) -> None:
+        self.left, self.right = left, right
+        self.path: list[str] = []
+
+
+def unify(fields: list[tuple[str, Field]]) -> Field:
+    """The field that holds every value of each (file name, field), or an error that names two files."""
+    files: dict[Field, str] = {}
+    for file, field in fields:
+        files.setdefault(field, file)
+    try:
+        return _merge(list(files))
+    except _ConflictError:
+        raise _explain(files) from None
+
+
+def _conflict_among(fields: Sequence[Field]) -> _ConflictError | None:
+    try:
+        _merge(fields)
+    except _ConflictError as conflict:
+        return conflict
+    return None
+
+
+def _explain(files: dict[Field, str]) -> ParquetError:
+    """Name the first file that conflicts, and the first one that it conflicts with by itself, if any."""
+    fields = list(files)
+    place = bisect_left(range(len(fields)), True, key=lambda last: bool(_conflict_among(fields[: last + 1])))
+    field = fields[place]
+    for earlier in fields[:place]:
+        if conflict := _conflict_among([earlier, field]):
+            break
+    conflict = conflict or _conflict_among(fields[: place + 1])
+    assert conflict
+    problem = f"it is {conflict.right} here but {conflict.left} in {files[earlier]}, and no type holds both"
+    return ParquetError(
+        f"{problem} exactly; see the schema option",
+        files[field],
+        column=".".join([field.name, *conflict.path]),
+    )
+
+
+def _merge(fields: Sequence[Field]) -> Field:
+    """Merge all the fields at once. Pair by pair, a struct that grows with each would be copied each time."""
+    typed = [field for field in fields if field.type.kind != "null"] or [fields[-1]]
+    is_nullable = len(typed) < len(fields) or any(field.nullable for field in typed)
+    first, *others = typed
+    if not others:
+        return replace(first, nullable=is_nullable)
+    own_types = [field.type for field in typed]
+    type = _nested(own_types) if first.type.is_nested else reduce(_flat, own_types)
+    return replace(first.with_type(type), nullable=is_nullable)
+
+
+def _common_extension(left: DataType, right: DataType) -> Extension | None:
+    """A geometry beside plain bytes is plain bytes. Coordinates of two systems must not pass for one."""
+    ours, theirs = left.extension, right.extension
+    if not (ours and theirs):
+        return None
+    if not ours.agrees_with(theirs):
+        raise _ConflictError(left, right)
+    return ours
+
+
+def _nested(nested: Sequence[DataType]) -> DataType:
+    common = nested[0]
+    for other in nested[1:]:
+        if common.kind != other.kind or common.is_variant != other.is_variant:
+            raise _ConflictError(common, other)
+        common = common._replace(
+            extension=_common_extension(common, other),
+            length=common.length if common.length == other.length else None,
+        )
+    if common.is_variant:
+        return common if all(other == common for other in nested) else _encoded_variant(common)
+    if common.kind == "struct":
+        return common._replace(children=_struct_children(nested))
+    items = [type.children[0] for type in nested]
+    if common.kind == "map":  # writers name a map's parts as they like
+        parts = tuple(map(_merge, zip(*map_parts(*items), strict=True)))
+        return common._replace(children=(items[0].with_children(parts),))
+    return common._replace(children=(_merge(items),))
+
+
+def _encoded_variant(variant: DataType) -> DataType:
+    """Each file may be shredded in its own way, and then only encoded values suit all."""
+    own = {child.name: child for child in variant.children}
+    encoded = (
+        replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in types.ENCODED_VARIANT.children
+    )
+    return variant._replace(children=tuple(encoded))
+
+
+def map_parts(*entries: Field) -> list[tuple[Field, ...]]:
+    """The key and the value of each map's entry."""
+    return [entry.type.children for entry in entries]
+
+
+def _struct_children(structs: Sequence[DataType]) -> tuple[Field, ...]:
+    namesakes: dict[tuple[str, int], list[Field]] = defaultdict(list)
+    for struct in structs:
+        for key, child in by_name(struct).items():
+            namesakes[key].append(child)
+    children = []
+    for (name, _), fields in namesakes.items():
+        try:
+            child = _merge(fields)
+        except _ConflictError as conflict:
+            conflict.path.insert(0, name)
+            raise
+        children.append(child if len(fields) == len(structs) else replace(child, nullable=True))
+    return tuple(children)
+
+
+def by_name(struct: DataType) -> dict[tuple[str, int], Field]:
+    """A struct's fields by name and, since a name can repeat, its occurrence."""
+    return dict(zip(occurrences(child.name for child in struct.children), struct.children, strict=True))
+
+
+def _flat(left: DataType, right: DataType) -> DataType:
+    common = _common_values(left.as_values(), right.as_values())
+    if common is None:
+        raise _ConflictError(left, right)
+    return common._replace(
+        dictionary=left.dictionary or right.dictionary,
+        ordered=left.ordered and right.ordered,
+        extension=_common_extension(left, right),
+    )
+
+
+def _common_values(left: DataType, right: DataType) -> DataType | None:
+    kinds = {left.kind, right.kind}
+    if left == right:
+        return left
+    if any(side.kind == "uint" and side.bits > 64 for side in (left, right)) and kinds != {"uint"}:
+        return None  # no other type holds it
+    if kinds <= _INTEGERS:
+        return _common_integer(left, right)
+    if kinds <= {"float", *_INTEGERS}:
+        # A float holds every integer of half its width. A wider one is checked as it is read, since
+        # pandas writes floats wherever a column of integers has a null.
+        bits = max(32, *(side.bits if side.kind == "float" else 2 * side.bits for side in (left, right)))
+        return DataType("float", min(bits, 64)) if max(left.bits, right.bits) <= 64 else None
+    if kinds <= {"decimal", *_INTEGERS}:
+        return _common_decimal(left, right)
+    if kinds <= {"string", "json", "binary"}:
+        return types.BINARY if "binary" in kinds else types.STRING
+    if len(kinds) == 1 and left.unit and (left.tz is None) == (right.tz is None):
+        finer = max(left, right, key=lambda side: PER_SECOND[side.unit or "s"])
+        return finer if left.tz == right.tz else finer._replace(tz="UTC")
+    return None
+
+
+def _common_integer(left: DataType, right: DataType) -> DataType | None:
+    if left.kind == right.kind:
+        return left._replace(bits=max(left.bits, right.bits))
+    bits = max(side.bits if side.kind == "int" else 2 * side.bits for side in (left, right))
+    return DataType("int", bits) if bits <= 64 else None
+
+
+def _common_decimal(left: DataType, right: DataType) -> DataType | None:
+    scale = max(left.scale or 0, right.scale or 0)
+    precision = scale + max(_whole_digits(left), _whole_digits(right))
+    if precision > MAX_DECIMAL_DIGITS:
+        return None
+    return decimal_of(precision, scale)
+
+
+def _whole_digits(type: DataType) -> int:
+    if type.precision is not None:
+        return type.precision - (type.scale or 0)
+    return len(str(1 << type.bits - (type.kind == "int")))

@@ -1,0 +1,1 @@
+"""Translates the predicates of pyarrow and Polars into our conditions."""

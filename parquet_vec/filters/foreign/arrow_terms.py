@@ -1,0 +1,183 @@
+"""A `pyarrow.compute` expression as a tree, and the parts of it that our conditions say exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import nanoarrow
+import pyarrow as pa
+
+from parquet_vec.filters.conditions import Column
+from parquet_vec.filters.foreign.translation import (
+    DEEPEST,
+    MIRRORED,
+    OPPOSITE,
+    UNKNOWN,
+    Translation,
+    all_of,
+    among,
+    any_of,
+    column_at,
+    exact_floats,
+    where,
+)
+from parquet_vec.filters.literals import Nanoseconds
+from parquet_vec.format.schema.schema import Path
+from parquet_vec.format.schema.times import NANOSECONDS, NANOSECONDS_PER_DAY
+from parquet_vec.format.schema.types import DataType
+
+TypeOf: TypeAlias = Callable[[Path], DataType | None]
+"""Gives the type of the column or struct field at a path, or None if conditions cannot test it."""
+
+_OPERATORS = {
+    "equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=",
+}  # fmt: skip
+_JUNCTIONS = ("and_kleene", "or_kleene")
+_MATCH, _SKIP = 0, 1  # what `is_in` does with a null among its values
+
+
+class Reference(NamedTuple):
+    """A column, or a field of one."""
+
+    path: Path
+
+
+class Call(NamedTuple):
+    """A function of calls, references and literals, which are arrays of one value."""
+
+    name: str
+    arguments: list[Any]
+    options: Any = None
+
+
+def parse(expression: Any) -> tuple[Any, list[str] | None]:
+    """The tree, and the columns that it names; both are None if it refers to one by position.
+
+    pyarrow shows an expression's parts only in its pickle: a batch whose metadata lists them in prefix order.
+    """
+    try:
+        batch = pa.ipc.open_file(expression.__reduce__()[1][0]).get_batch(0)
+    except pa.ArrowException:
+        return None, None
+    items = nanoarrow.c_schema(batch.schema).metadata.items()  # pyarrow's dict would lose repeated keys
+    steps = ((key.decode(), value.decode()) for key, value in items)
+    calls, columns = [Call("", [])], {}
+    for kind, text in steps:
+        if kind == "call":
+            calls.append(Call(text, []))
+        elif kind == "options":
+            calls[-1] = calls[-1]._replace(options=batch.column(int(text))[0])
+        elif kind == "end":
+            _end_call(calls)
+        elif kind == "literal":
+            calls[-1].arguments.append(batch.column(int(text)))
+        else:
+            calls[-1].arguments.append(reference := Reference(tuple(_names(kind, text, steps))))
+            columns[reference.path[0]] = True
+    return calls[0].arguments[0], list(columns)
+
+
+def _names(kind: str, text: str, steps: Iterator[tuple[str, str]]) -> list[str]:
+    if kind == "field_ref":
+        return [text]
+    return [name for _ in range(int(text)) for name in _names(*next(steps), steps)]
+
+
+def _end_call(calls: list[Call]) -> None:
+    """A chain of ANDs or of ORs, which may be thousands long, becomes one call."""
+    call = calls.pop()
+    is_chained = call.name in _JUNCTIONS and call.name == calls[-1].name
+    calls[-1].arguments.extend(call.arguments if is_chained else [call])
+
+
+def translate(term: Any, type_of: TypeOf, negated: bool = False, depth: int = 0) -> Translation:
+    """The rows for which a term is true or, if `negated`, false. For a null it may be neither."""
+    match term:
+        case _ if depth > DEEPEST:
+            return UNKNOWN
+        case Call("invert", [inner]):
+            return translate(inner, type_of, not negated, depth + 1)
+        case Call(name, terms) if name in _JUNCTIONS:
+            join = all_of if (name == "and_kleene") != negated else any_of
+            return join([translate(inner, type_of, negated, depth + 1) for inner in terms])
+        case Reference(path) if (type := type_of(path)) and type.kind == "bool":
+            return where(column_at(path), "==", not negated)
+        case Call(name, [pa.Array() as literal, Reference(path)]) if name in _OPERATORS:
+            return _comparison(column_at(path), type_of(path), MIRRORED[_OPERATORS[name]], literal, negated)
+        case Call(name, [Reference(path), pa.Array() as literal]) if name in _OPERATORS:
+            return _comparison(column_at(path), type_of(path), _OPERATORS[name], literal, negated)
+        case Call(name, [Reference(path)], options) if type := type_of(path):
+            return _test(name, column_at(path), type, options, negated)
+    return UNKNOWN
+
+
+def _comparison(column: Column, type: DataType | None, op: str, literal: Any, negated: bool) -> Translation:
+    values = type and not literal.null_count and _literals(literal, type)
+    if not (type and values):
+        return UNKNOWN
+    if negated:
+        op = f"not {op}" if type.kind == "float" and op not in ("==", "!=") else OPPOSITE[op]
+    return where(column, op, values[0])
+
+
+def _test(name: str, column: Column, type: DataType, options: Any, negated: bool) -> Translation:
+    """A function of one column."""
+    if name == "is_in":
+        return _membership(column, type, options, negated)
+    counts_nan = name == "is_nan" or (name == "is_null" and options and options["nan_is_null"].as_py())
+    if counts_nan and type.kind == "float" and not type.dictionary:
+        return among(column, [math.nan], negated, with_nulls=name == "is_null" and not negated)
+    if name in ("is_null", "is_valid") and not counts_nan:
+        return where(column, "is" if (name == "is_null") != negated else "is not")
+    return UNKNOWN
+
+
+def _membership(column: Column, type: DataType, options: Any, negated: bool) -> Translation:
+    """It is never null. pyarrow casts the list to the column's type, and compares floats by their bits."""
+    listed, nulls = options["value_set"].values, options["null_matching_behavior"].as_py()
+    values = _literals(listed.drop_null(), type)
+    if values is None or nulls not in (_MATCH, _SKIP):
+        return UNKNOWN
+    is_floats = pa.types.is_floating(listed.type)
+    if (is_floats or type.kind == "float") and not (is_floats and type.bits == 64 and all(values)):
+        return UNKNOWN
+    return among(column, values, negated, with_nulls=(nulls == _MATCH and listed.null_count > 0) != negated)
+
+
+def _literals(array: Any, type: DataType) -> list[Any] | None:
+    """Literals that mean the array's values exactly; None unless pyarrow compares the two types exactly."""
+    own, kind, types = array.type, type.kind, pa.types
+    if types.is_integer(own):  # text may be a Hive key such as 01, which pyarrow takes for a number
+        is_exact = kind in ("int", "uint", "float", "decimal", "string")
+    elif types.is_floating(own):
+        values = array.to_pylist()
+        if kind not in ("int", "uint", "float") or any(map(math.isnan, values)):
+            return None
+        return exact_floats(values)
+    elif types.is_temporal(own):
+        return _times(array, type)
+    elif types.is_decimal(own):
+        is_exact = kind == "decimal"
+    elif types.is_boolean(own):
+        is_exact = kind == "bool"
+    else:
+        is_bytes = own in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+        is_exact = is_bytes and kind in ("string", "binary")
+    return array.to_pylist() if is_exact else None
+
+
+def _times(array: Any, type: DataType) -> list[Any] | None:
+    own, types = array.type, pa.types
+    if types.is_date32(own) and type.kind == "date":
+        unit = NANOSECONDS_PER_DAY
+    elif (
+        (types.is_timestamp(own) and type.kind == "timestamp" and (own.tz is None) == (type.tz is None))
+        or (types.is_time(own) and type.kind == "time")
+        or (types.is_duration(own) and type.kind == "duration")
+    ):
+        unit = NANOSECONDS[own.unit]
+    else:
+        return None
+    return [Nanoseconds(count * unit) for count in array.view(f"int{own.bit_width}").to_pylist()]

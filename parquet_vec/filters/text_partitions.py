@@ -1,0 +1,98 @@
+"""Numbers, booleans, dates and times against a Hive key that is text, such as `month=01`."""
+
+from __future__ import annotations
+
+from datetime import date, time
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.errors import printable
+from parquet_vec.filters.conditions import Condition
+from parquet_vec.filters.literals import exact_value
+from parquet_vec.filters.predicate import ORDERINGS, Predicate, bind, exact_values
+from parquet_vec.format.schema.text_values import parse_number_or_boolean
+from parquet_vec.format.schema.types import STRING, DataType
+from parquet_vec.vectors.base import ColumnVector
+
+NUMBER = DataType("decimal", 256, precision=76, scale=0)
+NAIVE, ZONED = DataType("timestamp", 64, "ns"), DataType("timestamp", 64, "ns", "UTC")
+CLOCK = DataType("time", 64, "ns")
+VALUE_TYPES = (NUMBER, NAIVE, ZONED, CLOCK)
+"""The types of the values that a key's text can stand for."""
+_NAMES = {
+    NUMBER: "number or boolean",
+    NAIVE: "ISO date, or time without a zone",
+    ZONED: "ISO time with a zone",
+    CLOCK: "ISO time of day",
+}
+
+
+def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | None) -> Predicate:
+    """As `bind`, for a column that is a Hive key if it has `key_values`."""
+    if key_values is None or not type.is_text:
+        return bind(condition, type)
+    literals: dict[DataType, list[Any]] = {}
+    for literal in condition.literals:
+        literals.setdefault(_type_of(literal), []).append(literal)
+    if literals.keys() <= {STRING}:
+        return bind(condition, type)
+    predicate = _ByValue(condition, type.as_values(), literals)
+    predicate.evaluate(key_values)  # so that a key without such a value raises before any page is read
+    return predicate
+
+
+def value_of(text: str, type: DataType) -> Any:
+    """What a key's text stands for, in the units of the type; None if it is no such value."""
+    try:
+        return exact_value(parse_number_or_boolean(text) if type == NUMBER else text, type)
+    except (TypeError, ValueError):
+        return None
+
+
+def _type_of(literal: Any) -> DataType:
+    if isinstance(literal, date | np.datetime64):
+        return ZONED if getattr(literal, "tzinfo", None) else NAIVE
+    if isinstance(literal, time):
+        return CLOCK
+    return NUMBER if isinstance(literal, Number | np.bool_) else STRING
+
+
+class _ByValue(Predicate):
+    """Reads each distinct text as a value of each literal's type. A key has few of them."""
+
+    def __init__(self, condition: Condition, type: DataType, literals: dict[DataType, list[Any]]) -> None:
+        super().__init__(condition.name, type)
+        self._op = condition.op
+        self.matches_null = condition.matches_null
+        self._literals = {own: set(exact_values(self.column, own, given)) for own, given in literals.items()}
+
+    def evaluate(self, vector: Any) -> np.ndarray:
+        texts = vector.to_pylist()
+        verdicts = {text: text is not None and self._matches(text) for text in dict.fromkeys(texts)}
+        return np.fromiter(map(verdicts.get, texts), np.bool_, len(texts))
+
+    def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
+        pairs = zip(low, high, strict=True)
+        return np.array(
+            [one != other or self._matches(one.decode(errors="replace")) for one, other in pairs], np.bool_
+        )
+
+    def _matches(self, text: str) -> bool:
+        pairs = [(self._value(text, type), literals) for type, literals in self._literals.items()]
+        if holds := ORDERINGS.get(self._op):
+            return any(holds(value, literal) for value, literals in pairs for literal in literals)
+        is_among = any(self._is_among(value, literals) for value, literals in pairs)
+        return is_among == (self._op in ("==", "in"))
+
+    def _is_among(self, value: Any, literals: set[Any]) -> bool:
+        if value == value:
+            return value in literals
+        return self._op in ("in", "not in") and any(literal != literal for literal in literals)
+
+    def _value(self, text: str, type: DataType) -> Any:
+        if (value := value_of(text, type)) is None:
+            problem = f'filter on "{self.column}": the key "{text}" is no {_NAMES[type]}'
+            raise TypeError(printable(f"{problem}; put the value in quotes to compare it as text"))
+        return value

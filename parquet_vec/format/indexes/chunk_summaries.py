@@ -1,0 +1,85 @@
+"""What the statistics of one leaf say for certain about each of many row groups, all at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.format.indexes.statistics import ChunkWithStatistics, LeafOrder, Summaries
+from parquet_vec.format.indexes.stored_values import StoredValues
+from parquet_vec.format.scanning import scanner_layout
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels.runtime.memory import bytes_at
+from parquet_vec.kernels.statistics import ChunkStatistics as Row
+from parquet_vec.kernels.statistics import scan_statistics
+from parquet_vec.kernels.tables import Part
+
+_LAYOUT = scanner_layout(
+    ChunkWithStatistics,
+    {
+        "file_path": Row.elsewhere,
+        "column_index_offset": Row.column_index_offset,
+        "meta_data.type": Row.physical_type,
+        "meta_data.num_values": Row.entries,
+        "meta_data.dictionary_page_offset": Row.dictionary_offset,
+        "meta_data.bloom_filter_offset": Row.bloom_offset,
+        "meta_data.size_statistics.definition_level_histogram": Row.histogram,
+        "meta_data.statistics.null_count": Row.null_count,
+        "meta_data.statistics.nan_count": Row.nan_count,
+        "meta_data.statistics.min_value": Row.low,
+        "meta_data.statistics.max_value": Row.high,
+        "meta_data.statistics.deprecated_min": Row.old_low,
+        "meta_data.statistics.deprecated_max": Row.old_high,
+    },
+)
+
+
+def statistics_table(parts: np.ndarray, column: ColumnDescriptor) -> tuple[np.ndarray, np.ndarray]:
+    """A flat column's statistics in each part, and whether they are about its values, one for each row."""
+    scan_statistics(parts, column.index, _LAYOUT, table := Row.empty(len(parts)))
+    is_here = table[:, Row.elsewhere_size] <= 0
+    is_whole = table[:, Row.entries] == parts[:, Part.rows]
+    return table, is_here & is_whole & (table[:, Row.physical_type] == column.physical_type)
+
+
+def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
+    """Summarize the chunks of such a table. Statistics that contradict themselves say nothing."""
+    has_new, has_old = ((table[:, low + 1] | table[:, low + 3]) >= 0 for low in (Row.low, Row.old_low))
+    takes_new, takes_old = order.choose_bounds(has_new, has_old, table[:, Row.dictionary_offset] > 0)
+    bounds = np.where(
+        takes_new[:, None], table[:, Row.low : Row.low + 4], table[:, Row.old_low : Row.old_low + 4]
+    )
+    keys, has_keys = np.empty((len(table), 2), object), takes_new | takes_old
+    if order.values is not None and has_keys.any():
+        keys[has_keys], has_keys[has_keys.copy()] = _decode(bounds[has_keys].reshape(-1, 2), order.values)
+
+    rows, nans = table[:, Row.entries], table[:, Row.nan_count] * order.is_float
+    nulls = table[:, Row.confirmed_nulls] * order.is_nullable
+    summaries, contradicts = order.summarize(keys[:, 0], keys[:, 1], has_keys, nulls != 0, nans != 0)
+    summaries.may_hold_nulls[contradicts] = order.is_nullable
+    summaries.may_hold_nans[contradicts] = order.is_float
+    # Where no bound is given, the counts may show why.
+    is_counted = (nulls >= 0) & (table[:, Row.low_size] < 0) & (table[:, Row.old_low_size] < 0)
+    summaries.may_hold_values[is_counted & (nulls + np.maximum(nans, 0) == rows)] = False
+    summaries.may_hold_nans[is_counted & ((nans == 0) | (nulls == rows))] = False
+    return summaries
+
+
+def _decode(bounds: np.ndarray, values: StoredValues) -> tuple[np.ndarray, Any]:
+    """The keys of (address, size) pairs, two to a row; and whether each row's are well formed."""
+    stored = _stored_bytes(*bounds.T)
+    if (keys := values.decode(stored)) is not None:
+        return np.fromiter(keys, object, len(stored)).reshape(-1, 2), True
+    pairs = [values.decode(stored[first : first + 2]) for first in range(0, len(stored), 2)]
+    flat = (key for pair in pairs for key in pair or (None, None))
+    return np.fromiter(flat, object, len(stored)).reshape(-1, 2), [pair is not None for pair in pairs]
+
+
+def _stored_bytes(starts: np.ndarray, sizes: np.ndarray) -> list[bytes]:
+    """The bytes at each address. Those of numbers all have one size, and are copied in one step."""
+    size, first = sizes.item(0), int(starts.min())
+    if size == 0 or (sizes != size).any():
+        return list(map(bytes, map(bytes_at, starts.tolist(), (starts + sizes).tolist())))
+    memory = bytes_at(first, int(starts.max()) + size)
+    return np.ndarray(len(memory) - size + 1, f"V{size}", memory, strides=1)[starts - first].tolist()

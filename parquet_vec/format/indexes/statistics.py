@@ -1,0 +1,132 @@
+"""What a column chunk's statistics say for certain. A mistake here loses rows in silence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.indexes.stored_values import StoredValues, stored_values
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType
+from parquet_vec.format.structs import ColumnChunk, ColumnMetaData
+from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
+from parquet_vec.format.writers import pandas_index
+from parquet_vec.format.writers.faulty_writers import sound_bounds
+
+
+class Statistics(Struct):
+    deprecated_max: bytes | None = field(1, BINARY)
+    deprecated_min: bytes | None = field(2, BINARY)
+    null_count: int | None = field(3, I64)
+    distinct_count: int | None = field(4, I64)
+    max_value: bytes | None = field(5, BINARY)
+    min_value: bytes | None = field(6, BINARY)
+    is_max_value_exact: bool | None = field(7, BOOL)
+    is_min_value_exact: bool | None = field(8, BOOL)
+    nan_count: int | None = field(9, I64)
+
+
+class SizeStatistics(Struct):
+    definition_level_histogram: Sequence[int] = field(3, list_of(I64), ())
+
+
+class MetaDataWithStatistics(ColumnMetaData):
+    statistics: Statistics | None = field(12, Statistics)
+    bloom_filter_offset: int | None = field(14, I64)
+    bloom_filter_length: int | None = field(15, I32)
+    size_statistics: SizeStatistics | None = field(16, SizeStatistics)
+
+
+class ChunkWithStatistics(ColumnChunk):
+    meta_data: MetaDataWithStatistics | None = field(3, MetaDataWithStatistics)
+    column_index_offset: int = field(6, I64, -1)
+    column_index_length: int = field(7, I32, -1)
+
+
+class Summaries(NamedTuple):
+    """What each of some chunks or pages may hold."""
+
+    low: np.ndarray
+    high: np.ndarray
+    has_bounds: np.ndarray
+    """Where `low` and `high` are keys that enclose all values but NaN."""
+    may_hold_values: np.ndarray
+    """Values other than null and NaN."""
+    may_hold_nulls: np.ndarray
+    may_hold_nans: np.ndarray
+
+
+class LeafOrder:
+    """How the bounds of one leaf in one file are to be read, as keys of the type `read`."""
+
+    def __init__(self, footer: Footer, column: ColumnDescriptor, read: DataType) -> None:
+        own = column.stored_type
+        if read.kind == "duration":  # only this file's own hint knows the unit
+            hinted = footer.schema.find(column.path)
+            leaf = hinted and hinted.column
+            own = leaf.logical_type if leaf and leaf.index == column.index else own
+        self.is_float = own.kind == "float"
+        self._is_from_pandas = pandas_index.KEY in footer.metadata
+        self.is_nullable = column.max_definition_level > 0
+        self.values: StoredValues | None = None
+        """None if not even equality is known."""
+        self.is_total = False
+        self.has_bounds = False
+        """Whether the chunks' bounds may be believed."""
+        self.has_page_bounds = False
+        """Whether those in the column index may."""
+        if column.known_order:
+            self.values = stored_values(column.physical_type, column.length, own, read)
+        if self.values is not None and column.julian_zone:
+            from parquet_vec.format.writers.julian import JulianValues
+
+            self.values = JulianValues(self.values, own, read, column.julian_zone)
+        if self.values is not None:
+            order = footer.column_order(column.index)
+            self.is_total = self.is_float and order == "total"
+            if self.is_total or order == "type" or (order is None and self.values.sorts_signed):
+                self.has_bounds, self.has_page_bounds = sound_bounds(footer.created_by, column)
+
+    def choose_bounds(self, has_new: Any, has_old: Any, has_dictionary: Any) -> tuple[Any, Any]:
+        """For a chunk or an array of them: whether to believe its bounds, or else its deprecated ones."""
+        sorts_signed = self.has_bounds and self.values is not None and self.values.sorts_signed
+        # fastparquet gives a categorical's first and last category as the latter, whatever their values.
+        is_doubtful = has_new | (has_dictionary & self._is_from_pandas)
+        return has_new & self.has_bounds, (has_old & sorts_signed) > is_doubtful
+
+    def bounds(self, meta: MetaDataWithStatistics) -> Sequence[Any] | None:
+        """The keys of a chunk's two bounds, if they are well formed and known to be in the column's order."""
+        given = meta.statistics or Statistics()
+        new: Any = given.min_value, given.max_value
+        old: Any = given.deprecated_min, given.deprecated_max
+        takes_new, takes_old = self.choose_bounds(
+            None not in new, None not in old, meta.dictionary_page_offset > 0
+        )
+        return (
+            self.values.decode(new if takes_new else old)
+            if self.values and (takes_new or takes_old)
+            else None
+        )
+
+    def summarize(
+        self,
+        low: np.ndarray,
+        high: np.ndarray,
+        has_keys: np.ndarray,
+        has_nulls: np.ndarray,
+        has_nans: np.ndarray,
+    ) -> tuple[Summaries, np.ndarray]:
+        """Summarize keys, and counts that may show nulls and NaN. Also return which keys are reversed."""
+        has_bounds, is_reversed, only_nans = np.zeros((3, len(low)), np.bool_)
+        with np.errstate(invalid="ignore"):
+            has_bounds[has_keys] = low[has_keys] <= high[has_keys]
+            if len(odd := np.flatnonzero(has_keys > has_bounds)):
+                is_reversed[odd] = low[odd] > high[odd]
+                # A NaN bound means "nothing but NaN" in the total order. In the other, it means nothing.
+                only_nans[odd] = (
+                    (low[odd] != low[odd]) & (high[odd] != high[odd]) & has_nans[odd] & self.is_total
+                )
+        may_hold_nans = (has_nans | ~has_bounds) & self.is_float
+        return Summaries(low, high, has_bounds, ~only_nans, has_nulls, may_hold_nans), is_reversed

@@ -1,0 +1,158 @@
+"""Single values as statistics and bloom filters store them, to and from the keys that filters compare.
+
+A key is an `int` (also for a boolean, and for a decimal, date or time in its units), a `float` or `bytes`.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema.times import NANOSECONDS, UNITS_PER_DAY
+from parquet_vec.format.schema.types import DataType
+
+_STRUCT_CODES = {
+    PhysicalType.BOOLEAN: "B",
+    PhysicalType.INT32: "i",
+    PhysicalType.INT64: "q",
+    PhysicalType.FLOAT: "f",
+    PhysicalType.DOUBLE: "d",
+}
+_SAME_BYTES = (
+    frozenset({"string", "json", "binary", "fixed_binary"}),
+    frozenset({"uuid", "binary", "fixed_binary"}),
+)
+"""A cast within one of these groups keeps a value's bytes. A cast between a UUID and text does not."""
+_EXACT_KINDS = frozenset({"int", "uint", "decimal"})
+_WIDENED_KINDS = frozenset({"bool", "float", "date", "time", "timestamp", "duration"})
+"""A value of one of these kinds keeps its meaning in more bits, or in a finer unit."""
+
+
+class StoredValues:
+    """Byte strings, which are their own keys; and the base of the other forms."""
+
+    sorts_signed = False
+    """Whether old writers, which compared everything as signed, got the order right."""
+    has_spare_bits = False
+    """Whether a value is narrower than its storage. Only its bounds show that the rest holds no junk."""
+
+    def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
+        """The keys, or None if any of these is not a value of the type."""
+        return stored
+
+    def spellings(self, key: Any) -> list[bytes] | None:
+        """Every way in which a value equal to the key may be stored, or None if that is not known."""
+        return [key]
+
+
+class _Numbers(StoredValues):
+    """Little-endian numbers. A key is `factor` times the stored number."""
+
+    def __init__(self, code: str, type: DataType, factor: int) -> None:
+        self._code, self._factor = code.upper() if type.kind == "uint" else code, factor
+        self._width = struct.calcsize(code)
+        self._narrow_bits = type.bits if type.kind in ("int", "uint") and type.bits < 32 else 0
+        self._is_float, self.has_spare_bits = type.kind == "float", bool(self._narrow_bits)
+        self.sorts_signed = type.kind != "uint" and code != "e"
+
+    def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
+        if set(map(len, stored)) - {self._width}:
+            return None
+        keys = struct.unpack(f"<{len(stored)}{self._code}", b"".join(stored))
+        if self._narrow_bits:
+            lowest = -(1 << self._narrow_bits - 1) if self.sorts_signed else 0
+            if any((key - lowest) >> self._narrow_bits for key in keys):
+                return None
+        return keys if self._factor == 1 else [key * self._factor for key in keys]
+
+    def spellings(self, key: Any) -> list[bytes] | None:
+        if self._code == "B":
+            return None
+        if self._is_float:
+            numbers = [key] if key else [0.0, -0.0]
+        else:
+            numbers = [] if key % self._factor else [int(key) // self._factor]
+        if self._narrow_bits:  # some writers extend an unsigned number's sign, or not a signed one's
+            step = (1 << self._narrow_bits) if self.sorts_signed else (1 << 32) - (1 << self._narrow_bits)
+            numbers += [number + step for number in numbers]
+        return [packed for number in numbers if (packed := self._pack(number))]
+
+    def _pack(self, number: float) -> bytes | None:
+        try:
+            return struct.pack(f"<{self._code}", number)
+        except (struct.error, OverflowError):  # it fits only the wider type that the column is read as
+            return None
+
+
+class _WholeDays(StoredValues):
+    """Timestamps on INT64 that are read as dates, as those of Arrow's `date64` are. A key counts days."""
+
+    sorts_signed = True
+
+    def __init__(self, own: DataType) -> None:
+        self._counts, self._per_day = _Numbers("q", own, 1), UNITS_PER_DAY[own.unit]
+
+    def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
+        counts = self._counts.decode(stored)
+        if counts is None or any(count % self._per_day for count in counts):
+            return None
+        return [count // self._per_day for count in counts]
+
+    def spellings(self, key: Any) -> list[bytes] | None:
+        return self._counts.spellings(int(key) * self._per_day)
+
+
+class _WideIntegers(StoredValues):
+    """Two's complement in `length` bytes, or in any number of bytes if that is zero."""
+
+    def __init__(self, length: int, factor: int, byte_order: Literal["big", "little"]) -> None:
+        self._length, self._factor, self._byte_order = length, factor, byte_order
+
+    def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
+        if not all(stored) or (self._length and set(map(len, stored)) - {self._length}):
+            return None
+        return [int.from_bytes(value, self._byte_order, signed=True) * self._factor for value in stored]
+
+    def spellings(self, key: Any) -> list[bytes] | None:
+        if not self._length:
+            return None
+        try:
+            return [(int(key) // self._factor).to_bytes(self._length, self._byte_order, signed=True)]
+        except OverflowError:
+            return []
+
+
+@lru_cache(maxsize=256)
+def stored_values(physical: PhysicalType, length: int, own: DataType, read: DataType) -> StoredValues | None:
+    """Return how the stored values of a leaf of type `own` become keys of type `read`.
+
+    Only the casts listed here are known to keep order and equality. Any other gives None, and then no
+    bound, column index or bloom filter is used.
+    """
+    if any(own.kind in kinds and read.kind in kinds for kinds in _SAME_BYTES):
+        return StoredValues()
+    if physical is PhysicalType.INT64 and own.kind == "timestamp" and not own.tz and read.kind == "date":
+        return _WholeDays(own)
+    factor = _factor(own, read)
+    if factor is None or physical is PhysicalType.INT96:
+        return None
+    if physical in _STRUCT_CODES:
+        return _Numbers(_STRUCT_CODES[physical], own, factor)
+    if own.kind == "float":
+        return _Numbers("e", own, factor)
+    return _WideIntegers(length, factor, "little" if own.kind == "timestamp" else "big")
+
+
+def _factor(own: DataType, read: DataType) -> int | None:
+    """How many units of one type are in a unit of the other, if that is a whole number."""
+    if own.kind in _EXACT_KINDS and read.kind in _EXACT_KINDS:
+        digits = (read.scale or 0) - (own.scale or 0)
+        return 10**digits if digits >= 0 else None
+    if own.kind in ("int", "uint") and read.kind == "float":
+        return 1 if own.bits < read.bits else None
+    if own.kind == read.kind and own.kind in _WIDENED_KINDS and own.bits <= read.bits:
+        return (NANOSECONDS[own.unit] // NANOSECONDS[read.unit] or None) if own.unit else 1
+    return None

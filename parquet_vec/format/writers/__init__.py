@@ -1,0 +1,1 @@
+"""What particular writers add to a file, and what they get wrong."""

@@ -1,0 +1,116 @@
+"""What Spark's footer keys say of a file's values."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema.field_trees import map_flat
+from parquet_vec.format.schema.types import Field, as_variant
+from parquet_vec.system.lazy import cached_property
+
+_VERSION, _TIME_ZONE = b"org.apache.spark.version", b"org.apache.spark.timeZone"
+_LEGACY_DATETIME, _LEGACY_INT96 = b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96"
+_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+_FIRST_GREGORIAN = {_LEGACY_DATETIME: (3, 0), _LEGACY_INT96: (3, 1)}
+_MAJOR_AND_MINOR = re.compile(rb"([0-9]{1,4})\.([0-9]{1,4})")
+_PARQUET_MR_TO_1_10 = re.compile(r"parquet-mr($| \(| version 1\.([0-9]|10)\.)")
+
+
+def _is_julian(metadata: Mapping[bytes, bytes], key: bytes) -> bool:
+    """Old versions always wrote that calendar. Later ones do on request, and then leave the key."""
+    version = _MAJOR_AND_MINOR.match(metadata.get(_VERSION, b""))
+    return key in metadata or bool(version and tuple(map(int, version.groups())) < _FIRST_GREGORIAN[key])
+
+
+def _is_unversioned_spark(metadata: Mapping[bytes, bytes], created_by: str | None) -> bool:
+    """Return whether Spark wrote the file before 2.4.6, the first release that states its version.
+
+    Other writers copy or imitate the schema key, so the file must also be from a parquet-mr of that time.
+    """
+    has_only_schema = _SCHEMA in metadata and _VERSION not in metadata
+    return has_only_schema and bool(_PARQUET_MR_TO_1_10.match(created_by or ""))
+
+
+def calendar_keys(metadata: Mapping[bytes, bytes]) -> tuple[bytes, ...]:
+    """The keys that mark a file as Julian. They are false of the values that a read gives."""
+    is_julian = _is_julian(metadata, _LEGACY_DATETIME) or _is_julian(metadata, _LEGACY_INT96)
+    return (_VERSION, _TIME_ZONE, *_FIRST_GREGORIAN) if is_julian else ()
+
+
+def with_zoned_int96(field: Field, metadata: Mapping[bytes, bytes]) -> Field:
+    """A field whose INT96 leaves are in UTC if Spark wrote the file, since Spark stores only instants so."""
+
+    def zoned(leaf: Field) -> Field:
+        is_int96 = leaf.column is not None and leaf.column.physical_type is PhysicalType.INT96
+        is_naive = leaf.type.kind == "timestamp" and leaf.type.tz is None
+        return leaf.with_type(leaf.type._replace(tz="UTC")) if is_int96 and is_naive else leaf
+
+    return map_flat(field, zoned) if _VERSION in metadata or _SCHEMA in metadata else field
+
+
+class SparkHints:
+    """A hint that is broken or no longer fits is ignored."""
+
+    def __init__(self, metadata: Mapping[bytes, bytes], created_by: str | None) -> None:
+        self._metadata = metadata
+        is_old = _is_unversioned_spark(metadata, created_by)
+        self._has_julian_times = is_old or _is_julian(metadata, _LEGACY_DATETIME)
+        self._has_julian_int96 = is_old or _is_julian(metadata, _LEGACY_INT96)
+        # Without the key, Spark takes the reading machine's zone. A result here is the same on any machine.
+        self._zone = metadata.get(_TIME_ZONE, b"")[:64].decode(errors="replace") or "UTC"
+
+    def for_leaf(self, field: Field) -> Field:
+        """A leaf, marked if it is in the Julian calendar. Spark writes no other unit or naive time so."""
+        column = field.column
+        if column is None or not (self._has_julian_times or self._has_julian_int96):
+            return field
+        type = column.stored_type
+        if column.physical_type is PhysicalType.INT96:
+            is_julian = self._has_julian_int96 and type.kind == "timestamp"
+        else:
+            is_julian = self._has_julian_times and (
+                type.kind == "date" or bool(type.tz and type.unit != "ns")
+            )
+        return replace(field, column=replace(column, julian_zone=self._zone)) if is_julian else field
+
+    @cached_property
+    def _schema(self) -> dict[str, Any]:
+        text = self._metadata.get(_SCHEMA, b"")
+        try:
+            return _by_name(json.loads(text)) if b'"variant"' in text else {}
+        except (ValueError, RecursionError):
+            return {}
+
+    def for_column(self, field: Field) -> Field:
+        """A top-level field with its variants, which Spark 4.0 does not annotate."""
+        return _with_variants(field, self._schema.get(field.name))
+
+
+def _by_name(struct: Any) -> dict[str, Any]:
+    try:
+        return {child["name"]: child["type"] for child in struct["fields"]}
+    except (TypeError, KeyError):
+        return {}
+
+
+def _with_variants(field: Field, declared: Any) -> Field:
+    children = field.type.children
+    match field.type.kind, declared:
+        case "struct", "variant":
+            return field.with_type(as_variant(field.type))
+        case "struct", {"fields": _}:
+            own = _by_name(declared)
+            return field.with_children(
+                tuple(_with_variants(child, own.get(child.name)) for child in children)
+            )
+        case "list", {"elementType": item}:
+            return field.with_children((_with_variants(children[0], item),))
+        case "map", {"valueType": item}:
+            key, value = children[0].type.children
+            return field.with_children((children[0].with_children((key, _with_variants(value, item))),))
+    return field

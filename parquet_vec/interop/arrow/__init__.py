@@ -1,0 +1,1 @@
+"""Hands vectors to Arrow, and takes Arrow's schemas."""

@@ -1,0 +1,88 @@
+"""Tables for pyarrow, in the types that its own Parquet reader gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from parquet_vec.extras import require
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import Field
+from parquet_vec.format.writers.arrow_schema import BROKEN, StoredSchema
+from parquet_vec.interop.arrow.arrays import LayoutOverflowError, column_array
+from parquet_vec.interop.arrow.deep_nesting import import_array, import_field
+from parquet_vec.interop.arrow.types import ArrowField, LargeDialect, PyarrowDialect, schema_metadata
+from parquet_vec.vectors.base import ColumnVector
+
+
+def to_arrow(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> Any:
+    """A `pyarrow.Table` of these columns."""
+    pa = require("pyarrow")
+    metadata = schema_metadata(schema.metadata)
+    if not vectors:
+        return pa.table([pa.nulls(num_rows)], [""], metadata=metadata or None).select([])
+    dialect = stored_dialect(schema)
+    fields, columns = zip(
+        *[arrow_column(*pair, dialect) for pair in zip(schema, vectors, strict=True)], strict=True
+    )
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, metadata or None))
+
+
+def to_arrow_schema(schema: Schema) -> Any:
+    """The `pyarrow.Schema` of such a table."""
+    pa, dialect = require("pyarrow"), stored_dialect(schema)
+    fields = [_named(_target(field, dialect)[1], field.name) for field in schema]
+    return pa.schema(fields, schema_metadata(schema.metadata) or None)
+
+
+def to_arrow_field(field: Field) -> Any:
+    """The `pyarrow.Field` of a column whose file stores no Arrow schema."""
+    return _named(import_field(PyarrowDialect().column(field)), field.name)
+
+
+def stored_dialect(schema: Schema) -> PyarrowDialect:
+    """The dialect that follows the schema's embedded Arrow schema, if it has one."""
+    try:
+        return PyarrowDialect(StoredSchema(schema.metadata))
+    except BROKEN:
+        return PyarrowDialect()
+
+
+def arrow_column(field: Field, vector: ColumnVector, dialect: PyarrowDialect) -> tuple[Any, Any]:
+    """A column's `pyarrow.Field`, and its array: chunked where 32-bit offsets do not reach."""
+    import pyarrow as pa
+
+    if field.type is not vector.type:
+        field = replace(field, type=vector.type)
+    target, arrow_field = _target(field, dialect)
+    with suppress(LayoutOverflowError):
+        chunks = [import_array(chunk, target) for chunk in _chunks(vector, target)]
+        return _named(arrow_field, field.name), chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks)
+    target = LargeDialect().column(field)
+    return _named(import_field(target), field.name), import_array(column_array(vector, target), target)
+
+
+def _target(field: Field, dialect: PyarrowDialect) -> tuple[ArrowField, Any]:
+    try:
+        target = dialect.column(field)
+        return target, import_field(target)
+    except Exception:  # the hint is broken, or an extension type's own code refuses it
+        target = PyarrowDialect().column(field)
+        return target, import_field(target)
+
+
+def _named(arrow_field: Any, name: str) -> Any:
+    return arrow_field.with_name(name) if "\0" in name else arrow_field  # a C string ends at the NUL
+
+
+def _chunks(vector: ColumnVector, target: ArrowField) -> list[Any]:
+    """The vector's array, or those of its halves if it overflows the layout."""
+    try:
+        return [column_array(vector, target)]
+    except LayoutOverflowError:
+        if vector.size <= 1:
+            raise
+    half = vector.size // 2
+    return _chunks(vector[:half], target) + _chunks(vector[half:], target)

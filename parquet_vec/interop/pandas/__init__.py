@@ -1,0 +1,1 @@
+"""Hands vectors to pandas, with the dtypes and the index that a saved frame had."""

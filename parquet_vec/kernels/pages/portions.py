@@ -1,0 +1,159 @@
+"""A page of a few bytes can hold billions of equal values, so such a page is decoded a portion at a time.
+
+Each portion is a span of its own, which reads the whole page and then drops the entries before it. A portion
+is many times larger than its page, so that costs little, and nothing is kept from one portion to the next.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.bitmap import copy_bits
+from parquet_vec.kernels.encodings.bit_packing import read_bits
+from parquet_vec.kernels.encodings.dictionary_indices import WIDTH_IN_PAGE, find_keys
+from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
+from parquet_vec.kernels.encodings.varint import read_varint
+from parquet_vec.kernels.pages.headers import EXTENT_BYTES, Extent
+from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    bit_length,
+    choose,
+    copy_bytes,
+    greatest,
+    least,
+    load_u32,
+    store_i32,
+    store_i64,
+    store_u8,
+)
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.tables import BOOLEANS, FIXED, KEYS, PREFIXED, RUNS, Leaf, Page, report
+
+MOST_PORTIONS = 4096
+"""A chunk gains at most so many spans."""
+SECTION_GROWTH = 96
+"""A section that is rewritten takes at most so many more bytes."""
+
+
+@kernel
+def divide_pages(
+    extents: Rows[Extent], width: int, least_bytes: int, times_the_page: int, portions: Rows[Extent]
+) -> int:
+    """Copy the extents, with several for each whose values take too much memory. Return how many."""
+    count, entries = 0, extents[extents.size - 1].entry_stop - extents[0].entry if extents.size else 0
+    for extent in extents:
+        page_bytes = greatest(extent.full_size, extent.stop - extent.start)
+        size = greatest(least_bytes, times_the_page * page_bytes) // width
+        size = greatest(size, entries // MOST_PORTIONS + 1)
+        left = extent.entry_stop - extent.entry
+        number = choose(extent.is_divisible & (left >= 2 * size), left // size, 1)
+        for index in range(number):
+            portion, count = portions[count], count + 1
+            copy_bytes(portion.at, extent.at, EXTENT_BYTES)
+            before, after = left * index // number, left - left * (index + 1) // number
+            portion.entry, portion.entry_stop = extent.entry + before, extent.entry_stop - after
+            portion.skipped, portion.left = extent.skipped + before, extent.left + after
+            portion.row, portion.row_stop = choose(before, -1, extent.row), choose(after, -1, extent.row_stop)
+    return count
+
+
+@helper
+def _write_header(target: int, header: int) -> int:
+    """Write a run's header as a varint of five bytes, and return the position after it."""
+    for index in range(5):
+        store_u8(target, index, header >> 7 * index & 0x7F | choose(index < 4, 0x80, 0))
+    return target + 5
+
+
+@helper
+def _drop_from_runs(
+    position: int, end: int, width: int, count: int, level: int, target: int
+) -> tuple[int, int]:
+    """Copy runs, less `count` values. Return their end, or a fault; and how many of those were `level`."""
+    found = done = 0
+    while done < count:
+        header, _ = read_varint(position)
+        length, value, data, position = read_run(position, end, width, count - done)
+        if length < 0:
+            return fault(TRUNCATED, done), 0
+        done, found, whole = done + length, found + length * (value == level), header >> 1 & 0x7FFF_FFFF
+        for index in range(length if value == PACKED and level > 0 else 0):
+            found += read_bits(data, index * width, width) == level
+        if done == count and value != PACKED:
+            target, position = _write_header(target, whole - length << 1), data
+        elif done == count:
+            groups = length + 7 >> 3
+            for index in range(length, 8 * groups):  # the rest of a group becomes runs of one
+                if data + ((index + 1) * width + 7 >> 3) <= end:
+                    store_i64(target, 0, read_bits(data, index * width, width) << 8 | 1 << 1)
+                    target += 1 + (width + 7 >> 3)
+            target, position = (
+                _write_header(target, whole - groups << 1 | 1),
+                least(data + groups * width, end),
+            )
+    copy_bytes(target, position, end - position)
+    return target + end - position, found
+
+
+@kernel
+def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
+    """Start each page's levels after the entries that it skips, and count the values of those."""
+    target = scratch.start
+    for page in pages:
+        leaf = leaves[page.leaf]
+        if not page.skipped or not page.level_form:
+            continue
+        if leaf.max_repetition:
+            width = bit_length(leaf.max_repetition)
+            end, _ = _drop_from_runs(page.repetitions, page.repetitions_end, width, page.skipped, 0, target)
+            if report(page, end):
+                return -1
+            page.repetitions, page.repetitions_end, target = target, end, end
+        width, level = bit_length(leaf.max_definition), leaf.max_definition
+        end, present = _drop_from_runs(
+            page.definitions, page.definitions_end, width, page.skipped, level, target
+        )
+        if report(page, end):
+            return -1
+        page.definitions, page.definitions_end, page.skipped_values, target = target, end, present, end
+    return 0
+
+
+@helper
+def _pass_prefixed(position: int, end: int, count: int) -> int:
+    for index in range(count):
+        position += 4 + load_u32(position)
+        if position > end:
+            return fault(TRUNCATED, index)
+    return position
+
+
+@kernel
+def drop_values(pages: Rows[Page], scratch: Output) -> int:
+    """Start each page's values after those that it skips. The other decoders do that themselves."""
+    target = scratch.start
+    for page in pages:
+        start, end, count = page.values, page.values_end, page.skipped_values
+        if not count or not page.present:
+            continue
+        if page.decoder == FIXED:
+            start = least(start + count * page.width, end)
+        elif page.decoder == PREFIXED:
+            start = _pass_prefixed(start, end, count)
+        elif page.decoder == BOOLEANS:
+            bits = least(8 * (end - start) - count, page.present)
+            copy_bits(start, count, target, 0, bits)
+            start, end = choose(bits < page.present, fault(TRUNCATED, 0), target), target + (bits + 7 >> 3)
+        elif page.decoder == RUNS:
+            start, end = boolean_runs(page)
+            start, (end, _) = target, _drop_from_runs(start, end, 1, count, 0, target + 4)
+            store_i32(target, 0, end - target - 4)
+        elif page.decoder == KEYS:
+            width, start = find_keys(page, WIDTH_IN_PAGE)
+            if report(page, width):
+                return -1
+            start, (end, _) = target, _drop_from_runs(start, end, width, count, 0, target + 1)
+            store_u8(target, 0, width)
+        if report(page, least(start, end)):
+            return -1
+        page.values, page.values_end, target = start, end, choose(start == target, end, target)
+    return 0

@@ -1,0 +1,1 @@
+"""Kernels that select, number, shuffle and copy rows."""

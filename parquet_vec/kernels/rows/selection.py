@@ -1,0 +1,215 @@
+"""Keep only some rows. Selections point into padded bitmaps, which have a bit for each row of some parts."""
+
+from __future__ import annotations
+
+import struct
+
+from parquet_vec.kernels.compute.bitmap import STEP, count_bits, get_bit, put_bit
+from parquet_vec.kernels.compute.levels import append_validity, find_slots
+from parquet_vec.kernels.encodings.bit_packing import read_bits
+from parquet_vec.kernels.pages.sections import bitmap_bytes
+from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    constant_table,
+    count_ones,
+    fill_bytes,
+    least,
+    load_i64,
+    load_u8,
+    load_u32,
+    low_bits,
+    lowest_one,
+    store_i32,
+    store_i64,
+    store_u8,
+)
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.runtime.simd import bytes_at_least, load_lanes, store_register
+from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, Part
+
+_FEW = 4
+
+
+@constant_table
+def _ones_of_bytes() -> bytes:
+    """For each byte, where its set bits are, as eight int32; and after all those, how many each has."""
+    ones = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
+    return b"".join(struct.pack("<8i", *(own + [0] * 8)[:8]) for own in ones) + bytes(map(len, ones))
+
+
+@helper
+def _list_ones(word: int, first: int, table: int, positions: int) -> None:
+    """Write `first` plus the place of each set bit, and then up to eight more numbers.
+
+    How many bits there are is unpredictable, so no loop depends on it.
+    """
+    if count_ones(word) <= _FEW:
+        for index in range(_FEW):
+            store_i32(positions, index, first + lowest_one(word))
+            word &= word - 1
+        return
+    for shift in range(0, STEP, 8):
+        byte = word >> shift & 0xFF
+        store_register(positions, 0, load_lanes(table, byte) + (first + shift))
+        positions += 4 * load_u8(table + 32 * 256, byte)
+
+
+@helper
+def _among_values(wanted: int, present: int, nulls: int) -> int:
+    """The bits of `wanted` at those of `present`, moved together. It loops over the rarer of two kinds."""
+    if count_ones(wanted) < count_ones(nulls):
+        moved = 0
+        while wanted:
+            moved |= 1 << count_ones(present & (wanted & -wanted) - 1)
+            wanted &= wanted - 1
+        return moved
+    while nulls:
+        below = (nulls & -nulls) - 1
+        wanted, nulls = wanted & below | wanted >> 1 & ~below, (nulls & nulls - 1) >> 1
+    return wanted
+
+
+@kernel
+def select_slots(pages: Rows[Page]) -> None:
+    """For pages of flat leaves: keep the wanted rows' validity, and list where their values are."""
+    table = _ones_of_bytes()
+    for page in pages:
+        if not page.selection or page.level_form == BYTE_LEVELS:
+            continue
+        count, positions, selection = page.count, page.positions, page.selection
+        validity = page.validity if page.present < count else 0
+        page.validity += bitmap_bytes(count)
+        slots = picked = passed = 0
+        for done in range(0, count, STEP):
+            step = least(count - done, STEP)
+            wanted, values = read_bits(0, selection + done, step), step
+            if validity:
+                present = read_bits(validity, done, step)
+                slots = append_validity(page.validity, slots, wanted, present)
+                wanted = _among_values(wanted & present, present, low_bits(~present, step))
+                values = count_ones(present)
+            _list_ones(wanted, passed, table, positions + 4 * picked)
+            picked, passed = picked + count_ones(wanted), passed + values
+        page.entries = page.rows = page.slots = slots if validity else picked
+        page.picked = picked
+
+
+@kernel
+def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
+    """For pages of nested leaves: move the wanted rows' levels to the front, and list where values are."""
+    for page in pages:
+        if not page.selection or page.level_form != BYTE_LEVELS:
+            continue
+        leaf, definitions, positions, row = leaves[page.leaf], page.levels, page.positions, page.selection - 1
+        repetitions, level = definitions + page.count if leaf.max_repetition else 0, leaf.max_definition
+        entries = picked = passed = 0
+        for index in range(page.count):
+            repetition = load_u8(repetitions, index) if repetitions else 0
+            definition = load_u8(definitions, index)
+            row += repetition == 0
+            wanted = get_bit(0, row)
+            if repetitions:
+                store_u8(repetitions, entries, repetition)
+            store_u8(definitions, entries, definition)
+            store_i32(positions, picked, passed)
+            entries += wanted
+            picked += wanted & (definition == level)
+            passed += definition == level
+        page.entries, page.picked, page.rows = entries, picked, count_bits(0, page.selection, page.rows)
+        find_slots(page, leaf)
+
+
+@kernel
+def list_flags(flags: Input, positions: Output) -> int:
+    """Write where the set bytes are, as int32 in a padded array with room for all. Return how many."""
+    table, count, size = _ones_of_bytes(), 0, flags.end - flags.start
+    done = 0
+    while done + 64 <= size:
+        word = low_bits(bytes_at_least(flags.start + done, 1), STEP)
+        _list_ones(word, done, table, positions.start + 4 * count)
+        count, done = count + count_ones(word), done + STEP
+    for index in range(done, size):
+        store_i32(positions.start, count, index)
+        count += load_u8(flags.start, index) != 0
+    return count
+
+
+@kernel
+def number_positions(positions: Input, first: int, numbers: Output) -> None:
+    """Write int32 zeros, but at each of some int32 positions the next number from `first` on."""
+    fill_bytes(numbers.start, 0, numbers.end - numbers.start)
+    for index in range(positions.end - positions.start >> 2):
+        store_i32(numbers.start, load_u32(positions.start, index), first + index)
+
+
+@kernel
+def mark_matches(candidates: Input, row: int, flags: Input, matches: Output) -> int:
+    """Set the bits of the candidates whose flags, a byte each, are set; return the row after the last.
+
+    There is a flag for each of the next candidates from `row` on. None stands for all rows.
+    """
+    flag = flags.start
+    while flag < flags.end:
+        wanted = read_bits(candidates.start, row, STEP) if candidates.start else low_bits(-1, STEP)
+        if wanted == low_bits(-1, STEP) and flag + 64 <= flags.end:
+            word = matches.start + (row >> 3)
+            store_i64(word, 0, load_i64(word) | low_bits(bytes_at_least(flag, 1), STEP) << (row & 7))
+            flag, wanted = flag + STEP, 0
+        while wanted:
+            if flag == flags.end:
+                return row + lowest_one(wanted)
+            put_bit(matches.start, row + lowest_one(wanted), load_u8(flag))
+            wanted, flag = wanted & wanted - 1, flag + 1
+        row += STEP
+    return row
+
+
+@kernel
+def mark_rows(rows: Input, selection: Output) -> None:
+    """Select rows, given as int64."""
+    for row in range(rows.start, rows.end, 8):
+        put_bit(selection.start, load_i64(row), 1)
+
+
+@helper
+def _mark(selection: int, source: int, start: int, stop: int) -> None:
+    """Select the rows from `start` to `stop`; if there is another selection, only those that it has."""
+    for row in range(start, stop, STEP):
+        word, rows = selection + (row >> 3), least(stop - row, STEP)
+        bits = read_bits(0, source + row - start, rows) if source else low_bits(-1, rows)
+        store_i64(word, 0, load_i64(word) | bits << (row & 7))
+
+
+@kernel
+def mark_ranges(ranges: Input, selection: Output) -> None:
+    """Select rows, given as int64 pairs of a start and a stop."""
+    for pair in range(ranges.start, ranges.end, 16):
+        _mark(selection.start, 0, load_i64(pair, 0), load_i64(pair, 1))
+
+
+@kernel
+def mark_wanted(parts: Rows[Part], selection: Output) -> None:
+    """Select the rows that are wanted of each part."""
+    row = 0
+    for part in parts:
+        if part.wanted:
+            _mark(selection.start, part.selection, row, row + part.rows)
+        row += part.rows
+
+
+@kernel
+def want_marked(parts: Rows[Part], selection: Input) -> None:
+    """Make each part want its selected rows."""
+    first = 8 * selection.start
+    for part in parts:
+        start, stop, part.wanted = first, first + part.rows, count_bits(0, first, part.rows)
+        part.selection = first if 0 < part.wanted < part.rows else 0
+        if part.selection:
+            while not read_bits(0, start, STEP):
+                start += STEP
+            start += lowest_one(read_bits(0, start, STEP))
+            while stop - STEP > start and not read_bits(0, stop - STEP, STEP):
+                stop -= STEP
+            while not get_bit(0, stop - 1):
+                stop -= 1
+        part.wanted_start, part.wanted_stop, first = start - first, stop - first, first + part.rows

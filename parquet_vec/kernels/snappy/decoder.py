@@ -1,0 +1,133 @@
+"""Raw Snappy, several pages at once.
+
+    stream  := <the size of the output, as a varint of at most five bytes> element*
+    element := literal | copy                       the low two bits of the first byte, its tag, say which
+    literal := <length - 1 : 6 bits> 00 bytes       for a length of at most 60
+             | <59 + n : 6 bits> 00 <length - 1 : n bytes> bytes
+    copy    := <offset >> 8 : 3 bits> <length - 4 : 3 bits> 01 <offset & 255 : 1 byte>
+             | <length - 1 : 6 bits> 10 <offset : 2 bytes>
+             | <length - 1 : 6 bits> 11 <offset : 4 bytes>
+
+A copy repeats the output from `offset` bytes back, and may run on into the bytes that it writes.
+
+A decoder waits on one chain: load a tag, find the element's size, load the next tag. So each of a few lanes
+holds a page, they take an element in turns, and their chains overlap. `snappy_lanes` has that loop, and
+`snappy_blocks` cuts up a page that is left alone. Here the lanes get their pages, and the elements that the
+loop leaves are decoded.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.flow import copy_in_order, stack_space
+from parquet_vec.kernels.runtime.jit import Input, helper, kernel
+from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64
+from parquet_vec.kernels.snappy.lanes import (
+    JOB,
+    LANE_BYTES,
+    LANES,
+    SOURCE,
+    SOURCE_END,
+    TARGET,
+    TARGET_END,
+    TARGET_START,
+    run_lanes,
+)
+from parquet_vec.kernels.snappy.pieces import BLOCK, MOST_PIECES, cut_into_blocks
+from parquet_vec.kernels.snappy.tags import (
+    STRIDE,
+    element_length,
+    element_offset,
+    element_size,
+    is_literal,
+    tag_table,
+)
+
+JOB_BYTES = 32
+"""A job is four addresses: `SOURCE`, `SOURCE_END`, `TARGET` and `TARGET_END`."""
+
+_UNFINISHED, _FINISHED, _DAMAGED = range(3)
+_lane_space, _piece_space = stack_space(LANES * LANE_BYTES), stack_space(MOST_PIECES * LANE_BYTES)
+
+
+@helper
+def _open(lane: int, job: int) -> int:
+    """Put a job in a lane. Return whether its stream declares the size of its target."""
+    source, target = load_i64(job, SOURCE), load_i64(job, TARGET)
+    declared, shift, byte = 0, 0, 128
+    while byte >= 128 and shift < 35:
+        byte = load_u8(source)
+        declared |= (byte & 127) << shift
+        source += 1
+        shift += 7
+    copy_bytes(lane, job, JOB_BYTES)
+    store_i64(lane, SOURCE, source)
+    store_i64(lane, TARGET_START, target)
+    store_i64(lane, JOB, job)
+    return (byte < 128) & (declared >> 32 == 0) & (declared == load_i64(job, TARGET_END) - target)
+
+
+@helper
+def _decode_exactly(lane: int, tags: int) -> int:
+    """Decode one element with every check, or all those that are left near the target's end."""
+    source, source_end = load_i64(lane, SOURCE), load_i64(lane, SOURCE_END)
+    target, target_end = load_i64(lane, TARGET), load_i64(lane, TARGET_END)
+    while source < source_end:
+        length, after = element_length(tags, source), source + element_size(tags, source)
+        if (after > source_end) | (length > target_end - target):
+            return _DAMAGED
+        if is_literal(source):
+            copy_bytes(target, after - length, length)
+        else:
+            origin = target - element_offset(tags, source)
+            if (origin == target) | (origin < load_i64(lane, TARGET_START)):
+                return _DAMAGED
+            copy_in_order(target, origin, length)
+        source = after
+        target += length
+        if target_end - target >= STRIDE:
+            store_i64(lane, SOURCE, source)
+            store_i64(lane, TARGET, target)
+            return _UNFINISHED
+    return _FINISHED if (source == source_end) & (target == target_end) else _DAMAGED
+
+
+@kernel
+def decompress(jobs: Input) -> int:
+    """Fill the target of every job. Return -1, or else the index of one job that is damaged.
+
+    `PADDING` readable bytes must follow each source. Nothing outside a target is touched.
+    """
+    lanes, pieces, tags = _lane_space(), _piece_space(), tag_table()
+    job, jobs_end, piece, pieces_end = jobs.start, jobs.end, pieces, pieces
+    busy, may_cut, was_cut = 0, True, False
+    while True:
+        lane, state = lanes + busy * LANE_BYTES, _UNFINISHED
+        if busy < LANES and job < jobs_end:
+            state = _UNFINISHED if _open(lane, job) else _DAMAGED
+            job += JOB_BYTES
+            busy += 1
+        elif busy < LANES and piece < pieces_end:
+            copy_bytes(lane, piece, LANE_BYTES)
+            piece += LANE_BYTES
+            busy += 1
+        elif busy == 0:
+            return -1
+        elif (busy == 1) & may_cut & (load_i64(lanes, TARGET_END) - load_i64(lanes, TARGET) > 2 * BLOCK):
+            piece, pieces_end, was_cut = pieces, cut_into_blocks(lanes, pieces, tags), True
+            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but room stopped it
+            continue
+        else:
+            lane = run_lanes(lanes, busy, tags)
+
+        if state == _UNFINISHED:
+            state = _decode_exactly(lane, tags)
+        if state == _FINISHED:
+            busy -= 1
+            copy_bytes(lane, lanes + busy * LANE_BYTES, LANE_BYTES)
+        elif state == _DAMAGED:
+            job = load_i64(lane, JOB)
+            if not was_cut:
+                return (job - jobs.start) // JOB_BYTES
+            # A sound stream may copy across a cut. No other job is left, so start this one again, whole.
+            busy, piece, jobs_end = 0, pieces_end, job + JOB_BYTES
+            may_cut, was_cut = False, False

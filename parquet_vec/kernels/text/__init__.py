@@ -1,0 +1,1 @@
+"""Kernels for byte strings: their views, their validation and their copies."""

@@ -1,0 +1,245 @@
+"""Arrow's 16-byte views of byte strings.
+
+A view is a length and then the value, zero-filled, if it has at most 12 bytes. Otherwise it is a length,
+the first 4 bytes, a buffer's index and an offset into it. Kernels take buffers as an array of addresses.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.faults import BAD_LENGTH, NOT_UTF8, TRUNCATED, fault
+from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    constant_table,
+    copy_bytes,
+    least,
+    load_i32,
+    load_i64,
+    load_u8,
+    load_u32,
+    prefetch,
+    store_i32,
+    store_i64,
+    store_u8,
+)
+from parquet_vec.kernels.runtime.simd import load_bytes, store_register
+from parquet_vec.kernels.text.utf8 import is_utf8
+
+VIEW_BYTES, MAX_INLINE = 16, 12
+_TO_FIFTEEN = 15 - MAX_INLINE
+_PREFETCH_DISTANCE = 2048
+
+
+@constant_table
+def _masks() -> bytes:
+    """For each length, the bytes of a view that it uses."""
+    return b"".join((b"\xff" * (4 + length)).ljust(VIEW_BYTES, b"\0") for length in range(MAX_INLINE + 1))
+
+
+@helper
+def origin_of(buffer: int, index: int) -> int:
+    """What turns an address in a buffer into the last word of a view: `origin + (address << 32)`."""
+    return index - (buffer << 32)
+
+
+@helper
+def _store_view(view: int, data: int, length: int, origin: int, masks: int) -> None:
+    """Write the view of a value in a padded buffer."""
+    mask = masks + VIEW_BYTES * least(length, MAX_INLINE)
+    head = (length | load_u32(data) << 32) & load_i64(mask, 0)
+    tail = choose(length <= MAX_INLINE, load_i64(data + 4) & load_i64(mask, 1), origin + (data << 32))
+    store_i64(view, 0, head)
+    store_i64(view, 1, tail)
+
+
+@helper
+def view_data(view: int, addresses: int) -> int:
+    """The address of a view's bytes. `addresses` has at least one entry, whatever the view is.
+
+    Long and short values take turns unpredictably, so there is no branch on that.
+    """
+    is_long = 1 if load_u32(view) > MAX_INLINE else 0
+    return choose(is_long, load_i64(addresses, load_u32(view, 2) * is_long) + load_u32(view, 3), view + 4)
+
+
+@helper
+def view_prefixed(
+    position: int, end: int, count: int, is_text: int, origin: int, views: int
+) -> tuple[int, int]:
+    """Write views of values that each follow their length.
+
+    Return the position after them, or a fault; and a number that is zero if every value fits its view.
+    """
+    # A length below 128 is ASCII, so all the values between two longer ones are checked as one text.
+    unchecked, valid, masks, excess = position, 1, _masks(), 0
+    for index in range(count):
+        length, data = load_u32(position), position + 4
+        if data + length > end:
+            return fault(TRUNCATED, index), 0
+        if length >= 0x80 and is_text:
+            valid &= is_utf8(unchecked, position)
+            unchecked = data
+        prefetch(position + _PREFETCH_DISTANCE)
+        _store_view(views + VIEW_BYTES * index, data, length, origin, masks)
+        position, excess = data + length, excess | length + _TO_FIFTEEN
+    is_sound = not is_text or valid & is_utf8(unchecked, position) != 0
+    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
+
+
+@helper
+def view_some_prefixed(
+    position: int, end: int, wanted: int, count: int, is_text: int, origin: int, views: int
+) -> int:
+    """As `view_prefixed`, for only the `count` values whose ascending int32 positions are at `wanted`."""
+    passed = length = 0
+    for index in range(count):
+        while passed <= load_u32(wanted, index):
+            prefetch(position + _PREFETCH_DISTANCE)
+            length = load_u32(position)
+            position += 4 + length
+            if position > end:
+                return fault(TRUNCATED, passed)
+            passed += 1
+        if is_text and not is_utf8(position - length, position):
+            return fault(NOT_UTF8, 0)
+        _store_view(views + VIEW_BYTES * index, position - length, length, origin, _masks())
+    return position
+
+
+@helper
+def view_packed(
+    start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int
+) -> tuple[int, int]:
+    """As `view_prefixed`, for values that lie back to back."""
+    position, splits_character, masks, excess = start, 0, _masks(), 0
+    for index in range(count):
+        length = load_u32(lengths, index)
+        if position + length > end:
+            return fault(BAD_LENGTH, length), 0
+        splits_character |= choose(load_u8(position) & 0xC0 == 0x80, length, 0)
+        prefetch(position + _PREFETCH_DISTANCE)
+        _store_view(views + VIEW_BYTES * index, position, length, origin, masks)
+        position, excess = position + length, excess | length + _TO_FIFTEEN
+    is_sound = not is_text or (splits_character == 0 and is_utf8(start, position) != 0)
+    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
+
+
+@brief_kernel
+def address_of(buffer: Input) -> int:
+    """Where a buffer starts."""
+    return buffer.start
+
+
+@kernel
+def count_prefixed(data: Input) -> int:
+    """The number of length-prefixed values in a padded buffer, or -1 if it ends inside one."""
+    position, count = data.start, 0
+    while position < data.end:
+        position += 4 + load_u32(position)
+        count += 1
+    return count if position == data.end else -1
+
+
+@kernel
+def view_buffer(data: Input, is_text: int, views: Output) -> int:
+    """Fill `views` from the length-prefixed values of a padded buffer, which gets index 0."""
+    count = (views.end - views.start) // VIEW_BYTES
+    after, _ = view_prefixed(data.start, data.end, count, is_text, origin_of(data.start, 0), views.start)
+    return after
+
+
+@kernel
+def sum_lengths(views: Input, offsets: Output) -> int:
+    """Fill an int32 or int64 array with the values' offsets, were they back to back. Return the last."""
+    total, count = 0, (views.end - views.start) // VIEW_BYTES
+    is_wide = offsets.end - offsets.start == 8 * (count + 1)
+    for index in range(count + 1):
+        total += load_u32(views.start + VIEW_BYTES * (index - 1)) if index else 0
+        if is_wide:
+            store_i64(offsets.start, index, total)
+        else:
+            store_i32(offsets.start, index, total)
+    return total
+
+
+@kernel
+def concatenate(views: Input, addresses: Input, nuls: int, data: Output) -> None:
+    """Write the values into a padded buffer, with 0 or 1 NULs after each.
+
+    Lengths are unpredictable, so up to 64 bytes are copied without a branch, in pieces that overlap.
+    """
+    position = data.start
+    for view in range(views.start, views.end, VIEW_BYTES):
+        length = load_u32(view)
+        source, size = view_data(view, addresses.start), choose(length > MAX_INLINE, length, MAX_INLINE)
+        if size > 64:
+            copy_bytes(position, source, size)
+        else:
+            # The buffers need not be padded. Below 16 bytes the view stands in, and the words put it right.
+            wide_source, last = choose(size >= 16, source, view), choose(size >= 16, size - 16, 0)
+            for piece in range(4):
+                offset = least(16 * piece, last)
+                store_register(position + offset, 0, load_bytes(wide_source + offset))
+            store_i64(position, 0, load_i64(source))
+            store_i64(position + size - 8, 0, load_i64(source + size - 8))
+        store_u8(position, length, 0)
+        position += length + nuls
+
+
+@kernel
+def count_outside(views: Input) -> int:
+    """The bytes of the values that are too long for their views."""
+    total = 0
+    for view in range(views.start, views.end, VIEW_BYTES):
+        total += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
+    return total
+
+
+@helper
+def copy_long_value(target: int, source: int, length: int) -> None:
+    """Copy exactly so many bytes. Lengths are unpredictable, so the usual ones take pieces that overlap."""
+    if length > 64:
+        copy_bytes(target, source, length)
+    elif length >= 16:
+        for piece in range(4):
+            offset = least(16 * piece, length - 16)
+            store_register(target + offset, 0, load_bytes(source + offset))
+    else:
+        store_i64(target, 0, load_i64(source))
+        store_i64(target + length - 8, 0, load_i64(source + length - 8))
+
+
+@helper
+def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) -> None:
+    """Copy a long value to an offset in the buffer of that address and index, and point its view there."""
+    copy_long_value(buffer + offset, view_data(view, addresses), load_u32(view))
+    store_i64(view, 1, index | offset << 32)
+
+
+@kernel
+def relocate(views: Output, addresses: Input, buffer: Output) -> None:
+    """Move long values into a buffer, which gets index 0, until it is full."""
+    view, offset = views.start, 0
+    while view < views.end:
+        length = load_u32(view)
+        if length > MAX_INLINE:
+            if buffer.start + offset + length > buffer.end:
+                break
+            move_value(view, addresses.start, buffer.start, 0, offset)
+            offset += length
+        view += VIEW_BYTES
+
+
+@kernel
+def renumber(views: Output, added: int) -> None:
+    """Add to the buffer index of each view that has one."""
+    for view in range(views.start, views.end, VIEW_BYTES):
+        store_i32(view, 2, load_i32(view, 2) + choose(load_u32(view) > MAX_INLINE, added, 0))
+
+
+@kernel
+def mark_buffers(views: Input, used: Output) -> None:
+    """Set the byte of each buffer that a view points into."""
+    for view in range(views.start, views.end, VIEW_BYTES):
+        if load_u32(view) > MAX_INLINE:
+            store_u8(used.start, load_u32(view, 2), 1)

@@ -1,0 +1,1 @@
+"""Works out the result's columns, and where each file stores them."""

@@ -1,0 +1,134 @@
+"""What the `schema` and `match_by` options make of the files' columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import replace
+
+from parquet_vec.errors import ParquetError
+from parquet_vec.files.file_set import FileSet
+from parquet_vec.files.schemas.conforming import case_mismatches
+from parquet_vec.files.schemas.hints import without_types_of
+from parquet_vec.format.schema.field_trees import absent
+from parquet_vec.format.schema.schema import Path, Schema
+from parquet_vec.format.schema.types import DataType, Field
+from parquet_vec.format.writers import pandas_index
+from parquet_vec.options import ReadOptions
+
+
+def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
+    """The files, with the metadata that suits the declared types, and with their columns' present names."""
+    schema, declared = options.schema, copy(file_set)
+    if isinstance(schema, Schema) and not any(file.footer.num_rows for file in file_set.files):
+        declared.without_rows = set(file_set.schemas)
+    if options.match_by == "field_id":
+        if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
+            raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
+        declared.schemas = {
+            key: (file, own if key in declared.without_rows else _matched_by_id(own, schema, file))
+            for key, (file, own) in file_set.schemas.items()
+        }
+    if not isinstance(schema, Schema):
+        stored = [own for _, own in file_set.schemas.values()]
+        declared.metadata = without_types_of(schema, file_set.metadata, stored)
+        return declared
+    _require_a_column(declared, schema, options.match_by)
+    declared.metadata = schema.metadata
+    frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
+    if len(file_set.files) > 1 or len(set(frames)) > 1:
+        # It takes all the footers to tell whether they hold, and a stream has few.
+        declared.label_ranges = None
+    return declared
+
+
+def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
+    """Raise if no file of the source has any column of a whole schema, since all would be null."""
+    names = set(wanted.names)
+    own = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
+    if not own or file_set.is_promised or names <= file_set.keys.keys():
+        return
+    if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
+        return
+    if any(name in schema for name in names if "." in name for schema in own):  # a struct's field
+        return
+    for file, schema in file_set.search_all():
+        matched = _matched_by_id(schema, wanted, file) if match_by == "field_id" else schema
+        if shared := names.intersection(matched.names):
+            file_set.elsewhere[shared.pop()] = matched  # so that a stream's later plans need not search
+            return
+    for error in case_errors(file_set, wanted).values():
+        raise error
+    raise ParquetError(
+        f'no file has any of the schema\'s columns, such as "{wanted.names[0]}"', file_set.name
+    )
+
+
+def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
+    """For each column of a whole schema that a file or a Hive key spells in another case, the error."""
+    errors: dict[str, ParquetError] = {}
+    for key, (file, schema) in file_set.schemas.items():
+        if key not in file_set.without_rows:
+            for name, problem in case_mismatches([*schema.names, *file_set.keys], wanted.names).items():
+                errors.setdefault(name, ParquetError(problem, file))
+    return errors
+
+
+def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
+    try:
+        fields = list(own)
+    except ParquetError as error:
+        raise error.at(file) from None
+    if fields and all(field.field_id is None for field in fields):
+        raise ParquetError('the columns have no field ids; read this file with match_by="name"', file)
+    return Schema(_renamed(fields, wanted), own.metadata)
+
+
+def _renamed(own: Iterable[Field], wanted: Iterable[Field]) -> Iterator[Field]:
+    """A wanted field without an id goes by its name. The other fields get a name that nothing asks for."""
+    by_key = {field.name if field.field_id is None else field.field_id: field for field in wanted}
+    for field in own:
+        match = by_key.get(-1 if field.field_id is None else field.field_id) or by_key.get(field.name)
+        yield _named_as(field, match) if match else replace(field, name=f"\0{field.name}")
+
+
+def _named_as(own: Field, wanted: Field) -> Field:
+    ours, theirs = own.type.children, wanted.type.children
+    if own.type.kind == wanted.type.kind == "struct":
+        own = own.with_children(tuple(_renamed(ours, theirs)))
+    elif own.type.kind == wanted.type.kind == "map":
+        parts = map(_named_as, ours[0].type.children, theirs[0].type.children)
+        own = own.with_children((ours[0].with_children(tuple(parts)),))
+    elif own.type.kind == wanted.type.kind == "list":
+        own = own.with_children((_named_as(ours[0], theirs[0]),))
+    return replace(own, name=wanted.name)
+
+
+def retyped(field: Field, path: Path, given: Mapping[Path, DataType]) -> Field:
+    """Return the field at a path, with the types that a dict gives it or its struct fields."""
+    if type := _given_type(path, given):
+        return absent(field).with_type(type)
+    if field.type.kind != "struct":
+        return field
+    children = (retyped(child, (*path, child.name), given) for child in field.type.children)
+    return field.with_children(tuple(children))
+
+
+def is_overridden(path: Path, given: Mapping[Path, DataType]) -> bool:
+    """Return whether a dict gives the type of the field at a path, or of one of its struct fields."""
+    return _given_type(path, given) is not None or any(own[: len(path)] == path for own in given)
+
+
+def _given_type(path: Path, given: Mapping[Path, DataType]) -> DataType | None:
+    """Return the type that a dict gives a field, either by itself or as part of a struct around it."""
+    for length in range(len(path), 0, -1):
+        if type := given.get(path[:length]):
+            found = Schema([Field("", type)]).field_at(("", *path[length:]))
+            return found.type if found else None
+    return None
+
+
+def constrains_rows(field: Field) -> bool:
+    """Whether a field says more than its values' types: that it has no nulls, or lists of one length."""
+    is_sized = field.type.kind == "list" and field.type.length is not None
+    return is_sized or not field.nullable or any(map(constrains_rows, field.type.children))

@@ -1,0 +1,121 @@
+"""What `int96_unit`, `binary_columns` and `read_dictionary` make of the leaves of a column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from parquet_vec.errors import printable
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema import types
+from parquet_vec.format.schema.field_trees import flat_fields, map_flat
+from parquet_vec.format.schema.schema import Path
+from parquet_vec.format.schema.types import Field
+from parquet_vec.options import ReadOptions
+from parquet_vec.plan.columns.vocabulary import vocabulary_vector
+from parquet_vec.vectors.base import ColumnVector
+
+
+class _LeafPlace(NamedTuple):
+    path: Path
+    """The path of the leaf or, if it `is_repeated`, of the outermost list or map that holds it."""
+    dotted: str
+    """The leaf's whole path in its file, with the levels of lists and maps."""
+    is_repeated: bool
+
+
+class LeafOptions:
+    """`int96_units` has the units, by leaf path, that the values have called for.
+
+    `find_path` gives the path of the column or struct field that a name stands for. An option's other
+    names lead into lists or maps, and are compared with the leaves' dotted paths in their files.
+    """
+
+    def __init__(
+        self, options: ReadOptions, int96_units: Mapping[str, str], find_path: Callable[[str], Path | None]
+    ) -> None:
+        self._int96_unit = options.int96_unit
+        self._int96_units = int96_units
+        self._binary = {find_path(name) or name for name in options.binary_columns or ()}
+        self._vocabularies: Mapping[str, Any] = options.read_dictionary or {}
+        self._dictionaries = {find_path(name) or name: name for name in self._vocabularies}
+
+    def with_int96_units(self, field: Field) -> Field:
+        """A file's field, with the units that its INT96 leaves are read in."""
+        return map_flat(field, self._with_int96_unit)
+
+    def _with_int96_unit(self, field: Field) -> Field:
+        column, chosen = field.column, self._int96_unit
+        if (
+            not column
+            or column.physical_type is not PhysicalType.INT96
+            or column.stored_type.kind != "timestamp"
+        ):
+            return field
+        unit = chosen or self._int96_units.get(column.path, "us")
+        column = replace(
+            column, stored_type=column.stored_type._replace(unit=unit), may_drop_digits=bool(chosen)
+        )
+        return replace(field, column=column).with_type(field.type._replace(unit=unit))
+
+    def applied_to(self, field: Field, path: Path) -> Field:
+        """Return the field at a path, with the leaves that are to be bytes or dictionaries."""
+        if field.type.is_nested and path in self._dictionaries:
+            raise TypeError(
+                printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
+            )
+        places = _leaf_places(field, path)
+
+        def change(leaf: Field) -> Field:
+            type, place = leaf.type, next(places)
+            if type.is_text and self._is_binary(place):
+                type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
+            if type.kind != "null" and self._dictionary_name(place) is not None:
+                type = type._replace(dictionary=True)
+            return leaf.with_type(type)
+
+        return map_flat(field, change)
+
+    def vocabularies(self, field: Field, path: Path) -> dict[int, ColumnVector]:
+        """Return the given vocabularies, by position among the leaves of the field at a path."""
+        found = {}
+        leaves = zip(flat_fields(field), _leaf_places(field, path), strict=True)
+        for position, (leaf, place) in enumerate(leaves):
+            name = self._dictionary_name(place)
+            if name is not None and self._vocabularies[name] is not None and leaf.type.dictionary:
+                found[position] = vocabulary_vector(name, self._vocabularies[name], leaf.type.as_values())
+        return found
+
+    def _is_binary(self, place: _LeafPlace) -> bool:
+        """Return whether `binary_columns` names a leaf, or a field around it."""
+        around = (place.path[:length] for length in range(1, len(place.path) + 1))
+        return place.dotted in self._binary or not self._binary.isdisjoint(around)
+
+    def _dictionary_name(self, place: _LeafPlace) -> str | None:
+        """Return the name by which `read_dictionary` asks for a leaf, if it does."""
+        if place.path in self._dictionaries and not place.is_repeated:
+            return self._dictionaries[place.path]
+        return self._dictionaries.get(place.dotted)
+
+
+def _leaf_places(field: Field, path: Path) -> Iterator[_LeafPlace]:
+    if field.type.kind == "struct" and field.type.children:
+        for child in field.type.children:
+            yield from _leaf_places(child, (*path, child.name))
+    else:
+        for dotted in leaf_paths(field, ".".join(path)):
+            yield _LeafPlace(path, dotted, field.type.is_nested)
+
+
+def leaf_paths(field: Field, path: str) -> Iterator[str]:
+    """Each leaf's path in its file; or, for one that no file stores, the one that writers usually give it."""
+    if not field.type.children:
+        yield field.column.path if field.column else path
+    elif field.type.kind == "list":
+        yield from leaf_paths(field.type.children[0], f"{path}.list.element")
+    elif field.type.kind == "map":
+        yield from leaf_paths(field.type.children[0], f"{path}.key_value")
+    else:
+        for child in field.type.children:
+            yield from leaf_paths(child, f"{path}.{child.name}")

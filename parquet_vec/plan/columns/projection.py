@@ -1,0 +1,362 @@
+"""From column names and options to the fields of a result, and to where each file stores them."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+from parquet_vec.errors import ParquetError
+from parquet_vec.files.file_set import FileSet
+from parquet_vec.files.schemas.conforming import conform_all
+from parquet_vec.files.schemas.union import unify
+from parquet_vec.filters.conditions import Column
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.schema.field_trees import flat_fields, stored_leaves
+from parquet_vec.format.schema.schema import Path, Schema, no_such_column, occurrences, path_among
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.writers.spark_hints import with_zoned_int96
+from parquet_vec.options import ReadOptions
+from parquet_vec.plan.columns.declared_schema import (
+    as_declared,
+    case_errors,
+    constrains_rows,
+    is_overridden,
+    retyped,
+)
+from parquet_vec.plan.columns.leaf_options import LeafOptions, leaf_paths
+from parquet_vec.system.lazy import cached_property
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.combine import flat_vectors, map_children
+
+_INT96 = PhysicalType.INT96
+_MOST_CATEGORIES_IN_BATCH = 1 << 16  # past this, converting each batch would cost more than its rows do
+_Found = dict[int, tuple[str, Field]]
+"""For the identity of each schema that has a column: a file of that schema, and its field."""
+
+
+class Output:
+    """A column of the result."""
+
+    vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
+    """By position among the field's leaves."""
+    plain_leaves: frozenset[int] = frozenset()
+    """The positions of the leaves that are read as dictionaries, but were not saved as categoricals."""
+    trimmed_leaves: frozenset[int] = frozenset()
+    """Those of them that only `read_dictionary` asks for. A read that drops rows renumbers their codes."""
+    is_checked = False
+    """Whether the `schema` option says things of its rows that the files may not bear out."""
+    stable_encoders: dict[int, Any] | None = None
+    """For a stream that has a plan for every few files: its leaves' dictionaries, which outlast those."""
+
+    def __init__(
+        self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
+    ) -> None:
+        self.field = field
+        self.stored = stored
+        """For the identity of each schema that has it: the field with that schema's levels and leaves."""
+        self.key_values = key_values
+        """For a Hive key, each file's value, which stands in where the file lacks the column."""
+
+    def in_file(self, footer: Footer) -> Field | None:
+        """The field as a file stores it. Files that store it alike give the same object."""
+        return self.stored.get(id(footer.schema))
+
+    def mark_dictionaries(self, vector: ColumnVector, is_batch: bool) -> None:
+        """Tell the column's dictionary vectors which unused labels their pickles and exports keep."""
+        for position, leaf in enumerate(flat_vectors(vector)):
+            is_large = is_batch and leaf.type.dictionary and leaf.label_count > _MOST_CATEGORIES_IN_BATCH
+            if is_large or position in self.plain_leaves:
+                leaf.fixed_labels = len(self.vocabularies.get(position, ()))
+
+    def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
+        """Some rows of the column, with no label of the others, unless the label is to stay."""
+        return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
+
+    def _trimmed(self, vector: Any, positions: Iterator[int]) -> ColumnVector:
+        if vector.type.is_nested:
+            return map_children(vector, lambda child: self._trimmed(child, positions))
+        if (position := next(positions)) not in self.trimmed_leaves:
+            return vector
+        return vector.without_unused_labels(len(self.vocabularies.get(position, ())))
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        """The leaves of all the files."""
+        distinct = {id(field): field for field in self.stored.values()}
+        return (leaf for field in distinct.values() for leaf in field.leaves())
+
+
+class _UnitedOutput(Output):
+    """A nested column that files store with different fields.
+
+    Each file's view of it has all the files' fields, so those views are made only for a read of its values.
+    """
+
+    def __init__(self, field: Field, found: _Found) -> None:
+        self.field, self.key_values, self._found = field, None, found
+
+    @cached_property
+    def stored(self) -> dict[int, Field]:  # type: ignore[override]
+        return conform_all(self._found, self.field)
+
+    @cached_property
+    def plain_leaves(self) -> frozenset[int]:  # type: ignore[override]
+        return _plain_leaves(self, self._found)
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        return (leaf for _, field in self._found.values() for leaf in field.leaves())
+
+
+def stored_columns(outputs: Iterable[Output], footer: Footer) -> list[ColumnDescriptor]:
+    """The leaves that a file stores of some columns."""
+    fields = filter(None, (output.in_file(footer) for output in outputs))
+    return [leaf for field in fields for leaf in field.leaves()]
+
+
+class Projection:
+    """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
+
+    _whole: Schema | None = None
+    _overrides: dict[Path, DataType] | None = None
+    """The `schema` option is one of these two."""
+    _leaf_options: LeafOptions | None = None
+
+    def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
+        if file_set.key_types and not isinstance(options.schema, Schema):
+            options = options._replace(schema={**file_set.key_types, **(options.schema or {})})
+        self.file_set, self._options = file_set, options
+        self._has_one_schema = (
+            len(file_set.schemas) == 1 and file_set.promised is None and options.schema is None
+        )
+        if options.schema is not None or options.match_by != "name":
+            self.file_set = as_declared(file_set, options)
+            if isinstance(options.schema, Schema):
+                self._whole = options.schema
+                self._case_errors = case_errors(self.file_set, options.schema)
+            else:
+                self._overrides = {self._path_to(name): type for name, type in options.schema.items()}
+                for name in options.schema:
+                    self._check_name(name)
+        if options.binary_columns or options.read_dictionary or options.int96_unit or int96_units:
+            self._leaf_options = LeafOptions(options, int96_units, self._find_path)
+            for name in [*(options.binary_columns or ()), *(options.read_dictionary or ())]:
+                self._check_name(name)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of all columns."""
+        return self.file_set.names if self._whole is None else self._whole.names
+
+    @property
+    def _schemas(self) -> list[Schema]:
+        if self._whole is not None:
+            return [self._whole]
+        return [schema for _, schema in self.file_set.schemas.values()] + [
+            *filter(None, [self.file_set.promised])
+        ]
+
+    def outputs(self) -> list[Output]:
+        """The columns asked for, or else all."""
+        if self._options.columns is not None:
+            return [self.output(name) for name in self._options.columns]
+        file_set = self.file_set
+        if self._has_one_schema and not self._leaf_options:
+            ((key, (file, schema)),) = file_set.schemas.items()
+            try:  # there may be thousands, and none needs looking up or changing
+                outputs = [Output(field, {key: field}) for field in schema]
+            except ParquetError as error:
+                raise error.at(file) from None
+            for name, (field, values) in file_set.keys.items():
+                outputs += [Output(field, {}, values)] if schema.position(name) is None else []
+            return outputs
+        return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
+
+    def _find_path(self, name: str) -> Path | None:
+        """Return the path that a name in an option stands for. It is the same in every file."""
+        if "." not in name or name in self.file_set.keys:
+            return (name,)
+        if self._whole is None and name in self._places:
+            return (name,)
+        return path_among(self._schemas, name)
+
+    def _path_to(self, column: Column) -> Path:
+        if isinstance(column, str):
+            return self._find_path(column) or (column,)
+        return self._path_to(column[0]) + column[1:]
+
+    def _path_in_files(self, path: Path) -> Path:
+        """A whole schema may list a struct's field under its dotted name, in place of the struct."""
+        if self._whole is not None and "." in path[0]:
+            stored = path_among((schema for _, schema in self.file_set.schemas.values()), path[0])
+            if stored and stored[0] not in self._whole:
+                return stored + path[1:]
+        return path
+
+    def output(self, column: Column, occurrence: int = 0) -> Output:
+        """Return the output for a column or a struct's field, or for a later column of the same name."""
+        path = self._path_to(column)
+        stored_path = self._path_in_files(path)
+        leaf_options, found = self._leaf_options, {}
+        for key, (file, schema) in self._schemas_that_may_have(stored_path[0]):
+            try:
+                field = schema.field_at(stored_path, occurrence)
+            except ParquetError as error:
+                raise error.at(file) from None
+            if field:
+                found[key] = file, leaf_options.with_int96_units(field) if leaf_options else field
+        if found and self._has_one_schema:
+            ((key, (_, saved)),) = found.items()
+            field = leaf_options.applied_to(saved, path) if leaf_options else saved
+            output = Output(field, {key: field})
+        else:
+            with_rows = {key: own for key, own in found.items() if key not in self.file_set.without_rows}
+            if self._whole is None:
+                saved = self._united(path, occurrence, with_rows, found)
+            else:
+                saved = self._declared(path, occurrence, self._whole)
+            field = leaf_options.applied_to(saved, path) if leaf_options else saved
+            if field.type.is_nested and self._options.schema is None:
+                output = _UnitedOutput(field, with_rows)
+            else:
+                output = Output(field, conform_all(with_rows, field), self._key_at(path)[1])
+            if self._whole is not None or (self._overrides and is_overridden(path, self._overrides)):
+                _declare(output)
+        if leaf_options and self._options.read_dictionary:
+            output.vocabularies = leaf_options.vocabularies(output.field, path)
+            output.trimmed_leaves = _dictionary_leaves(output.field) - _dictionary_leaves(saved)
+        if not isinstance(output, _UnitedOutput):
+            output.plain_leaves = _plain_leaves(output, found)
+        return output
+
+    def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
+        """Asking every schema for every column is quadratic where each file adds a column."""
+        schemas = self.file_set.schemas
+        if len(schemas) == 1 or self._options.columns is not None:
+            return schemas.items()
+        return [(key, schemas[key]) for key in self._places.get(name, ())]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """For each top-level name, the identity of each schema that has it."""
+        places = defaultdict(list)
+        for key, (_, schema) in self.file_set.schemas.items():
+            for name in set(schema.names):
+                places[name].append(key)
+        return places
+
+    def key_values(self, column: Column) -> ColumnVector | None:
+        """Return each file's value of a Hive key, null where the file stores it; None for another column."""
+        return self._key_at(self._path_to(column))[1]
+
+    def _key_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
+        """Return a Hive key's field and each file's value of it, or two Nones for any other column."""
+        return self.file_set.keys.get(path[0], (None, None)) if len(path) == 1 else (None, None)
+
+    def _declared(self, path: Path, occurrence: int, whole: Schema) -> Field:
+        """A Hive key may be asked for by name, though the schema leaves it out."""
+        if error := self._case_errors.get(path[0]):
+            raise error
+        if field := whole.field_at(path, occurrence) or self._key_at(path)[0]:
+            return field
+        raise no_such_column(".".join(path), whole.names, "the schema")
+
+    def _united(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+        try:
+            return self._united_by_values(path, occurrence, with_rows, found)
+        except ParquetError:  # a Spark table may have INT96 in some files, and zoned timestamps in others
+            schemas = self.file_set.schemas
+            zoned = {
+                key: (file, with_zoned_int96(field, schemas[key][1].metadata))
+                for key, (file, field) in with_rows.items()
+            }
+            if all(_zones(zoned[key][1]) == _zones(field) for key, (_, field) in with_rows.items()):
+                raise
+        return self._united_by_values(path, occurrence, zoned, found)
+
+    def _united_by_values(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+        try:
+            return self._unified(path, occurrence, with_rows, found)
+        except ParquetError:  # pandas makes floats of any column that has only nulls
+            with_values = self.file_set.with_values({key: field for key, (_, field) in with_rows.items()})
+            if len(with_values) == len(with_rows):
+                raise
+        return self._unified(path, occurrence, {key: with_rows[key] for key in with_values}, found)
+
+    def _unified(self, path: Path, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
+        file_set, fields = self.file_set, list(having_a_say.values())
+        promised = file_set.promised and file_set.promised.field_at(path, occurrence)
+        if promised and not any(_has_int96(field) for _, field in fields):
+            is_nullable = promised.nullable or any(field.nullable for _, field in fields)
+            fields = [(file_set.name, replace(promised, nullable=is_nullable))]
+        elif promised and (not self._options.int96_unit or _zones(promised) != _zones(fields[0][1])):
+            # The values may yet call for nanoseconds, and other files may have given the column a zone.
+            fields.insert(0, ("the dataset's schema", promised))
+        is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
+        fields = fields or [(file_set.name, self._stand_in(path, found))]
+        if overrides := self._overrides:
+            fields = [(file, retyped(field, path, overrides)) for file, field in fields]
+        field = fields[0][1] if len(fields) == 1 else unify(fields)
+        return field if is_in_all or field.nullable else replace(field, nullable=True)
+
+    def _stand_in(self, path: Path, found: _Found) -> Field:
+        """For a column that no file with rows has: a Hive key, or the field of any other file."""
+        if key := self._key_at(path)[0]:
+            return key
+        if found:
+            return next(iter(found.values()))[1]
+        name = ".".join(path)
+        elsewhere = self.file_set.find_elsewhere(name) or Schema([])
+        if not (field := elsewhere.find(name) if len(path) == 1 else elsewhere.field_at(path)):
+            raise no_such_column(name, self.names, self.file_set.name)
+        return self._leaf_options.with_int96_units(field) if self._leaf_options else field
+
+    def _check_name(self, name: str) -> None:
+        schemas = self._schemas
+        if any(name in schema for schema in schemas) or name in self.file_set.keys:
+            return
+        if self._whole is not None:
+            is_known = any(name in leaf_paths(field, field.name) for field in self._whole)
+        else:
+            is_known = any(schema.leaves_at(name) for schema in schemas) or bool(
+                self.file_set.find_elsewhere(name)
+            )
+        if not is_known:
+            raise no_such_column(name, self.names, self.file_set.name)
+
+
+def _declare(output: Output) -> None:
+    """Finish a column whose type is the user's."""
+    output.is_checked = constrains_rows(output.field)
+    if output.stored and not output.field.type.is_nested:
+        output.field = replace(output.field, column=next(iter(output.stored.values())).column)
+
+
+def _dictionary_leaves(field: Field) -> frozenset[int]:
+    return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
+
+
+def _plain_leaves(output: Output, found: _Found) -> frozenset[int]:
+    """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
+    type = output.field.type
+    leaves = _dictionary_leaves(output.field) if type.dictionary or type.children else frozenset()
+    if not leaves or output.key_values is not None:
+        return leaves
+    plain = set(output.trimmed_leaves)
+    for key, conformed in output.stored.items():
+        saved = {leaf.index: leaf.logical_type for leaf in found[key][1].leaves()}
+        for position, leaf in stored_leaves(conformed):
+            if position in leaves and not (saved[leaf.index].dictionary or saved[leaf.index].kind == "null"):
+                plain.add(position)
+    return frozenset(plain)
+
+
+def _zones(field: Field) -> set[str | None]:
+    return {leaf.type.tz for leaf in flat_fields(field) if leaf.type.kind == "timestamp"}
+
+
+def _has_int96(field: Field) -> bool:
+    return any(leaf.physical_type is _INT96 for leaf in field.leaves())

@@ -1,0 +1,1 @@
+"""Chooses the files that a read must open."""

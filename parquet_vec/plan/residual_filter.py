@@ -1,0 +1,65 @@
+"""A `pyarrow.compute` expression that says more than our conditions can, for pyarrow to evaluate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.format.schema.schema import Schema, occurrences
+from parquet_vec.plan.columns.projection import Output, Projection
+from parquet_vec.vectors.base import ColumnVector
+
+
+class Remainder:
+    """`outputs` are the columns that it needs. If it does not suit them, pyarrow raises at once."""
+
+    def __init__(self, expression: Any, projection: Projection, column_names: list[str]) -> None:
+        import pyarrow as pa
+
+        from parquet_vec.filters.foreign.arrow_terms import parse
+        from parquet_vec.interop.arrow.to_arrow import to_arrow_schema
+
+        names = parse(expression)[1]
+        self.outputs = [
+            projection.output(*own) for own in occurrences(column_names if names is None else names)
+        ]
+        self._expression, self._schema = expression, Schema([output.field for output in self.outputs])
+        self._numbers: list[int] = []
+        """The positions of Hive keys like `month=01`, which are text here and numbers to the expression."""
+        no_rows = pa.Table.from_batches([], to_arrow_schema(self._schema))
+        try:
+            self._verdicts(no_rows)
+        except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
+            self._numbers = [n for n, output in enumerate(self.outputs) if _is_key_of_digits(output)]
+            if not self._numbers:
+                raise
+            self._verdicts(no_rows)
+
+    def evaluate(self, columns: Sequence[ColumnVector], rows: int) -> np.ndarray:
+        """Whether each row passes."""
+        from parquet_vec.interop.arrow.to_arrow import to_arrow
+
+        return self._verdicts(to_arrow(self._schema, columns, rows))
+
+    def _verdicts(self, table: Any) -> np.ndarray:
+        import pyarrow as pa
+        from pyarrow import acero
+
+        for position in self._numbers:
+            table = table.set_column(position, table.field(position).name, table[position].cast(pa.int64()))
+        steps = [
+            acero.Declaration("table_source", acero.TableSourceNodeOptions(table)),
+            acero.Declaration("project", acero.ProjectNodeOptions([self._expression], ["verdict"])),
+        ]
+        verdicts = acero.Declaration.from_sequence(steps).to_table(use_threads=False).column(0)
+        if verdicts.type != pa.bool_():
+            raise TypeError(f"a filter must be true or false, but {self._expression} gives {verdicts.type}")
+        return np.ascontiguousarray(verdicts.fill_null(False), np.bool_)
+
+
+def _is_key_of_digits(output: Output) -> bool:
+    if output.key_values is None or not output.field.type.is_text:
+        return False
+    return all(text is None or text.removeprefix("-").isdecimal() for text in output.key_values.to_pylist())

@@ -1,0 +1,1 @@
+"""Decodes the result's columns across row groups and files."""

@@ -1,0 +1,314 @@
+"""Decodes columns across row groups and files, which may store a column differently, or not at all.
+
+A column's form is the way in which one file stores it. A `LeafScan` decodes only one form, so a
+`ColumnScan` starts a new one wherever the form changes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parquet_vec.decode.leaf_scan import LeafScan
+from parquet_vec.decode.row_groups import File, Parts
+from parquet_vec.decode.spans import ChunkSpans
+from parquet_vec.decode.values.assembly import assemble
+from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
+from parquet_vec.decode.values.joining import join_vectors
+from parquet_vec.decode.workers import Workers
+from parquet_vec.errors import Failure
+from parquet_vec.format.schema.field_trees import stored_leaves
+from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.columns.projection import Output
+from parquet_vec.read.columns.declared_rows import check_declared_rows
+from parquet_vec.read.columns.missing_columns import unstored_rows
+from parquet_vec.vectors.base import ColumnVector
+
+_IS_CHECKED = attrgetter("is_checked")
+_NO_FORM = -1
+
+
+class _Group:
+    """Columns whose forms change at the same files. Their leaves are decoded together."""
+
+    def __init__(self, positions: list[int], outputs: Sequence[Output], forms: np.ndarray | None) -> None:
+        self.positions = positions
+        """The places of these columns among all those of the scan."""
+        self.outputs = outputs
+        self.forms = forms
+        """A number for each file, equal where files store these columns alike. It is None if all do."""
+        self.is_checked = any(map(_IS_CHECKED, outputs))
+        self.stretches: deque[_Stretch] = deque()
+        self.error: Failure | None = None
+
+
+class _Stretch:
+    """Consecutive row groups whose files store each column of a group alike, or all lack it."""
+
+    def __init__(self, form: int, fields: list[Field | None], scan: LeafScan | None) -> None:
+        self.form = form
+        self.fields = fields
+        """Each column as the files store it, or None for a missing column."""
+        self.scan = scan
+        self.rows = 0
+        """The number of rows that are queued and not yet taken."""
+        self.kept: ColumnVector | None = None
+        """All the rows of the group's only column, if a filter has decoded them already."""
+        self.files: np.ndarray | None = None
+        """Each row group's file and its queued rows. Only missing or checked columns need them."""
+
+    def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the numbers of the files that the next rows are from, and the count of rows from each."""
+        assert self.files is not None
+        ends = self.files[:, 1].cumsum()
+        last = int(ends.searchsorted(rows))
+        taken = self.files[: last + 1].copy()
+        self.files = self.files[last:]
+        self.files[0, 1] = ends[last] - rows
+        taken[last, 1] -= ends[last] - rows
+        taken = taken[taken[:, 1] > 0]
+        return taken[:, 0], taken[:, 1]
+
+
+class Listed(NamedTuple):
+    """The chunks of one stretch, ready to be added to a scan. It keeps their remote bytes alive."""
+
+    stretch: _Stretch
+    parts: Parts
+    chunks: ChunkSpans | None
+
+
+class ColumnScan:
+    """Decodes some columns. A caller lists chunks, adds them, fills some of their rows, and takes those."""
+
+    def __init__(
+        self,
+        outputs: Sequence[Output],
+        files: Sequence[File],
+        workers: Workers,
+        mode: str | None,
+        reuses_memory: bool = False,
+        kept_name: str | None = None,
+    ) -> None:
+        """`mode` is a stream's `dictionary_mode`, or None if all the rows will be taken at once.
+
+        `kept_name` names a column whose rows a filter may have decoded already.
+        """
+        self._outputs = outputs
+        self._files = files
+        self._workers = workers
+        self._mode = mode
+        self._reuses_memory = reuses_memory
+        self._drops_rows = False
+        self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
+        groups = group_by_forms(outputs, files)
+        if kept_name is not None:
+            groups = _with_column_apart(groups, outputs, kept_name)
+        self._groups = [
+            _Group(positions, outputs if len(groups) == 1 else [outputs[n] for n in positions], forms)
+            for positions, forms in groups
+        ]
+
+    @property
+    def error(self) -> Failure | None:
+        """The reason why `fill` made fewer rows ready than were asked for."""
+        return next((group.error for group in self._groups if group.error), None)
+
+    def list_chunks(self, parts: Parts) -> list[Listed]:
+        """Find the chunks of the next row groups. The caller keeps the result until their rows are taken."""
+        self._drops_rows = self._drops_rows or parts.bitmaps is not None
+        listed = []
+        for group in self._groups:
+            stretches = group.stretches
+            if parts.kept and len(group.outputs) == 1:
+                field = group.outputs[0].in_file(_first_file(parts).footer)
+                if field == parts.kept.field:
+                    stretch = _Stretch(_NO_FORM, [field], None)
+                    stretch.kept = parts.kept.vector
+                    stretches.append(stretch)
+                    listed.append(Listed(stretch, parts, None))
+                    continue
+            for form, alike in alike_parts(parts, group.forms):
+                if not stretches or stretches[-1].form != form:
+                    stretches.append(self._new_stretch(group, form, _first_file(alike)))
+                stretch = stretches[-1]
+                chunks = stretch.scan.list_chunks(alike) if stretch.scan else None
+                listed.append(Listed(stretch, alike, chunks))
+        return listed
+
+    def add(self, listed: list[Listed]) -> None:
+        """Queue the wanted rows of the chunks that `list_chunks` has found."""
+        for stretch, parts, chunks in listed:
+            stretch.rows += parts.wanted
+            if stretch.scan and chunks:
+                stretch.scan.add(chunks)
+            if stretch.files is not None:
+                stretch.files = np.concatenate([stretch.files, parts.table[:, [Part.file, Part.wanted]]])
+
+    def fill(self, rows: int) -> int:
+        """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why."""
+        ready_in_all = rows
+        for group in self._groups:
+            ready = 0
+            for stretch in group.stretches:
+                wanted = filled = min(rows - ready, stretch.rows)
+                if stretch.scan and wanted:
+                    filled = stretch.scan.fill(wanted)
+                    group.error = stretch.scan.error or group.error
+                ready += filled
+                if filled < wanted or ready == rows:
+                    break
+            ready_in_all = min(ready_in_all, ready)
+        return ready_in_all
+
+    def take(self, rows: int) -> list[ColumnVector]:
+        """Return the next rows of each column, which `fill` has made ready."""
+        if len(self._groups) == 1:
+            columns = self._take_from_group(self._groups[0], rows)
+        else:
+            by_position: dict[int, ColumnVector] = {}
+            for group in self._groups:
+                by_position.update(zip(group.positions, self._take_from_group(group, rows), strict=True))
+            columns = [by_position[position] for position in range(len(self._outputs))]
+        if self._drops_rows and self._mode != "stable":
+            # A dictionary must not give away the values of rows that were not asked for.
+            pairs = zip(self._outputs, columns, strict=True)
+            columns = [output.without_dropped_labels(column) for output, column in pairs]
+        return columns
+
+    def _take_from_group(self, group: _Group, rows: int) -> list[ColumnVector]:
+        pieces = []
+        while rows:
+            stretch = group.stretches[0]
+            if count := min(rows, stretch.rows):
+                pieces.append(self._take_from_stretch(group, stretch, count))
+                stretch.rows -= count
+                rows -= count
+            else:
+                group.stretches.popleft()
+        if len(pieces) == 1:
+            return pieces[0]
+        is_stable = self._mode == "stable"
+        return [join_vectors(each, self._workers.workspace, is_stable) for each in zip(*pieces, strict=True)]
+
+    def _take_from_stretch(self, group: _Group, stretch: _Stretch, rows: int) -> list[ColumnVector]:
+        if stretch.kept is not None:
+            first = stretch.kept.size - stretch.rows
+            return [stretch.kept.between(first, first + rows)]
+        workspace = self._workers.workspace
+        leaves = iter(stretch.scan.take(rows) if stretch.scan else ())
+        files = () if stretch.files is None else stretch.take_files(rows)
+        columns = []
+        for position, field in zip(group.positions, stretch.fields, strict=True):
+            if field is None:
+                columns.append(self._missing_column(position, *files))
+            else:
+                columns.append(assemble(field, leaves, rows, workspace))
+        if group.is_checked:
+            for output, column in zip(group.outputs, columns, strict=True):
+                if output.is_checked:
+                    check_declared_rows(output.field, column, self._files, *files)
+        return columns
+
+    def _missing_column(self, position: int, files: np.ndarray, counts: np.ndarray) -> ColumnVector:
+        output = self._outputs[position]
+        has_stable_codes = self._mode == "stable" and output.field.type.dictionary
+        encoder = self._encoder(position, 0, output.field.type) if has_stable_codes else None
+        return unstored_rows(output, files, counts, self._workers.workspace, encoder)
+
+    def _new_stretch(self, group: _Group, form: int, file: File) -> _Stretch:
+        fields = [output.in_file(file.footer) for output in group.outputs]
+        leaves: list[ColumnDescriptor] = []
+        encoders = {}
+        for position, field in zip(group.positions, fields, strict=True):
+            if field is None:
+                continue
+            for number, leaf in stored_leaves(field):
+                if leaf.logical_type.dictionary:
+                    encoders[len(leaves)] = self._encoder(position, number, leaf.logical_type)
+                leaves.append(leaf)
+        is_stream = self._mode is not None
+        scan = LeafScan(leaves, encoders, self._workers, is_stream, self._reuses_memory) if leaves else None
+        stretch = _Stretch(form, fields, scan)
+        if group.is_checked or not all(fields):
+            stretch.files = np.empty((0, 2), np.int64)
+        return stretch
+
+    def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
+        """Return the encoder of a column's leaf. In the stable mode, all stretches get the same one."""
+        output = self._outputs[position]
+        stable = self._stable_encoders[position] if output.stable_encoders is None else output.stable_encoders
+        if (encoder := stable.get(leaf)) is None:
+            vocabulary = output.vocabularies.get(leaf)
+            encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
+            if self._mode == "stable":
+                stable[leaf] = encoder
+        return encoder
+
+
+def decode_in_steps(
+    scan: ColumnScan | LeafScan, chunks: Any, rows: int, rows_per_step: int
+) -> Iterator[tuple[list[Any], int]]:
+    """Decode the chunks that a scan has listed, which have `rows` wanted rows, in bounded memory.
+
+    Each step yields what the scan's `take` returns, and its number of rows. Damage raises at its step.
+    """
+    scan.add(chunks)
+    for left in range(rows, 0, -rows_per_step):
+        count = min(left, rows_per_step)
+        if scan.fill(count) < count and scan.error:
+            raise scan.error()
+        yield scan.take(count), count
+
+
+def group_by_forms(
+    outputs: Sequence[Output], files: Sequence[File]
+) -> list[tuple[list[int], np.ndarray | None]]:
+    """Group the columns whose forms change at the same files.
+
+    Return each group's positions in `outputs`, with the form of each file, or None if there is only one.
+    """
+    footers = {id(file.footer.schema): file.footer for file in files}
+    if len(footers) == 1:
+        return [(list(range(len(outputs))), None)] if outputs else []
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for position, output in enumerate(outputs):
+        seen: dict[int, int] = {}
+        forms = tuple([seen.setdefault(id(output.in_file(footer)), len(seen)) for footer in footers.values()])
+        groups[forms].append(position)
+    numbers = {schema: number for number, schema in enumerate(footers)}
+    schemas = [numbers[id(file.footer.schema)] for file in files]
+    return [
+        (positions, np.take(forms, schemas) if any(forms) else None) for forms, positions in groups.items()
+    ]
+
+
+def _with_column_apart(
+    groups: list[tuple[list[int], np.ndarray | None]], outputs: Sequence[Output], name: str
+) -> list[tuple[list[int], np.ndarray | None]]:
+    """Return the groups, with the column of this name moved to a group of its own."""
+    divided = []
+    for positions, forms in groups:
+        others = [position for position in positions if outputs[position].field.name != name]
+        named = [position for position in positions if outputs[position].field.name == name]
+        divided += [(some, forms) for some in (others, named) if some]
+    return divided
+
+
+def alike_parts(parts: Parts, forms: np.ndarray | None) -> list[tuple[int, Parts]]:
+    """Cut row groups into runs whose files have one form, and return each form with its run."""
+    if forms is None:
+        return [(0, parts)] if len(parts) else []
+    own = forms[parts.table[:, Part.file]]
+    starts = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
+    return [(own.item(start), parts[start:stop]) for start, stop in pairwise(starts) if start < stop]
+
+
+def _first_file(parts: Parts) -> File:
+    return parts.files[parts.table.item(0, Part.file)]

@@ -1,0 +1,1 @@
+"""Narrows row groups to the rows that match a read's filters."""

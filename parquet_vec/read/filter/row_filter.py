@@ -1,0 +1,213 @@
+"""Finds the rows of some row groups that match a read's filters.
+
+The filters are an OR of conjunctions, and each conjunction has a test for each of its columns. Hive keys,
+statistics and bloom filters first rule out row groups, and page indexes then rule out pages. Each test's
+column is decoded only for the rows that are left. The residual filters, which pyarrow evaluates, come last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial, reduce
+
+import numpy as np
+
+from parquet_vec.decode.row_groups import Kept, Parts, prefetch, read_file, union
+from parquet_vec.decode.workers import Workers
+from parquet_vec.filters.predicate import Membership
+from parquet_vec.filters.pruning import LeafPruner
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.footer import Footer, Read
+from parquet_vec.kernels.rows.selection import mark_ranges
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.filter_plan import ColumnTest
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.columns.column_scan import alike_parts, group_by_forms
+from parquet_vec.read.columns.missing_columns import unstored_rows
+from parquet_vec.read.filter.matching import (
+    KeptMatches,
+    Verdicts,
+    is_worth_keeping,
+    passing_residual_filter,
+    passing_rows,
+)
+from parquet_vec.vectors.dictionary import DictionaryVector
+
+_VAIN_INDEXES = 4
+"""Once this many local page indexes in a row have ruled nothing out, only one in this many is read."""
+
+
+def _is_applied_to_rows(test: ColumnTest) -> bool:
+    """Return False for a test that only prunes row groups and pages.
+
+    The consumer repeats an advisory test, so applying it here decodes its column twice. That pays only for
+    a look-up of some values, which is likely to drop most rows.
+    """
+    if not test.is_advisory:
+        return True
+    return any(isinstance(predicate, Membership) and not predicate.negated for predicate in test.predicates)
+
+
+class RowFilter:
+    """Applies a plan's filters during one read. Each step handles all the row groups that it is given."""
+
+    def __init__(self, plan: Plan, workers: Workers, most_kept: float = 0) -> None:
+        """If the column that is tested last is also returned, up to `most_kept` bytes of it are kept."""
+        assert plan.filter is not None
+        self._conjunctions = plan.filter.conjunctions
+        self._workers = workers
+        self._files = plan.file_set.files
+        self._remainders = plan.filter.remainders
+        outputs = plan.filter.outputs
+        self._forms = {
+            id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own
+        }
+        self._outlines = (
+            np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
+        )
+        self._kept_name = plan.kept_name
+        self._most_kept = most_kept
+        self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
+        self._vain_indexes = 0
+        self._file_verdicts: dict[int, np.ndarray | None] = {}
+
+    def may_match(self, parts: Parts) -> np.ndarray:
+        """Return, for each row group, False if Hive keys, statistics or bloom filters rule it out."""
+        return reduce(np.logical_or, [self._survivors(parts, tests)[0] for tests in self._conjunctions])
+
+    def apply(self, parts: Parts) -> Parts:
+        """Return the row groups that have matching rows, narrowed to those rows."""
+        workspace = self._workers.workspace
+        decoded_parts: set[int] = set()
+        found = []
+        for tests in self._conjunctions:
+            survives, has_index = self._survivors(parts, tests)
+            left = parts[survives]
+            if tests and (has_index := has_index[survives]).any():
+                left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
+            for test in filter(_is_applied_to_rows, tests):
+                passing = self._passing_and_kept(test, left, decoded_parts) if test is tests[-1] else None
+                left = self._passing(test, left, decoded_parts) if passing is None else passing
+            found.append(left)
+        matching = union(found, workspace)
+        decoded_parts.update(matching.table[:, Part.first_row].tolist())
+        for remainder in self._remainders:
+            matching = passing_residual_filter(matching, remainder, self._workers)
+        workspace.stats.row_groups_skipped += len(parts) - len(decoded_parts)
+        return matching
+
+    def _passing(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
+        """Narrow row groups by one test. Files that lack its column have been judged by `_survivors`."""
+        found = [parts[:0]]
+        for _, own in alike_parts(parts, self._forms[id(test.output)]):
+            field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
+            if field:
+                verdicts = Verdicts(test.for_file(field), self._workers.settings.use_indexes, decoded_parts)
+                own = passing_rows(verdicts, field, own, self._workers)
+            found.append(own)
+        if len(found) <= 2:
+            return found[-1]
+        return Parts(
+            self._files,
+            np.concatenate([own.table for own in found]),
+            *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
+        )
+
+    def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts | None:
+        """Narrow row groups by one test and keep its column, or return None if that is not to be kept."""
+        is_wanted = test.output.field.name == self._kept_name and len(parts)
+        if not (self._kept_workspace and is_wanted) or self._forms[id(test.output)] is not None:
+            return None
+        field = test.output.in_file(self._files[parts.table.item(0, Part.file)].footer)
+        if not (field and is_worth_keeping(field, parts, self._most_kept)):
+            return None
+        kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_parts)
+        matching = passing_rows(kept, field, parts, self._workers)
+        if len(matching):
+            matching.kept = Kept(field, kept.column(has_other_rows=parts.bitmaps is not None))
+        return matching
+
+    def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
+        """Return whether each row group may have a row that passes all the tests, and has a page index."""
+        survives = np.ones(len(parts), np.bool_)
+        has_index = np.zeros(len(parts), np.bool_)
+        for test in tests:
+            if (verdicts := self._verdicts_on_files(test)) is not None:
+                survives &= verdicts[parts.table[:, Part.file]]
+        if not self._workers.settings.use_indexes:
+            return survives, has_index
+        workspace = self._workers.workspace
+        fetch = None if parts.remote_files is None else partial(prefetch, self._files, workspace=workspace)
+        start = 0
+        for _, own in alike_parts(parts, self._outlines):
+            rows = np.flatnonzero(survives[start : start + len(own)]) + start
+            start += len(own)
+            if not len(rows):
+                continue
+            for pruner in self._pruners(own.table.item(0, Part.file), tests):
+                survives[rows], indexed = pruner.check(parts.table[rows], self._open, fetch)
+                has_index[rows] |= indexed
+                rows = rows[survives[rows]]
+                if not len(rows):
+                    break
+        return survives, has_index
+
+    def _open(self, file: int) -> tuple[Footer, Read]:
+        return self._files[file].footer, partial(read_file, self._files[file], self._workers.workspace)
+
+    def _pruners(self, file: int, tests: list[ColumnTest]) -> Iterator[LeafPruner]:
+        """Yield a pruner for each predicate. INT96 has none, since only decoding it confirms its unit."""
+        footer = self._files[file].footer
+        for test in tests:
+            field = test.output.in_file(footer)
+            if field and field.column and field.column.physical_type is not PhysicalType.INT96:
+                predicates = test.for_file(field).predicates
+                yield from (LeafPruner(predicate, field.column, footer) for predicate in predicates)
+
+    def _verdicts_on_files(self, test: ColumnTest) -> np.ndarray | None:
+        """Return, for each file, False if it lacks the test's column and its Hive key or null fails the test.
+
+        The result is None if no file lacks the column.
+        """
+        if id(test) not in self._file_verdicts:
+            lacking = np.flatnonzero([test.output.in_file(file.footer) is None for file in self._files])
+            verdicts = self._file_verdicts[id(test)] = (
+                np.ones(len(self._files), np.bool_) if len(lacking) else None
+            )
+            if verdicts is not None:
+                values = unstored_rows(test.output, lacking, np.ones_like(lacking), self._workers.workspace)
+                values = values.expand() if isinstance(values, DictionaryVector) else values
+                passes = test.evaluate(values) if values.null_count < values.size else False
+                verdicts[lacking] = np.where(values.is_null(), test.matches_null, passes)
+        return self._file_verdicts[id(test)]
+
+    def _by_page_index(self, parts: Parts, indexed: list[int], tests: list[ColumnTest]) -> Parts:
+        """Drop the rows of the pages that page indexes rule out, in the row groups at `indexed`."""
+        workspace = self._workers.workspace
+        starts = parts.starts()
+        places = parts.table[indexed][:, [Part.file, Part.row_group]].tolist()
+        pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
+        remote_ranges = (
+            (file, *span)
+            for file, row_group in places
+            if self._files[file].pages.is_remote
+            for pruner in pruners[file]
+            for span in pruner.index_ranges(row_group)
+        )
+        fetched = prefetch(self._files, remote_ranges, workspace)
+        ruled_out = []
+        for row, (file, row_group) in zip(indexed, places, strict=True):
+            self._vain_indexes += 1
+            is_due = self._vain_indexes <= _VAIN_INDEXES or self._vain_indexes % _VAIN_INDEXES == 0
+            if not (is_due or self._files[file].pages.is_remote):
+                continue
+            for pruner in pruners[file]:
+                unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
+                if unmatched is not None and len(unmatched):
+                    ruled_out.append(unmatched + starts[row])
+                    self._vain_indexes = 0
+        if not ruled_out:
+            return parts.holding(fetched)
+        bits = parts.empty_bitmap(workspace)
+        mark_ranges(np.concatenate(ruled_out), bits)
+        return parts.narrowed(parts.bitmap(workspace) & ~bits).holding(fetched)

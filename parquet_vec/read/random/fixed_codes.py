@@ -1,0 +1,113 @@
+"""Dictionary codes that do not depend on which rows are read first, so that all readers of a plan agree.
+
+Labels are numbered as a stream in file order meets them. Mostly a vocabulary or the first dictionary page has
+them all. Only when another label turns up are the columns scanned, once, for the rest.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer
+from parquet_vec.decode.workers import Workers
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.schema.field_trees import flat_fields
+from parquet_vec.plan.columns.projection import Output
+from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
+from parquet_vec.read.columns.locate_error import locate_error
+from parquet_vec.read.random.numbered_rows import NumberedRows
+from parquet_vec.read.random.row_sizes import row_bytes
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.dictionary import DictionaryVector
+from parquet_vec.vectors.operations.combine import flat_vectors, map_children
+
+_ROW_GROUPS_AT_ONCE = 16
+_BYTES_PER_STEP = 4 << 20
+
+
+class FixedCodes:
+    """Gives the dictionary vectors among some columns their codes. Threads share it."""
+
+    def __init__(self, rows: NumberedRows, outputs: Sequence[Output]) -> None:
+        self._rows, self._lock = rows, threading.Lock()
+        leaves = [list(flat_fields(output.field)) for output in outputs]
+        self._positions = [n for n, own in enumerate(leaves) if any(leaf.type.dictionary for leaf in own)]
+        self._outputs = [outputs[n] for n in self._positions]
+        self._types = [leaf.type for own in leaves for leaf in own if leaf.type.dictionary]
+        given = [labels for output in self._outputs for labels in output.vocabularies.values()]
+        self._known: list[DictionaryBuffer] | None = None
+        if len(given) == len(self._types):
+            self._learn(given, [type.ordered for type in self._types])
+
+    def apply(self, columns: list[ColumnVector], workers: Workers) -> None:
+        """Replace the columns that have dictionaries."""
+        leaves = _dictionary_vectors([columns[position] for position in self._positions])
+        with self._lock:
+            if self._known is None:
+                self._scan(workers, is_whole=False)
+            if (coded := self._coded(leaves)) is None:
+                self._scan(workers, is_whole=True)
+                coded = self._coded(leaves, may_grow=True)
+        replacements = iter(coded or ())
+        for position in self._positions:
+            columns[position] = _replaced(columns[position], replacements)
+
+    def _learn(self, dictionaries: Sequence[ColumnVector], is_ordered: Sequence[bool]) -> None:
+        known = list(map(DictionaryBuffer, self._types))
+        for buffer, labels, own in zip(known, dictionaries, is_ordered, strict=True):
+            buffer.add_values(labels)
+            buffer.is_ordered = own
+        self._known = known
+
+    def _scan(self, workers: Workers, is_whole: bool) -> None:
+        """Learn the labels in file order, from all the rows if `is_whole`, and else from the first one."""
+        plan = self._rows.plan
+        with plan.workers(workers.stats, threads=1) as scanners:
+            wanted = self._rows.parts
+            if not is_whole:
+                wanted = self._rows.parts_with(np.array([0]), np.array([1]), scanners.workspace)
+            scan = ColumnScan(self._outputs, wanted.files, scanners, "stable")
+            for start in range(0, len(wanted), _ROW_GROUPS_AT_ONCE):
+                parts = wanted[start : start + _ROW_GROUPS_AT_ONCE]
+                step = max(_BYTES_PER_STEP // int(row_bytes(parts, self._outputs).max()), 1)
+                try:
+                    for columns, _ in decode_in_steps(scan, scan.list_chunks(parts), parts.wanted, step):
+                        workers.settings.stop_if_asked()
+                        scanners.settings.result_bytes = 0
+                        leaves = _dictionary_vectors(columns)
+                    scanners.collect()
+                except ParquetError as error:
+                    raise locate_error(error, plan, self._outputs, parts, scanners) from None
+        self._learn([leaf.dictionary for leaf in leaves], [leaf.ordered for leaf in leaves])
+
+    def _coded(self, leaves: list[DictionaryVector], may_grow: bool = False) -> list[DictionaryVector] | None:
+        """None if a row has a label that is not known."""
+        coded = []
+        for leaf, known in zip(leaves, self._known or (), strict=True):
+            is_used = np.zeros(max(leaf.dictionary.size, 1), np.bool_)
+            is_used[leaf.codes[~leaf.is_null()] if leaf.null_count else leaf.codes] = True
+            size, restore, remap = known.size, known.checkpoint(), np.zeros(len(is_used), np.int32)
+            remap[is_used] = known.add_values(leaf.dictionary.take(np.flatnonzero(is_used)))
+            if known.size > size and not may_grow:
+                restore()
+                return None
+            codes = remap.take(leaf.codes)
+            if leaf.validity is not None:
+                codes *= bitmaps.unpack(leaf.validity, leaf.size)
+            coded.append(DictionaryVector(codes, known.vector, leaf.validity, known.is_ordered))
+        return coded
+
+
+def _dictionary_vectors(columns: Sequence[ColumnVector]) -> list[DictionaryVector]:
+    return [leaf for column in columns for leaf in flat_vectors(column) if leaf.type.dictionary]
+
+
+def _replaced(vector: Any, coded: Iterator[DictionaryVector]) -> ColumnVector:
+    if vector.type.dictionary:
+        return next(coded)
+    return map_children(vector, lambda child: _replaced(child, coded))

@@ -1,0 +1,62 @@
+"""Streams of `rows` that do not ascend: a window of them at a time is read in file order, and rearranged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.decode.workers import Workers
+from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.random.numbered_rows import NumberedRows, find_matches
+from parquet_vec.read.random.windows import WindowReader
+from parquet_vec.read.stream.blocks import Block
+from parquet_vec.vectors.operations.combine import without_dropped_rows
+from parquet_vec.vectors.operations.picking import Picks
+from parquet_vec.vectors.operations.runs import Runs
+
+_WINDOW_BYTES = 64 << 20
+_BYTES_OF_POSITION = 64  # for sorting it, and finding its row
+
+
+def reordered_blocks(
+    plan: Plan, outputs: Sequence[Output], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Yield a block for each batch, in the order of the plan's `rows` option.
+
+    Memory follows the window, and a page is decoded once for each window that wants a row of it.
+    """
+    rows = NumberedRows(plan, find_matches(plan, workers))
+    reader = WindowReader(rows, outputs)
+    yield from blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, workers)
+
+
+def blocks_in_order(
+    reader: WindowReader,
+    order: Any,
+    batch_size: int,
+    window_bytes: int,
+    workers: Workers,
+    is_whole: bool = True,
+) -> Iterator[Block]:
+    """Yield a block for each batch of the rows whose ordinals are in `order`.
+
+    `is_whole` says that no other read shares the reader, so none needs the same dictionary codes.
+    """
+    done = 0
+    while done < len(order):
+        ahead = order[done : done + max(window_bytes // _BYTES_OF_POSITION, batch_size)]
+        sizes = (reader.row_bytes[reader.rows.part_of(ahead)] + _BYTES_OF_POSITION).cumsum()
+        rows = int(sizes.searchsorted(window_bytes, "right"))
+        if done + rows < len(order):
+            rows = max(rows - rows % batch_size, min(batch_size, len(ahead)))
+        wanted, positions = np.unique(ahead[:rows], return_inverse=True)
+        window = reader.read(wanted, wanted + 1, workers, is_only=is_whole and rows == len(order))
+        for start in range(0, rows, batch_size):
+            own = positions[start : start + batch_size]
+            done += len(own)
+            block = reader.block_of(window, Picks(Runs(own, np.arange(len(own) + 1))), done / len(order))
+            yield block._replace(columns=list(map(without_dropped_rows, block.columns)))
+        del window

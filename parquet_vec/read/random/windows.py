@@ -1,0 +1,115 @@
+"""Reads a plan a window at a time. A window is rows from anywhere in the source, decoded together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from parquet_vec.decode.pages.page_finder import PageMap, PageMaps
+from parquet_vec.decode.row_groups import Parts, as_array
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import ParquetError
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.columns.projection import Output, stored_columns
+from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.columns.locate_error import locate_error
+from parquet_vec.read.random.fixed_codes import FixedCodes
+from parquet_vec.read.random.numbered_rows import NumberedRows
+from parquet_vec.read.random.row_sizes import row_bytes
+from parquet_vec.read.stream.blocks import Block
+from parquet_vec.read.table import decode_parts
+from parquet_vec.system import pool
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.picking import Picks, picked
+
+_REMOTE_MAPS_AT_ONCE = 16
+_SMALLEST_MAPPED = 16 << 10
+
+
+class Window(NamedTuple):
+    """Rows of each column, in file order."""
+
+    columns: list[ColumnVector]
+    rows: int
+    labels: list[np.ndarray]
+    """Those of the ranges that pandas saved."""
+
+
+class WindowReader:
+    """What the windows of a plan share."""
+
+    def __init__(self, rows: NumberedRows, outputs: Sequence[Output]) -> None:
+        self.rows, self.outputs, self._plan = rows, outputs, rows.plan
+        self.row_bytes = row_bytes(rows.parts, outputs)
+        """For each part."""
+        self._codes = FixedCodes(rows, outputs) if self._plan.options.dictionary_mode == "stable" else None
+        self._maps, self._latest_start = PageMaps(), 0.0
+
+    def read(self, starts: np.ndarray, stops: np.ndarray, workers: Workers, is_only: bool = False) -> Window:
+        """Ascending ranges of ordinals, each within a part. If it `is_only`, nothing is kept for others."""
+        plan, settings = self._plan, workers.settings
+        # Windows differ in size, so what the last one did not reuse would pile up beside the buffer.
+        pool.release_idle(before=self._latest_start)
+        self._latest_start = monotonic()
+        settings.result_bytes, parts = 0, self.rows.parts[:0]
+        try:
+            parts = self.rows.parts_with(starts, stops, workers.workspace)
+            if not is_only:
+                settings.page_maps = self._maps_for(parts, workers)
+                sizes = self.row_bytes[self.rows.part_of(starts)]
+                settings.window_bytes = int((sizes * (stops - starts)).sum())
+            columns = decode_parts(parts, self.outputs, workers)
+            if self._codes and not is_only:
+                self._codes.apply(columns, workers)
+            workers.collect()
+        except (MemoryError, ParquetError) as error:
+            raise locate_error(error, plan, self.outputs, parts, workers) from None
+        labels = RowLabels(plan.file_set.label_ranges)
+        labels.note(parts)
+        return Window(columns, parts.wanted, list(map(as_array, labels.take(parts.wanted))))
+
+    def _maps_for(self, parts: Parts, workers: Workers) -> dict[tuple[int, int], PageMap | None]:
+        """Those of the chunks that are wanted in part, unless they are small."""
+        table, chunks, keys = parts.table[parts.table[:, Part.selection] != 0], [], []
+        numbers = self.rows.parts.table[:, Part.first_row].searchsorted(table[:, Part.first_row]).tolist()
+        for part, (first_row, rows) in zip(
+            numbers, table[:, [Part.first_row, Part.rows]].tolist(), strict=True
+        ):
+            leaves = self.leaves_of(part)
+            if rows * self.row_bytes.item(part) >= _SMALLEST_MAPPED * len(leaves):
+                chunks += [(part, leaf) for leaf in leaves]
+                keys += [(first_row, leaf.index) for leaf in leaves]
+        return dict(zip(keys, self.page_maps(chunks, workers), strict=True))
+
+    def block_of(self, window: Window, picks: Picks, progress: float = 0.0) -> Block:
+        """Some rows of a window."""
+        columns = [picked(column, picks) for column in window.columns]
+        return Block(columns, picks.runs.rows, [level[picks.positions] for level in window.labels], progress)
+
+    def leaves_of(self, part: int) -> list[ColumnDescriptor]:
+        """The leaves that are read from a part."""
+        return stored_columns(
+            self.outputs, self.rows.parts.files[self.rows.parts.table.item(part, Part.file)].footer
+        )
+
+    def page_maps(self, chunks: list[tuple[int, ColumnDescriptor]], workers: Workers) -> list[PageMap | None]:
+        """The map of each part's leaf."""
+        parts = self.rows.parts
+
+        def find(chunk: tuple[int, ColumnDescriptor], workspace: Workspace) -> PageMap | None:
+            workers.settings.stop_if_asked()
+            return self._maps.of(parts[chunk[0] : chunk[0] + 1], chunk[1], workspace)
+
+        if parts[sorted({part for part, _ in chunks})].remote_files is None:
+            return workers.map(find, chunks)
+        # Each chunk's requests follow one another, so many chunks wait at once.
+        with Workers(_REMOTE_MAPS_AT_ONCE, replace(workers.settings), workers.stats) as waiters:
+            maps = waiters.map(find, chunks)
+            waiters.collect()
+        return maps

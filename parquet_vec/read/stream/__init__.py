@@ -1,0 +1,1 @@
+"""Reads a plan as batches, in flat memory."""

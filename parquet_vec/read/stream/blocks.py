@@ -1,0 +1,241 @@
+"""Reads a plan a block at a time. A block is some whole batches, enough to make Python's share small.
+
+Every stream is an `Iterator[Block]`. Each block but the last has a multiple of the stream's batch size in
+rows, unless the `aligned` dictionary mode ends it at a row group. An iterator keeps no block that it has
+handed out, and is not used again once it has raised.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.workers import Workers
+from parquet_vec.errors import CorruptFileError, Failure, ParquetError, out_of_memory, repeatable
+from parquet_vec.format.schema.field_trees import flat_fields
+from parquet_vec.kernels.tables import Part
+from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.columns.column_scan import ColumnScan, Listed
+from parquet_vec.read.columns.locate_error import first_damage
+from parquet_vec.read.filter.wanted_row_groups import Wave
+from parquet_vec.vectors.base import ColumnVector
+
+T = TypeVar("T")
+
+_SMALLEST_BLOCK = 4 << 20
+_BYTES_PER_FURTHER_LEAF = 4 << 20
+_LARGEST_BLOCK = 64 << 20
+_REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
+_REMOTE_WAVES_AHEAD = 2
+_MOST_BYTES_SIFTED = 32 << 20  # row groups whose few wanted rows wait to be decoded
+
+
+class Block(NamedTuple):
+    """Some consecutive rows of a stream."""
+
+    columns: list[ColumnVector]
+    rows: int
+    labels: list[Any]
+    """The rows' labels in each level of the index that pandas saved as a range."""
+    progress: float
+    """The share of the source that is done after these rows."""
+
+
+def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
+    """Yield the items. With threads, another thread makes the next item while the latest is in use."""
+    if workers.threads == 1:
+        yield from items
+        return
+    process = os.getpid()
+    next_item = partial(next, items, None)
+    item = next_item()
+    while item is not None:
+        wait_for_next = workers.start_ahead(next_item)
+        yield item
+        del item
+        if os.getpid() != process:
+            raise RuntimeError("a threaded stream or epoch cannot go on after fork; start a new one")
+        item = wait_for_next()
+
+
+class FileOrderBlocks:
+    """An iterator of blocks in file order. Its memory follows the block and the page, not the row group."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        outputs: Sequence[Output],
+        coming: Iterable[Wave],
+        workers: Workers,
+        batch_size: int,
+        reuses_memory: bool = False,
+    ) -> None:
+        """`coming` gives a few row groups at a time. With `reuses_memory`, a block lasts until the next."""
+        self.batch_size = batch_size
+        """It may be changed between blocks."""
+        self._plan = plan
+        self._outputs = outputs
+        self._waves = iter(coming)
+        self._workers = workers
+        mode = plan.options.dictionary_mode
+        self._scan = ColumnScan(outputs, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name)
+        types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
+        self._mode = mode if any(type.dictionary for type in types) else "stable"
+        self._budget = max(_block_bytes(len(types), reuses_memory), workers.settings.least_block_bytes)
+        self._labels = RowLabels(plan.file_set.label_ranges)
+        self._least_row_bytes = 4 * max(len(outputs), 1)
+        self._ahead: deque[tuple[Wave, list[Listed]]] = deque()
+        """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
+        self._queued: deque[np.ndarray] = deque()
+        """Where the rows of each queued row group end, until they are all taken."""
+        self._held: deque[tuple[int, Parts, list[Listed]]] = deque()
+        """Row groups that may not be all decoded, with the end of their rows and what holds their bytes."""
+        self._queued_rows = 0
+        self._taken_rows = 0
+        self._source_rows = 0
+        self._sifted_bytes = 0
+        """The full size of the row groups that were queued for this block and are wanted only in part."""
+        self._block_rows = 1
+        self._failure: Failure | None = None
+        """What is wrong with the row groups that follow the listed ones."""
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Block:
+        try:
+            block = self._read_block()
+        except MemoryError:
+            raise out_of_memory(self._plan.file_set.name) from None
+        except ParquetError as error:
+            raise error.at(self._plan.file_set.name) from None
+        if not block.rows:
+            raise StopIteration
+        return block
+
+    def _read_block(self) -> Block:
+        """Decode the next block. It has no rows if the stream has ended."""
+        workers = self._workers
+        workers.settings.result_bytes = 0
+        rows = self._queue_block()
+        ready = self._scan.fill(rows)
+        if ready < rows or (self._failure and not self._ahead and rows == self._waiting):
+            # The whole batches before a failure are handed out, and the next block raises it.
+            rows = ready - ready % self.batch_size
+            if not rows:
+                workers.collect()  # A file that has changed may seem damaged.
+                failure = self._scan.error or self._failure
+                assert failure is not None
+                raise failure()
+        try:
+            columns = self._scan.take(rows) if rows else []
+        except CorruptFileError as error:
+            suspects = [parts for _, parts, _ in self._held]
+            raise first_damage(error, self._outputs, suspects, workers) from None
+        workers.collect()
+        self._taken_rows += rows
+        while self._queued and self._queued[0][-1] <= self._taken_rows:
+            self._queued.popleft()
+        while self._held and self._held[0][0] <= self._taken_rows:
+            self._held.popleft()
+        progress = (self._source_rows - self._waiting) / max(self._plan.source_rows, 1)
+        return Block(columns, rows, self._labels.take(rows), progress)
+
+    def _queue_block(self) -> int:
+        """Queue enough row groups for the next block, and return its number of rows.
+
+        Rare matches must not keep a whole file in memory, so they end the block or are decoded early.
+        """
+        self._sifted_bytes = 0
+        while self._waiting < self._rows_wanted():
+            # Decoding early copies the rows that are already decoded, so it waits longer as those grow.
+            if self._sifted_bytes > max(_MOST_BYTES_SIFTED, self._budget * self._waiting // self._block_rows):
+                if self._waiting >= self.batch_size:
+                    return self._waiting - self._waiting % self.batch_size
+                if self._scan.fill(self._waiting) < self._waiting:
+                    break
+                self._held.clear()
+                self._sifted_bytes = 0
+            if not self._queue_row_groups():
+                break
+        rows = min(self._rows_wanted(), self._waiting)
+        return self._up_to_end_of_row_group(rows) if rows and self._mode == "stable" else rows
+
+    def _up_to_end_of_row_group(self, rows: int) -> int:
+        """Lengthen a block by up to a half, if it then has all the whole batches of its last row group.
+
+        Small chunks are decoded whole, and the rows that a block leaves of them have to be copied.
+        """
+        stop = self._taken_rows + rows
+        ends = next(ends for ends in self._queued if ends[-1] >= stop)
+        most = ends.item(ends.searchsorted(stop)) - self._taken_rows
+        return max(most - most % self.batch_size, rows) if 2 * most <= 3 * rows else rows
+
+    @property
+    def _waiting(self) -> int:
+        """The number of rows that are queued and not yet taken."""
+        return self._queued_rows - self._taken_rows
+
+    def _rows_wanted(self) -> int:
+        """Return the number of rows that the next block should have.
+
+        A block has one dictionary. So unless that is stable, only a single batch may cross row groups.
+        """
+        batch_size = self.batch_size
+        rows = batch_size * max(round(self._block_rows / batch_size), 1)
+        if self._mode == "stable" or not self._queued:
+            return rows
+        ends = self._queued[0]
+        in_row_group = ends.item(ends.searchsorted(self._taken_rows, "right")) - self._taken_rows
+        if self._mode == "aligned":
+            return min(rows, in_row_group)
+        return min(rows, max(in_row_group - in_row_group % batch_size, batch_size))
+
+    def _list_ahead(self) -> None:
+        """List the chunks of the next few row groups, and of some more if they are remote."""
+        ahead = self._ahead
+        while not self._failure:
+            if ahead and (len(ahead) > _REMOTE_WAVES_AHEAD or ahead[-1][0].parts.remote_files is None):
+                return
+            try:
+                if (wave := next(self._waves, None)) is None:
+                    return
+                ahead.append((wave, self._scan.list_chunks(wave.parts)))
+            except ParquetError as error:
+                self._failure = repeatable(error)
+
+    def _queue_row_groups(self) -> bool:
+        """Hand the next few row groups to the scan. Return False if there are no more."""
+        self._list_ahead()
+        if not self._ahead:
+            return False
+        (parts, self._source_rows), listed = self._ahead.popleft()
+        if len(parts):
+            self._scan.add(listed)
+            self._labels.note(parts)
+            row_bytes = sum([own.chunks.bytes_per_row() for own in listed if own.chunks])
+            if parts.kept:
+                row_bytes += parts.kept.bytes_per_row()
+            rows = max(int(self._budget / max(row_bytes, self._least_row_bytes)), 1)
+            self._block_rows = min(self._block_rows, rows) if self._waiting else rows
+            self._queued.append(self._queued_rows + parts.table[:, Part.wanted].cumsum())
+            self._queued_rows = self._queued[-1].item(-1)
+            self._held.append((self._queued_rows, parts, listed))
+            if parts.is_selective:
+                self._sifted_bytes += int(row_bytes * parts.table[:, Part.rows].sum())
+        return True
+
+
+def _block_bytes(leaves: int, reuses_memory: bool) -> int:
+    """Return the decoded size that a block of so many leaves aims at."""
+    if reuses_memory:
+        return _REUSED_BYTES * leaves
+    return min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(leaves - 3, 0), _LARGEST_BLOCK)

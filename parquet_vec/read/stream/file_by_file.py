@@ -1,0 +1,100 @@
+"""Streams file by file. That takes a given schema, since no footer is read before its file's turn."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from parquet_vec.decode.values.joining import join_vectors
+from parquet_vec.decode.workers import Workers
+from parquet_vec.options import ReadOptions
+from parquet_vec.plan.files.file_choice import FileChoice
+from parquet_vec.plan.plan import Plan
+from parquet_vec.read.filter.wanted_row_groups import waves
+from parquet_vec.read.stream.blocks import Block, FileOrderBlocks
+
+
+def file_by_file_plans(choice: FileChoice, options: ReadOptions) -> Iterator[Plan]:
+    """Yield a plan for every few of the chosen files. Its files are released when the next is asked for."""
+    total = len(choice.numbers)
+    done = 0
+    while done < total:
+        files = choice.open_next(done)
+        done += len(files)
+        plan = Plan(choice.file_set(list(files)), options)
+        plan.files_to_come = total - done
+        yield plan
+        choice.release(files.values())
+        del files
+
+
+def file_by_file_blocks(
+    first: Plan, later: Iterator[Plan], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Return the blocks of one plan after another, cut so that a batch goes on into the next plan."""
+    blocks = _blocks_of_plans(first, later, workers, batch_size)
+    mode = first.options.dictionary_mode
+    if mode == "aligned":
+        return blocks
+    return _in_whole_batches(blocks, workers, batch_size, is_stable=mode == "stable")
+
+
+def _blocks_of_plans(
+    first: Plan, later: Iterator[Plan], workers: Workers, batch_size: int
+) -> Iterator[Block]:
+    """Yield the blocks of each plan in turn. The plans share their stable dictionaries."""
+    total = len(first.file_set.files) + first.files_to_come
+    encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
+    for plan in chain([first], later):
+        for output, shared in zip(plan.table_outputs, encoders, strict=True):
+            output.stable_encoders = shared
+        # The first plan marks the dictionaries of every block, so it must know of all the files so far.
+        for marking, output in zip(first.table_outputs, plan.table_outputs, strict=True):
+            marking.plain_leaves |= output.plain_leaves
+        plan.unlock()
+        files = len(plan.file_set.files)
+        files_before = total - plan.files_to_come - files
+        for block in FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, batch_size):
+            yield block._replace(progress=(files_before + block.progress * files) / total)
+            del block
+
+
+def _in_whole_batches(
+    blocks: Iterator[Block], workers: Workers, batch_size: int, is_stable: bool
+) -> Iterator[Block]:
+    """Yield the same rows in blocks of whole batches. Only a batch that spans several blocks is copied."""
+    waiting: deque[Block] = deque()
+    rows = 0
+    for block in blocks:
+        waiting.append(block)
+        rows += block.rows
+        del block
+        while rows >= batch_size:
+            count = batch_size if len(waiting) > 1 else rows - rows % batch_size
+            rows -= count
+            yield _take_rows(waiting, count, workers, is_stable)
+    if rows:
+        yield _take_rows(waiting, rows, workers, is_stable)
+
+
+def _take_rows(waiting: deque[Block], rows: int, workers: Workers, is_stable: bool) -> Block:
+    """Remove the first rows from some blocks, and return them as one block."""
+    pieces = []
+    missing = rows
+    while missing:
+        block = waiting.popleft()
+        if block.rows > missing:
+            waiting.appendleft(_between(block, missing, block.rows))
+            block = _between(block, 0, missing)
+        pieces.append(block)
+        missing -= block.rows
+    each_column = zip(*(piece.columns for piece in pieces), strict=True)
+    columns = [join_vectors(vectors, workers.workspace, is_stable) for vectors in each_column]
+    return Block(columns, rows, [], pieces[-1].progress)
+
+
+def _between(block: Block, start: int, stop: int) -> Block:
+    columns = [column.between(start, stop) for column in block.columns]
+    return block._replace(columns=columns, rows=stop - start)

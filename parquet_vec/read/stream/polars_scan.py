@@ -1,0 +1,123 @@
+"""A dataset as a source of Polars' lazy frames."""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import time
+import weakref
+from collections.abc import Generator, Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from parquet_vec.errors import UnsupportedFeatureError
+from parquet_vec.extras import is_before
+from parquet_vec.filters.conditions import AdvisoryCondition
+from parquet_vec.filters.foreign.polars_terms import PolarsTranslator
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.interop.to_polars import IS_VERSION_1, to_polars
+from parquet_vec.read.stream.batch_reader import WHOLE_BLOCKS
+from parquet_vec.system.finalizers import keeping_interrupts
+from parquet_vec.system.platform import at_fork
+from parquet_vec.table import Table
+from parquet_vec.vectors.operations.combine import nulls
+
+_ROWS_PER_FRAME = 1 << 17  # Polars gives each frame to one thread
+_SECONDS_TO_UNWIND = 0.1
+_FIRST_WITH_SOUND_SOURCES = "1.35"
+"""An older Polars may drop a predicate that it meant for a source, and finds an enum's labels in its rows."""
+
+
+def scan_polars(dataset: Any) -> pl.LazyFrame:
+    """The lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
+    scan = _Scan(dataset)
+    traits: dict[str, Any] = {} if IS_VERSION_1 else {"is_pure": True, "explain_name": "parquet_vec"}
+    frame = register_io_source(scan, schema=scan.dtypes, **traits)
+    if is_before(pl.__version__, _FIRST_WITH_SOUND_SOURCES):
+        if pl.Enum in scan.dtypes.values():
+            raise UnsupportedFeatureError(
+                f"a scan of enums needs Polars {_FIRST_WITH_SOUND_SOURCES} or later"
+            )
+        return frame.map_batches(lambda rows: rows, predicate_pushdown=False, streamable=True)
+    return frame
+
+
+class _Scan:
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._schema = schema = dataset.schema
+        self.dtypes = to_polars(schema, [nulls(field.type, 0) for field in schema], 0).schema
+
+    def __call__(
+        self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, batch_size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        return _Pulled(self._frames(columns, predicate, limit))
+
+    @keeping_interrupts
+    def _frames(
+        self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None
+    ) -> Generator[pl.DataFrame, None, None]:
+        """`columns` include the predicate's, and `limit` counts the rows before it is applied."""
+        options: dict[str, Any] = {"columns": self._schema.names if columns is None else columns}
+        if IS_VERSION_1 and not options["columns"]:  # there a frame without columns has no rows
+            options["columns"] = self._schema.names[:1]
+        if limit is not None:
+            yield self._frame(self._dataset.head(limit, **options), predicate)
+            return
+        if predicate is not None:
+            conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
+            advisory = [list(map(AdvisoryCondition._make, conditions)) for conditions in conjunctions]
+            options["filters"] = advisory if all(advisory) else None
+        with self._dataset.iter_batches(WHOLE_BLOCKS, **options) as batches:
+            for batch in batches:
+                yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)
+        if IS_VERSION_1:  # it panics at a source that gives no frame
+            yield pl.DataFrame(schema={name: self.dtypes[name] for name in options["columns"]})
+
+    def _frame(self, table: Table, predicate: pl.Expr | None) -> pl.DataFrame:
+        frame = to_polars(Schema(table.schema, self._schema.metadata), table.columns, table.num_rows)
+        # An enum is a categorical where its labels are not the stored ones, and the cast then raises.
+        if unlike := {
+            name: self.dtypes[name] for name, own in frame.schema.items() if own != self.dtypes[name]
+        }:
+            frame = frame.cast(pl.Schema(unlike))
+        return frame if predicate is None else frame.filter(predicate)
+
+
+class _Pulled:
+    """Frames that Polars pulls from its own threads. The process aborts if one is in Python as that ends."""
+
+    def __init__(self, frames: Generator[pl.DataFrame, None, None]) -> None:
+        self._frames, self._pulling, self._is_stopped = frames, threading.Lock(), False
+        _under_way[id(self)] = weakref.ref(self, partial(_under_way.pop, id(self)))
+
+    def __iter__(self) -> _Pulled:
+        return self
+
+    def __next__(self) -> pl.DataFrame:
+        with self._pulling:
+            if self._is_stopped:
+                raise RuntimeError("the interpreter is exiting")
+            return next(self._frames)
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        with self._pulling:
+            self._frames.close()
+
+
+_under_way: dict[int, weakref.ref[_Pulled]] = {}
+"""No `WeakSet`, whose callback is Python and would swallow a Ctrl-C."""
+at_fork(after_in_child=_under_way.clear)
+
+
+@atexit.register
+def _stop_all() -> None:
+    stopped = [frames for reference in _under_way.copy().values() if (frames := reference())]
+    for frames in stopped:
+        frames.stop()
+    if stopped:
+        time.sleep(_SECONDS_TO_UNWIND)  # Polars gives no sign when it has let go of our frames

@@ -1,0 +1,113 @@
+"""Reads a plan into one table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.values.conversion import FinerThanUnitError
+from parquet_vec.decode.workers import Workers
+from parquet_vec.errors import Failure, ParquetError, out_of_memory, repeatable
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import Field
+from parquet_vec.interop.pandas.saved_index import SavedIndex
+from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.plan import Plan
+from parquet_vec.plan.row_labels import RowLabels
+from parquet_vec.read.columns.column_scan import ColumnScan
+from parquet_vec.read.columns.locate_error import locate_error
+from parquet_vec.read.columns.missing_columns import no_rows
+from parquet_vec.read.filter.row_filter import RowFilter
+from parquet_vec.read.int96 import with_nanoseconds
+from parquet_vec.stats import ReadStats
+from parquet_vec.table import Table
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations import combine
+
+
+def read_plan(plan: Plan, stats: ReadStats) -> Table:
+    """Read all the rows of a plan.
+
+    Two errors make the read start again: an INT96 column that turns out to need nanoseconds, and damage in
+    a column that was not asked for, and is read only because it is part of the index that pandas saved.
+    """
+    index_failure = None
+    while True:
+        outputs = plan.outputs if index_failure else plan.table_outputs
+        parts = plan.parts
+        with plan.workers(stats) as workers:
+            try:
+                parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
+                if plan.filter:
+                    parts = RowFilter(plan, workers, most_kept=inf).apply(parts)
+                columns = decode_parts(parts, outputs, workers)
+                workers.collect()
+                break
+            except FinerThanUnitError as error:
+                finer_plan = with_nanoseconds(plan, error)
+                if finer_plan is None:
+                    raise
+                plan = finer_plan
+            except (MemoryError, ParquetError) as error:
+                if index_failure or not _is_in_saved_index(error, plan):
+                    raise locate_error(error, plan, outputs, parts, workers) from None
+                index_failure = repeatable(locate_error(error, plan, outputs, parts, workers))
+    return _make_table(plan, outputs, columns, parts, stats, index_failure)
+
+
+def decode_parts(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
+    """Decode the wanted rows of some row groups, all at once and in file order."""
+    if not len(parts):
+        return [no_rows(output, workers.workspace) for output in outputs]
+    kept_name = parts.kept.field.name if parts.kept else None
+    scan = ColumnScan(outputs, parts.files, workers, mode=None, kept_name=kept_name)
+    chunks = scan.list_chunks(parts)
+    scan.add(chunks)
+    columns = scan.take(scan.fill(parts.wanted))
+    return [combine.settle_type(column) if column.type.children else column for column in columns]
+
+
+def _is_in_saved_index(error: Exception, plan: Plan) -> bool:
+    names = [output.field.name for output in plan.index_outputs]
+    return isinstance(error, ParquetError) and error.column in names
+
+
+def _make_table(
+    plan: Plan,
+    outputs: Sequence[Output],
+    columns: list[ColumnVector],
+    parts: Parts,
+    stats: ReadStats,
+    index_failure: Failure | None,
+) -> Table:
+    """Put decoded columns in the order that the `rows` option asks for, and add their schema and index."""
+    rows = parts.wanted
+    try:
+        order = _order_asked(plan, parts)
+        if order is not None:
+            # The list is changed in place, since the caller's would keep the old columns alive.
+            columns[:] = [column.take(order) for column in columns]
+            rows = len(order)
+    except MemoryError:
+        raise out_of_memory(plan.file_set.name) from None
+    plan.mark_dictionaries(columns)
+    fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
+    labels = RowLabels(plan.file_set.label_ranges)
+    labels.note(parts, order)
+    count = len(plan.outputs)
+    index = SavedIndex(fields[count:], columns[count:], labels.take(rows), index_failure)
+    return Table(Schema(fields[:count], plan.metadata), columns[:count], rows, stats, index)
+
+
+def _order_asked(plan: Plan, parts: Parts) -> np.ndarray | None:
+    """Return the position of each result row among the decoded rows, or None if they are in file order."""
+    if not plan.rows or plan.rows.order is None:
+        return None
+    return plan.rows.order_among(parts.row_numbers()) if plan.filter else plan.rows.order
+
+
+def _as_read(field: Field, column: ColumnVector) -> Field:
+    return field if field.type is column.type else field.with_type(column.type)

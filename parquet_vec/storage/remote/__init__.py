@@ -1,0 +1,1 @@
+"""Byte ranges from object stores and web servers."""

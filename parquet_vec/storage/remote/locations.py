@@ -1,0 +1,74 @@
+"""From a URL, or a path and a filesystem of fsspec's or pyarrow's, to a filesystem and a path within it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+from weakref import WeakValueDictionary
+
+from parquet_vec.extras import is_instance, require
+from parquet_vec.storage.remote.redaction import guarded, redact
+
+_FILE_URL = re.compile(r"file://(?:localhost(?=/))?")
+_FROM_WILDCARD_ON = re.compile(r"[^/]*[*?\[].*", re.DOTALL)
+_adapters: WeakValueDictionary[int, Any] = WeakValueDictionary()
+"""By the identity of a pyarrow filesystem, so that the paths of a list share one store."""
+
+
+def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None) -> tuple[Any, str]:
+    """The filesystem given, or else the one that the URL names, and the path within it. None is the disk."""
+    if filesystem is not None and storage_options:
+        raise ValueError("give filesystem or storage_options, not both")
+    if filesystem is None and (scheme := _FILE_URL.match(url)):
+        return None, _local_path(url[scheme.end() :])
+    if isinstance(filesystem, str) and "://" in filesystem:  # as in pyarrow, the URL of a directory
+        return resolve(f"{filesystem.removesuffix('/')}/{url.removeprefix('/')}", None, None)
+    if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):
+        return _in_arrow(filesystem._strip_protocol(url) if "://" in url else url, filesystem.fs)
+    if is_instance(filesystem, "pyarrow._fs", "FileSystem"):
+        return _in_arrow(url, filesystem)
+    if filesystem is None:
+        options, fsspec = storage_options or {}, require("fsspec")
+        filesystem, path = guarded(lambda: fsspec.core.url_to_fs(url, **options), redact(url), options)
+        if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
+            return _in_arrow(path, filesystem.fs)
+    elif is_instance(filesystem, "fsspec", "AbstractFileSystem"):
+        path = filesystem._strip_protocol(url)
+    else:
+        raise TypeError(
+            f"filesystem must be an fsspec or pyarrow filesystem, not {type(filesystem).__name__}"
+        )
+    return None if type(filesystem).__module__ == "fsspec.implementations.local" else filesystem, path
+
+
+def _local_path(written: str) -> str:
+    """`%XX` is decoded, unless only the name as written exists: many just put `file://` before a path."""
+    decoded, literal = _absolute(unquote(written, errors="surrogateescape")), _absolute(written)
+    for cut in (str, lambda path: _FROM_WILDCARD_ON.sub("", path)):
+        for path in (decoded, literal):
+            if os.path.exists(cut(path)):
+                return path
+    return decoded
+
+
+def _absolute(url_path: str) -> str:
+    if not url_path.startswith("/"):
+        return os.path.join(os.getcwd(), os.path.expanduser(url_path))
+    # On Windows, the slash before a drive belongs to the URL, as in `file:///C:/data`.
+    return url_path[1:] if os.path.splitdrive(url_path[1:])[0] else url_path
+
+
+def _in_arrow(path: str, filesystem: Any) -> tuple[Any, str]:
+    from pyarrow import fs
+
+    from parquet_vec.storage.remote.arrow_filesystem import ArrowFilesystem
+
+    if type(filesystem) is fs.LocalFileSystem:
+        return resolve(path, None, None) if _FILE_URL.match(path) else (None, os.path.expanduser(path))
+    if type(getattr(filesystem, "handler", None)) is fs.FSSpecHandler:
+        return resolve(path, filesystem.handler.fs, None)
+    adapter = _adapters.setdefault(id(filesystem), ArrowFilesystem(filesystem))
+    return adapter, path.rpartition("://")[2].rstrip("/") or path

@@ -1,0 +1,226 @@
+"""Byte ranges from a remote store: coalesced, fetched concurrently, and all of one version."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from bisect import bisect_right, insort
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any
+
+from parquet_vec.errors import printable
+from parquet_vec.stats import ReadStats
+from parquet_vec.storage.remote.stores import Store, Version
+from parquet_vec.storage.source import Reader, Source
+from parquet_vec.storage.versions import changed_error, digest
+from parquet_vec.system.threads import Crew, Job
+
+CONCURRENT_REQUESTS = 32
+MAX_GAP_BYTES = 32 << 10
+"""Ranges this close are fetched as one."""
+MAX_REQUEST_BYTES = 8 << 20
+"""Longer ranges are split, since one connection is slower than several."""
+_MAX_TAIL_BYTES = 1 << 20
+_COMPARED_BYTES = 64 << 10
+_START = itemgetter(0)
+
+
+@cache
+def _crew(process: int) -> Crew:
+    """The threads that wait for responses. They do not survive a fork, so each process has its own."""
+    return Crew(CONCURRENT_REQUESTS)
+
+
+def plan_requests(ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The (start, stop) requests that cover these ranges: near ones joined, long ones split evenly."""
+    spans: list[list[int]] = []
+    for start, stop in sorted(span for span in ranges if span[0] < span[1]):
+        if spans and start - spans[-1][1] <= MAX_GAP_BYTES:
+            spans[-1][1] = max(spans[-1][1], stop)
+        else:
+            spans.append([start, stop])
+    for start, stop in spans:
+        parts = -((start - stop) // MAX_REQUEST_BYTES)
+        yield from pairwise(start + (stop - start) * part // parts for part in range(parts + 1))
+
+
+class RemoteSource(Source):
+    """An object in a store, in the version that `details` from a listing or look-up tell of."""
+
+    is_remote = True
+    _shared: weakref.ref[_RemoteReader] | None = None
+    _end: tuple[int, int] | None = None
+    """If the store has no mark for versions: the offset and digest of the last bytes, as first read."""
+
+    def __init__(self, store: Store, path: str, details: Mapping[str, Any]) -> None:
+        self.name = store.name_of(path)
+        self._store, self._path = store, path
+        if details.get("size") is None:
+            details = store.look_up(path)
+        if details.get("size") is None:
+            raise OSError(printable(f"{self.name}: the server does not tell the file's size"))
+        self.size = int(details["size"])
+        self._version = Version.of(self.size, details)
+
+    def open(self) -> Reader:
+        reader = self._shared() if self._shared else None
+        if reader is None:
+            reader = _RemoteReader(self)
+            self._shared = weakref.ref(reader)
+        return reader
+
+    def beside(self, rename: Callable[[str], str]) -> Source:
+        is_url = self._path.startswith(("http://", "https://"))  # whose query is for this file alone
+        directory, slash, name = (self._path.partition("?")[0] if is_url else self._path).rpartition("/")
+        return RemoteSource(self._store, directory + slash + rename(name), {})
+
+    def _fetch(self, start: int, stop: int) -> tuple[bytes, bool]:
+        """The bytes, and whether their response vouches for their version."""
+        data, version = self._store.get(self._path, start, stop)
+        if version is not None:
+            self._expect(version)
+        if len(data) != stop - start:
+            self._look_up_again()
+            problem = f"asked for {stop - start:,} bytes at offset {start:,}, but got {len(data):,}"
+            raise OSError(printable(f"{self.name}: {problem}"))
+        if stop == self.size and self._end is None and not self._version.marks:
+            end = data[-_COMPARED_BYTES:]
+            self._end = stop - len(end), digest(end)
+        return data, version is not None and bool(version.marks)
+
+    def _check_version(self) -> None:
+        if self._end is None:
+            self._look_up_again()
+        elif digest(self._fetch(self._end[0], self.size)[0]) != self._end[1]:
+            raise changed_error(self.name)
+
+    def _look_up_again(self) -> None:
+        details = self._store.look_up(self._path)
+        self._expect(Version.of(details.get("size"), details))
+
+    def _expect(self, version: Version) -> None:
+        if not self._version.contradicts(version):
+            self._version.learn(version)
+        if self._version.contradicts(version):  # another thread may have learnt first
+            raise changed_error(self.name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_shared": None}
+
+    def __repr__(self) -> str:
+        return f"RemoteSource({self.name!r})"
+
+
+class _Piece:
+    """One request's bytes, present or on their way. Dropping it cancels a request that has not begun."""
+
+    def __init__(self, start: int, stop: int, response: Job[bytes]) -> None:
+        self.start, self.stop, self.response = start, stop, response
+
+
+class _PieceIndex:
+    """Finds pieces by offset, without keeping them alive."""
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[int, weakref.ref[_Piece]]] = []
+        self._sweep_at = 0
+        self._lock = threading.Lock()
+
+    def add(self, pieces: list[_Piece]) -> None:
+        with self._lock:
+            if len(self._entries) >= self._sweep_at:
+                self._entries = [entry for entry in self._entries if entry[1]() is not None]
+                self._sweep_at = 2 * len(self._entries)
+            for piece in pieces:
+                insort(self._entries, (piece.start, weakref.ref(piece)), key=_START)
+
+    def find(self, offset: int) -> _Piece | None:
+        with self._lock:
+            for position in reversed(range(bisect_right(self._entries, offset, key=_START))):
+                start, reference = self._entries[position]
+                if offset - start >= MAX_REQUEST_BYTES:
+                    break
+                if (piece := reference()) is not None and offset < piece.stop:
+                    return piece
+        return None
+
+
+class _RemoteReader(Reader):
+    """Keeps the file's tail once it is read: with the footer come the indexes, and all of a small file."""
+
+    def __init__(self, source: RemoteSource) -> None:
+        self._source = source
+        self._tail = (source.size, b"")
+        self._indexes: dict[int, _PieceIndex] = {}
+        # A new token for each response that tells no version, and the last one that a check has vouched for.
+        self._latest = self._checked = object()
+
+    @property
+    def _index(self) -> _PieceIndex:
+        """This process's pieces; requests made before a fork never finish in the child."""
+        process = os.getpid()
+        return self._indexes.get(process) or self._indexes.setdefault(process, _PieceIndex())
+
+    def prefetch(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> object:
+        held, missing = [], []
+        for start, stop in ranges:
+            while start < stop and (piece := self._index.find(start)):
+                held.append(piece)
+                start = piece.stop
+            missing.append((start, min(stop, self._tail[0])))
+        pieces = self._request(missing, stats)
+        self._index.add(pieces)
+        return held + pieces
+
+    def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
+        data = b"".join(self._parts(offset, offset + size, stats))
+        if offset + size == self._source.size and len(self._tail[1]) < size <= _MAX_TAIL_BYTES:
+            self._tail = (offset, data)
+        return data
+
+    def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
+        for part in self._parts(offset, offset + len(target), stats):
+            target[: len(part)] = part
+            target = target[len(part) :]
+
+    def check_unchanged(self) -> None:
+        latest = self._latest
+        if latest is not self._checked:
+            self._source._check_version()
+            self._checked = latest
+
+    def _parts(self, start: int, stop: int, stats: ReadStats) -> Iterator[memoryview]:
+        """The bytes from `start` to `stop`: from prefetched pieces, then new requests, then the tail."""
+        if not 0 <= start <= stop <= self._source.size:
+            raise changed_error(self._source.name)
+        tail_start, tail = self._tail
+        before_tail = min(stop, tail_start)
+        while start < before_tail:
+            found = self._index.find(start)
+            for piece in [found] if found else self._request([(start, before_tail)], stats):
+                yield memoryview(piece.response.result())[start - piece.start : before_tail - piece.start]
+                start = min(piece.stop, before_tail)
+        if start < stop:
+            yield memoryview(tail)[start - tail_start : stop - tail_start]
+
+    def _request(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> list[_Piece]:
+        crew, pieces = _crew(os.getpid()), []
+        for start, stop in plan_requests(ranges):
+            pieces.append(_Piece(start, stop, crew.start(partial(self._fetch, start, stop))))
+            stats.read_calls += 1
+            stats.bytes_read += stop - start
+        return pieces
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        had_end = self._source._end is not None
+        data, is_vouched_for = self._source._fetch(start, stop)
+        sets_the_version = not had_end and self._source._end is not None
+        if not (is_vouched_for or sets_the_version):
+            self._latest = object()
+        if stop == self._source.size:
+            self.check_unchanged()  # here, the look-ups for many files' footers overlap
+        return data

@@ -1,0 +1,1 @@
+"""Turns vectors into Python objects, NumPy arrays, tensors and previews."""

@@ -1,0 +1,89 @@
+"""Copies some rows of a large vector, in any order, to a vector that shares only labels and short text.
+
+Beyond the cache a random read takes over ten times as long as within it. So rows are read in runs, and
+only the result, which is small, is written at random.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from parquet_vec.kernels.rows import take
+from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.text import views
+from parquet_vec.system import pool
+from parquet_vec.system.lazy import cached_property
+from parquet_vec.vectors import bitmaps
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.binary import BinaryColumnVector
+from parquet_vec.vectors.dictionary import DictionaryVector
+from parquet_vec.vectors.layout import flat_vector
+from parquet_vec.vectors.nested import ListVector, StructVector
+from parquet_vec.vectors.operations.combine import list_vector
+from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES
+from parquet_vec.vectors.operations.runs import Runs, empty_like, row_bytes
+
+_SHORT_TEXT = 128  # copying values of so few bytes would take as long as decoding them
+
+
+class Picks:
+    """The rows of some runs. With `places`, an int32 permutation, each goes to its place in the result."""
+
+    def __init__(self, runs: Runs, places: np.ndarray | None = None) -> None:
+        self.runs, self.places = runs, places
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where each row of the result comes from."""
+        positions = self.runs.positions()
+        if self.places is not None:
+            positions[self.places] = positions.copy()
+        return positions
+
+    def values_of(self, values: np.ndarray) -> np.ndarray:
+        """These rows of a contiguous array."""
+        if self.places is None:
+            return self.runs.copy_from(values)
+        dealt = empty_like(values, self.runs.rows)
+        take.deal_values(values, row_bytes(values), *self.runs, self.places, dealt)
+        return dealt
+
+    def validity_of(self, validity: np.ndarray) -> np.ndarray:
+        """These rows of a bitmap."""
+        dealt = np.full(bitmaps.byte_length(self.runs.rows), 0xFF, np.uint8)
+        take.deal_nulls(validity, *self.runs, self.places, dealt)
+        return dealt
+
+
+def picked(vector: Any, picks: Picks) -> ColumnVector:
+    """Some rows of a vector that a read has made. It must have them."""
+    validity = picks.validity_of(vector.validity) if vector.null_count else None
+    if isinstance(vector, StructVector):
+        return vector.__class__(list(map(partial(picked, picks=picks), vector.fields)), vector.type, validity)
+    if isinstance(vector, ListVector):
+        items = Runs.of_lists(vector.offsets, picks.positions)
+        return list_vector(items.offsets, picked(vector.items, Picks(items)), vector.type, validity)
+    if isinstance(vector, DictionaryVector):
+        return DictionaryVector(picks.values_of(vector.codes), vector.dictionary, validity, vector.ordered)
+    values = picks.values_of(vector.values)
+    if not isinstance(vector, BinaryColumnVector):
+        return flat_vector(vector.type, values, validity)
+    part = flat_vector(vector.type, values, validity, _own_text(values, vector))
+    part.is_part = True
+    return part
+
+
+def _own_text(values: np.ndarray, source: BinaryColumnVector) -> Sequence[np.ndarray]:
+    """The buffers for some of a vector's views: a copy of their text, unless that costs too much."""
+    held = sum(map(len, source.buffers))
+    if held <= _SHORT_TEXT * source.size or (size := views.count_outside(values)) >= min(
+        held, MAX_BUFFER_BYTES
+    ):
+        return source.buffers
+    buffer = pool.empty(size + PADDING)[:size]
+    views.relocate(values, source.addresses(), buffer)
+    return [buffer]

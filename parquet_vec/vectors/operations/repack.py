@@ -1,0 +1,57 @@
+"""Text buffers that hold the bytes of some views, and nothing else."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+
+from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.text import repack, views
+from parquet_vec.system import pool
+
+MAX_BUFFER_BYTES = (1 << 31) - 1
+
+
+def buffer_addresses(buffers: Sequence[np.ndarray]) -> array[int]:
+    """The address of each buffer, and a zero, so that there is always a first."""
+    return array("q", [*map(views.address_of, buffers), 0])
+
+
+def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.ndarray]]:
+    """Equal views, and buffers of exactly their bytes. The time follows the views, whatever the buffers."""
+    count, size, may_share = repack.survey(values)
+    held = sum(map(len, buffers))
+    if not count:
+        return values, ()
+    if size == held and not may_share:
+        return values, buffers
+    moved = pool.empty(values.nbytes).reshape(values.shape)
+    moved[...] = values
+    addresses = buffer_addresses(buffers)
+    if size <= MAX_BUFFER_BYTES and not may_share:
+        buffer = _new_buffer(size)
+        views.relocate(moved, addresses, buffer)
+        return moved, [buffer]
+    return moved, _move_each_once(moved, addresses, min(count, held // views.MAX_INLINE), min(size, held))
+
+
+def _move_each_once(moved: np.ndarray, addresses: array[int], count: int, size: int) -> list[np.ndarray]:
+    """`count` and `size` bound the distinct values, unless they overlap; then some are copied again."""
+    slots = np.zeros(repack.SLOT_WORDS << (count + count // 2).bit_length(), np.int64)
+    buffers: list[np.ndarray] = []
+    start = 0
+    while start < len(moved):
+        buffer = _new_buffer(min(size, MAX_BUFFER_BYTES))
+        done, used, count = repack.relocate_once(moved[start:], addresses, slots, count, buffer, len(buffers))
+        start += done
+        if 2 * used < len(buffer):
+            buffer, roomy = _new_buffer(used), buffer
+            buffer[:] = roomy[:used]
+        buffers.append(buffer[:used])
+    return buffers
+
+
+def _new_buffer(size: int) -> np.ndarray:
+    return pool.empty(size + PADDING)[:size]
