@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from parquet_vec.extras import require
 from parquet_vec.files.discovery import materialized
-from parquet_vec.files.file_set import Promise
+from parquet_vec.files.file_set import FixedSchema
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
@@ -39,7 +39,7 @@ class Dataset:
     A footer is read when a read first needs it, and then kept. A file that has changed since is refused.
     """
 
-    _promise: Promise | None = None
+    _fixed_schema: FixedSchema | None = None
     _schema: Schema | None = None
     _fixed: Dataset | None = None
 
@@ -50,7 +50,7 @@ class Dataset:
         source = materialized(source)
         if isinstance(source, Dataset):
             self.options, self._contents = source._options_for(options), source._contents
-            self._promise = source._promise
+            self._fixed_schema = source._fixed_schema
         elif isinstance(source, Split) or (
             isinstance(source, list) and source and isinstance(source[0], Split)
         ):
@@ -80,18 +80,20 @@ class Dataset:
         if options.filters or isinstance(contents, SplitSet):
             return self._plan_for_schema().schema
         # Many footers are scanned by a kernel, which is not worth loading for one.
-        choice = FileChoice(contents, options, stats, self._promise, is_for_reading=len(contents.found) > 1)
+        choice = FileChoice(
+            contents, options, stats, self._fixed_schema, is_for_reading=len(contents.found) > 1
+        )
         file_set = choice.for_schema()
         projection = Projection(file_set, options, file_set.int96_units)
-        if unsettled_paths(outputs := projection.outputs(), options, file_set.int96_units):
+        if unsettled_paths(result_columns := projection.result_columns(), options, file_set.int96_units):
             return self._plan_for_schema().schema
-        return Schema([output.field for output in outputs], projection.file_set.metadata)
+        return Schema([result_column.field for result_column in result_columns], projection.file_set.metadata)
 
     def _plan_for_schema(self) -> Plan:
         stats = ReadStats()
         if isinstance(self._contents, SplitSet):
             return self.plan({}, stats)
-        choice = FileChoice(self._contents, self.options, stats, self._promise)
+        choice = FileChoice(self._contents, self.options, stats, self._fixed_schema)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
     def read(self, **options: Any) -> Table:
@@ -129,7 +131,7 @@ class Dataset:
         """The number of rows that match. Without a filter on a stored column, it reads only footers."""
         stats = ReadStats()
         plan = self._plan(self._options_for({"columns": [], "filters": filters}), stats)
-        plan.index_outputs = []
+        plan.index_result_columns = []
         return read_plan(plan, stats).num_rows
 
     def scan_polars(self) -> pl.LazyFrame:
@@ -155,11 +157,13 @@ class Dataset:
 
     def with_fixed_schema(self) -> Dataset:
         """A dataset of the same files whose reads all have this one's types, whichever files they open."""
-        if self._promise or isinstance(self.options.schema, Schema):
+        if self._fixed_schema or isinstance(self.options.schema, Schema):
             return self
         if self._fixed is None:
             fixed, plan = copy(self), self._plan_for_schema()
-            fixed._promise = plan.promise(is_for_other_files=plan.file_set.search_elsewhere is not None)
+            fixed._fixed_schema = plan.fixed_schema(
+                is_for_other_files=plan.file_set.search_elsewhere is not None
+            )
             self._fixed = fixed
         return self._fixed
 
@@ -192,7 +196,7 @@ class Dataset:
         return self._choice(self._contents, options, stats)
 
     def _choice(self, listing: Listing, options: ReadOptions, stats: ReadStats) -> FileChoice:
-        return FileChoice(listing, options, stats, self._promise, _count_rows)
+        return FileChoice(listing, options, stats, self._fixed_schema, _count_rows)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A new scan of all the rows."""

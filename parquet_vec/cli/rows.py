@@ -23,7 +23,7 @@ from parquet_vec.cli.export.lines import write_rows
 from parquet_vec.cli.export.values import json_values
 from parquet_vec.cli.output import write, write_table
 from parquet_vec.files.discovery import find_files
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.stream.batch_reader import BatchReader
@@ -63,7 +63,7 @@ def tail(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str
     with BatchReader(plan, max(wanted, _batch_size(plan)), ReadStats()) as batches:
         last: list[Table] = []
         for batch in reversed(deque(batches, 2)):
-            if missing := wanted - sum(part.num_rows for part in last):
+            if missing := wanted - sum(row_group.num_rows for row_group in last):
                 last.insert(0, batch[-missing:])
         _show(batches.schema.names, last, as_json)
 
@@ -118,9 +118,11 @@ def _show(names: Sequence[str], batches: list[Table], as_json: bool) -> None:
 
 def _batch_size(plan: Plan) -> int:
     """Enough rows that the work for each column is spread thin, but few if they are long."""
-    parts = plan.parts.table
-    row_bytes = int((parts[:, Part.byte_size] // np.maximum(parts[:, Part.rows], 1)).max(initial=1))
-    rows = min(_BATCH_BYTES // max(row_bytes, _CELL_BYTES * len(plan.outputs)), _MOST_BATCH_ROWS)
+    row_groups = plan.row_groups.table
+    row_bytes = int(
+        (row_groups[:, RowGroup.byte_size] // np.maximum(row_groups[:, RowGroup.rows], 1)).max(initial=1)
+    )
+    rows = min(_BATCH_BYTES // max(row_bytes, _CELL_BYTES * len(plan.result_columns)), _MOST_BATCH_ROWS)
     return max(rows, _FEWEST_BATCH_ROWS)
 
 

@@ -98,7 +98,7 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
     row[Leaf.is_staged] = bool(recast or cast_from)
     # The text that a cast makes lasts only as long as its task.
     row[Leaf.copies_text] = bool(cast_from) and layout.is_views
-    row[Leaf.chunk_row] = row[Leaf.table_part] = -1
+    row[Leaf.chunk_row] = row[Leaf.table_row_group_id] = -1
     set_conversion(row, column)
     keeps_levels = column.max_repetition_level + column.max_definition_level > 1
     return LeafKind(row.tobytes(), type, layout, recast, keeps_levels, cast_from)
@@ -144,7 +144,7 @@ class LeafBuffers:
         self.dictionaries: dict[int, np.ndarray] = {}
         """For each leaf whose chunk is cut, the decoded dictionary that later tasks need."""
         self.carried: dict[int, dict[int, Any]] = {}
-        """By leaf and part, the last values of pages, which `decode/pages/carried_values.py` finds."""
+        """By leaf and row group, the last values of pages, which `decode/pages/carried_values.py` finds."""
         self._blocks: list[np.ndarray] = [NO_BYTES] * len(kinds)
         """The memory of each leaf's values and validity. Small leaves share one block."""
         self._levels: dict[int, np.ndarray] = {}

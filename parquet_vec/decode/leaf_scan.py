@@ -1,4 +1,4 @@
-"""Decodes some leaves of some parts: all at once for a table, or some rows at a time for a stream."""
+"""Decodes some leaves of some row groups: all at once for a table, or some rows at a time for a stream."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers, LeafRows, Mapper
-from parquet_vec.decode.row_groups import File, Parts
+from parquet_vec.decode.row_groups import File, RowGroups
 from parquet_vec.decode.schedule import STREAM_TASK, TABLE_TASK, list_tasks
 from parquet_vec.decode.span_errors import locate, span_error
 from parquet_vec.decode.spans import ChunkSpans, cut_span
@@ -18,7 +18,7 @@ from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.spans import Cursor, pop_spans, tally
-from parquet_vec.kernels.tables import Leaf, Part, Span
+from parquet_vec.kernels.tables import Leaf, RowGroup, Span
 
 _ENTRIES_PER_STEP = 1 << 20
 """Where a selection leaves it unknown how many of a list's entries are wanted, a step decodes so many."""
@@ -29,7 +29,8 @@ _LIMIT_TO_ENTRIES = 64
 
 
 class LeafScan:
-    """A caller lists the chunks of some parts, `add`s them, `fill`s some of their rows, and `take`s those.
+    """A caller lists the chunks of some row groups, `add`s them, `fill`s some of their rows, and `take`s
+    those.
 
     Pages are decoded whole, so a leaf may have rows past those that are taken. They wait for the next step.
 
@@ -61,22 +62,25 @@ class LeafScan:
         self.error: Failure | None = None
         """The reason why `fill` gave fewer rows than it was asked for."""
 
-    def list_chunks(self, parts: Parts) -> ChunkSpans:
-        """Return the chunks of some parts, for `add`. The caller keeps them until their rows are taken."""
+    def list_chunks(self, row_groups: RowGroups) -> ChunkSpans:
+        """Return the chunks of some row groups, for `add`. The caller keeps them until their rows are
+        taken."""
         for column in self._leaves.columns:
             if column.refusal:
-                file, row_group = parts.table[0, [Part.file, Part.row_group]].tolist()
-                name = parts.files[file].source.name
+                file, row_group = row_groups.table[0, [RowGroup.file, RowGroup.number]].tolist()
+                name = row_groups.files[file].source.name
                 raise UnsupportedFeatureError(column.refusal, name, row_group, column.path)
-        if parts.bitmaps is not None:  # even the dictionary of a whole part may hold the text of other parts
+        if (
+            row_groups.bitmaps is not None
+        ):  # even the dictionary of a whole row group may hold the text of other row groups
             self._leaves.copy_text()
-        self._is_selective = self._is_selective or parts.is_selective
+        self._is_selective = self._is_selective or row_groups.is_selective
         workers = self._workers
-        return ChunkSpans(parts, self._leaves, self._is_stream, workers.workspace, workers.threads)
+        return ChunkSpans(row_groups, self._leaves, self._is_stream, workers.workspace, workers.threads)
 
     def add(self, chunks: ChunkSpans) -> None:
         """Queue the wanted rows of some chunks. Only a stream may call this more than once."""
-        self._files = chunks.parts.files
+        self._files = chunks.row_groups.files
         spans = chunks.cut()
         selects_lists = self._is_selective and self._leaves.table[:, Leaf.max_repetition].any()
         if not (self._is_stream or selects_lists):
@@ -87,7 +91,7 @@ class LeafScan:
             most = settings.limits.result_bytes // _LIMIT_TO_ENTRIES
             self._step_entries = max(_ENTRIES_PER_STEP, min(_WANTED_TO_ROOM * _entries_wanted(spans), most))
         self._queue = self._queue or SpanQueue(len(self._leaves.table))
-        self._queue.extend(spans, chunks.parts.bitmaps)
+        self._queue.extend(spans, chunks.row_groups.bitmaps)
 
     def fill(self, rows: int) -> int:
         """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
@@ -204,13 +208,13 @@ class SpanQueue:
         self._added: list[np.ndarray] = []
         """Spans that join `_spans` at the next `pop`, so that many small additions are sorted only once."""
         self._bitmaps: deque[tuple[int, object]] = deque()
-        """For each addition, its last part and the bitmaps that its selections point into."""
+        """For each addition, its last row group and the bitmaps that its selections point into."""
 
     def extend(self, spans: np.ndarray, bitmaps: object) -> None:
         """Add spans at the back. Their bitmaps are kept too, since a list's spans can outlast its rows."""
         if len(spans):
             self._added.append(spans)
-            self._bitmaps.append((spans.item(-1, Span.part), bitmaps))
+            self._bitmaps.append((spans.item(-1, Span.row_group_id), bitmaps))
 
     def pop(
         self, leaves: np.ndarray, failed: bytearray, rows: int, doubles: bool, step_entries: int
@@ -236,5 +240,5 @@ class SpanQueue:
         self._by_leaf = spans[:, Span.leaf].argsort(kind="stable")
         bounds = spans[self._by_leaf, Span.leaf].searchsorted(self._leaf_numbers)
         self._cursors[:, Cursor.next], self._cursors[:, Cursor.stop] = bounds[:-1], bounds[1:]
-        while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.part):
+        while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.row_group_id):
             self._bitmaps.popleft()

@@ -1,4 +1,4 @@
-"""The files and parts that a read decodes. A part is a row group, with its wanted rows."""
+"""The files and row groups that a read decodes. A row group is a row group, with its wanted rows."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.types import Field
 from parquet_vec.kernels.rows import selection
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.storage.source import Source
 from parquet_vec.vectors import bitmaps
 
@@ -57,10 +57,10 @@ class Kept(NamedTuple):
         return sum(array.nbytes for array in arrays) / self.vector.size
 
 
-class Parts:
-    """A table of `Part`s, in the order of their `first_row`, and the files that they belong to.
+class RowGroups:
+    """A table of `RowGroup`s, in the order of their `first_row`, and the files that they belong to.
 
-    The bitmaps that its methods make and take have a bit for each row of each part, wanted or not.
+    The bitmaps that its methods make and take have a bit for each row of each row group, wanted or not.
     """
 
     __slots__ = ("bitmaps", "fetched", "files", "kept", "table")
@@ -71,7 +71,8 @@ class Parts:
         self.files = files
         self.table = table
         self.bitmaps = bitmaps
-        """Keeps alive the memory that the parts' selections point into. It is None if no row is dropped."""
+        """Keeps alive the memory that the row groups' selections point into. It is None if no row is
+        dropped."""
         self.fetched = fetched
         """Keeps alive the remote bytes that a filter has read, since the result may need them too."""
         self.kept: Kept | None = None
@@ -80,32 +81,34 @@ class Parts:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, index: Any) -> Parts:
-        """Return some of the parts, by a slice, a mask or ascending positions."""
-        return Parts(self.files, self.table[index], self.bitmaps, self.fetched)
+    def __getitem__(self, index: Any) -> RowGroups:
+        """Return some of the row groups, by a slice, a mask or ascending positions."""
+        return RowGroups(self.files, self.table[index], self.bitmaps, self.fetched)
 
-    def holding(self, fetched: object) -> Parts:
-        """Return the same parts, keeping alive some more remote bytes."""
-        return Parts(self.files, self.table, self.bitmaps, (self.fetched, fetched))
+    def holding(self, fetched: object) -> RowGroups:
+        """Return the same row groups, keeping alive some more remote bytes."""
+        return RowGroups(self.files, self.table, self.bitmaps, (self.fetched, fetched))
 
-    def without_fetched(self) -> Parts:
-        """Return the same parts, keeping no remote bytes alive."""
-        return Parts(self.files, self.table, self.bitmaps)
+    def without_fetched(self) -> RowGroups:
+        """Return the same row groups, keeping no remote bytes alive."""
+        return RowGroups(self.files, self.table, self.bitmaps)
 
     @property
     def wanted(self) -> int:
         """The number of wanted rows."""
-        return sum(self.table[:, Part.wanted].tolist())
+        return sum(self.table[:, RowGroup.wanted].tolist())
 
     @property
     def is_selective(self) -> bool:
-        """Whether any part has both wanted and unwanted rows."""
-        return self.bitmaps is not None and bool(self.table[:, Part.selection].any())
+        """Whether any row group has both wanted and unwanted rows."""
+        return self.bitmaps is not None and bool(self.table[:, RowGroup.selection].any())
 
     @property
     def remote_files(self) -> np.ndarray | None:
-        """A flag for each file that has one of the parts and remote pages, or None if there is none."""
-        own = [file for file in set(self.table[:, Part.file].tolist()) if self.files[file].pages.is_remote]
+        """A flag for each file that has one of the row groups and remote pages, or None if there is none."""
+        own = [
+            file for file in set(self.table[:, RowGroup.file].tolist()) if self.files[file].pages.is_remote
+        ]
         if not own:
             return None
         is_remote = np.zeros(len(self.files), np.bool_)
@@ -113,16 +116,17 @@ class Parts:
         return is_remote
 
     def starts(self) -> np.ndarray:
-        """Return where each part's rows start in a bitmap, followed by where the last part's end."""
-        return np.concatenate([[0], self.table[:, Part.rows].cumsum()])
+        """Return where each row group's rows start in a bitmap, followed by where the last row group's
+        end."""
+        return np.concatenate([[0], self.table[:, RowGroup.rows].cumsum()])
 
     def empty_bitmap(self, workspace: Workspace) -> np.ndarray:
         """Return a bitmap in which no row is set."""
-        rows = self.table[:, Part.rows]
+        rows = self.table[:, RowGroup.rows]
         try:
             return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, in_result=False)
         except ParquetError as error:
-            file, row_group = self.table[rows.argmax(), [Part.file, Part.row_group]].tolist()
+            file, row_group = self.table[rows.argmax(), [RowGroup.file, RowGroup.number]].tolist()
             raise error.at(self.files[file].source.name, row_group) from None
 
     def bitmap(self, workspace: Workspace) -> np.ndarray:
@@ -131,26 +135,28 @@ class Parts:
         selection.mark_wanted(self.table, bits)
         return bits
 
-    def narrowed(self, bits: np.ndarray) -> Parts:
-        """Return the parts that have rows set in a bitmap, with those as their wanted rows."""
+    def narrowed(self, bits: np.ndarray) -> RowGroups:
+        """Return the row groups that have rows set in a bitmap, with those as their wanted rows."""
         table = self.table.copy()
         selection.want_marked(table, bits)
-        return Parts(self.files, table[table[:, Part.wanted] > 0], bits, self.fetched)
+        return RowGroups(self.files, table[table[:, RowGroup.wanted] > 0], bits, self.fetched)
 
     def wanted_rows(self, number: int) -> range | np.ndarray:
-        """Return the wanted rows of one part, counted from its first row."""
-        part = self.table[number].tolist()
-        start, stop = part[Part.wanted_start], part[Part.wanted_stop]
-        if part[Part.wanted] == stop - start:
+        """Return the wanted rows of one row group, counted from its first row."""
+        row_group = self.table[number].tolist()
+        start, stop = row_group[RowGroup.wanted_start], row_group[RowGroup.wanted_stop]
+        if row_group[RowGroup.wanted] == stop - start:
             return range(start, stop)
-        first = part[Part.selection] + start
+        first = row_group[RowGroup.selection] + start
         bits = np.frombuffer(bytes_at(first >> 3, bitmaps.byte_length(first + stop - start)), np.uint8)
         return np.flatnonzero(bitmaps.unpack(bits, (first & 7) + stop - start)[first & 7 :]) + start
 
     def row_numbers(self) -> np.ndarray:
         """Return the numbers that the wanted rows have in the source."""
-        first_rows = self.table[:, Part.first_row].tolist()
-        numbers = [as_array(self.wanted_rows(part)) + first for part, first in enumerate(first_rows)]
+        first_rows = self.table[:, RowGroup.first_row].tolist()
+        numbers = [
+            as_array(self.wanted_rows(row_group)) + first for row_group, first in enumerate(first_rows)
+        ]
         return np.concatenate([np.empty(0, np.int64), *numbers])
 
 
@@ -162,17 +168,17 @@ def as_array(numbers: range | np.ndarray) -> np.ndarray:
     return np.arange(len(numbers)) * step + numbers.start
 
 
-def union(some: Sequence[Parts], workspace: Workspace) -> Parts:
-    """Return parts that want each row that any of these want."""
+def union(some: Sequence[RowGroups], workspace: Workspace) -> RowGroups:
+    """Return row groups that want each row that any of these want."""
     if len(some) == 1:
         return some[0]
-    every = np.concatenate([parts.table for parts in some])
-    first_rows, firsts = np.unique(every[:, Part.first_row], return_index=True)
-    united = Parts(some[0].files, every[firsts])
+    every = np.concatenate([row_groups.table for row_groups in some])
+    first_rows, firsts = np.unique(every[:, RowGroup.first_row], return_index=True)
+    united = RowGroups(some[0].files, every[firsts])
     bits = united.empty_bitmap(workspace)
-    for parts in some:
+    for row_groups in some:
         aligned = united.table.copy()
-        aligned[:, Part.wanted] = 0
-        aligned[first_rows.searchsorted(parts.table[:, Part.first_row])] = parts.table
+        aligned[:, RowGroup.wanted] = 0
+        aligned[first_rows.searchsorted(row_groups.table[:, RowGroup.first_row])] = row_groups.table
         selection.mark_wanted(aligned, bits)
-    return united.narrowed(bits).holding([parts.fetched for parts in some])
+    return united.narrowed(bits).holding([row_groups.fetched for row_groups in some])

@@ -18,10 +18,10 @@ from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.page_finder import PageMap, WantedPages, walk_pages, wanted_pages_by_index
 from parquet_vec.decode.pages.shared_prefixes import sampled_prefix_bytes, stated_prefix_bytes
 from parquet_vec.decode.pages.stored_pages import StoredChunk
-from parquet_vec.decode.row_groups import File, Parts, prefetch, read_file
+from parquet_vec.decode.row_groups import File, RowGroups, prefetch, read_file
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels import spans as span_kernels
-from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
 from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 
@@ -36,7 +36,7 @@ _MOST_STREAMED_IN_ALL = 32 << 20
 """A stream's chunk is also cut if it takes more than its leaf's share of this."""
 _CUT_SPAN_MEMORY = 256 << 10
 """The pages of a chunk that is cut are joined into spans of about this much decoded memory."""
-_SMALLEST_READ_IN_PART = 32 << 10
+_SMALLEST_PARTIAL_READ = 32 << 10
 """A smaller chunk is read whole, however few of its rows are wanted."""
 _SMALLEST_PORTION = 1 << 20
 """The values of a portion of a page take at least so many bytes."""
@@ -52,17 +52,22 @@ class _Request(NamedTuple):
 
 
 class ChunkSpans:
-    """The chunks of some leaves in some parts, before they are cut.
+    """The chunks of some leaves in some row groups, before they are cut.
 
     Making this starts to fetch any remote bytes that they need, and those stay for as long as it is kept.
     """
 
     def __init__(
-        self, parts: Parts, leaves: LeafBuffers, is_for_stream: bool, workspace: Workspace, threads: int = 1
+        self,
+        row_groups: RowGroups,
+        leaves: LeafBuffers,
+        is_for_stream: bool,
+        workspace: Workspace,
+        threads: int = 1,
     ) -> None:
-        self.parts = parts
-        self.whole = spans = Span.empty(len(parts) * len(leaves.table))
-        """A span for each whole chunk, by part and then by leaf."""
+        self.row_groups = row_groups
+        self.whole = spans = Span.empty(len(row_groups) * len(leaves.table))
+        """A span for each whole chunk, by row group and then by leaf."""
         self.fetched: list[object] = []
         """Keeps the remote bytes alive."""
         self._leaves = leaves
@@ -74,49 +79,55 @@ class ChunkSpans:
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
         most_work = _MOST_WORK // _SHARES if threads > 1 and len(spans) < 2 * threads else _MOST_WORK
         # Shared prefixes do not matter to a table, which holds all its values anyway unless they are mapped.
-        gains = stated_prefix_bytes(parts.table, leaves.table) if is_for_stream or leaves.mappers else None
+        gains = (
+            stated_prefix_bytes(row_groups.table, leaves.table) if is_for_stream or leaves.mappers else None
+        )
         self._count_to_cut = span_kernels.list_spans(
-            parts.table, leaves.table, gains, most_work, most_memory, _SMALLEST_READ_IN_PART, spans
+            row_groups.table, leaves.table, gains, most_work, most_memory, _SMALLEST_PARTIAL_READ, spans
         )
 
-        is_remote = parts.remote_files
+        is_remote = row_groups.remote_files
         if workspace.settings.page_maps:
             self._use_page_maps(workspace.settings.page_maps)
-        if parts.is_selective and workspace.settings.use_indexes:
+        if row_groups.is_selective and workspace.settings.use_indexes:
             self._use_offset_indexes(self._rows_worth_an_index(is_remote))
         if is_remote is not None:
             self._prefetch(self._requests(np.flatnonzero(is_remote[spans[:, Span.file]])))
 
     def bytes_per_row(self) -> float:
-        """Estimate the memory that a decoded row of all the leaves takes, in the part where that is most.
+        """Estimate the memory that a decoded row of all the leaves takes, in the row group where that is
+        most.
 
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
-        spans = self.whole.reshape(len(self.parts), -1, len(Span.names))
+        spans = self.whole.reshape(len(self.row_groups), -1, len(Span.names))
         text_leaves = list(self._leaves.heaps)
         size = spans[:, :, Span.entry_stop] * self._leaves.table[:, Leaf.width].astype(float)
         size[:, text_leaves] += spans[:, text_leaves, Span.full_size]
         return (size.sum(axis=1) / spans[:, 0, Span.chunk_rows]).max()
 
     def cut(self) -> np.ndarray:
-        """Return the spans, by part and then by leaf, less the pages that are known to hold no wanted row."""
+        """Return the spans, by row group and then by leaf, less the pages that are known to hold no wanted
+        row."""
         spans = self.whole
         if not (self._count_to_cut or self._wanted_pages):
             return spans
         pieces: list[np.ndarray] = []
         done = 0
         for row in sorted({*np.flatnonzero(spans[:, Span.must_be_cut]).tolist(), *self._wanted_pages}):
-            extents = self._wanted_pages[row].extents() if row in self._wanted_pages else None
+            page_locations = self._wanted_pages[row].page_locations() if row in self._wanted_pages else None
             span = spans[row : row + 1]
-            cut = cut_span(span, _CUT_SPAN_MEMORY, self.parts.files, self._leaves, self._workspace, extents)
+            cut = cut_span(
+                span, _CUT_SPAN_MEMORY, self.row_groups.files, self._leaves, self._workspace, page_locations
+            )
             pieces += [spans[done:row], cut]
             done = row + 1
         return np.concatenate([*pieces, spans[done:]])
 
     def _use_page_maps(self, maps: Mapping[tuple[int, int], PageMap | None]) -> None:
-        spans = self.whole[:, [Span.part, Span.leaf, Span.selection, Span.status]].tolist()
-        for row, (part, leaf, selection, status) in enumerate(spans):
-            page_map = maps.get((part, self._leaves.columns[leaf].index))
+        spans = self.whole[:, [Span.row_group_id, Span.leaf, Span.selection, Span.status]].tolist()
+        for row, (row_group, leaf, selection, status) in enumerate(spans):
+            page_map = maps.get((row_group, self._leaves.columns[leaf].index))
             if page_map and selection and not status:
                 self._wanted_pages[row] = page_map.select(selection)
 
@@ -126,7 +137,7 @@ class ChunkSpans:
         may_save = spans[:, Span.is_narrow] != 0
         if is_remote is not None:
             may_save |= is_remote[spans[:, Span.file]] & (spans[:, Span.selection] != 0)
-        may_save &= spans[:, Span.stop] - spans[:, Span.start] >= _SMALLEST_READ_IN_PART
+        may_save &= spans[:, Span.stop] - spans[:, Span.start] >= _SMALLEST_PARTIAL_READ
         may_save &= spans[:, Span.index_size] > 0
         return [row for row in np.flatnonzero(may_save).tolist() if row not in self._wanted_pages]
 
@@ -134,7 +145,7 @@ class ChunkSpans:
         """All the indexes are asked for before any is read, so that remote requests overlap."""
         chunks, requests = [], []
         for row, span in zip(rows, self.whole[rows].tolist(), strict=True):
-            file = self.parts.files[span[Span.file]]
+            file = self.row_groups.files[span[Span.file]]
             read = partial(read_file, file, self._workspace)
             chunk = StoredChunk(
                 file.footer, span[Span.row_group], self._leaves.columns[span[Span.leaf]], read
@@ -161,7 +172,7 @@ class ChunkSpans:
         if window_bytes := self._workspace.settings.window_bytes:
             totals = list(accumulate(request.stop - request.start for request in requests))
             requests = requests[: bisect_right(totals, 2 * window_bytes)]
-        self.fetched += prefetch(self.parts.files, requests, self._workspace)
+        self.fetched += prefetch(self.row_groups.files, requests, self._workspace)
 
 
 def cut_span(
@@ -170,28 +181,32 @@ def cut_span(
     files: Sequence[File],
     leaves: LeafBuffers,
     workspace: Workspace,
-    extents: np.ndarray | None = None,
+    page_locations: np.ndarray | None = None,
 ) -> np.ndarray:
     """Cut a table of one span into spans of about `size` decoded bytes. Zero gives a span for each page.
 
-    Its pages are found by their headers, unless their `extents` are given. If a header is damaged, the last
-    span that is returned has the fault.
+    Its pages are found by their headers, unless their `page_locations` are given. If a header is damaged,
+    the last span that is returned has the fault.
     """
     file = files[span.item(Span.file)]
     rest = None
-    if extents is None:
-        extents, rest = walk_pages(span, file, leaves, workspace)
+    if page_locations is None:
+        page_locations, rest = walk_pages(span, file, leaves, workspace)
     if span.item(Span.prefix_bytes) < 0:
-        _add_shared_prefixes(span, extents, file, leaves, workspace)
+        _add_shared_prefixes(span, page_locations, file, leaves, workspace)
 
     leaf = leaves.table[span.item(Span.leaf)]
     # Where rows are dropped, each task copies the dictionary's text that it uses. Spans that are at least as
     # large as the dictionary keep those copies in proportion.
-    is_copied = leaf.item(Leaf.copies_text) and len(extents) and extents.item(Extent.is_dictionary)
-    copied = extents.item(Extent.full_size) if is_copied else 0
+    is_copied = (
+        leaf.item(Leaf.copies_text)
+        and len(page_locations)
+        and page_locations.item(PageLocation.is_dictionary)
+    )
+    copied = page_locations.item(PageLocation.full_size) if is_copied else 0
     width = max(leaf.item(Leaf.width), span.item(Span.prefix_bytes), _LEAST_WIDTH)
-    portions = Extent.empty(len(extents) + MOST_PORTIONS)
-    count = divide_pages(extents, width, max(_SMALLEST_PORTION, copied), _PORTION_TO_PAGE, portions)
+    portions = PageLocation.empty(len(page_locations) + MOST_PORTIONS)
+    count = divide_pages(page_locations, width, max(_SMALLEST_PORTION, copied), _PORTION_TO_PAGE, portions)
 
     spans = Span.empty(count + 1)
     count = span_kernels.cut_span(span, leaves.table, portions[:count], size and max(size, copied), spans)
@@ -203,11 +218,11 @@ def cut_span(
 
 
 def _add_shared_prefixes(
-    span: np.ndarray, extents: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
+    span: np.ndarray, page_locations: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
 ) -> None:
     """Sample the pages of a table of one span, and add to its size the prefixes that their values share."""
     column = leaves.columns[span.item(Span.leaf)]
     chunk = StoredChunk(file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace))
-    gain = sampled_prefix_bytes(chunk, extents)
+    gain = sampled_prefix_bytes(chunk, page_locations)
     span[0, Span.prefix_bytes] = gain
     span[0, Span.full_size] += gain * min(span.item(Span.entry_stop), MOST_CLAIMED)

@@ -37,7 +37,7 @@ class Settings:
     cipher_lock: Any = field(default_factory=threading.Lock)
     """Held while small modules are decrypted. Two threads would spend that time passing the GIL around."""
     page_maps: Mapping[tuple[int, int], Any] | None = None
-    """For a window: the `PageMap`s of its chunks, by their part's first row and their column."""
+    """For a window: the `PageMap`s of its chunks, by their row group's first row and their column."""
     window_bytes: int = 0
     """For a window: its size once decoded, which bounds its scratch and the remote bytes that wait for it."""
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from parquet_vec.files.found_files import FoundFiles, directory_of
 from parquet_vec.files.hive.paths import PathKeys
-from parquet_vec.files.walk import Sieve, Walk, each_of
+from parquet_vec.files.walk import DirectoryFilter, Walk, each_of
 from parquet_vec.storage.file_objects import file_object_source
 from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
 from parquet_vec.storage.source import BufferSource, FileSource, Source
@@ -69,16 +69,16 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
 
 
 def find_some_files(
-    source: Any, filesystem: Any, storage_options: Options, sieve: Sieve | None = None
+    source: Any, filesystem: Any, storage_options: Options, directory_filter: DirectoryFilter | None = None
 ) -> FoundFiles:
-    """As `find_files`, but without listing the directories that the sieve rules out."""
+    """As `find_files`, but without listing the directories that the directory filter rules out."""
     found = FoundFiles()
     if _is_path(source):
         path = os.fsdecode(source)
         if filesystem is None and not storage_options and os.path.isfile(path):
             return found.add_source(FileSource(path))
         folders, root, files, found.unlisted = _list(
-            *_Locator(filesystem, storage_options).locate(path), sieve
+            *_Locator(filesystem, storage_options).locate(path), directory_filter
         )
         return found.add_paths(folders, files, len(root))
     if isinstance(source, list | tuple):
@@ -179,7 +179,7 @@ def _common_root(roots: list[str]) -> str:
     return "".join(f"{name}/" for name in directories)
 
 
-def _list(folders: Folders, path: str, sieve: Sieve | None = None) -> _Match:
+def _list(folders: Folders, path: str, directory_filter: DirectoryFilter | None = None) -> _Match:
     is_pattern = bool(_WILDCARD.search(path))
     # Looking a directory up takes a store two requests, and a final slash tells as much.
     is_told = folders.lists_trees and path.endswith("/") and not is_pattern
@@ -189,7 +189,7 @@ def _list(folders: Folders, path: str, sieve: Sieve | None = None) -> _Match:
     if entry is None and not is_pattern:
         raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
     root, segments = (_as_root(path), []) if entry else _split_pattern(folders, path)
-    walk = Walk(folders, root, segments, sieve)
+    walk = Walk(folders, root, segments, directory_filter)
     files = sorted(walk.files()) if entry or folders.entry(root) else []
     if not files:
         if is_told and folders.entry(path) is None:

@@ -13,12 +13,12 @@ from parquet_vec.format.indexes.statistics import ChunkWithStatistics
 from parquet_vec.format.schema.schema import Schema, occurrences
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.writers import pandas_index
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.storage.source import Reader
 from parquet_vec.vectors.base import ColumnVector
 
 
-class Promise(NamedTuple):
+class FixedSchema(NamedTuple):
     """What makes a read of some of a plan's files give the types that all of them do."""
 
     columns: Schema | None
@@ -31,7 +31,7 @@ class Promise(NamedTuple):
 class FileSet:
     """Files whose columns are matched by name."""
 
-    promised: Schema | None = None
+    fixed_types: Schema | None = None
     """The columns of all the files that these are some of, if those differ."""
     int96_units: Mapping[str, str] = MappingProxyType({})
     """The units that INT96 leaves have been promised in."""
@@ -41,7 +41,7 @@ class FileSet:
     """The types of those Hive keys that the directories decide, and that a file stores as another type."""
     directories: Sequence[str] = ()
     """Each file's path between the root and its name, if the files have Hive keys."""
-    is_promised = False
+    has_fixed_schema = False
     """Whether an earlier plan of more files has fixed the types of these."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
     search_all: Callable[[], Iterable[tuple[str, Schema]]] = list
@@ -74,13 +74,13 @@ class FileSet:
         self.elsewhere: dict[str, Schema | None] = {}
         """For a name that none of these files has: a schema of the same source that does."""
 
-    def keep(self, promise: Promise) -> None:
+    def keep(self, fixed_schema: FixedSchema) -> None:
         """Give the types that were promised for more files than these."""
-        if promise.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
+        if fixed_schema.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
             self.label_ranges = None
-        self.promised, self.metadata, self.int96_units = promise[:3]
-        self.is_promised = True
-        self.elsewhere.update(promise.elsewhere)
+        self.fixed_types, self.metadata, self.int96_units = fixed_schema[:3]
+        self.has_fixed_schema = True
+        self.elsewhere.update(fixed_schema.elsewhere)
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:
         """Of the schemas that have these fields, those in whose files statistics show more than nulls.
@@ -111,7 +111,7 @@ class FileSet:
         schemas = {key: schema.names for key, (_, schema) in self.schemas.items()}
         for key in self.without_rows:  # pandas gives a column to the index of a frame that a mask has emptied
             schemas[key] = [name for name in schemas[key] if not name.startswith(pandas_index.UNNAMED_LEVEL)]
-        lists = list(schemas.values()) if self.promised is None else [self.promised.names]
+        lists = list(schemas.values()) if self.fixed_types is None else [self.fixed_types.names]
         if len(lists) == 1 and not self.keys:
             return lists[0]
         distinct = {id(names): names for names in lists}
@@ -122,7 +122,7 @@ class FileSet:
 def _has_only_nulls(footer: Footer, field: Field) -> bool:
     if field.column is None or field.type.kind == "null":
         return field.type.kind == "null"
-    for row_group, rows in footer.tables.parts[:, [Part.row_group, Part.rows]].tolist():
+    for row_group, rows in footer.tables.row_groups[:, [RowGroup.number, RowGroup.rows]].tolist():
         if rows:
             chunk = footer.chunk(row_group, field.column.index, ChunkWithStatistics).meta_data
             if not (chunk and chunk.statistics and chunk.statistics.null_count == rows):

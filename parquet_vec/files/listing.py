@@ -10,7 +10,7 @@ from parquet_vec.decode.row_groups import File
 from parquet_vec.files.discovery import find_some_files
 from parquet_vec.files.found_files import FoundFiles
 from parquet_vec.files.hive.partition_columns import HiveKeys
-from parquet_vec.files.walk import Sieve
+from parquet_vec.files.walk import DirectoryFilter
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.source import Source
 from parquet_vec.system.platform import is_url
@@ -21,12 +21,14 @@ class Listing:
 
     _complete: Listing | None = None
 
-    def __init__(self, source: Any, options: ReadOptions, sieve: Sieve | None = None) -> None:
-        """Directories that the sieve rules out are left for `complete`."""
+    def __init__(
+        self, source: Any, options: ReadOptions, directory_filter: DirectoryFilter | None = None
+    ) -> None:
+        """Directories that the directory filter rules out are left for `complete`."""
         self.options = options
         self.opened: dict[Source, File] = {}
         """Footers that were read with these options. No pages are kept."""
-        self._take(find_some_files(source, options.filesystem, options.storage_options, sieve))
+        self._take(find_some_files(source, options.filesystem, options.storage_options, directory_filter))
         if self.unlisted:
             self._path = path = os.fsdecode(source)
             is_relative = options.filesystem is None and not (

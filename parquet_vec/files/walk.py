@@ -21,7 +21,7 @@ T = TypeVar("T")
 _MOST_LISTED_APART = 8  # for more directories, a store that lists whole trees does so in fewer requests
 
 
-class Sieve(Protocol):
+class DirectoryFilter(Protocol):
     """What a filter needs of a listing."""
 
     def keeps(self, directories: HiveKeys) -> np.ndarray:
@@ -40,19 +40,31 @@ class Walk:
     fsspec's own `glob` would take a directory that it cannot list for an empty one.
     """
 
-    def __init__(self, folders: Folders, root: str, segments: list[str], sieve: Sieve | None) -> None:
-        self._folders, self._root, self._segments, self._sieve = folders, root, segments, sieve
+    def __init__(
+        self, folders: Folders, root: str, segments: list[str], directory_filter: DirectoryFilter | None
+    ) -> None:
+        self._folders, self._root, self._segments, self._directory_filter = (
+            folders,
+            root,
+            segments,
+            directory_filter,
+        )
         self._steps = segments[: segments.index("**")] if "**" in segments else segments
         """The segments that each match one level."""
         self._key_names: set[str] = set()
         self._keys_of_all_unlisted: set[str] = set()
         self.unlisted: list[str] = []
-        """The directories that the sieve has ruled out."""
+        """The directories that the directory filter has ruled out."""
 
     def files(self) -> list[str]:
-        """The files, in no order. There is one, if the source has any, even if the sieve keeps none."""
+        """The files, in no order. There is one, if the source has any, even if the directory filter keeps
+        none."""
         folders, shows_hidden = self._folders, any(step[0] in "_." for step in self._steps)
-        if isinstance(folders, RemoteFolders) and (self._sieve or self._steps) and not shows_hidden:
+        if (
+            isinstance(folders, RemoteFolders)
+            and (self._directory_filter or self._steps)
+            and not shows_hidden
+        ):
             tree = folders.small_tree(self._root)
             return self._by_levels() if tree is None else self._matching(tree)
         return self._by_levels()
@@ -62,9 +74,9 @@ class Walk:
         level, files, is_remote = [self._root], list[str](), isinstance(folders, RemoteFolders)
         while level:
             has_trees = folders.lists_trees and all(self._depth(each) >= len(self._steps) for each in level)
-            if has_trees and not (self._sieve and len(level) <= _MOST_LISTED_APART):
-                if self._sieve and not self._steps:
-                    return self._without_sieve()
+            if has_trees and not (self._directory_filter and len(level) <= _MOST_LISTED_APART):
+                if self._directory_filter and not self._steps:
+                    return self._without_directory_filter()
                 listed = [(tree, list[str]()) for tree in each_of(folders.tree, level, is_remote)]
             else:
                 listed = each_of(
@@ -75,16 +87,16 @@ class Walk:
             level = [directory for _, below in listed for directory in below]
             if folders.links:
                 level = [directory for directory in level if not self._closes_a_circle(directory)]
-            if self._sieve:
+            if self._directory_filter:
                 keys = HiveKeys(self._below_root(level))
                 self._key_names.update(keys.names)
                 if keys.names:
-                    level = self._set_aside(level, keys, ~self._sieve.keeps(keys))
-                level = level or self._needed_anyway(files, self._sieve)
+                    level = self._set_aside(level, keys, ~self._directory_filter.keeps(keys))
+                level = level or self._needed_anyway(files, self._directory_filter)
         return files
 
-    def _without_sieve(self) -> list[str]:
-        self._sieve, self.unlisted = None, []
+    def _without_directory_filter(self) -> list[str]:
+        self._directory_filter, self.unlisted = None, []
         return self._by_levels()
 
     def _below_root(self, paths: list[str]) -> list[str]:
@@ -131,11 +143,11 @@ class Walk:
             self.unlisted += compress(directories, is_unlisted.tolist())
         return list(compress(directories, (~is_unlisted).tolist()))
 
-    def _needed_anyway(self, files: list[str], sieve: Sieve) -> list[str]:
+    def _needed_anyway(self, files: list[str], directory_filter: DirectoryFilter) -> list[str]:
         """Directories with values of a key deeper than the filter's, and one that may have the first file."""
-        names = list(filter(sieve.needs_all_values, self._key_names - self._keys_of_all_unlisted))
+        names = list(filter(directory_filter.needs_all_values, self._key_names - self._keys_of_all_unlisted))
         lacks_file = not files
-        if files and self.unlisted and sieve.needs_first_file(self._key_names):
+        if files and self.unlisted and directory_filter.needs_first_file(self._key_names):
             lacks_file = min(self.unlisted) < min(files)
         if not (names or lacks_file):
             return []

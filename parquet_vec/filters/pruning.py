@@ -19,7 +19,7 @@ from parquet_vec.format.indexes.statistics import ChunkWithStatistics, LeafOrder
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.writers.faulty_writers import writes_sound_indexes
 from parquet_vec.kernels.statistics import ChunkStatistics
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 
 _MAX_BLOOM_PROBES = 256  # with more, one false positive is all but certain
 
@@ -33,16 +33,20 @@ class LeafPruner:
         self._order = LeafOrder(footer, column, predicate.type)
 
     def check(
-        self, parts: np.ndarray, open_file: Callable[[int], tuple[Footer, Read]], fetch: Fetch | None = None
+        self,
+        row_groups: np.ndarray,
+        open_file: Callable[[int], tuple[Footer, Read]],
+        fetch: Fetch | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For parts of any files with this one's outline: whether each may match, and has a page index.
+        """For row groups of any files with this one's shared metadata: whether each may match, and has a
+        page index.
 
-        A part may unless the chunk's statistics or bloom filter prove otherwise. For remote files, give
+        A row group may unless the chunk's statistics or bloom filter prove otherwise. For remote files, give
         `fetch`, so that their bloom filters are read together.
         """
         if not self._can_prune:
-            return np.ones(len(parts), np.bool_), np.zeros(len(parts), np.bool_)
-        predicate, (table, is_usable) = self._predicate, statistics_table(parts, self._column)
+            return np.ones(len(row_groups), np.bool_), np.zeros(len(row_groups), np.bool_)
+        predicate, (table, is_usable) = self._predicate, statistics_table(row_groups, self._column)
         summaries = summarize_chunks(table, self._order)
         may_match = _admits(predicate, summaries) | ~is_usable
         if isinstance(predicate, Membership) and self._uses_bloom_filters(predicate):
@@ -51,7 +55,7 @@ class LeafPruner:
             rows = np.flatnonzero(may_match & has_filter & ~may_match_null)
             questions = []
             for row in rows:
-                file, row_group = parts[row, [Part.file, Part.row_group]].tolist()
+                file, row_group = row_groups[row, [RowGroup.file, RowGroup.number]].tolist()
                 bounds = (summaries.low[row], summaries.high[row]) if summaries.has_bounds[row] else None
                 footer, read = open_file(file)
                 answer = partial(self._passes_bloom_filter, predicate, bounds, row_group, footer)
@@ -83,7 +87,7 @@ class LeafPruner:
         if not (chunk and index) or (offsets := read_offset_index(footer, row_group, chunk, read)) is None:
             return None
         place = footer.place_of(row_group)
-        table, is_usable = statistics_table(footer.tables.parts[place : place + 1], self._column)
+        table, is_usable = statistics_table(footer.tables.row_groups[place : place + 1], self._column)
         rows, has_sure_nulls = np.array(offsets.first_rows), table.item(ChunkStatistics.confirmed_nulls) >= 0
         pages = summarize_pages(index, np.diff(rows).tolist(), chunk, order, has_sure_nulls)
         if pages is None or not is_usable:

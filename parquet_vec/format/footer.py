@@ -12,10 +12,10 @@ from parquet_vec.errors import CorruptFileError, DecryptionError, Limits, Parque
 from parquet_vec.format import thrift
 from parquet_vec.format.footer_tables import FooterTables, scan_tables
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.format.shared_metadata import Outline, decode_row_groups, shared_outline
+from parquet_vec.format.shared_metadata import SharedMetadata, decode_row_groups, shared_metadata_of
 from parquet_vec.format.structs import ColumnChunk
 from parquet_vec.format.thrift import Struct
-from parquet_vec.kernels.tables import Chunk, Part
+from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.kernels.thrift import STRUCT
 
 MAGIC = b"PAR1"
@@ -55,27 +55,29 @@ class Footer:
         """The footer's offset in the file; no page reaches past it."""
         if is_for_reading:
             self._tables = scan_tables(data, start)
-            self.outline = outline = self._shared_outline(self._tables, like)
+            self.shared_metadata = shared_metadata = self._shared_metadata(self._tables, like)
         else:
-            self.outline = outline = Outline(data, limits, name=name)
-            self._row_groups = outline.row_groups
-        self.schema = outline.schema
-        self.metadata = outline.metadata
-        self.leaf_count = outline.tree.leaf_count
+            self.shared_metadata = shared_metadata = SharedMetadata(data, limits, name=name)
+            self._row_groups = shared_metadata.row_groups
+        self.schema = shared_metadata.schema
+        self.metadata = shared_metadata.metadata
+        self.leaf_count = shared_metadata.tree.leaf_count
         tables = self._tables
         if tables and 0 < tables.rows < ROW_LIMIT and tables.chunks_in_each == self.leaf_count:
-            self.num_rows, self.num_row_groups = tables.rows, len(tables.parts)
+            self.num_rows, self.num_row_groups = tables.rows, len(tables.row_groups)
         else:
             self.num_rows, self.num_row_groups = self._check_row_groups(), len(self.row_groups)
             if tables:
                 self._check_tables(tables)
 
-    def _shared_outline(self, tables: FooterTables, like: Footer | None) -> Outline:
+    def _shared_metadata(self, tables: FooterTables, like: Footer | None) -> SharedMetadata:
         data, (schema_end, groups_start, groups_end) = self.data, tables[-3:]
         if not (0 < schema_end < groups_start and _ROW_COUNT.fullmatch(data, schema_end, groups_start)):
-            return Outline(data, self.limits)
+            return SharedMetadata(data, self.limits)
         tail = b"".join([_NO_ROW_COUNT, _EMPTY_LIST, data[groups_end:]])
-        return shared_outline(data[:schema_end], tail, self.limits, like.outline if like else None)
+        return shared_metadata_of(
+            data[:schema_end], tail, self.limits, like.shared_metadata if like else None
+        )
 
     def _check_row_groups(self) -> int:
         """Return the rows in all of them."""
@@ -93,13 +95,13 @@ class Footer:
     def _check_tables(self, tables: FooterTables) -> None:
         """Kernels go by the tables, so those must be what was checked. A field that is there twice is not."""
         is_whole = tables.chunks_in_each == self.leaf_count or not tables.rows
-        if not is_whole or (tables.rows, len(tables.parts)) != (self.num_rows, self.num_row_groups):
+        if not is_whole or (tables.rows, len(tables.row_groups)) != (self.num_rows, self.num_row_groups):
             raise CorruptFileError("the footer's lists of row groups or column chunks contradict each other")
 
     @property
     def created_by(self) -> str | None:
         """The writer."""
-        return self.outline.created_by
+        return self.shared_metadata.created_by
 
     @property
     def tables(self) -> FooterTables:
@@ -109,7 +111,7 @@ class Footer:
                 self._check_tables(tables := scan_tables(self.data, self.start))
             except ParquetError as error:
                 raise error.at(self.name) from None
-            # Threads that scan at once must agree, since a part holds the address of its chunks.
+            # Threads that scan at once must agree, since a row group holds the address of its chunks.
             vars(self).setdefault("_tables", tables)
         return self._tables  # type: ignore[return-value]
 
@@ -132,13 +134,13 @@ class Footer:
         """The rows of a row group."""
         if self._tables is None:
             return self.row_groups[row_group].num_rows
-        return self._tables.parts.item(self.place_of(row_group), Part.rows)
+        return self._tables.row_groups.item(self.place_of(row_group), RowGroup.rows)
 
     def first_chunk(self, row_group: int) -> int:
         """Where a row group's chunks start in the chunk table."""
-        parts, chunks = self.tables[:2]
+        row_groups, chunks = self.tables[:2]
         return (
-            parts.item(self.place_of(row_group), Part.chunks) - parts.item(0, Part.chunks)
+            row_groups.item(self.place_of(row_group), RowGroup.chunks) - row_groups.item(0, RowGroup.chunks)
         ) // chunks.strides[0]
 
     def chunk_numbers(self, row_groups: Sequence[int], leaves: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -158,7 +160,7 @@ class Footer:
     @property
     def has_locked_chunks(self) -> bool:
         """Whether a read must first `unlock` its chunks."""
-        return self.outline.has_encrypted_columns
+        return self.shared_metadata.has_encrypted_columns
 
     def cipher(self, row_group: int, leaf: int) -> Any:
         """The `ChunkCipher` of an encrypted chunk whose key is at hand."""
@@ -177,7 +179,7 @@ class Footer:
 
     def column_order(self, leaf: int) -> str | None:
         """The order of a leaf's bounds: "type", "total" or "unknown"; None if the file does not say."""
-        orders = self.outline.column_orders
+        orders = self.shared_metadata.column_orders
         if len(orders) != self.leaf_count:
             return "unknown" if orders else None
         return "type" if orders[leaf].type else "total" if orders[leaf].total else "unknown"
@@ -186,8 +188,8 @@ class Footer:
         """For each list of row group numbers, this footer cut down to those."""
         tables, data = self.tables, self.data
         head, tail = data[: tables.groups_start], data[tables.groups_end :]
-        starts = [*tables.parts[:, Part.position].tolist(), tables.groups_end]
-        first_rows = tables.parts[:, Part.row_in_file].tolist()
+        starts = [*tables.row_groups[:, RowGroup.position].tolist(), tables.groups_end]
+        first_rows = tables.row_groups[:, RowGroup.row_in_file].tolist()
         excerpts = []
         for numbers in groups:
             places = list(map(self.place_of, numbers))
@@ -221,6 +223,6 @@ class Excerpt(NamedTuple):
         data = b"".join([self.head, thrift.list_header(len(self.row_groups)), self.structs, self.tail])
         footer = make(name, data, self.start, limits, is_for_reading=True)
         footer._places = {number: place for place, number in enumerate(self.row_groups)}
-        footer.tables.parts[:, Part.row_group] = self.row_groups
-        footer.tables.parts[:, Part.row_in_file] = self.first_rows
+        footer.tables.row_groups[:, RowGroup.number] = self.row_groups
+        footer.tables.row_groups[:, RowGroup.row_in_file] = self.first_rows
         return footer

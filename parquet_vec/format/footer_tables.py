@@ -10,7 +10,7 @@ import numpy as np
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format import scanning, thrift
 from parquet_vec.kernels.runtime import faults
-from parquet_vec.kernels.tables import Chunk, Part
+from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.kernels.thrift import scan_footer
 
 _USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
@@ -20,7 +20,7 @@ _ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
 class FooterTables(NamedTuple):
     """A row for each row group and for each chunk; and where the schema and the row groups lie."""
 
-    parts: np.ndarray
+    row_groups: np.ndarray
     chunks: np.ndarray
     rows: int
     chunks_in_each: int
@@ -33,14 +33,16 @@ class FooterTables(NamedTuple):
 def scan_tables(data: bytes, start: int) -> FooterTables:
     groups, chunks = len(data) // _USUAL_GROUP_BYTES + 1, len(data) // _USUAL_CHUNK_BYTES + 1
     while True:
-        part_table, chunk_table = Part.empty(groups), Chunk.empty(chunks)
-        status, groups, chunks, *found = scan_footer(data, scanning.FOOTER, start, part_table, chunk_table)
+        row_group_table, chunk_table = RowGroup.empty(groups), Chunk.empty(chunks)
+        status, groups, chunks, *found = scan_footer(
+            data, scanning.FOOTER, start, row_group_table, chunk_table
+        )
         if status < 0:
             is_short = faults.explain(status)[0] == faults.CUT_SHORT
             problem = "the bytes end too early" if is_short else "an unknown type, or too deep"
             raise CorruptFileError(f"FileMetaData is not valid Thrift ({problem})")
-        if groups <= len(part_table) and chunks <= len(chunk_table):
-            return FooterTables(part_table[:groups], chunk_table[:chunks], *found)
+        if groups <= len(row_group_table) and chunks <= len(chunk_table):
+            return FooterTables(row_group_table[:groups], chunk_table[:chunks], *found)
         if groups + chunks > len(data) // _FEWEST_BYTES:
             raise CorruptFileError("the footer's row groups and column chunks are empty")
         groups, chunks = groups + 1, chunks + 1

@@ -11,7 +11,7 @@ from thrift.Thrift import TType
 from parquet_vec.format.structs import FileMetaData, PageHeader
 from parquet_vec.format.thrift import Struct
 from parquet_vec.kernels import thrift as scanner
-from parquet_vec.kernels.tables import Chunk, Page, Part
+from parquet_vec.kernels.tables import Chunk, Page, RowGroup
 
 _COMPACT_TYPES = {
     TType.BOOL: scanner.TRUE,
@@ -49,9 +49,9 @@ FOOTER = scanner_layout(
     {
         "schema": scanner.FooterLists.schema_start,
         "row_groups": scanner.FooterLists.groups_start,
-        "row_groups.num_rows": Part.rows,
-        "row_groups.total_byte_size": Part.byte_size,
-        _CHUNK: Part.chunks_start,
+        "row_groups.num_rows": RowGroup.rows,
+        "row_groups.total_byte_size": RowGroup.byte_size,
+        _CHUNK: RowGroup.chunks_start,
         f"{_CHUNK}.file_path": Chunk.elsewhere,
         f"{_CHUNK}.offset_index_length": Chunk.index_size,
         f"{_CHUNK}.crypto_metadata": Chunk.encryption,

@@ -47,7 +47,7 @@ def decode_row_groups(data: bytes) -> Sequence[Any]:
     return thrift.decode(_per_thread.without_schema, data)[0].row_groups or ()
 
 
-class Outline:
+class SharedMetadata:
     """It never changes, so footers that differ only in their row groups share one."""
 
     def __init__(
@@ -88,16 +88,19 @@ def _build_field(tree: SchemaTree, hints: ArrowHints, name: str | None, number: 
         raise error.at(name) from None
 
 
-def shared_outline(head: bytes, tail: bytes, limits: Limits, like: Outline | None) -> Outline:
-    """The outline of a footer that has `head` through its schema, and then `tail`, with no row groups.
+def shared_metadata_of(
+    head: bytes, tail: bytes, limits: Limits, like: SharedMetadata | None
+) -> SharedMetadata:
+    """The shared metadata of a footer that has `head` through its schema, and then `tail`, with no row
+    groups.
 
     It is the one that it may be `like`, or a recent one, if the bytes are the same. Else it may share a tree.
     """
     if like and like.data.startswith(head):
         is_same = len(like.data) == len(head) + len(tail) and like.data.endswith(tail)
-        return like if is_same else Outline(head + tail, limits, like.tree)
-    build = _recent_outline if len(head) + len(tail) <= _LARGEST_SHARED else Outline
+        return like if is_same else SharedMetadata(head + tail, limits, like.tree)
+    build = _recent_metadata if len(head) + len(tail) <= _LARGEST_SHARED else SharedMetadata
     return build(head + tail, limits)
 
 
-_recent_outline = lru_cache(maxsize=8)(Outline)
+_recent_metadata = lru_cache(maxsize=8)(SharedMetadata)

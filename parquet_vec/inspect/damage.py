@@ -11,7 +11,7 @@ import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.page_table import PageTable
-from parquet_vec.decode.row_groups import File, Parts, read_file
+from parquet_vec.decode.row_groups import File, RowGroups, read_file
 from parquet_vec.decode.schedule import NO_TURNS
 from parquet_vec.decode.span_errors import locate, span_error
 from parquet_vec.decode.spans import ChunkSpans, cut_span
@@ -40,19 +40,21 @@ def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> li
             for batch in batches:
                 on_rows(batch.num_rows)
     except ParquetError as first:
-        part = Parts([file], file.footer.tables.parts[row_group : row_group + 1])
-        found = [error for leaf in file.footer.schema.columns for error in _damage_in_chunk(part, leaf)]
+        row_groups = RowGroups([file], file.footer.tables.row_groups[row_group : row_group + 1])
+        found = [error for leaf in file.footer.schema.columns for error in _damage_in_chunk(row_groups, leaf)]
         # Some faults lie between pages or between leaves, and show only in the whole read.
         is_explained = any(first.column in (None, error.column) for error in found)
         return found if is_explained else [first.at(file.source.name, row_group), *found]
     return []
 
 
-def _damage_in_chunk(part: Parts, leaf: ColumnDescriptor) -> list[ParquetError]:
-    column, files = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True), part.files
+def _damage_in_chunk(row_group: RowGroups, leaf: ColumnDescriptor) -> list[ParquetError]:
+    column, files = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True), row_group.files
     leaves, workspace = LeafBuffers([column], {}, reuses_memory=True), Workspace(Settings(_LENIENT.limits))
     found: dict[int | None, ParquetError] = {}
-    for span in _single_pages(ChunkSpans(part, leaves, False, workspace).whole, files[0], leaves, workspace):
+    for span in _single_pages(
+        ChunkSpans(row_group, leaves, False, workspace).whole, files[0], leaves, workspace
+    ):
         try:
             if span.item(Span.status):
                 raise span_error(span[0], files, leaves, workspace)

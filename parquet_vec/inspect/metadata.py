@@ -211,7 +211,7 @@ class FileMetaData(_Record):
         self.num_columns = footer.leaf_count
         self.num_rows = footer.num_rows
         self.num_row_groups = len(footer.row_groups)
-        self.format_version = "2.6" if footer.outline.version == 2 else "1.0"
+        self.format_version = "2.6" if footer.shared_metadata.version == 2 else "1.0"
         self.serialized_size = len(footer.data)
         self.metadata = dict(footer.metadata) or None
 

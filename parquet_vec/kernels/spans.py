@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import count_bits
-from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -17,7 +17,7 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.snappy.lanes import LANES
-from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Leaf, Part, Range, Span, chunk_at
+from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, ByteRange, Leaf, RowGroup, Span, chunk_at
 
 _FIRST_BYTE = 4  # after the magic
 _SNAPPY, _LZO = 1, 3
@@ -47,7 +47,7 @@ def _add_size(span: Span, page_bytes: int, entries: int) -> None:
 
 @kernel
 def list_spans(
-    parts: Rows[Part],
+    row_groups: Rows[RowGroup],
     leaves: Rows[Leaf],
     prefix_bytes: Input,
     most_work: int,
@@ -55,48 +55,54 @@ def list_spans(
     smallest_narrow: int,
     spans: Rows[Span],
 ) -> int:
-    """Fill a span for each leaf of each part. Return how many pass a bound, and so must be cut.
+    """Fill a span for each leaf of each row group. Return how many pass a bound, and so must be cut.
 
     `prefix_bytes` has a number for each span, or is None to leave shared prefixes out of their sizes.
     """
     index = large = 0
-    for part in parts:
-        is_narrow = (part.wanted < _FEW_ROWS) | (2 * (part.wanted_stop - part.wanted_start) < part.rows)
+    for row_group in row_groups:
+        is_narrow = (row_group.wanted < _FEW_ROWS) | (
+            2 * (row_group.wanted_stop - row_group.wanted_start) < row_group.rows
+        )
         for number in range(leaves.size):
             span = spans[index]
             leaf = leaves[number]
-            chunk = chunk_at(part.chunks)[leaf.column]
+            chunk = chunk_at(row_group.chunks)[leaf.column]
             # Writers give 0 for a page that is absent, and for some that are there.
-            start = choose(chunk.data_offset >= _FIRST_BYTE, chunk.data_offset, part.limit)
+            start = choose(chunk.data_offset >= _FIRST_BYTE, chunk.data_offset, row_group.limit)
             start = least(
                 choose(chunk.dictionary_offset >= _FIRST_BYTE, chunk.dictionary_offset, start), start
             )
-            most_entries = choose(leaf.max_repetition, (1 << 62) - 1, part.rows)
+            most_entries = choose(leaf.max_repetition, (1 << 62) - 1, row_group.rows)
             is_unlocked = (chunk.encryption < 0) | (chunk.cipher > 0)
             is_sound = (
-                is_unlocked & (chunk.elsewhere_size <= 0) & (start < part.limit)
+                is_unlocked & (chunk.elsewhere_size <= 0) & (start < row_group.limit)
                 & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
-                & (chunk.entries >= part.rows) & (chunk.entries <= most_entries)
+                & (chunk.entries >= row_group.rows) & (chunk.entries <= most_entries)
             )  # fmt: skip
             span.leaf = number
-            span.file = part.file
-            span.row_group = part.row_group
-            span.part = part.first_row
+            span.file = row_group.file
+            span.row_group = row_group.number
+            span.row_group_id = row_group.first_row
             span.cipher = choose(chunk.cipher > 0, chunk.cipher, 0)
             span.first_data_page = start < chunk.data_offset
-            span.start, span.limit, span.codec = start, part.limit, chunk.codec
-            span.stop = start + choose(is_sound, least(chunk.stored_size, part.limit - start), 0)
+            span.start, span.limit, span.codec = start, row_group.limit, chunk.codec
+            span.stop = start + choose(is_sound, least(chunk.stored_size, row_group.limit - start), 0)
             span.page = span.entry = span.row = span.is_cut = span.range = span.skipped = span.left = 0
             span.ends_keys = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
-            span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, part.wanted_stop)
-            span.row_stop = span.chunk_rows = part.rows
-            span.selection, span.wanted, span.index_size = part.selection, part.wanted, chunk.index_size
+            span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, row_group.wanted_stop)
+            span.row_stop = span.chunk_rows = row_group.rows
+            span.selection, span.wanted, span.index_size = (
+                row_group.selection,
+                row_group.wanted,
+                chunk.index_size,
+            )
             span.prefix_bytes = load_i64(prefix_bytes.start, index) if prefix_bytes.start else 0
             span.full_size = 0
             _add_size(span, greatest(chunk.full_size, 0), span.entry_stop)
             span.status = choose(is_sound, 0, fault(BAD_CHUNK, 0))
-            span.is_narrow = is_narrow & (part.selection != 0)
+            span.is_narrow = is_narrow & (row_group.selection != 0)
             is_large = (_sizes(span, leaf) > most_memory) | (span.work > most_work) | (span.prefix_bytes < 0)
             span.must_be_cut = is_sound & (is_large | span.is_narrow & (span.stop - start >= smallest_narrow))
             large += span.must_be_cut
@@ -105,11 +111,11 @@ def list_spans(
 
 
 @helper
-def _wanted_rows(whole: Span, extent: Extent, is_flat: int) -> int:
+def _wanted_rows(whole: Span, page_location: PageLocation, is_flat: int) -> int:
     """The wanted rows of a page. Where they are not known, its share of the entries stands in."""
-    row, stop = extent.entry, extent.entry_stop
-    if extent.row | extent.row_stop >= 0 and not is_flat:
-        row, stop = extent.row, extent.row_stop
+    row, stop = page_location.entry, page_location.entry_stop
+    if page_location.row | page_location.row_stop >= 0 and not is_flat:
+        row, stop = page_location.row, page_location.row_stop
     elif not is_flat:
         share = whole.chunk_rows / whole.entry_stop
         row, stop = least(int(row * share), whole.chunk_rows), least(int(stop * share), whole.chunk_rows)
@@ -118,36 +124,51 @@ def _wanted_rows(whole: Span, extent: Extent, is_flat: int) -> int:
 
 @brief_kernel
 def cut_span(
-    given: Rows[Span], leaves: Rows[Leaf], extents: Rows[Extent], most_memory: int, spans: Rows[Span]
+    given: Rows[Span],
+    leaves: Rows[Leaf],
+    page_locations: Rows[PageLocation],
+    most_memory: int,
+    spans: Rows[Span],
 ) -> int:
     """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
     whole, count, memory, dictionary, index = given[0], 0, 0, -1, 0
     leaf, span, last_with_keys = leaves[whole.leaf], spans[0], 0
-    while index < extents.size:
-        extent = extents[index]
-        wanted = choose(extent.is_dictionary, 0, _wanted_rows(whole, extent, leaf.max_repetition == 0))
-        if extent.is_dictionary and not whole.is_cut:
+    while index < page_locations.size:
+        page_location = page_locations[index]
+        wanted = choose(
+            page_location.is_dictionary, 0, _wanted_rows(whole, page_location, leaf.max_repetition == 0)
+        )
+        if page_location.is_dictionary and not whole.is_cut:
             dictionary, index = index, index + 1
             continue
-        if not wanted | leaf.max_repetition | extent.is_dictionary:
+        if not wanted | leaf.max_repetition | page_location.is_dictionary:
             index += 1
             continue
-        if extent.has_keys and dictionary >= 0:  # it is read only if a wanted page needs it
-            extent, wanted, dictionary = extents[dictionary], 0, -1
+        if page_location.has_keys and dictionary >= 0:  # it is read only if a wanted page needs it
+            page_location, wanted, dictionary = page_locations[dictionary], 0, -1
         else:
             index += 1
-        is_apart = count == 0 or extent.skipped | extent.left | span.skipped | span.left != 0
-        if is_apart or memory >= most_memory or span.stop != extent.start or span.row_stop >= 0:
+        is_apart = count == 0 or page_location.skipped | page_location.left | span.skipped | span.left != 0
+        if is_apart or memory >= most_memory or span.stop != page_location.start or span.row_stop >= 0:
             span, count = spans[count], count + 1
             copy_bytes(span.at, whole.at, SPAN_BYTES)
-            span.start, span.page, span.entry, span.row = extent.start, extent.page, extent.entry, extent.row
-            span.skipped, span.left = extent.skipped, extent.left
+            span.start, span.page, span.entry, span.row = (
+                page_location.start,
+                page_location.page,
+                page_location.entry,
+                page_location.row,
+            )
+            span.skipped, span.left = page_location.skipped, page_location.left
             span.is_cut, span.must_be_cut, span.ends_keys, span.wanted, span.full_size = 1, 0, 0, 0, 0
-        span.stop, span.row_stop = extent.stop, extent.row_stop
-        span.entry_stop = span.wanted_stop = extent.entry_stop
+        span.stop, span.row_stop = page_location.stop, page_location.row_stop
+        span.entry_stop = span.wanted_stop = page_location.entry_stop
         span.wanted += wanted
-        _add_size(span, extent.full_size, choose(extent.has_keys, 0, extent.entry_stop - extent.entry))
-        memory, last_with_keys = _sizes(span, leaf), choose(extent.has_keys, count, last_with_keys)
+        _add_size(
+            span,
+            page_location.full_size,
+            choose(page_location.has_keys, 0, page_location.entry_stop - page_location.entry),
+        )
+        memory, last_with_keys = _sizes(span, leaf), choose(page_location.has_keys, count, last_with_keys)
     if last_with_keys:
         spans[last_with_keys - 1].ends_keys = whole.ends_keys
     for index in range(count if leaf.max_repetition else 0):  # picking a list's entries is slow
@@ -251,7 +272,7 @@ def end_tasks(
 
 
 @brief_kernel
-def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[Range]) -> tuple[int, int, int]:
+def join_ranges(spans: Rows[Span], gap: int, ranges: Rows[ByteRange]) -> tuple[int, int, int]:
     """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
     count = size = leaf = 0
     latest = ranges[0]

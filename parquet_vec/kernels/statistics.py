@@ -7,7 +7,7 @@ from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, least, load_u8, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
-from parquet_vec.kernels.tables import MOST_PREFIX_BYTES, Leaf, Part, chunk_at
+from parquet_vec.kernels.tables import MOST_PREFIX_BYTES, Leaf, RowGroup, chunk_at
 from parquet_vec.kernels.thrift import I64, clear_row, scan_struct
 
 
@@ -73,24 +73,27 @@ def _nulls_by_histogram(position: int, size: int, rows: int) -> int:
 
 
 @kernel
-def scan_statistics(parts: Rows[Part], column: int, layout: Input, table: Rows[ChunkStatistics]) -> None:
-    """Fill a row for each part's chunk of a column. The footer's scan has shown that each is sound Thrift."""
-    for number in range(parts.size):
-        part, row = parts[number], table[number]
-        start = part.footer + chunk_at(part.chunks)[column].position
+def scan_statistics(
+    row_groups: Rows[RowGroup], column: int, layout: Input, table: Rows[ChunkStatistics]
+) -> None:
+    """Fill a row for each row group's chunk of a column. The footer's scan has shown that each is sound
+    Thrift."""
+    for number in range(row_groups.size):
+        row_group, row = row_groups[number], table[number]
+        start = row_group.footer + chunk_at(row_group.chunks)[column].position
         clear_row(row.at, _ROW_BYTES)
         scan_struct(start, start + _LONGEST_CHUNK, layout.start, row.at, 0)
         row.low, row.high, row.old_low, row.old_high = (
             row.low + start, row.high + start, row.old_low + start, row.old_high + start,
         )  # fmt: skip
         if row.histogram_size > 0:
-            nulls = _nulls_by_histogram(start + row.histogram, row.histogram_size, part.rows)
+            nulls = _nulls_by_histogram(start + row.histogram, row.histogram_size, row_group.rows)
             row.confirmed_nulls = choose(nulls == row.null_count, nulls, -1)
 
 
 @helper
-def _prefix_bytes(part: Part, leaf: Leaf, layout: int) -> int:
-    start = part.footer + chunk_at(part.chunks)[leaf.column].position
+def _prefix_bytes(row_group: RowGroup, leaf: Leaf, layout: int) -> int:
+    start = row_group.footer + chunk_at(row_group.chunks)[leaf.column].position
     found = _encodings_at(_spare_encodings())
     clear_row(found.at, _ENCODINGS_BYTES)
     scan_struct(start, start + _LONGEST_CHUNK, layout, found.at, 0)
@@ -105,13 +108,13 @@ def _prefix_bytes(part: Part, leaf: Leaf, layout: int) -> int:
 
 
 @kernel
-def scan_prefix_bytes(parts: Rows[Part], leaves: Rows[Leaf], layout: Input, gains: Output) -> None:
-    """Write the `prefix_bytes` of the span of each leaf of each part."""
+def scan_prefix_bytes(row_groups: Rows[RowGroup], leaves: Rows[Leaf], layout: Input, gains: Output) -> None:
+    """Write the `prefix_bytes` of the span of each leaf of each row group."""
     count = 0
-    for part in parts:
+    for row_group in row_groups:
         for leaf in leaves:
             gain = 0
             if leaf.physical_type >= _BYTE_ARRAY:
-                gain = _prefix_bytes(part, leaf, layout.start)
+                gain = _prefix_bytes(row_group, leaf, layout.start)
             store_i64(gains.start, count, gain)
             count += 1

@@ -23,7 +23,7 @@ MOST_PREFIX_BYTES = 1 << 22
 _VALUES_PER_SPARSE_ONE = 6
 
 
-class Part(Row):
+class RowGroup(Row):
     """A row group, and which of its rows are wanted."""
 
     position: int
@@ -39,9 +39,9 @@ class Part(Row):
     limit: int
     """The footer's address, and its offset, which no page reaches past."""
     file: int
-    row_group: int
+    number: int
     first_row: int
-    """Its first row's number in the source, which also tells it from every other part."""
+    """Its first row's number in the source, which also tells it from every other row group."""
     row_in_file: int
     wanted: int
     selection: int
@@ -74,7 +74,7 @@ class Span(Row):
     leaf: int
     file: int
     row_group: int
-    part: int
+    row_group_id: int
     start: int
     stop: int
     """Only a guess, unless it is cut: some writers leave the dictionary page out of a chunk's size."""
@@ -120,7 +120,7 @@ class Span(Row):
     """A fault that is raised once a read comes to the span."""
 
 
-class Range(Row):
+class ByteRange(Row):
     """Bytes of a file that one read brings in."""
 
     file: int
@@ -151,7 +151,7 @@ class Page(Row):
 
     span: int
     leaf: int
-    part: int
+    row_group_id: int
     number: int
     codec: int
     is_dictionary: int
@@ -273,7 +273,7 @@ class Leaf(Row):
     table: int
     table_size: int
     table_buffer: int
-    table_part: int
+    table_row_group_id: int
     """Its latest dictionary, the `buffer` of that page, and whose it is."""
 
 

@@ -27,7 +27,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
-from parquet_vec.kernels.tables import Chunk, Part, chunk_at
+from parquet_vec.kernels.tables import Chunk, RowGroup, chunk_at
 
 TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT, UUID = range(1, 14)
 FIELD_IDS = 32
@@ -75,7 +75,7 @@ class FooterLists(Row):
 
 _sink_at, _frame_at, _lists_at = row_at(Sink), row_at(Frame), row_at(FooterLists)
 _stack, _two_sinks = stack_space(Frame.nbytes * _MAX_DEPTH), stack_space(2 * Sink.nbytes)
-_LISTS_BYTES, _PART_BYTES, _CHUNK_BYTES = FooterLists.nbytes, Part.nbytes, Chunk.nbytes
+_LISTS_BYTES, _ROW_GROUP_BYTES, _CHUNK_BYTES = FooterLists.nbytes, RowGroup.nbytes, Chunk.nbytes
 _lists = stack_space(_LISTS_BYTES)
 
 
@@ -185,7 +185,9 @@ def clear_row(row: int, size: int) -> None:
 
 
 @kernel
-def scan_footer(data: Input, layout: Input, limit: int, parts: Rows[Part], chunks: Output) -> tuple[int, ...]:
+def scan_footer(
+    data: Input, layout: Input, limit: int, row_groups: Rows[RowGroup], chunks: Output
+) -> tuple[int, ...]:
     """Fill a row for each row group and each chunk, as far as the tables have room.
 
     Return the footer's size or a fault; the number of each; the rows in all; the chunks of each row group
@@ -194,23 +196,30 @@ def scan_footer(data: Input, layout: Input, limit: int, parts: Rows[Part], chunk
     """
     lists, groups = _lists_at(_lists()), _sink_at(_two_sinks())
     columns = groups[1]
-    groups.address, groups.row_bytes, groups.capacity, groups.count = parts[0].at, _PART_BYTES, parts.size, 0
+    groups.address, groups.row_bytes, groups.capacity, groups.count = (
+        row_groups[0].at,
+        _ROW_GROUP_BYTES,
+        row_groups.size,
+        0,
+    )
     columns.address, columns.row_bytes, columns.count = chunks.start, _CHUNK_BYTES, 0
     columns.capacity = (chunks.end - chunks.start) // _CHUNK_BYTES
     clear_row(lists.at, _LISTS_BYTES)
     end = scan_struct(data.start, data.end, layout.start, lists.at, groups.at)
     rows = listed = fewest = most = has_empty = 0
-    for number in range(least(groups.count, parts.size)):
-        part = parts[number]
-        count = choose(part.chunk_count > 0, part.chunk_count, 0)
-        part.chunks, part.limit, part.row_group = chunk_at(chunks.start)[listed].at, limit, number
-        part.footer, part.file, part.wanted = data.start, 0, part.rows
-        part.first_row = part.row_in_file = rows
-        has_empty |= part.rows == 0
-        part.selection, part.wanted_start, part.wanted_stop = 0, 0, part.rows
-        if part.rows:
+    for number in range(least(groups.count, row_groups.size)):
+        row_group = row_groups[number]
+        count = choose(row_group.chunk_count > 0, row_group.chunk_count, 0)
+        row_group.chunks, row_group.limit, row_group.number = chunk_at(chunks.start)[listed].at, limit, number
+        row_group.footer, row_group.file, row_group.wanted = data.start, 0, row_group.rows
+        row_group.first_row = row_group.row_in_file = rows
+        has_empty |= row_group.rows == 0
+        row_group.selection, row_group.wanted_start, row_group.wanted_stop = 0, 0, row_group.rows
+        if row_group.rows:
             fewest, most = least(choose(rows, fewest, count), count), greatest(most, count)
-        rows = choose(part.rows | rows < 0, -1, least(rows + least(part.rows, (1 << 62) - 1), 1 << 62))
+        rows = choose(
+            row_group.rows | rows < 0, -1, least(rows + least(row_group.rows, (1 << 62) - 1), 1 << 62)
+        )
         listed += count
     if listed != columns.count or groups.count != lists.group_count:
         rows = -1

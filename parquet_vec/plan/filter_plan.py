@@ -13,8 +13,8 @@ from parquet_vec.filters.predicate import Predicate, bind, rounded
 from parquet_vec.filters.text_partitions import bind_key
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.schema.variant_paths import path_of
-from parquet_vec.plan.columns.projection import Output, Projection
-from parquet_vec.plan.residual_filter import Remainder
+from parquet_vec.plan.columns.projection import Projection, ResultColumn
+from parquet_vec.plan.residual_filter import ResidualFilter
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.combine import nulls
 
@@ -26,7 +26,7 @@ class ColumnTest(NamedTuple):
     """The predicates that one column must all satisfy."""
 
     column: Column
-    output: Output
+    result_column: ResultColumn
     predicates: list[Predicate]
     narrower: dict[int, ColumnTest]
     """The test for files that store the column as floats of fewer bits, by that number."""
@@ -50,17 +50,23 @@ class ColumnTest(NamedTuple):
 
 
 class FilterPlan:
-    """`conjunctions` is an OR of ANDs, whose rows `remainders` then sift. `outputs` are all their columns."""
+    """`conjunctions` is an OR of ANDs, whose rows `residual_filters` then sift. `result_columns` are all
+    their columns."""
 
     def __init__(self, filters: list[list[Any]], projection: Projection, column_names: list[str]) -> None:
-        conditions, expressions = translate_filters(filters, lambda path: projection.output(path).field.type)
-        self.remainders = [Remainder(own, projection, column_names) for own in expressions]
+        conditions, expressions = translate_filters(
+            filters, lambda path: projection.result_column(path).field.type
+        )
+        self.residual_filters = [ResidualFilter(own, projection, column_names) for own in expressions]
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
-        outputs = {name: projection.output(name) for name in names}
-        self.outputs = [*outputs.values(), *(output for own in self.remainders for output in own.outputs)]
-        for output in self.outputs:
-            if path_of(output.field) is not None:
-                raise TypeError(f"filters take no path into a variant, as {output.field.name!r} is")
+        result_columns = {name: projection.result_column(name) for name in names}
+        self.result_columns = [
+            *result_columns.values(),
+            *(result_column for own in self.residual_filters for result_column in own.result_columns),
+        ]
+        for result_column in self.result_columns:
+            if path_of(result_column.field) is not None:
+                raise TypeError(f"filters take no path into a variant, as {result_column.field.name!r} is")
         self.conjunctions: list[list[ColumnTest]] = []
         for conjunction in conditions:
             tests: dict[Column, ColumnTest] = {}
@@ -68,22 +74,26 @@ class FilterPlan:
                 condition.column for condition in conjunction if not isinstance(condition, AdvisoryCondition)
             }
             for condition in conjunction:
-                output, is_advisory = outputs[condition.column], condition.column not in binding
+                result_column, is_advisory = result_columns[condition.column], condition.column not in binding
                 test = tests.setdefault(
-                    condition.column, ColumnTest(condition.column, output, [], {}, is_advisory)
+                    condition.column, ColumnTest(condition.column, result_column, [], {}, is_advisory)
                 )
-                type = output.field.type
+                type = result_column.field.type
                 keys = projection.key_values(condition.column)
-                if keys is None and type.is_text and not output.stored:  # it may be a key of other files
+                if (
+                    keys is None and type.is_text and not result_column.stored
+                ):  # it may be a key of other files
                     keys = nulls(type.as_values(), 0)
                 test.predicates.append(bind_key(condition, type, keys))
-                for stored in _narrower_floats(output):
-                    own = test.narrower.setdefault(stored.bits, ColumnTest(condition.column, output, [], {}))
+                for stored in _narrower_floats(result_column):
+                    own = test.narrower.setdefault(
+                        stored.bits, ColumnTest(condition.column, result_column, [], {})
+                    )
                     own.predicates.append(bind(rounded(condition, stored), type))
             self.conjunctions.append(list(tests.values()))
 
 
-def _narrower_floats(output: Output) -> set[DataType]:
-    type = output.field.type
-    stored = {leaf.stored_type for leaf in output.leaves()} if type.kind == "float" else set()
+def _narrower_floats(result_column: ResultColumn) -> set[DataType]:
+    type = result_column.field.type
+    stored = {leaf.stored_type for leaf in result_column.leaves()} if type.kind == "float" else set()
     return {own for own in stored if own.kind == "float" and own.bits < type.bits}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.format.schema.schema import Schema, occurrences
-from parquet_vec.plan.columns.projection import Output, Projection
+from parquet_vec.plan.columns.projection import Projection, ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 
 
-class Remainder:
-    """`outputs` are the columns that it needs. If it does not suit them, pyarrow raises at once."""
+class ResidualFilter:
+    """`result_columns` are the columns that it needs. If it does not suit them, pyarrow raises at once."""
 
     def __init__(self, expression: Any, projection: Projection, column_names: list[str]) -> None:
         import pyarrow as pa
@@ -22,17 +22,22 @@ class Remainder:
         from parquet_vec.interop.arrow.to_arrow import to_arrow_schema
 
         names = parse(expression)[1]
-        self.outputs = [
-            projection.output(*own) for own in occurrences(column_names if names is None else names)
+        self.result_columns = [
+            projection.result_column(*own) for own in occurrences(column_names if names is None else names)
         ]
-        self._expression, self._schema = expression, Schema([output.field for output in self.outputs])
+        self._expression, self._schema = (
+            expression,
+            Schema([result_column.field for result_column in self.result_columns]),
+        )
         self._numbers: list[int] = []
         """The positions of Hive keys like `month=01`, which are text here and numbers to the expression."""
         no_rows = pa.Table.from_batches([], to_arrow_schema(self._schema))
         try:
             self._verdicts(no_rows)
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
-            self._numbers = [n for n, output in enumerate(self.outputs) if _is_key_of_digits(output)]
+            self._numbers = [
+                n for n, result_column in enumerate(self.result_columns) if _is_key_of_digits(result_column)
+            ]
             if not self._numbers:
                 raise
             self._verdicts(no_rows)
@@ -59,7 +64,9 @@ class Remainder:
         return np.ascontiguousarray(verdicts.fill_null(False), np.bool_)
 
 
-def _is_key_of_digits(output: Output) -> bool:
-    if output.key_values is None or not output.field.type.is_text:
+def _is_key_of_digits(result_column: ResultColumn) -> bool:
+    if result_column.key_values is None or not result_column.field.type.is_text:
         return False
-    return all(text is None or text.removeprefix("-").isdecimal() for text in output.key_values.to_pylist())
+    return all(
+        text is None or text.removeprefix("-").isdecimal() for text in result_column.key_values.to_pylist()
+    )

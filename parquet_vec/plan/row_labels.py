@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts, as_array
-from parquet_vec.kernels.tables import Part
+from parquet_vec.decode.row_groups import RowGroups, as_array
+from parquet_vec.kernels.tables import RowGroup
 
 
 class RowLabels:
-    """Notes the parts that a read goes through, and hands out their rows' labels in that order.
+    """Notes the row groups that a read goes through, and hands out their rows' labels in that order.
 
     Labels are a range or an array for each of the index's levels that was saved as a range.
     """
@@ -23,16 +23,16 @@ class RowLabels:
         self._ranges = ranges or ()
         self._waiting: list[deque[Any]] = [deque() for _ in ranges[0]] if ranges else []
 
-    def note(self, parts: Parts, order: np.ndarray | None = None) -> None:
-        """Note the next parts. If they are all, their rows may be handed out in the user's order."""
+    def note(self, row_groups: RowGroups, order: np.ndarray | None = None) -> None:
+        """Note the next row groups. If they are all, their rows may be handed out in the user's order."""
         for level, waiting in enumerate(self._waiting):
-            places = parts.table[:, [Part.file, Part.row_in_file, Part.rows]].tolist()
+            places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file, RowGroup.rows]].tolist()
             for number, (file, start, rows) in enumerate(places):
                 waiting.append(
-                    _picked(self._ranges[file][level][start : start + rows], parts.wanted_rows(number))
+                    _picked(self._ranges[file][level][start : start + rows], row_groups.wanted_rows(number))
                 )
             if order is not None:
-                waiting.append(as_array(_take(waiting, parts.wanted))[order])
+                waiting.append(as_array(_take(waiting, row_groups.wanted))[order])
 
     def take(self, rows: int) -> list[range | np.ndarray]:
         """The labels of the next rows."""

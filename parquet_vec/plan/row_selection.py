@@ -1,4 +1,4 @@
-"""From the `rows` and `row_groups` options to the parts that hold those rows."""
+"""From the `rows` and `row_groups` options to the row groups that hold those rows."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts, as_array
+from parquet_vec.decode.row_groups import RowGroups, as_array
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.format.footer import ROW_LIMIT
 from parquet_vec.kernels.rows import selection
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 
 
-def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Parts, int]:
+def whole_row_groups(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[RowGroups, int]:
     """The row groups that have rows, and the number of those rows."""
     files, footer = file_set.files, file_set.files[0].footer
     if row_groups is not None:
@@ -28,22 +28,22 @@ def whole_parts(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[Pa
                 raise IndexError(
                     f"no row group {number} in {file_set.name}, which has {footer.num_row_groups}"
                 )
-        table = footer.tables.parts[list(map(footer.place_of, row_groups))]
+        table = footer.tables.row_groups[list(map(footer.place_of, row_groups))]
     elif len(files) > 1:
-        tables = [file.footer.tables.parts for file in files]
+        tables = [file.footer.tables.row_groups for file in files]
         for number, wanted in enumerate(file_set.row_groups or ()):
             tables[number] = tables[number][list(map(files[number].footer.place_of, wanted))]
         table = np.concatenate(tables)
-        table[:, Part.file] = np.repeat(np.arange(len(files)), list(map(len, tables)))
+        table[:, RowGroup.file] = np.repeat(np.arange(len(files)), list(map(len, tables)))
     elif footer.tables.has_empty_groups:
-        table = footer.tables.parts
+        table = footer.tables.row_groups
     else:
-        return Parts(files, footer.tables.parts), footer.num_rows
-    table = table[table[:, Part.rows] > 0]
-    if (rows := sum(table[:, Part.rows].tolist())) >= ROW_LIMIT:
+        return RowGroups(files, footer.tables.row_groups), footer.num_rows
+    table = table[table[:, RowGroup.rows] > 0]
+    if (rows := sum(table[:, RowGroup.rows].tolist())) >= ROW_LIMIT:
         raise CorruptFileError(f"the row groups claim {rows:,} rows", file_set.name)
-    table[:, Part.first_row] = table[:, Part.rows].cumsum() - table[:, Part.rows]
-    return Parts(files, table), rows
+    table[:, RowGroup.first_row] = table[:, RowGroup.rows].cumsum() - table[:, RowGroup.rows]
+    return RowGroups(files, table), rows
 
 
 class WantedRows:
@@ -76,19 +76,21 @@ class WantedRows:
             return range(numbers.start - start, numbers.stop - start, numbers.step)
         return numbers[numbers.searchsorted(start) : numbers.searchsorted(stop)] - start
 
-    def reach(self, parts: Parts) -> Parts:
-        """The whole parts from the one with the first wanted row to the one with the last."""
+    def reach(self, row_groups: RowGroups) -> RowGroups:
+        """The whole row groups from the one with the first wanted row to the one with the last."""
         if not len(self.numbers):
-            return parts[:0]
-        if len(parts) == 1:
-            return parts
-        first, last = (bisect_right(parts.table[:, Part.first_row], self.numbers[end]) for end in (0, -1))
-        return parts[first - 1 : last]
+            return row_groups[:0]
+        if len(row_groups) == 1:
+            return row_groups
+        first, last = (
+            bisect_right(row_groups.table[:, RowGroup.first_row], self.numbers[end]) for end in (0, -1)
+        )
+        return row_groups[first - 1 : last]
 
-    def counts(self, parts: Parts) -> np.ndarray:
-        """How many rows of each whole part are wanted."""
-        starts, numbers = parts.table[:, Part.first_row], self.numbers
-        ends = np.array([starts, starts + parts.table[:, Part.rows]])
+    def counts(self, row_groups: RowGroups) -> np.ndarray:
+        """How many rows of each whole row group are wanted."""
+        starts, numbers = row_groups.table[:, RowGroup.first_row], self.numbers
+        ends = np.array([starts, starts + row_groups.table[:, RowGroup.rows]])
         if isinstance(numbers, range):
             before = -((numbers.start - ends) // min(numbers.step, 1 << 62))
             before = np.minimum(np.maximum(before, 0), len(numbers))
@@ -96,26 +98,31 @@ class WantedRows:
             before = numbers.searchsorted(ends)
         return before[1] - before[0]
 
-    def narrow(self, parts: Parts, workspace: Workspace) -> Parts:
-        """Those of some consecutive whole parts that have wanted rows, with only those."""
-        if len(parts) == 1:  # as for the first rows, which NumPy's calls would make much slower
-            start, rows = parts.table.item(0, Part.first_row), parts.table.item(0, Part.rows)
+    def narrow(self, row_groups: RowGroups, workspace: Workspace) -> RowGroups:
+        """Those of some consecutive whole row groups that have wanted rows, with only those."""
+        if len(row_groups) == 1:  # as for the first rows, which NumPy's calls would make much slower
+            start, rows = (
+                row_groups.table.item(0, RowGroup.first_row),
+                row_groups.table.item(0, RowGroup.rows),
+            )
             counts: Any = len(self.within(start, start + rows))
             if counts in (0, rows):
-                return parts if counts else parts[:0]
+                return row_groups if counts else row_groups[:0]
         else:
-            counts = self.counts(parts)
-            parts, counts = parts[counts > 0], counts[counts > 0]
-            if (counts == parts.table[:, Part.rows]).all():
-                return parts
-        first_rows, bits = parts.table[:, Part.first_row], parts.empty_bitmap(workspace)
-        numbers = self.within(first_rows.item(0), first_rows.item(-1) + parts.table.item(-1, Part.rows))
+            counts = self.counts(row_groups)
+            row_groups, counts = row_groups[counts > 0], counts[counts > 0]
+            if (counts == row_groups.table[:, RowGroup.rows]).all():
+                return row_groups
+        first_rows, bits = row_groups.table[:, RowGroup.first_row], row_groups.empty_bitmap(workspace)
+        numbers = self.within(
+            first_rows.item(0), first_rows.item(-1) + row_groups.table.item(-1, RowGroup.rows)
+        )
         if isinstance(numbers, range) and numbers.step == 1:
             selection.mark_ranges(np.array([numbers.start, numbers.stop]), bits)
         else:
-            skipped = first_rows - first_rows[0] - parts.starts()[:-1]
+            skipped = first_rows - first_rows[0] - row_groups.starts()[:-1]
             selection.mark_rows(as_array(numbers) - np.repeat(skipped, counts), bits)
-        return parts.narrowed(bits)
+        return row_groups.narrowed(bits)
 
     def order_among(self, kept: np.ndarray) -> np.ndarray:
         """The rows in the user's order, as positions among the numbers that a filter has kept."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from parquet_vec.decode.row_groups import as_array
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
@@ -67,13 +67,15 @@ def _matches(
         if not (numbers := [number for number, file in files.items() if file.footer.num_rows]):
             continue
         plan = with_int96_units_settled(Plan(choice.file_set(numbers), options._replace(columns=[])), stats)
-        if plan.filter and plan.filter.remainders and not choice.has_fixed_types:
+        if plan.filter and plan.filter.residual_filters and not choice.has_fixed_types:
             raise TypeError("pyarrow divides integers in one way, and floats in another")
         with plan.workers(stats, threads=1) as workers:
-            for parts, _ in waves(plan, workers):
+            for row_groups, _ in waves(plan, workers):
                 workers.collect()
-                for part, (file, start) in enumerate(parts.table[:, [Part.file, Part.row_in_file]].tolist()):
-                    rows, number = parts.wanted_rows(part), numbers[file]
+                for row_group, (file, start) in enumerate(
+                    row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
+                ):
+                    rows, number = row_groups.wanted_rows(row_group), numbers[file]
                     unmatched.pop(number, None)
                     rows = (
                         range(start + rows.start, start + rows.stop)

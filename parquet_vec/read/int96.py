@@ -16,9 +16,9 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.schema import Schema
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.columns.projection import Output, stored_columns
+from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import decode_in_steps
 from parquet_vec.read.filter.row_filter import RowFilter
@@ -27,11 +27,13 @@ from parquet_vec.stats import ReadStats
 _ROWS_PER_PROBE = 1 << 16
 
 
-def unsettled_paths(outputs: Sequence[Output], options: ReadOptions, units: Mapping[str, str]) -> set[str]:
+def unsettled_paths(
+    result_columns: Sequence[ResultColumn], options: ReadOptions, units: Mapping[str, str]
+) -> set[str]:
     """Return the paths of the INT96 leaves whose unit only their values can tell."""
     if options.int96_unit or isinstance(options.schema, Schema):
         return set()
-    leaves = (leaf for output in outputs for leaf in output.leaves())
+    leaves = (leaf for result_column in result_columns for leaf in result_column.leaves())
     return {leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.INT96} - set(units)
 
 
@@ -39,8 +41,12 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
     """Return a plan in which each INT96 column has the unit that its first row group calls for."""
     if not (paths := unsettled_paths(plan.columns_read, plan.options, plan.int96_units)):
         return plan
-    probed = [output for output in plan.columns_read if any(leaf.path in paths for leaf in output.leaves())]
-    probed += plan.filter.outputs if plan.filter else []
+    probed = [
+        result_column
+        for result_column in plan.columns_read
+        if any(leaf.path in paths for leaf in result_column.leaves())
+    ]
+    probed += plan.filter.result_columns if plan.filter else []
     with plan.workers(stats, threads=1, only=probed) as workers:
         units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}
         workers.collect()
@@ -57,22 +63,22 @@ def with_nanoseconds(plan: Plan, error: FinerThanUnitError) -> Plan | None:
 
 def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
     """Return the unit that a leaf needs in the first row group that the read does not rule out."""
-    parts = plan.parts_with_wanted_rows
+    row_groups = plan.row_groups_with_wanted_rows
     row_filter = RowFilter(plan, workers) if plan.filter else None
-    for number, file in enumerate(parts.table[:, Part.file].tolist()):
-        leaves = stored_columns(plan.columns_read, parts.files[file].footer)
+    for number, file in enumerate(row_groups.table[:, RowGroup.file].tolist()):
+        leaves = stored_columns(plan.columns_read, row_groups.files[file].footer)
         leaf = next((leaf for leaf in leaves if leaf.path == path), None)
-        part = parts[number : number + 1]
+        row_group = row_groups[number : number + 1]
         if not (leaf and leaf.physical_type is PhysicalType.INT96):
             continue
-        if row_filter and not row_filter.may_match(part).any():
+        if row_filter and not row_filter.may_match(row_group).any():
             continue
-        part = plan.rows.narrow(part, workers.workspace) if plan.rows else part
+        row_group = plan.rows.narrow(row_group, workers.workspace) if plan.rows else row_group
         column = replace(leaf, logical_type=leaf.stored_type)
         scan = LeafScan([column], {}, workers, is_stream=True, reuses_memory=True)
-        chunks = scan.list_chunks(part)
+        chunks = scan.list_chunks(row_group)
         try:
-            for _ in decode_in_steps(scan, chunks, part.wanted, _ROWS_PER_PROBE):
+            for _ in decode_in_steps(scan, chunks, row_group.wanted, _ROWS_PER_PROBE):
                 pass
         except FinerThanUnitError:
             return "ns"

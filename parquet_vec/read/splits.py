@@ -13,18 +13,18 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from parquet_vec.decode.row_groups import File, as_array
-from parquet_vec.files.file_set import FileSet, Promise
+from parquet_vec.files.file_set import FileSet, FixedSchema
 from parquet_vec.files.opening import open_excerpt, open_file
 from parquet_vec.filters.conditions import ArrowExpression
 from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import Field
-from parquet_vec.kernels.tables import Chunk, Part
+from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.columns.projection import stored_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.row_selection import WantedRows
-from parquet_vec.read.columns.column_scan import alike_parts
+from parquet_vec.read.columns.column_scan import alike_row_groups
 from parquet_vec.read.filter.row_filter import RowFilter
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
@@ -78,7 +78,7 @@ class Split:
     _excerpt: Excerpt = field(repr=False)
     _whole: _WholeFile = field(repr=False)
     _options: ReadOptions = field(repr=False)
-    _promise: Promise = field(repr=False)
+    _fixed_schema: FixedSchema = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
     _label_ranges: list[list[range]] | None = field(repr=False)
 
@@ -97,7 +97,7 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan.unlock()
     schema, file_set, splits = plan.schema, plan.file_set, []
-    promise = plan.promise()
+    fixed_schema = plan.fixed_schema()
     options = plan.options._replace(filesystem=None, storage_options=None)
     wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
@@ -106,9 +106,12 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         rows = slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
         keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
-        num_rows, size = sum(part.rows for part in group), sum(part.size for part in group)
+        num_rows, size = (
+            sum(row_group.rows for row_group in group),
+            sum(row_group.size for row_group in group),
+        )
         labels = file_set.label_ranges and [file_set.label_ranges[file]]
-        rest = source, excerpt, wholes[file], own, promise, keys, labels
+        rest = source, excerpt, wholes[file], own, fixed_schema, keys, labels
         splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
     return splits
 
@@ -124,17 +127,17 @@ class _Candidate(NamedTuple):
 
 def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, list[_Candidate], Excerpt]]:
     """Each split's file and row groups."""
-    parts = plan.parts_with_wanted_rows
+    row_groups = plan.row_groups_with_wanted_rows
     if plan.filter:
         with plan.workers(ReadStats(), threads=1) as workers:
-            parts = parts[RowFilter(plan, workers).may_match(parts)]
-    for file, own in alike_parts(parts, np.arange(len(parts.files))):
-        footer = parts.files[file].footer
-        places = own.table[:, [Part.row_group, Part.first_row, Part.rows]].tolist()
+            row_groups = row_groups[RowFilter(plan, workers).may_match(row_groups)]
+    for file, own in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
+        footer = row_groups.files[file].footer
+        places = own.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]].tolist()
         sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in places])
         candidates = [_Candidate._make([*place, size]) for place, size in zip(places, sizes, strict=True)]
         groups = list(_groups(candidates, target_bytes, plan.rows is not None))
-        excerpts = footer.excerpts([[part.row_group for part in group] for group in groups])
+        excerpts = footer.excerpts([[candidate.row_group for candidate in group] for group in groups])
         yield from zip(repeat(file), groups, excerpts)
 
 
@@ -143,13 +146,13 @@ def _groups(
 ) -> Iterator[list[_Candidate]]:
     group: list[_Candidate] = []
     total = 0
-    for part in candidates:
-        has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != part.first_row
-        if group and (has_gap or total + part.size / 2 > target_bytes):
+    for row_group in candidates:
+        has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != row_group.first_row
+        if group and (has_gap or total + row_group.size / 2 > target_bytes):
             yield group
             group, total = [], 0
-        group.append(part)
-        total += part.size
+        group.append(row_group)
+        total += row_group.size
     yield group
 
 
@@ -186,7 +189,7 @@ class SplitSet:
         else:
             file_set = FileSet([split._open(split.row_groups, options, stats) for split in splits])
             file_set.row_groups = [split.row_groups for split in splits]
-        file_set.keep(first._promise)
+        file_set.keep(first._fixed_schema)
         file_set.label_ranges = first._label_ranges and [
             ranges for split in splits for ranges in split._label_ranges or ()
         ]

@@ -7,14 +7,14 @@ from math import inf
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.values.conversion import FinerThanUnitError
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import Field
 from parquet_vec.interop.pandas.saved_index import SavedIndex
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.column_scan import ColumnScan
@@ -36,14 +36,14 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
     """
     index_failure = None
     while True:
-        outputs = plan.outputs if index_failure else plan.table_outputs
-        parts = plan.parts
+        result_columns = plan.result_columns if index_failure else plan.table_result_columns
+        row_groups = plan.row_groups
         with plan.workers(stats) as workers:
             try:
-                parts = plan.wanted_among(plan.parts_in_reach(workers.workspace), workers.workspace)
+                row_groups = plan.wanted_among(plan.row_groups_in_reach(workers.workspace), workers.workspace)
                 if plan.filter:
-                    parts = RowFilter(plan, workers, most_kept=inf).apply(parts)
-                columns = decode_parts(parts, outputs, workers)
+                    row_groups = RowFilter(plan, workers, most_kept=inf).apply(row_groups)
+                columns = decode_row_groups(row_groups, result_columns, workers)
                 workers.collect()
                 break
             except FinerThanUnitError as error:
@@ -53,40 +53,42 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
                 plan = finer_plan
             except (MemoryError, ParquetError) as error:
                 if index_failure or not _is_in_saved_index(error, plan):
-                    raise locate_error(error, plan, outputs, parts, workers) from None
-                index_failure = repeatable(locate_error(error, plan, outputs, parts, workers))
-    return _make_table(plan, outputs, columns, parts, stats, index_failure)
+                    raise locate_error(error, plan, result_columns, row_groups, workers) from None
+                index_failure = repeatable(locate_error(error, plan, result_columns, row_groups, workers))
+    return _make_table(plan, result_columns, columns, row_groups, stats, index_failure)
 
 
-def decode_parts(parts: Parts, outputs: Sequence[Output], workers: Workers) -> list[ColumnVector]:
+def decode_row_groups(
+    row_groups: RowGroups, result_columns: Sequence[ResultColumn], workers: Workers
+) -> list[ColumnVector]:
     """Decode the wanted rows of some row groups, all at once and in file order."""
-    if not len(parts):
-        return [no_rows(output, workers.workspace) for output in outputs]
-    kept_name = parts.kept.field.name if parts.kept else None
-    scan = ColumnScan(outputs, parts.files, workers, mode=None, kept_name=kept_name)
-    chunks = scan.list_chunks(parts)
+    if not len(row_groups):
+        return [no_rows(result_column, workers.workspace) for result_column in result_columns]
+    kept_name = row_groups.kept.field.name if row_groups.kept else None
+    scan = ColumnScan(result_columns, row_groups.files, workers, mode=None, kept_name=kept_name)
+    chunks = scan.list_chunks(row_groups)
     scan.add(chunks)
-    columns = scan.take(scan.fill(parts.wanted))
+    columns = scan.take(scan.fill(row_groups.wanted))
     return [combine.settle_type(column) if column.type.children else column for column in columns]
 
 
 def _is_in_saved_index(error: Exception, plan: Plan) -> bool:
-    names = [output.field.name for output in plan.index_outputs]
+    names = [result_column.field.name for result_column in plan.index_result_columns]
     return isinstance(error, ParquetError) and error.column in names
 
 
 def _make_table(
     plan: Plan,
-    outputs: Sequence[Output],
+    result_columns: Sequence[ResultColumn],
     columns: list[ColumnVector],
-    parts: Parts,
+    row_groups: RowGroups,
     stats: ReadStats,
     index_failure: Failure | None,
 ) -> Table:
     """Put decoded columns in the order that the `rows` option asks for, and add their schema and index."""
-    rows = parts.wanted
+    rows = row_groups.wanted
     try:
-        order = _order_asked(plan, parts)
+        order = _order_asked(plan, row_groups)
         if order is not None:
             # The list is changed in place, since the caller's would keep the old columns alive.
             columns[:] = [column.take(order) for column in columns]
@@ -94,19 +96,22 @@ def _make_table(
     except MemoryError:
         raise out_of_memory(plan.file_set.name) from None
     plan.mark_dictionaries(columns)
-    fields = [_as_read(output.field, column) for output, column in zip(outputs, columns, strict=True)]
+    fields = [
+        _as_read(result_column.field, column)
+        for result_column, column in zip(result_columns, columns, strict=True)
+    ]
     labels = RowLabels(plan.file_set.label_ranges)
-    labels.note(parts, order)
-    count = len(plan.outputs)
+    labels.note(row_groups, order)
+    count = len(plan.result_columns)
     index = SavedIndex(fields[count:], columns[count:], labels.take(rows), index_failure)
     return Table(Schema(fields[:count], plan.metadata), columns[:count], rows, stats, index)
 
 
-def _order_asked(plan: Plan, parts: Parts) -> np.ndarray | None:
+def _order_asked(plan: Plan, row_groups: RowGroups) -> np.ndarray | None:
     """Return the position of each result row among the decoded rows, or None if they are in file order."""
     if not plan.rows or plan.rows.order is None:
         return None
-    return plan.rows.order_among(parts.row_numbers()) if plan.filter else plan.rows.order
+    return plan.rows.order_among(row_groups.row_numbers()) if plan.filter else plan.rows.order
 
 
 def _as_read(field: Field, column: ColumnVector) -> Field:

@@ -125,7 +125,7 @@ class Loader:
     def _new_reader(self) -> WindowReader:
         self._plan.unlock()  # the sizes of an encrypted column are encrypted too
         rows = NumberedRows(self._plan, self._matches)
-        reader = WindowReader(rows, self._plan.table_outputs)
+        reader = WindowReader(rows, self._plan.table_result_columns)
         if (reader.row_bytes.astype(float) * (rows.firsts[1:] - rows.firsts[:-1])).sum() > _MOST_BYTES:
             raise LimitExceededError(f"the row groups claim {rows.count:,} rows", self._plan.file_set.name)
         return reader

@@ -4,7 +4,7 @@ It follows from the files and the settings alone, by whole numbers and our own r
 state is a place in it, so whatever changes it, here or in what is used here, needs a new `state.VERSION`.
 
 1. The source is cut into *stretches* of a quarter of a window. Those are put in a random order, of which each
-   rank takes an equal part. That needs only the footers.
+   rank takes an equal row group. That needs only the footers.
 2. A rank goes through its stretches in *rounds* of 16 windows. A round's stretches are cut at their pages
    into *tiles*, which are put in a random order and dealt to the *windows*.
 3. A window is decoded, and its rows are dealt at random, in short runs, to *servings* of which a column fits
@@ -49,7 +49,9 @@ class EpochOrder:
     def __init__(self, reader: WindowReader, settings: LoaderSettings, epoch: int) -> None:
         self._reader, self._settings, self._epoch = reader, settings, epoch
         self._window_bytes = settings.window_bytes
-        sizes = leaf_bytes(reader.rows.parts[:1], reader.leaves_of(0))  # the first part stands for all
+        sizes = leaf_bytes(
+            reader.rows.row_groups[:1], reader.leaves_of(0)
+        )  # the first row group stands for all
         self._serving_bytes = min(
             max(_SERVING_BYTES, _SERVING_BYTES_OF_LEAF * sizes.size),
             max(self._window_bytes // _FEWEST_SERVINGS, _SMALLEST_SERVING),
@@ -61,7 +63,7 @@ class EpochOrder:
         batch_size, window_bytes = self._settings.batch_size, self._window_bytes
         for first, stretches in self._stretches().lots(_WINDOWS_IN_ROUND * window_bytes, batch_size, skipped):
             tiles = stretches.ascending()
-            tiles = tiles.joined(self._reader.rows.part_of(tiles.starts))
+            tiles = tiles.joined(self._reader.rows.row_group_of(tiles.starts))
             if self._settings.shuffle and tiles.nbytes > window_bytes:
                 tiles = cut_at_pages(tiles, self._reader, window_bytes, workers)
                 tiles = tiles.spread(self._key("blocks", first))  # saved states count on this word

@@ -13,7 +13,7 @@ from parquet_vec.kernels.rows import shuffle
 
 
 class RowRanges:
-    """Each has `sizes` rows of one part, from the ordinal `starts` on, which take `row_bytes` each."""
+    """Each has `sizes` rows of one row group, from the ordinal `starts` on, which take `row_bytes` each."""
 
     def __init__(self, starts: np.ndarray, sizes: np.ndarray, row_bytes: np.ndarray) -> None:
         self.starts, self.sizes, self.row_bytes = starts, sizes, row_bytes
@@ -60,9 +60,11 @@ class RowRanges:
         """In file order."""
         return self[self.starts.argsort()]
 
-    def joined(self, parts: np.ndarray) -> RowRanges:
-        """For ranges that ascend, and the part of each: those that touch within a part as one."""
-        goes_on = (self.starts[1:] == self.starts[:-1] + self.sizes[:-1]) & (parts[1:] == parts[:-1])
+    def joined(self, row_groups: np.ndarray) -> RowRanges:
+        """For ranges that ascend, and the row group of each: those that touch within a row group as one."""
+        goes_on = (self.starts[1:] == self.starts[:-1] + self.sizes[:-1]) & (
+            row_groups[1:] == row_groups[:-1]
+        )
         firsts = np.flatnonzero(np.concatenate([[True], ~goes_on]))
         return RowRanges(self.starts[firsts], np.add.reduceat(self.sizes, firsts), self.row_bytes[firsts])
 

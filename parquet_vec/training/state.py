@@ -12,8 +12,8 @@ from xxhash import xxh3_64
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
@@ -37,15 +37,19 @@ def digests(reader: WindowReader, files: np.ndarray | None = None) -> dict[str, 
     Files are known by their contents, so they may be moved or copied.
     """
     rows, plan = reader.rows, reader.rows.plan
-    files = np.arange(len(rows.parts.files)) if files is None else files
-    places = rows.parts.table[:, [Part.file, Part.row_group, Part.rows, Part.wanted]]
+    files = np.arange(len(rows.row_groups.files)) if files is None else files
+    places = rows.row_groups.table[:, [RowGroup.file, RowGroup.number, RowGroup.rows, RowGroup.wanted]]
     places[:, 0] = files.searchsorted(places[:, 0])
     # The sizes of the rows follow from the rest, unless a release has changed how.
     numbers: list[Any] = [places, reader.row_bytes, [] if (order := rows.order_asked) is None else order]
-    bits = rows.matches.bits[: -(int(rows.parts.table[rows.matches.is_partial, Part.rows].sum()) // -8)]
+    bits = rows.matches.bits[
+        : -(int(rows.row_groups.table[rows.matches.is_partial, RowGroup.rows].sum()) // -8)
+    ]
     return {
-        "files": _digest(_contents([rows.parts.files[number] for number in files.tolist()])),
-        "columns": _digest(piece for output in plan.outputs for piece in _describe(output, plan, files)),
+        "files": _digest(_contents([rows.row_groups.files[number] for number in files.tolist()])),
+        "columns": _digest(
+            piece for result_column in plan.result_columns for piece in _describe(result_column, plan, files)
+        ),
         "rows": _digest([*(np.ascontiguousarray(own, "<i8") for own in numbers), bits]),
     }
 
@@ -55,7 +59,7 @@ def digests_to_match(state: Any, reader: WindowReader, own: Mapping[str, str]) -
     if not isinstance(state, Mapping) or state.get("files") == own["files"]:
         return own
     is_left = files_left_by_directories(reader.rows.plan)
-    if is_left.all() or not is_left[reader.rows.parts.table[:, Part.file]].all():
+    if is_left.all() or not is_left[reader.rows.row_groups.table[:, RowGroup.file]].all():
         return own
     return digests(reader, np.flatnonzero(is_left))
 
@@ -113,11 +117,11 @@ def _evenly(files: Sequence[File], most: int) -> Sequence[File]:
     return files[:: max(-(len(files) // -most), 1)]
 
 
-def _describe(output: Output, plan: Plan, files: np.ndarray) -> Iterable[Any]:
-    name, mode = output.field.name, plan.options.dictionary_mode
-    types = [leaf.type for leaf in flat_fields(output.field)]
+def _describe(result_column: ResultColumn, plan: Plan, files: np.ndarray) -> Iterable[Any]:
+    name, mode = result_column.field.name, plan.options.dictionary_mode
+    types = [leaf.type for leaf in flat_fields(result_column.field)]
     leaves = [[type.kind, type.bits, type.unit, type.scale, type.dictionary and mode] for type in types]
     key = plan.file_set.keys.get(name)
     yield json.dumps([name, leaves, key and key[1].take(files).to_pylist()], default=str).encode()
-    for labels in output.vocabularies.values():
+    for labels in result_column.vocabularies.values():
         yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]

@@ -7,8 +7,8 @@ import numpy as np
 from parquet_vec.decode.pages.page_finder import PageMap
 from parquet_vec.decode.workers import Workers
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.pages.headers import Extent
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.pages.headers import PageLocation
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.read.random.row_sizes import leaf_bytes
 from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.training.ranges import RowRanges
@@ -29,36 +29,44 @@ def cut_at_pages(
 ) -> RowRanges:
     """The tiles of some ascending stretches. Small ones, such as whole row groups, stay as they are."""
     is_large = stretches.sizes * stretches.row_bytes > window_bytes // _TILES_OF_SEVERAL_PAGES
-    parts = np.unique(reader.rows.part_of(stretches.starts[is_large])).tolist()
-    heeded = {part: _heaviest_leaves(reader, part) for part in parts}
-    maps = iter(reader.page_maps([(part, leaf) for part in parts for leaf in heeded[part]], workers))
+    row_groups = np.unique(reader.rows.row_group_of(stretches.starts[is_large])).tolist()
+    heeded = {row_group: _heaviest_leaves(reader, row_group) for row_group in row_groups}
+    maps = iter(
+        reader.page_maps(
+            [(row_group, leaf) for row_group in row_groups for leaf in heeded[row_group]], workers
+        )
+    )
     cuts = [stretches.starts]
-    for part in parts:
-        if own := list(filter(None, [next(maps) for _ in heeded[part]])):
-            nbytes = reader.rows.parts.table.item(part, Part.wanted) * reader.row_bytes.item(part)
-            first_rows = _first_rows(own, nbytes, len(reader.leaves_of(part)), window_bytes)
-            cuts.append(reader.rows.ordinals_at(part, first_rows))
+    for row_group in row_groups:
+        if own := list(filter(None, [next(maps) for _ in heeded[row_group]])):
+            nbytes = reader.rows.row_groups.table.item(row_group, RowGroup.wanted) * reader.row_bytes.item(
+                row_group
+            )
+            first_rows = _first_rows(own, nbytes, len(reader.leaves_of(row_group)), window_bytes)
+            cuts.append(reader.rows.ordinals_at(row_group, first_rows))
     tiles = stretches.cut_at(np.concatenate(cuts))
     sizes = tiles.sizes * tiles.row_bytes
     pieces = -(sizes // -max(window_bytes // _PIECES_OF_PAGES, 1))
     return tiles.divided(np.where(sizes > window_bytes // _FEWEST_TILES, pieces, 1))
 
 
-def _heaviest_leaves(reader: WindowReader, part: int) -> list[ColumnDescriptor]:
-    leaves = reader.leaves_of(part)
-    sizes = leaf_bytes(reader.rows.parts[part : part + 1], leaves)[0]
+def _heaviest_leaves(reader: WindowReader, row_group: int) -> list[ColumnDescriptor]:
+    leaves = reader.leaves_of(row_group)
+    sizes = leaf_bytes(reader.rows.row_groups[row_group : row_group + 1], leaves)[0]
     return [leaves[number] for number in (-sizes).argsort(kind="stable")[:_LEAVES_HEEDED]]
 
 
 def _first_rows(maps: list[PageMap], nbytes: int, leaves: int, window_bytes: int) -> np.ndarray:
-    """The rows at which the tiles of a part of `nbytes` start: every so many pages of its heaviest leaf.
+    """The rows at which the tiles of a row group of `nbytes` start: every so many pages of its heaviest leaf.
 
     Those of its `leaves` that have no `maps` are taken to be like the others.
     """
     guide = np.unique(maps[0].first_rows)[:-1]
     wasted_pages = wasted_bytes = 0  # were there a cut at every page of the guide
     for other in maps[1:]:
-        sizes = other.extents[other.extents[:, Extent.is_dictionary] == 0, Extent.full_size]
+        sizes = other.page_locations[
+            other.page_locations[:, PageLocation.is_dictionary] == 0, PageLocation.full_size
+        ]
         cut_through = len(np.setdiff1d(guide, other.first_rows)) * leaves // len(maps)
         wasted_pages += cut_through
         wasted_bytes += cut_through * int(sizes.sum()) // len(sizes)
@@ -74,7 +82,7 @@ def _first_rows(maps: list[PageMap], nbytes: int, leaves: int, window_bytes: int
 
 def _dictionary_bytes(chunk: PageMap) -> int:
     """The size of the dictionary, by the share of the pages that need it."""
-    first, others = chunk.extents[0].tolist(), chunk.extents[1:]
-    if not first[Extent.is_dictionary]:
+    first, others = chunk.page_locations[0].tolist(), chunk.page_locations[1:]
+    if not first[PageLocation.is_dictionary]:
         return 0
-    return first[Extent.full_size] * int(others[:, Extent.has_keys].sum()) // max(len(others), 1)
+    return first[PageLocation.full_size] * int(others[:, PageLocation.has_keys].sum()) // max(len(others), 1)

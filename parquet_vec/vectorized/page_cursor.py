@@ -11,14 +11,14 @@ import numpy as np
 
 from parquet_vec.decode.encodings.registry import Encoding, values_reader
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
-from parquet_vec.decode.row_groups import Parts, read_file
+from parquet_vec.decode.row_groups import RowGroups, read_file
 from parquet_vec.decode.values.casting import cast
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 
 
@@ -50,9 +50,9 @@ class _Place(NamedTuple):
 class PageCursor:
     """Goes through the data pages of a column with one leaf, across row groups."""
 
-    def __init__(self, output: Output, parts: Parts, workspace: Workspace) -> None:
+    def __init__(self, result_column: ResultColumn, row_groups: RowGroups, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._pages = _data_pages(output, parts, workspace)
+        self._pages = _data_pages(result_column, row_groups, workspace)
         self._place: _Place | None = None
         self._has_looked_ahead = False
         self._dictionary: tuple[StoredPage, ColumnVector] | None = None
@@ -98,10 +98,10 @@ class PageCursor:
         return data
 
 
-def _data_pages(output: Output, parts: Parts, workspace: Workspace) -> Iterator[_Place]:
-    for number, row_group in parts.table[:, [Part.file, Part.row_group]].tolist():
-        file, dictionary = parts.files[number], None
-        if field := output.in_file(file.footer):
+def _data_pages(result_column: ResultColumn, row_groups: RowGroups, workspace: Workspace) -> Iterator[_Place]:
+    for number, row_group in row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist():
+        file, dictionary = row_groups.files[number], None
+        if field := result_column.in_file(file.footer):
             chunk = StoredChunk(
                 file.footer, row_group, next(field.leaves()), partial(read_file, file, workspace)
             )

@@ -13,7 +13,7 @@ from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import Wave
 from parquet_vec.read.stream.batch_reader import open_blocks
@@ -46,23 +46,25 @@ class SharedWaves:
             self._failure = repeatable(error)
             raise
         if wave:
-            self._seen.append(wave._replace(parts=wave.parts.without_fetched()))  # they would pile up
+            self._seen.append(
+                wave._replace(row_groups=wave.row_groups.without_fetched())
+            )  # they would pile up
         return wave is not None
 
 
 class PageReader:
     """A column's pages, across row groups: as they are, or decoded. The two ways advance independently."""
 
-    def __init__(self, plan: Plan, output: Output, waves: SharedWaves, workers: Workers) -> None:
-        self._output, self._workers, self._mode = output, workers, plan.options.dictionary_mode
+    def __init__(self, plan: Plan, result_column: ResultColumn, waves: SharedWaves, workers: Workers) -> None:
+        self._result_column, self._workers, self._mode = result_column, workers, plan.options.dictionary_mode
         # A nested vector is refilled with a slice of the block, not with a copy.
-        reuses_memory = not output.field.type.is_nested
+        reuses_memory = not result_column.field.type.is_nested
         self._open_blocks: Any = partial(
-            open_blocks, plan, [output], waves, workers, reuses_memory=reuses_memory
+            open_blocks, plan, [result_column], waves, workers, reuses_memory=reuses_memory
         )
         self._blocks: Iterator[Block] | None = None
-        self._cursor: Any = PageCursor(output, plan.parts, workers.new_workspace())
-        self._block: ColumnVector = combine.nulls(output.field.type, 0)
+        self._cursor: Any = PageCursor(result_column, plan.row_groups, workers.new_workspace())
+        self._block: ColumnVector = combine.nulls(result_column.field.type, 0)
         self._position = 0
         self._checked: object = None
         self._failure: Failure | None = None
@@ -85,7 +87,7 @@ class PageReader:
     def read_vector(self, vector: ColumnVector) -> int:
         """Refill the vector with the next rows. Return how many: its capacity, until the column ends."""
         if vector is not self._checked:
-            check_refillable(vector, self._output.field.type)
+            check_refillable(vector, self._result_column.field.type)
             self._checked = vector
         capacity: Any = vector.capacity
         if self._position + capacity > self._block.size:
@@ -102,7 +104,7 @@ class PageReader:
     def _stop(self, failure: Failure) -> None:
         self._progress_after, self._failure = self.progress, failure
         self._open_blocks = self._blocks = self._cursor = None
-        self._block, self._position = combine.nulls(self._output.field.type, 0), 0
+        self._block, self._position = combine.nulls(self._result_column.field.type, 0), 0
 
     def _read_on(self, capacity: int) -> None:
         if self._failure:
@@ -111,7 +113,7 @@ class PageReader:
         if rest and (self._progress_after == 1 or self._mode == "aligned"):
             return
         # Rows are left over only if the capacity has changed. Their memory is about to be reused.
-        parts = [self._block.take(np.arange(self._position, self._block.size))] if rest else []
+        row_groups = [self._block.take(np.arange(self._position, self._block.size))] if rest else []
         self._progress_before = self.progress
         try:
             block = self._next_block(capacity)
@@ -119,10 +121,10 @@ class PageReader:
             self._stop(repeatable(error))
             raise
         self._progress_after = block.progress if block else 1.0
-        if parts := parts + (block.columns if block else []):
+        if row_groups := row_groups + (block.columns if block else []):
             is_stable = self._mode == "stable"
-            self._block, self._position = join_vectors(parts, self._workers.workspace, is_stable), 0
-            self._output.mark_dictionaries(self._block, is_batch=True)
+            self._block, self._position = join_vectors(row_groups, self._workers.workspace, is_stable), 0
+            self._result_column.mark_dictionaries(self._block, is_batch=True)
 
     def _next_block(self, capacity: int) -> Block | None:
         if self._blocks is None:
@@ -134,6 +136,6 @@ class PageReader:
     def _pages(self) -> PageCursor:
         if self._failure:
             raise self._failure()
-        if len(flat_fields(self._output.field)) > 1:
+        if len(flat_fields(self._result_column.field)) > 1:
             raise TypeError("pages belong to one leaf; pass schema.column(path), not a nested field")
         return self._cursor

@@ -12,7 +12,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import waves
 from parquet_vec.stats import ReadStats
@@ -109,10 +109,16 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
     def column_reader(self, descriptor: Descriptor) -> VectorizedColumnReader:
         """The reader of a leaf or of a whole field."""
         plan = self._started()
-        position, leaf = _find(plan.outputs, descriptor)
+        position, leaf = _find(plan.result_columns, descriptor)
         if (position, leaf) not in self._columns:
-            output = plan.outputs[position] if leaf is None else _leaf_output(plan.outputs[position], leaf)
-            pages = self._open.enter_context(closing(PageReader(plan, output, self._waves, self._workers())))
+            result_column = (
+                plan.result_columns[position]
+                if leaf is None
+                else _leaf_result_column(plan.result_columns[position], leaf)
+            )
+            pages = self._open.enter_context(
+                closing(PageReader(plan, result_column, self._waves, self._workers()))
+            )
             self._columns[position, leaf] = VectorizedColumnReader(descriptor, pages)
         return self._columns[position, leaf]
 
@@ -138,14 +144,14 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         return self._open.enter_context(self._started().workers(self.stats, threads=1))
 
 
-def _find(outputs: list[Output], descriptor: Descriptor) -> tuple[int, int | None]:
+def _find(result_columns: list[ResultColumn], descriptor: Descriptor) -> tuple[int, int | None]:
     """The position of a descriptor's column and, if it is a leaf of a nested one, its position in that."""
     if not isinstance(descriptor, Descriptor):
         raise TypeError(f"a column is given by schema.column(path) or schema.field(name), not {descriptor!r}")
     name = descriptor.name if isinstance(descriptor, Field) else descriptor.path
     found: list[tuple[Any, int, int | None]] = []
-    for position, output in enumerate(outputs):
-        field = output.field
+    for position, result_column in enumerate(result_columns):
+        field = result_column.field
         if field.name == name and (isinstance(descriptor, Field) or not field.type.is_nested):
             found.append((field if isinstance(descriptor, Field) else field.column, position, None))
         elif not isinstance(descriptor, Field):
@@ -164,12 +170,16 @@ def _leaves(descriptor: Descriptor | None) -> list[int]:
     return [leaf.index for leaf in leaves]
 
 
-def _leaf_output(output: Output, position: int) -> Output:
+def _leaf_result_column(result_column: ResultColumn, position: int) -> ResultColumn:
     """A nested column cut down to one leaf."""
-    cut = {id(field): branch(field, position) for field in output.stored.values()}
-    stored = {key: cut[id(field)] for key, field in output.stored.items() if any(cut[id(field)].leaves())}
-    leaf = Output(branch(output.field, position), stored)
-    leaf.vocabularies = {0: output.vocabularies[position]} if position in output.vocabularies else {}
-    leaf.plain_leaves = frozenset([0] if position in output.plain_leaves else [])
-    leaf.trimmed_leaves = frozenset([0] if position in output.trimmed_leaves else [])
+    cut = {id(field): branch(field, position) for field in result_column.stored.values()}
+    stored = {
+        key: cut[id(field)] for key, field in result_column.stored.items() if any(cut[id(field)].leaves())
+    }
+    leaf = ResultColumn(branch(result_column.field, position), stored)
+    leaf.vocabularies = (
+        {0: result_column.vocabularies[position]} if position in result_column.vocabularies else {}
+    )
+    leaf.plain_leaves = frozenset([0] if position in result_column.plain_leaves else [])
+    leaf.trimmed_leaves = frozenset([0] if position in result_column.trimmed_leaves else [])
     return leaf

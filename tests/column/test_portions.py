@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
 from tests.fuzz.guards import guarded_memory, small_thresholds
 from tests.support.builder import Chunk, column_file, leaf
@@ -128,11 +128,13 @@ def test_portions_of_a_page_with_the_old_encoding_of_levels():
     assert table["x"].to_pylist() == values
 
 
-@pytest.mark.parametrize("size", [Extent.full_size, Extent.stop])
+@pytest.mark.parametrize("size", [PageLocation.full_size, PageLocation.stop])
 def test_portions_read_far_fewer_bytes_than_they_decode(size):
-    page = Extent.zeros(1)
-    page[0, [Extent.is_divisible, Extent.entry_stop, size]] = True, 1 << 30, 1 << 26
-    assert divide_pages(page, 8, 1 << 20, 32, Extent.empty(1 + MOST_PORTIONS)) == (8 << 30) // (32 << 26)
+    page = PageLocation.zeros(1)
+    page[0, [PageLocation.is_divisible, PageLocation.entry_stop, size]] = True, 1 << 30, 1 << 26
+    assert divide_pages(page, 8, 1 << 20, 32, PageLocation.empty(1 + MOST_PORTIONS)) == (8 << 30) // (
+        32 << 26
+    )
 
 
 @pytest.mark.parametrize("page_rows", [100, 20_000])

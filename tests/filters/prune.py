@@ -33,8 +33,8 @@ class Pruner:
 
     def groups(self, op, value):
         """The row groups that are not ruled out."""
-        parts = self.footer.tables.parts
-        may_match, _ = self._pruner(op, value).check(parts, lambda _: (self.footer, self._read))
+        row_groups = self.footer.tables.row_groups
+        may_match, _ = self._pruner(op, value).check(row_groups, lambda _: (self.footer, self._read))
         return np.flatnonzero(may_match).tolist()
 
     def rows(self, op, value, row_group=0):

@@ -15,14 +15,15 @@ from parquet_vec.format.structs import FileMetaData, PageHeader, RowGroup
 from parquet_vec.kernels.runtime.jit import Input, Output, kernel
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.statistics import ChunkStatistics, scan_statistics
-from parquet_vec.kernels.tables import Chunk, Page, Part
+from parquet_vec.kernels.tables import Chunk, Page
+from parquet_vec.kernels.tables import RowGroup as RowGroupRow
 from parquet_vec.kernels.thrift import clear_row, scan_footer, scan_struct
 from tests.fuzz.guards import guarded_array
 from tests.fuzz.mutations import damaged_bytes
 from tests.fuzz.specimens import specimens
 
 ABSENT = int.from_bytes(b"\x80" * 8, signed=True)
-_GROUP_NUMBERS = {Part.rows: "num_rows", Part.byte_size: "total_byte_size"}
+_GROUP_NUMBERS = {RowGroupRow.rows: "num_rows", RowGroupRow.byte_size: "total_byte_size"}
 _CHUNK_NUMBERS = {
     Chunk.index_size: "offset_index_length",
     Chunk.codec: "meta_data.codec",
@@ -156,8 +157,10 @@ def check_footer(data, at_end=True):
     """Assert that the two agree on a footer if both accept it. Return whether each does."""
     memory, groups, chunks = _guarded(data, at_end), 1, 1
     for _ in range(2):  # the first scan overflows its tables, and tells their sizes
-        parts, table = (_guarded_table(*pair, at_end) for pair in [(Part, groups or 1), (Chunk, chunks or 1)])
-        end, groups, chunks, *_ = scan_footer(memory, scanning.FOOTER, 0, parts, table)
+        group_table, table = (
+            _guarded_table(*pair, at_end) for pair in [(RowGroupRow, groups or 1), (Chunk, chunks or 1)]
+        )
+        end, groups, chunks, *_ = scan_footer(memory, scanning.FOOTER, 0, group_table, table)
     footer, size = _decode_footer(data)
     assert end <= len(data)
     if end >= 0 and footer:
@@ -169,15 +172,15 @@ def check_footer(data, at_end=True):
             assert (row[Chunk.encryption] >= 0) == hasattr(chunk, "crypto_metadata")
             assert (row[Chunk.elsewhere_size] > 0) == bool(_get(chunk, "file_path", ""))
         for number, group in enumerate(row_groups):
-            _assert_numbers(parts[number], group, _GROUP_NUMBERS)
+            _assert_numbers(group_table[number], group, _GROUP_NUMBERS)
             for column, chunk in enumerate(_get(group, "columns", [])):
-                _check_statistics(parts[number : number + 1], column, chunk)
+                _check_statistics(group_table[number : number + 1], column, chunk)
     return end >= 0, bool(footer)
 
 
-def _check_statistics(part, column, chunk):
-    scan_statistics(part, column, chunk_summaries._LAYOUT, table := ChunkStatistics.empty(1))
-    row, rows = table[0].tolist(), part.item(Part.rows)
+def _check_statistics(group_row, column, chunk):
+    scan_statistics(group_row, column, chunk_summaries._LAYOUT, table := ChunkStatistics.empty(1))
+    row, rows = table[0].tolist(), group_row.item(RowGroupRow.rows)
     _assert_numbers(row, chunk, _STATISTICS_NUMBERS)
     for at, name in _BOUNDS.items():
         found = bytes_at(row[at], row[at] + row[at + 1]).tobytes() if row[at + 1] >= 0 else None

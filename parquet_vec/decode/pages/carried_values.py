@@ -53,13 +53,13 @@ def values_before(
     values, latest = [], -1
     for span, number in pages[:, [Page.span, Page.number]].tolist():
         if span != latest:
-            file, row_group, part, leaf = spans[
-                span, [Span.file, Span.row_group, Span.part, Span.leaf]
+            file, row_group, row_group_id, leaf = spans[
+                span, [Span.file, Span.row_group, Span.row_group_id, Span.leaf]
             ].tolist()
             read = partial(read_file, files[file], workspace)
             chunk, latest = StoredChunk(files[file].footer, row_group, leaves.columns[leaf], read), span
             kept = leaves.carried.setdefault(leaf, {})
-            carried = kept.setdefault(part, _Carried(chunk.start))
+            carried = kept.setdefault(row_group_id, _Carried(chunk.start))
             for earlier in sorted(kept)[:-_CHUNKS_KEPT]:
                 kept.pop(earlier, None)
         values.append(carried.before(number, chunk, workspace))

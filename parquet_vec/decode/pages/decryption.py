@@ -17,7 +17,7 @@ from parquet_vec.errors import DecryptionError, ParquetError
 from parquet_vec.kernels.pages import encrypted_modules
 from parquet_vec.kernels.pages.encrypted_modules import NOTE_BYTES, CipherJob
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.tables import Page, Range, Span
+from parquet_vec.kernels.tables import ByteRange, Page, Span
 from parquet_vec.kernels.text.views import address_of
 
 _MEMORY = bytes_at(1, 1 << 62)
@@ -72,7 +72,11 @@ class PageDecryption:
     def _open_one_by_one(self, span: np.ndarray, ranges: np.ndarray) -> None:
         """For levels outside their modules, a dictionary that the footer does not tell of, and damage."""
         fields, own = span.tolist(), ranges[span[Span.range]].tolist()
-        start, stop, origin = fields[Span.start], fields[Span.stop], own[Range.address] - own[Range.start]
+        start, stop, origin = (
+            fields[Span.start],
+            fields[Span.stop],
+            own[ByteRange.address] - own[ByteRange.start],
+        )
         cipher = self._footers[fields[Span.file]].cipher(
             fields[Span.row_group], self._leaves.columns[fields[Span.leaf]].index
         )

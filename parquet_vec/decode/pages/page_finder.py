@@ -1,6 +1,6 @@
 """Finds where a chunk's pages are, and which rows each one holds.
 
-The answer is always a table of `Extent`s, and the pages' headers are believed over any offset index.
+The answer is always a table of `PageLocation`s, and the pages' headers are believed over any offset index.
 
 - `walk_pages` goes from each header to the next, and does not read the pages between them.
 - `wanted_pages_by_index` goes straight to the pages that hold wanted rows, and checks only those.
@@ -25,7 +25,7 @@ import numpy as np
 from parquet_vec.decode.encodings.registry import levels_reader
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
-from parquet_vec.decode.row_groups import File, Parts, read_file
+from parquet_vec.decode.row_groups import File, RowGroups, read_file
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format import scanning
@@ -35,11 +35,11 @@ from parquet_vec.format.indexes.offset_index import OffsetIndex, read_offset_ind
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.compute.bitmap import count_range
 from parquet_vec.kernels.pages import headers
-from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, Extent
+from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, PageLocation
 from parquet_vec.kernels.rows.ordinals import count_wanted_before
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.spans import list_spans
-from parquet_vec.kernels.tables import Chunk, Part, Span
+from parquet_vec.kernels.tables import Chunk, RowGroup, Span
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.system.platform import PREAD
 
@@ -57,8 +57,9 @@ class WantedPages(NamedTuple):
     """The pages of a chunk that a read needs."""
 
     ranges: list[tuple[int, int]]
-    """The start and stop of their bytes, which a remote read fetches before it asks for the extents."""
-    extents: Callable[[], np.ndarray | None]
+    """The start and stop of their bytes, which a remote read fetches before it asks for the page
+    locations."""
+    page_locations: Callable[[], np.ndarray | None]
     """Returns the pages, or None if they contradict the index that led to them."""
 
 
@@ -79,7 +80,8 @@ def walk_pages(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the pages of a table of one span, up to its last wanted entry.
 
-    Return their extents, and a span for the rest of the chunk, which has any fault that ended the walk.
+    Return their page locations, and a span for the rest of the chunk, which has any fault that ended the
+    walk.
     """
     reader = workspace.open(file.pages)
     stats = workspace.stats
@@ -96,15 +98,15 @@ def walk_pages(
         rest[0, Span.header] = address_of(opened)
     while rest.item(Span.entry) < rest.item(Span.wanted_stop):
         workspace.settings.stop_if_asked()
-        extents = Extent.empty(_PAGES_AT_ONCE << min(len(found), 6))
+        page_locations = PageLocation.empty(_PAGES_AT_ONCE << min(len(found), 6))
         count, status, page_size, reads, bytes_read = headers.walk(
             rest, held, held_start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
-            largest_page(workspace), extents,
+            largest_page(workspace), page_locations,
         )  # fmt: skip
         stats.read_calls += reads
         stats.bytes_read += bytes_read
         if count:
-            found.append(extents[:count].copy())
+            found.append(page_locations[:count].copy())
         if status >= 0:
             continue
         position = rest.item(Span.start)
@@ -118,7 +120,7 @@ def walk_pages(
         held, held_start = reader.read(position, size, stats), position
     if len(found) == 1:
         return found[0], rest
-    return np.concatenate([Extent.empty(0), *found]), rest
+    return np.concatenate([PageLocation.empty(0), *found]), rest
 
 
 def wanted_pages_by_index(chunk: StoredChunk, read: Read, selection: int) -> WantedPages | None:
@@ -140,24 +142,24 @@ def wanted_pages_by_index(chunk: StoredChunk, read: Read, selection: int) -> Wan
     numbers = sorted(checked)
     ranges = [(chunk.start, offsets[0])]
     ranges += [(offsets[number], offsets[number] + sizes[number]) for number in numbers]
-    return WantedPages(ranges, partial(_verified_extents, chunk, index, numbers, wanted))
+    return WantedPages(ranges, partial(_verified_page_locations, chunk, index, numbers, wanted))
 
 
-def _verified_extents(
+def _verified_page_locations(
     chunk: StoredChunk, index: OffsetIndex, checked: list[int], wanted: set[int]
 ) -> np.ndarray | None:
     """Return the dictionary page and the wanted pages, if each checked page is as the index says."""
     offsets, sizes, first_rows = index
     repeats = chunk.column.max_repetition_level > 0
     has_dictionary = offsets[0] > chunk.start
-    extents = []
+    page_locations = []
     entry = 0
     try:
         if has_dictionary:
             page = chunk.page_at(chunk.start, 0, offsets[0])
             if not page.is_dictionary or page.stop != offsets[0]:
                 return None
-            extents.append(_extent_of(page, 0, (0, -1)))
+            page_locations.append(_page_location_of(page, 0, (0, -1)))
         for number in checked:
             stop = offsets[number] + sizes[number]
             row, row_stop = first_rows[number : number + 2]
@@ -170,19 +172,19 @@ def _verified_extents(
             if number not in wanted:
                 continue
             if repeats:  # its entries are only counted, since no index tells where they lie in the chunk
-                extents.append(_extent_of(page, entry, (row, row_stop)))
+                page_locations.append(_page_location_of(page, entry, (row, row_stop)))
                 entry += page.details.num_values
             else:
-                extents.append(_extent_of(page, row, _UNKNOWN_ROWS))
+                page_locations.append(_page_location_of(page, row, _UNKNOWN_ROWS))
     except CorruptFileError:
         return None  # if the page is what is damaged, the walk will say so
-    return np.array(extents, np.int64).reshape(-1, len(Extent.names))
+    return np.array(page_locations, np.int64).reshape(-1, len(PageLocation.names))
 
 
 class PageMap(NamedTuple):
     """All the pages of a chunk, and the row at which each starts. `first_rows` ends with the row count."""
 
-    extents: np.ndarray
+    page_locations: np.ndarray
     first_rows: np.ndarray
 
     def select(self, selection: int) -> WantedPages:
@@ -190,10 +192,10 @@ class PageMap(NamedTuple):
         before = np.empty_like(self.first_rows)
         count_wanted_before(selection, self.first_rows, before)
         is_needed = before[1:] > before[:-1]
-        if self.extents[0, Extent.is_dictionary]:
-            is_needed[0] = self.extents[is_needed, Extent.has_keys].any()
-        needed = self.extents[is_needed]
-        return WantedPages(needed[:, [Extent.start, Extent.stop]].tolist(), lambda: needed)
+        if self.page_locations[0, PageLocation.is_dictionary]:
+            is_needed[0] = self.page_locations[is_needed, PageLocation.has_keys].any()
+        needed = self.page_locations[is_needed]
+        return WantedPages(needed[:, [PageLocation.start, PageLocation.stop]].tolist(), lambda: needed)
 
 
 class PageMaps:
@@ -207,46 +209,49 @@ class PageMaps:
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def of(self, part: Parts, column: ColumnDescriptor, workspace: Workspace) -> PageMap | None:
-        """Return the map of a leaf of one part, or None if it is damaged, which decoding will explain."""
-        key = part.table.item(Part.first_row), column.index
+    def of(self, row_group: RowGroups, column: ColumnDescriptor, workspace: Workspace) -> PageMap | None:
+        """Return the map of a leaf of one row group, or None if it is damaged, which decoding will
+        explain."""
+        key = row_group.table.item(RowGroup.first_row), column.index
         if found := self._maps.get(key):
             return found
         try:
-            extents = _all_extents(part, column, workspace)
+            page_locations = _all_page_locations(row_group, column, workspace)
         except ParquetError:
             return None
-        if extents is None:
+        if page_locations is None:
             return None
-        rows = extents[:, Extent.row if column.max_repetition_level else Extent.entry]
-        found = PageMap(extents, np.append(rows, part.table.item(Part.rows)))
+        rows = page_locations[:, PageLocation.row if column.max_repetition_level else PageLocation.entry]
+        found = PageMap(page_locations, np.append(rows, row_group.table.item(RowGroup.rows)))
         with self._lock:
             if self._maps.setdefault(key, found) is found:
-                self._bytes += extents.nbytes
+                self._bytes += page_locations.nbytes
             while self._bytes > _MOST_BYTES_OF_MAPS and len(self._maps) > 1:
-                self._bytes -= self._maps.pop(next(iter(self._maps))).extents.nbytes
+                self._bytes -= self._maps.pop(next(iter(self._maps))).page_locations.nbytes
         return found
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return PageMaps, ()
 
 
-def _all_extents(part: Parts, column: ColumnDescriptor, workspace: Workspace) -> np.ndarray | None:
-    """Find every page of a leaf of one part. Return None, or raise, if they are damaged."""
-    file = part.files[part.table.item(Part.file)]
+def _all_page_locations(
+    row_groups: RowGroups, column: ColumnDescriptor, workspace: Workspace
+) -> np.ndarray | None:
+    """Find every page of a leaf of one row group. Return None, or raise, if they are damaged."""
+    file = row_groups.files[row_groups.table.item(RowGroup.file)]
     # The kernel is quicker, but cannot count a list's rows, and takes a request for each remote page.
     if not (column.max_repetition_level or file.pages.is_remote):
         leaves = LeafBuffers([column], {})
         span = Span.empty(1)
-        list_spans(part.table, leaves.table, None, 0, 0, 0, span)
+        list_spans(row_groups.table, leaves.table, None, 0, 0, 0, span)
         span[0, Span.wanted_stop] = span[0, Span.entry_stop]
         if span.item(Span.status):
             return None
-        extents, rest = walk_pages(span, file, leaves, workspace)
-        return None if rest.item(Span.status) else extents
+        page_locations, rest = walk_pages(span, file, leaves, workspace)
+        return None if rest.item(Span.status) else page_locations
 
     footer = file.footer
-    row_group = part.table.item(Part.row_group)
+    row_group = row_groups.table.item(RowGroup.number)
     reader = _HeaderReader(file, workspace)
     chunk = StoredChunk(footer, row_group, column, reader.read)
     index = None
@@ -255,14 +260,14 @@ def _all_extents(part: Parts, column: ColumnDescriptor, workspace: Workspace) ->
     size = footer.tables.chunks.item(footer.first_chunk(row_group) + column.index, Chunk.stored_size)
     reader.expect(chunk.start + size, [chunk.start, *index.offsets] if index else [])
     if column.max_repetition_level:
-        return _list_extents(chunk, index, reader.read, workspace.settings)
+        return _list_page_locations(chunk, index, reader.read, workspace.settings)
     found = []
     entry = 0
     for page in chunk.pages():
         workspace.settings.stop_if_asked()
         if page.is_dictionary or (page.is_data and page.details.num_values):
-            found.append(_extent_of(page, entry, _UNKNOWN_ROWS))
-            entry = found[-1][Extent.entry_stop]
+            found.append(_page_location_of(page, entry, _UNKNOWN_ROWS))
+            entry = found[-1][PageLocation.entry_stop]
     return np.array(found, np.int64)
 
 
@@ -299,7 +304,7 @@ class _HeaderReader:
         return self._bytes[offset : offset + size]
 
 
-def _list_extents(
+def _list_page_locations(
     chunk: StoredChunk, index: OffsetIndex | None, read: Read, settings: Settings
 ) -> np.ndarray | None:
     """Find the pages of a repeated leaf, and their rows.
@@ -330,35 +335,35 @@ def _list_extents(
     is_in_order = len(dictionaries) <= 1 and all(page.start < pages[0].start for page in dictionaries)
     if not (is_in_order and all(counts) and _total(counts) == chunk_rows):
         return None
-    return _extents_of_whole_rows(dictionaries, pages, list(filter(None, counts)))
+    return _page_locations_of_whole_rows(dictionaries, pages, list(filter(None, counts)))
 
 
 def _total(counts: list[_Rows | None]) -> int:
     return sum(rows.number for rows in counts if rows)
 
 
-def _extents_of_whole_rows(
+def _page_locations_of_whole_rows(
     dictionaries: list[StoredPage], pages: list[StoredPage], counts: list[_Rows]
 ) -> np.ndarray | None:
     """A page that starts inside a row is joined to the one before. Return None if the first one does."""
-    extents = [_extent_of(page, 0, (0, -1)) for page in dictionaries]
+    page_locations = [_page_location_of(page, 0, (0, -1)) for page in dictionaries]
     entry = row = 0
     for page, rows in zip(pages, counts, strict=True):
-        own = _extent_of(page, entry, (row, row + rows.number))
+        own = _page_location_of(page, entry, (row, row + rows.number))
         if rows.starts_row:
-            extents.append(own)
+            page_locations.append(own)
         elif entry == 0:
             return None
         else:
-            joined = extents[-1]
-            for end in (Extent.stop, Extent.entry_stop, Extent.row_stop):
+            joined = page_locations[-1]
+            for end in (PageLocation.stop, PageLocation.entry_stop, PageLocation.row_stop):
                 joined[end] = own[end]
-            joined[Extent.full_size] += own[Extent.full_size]
-            joined[Extent.has_keys] |= own[Extent.has_keys]
-            joined[Extent.is_divisible] = False
+            joined[PageLocation.full_size] += own[PageLocation.full_size]
+            joined[PageLocation.has_keys] |= own[PageLocation.has_keys]
+            joined[PageLocation.is_divisible] = False
         entry += page.details.num_values
         row += rows.number
-    return np.array(extents, np.int64)
+    return np.array(page_locations, np.int64)
 
 
 def _rows_by_levels(chunk: StoredChunk, page: StoredPage) -> _Rows | None:
@@ -396,17 +401,18 @@ def _rows_by_index(index: OffsetIndex, page: StoredPage) -> _Rows | None:
     return _Rows(index.first_rows[number + 1] - index.first_rows[number], True)
 
 
-def _extent_of(page: StoredPage, entry: int, rows: tuple[int, int]) -> list[int]:
-    """Return the `Extent` of a data or dictionary page, given its first entry and the range of its rows."""
+def _page_location_of(page: StoredPage, entry: int, rows: tuple[int, int]) -> list[int]:
+    """Return the `PageLocation` of a data or dictionary page, given its first entry and the range of its
+    rows."""
     is_data = page.is_data
-    extent = [0] * len(Extent.names)
-    extent[Extent.start], extent[Extent.stop] = page.start, page.stop
-    extent[Extent.page] = page.number
-    extent[Extent.entry] = entry
-    extent[Extent.entry_stop] = entry + page.details.num_values if is_data else entry
-    extent[Extent.row], extent[Extent.row_stop] = rows
-    extent[Extent.full_size] = max(page.header.uncompressed_page_size, 0)
-    extent[Extent.is_divisible] = is_data
-    extent[Extent.is_dictionary] = not is_data
-    extent[Extent.has_keys] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
-    return extent
+    page_location = [0] * len(PageLocation.names)
+    page_location[PageLocation.start], page_location[PageLocation.stop] = page.start, page.stop
+    page_location[PageLocation.page] = page.number
+    page_location[PageLocation.entry] = entry
+    page_location[PageLocation.entry_stop] = entry + page.details.num_values if is_data else entry
+    page_location[PageLocation.row], page_location[PageLocation.row_stop] = rows
+    page_location[PageLocation.full_size] = max(page.header.uncompressed_page_size, 0)
+    page_location[PageLocation.is_divisible] = is_data
+    page_location[PageLocation.is_dictionary] = not is_data
+    page_location[PageLocation.has_keys] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
+    return page_location

@@ -25,7 +25,7 @@ from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
 from parquet_vec.kernels.snappy import decoder as snappy
 from parquet_vec.kernels.spans import join_ranges
-from parquet_vec.kernels.tables import Page, Range, Span
+from parquet_vec.kernels.tables import ByteRange, Page, Span
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.storage.source import Reader
 
@@ -38,10 +38,10 @@ _CODECS = [(int(codec), codec.name) for codec in Codec]
 
 
 class ByteRanges:
-    """Reads the bytes of some spans in as few calls as it can. `table` has a row for each `Range`."""
+    """Reads the bytes of some spans in as few calls as it can. `table` has a row for each `ByteRange`."""
 
     def __init__(self, spans: np.ndarray, files: Sequence[File], workspace: Workspace) -> None:
-        self.table = Range.empty(len(spans))
+        self.table = ByteRange.empty(len(spans))
         count, self.size, self.leaves_ascend = join_ranges(spans, _LARGEST_GAP, self.table)
         self.encrypted_files: set[int] = set()
         self._mapped: list[Reader] = []
@@ -64,7 +64,7 @@ class ByteRanges:
             reader.read_into(start, scratch[filled : filled + stop - start], workspace.stats)
             addresses.append(first_address + filled)
             filled += stop - start
-        self.table[:count, Range.address] = addresses
+        self.table[:count, ByteRange.address] = addresses
 
 
 class PageTable:

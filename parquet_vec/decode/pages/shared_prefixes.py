@@ -19,7 +19,7 @@ from parquet_vec.format.scanning import scanner_layout
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.thrift import I32, Struct, field, list_of
 from parquet_vec.kernels.encodings.delta_binary import sum_first_prefixes
-from parquet_vec.kernels.pages.headers import Extent
+from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.statistics import ChunkEncodings, scan_prefix_bytes
 from parquet_vec.kernels.tables import MOST_PREFIX_BYTES
@@ -39,28 +39,35 @@ class _Chunk(Struct):
 _LAYOUT = scanner_layout(_Chunk, {"meta_data.encodings": ChunkEncodings.start})
 
 
-def stated_prefix_bytes(parts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """Return the gain of an entry of each leaf of each part, or -1 where pages must be sampled for it."""
-    gains = np.empty((len(parts), len(leaves)), np.int64)
-    scan_prefix_bytes(parts, leaves, _LAYOUT, gains)
+def stated_prefix_bytes(row_groups: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Return the gain of an entry of each leaf of each row group, or -1 where pages must be sampled for
+    it."""
+    gains = np.empty((len(row_groups), len(leaves)), np.int64)
+    scan_prefix_bytes(row_groups, leaves, _LAYOUT, gains)
     return gains
 
 
-def has_prefixed_text(parts: np.ndarray, column: ColumnDescriptor) -> bool:
+def has_prefixed_text(row_groups: np.ndarray, column: ColumnDescriptor) -> bool:
     """Return True if any of a column's chunks may hold far more text than its size in the footer."""
-    return bool((stated_prefix_bytes(parts, LeafBuffers([column], {}).table) < 0).any())
+    return bool((stated_prefix_bytes(row_groups, LeafBuffers([column], {}).table) < 0).any())
 
 
-def sampled_prefix_bytes(chunk: StoredChunk, extents: np.ndarray) -> int:
+def sampled_prefix_bytes(chunk: StoredChunk, page_locations: np.ndarray) -> int:
     """Return the largest gain of an entry in a sample of these pages of a chunk."""
-    may_have_prefixes = (extents[:, Extent.is_dictionary] == 0) & (extents[:, Extent.has_keys] == 0)
-    sample = extents[may_have_prefixes][::-_PAGES_PER_SAMPLE].tolist()
-    return max((_prefix_bytes_of_page(chunk, extent) for extent in sample), default=0)
+    may_have_prefixes = (page_locations[:, PageLocation.is_dictionary] == 0) & (
+        page_locations[:, PageLocation.has_keys] == 0
+    )
+    sample = page_locations[may_have_prefixes][::-_PAGES_PER_SAMPLE].tolist()
+    return max((_prefix_bytes_of_page(chunk, page_location) for page_location in sample), default=0)
 
 
-def _prefix_bytes_of_page(chunk: StoredChunk, extent: list[int]) -> int:
+def _prefix_bytes_of_page(chunk: StoredChunk, page_location: list[int]) -> int:
     try:
-        page = chunk.page_at(extent[Extent.start], extent[Extent.page], extent[Extent.stop])
+        page = chunk.page_at(
+            page_location[PageLocation.start],
+            page_location[PageLocation.page],
+            page_location[PageLocation.stop],
+        )
         if not page.is_data or page.details.encoding != EncodingId.DELTA_BYTE_ARRAY:
             return 0
         values = chunk.encoded_values(page, verifies_checksum=False)

@@ -18,7 +18,7 @@ from parquet_vec.vectors.layout import INTS
 from parquet_vec.vectors.operations.combine import without_dropped_rows
 
 _VALUES_PER_SEGMENT = 1 << 16
-_STEPS = [Page.decoder, Page.is_dictionary, Page.picked, Page.slot, Page.part]
+_STEPS = [Page.decoder, Page.is_dictionary, Page.picked, Page.slot, Page.row_group_id]
 
 
 class DictionaryEncoder:
@@ -36,8 +36,8 @@ class DictionaryEncoder:
         self._type, self._workspace, self._vocabulary, self._mode = type, workspace, vocabulary, mode
         self._segments = [(0, self._new_buffer())]
         self._has_segments = mode in ("per_batch", "aligned")
-        self._part, self._keyed = -1, self.buffer
-        """The latest chunk's part, and the buffer that its keys are mapped to."""
+        self._row_group_id, self._keyed = -1, self.buffer
+        """The latest chunk's row group, and the buffer that its keys are mapped to."""
 
     @property
     def buffer(self) -> DictionaryBuffer:
@@ -47,17 +47,29 @@ class DictionaryEncoder:
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
         codes, done, is_remapped = INTS.empty(values.size), 0, False
         dictionaries = 0
-        for decoder, is_dictionary, count, slot, part in pages[:, _STEPS].tolist():
+        for decoder, is_dictionary, count, slot, row_group_id in pages[:, _STEPS].tolist():
             if self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered):
                 break
             if decoder == KEYS:
-                if self._has_segments and part == self._part and self.buffer is not self._keyed:
+                if (
+                    self._has_segments
+                    and row_group_id == self._row_group_id
+                    and self.buffer is not self._keyed
+                ):
                     self._segments.append((slot, self._keyed))
                 continue
             page = values.between(done, done + count)
-            remap = self._add_dictionary(page, slot) if is_dictionary else self._add_values(page, slot, part)
+            remap = (
+                self._add_dictionary(page, slot)
+                if is_dictionary
+                else self._add_values(page, slot, row_group_id)
+            )
             codes[done : done + count] = np.arange(count) if remap is None else remap
-            done, is_remapped, self._part = done + count, is_remapped or remap is not None, part
+            done, is_remapped, self._row_group_id = (
+                done + count,
+                is_remapped or remap is not None,
+                row_group_id,
+            )
             dictionaries += is_dictionary
         if done < values.size:  # once they are hashed anyway, dictionaries and values are all one
             codes[done:], is_remapped = self.buffer.add_values(values.between(done, values.size)), True
@@ -75,10 +87,13 @@ class DictionaryEncoder:
         return 0
 
     def checkpoint(self) -> Callable[[], None]:
-        earlier, restore_buffer = (list(self._segments), self._part, self._keyed), self.buffer.checkpoint()
+        earlier, restore_buffer = (
+            (list(self._segments), self._row_group_id, self._keyed),
+            self.buffer.checkpoint(),
+        )
 
         def restore() -> None:
-            self._segments, self._part, self._keyed = earlier
+            self._segments, self._row_group_id, self._keyed = earlier
             restore_buffer()
 
         return restore
@@ -91,10 +106,10 @@ class DictionaryEncoder:
         self._keyed = self.buffer
         return self.buffer.add_dictionary(dictionary)
 
-    def _add_values(self, values: ColumnVector, slot: int, part: int) -> np.ndarray:
-        if part != self._part or self.buffer.size > _VALUES_PER_SEGMENT:
+    def _add_values(self, values: ColumnVector, slot: int, row_group_id: int) -> np.ndarray:
+        if row_group_id != self._row_group_id or self.buffer.size > _VALUES_PER_SEGMENT:
             self._start_segment(slot)
-        if part != self._part:
+        if row_group_id != self._row_group_id:
             self._keyed = self.buffer
         return self.buffer.add_values(values)
 

@@ -21,9 +21,9 @@ def translate_filters(filters: list[list[Any]], type_of: TypeOf) -> tuple[list[l
     from parquet_vec.filters.foreign.arrow_terms import parse, translate
 
     conjunctions = [[item for item in items if isinstance(item, Condition)] for items in filters]
-    remainders = []
+    residual_filters = []
     for expression in expressions:
         translation = translate(parse(expression)[0], type_of)
         conjunctions = [ours + theirs for ours in conjunctions for theirs in translation.conjunctions]
-        remainders += [] if translation.is_exact else [expression]
-    return conjunctions, remainders
+        residual_filters += [] if translation.is_exact else [expression]
+    return conjunctions, residual_filters

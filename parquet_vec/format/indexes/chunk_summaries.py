@@ -13,7 +13,7 @@ from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.statistics import ChunkStatistics as Row
 from parquet_vec.kernels.statistics import scan_statistics
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 
 _LAYOUT = scanner_layout(
     ChunkWithStatistics,
@@ -35,11 +35,12 @@ _LAYOUT = scanner_layout(
 )
 
 
-def statistics_table(parts: np.ndarray, column: ColumnDescriptor) -> tuple[np.ndarray, np.ndarray]:
-    """A flat column's statistics in each part, and whether they are about its values, one for each row."""
-    scan_statistics(parts, column.index, _LAYOUT, table := Row.empty(len(parts)))
+def statistics_table(row_groups: np.ndarray, column: ColumnDescriptor) -> tuple[np.ndarray, np.ndarray]:
+    """A flat column's statistics in each row group, and whether they are about its values, one for each
+    row."""
+    scan_statistics(row_groups, column.index, _LAYOUT, table := Row.empty(len(row_groups)))
     is_here = table[:, Row.elsewhere_size] <= 0
-    is_whole = table[:, Row.entries] == parts[:, Part.rows]
+    is_whole = table[:, Row.entries] == row_groups[:, RowGroup.rows]
     return table, is_here & is_whole & (table[:, Row.physical_type] == column.physical_type)
 
 

@@ -12,7 +12,7 @@ from parquet_vec.kernels.runtime.faults import NOT_AUTHENTIC, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, load_u8, load_u32, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows
-from parquet_vec.kernels.tables import Chunk, Leaf, Page, Range, Span, report
+from parquet_vec.kernels.tables import ByteRange, Chunk, Leaf, Page, Span, report
 
 LENGTH, NONCE, TAG = 4, 12, 16
 GCM_OVERHEAD = LENGTH + NONCE + TAG
@@ -80,7 +80,7 @@ def _note(
 @kernel
 def list_headers(
     spans: Rows[Span],
-    ranges: Rows[Range],
+    ranges: Rows[ByteRange],
     leaves: Rows[Leaf],
     file: int,
     aad: Input,

@@ -26,7 +26,7 @@ from parquet_vec.kernels.runtime.memory import (
     read_at,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
-from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, Leaf, Page, Range, Span, page_at
+from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, ByteRange, Leaf, Page, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 # Compiled code takes plain numbers, so those of `format/enums.py` that it needs are here too.
@@ -45,7 +45,7 @@ _SCANNED_BYTES = 8 * Page.span
 spare_page = stack_space(PAGE_BYTES)
 
 
-class Extent(Row):
+class PageLocation(Row):
     """A page that has been found, but not read."""
 
     start: int
@@ -80,7 +80,7 @@ class OpenedHeader(Row):
 opened_at, OPENED_BYTES = row_at(OpenedHeader), OpenedHeader.nbytes
 
 
-EXTENT_BYTES = Extent.nbytes
+PAGE_LOCATION_BYTES = PageLocation.nbytes
 
 
 @helper
@@ -152,7 +152,7 @@ def _check_order(page: Page, number: int, entry: int, has_dictionary: int, entri
 @kernel
 def scan_pages(
     spans: Rows[Span],
-    ranges: Rows[Range],
+    ranges: Rows[ByteRange],
     leaves: Rows[Leaf],
     layout: Input,
     decoders: Input,
@@ -190,7 +190,12 @@ def scan_pages(
                 if (page.decoder == 0) | (page.decoder == KEYS) & page.is_dictionary:
                     status = fault(BAD_ENCODING, page.encoding)
                     break
-                page.span, page.leaf, page.part, page.number = index, span.leaf, span.part, number
+                page.span, page.leaf, page.row_group_id, page.number = (
+                    index,
+                    span.leaf,
+                    span.row_group_id,
+                    number,
+                )
                 page.row, page.row_stop = row, choose(entry + entries == span.entry_stop, span.row_stop, -1)
                 row, count = choose(entries, -1, row), count + 1
                 has_dictionary |= page.is_dictionary
@@ -216,9 +221,10 @@ def walk(
     buffer: Output,
     layout: Input,
     max_size: int,
-    extents: Rows[Extent],
+    page_locations: Rows[PageLocation],
 ) -> tuple[int, ...]:
-    """List the pages of one span, and move its start past them, until `extents` or the headers at hand end.
+    """List the pages of one span, and move its start past them, until `page_locations` or the headers at
+    hand end.
 
     `held` has the file's bytes from an offset on. Given a descriptor, it reads others into `buffer`.
     Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
@@ -227,7 +233,7 @@ def walk(
     origin, stop = held.start - held_start, held_start + held.end - held.start
     count = status = has_dictionary = reads = total = 0
     step, latest_read = TINY_PAGE, -1
-    while span.entry < span.wanted_stop and count < extents.size:
+    while span.entry < span.wanted_stop and count < page_locations.size:
         offset, entry = span.start, span.entry
         status = read_header(
             page, span, origin, offset, least(stop, span.limit), entry, layout.start, max_size
@@ -243,15 +249,18 @@ def walk(
         status = _check_order(page, span.page, entry, has_dictionary, status)
         if status < 0:
             break
-        extent, step = extents[count], page.stored_size
-        extent.start, extent.stop = offset, page.stored - origin + step
-        extent.page, extent.entry, extent.entry_stop = span.page, entry, entry + status
-        extent.row, extent.row_stop = span.row, choose(entry + status == span.entry_stop, span.row_stop, -1)
-        extent.full_size, extent.is_dictionary = page.full_size, page.is_dictionary
-        extent.is_divisible = status > 0
-        extent.skipped, extent.left = span.skipped, span.left
-        extent.has_keys = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
-        span.start, span.page, span.entry = extent.stop, span.page + 1, entry + status
+        page_location, step = page_locations[count], page.stored_size
+        page_location.start, page_location.stop = offset, page.stored - origin + step
+        page_location.page, page_location.entry, page_location.entry_stop = span.page, entry, entry + status
+        page_location.row, page_location.row_stop = (
+            span.row,
+            choose(entry + status == span.entry_stop, span.row_stop, -1),
+        )
+        page_location.full_size, page_location.is_dictionary = page.full_size, page.is_dictionary
+        page_location.is_divisible = status > 0
+        page_location.skipped, page_location.left = span.skipped, span.left
+        page_location.has_keys = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
+        span.start, span.page, span.entry = page_location.stop, span.page + 1, entry + status
         span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.is_dictionary
         count += (status | page.is_dictionary) != 0
     return count, status, step, reads, total

@@ -11,7 +11,7 @@ from parquet_vec.kernels.encodings.bit_packing import read_bits
 from parquet_vec.kernels.encodings.dictionary_indices import WIDTH_IN_PAGE, find_keys
 from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
 from parquet_vec.kernels.encodings.varint import read_varint
-from parquet_vec.kernels.pages.headers import EXTENT_BYTES, Extent
+from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -36,23 +36,35 @@ SECTION_GROWTH = 96
 
 @kernel
 def divide_pages(
-    extents: Rows[Extent], width: int, least_bytes: int, times_the_page: int, portions: Rows[Extent]
+    page_locations: Rows[PageLocation],
+    width: int,
+    least_bytes: int,
+    times_the_page: int,
+    portions: Rows[PageLocation],
 ) -> int:
-    """Copy the extents, with several for each whose values take too much memory. Return how many."""
-    count, entries = 0, extents[extents.size - 1].entry_stop - extents[0].entry if extents.size else 0
-    for extent in extents:
-        page_bytes = greatest(extent.full_size, extent.stop - extent.start)
+    """Copy the page locations, with several for each whose values take too much memory. Return how many."""
+    count, entries = (
+        0,
+        page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
+        if page_locations.size
+        else 0,
+    )
+    for page_location in page_locations:
+        page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
         size = greatest(least_bytes, times_the_page * page_bytes) // width
         size = greatest(size, entries // MOST_PORTIONS + 1)
-        left = extent.entry_stop - extent.entry
-        number = choose(extent.is_divisible & (left >= 2 * size), left // size, 1)
+        left = page_location.entry_stop - page_location.entry
+        number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
         for index in range(number):
             portion, count = portions[count], count + 1
-            copy_bytes(portion.at, extent.at, EXTENT_BYTES)
+            copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
             before, after = left * index // number, left - left * (index + 1) // number
-            portion.entry, portion.entry_stop = extent.entry + before, extent.entry_stop - after
-            portion.skipped, portion.left = extent.skipped + before, extent.left + after
-            portion.row, portion.row_stop = choose(before, -1, extent.row), choose(after, -1, extent.row_stop)
+            portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
+            portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
+            portion.row, portion.row_stop = (
+                choose(before, -1, page_location.row),
+                choose(after, -1, page_location.row_stop),
+            )
     return count
 
 

@@ -53,7 +53,7 @@ def positions_bytes(count: int) -> int:
 
 @helper
 def _is_of_chunk(page: Page, other: Page) -> int:
-    return 1 if page.leaf == other.leaf and page.part == other.part else 0
+    return 1 if page.leaf == other.leaf and page.row_group_id == other.row_group_id else 0
 
 
 @kernel

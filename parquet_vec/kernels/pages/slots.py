@@ -139,10 +139,10 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     for page in pages:
         leaf = leaves[page.leaf]
         if page.is_dictionary:
-            leaf.table, leaf.table_size, leaf.table_part = page.decoded, page.count, page.part
+            leaf.table, leaf.table_size, leaf.table_row_group_id = page.decoded, page.count, page.row_group_id
             leaf.table_buffer = page.buffer
         elif page.decoder == KEYS:
-            has_entries = (leaf.table_part == page.part) & (leaf.table_size > 0)
+            has_entries = (leaf.table_row_group_id == page.row_group_id) & (leaf.table_size > 0)
             page.table_size = choose(has_entries, leaf.table_size, 0)
             page.table, page.width = choose(has_entries, leaf.table, page.stored), leaf.width
             page.buffer = choose(has_entries, leaf.table_buffer, 0)

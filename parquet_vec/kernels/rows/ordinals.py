@@ -1,4 +1,4 @@
-"""Between the rows of a part and their ordinals: how many of its selected rows come before each."""
+"""Between the rows of a row group and their ordinals: how many of its selected rows come before each."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from parquet_vec.kernels.runtime.memory import count_ones, load_i64, lowest_one,
 
 @kernel
 def count_wanted_before(selection: int, rows: Input, counts: Output) -> None:
-    """For each of some ascending int64 rows of a part, write how many before it are selected."""
+    """For each of some ascending int64 rows of a row group, write how many before it are selected."""
     row = total = 0
     for index in range(rows.end - rows.start >> 3):
         total += count_bits(0, selection + row, load_i64(rows.start, index) - row)
@@ -22,7 +22,7 @@ def count_wanted_before(selection: int, rows: Input, counts: Output) -> None:
 def find_wanted(selection: int, counts: Input, rows: Output) -> None:
     """For each of some ascending int64 counts, write the selected row that has so many before it.
 
-    The part must have more selected rows than any count.
+    The row group must have more selected rows than any count.
     """
     row, passed, word = 0, 0, read_bits(0, selection, STEP)
     for index in range(counts.end - counts.start >> 3):

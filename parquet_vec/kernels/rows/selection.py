@@ -1,4 +1,5 @@
-"""Keep only some rows. Selections point into padded bitmaps, which have a bit for each row of some parts."""
+"""Keep only some rows. Selections point into padded bitmaps, which have a bit for each row of some row
+groups."""
 
 from __future__ import annotations
 
@@ -25,7 +26,7 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import bytes_at_least, load_lanes, store_register
-from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, Part
+from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, RowGroup
 
 _FEW = 4
 
@@ -188,23 +189,23 @@ def mark_ranges(ranges: Input, selection: Output) -> None:
 
 
 @kernel
-def mark_wanted(parts: Rows[Part], selection: Output) -> None:
-    """Select the rows that are wanted of each part."""
+def mark_wanted(row_groups: Rows[RowGroup], selection: Output) -> None:
+    """Select the rows that are wanted of each row group."""
     row = 0
-    for part in parts:
-        if part.wanted:
-            _mark(selection.start, part.selection, row, row + part.rows)
-        row += part.rows
+    for row_group in row_groups:
+        if row_group.wanted:
+            _mark(selection.start, row_group.selection, row, row + row_group.rows)
+        row += row_group.rows
 
 
 @kernel
-def want_marked(parts: Rows[Part], selection: Input) -> None:
-    """Make each part want its selected rows."""
+def want_marked(row_groups: Rows[RowGroup], selection: Input) -> None:
+    """Make each row group want its selected rows."""
     first = 8 * selection.start
-    for part in parts:
-        start, stop, part.wanted = first, first + part.rows, count_bits(0, first, part.rows)
-        part.selection = first if 0 < part.wanted < part.rows else 0
-        if part.selection:
+    for row_group in row_groups:
+        start, stop, row_group.wanted = first, first + row_group.rows, count_bits(0, first, row_group.rows)
+        row_group.selection = first if 0 < row_group.wanted < row_group.rows else 0
+        if row_group.selection:
             while not read_bits(0, start, STEP):
                 start += STEP
             start += lowest_one(read_bits(0, start, STEP))
@@ -212,4 +213,8 @@ def want_marked(parts: Rows[Part], selection: Input) -> None:
                 stop -= STEP
             while not get_bit(0, stop - 1):
                 stop -= 1
-        part.wanted_start, part.wanted_stop, first = start - first, stop - first, first + part.rows
+        row_group.wanted_start, row_group.wanted_stop, first = (
+            start - first,
+            stop - first,
+            first + row_group.rows,
+        )

@@ -46,7 +46,7 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
     """Raise if no file of the source has any column of a whole schema, since all would be null."""
     names = set(wanted.names)
     own = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
-    if not own or file_set.is_promised or names <= file_set.keys.keys():
+    if not own or file_set.has_fixed_schema or names <= file_set.keys.keys():
         return
     if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
         return

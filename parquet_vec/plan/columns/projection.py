@@ -39,7 +39,7 @@ _Found = dict[int, tuple[str, Field]]
 """For the identity of each schema that has a column: a file of that schema, and its field."""
 
 
-class Output:
+class ResultColumn:
     """A column of the result."""
 
     vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
@@ -90,7 +90,7 @@ class Output:
         return (leaf for field in distinct.values() for leaf in field.leaves())
 
 
-class _UnitedOutput(Output):
+class _UnitedResultColumn(ResultColumn):
     """A nested column that files store with different fields.
 
     Each file's view of it has all the files' fields, so those views are made only for a read of its values.
@@ -111,14 +111,14 @@ class _UnitedOutput(Output):
         return (leaf for _, field in self._found.values() for leaf in field.leaves())
 
 
-def stored_columns(outputs: Iterable[Output], footer: Footer) -> list[ColumnDescriptor]:
+def stored_columns(result_columns: Iterable[ResultColumn], footer: Footer) -> list[ColumnDescriptor]:
     """The leaves that a file stores of some columns."""
-    fields = filter(None, (output.in_file(footer) for output in outputs))
+    fields = filter(None, (result_column.in_file(footer) for result_column in result_columns))
     return [leaf for field in fields for leaf in field.leaves()]
 
 
 class Projection:
-    """Makes `Output`s. `int96_units` has the units, by leaf path, that the values have called for."""
+    """Makes `ResultColumn`s. `int96_units` has the units, by leaf path, that the values have called for."""
 
     _whole: Schema | None = None
     _overrides: dict[Path, DataType] | None = None
@@ -130,7 +130,7 @@ class Projection:
             options = options._replace(schema={**file_set.key_types, **(options.schema or {})})
         self.file_set, self._options = file_set, options
         self._has_one_schema = (
-            len(file_set.schemas) == 1 and file_set.promised is None and options.schema is None
+            len(file_set.schemas) == 1 and file_set.fixed_types is None and options.schema is None
         )
         if options.schema is not None or options.match_by != "name":
             self.file_set = as_declared(file_set, options)
@@ -156,24 +156,24 @@ class Projection:
         if self._whole is not None:
             return [self._whole]
         return [schema for _, schema in self.file_set.schemas.values()] + [
-            *filter(None, [self.file_set.promised])
+            *filter(None, [self.file_set.fixed_types])
         ]
 
-    def outputs(self) -> list[Output]:
+    def result_columns(self) -> list[ResultColumn]:
         """The columns asked for, or else all."""
         if self._options.columns is not None:
-            return [self.output(name) for name in self._options.columns]
+            return [self.result_column(name) for name in self._options.columns]
         file_set = self.file_set
         if self._has_one_schema and not self._leaf_options:
             ((key, (file, schema)),) = file_set.schemas.items()
             try:  # there may be thousands, and none needs looking up or changing
-                outputs = [Output(field, {key: field}) for field in schema]
+                result_columns = [ResultColumn(field, {key: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
             for name, (field, values) in file_set.keys.items():
-                outputs += [Output(field, {}, values)] if schema.position(name) is None else []
-            return outputs
-        return [self.output(name, occurrence) for name, occurrence in occurrences(self.names)]
+                result_columns += [ResultColumn(field, {}, values)] if schema.position(name) is None else []
+            return result_columns
+        return [self.result_column(name, occurrence) for name, occurrence in occurrences(self.names)]
 
     def _find_path(self, name: str) -> Path | None:
         """Return the path that a name in an option stands for. It is the same in every file."""
@@ -196,8 +196,9 @@ class Projection:
                 return stored + path[1:]
         return path
 
-    def output(self, column: Column, occurrence: int = 0) -> Output:
-        """Return the output for a column or a struct's field, or for a later column of the same name."""
+    def result_column(self, column: Column, occurrence: int = 0) -> ResultColumn:
+        """Return the result column for a column or a struct's field, or for a later column of the same
+        name."""
         path = self._path_to(column)
         stored_path = self._path_in_files(path)
         leaf_options, found = self._leaf_options, {}
@@ -211,7 +212,7 @@ class Projection:
         if found and self._has_one_schema:
             ((key, (_, saved)),) = found.items()
             field = leaf_options.applied_to(saved, path) if leaf_options else saved
-            output = Output(field, {key: field})
+            result_column = ResultColumn(field, {key: field})
         else:
             with_rows = {key: own for key, own in found.items() if key not in self.file_set.without_rows}
             if self._whole is None:
@@ -220,17 +221,17 @@ class Projection:
                 saved = self._declared(path, occurrence, self._whole)
             field = leaf_options.applied_to(saved, path) if leaf_options else saved
             if field.type.is_nested and self._options.schema is None:
-                output = _UnitedOutput(field, with_rows)
+                result_column = _UnitedResultColumn(field, with_rows)
             else:
-                output = Output(field, conform_all(with_rows, field), self._key_at(path)[1])
+                result_column = ResultColumn(field, conform_all(with_rows, field), self._key_at(path)[1])
             if self._whole is not None or (self._overrides and is_overridden(path, self._overrides)):
-                _declare(output)
+                _declare(result_column)
         if leaf_options and self._options.read_dictionary:
-            output.vocabularies = leaf_options.vocabularies(output.field, path)
-            output.trimmed_leaves = _dictionary_leaves(output.field) - _dictionary_leaves(saved)
-        if not isinstance(output, _UnitedOutput):
-            output.plain_leaves = _plain_leaves(output, found)
-        return output
+            result_column.vocabularies = leaf_options.vocabularies(result_column.field, path)
+            result_column.trimmed_leaves = _dictionary_leaves(result_column.field) - _dictionary_leaves(saved)
+        if not isinstance(result_column, _UnitedResultColumn):
+            result_column.plain_leaves = _plain_leaves(result_column, found)
+        return result_column
 
     def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
         """Asking every schema for every column is quadratic where each file adds a column."""
@@ -288,13 +289,13 @@ class Projection:
 
     def _unified(self, path: Path, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
         file_set, fields = self.file_set, list(having_a_say.values())
-        promised = file_set.promised and file_set.promised.field_at(path, occurrence)
-        if promised and not any(_has_int96(field) for _, field in fields):
-            is_nullable = promised.nullable or any(field.nullable for _, field in fields)
-            fields = [(file_set.name, replace(promised, nullable=is_nullable))]
-        elif promised and (not self._options.int96_unit or _zones(promised) != _zones(fields[0][1])):
+        fixed_types = file_set.fixed_types and file_set.fixed_types.field_at(path, occurrence)
+        if fixed_types and not any(_has_int96(field) for _, field in fields):
+            is_nullable = fixed_types.nullable or any(field.nullable for _, field in fields)
+            fields = [(file_set.name, replace(fixed_types, nullable=is_nullable))]
+        elif fixed_types and (not self._options.int96_unit or _zones(fixed_types) != _zones(fields[0][1])):
             # The values may yet call for nanoseconds, and other files may have given the column a zone.
-            fields.insert(0, ("the dataset's schema", promised))
+            fields.insert(0, ("the dataset's schema", fixed_types))
         is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
         fields = fields or [(file_set.name, self._stand_in(path, found))]
         if overrides := self._overrides:
@@ -328,25 +329,27 @@ class Projection:
             raise no_such_column(name, self.names, self.file_set.name)
 
 
-def _declare(output: Output) -> None:
+def _declare(result_column: ResultColumn) -> None:
     """Finish a column whose type is the user's."""
-    output.is_checked = constrains_rows(output.field)
-    if output.stored and not output.field.type.is_nested:
-        output.field = replace(output.field, column=next(iter(output.stored.values())).column)
+    result_column.is_checked = constrains_rows(result_column.field)
+    if result_column.stored and not result_column.field.type.is_nested:
+        result_column.field = replace(
+            result_column.field, column=next(iter(result_column.stored.values())).column
+        )
 
 
 def _dictionary_leaves(field: Field) -> frozenset[int]:
     return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
 
 
-def _plain_leaves(output: Output, found: _Found) -> frozenset[int]:
+def _plain_leaves(result_column: ResultColumn, found: _Found) -> frozenset[int]:
     """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
-    type = output.field.type
-    leaves = _dictionary_leaves(output.field) if type.dictionary or type.children else frozenset()
-    if not leaves or output.key_values is not None:
+    type = result_column.field.type
+    leaves = _dictionary_leaves(result_column.field) if type.dictionary or type.children else frozenset()
+    if not leaves or result_column.key_values is not None:
         return leaves
-    plain = set(output.trimmed_leaves)
-    for key, conformed in output.stored.items():
+    plain = set(result_column.trimmed_leaves)
+    for key, conformed in result_column.stored.items():
         saved = {leaf.index: leaf.logical_type for leaf in found[key][1].leaves()}
         for position, leaf in stored_leaves(conformed):
             if position in leaves and not (saved[leaf.index].dictionary or saved[leaf.index].kind == "null"):

@@ -42,7 +42,7 @@ def filtered_columns(options: ReadOptions) -> set[str] | None:
 
 
 class KeyFilter:
-    """A read's filters, as far as they are about keys. It is the `Sieve` of a listing."""
+    """A read's filters, as far as they are about keys. It is the `DirectoryFilter` of a listing."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options

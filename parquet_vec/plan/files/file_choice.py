@@ -10,7 +10,7 @@ import numpy as np
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.errors import CorruptFileError, ParquetError
-from parquet_vec.files.file_set import FileSet, Promise
+from parquet_vec.files.file_set import FileSet, FixedSchema
 from parquet_vec.files.hive.partition_columns import (
     HiveKeys,
     add_keys,
@@ -41,12 +41,12 @@ class FileChoice:
         listing: Listing,
         options: ReadOptions,
         stats: ReadStats,
-        promise: Promise | None = None,
+        fixed_schema: FixedSchema | None = None,
         count_rows: Callable[[Plan], int] | None = None,
         is_for_reading: bool = True,
     ) -> None:
         """`count_rows` runs the plans that check files against their directories. A schema needs no check."""
-        self._options, self._promise, self._count_rows = options, promise, count_rows
+        self._options, self._fixed_schema, self._count_rows = options, fixed_schema, count_rows
         self._opener = Opener(listing, options, stats, is_for_reading)
         self._elsewhere: dict[str, Schema | None] = {}
         self._listing = listing
@@ -135,7 +135,7 @@ class FileChoice:
     @property
     def has_fixed_types(self) -> bool:
         """Whether the columns' types are the same whichever files are opened."""
-        return self._promise is not None or isinstance(self._options.schema, Schema)
+        return self._fixed_schema is not None or isinstance(self._options.schema, Schema)
 
     def for_schema(self) -> FileSet:
         """The files that have a say in the columns. A damaged one fails only the reads of its partition."""
@@ -184,8 +184,8 @@ class FileChoice:
             file_set.directories = [listing.found.directories[number] for number in numbers]
             if self._count_rows:
                 check_keys(file_set, listing.keys, numbers, self._first_footer, options, self._count_rows)
-        if self._promise:
-            file_set.keep(self._promise)
+        if self._fixed_schema:
+            file_set.keep(self._fixed_schema)
         return file_set
 
     def _search(self, name: str) -> Schema | None:

@@ -65,5 +65,5 @@ def _plan_other_values(file: File, column: KeyColumn, code: int, options: ReadOp
     unrelated = dict.fromkeys(["rows", "row_groups", "match_by", "read_dictionary", "binary_columns"])
     wanted = {"columns": [], "filters": filters, "schema": {name: column.field.type.as_values()}}
     plan = Plan(FileSet([file]), options.updated(unrelated | wanted))
-    plan.index_outputs = []
+    plan.index_result_columns = []
     return plan

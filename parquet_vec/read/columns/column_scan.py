@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.decode.leaf_scan import LeafScan
-from parquet_vec.decode.row_groups import File, Parts
+from parquet_vec.decode.row_groups import File, RowGroups
 from parquet_vec.decode.spans import ChunkSpans
 from parquet_vec.decode.values.assembly import assemble
 from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
@@ -24,8 +24,8 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure
 from parquet_vec.format.schema.field_trees import stored_leaves
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.read.columns.declared_rows import check_declared_rows
 from parquet_vec.read.columns.missing_columns import unstored_rows
 from parquet_vec.vectors.base import ColumnVector
@@ -37,13 +37,15 @@ _NO_FORM = -1
 class _Group:
     """Columns whose forms change at the same files. Their leaves are decoded together."""
 
-    def __init__(self, positions: list[int], outputs: Sequence[Output], forms: np.ndarray | None) -> None:
+    def __init__(
+        self, positions: list[int], result_columns: Sequence[ResultColumn], forms: np.ndarray | None
+    ) -> None:
         self.positions = positions
         """The places of these columns among all those of the scan."""
-        self.outputs = outputs
+        self.result_columns = result_columns
         self.forms = forms
         """A number for each file, equal where files store these columns alike. It is None if all do."""
-        self.is_checked = any(map(_IS_CHECKED, outputs))
+        self.is_checked = any(map(_IS_CHECKED, result_columns))
         self.stretches: deque[_Stretch] = deque()
         self.error: Failure | None = None
 
@@ -80,7 +82,7 @@ class Listed(NamedTuple):
     """The chunks of one stretch, ready to be added to a scan. It keeps their remote bytes alive."""
 
     stretch: _Stretch
-    parts: Parts
+    row_groups: RowGroups
     chunks: ChunkSpans | None
 
 
@@ -89,7 +91,7 @@ class ColumnScan:
 
     def __init__(
         self,
-        outputs: Sequence[Output],
+        result_columns: Sequence[ResultColumn],
         files: Sequence[File],
         workers: Workers,
         mode: str | None,
@@ -100,18 +102,22 @@ class ColumnScan:
 
         `kept_name` names a column whose rows a filter may have decoded already.
         """
-        self._outputs = outputs
+        self._result_columns = result_columns
         self._files = files
         self._workers = workers
         self._mode = mode
         self._reuses_memory = reuses_memory
         self._drops_rows = False
         self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
-        groups = group_by_forms(outputs, files)
+        groups = group_by_forms(result_columns, files)
         if kept_name is not None:
-            groups = _with_column_apart(groups, outputs, kept_name)
+            groups = _with_column_apart(groups, result_columns, kept_name)
         self._groups = [
-            _Group(positions, outputs if len(groups) == 1 else [outputs[n] for n in positions], forms)
+            _Group(
+                positions,
+                result_columns if len(groups) == 1 else [result_columns[n] for n in positions],
+                forms,
+            )
             for positions, forms in groups
         ]
 
@@ -120,21 +126,21 @@ class ColumnScan:
         """The reason why `fill` made fewer rows ready than were asked for."""
         return next((group.error for group in self._groups if group.error), None)
 
-    def list_chunks(self, parts: Parts) -> list[Listed]:
+    def list_chunks(self, row_groups: RowGroups) -> list[Listed]:
         """Find the chunks of the next row groups. The caller keeps the result until their rows are taken."""
-        self._drops_rows = self._drops_rows or parts.bitmaps is not None
+        self._drops_rows = self._drops_rows or row_groups.bitmaps is not None
         listed = []
         for group in self._groups:
             stretches = group.stretches
-            if parts.kept and len(group.outputs) == 1:
-                field = group.outputs[0].in_file(_first_file(parts).footer)
-                if field == parts.kept.field:
+            if row_groups.kept and len(group.result_columns) == 1:
+                field = group.result_columns[0].in_file(_first_file(row_groups).footer)
+                if field == row_groups.kept.field:
                     stretch = _Stretch(_NO_FORM, [field], None)
-                    stretch.kept = parts.kept.vector
+                    stretch.kept = row_groups.kept.vector
                     stretches.append(stretch)
-                    listed.append(Listed(stretch, parts, None))
+                    listed.append(Listed(stretch, row_groups, None))
                     continue
-            for form, alike in alike_parts(parts, group.forms):
+            for form, alike in alike_row_groups(row_groups, group.forms):
                 if not stretches or stretches[-1].form != form:
                     stretches.append(self._new_stretch(group, form, _first_file(alike)))
                 stretch = stretches[-1]
@@ -144,12 +150,14 @@ class ColumnScan:
 
     def add(self, listed: list[Listed]) -> None:
         """Queue the wanted rows of the chunks that `list_chunks` has found."""
-        for stretch, parts, chunks in listed:
-            stretch.rows += parts.wanted
+        for stretch, row_groups, chunks in listed:
+            stretch.rows += row_groups.wanted
             if stretch.scan and chunks:
                 stretch.scan.add(chunks)
             if stretch.files is not None:
-                stretch.files = np.concatenate([stretch.files, parts.table[:, [Part.file, Part.wanted]]])
+                stretch.files = np.concatenate(
+                    [stretch.files, row_groups.table[:, [RowGroup.file, RowGroup.wanted]]]
+                )
 
     def fill(self, rows: int) -> int:
         """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why."""
@@ -175,11 +183,11 @@ class ColumnScan:
             by_position: dict[int, ColumnVector] = {}
             for group in self._groups:
                 by_position.update(zip(group.positions, self._take_from_group(group, rows), strict=True))
-            columns = [by_position[position] for position in range(len(self._outputs))]
+            columns = [by_position[position] for position in range(len(self._result_columns))]
         if self._drops_rows and self._mode != "stable":
             # A dictionary must not give away the values of rows that were not asked for.
-            pairs = zip(self._outputs, columns, strict=True)
-            columns = [output.without_dropped_labels(column) for output, column in pairs]
+            pairs = zip(self._result_columns, columns, strict=True)
+            columns = [result_column.without_dropped_labels(column) for result_column, column in pairs]
         return columns
 
     def _take_from_group(self, group: _Group, rows: int) -> list[ColumnVector]:
@@ -211,19 +219,19 @@ class ColumnScan:
             else:
                 columns.append(assemble(field, leaves, rows, workspace))
         if group.is_checked:
-            for output, column in zip(group.outputs, columns, strict=True):
-                if output.is_checked:
-                    check_declared_rows(output.field, column, self._files, *files)
+            for result_column, column in zip(group.result_columns, columns, strict=True):
+                if result_column.is_checked:
+                    check_declared_rows(result_column.field, column, self._files, *files)
         return columns
 
     def _missing_column(self, position: int, files: np.ndarray, counts: np.ndarray) -> ColumnVector:
-        output = self._outputs[position]
-        has_stable_codes = self._mode == "stable" and output.field.type.dictionary
-        encoder = self._encoder(position, 0, output.field.type) if has_stable_codes else None
-        return unstored_rows(output, files, counts, self._workers.workspace, encoder)
+        result_column = self._result_columns[position]
+        has_stable_codes = self._mode == "stable" and result_column.field.type.dictionary
+        encoder = self._encoder(position, 0, result_column.field.type) if has_stable_codes else None
+        return unstored_rows(result_column, files, counts, self._workers.workspace, encoder)
 
     def _new_stretch(self, group: _Group, form: int, file: File) -> _Stretch:
-        fields = [output.in_file(file.footer) for output in group.outputs]
+        fields = [result_column.in_file(file.footer) for result_column in group.result_columns]
         leaves: list[ColumnDescriptor] = []
         encoders = {}
         for position, field in zip(group.positions, fields, strict=True):
@@ -242,10 +250,14 @@ class ColumnScan:
 
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
         """Return the encoder of a column's leaf. In the stable mode, all stretches get the same one."""
-        output = self._outputs[position]
-        stable = self._stable_encoders[position] if output.stable_encoders is None else output.stable_encoders
+        result_column = self._result_columns[position]
+        stable = (
+            self._stable_encoders[position]
+            if result_column.stable_encoders is None
+            else result_column.stable_encoders
+        )
         if (encoder := stable.get(leaf)) is None:
-            vocabulary = output.vocabularies.get(leaf)
+            vocabulary = result_column.vocabularies.get(leaf)
             encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
             if self._mode == "stable":
                 stable[leaf] = encoder
@@ -268,19 +280,22 @@ def decode_in_steps(
 
 
 def group_by_forms(
-    outputs: Sequence[Output], files: Sequence[File]
+    result_columns: Sequence[ResultColumn], files: Sequence[File]
 ) -> list[tuple[list[int], np.ndarray | None]]:
     """Group the columns whose forms change at the same files.
 
-    Return each group's positions in `outputs`, with the form of each file, or None if there is only one.
+    Return each group's positions in `result_columns`, with the form of each file, or None if there is only
+    one.
     """
     footers = {id(file.footer.schema): file.footer for file in files}
     if len(footers) == 1:
-        return [(list(range(len(outputs))), None)] if outputs else []
+        return [(list(range(len(result_columns))), None)] if result_columns else []
     groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for position, output in enumerate(outputs):
+    for position, result_column in enumerate(result_columns):
         seen: dict[int, int] = {}
-        forms = tuple([seen.setdefault(id(output.in_file(footer)), len(seen)) for footer in footers.values()])
+        forms = tuple(
+            [seen.setdefault(id(result_column.in_file(footer)), len(seen)) for footer in footers.values()]
+        )
         groups[forms].append(position)
     numbers = {schema: number for number, schema in enumerate(footers)}
     schemas = [numbers[id(file.footer.schema)] for file in files]
@@ -290,25 +305,25 @@ def group_by_forms(
 
 
 def _with_column_apart(
-    groups: list[tuple[list[int], np.ndarray | None]], outputs: Sequence[Output], name: str
+    groups: list[tuple[list[int], np.ndarray | None]], result_columns: Sequence[ResultColumn], name: str
 ) -> list[tuple[list[int], np.ndarray | None]]:
     """Return the groups, with the column of this name moved to a group of its own."""
     divided = []
     for positions, forms in groups:
-        others = [position for position in positions if outputs[position].field.name != name]
-        named = [position for position in positions if outputs[position].field.name == name]
+        others = [position for position in positions if result_columns[position].field.name != name]
+        named = [position for position in positions if result_columns[position].field.name == name]
         divided += [(some, forms) for some in (others, named) if some]
     return divided
 
 
-def alike_parts(parts: Parts, forms: np.ndarray | None) -> list[tuple[int, Parts]]:
+def alike_row_groups(row_groups: RowGroups, forms: np.ndarray | None) -> list[tuple[int, RowGroups]]:
     """Cut row groups into runs whose files have one form, and return each form with its run."""
     if forms is None:
-        return [(0, parts)] if len(parts) else []
-    own = forms[parts.table[:, Part.file]]
+        return [(0, row_groups)] if len(row_groups) else []
+    own = forms[row_groups.table[:, RowGroup.file]]
     starts = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
-    return [(own.item(start), parts[start:stop]) for start, stop in pairwise(starts) if start < stop]
+    return [(own.item(start), row_groups[start:stop]) for start, stop in pairwise(starts) if start < stop]
 
 
-def _first_file(parts: Parts) -> File:
-    return parts.files[parts.table.item(0, Part.file)]
+def _first_file(row_groups: RowGroups) -> File:
+    return row_groups.files[row_groups.table.item(0, RowGroup.file)]

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import CorruptFileError, ParquetError, out_of_memory
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 
@@ -22,34 +22,41 @@ _ROWS_PER_PROBE = 1 << 16
 def locate_error(
     error: MemoryError | ParquetError,
     plan: Plan,
-    outputs: Sequence[Output],
-    parts: Parts,
+    result_columns: Sequence[ResultColumn],
+    row_groups: RowGroups,
     workers: Workers,
 ) -> ParquetError:
     """Return the error to raise, with its true place, for one that came of reading some row groups."""
     if isinstance(error, MemoryError):
         return out_of_memory(plan.file_set.name)
     if isinstance(error, CorruptFileError):
-        error = first_damage(error, [*outputs, *plan.columns_read], [parts], workers)
+        error = first_damage(error, [*result_columns, *plan.columns_read], [row_groups], workers)
     return error.at(plan.file_set.name)
 
 
 def first_damage(
-    error: CorruptFileError, outputs: Sequence[Output], suspects: Iterable[Parts], workers: Workers
+    error: CorruptFileError,
+    result_columns: Sequence[ResultColumn],
+    suspects: Iterable[RowGroups],
+    workers: Workers,
 ) -> CorruptFileError:
     """Return the error for the first damage in the column of `error`, among the suspected row groups."""
     if error.row_group is not None and not error.page:
         return error
-    output = next((output for output in outputs if _has_column(output, error.column)), None)
-    if output is None:
+    result_column = next(
+        (result_column for result_column in result_columns if _has_column(result_column, error.column)), None
+    )
+    if result_column is None:
         return error
-    for parts in suspects:
-        for number, (file, row_group) in enumerate(parts.table[:, [Part.file, Part.row_group]].tolist()):
-            name = parts.files[file].source.name
+    for row_groups in suspects:
+        for number, (file, row_group) in enumerate(
+            row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
+        ):
+            name = row_groups.files[file].source.name
             if error.row_group is not None and (error.file, error.row_group) != (name, row_group):
                 continue
             try:
-                _decode_and_discard(output, parts[number : number + 1], workers)
+                _decode_and_discard(result_column, row_groups[number : number + 1], workers)
             except CorruptFileError as found:
                 return found.with_traceback(None).at(name, row_group)
             except ParquetError:
@@ -57,12 +64,12 @@ def first_damage(
     return error
 
 
-def _has_column(output: Output, path: str | None) -> bool:
-    return path == output.field.name or any(path == leaf.path for leaf in output.leaves())
+def _has_column(result_column: ResultColumn, path: str | None) -> bool:
+    return path == result_column.field.name or any(path == leaf.path for leaf in result_column.leaves())
 
 
-def _decode_and_discard(output: Output, part: Parts, workers: Workers) -> None:
-    scan = ColumnScan([output], part.files, workers, "per_batch")
+def _decode_and_discard(result_column: ResultColumn, row_group: RowGroups, workers: Workers) -> None:
+    scan = ColumnScan([result_column], row_group.files, workers, "per_batch")
     workers.settings.result_bytes = 0
-    for _ in decode_in_steps(scan, scan.list_chunks(part), part.wanted, _ROWS_PER_PROBE):
+    for _ in decode_in_steps(scan, scan.list_chunks(row_group), row_group.wanted, _ROWS_PER_PROBE):
         workers.settings.result_bytes = 0

@@ -18,7 +18,7 @@ import numpy as np
 from parquet_vec.decode.leaf_buffers import LeafRows
 from parquet_vec.decode.leaf_scan import LeafScan
 from parquet_vec.decode.pages.shared_prefixes import has_prefixed_text
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.values.assembly import assemble
 from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
@@ -31,9 +31,9 @@ from parquet_vec.format.schema.types import Field
 from parquet_vec.kernels.compute import gather
 from parquet_vec.kernels.pages.slots import skip_unmatched
 from parquet_vec.kernels.rows.selection import list_flags, mark_matches, number_positions
-from parquet_vec.kernels.tables import NO_DECODER, Chunk, Page, Part
+from parquet_vec.kernels.tables import NO_DECODER, Chunk, Page, RowGroup
 from parquet_vec.plan.filter_plan import ColumnTest
-from parquet_vec.plan.residual_filter import Remainder
+from parquet_vec.plan.residual_filter import ResidualFilter
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.fixed import BooleanColumnVector
@@ -55,11 +55,11 @@ class Verdicts:
     width = BOOLEANS.width
     takes_turns = False
 
-    def __init__(self, test: ColumnTest, prunes: bool, decoded_parts: set[int]) -> None:
-        """Whenever a row group's data page is decoded, its first row is added to `decoded_parts`."""
+    def __init__(self, test: ColumnTest, prunes: bool, decoded_row_groups: set[int]) -> None:
+        """Whenever a row group's data page is decoded, its first row is added to `decoded_row_groups`."""
         self.test = test
-        self._decoded_parts = decoded_parts
-        self._skips_keys = prunes and not (test.matches_null or test.output.field.type.is_nested)
+        self._decoded_row_groups = decoded_row_groups
+        self._skips_keys = prunes and not (test.matches_null or test.result_column.field.type.is_nested)
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
         return self.test.evaluate(values)
@@ -68,8 +68,8 @@ class Verdicts:
         if self._skips_keys:
             skip_unmatched(pages)
         is_skipped = pages[:, Page.decoder] == NO_DECODER
-        self._decoded_parts.update(
-            pages[~is_skipped & (pages[:, Page.is_dictionary] == 0), Page.part].tolist()
+        self._decoded_row_groups.update(
+            pages[~is_skipped & (pages[:, Page.is_dictionary] == 0), Page.row_group_id].tolist()
         )
         return int(np.count_nonzero(is_skipped))
 
@@ -91,9 +91,9 @@ class KeptMatches(Verdicts):
 
     width = INTS.width
 
-    def __init__(self, test: ColumnTest, workspace: Workspace, decoded_parts: set[int]) -> None:
+    def __init__(self, test: ColumnTest, workspace: Workspace, decoded_row_groups: set[int]) -> None:
         """Tasks on any thread allocate through the `workspace`, so no other work may use it."""
-        super().__init__(test, workspace.settings.use_indexes, decoded_parts)
+        super().__init__(test, workspace.settings.use_indexes, decoded_row_groups)
         self._workspace = workspace
         self._lock = threading.Lock()
         self._values: list[ColumnVector] = []
@@ -143,66 +143,66 @@ class KeptMatches(Verdicts):
         return flat_vector(vector.type, layout.view(taken, count), None, getattr(vector, "buffers", ()))
 
 
-def is_worth_keeping(field: Field, parts: Parts, most_bytes: float) -> bool:
+def is_worth_keeping(field: Field, row_groups: RowGroups, most_bytes: float) -> bool:
     """Return True if a column costs more to decode again than to keep, and fits even if all rows match."""
     leaf = next(field.leaves())
-    places = parts.table[:, [Part.file, Part.row_group]].tolist()
+    places = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
     if most_bytes == inf:
         del places[1:]  # Everything fits, so only the first chunk matters.
-    elif has_prefixed_text(parts.table, leaf):
+    elif has_prefixed_text(row_groups.table, leaf):
         return False  # The chunks' sizes do not bound such text.
     chunks = []
     for file, row_group in places:
-        footer = parts.files[file].footer
+        footer = row_groups.files[file].footer
         chunks.append(footer.tables.chunks[footer.first_chunk(row_group) + leaf.index].tolist())
     layout = layout_of(field.type)
-    size = parts.wanted * (INTS.width + layout.width)
+    size = row_groups.wanted * (INTS.width + layout.width)
     if layout.is_views:
         size += sum(max(chunk[Chunk.full_size], 0) for chunk in chunks)
-    if parts.wanted > _MOST_KEPT_ROWS or size > most_bytes:
+    if row_groups.wanted > _MOST_KEPT_ROWS or size > most_bytes:
         return False
     first = chunks[0]
     slowness = _SLOWNESS if first[Chunk.codec] in _SLOW_CODECS else 1
     return slowness * first[Chunk.full_size] > _BYTES_WORTH_KEEPING * first[Chunk.entries]
 
 
-def passing_rows(verdicts: Verdicts, field: Field, parts: Parts, workers: Workers) -> Parts:
+def passing_rows(verdicts: Verdicts, field: Field, row_groups: RowGroups, workers: Workers) -> RowGroups:
     """Narrow row groups to the rows that pass one column's test. Their files store that column as `field`."""
     step = _NESTED_ROWS_PER_STEP if field.type.is_nested else _ROWS_PER_STEP
     scan = LeafScan(
-        [next(field.leaves())], {0: verdicts}, workers, is_stream=parts.wanted > step, reuses_memory=True
+        [next(field.leaves())], {0: verdicts}, workers, is_stream=row_groups.wanted > step, reuses_memory=True
     )
-    chunks = scan.list_chunks(parts)
-    steps = decode_in_steps(scan, chunks, parts.wanted, step)
+    chunks = scan.list_chunks(row_groups)
+    steps = decode_in_steps(scan, chunks, row_groups.wanted, step)
     flags = starmap(partial(_flags, verdicts.test, field, workers.workspace), steps)
-    return _narrowed(parts, flags, workers.workspace).holding(chunks.fetched)
+    return _narrowed(row_groups, flags, workers.workspace).holding(chunks.fetched)
 
 
-def passing_residual_filter(parts: Parts, residual: Remainder, workers: Workers) -> Parts:
+def passing_residual_filter(row_groups: RowGroups, residual: ResidualFilter, workers: Workers) -> RowGroups:
     """Narrow row groups to the rows that pass a residual filter, which pyarrow evaluates."""
-    if not parts.wanted:
-        return parts
-    scan = ColumnScan(residual.outputs, parts.files, workers, "per_batch")
-    chunks = scan.list_chunks(parts)
+    if not row_groups.wanted:
+        return row_groups
+    scan = ColumnScan(residual.result_columns, row_groups.files, workers, "per_batch")
+    chunks = scan.list_chunks(row_groups)
     result_bytes = workers.settings.result_bytes
 
     def evaluate(columns: list[ColumnVector], rows: int) -> np.ndarray:
         workers.settings.result_bytes = result_bytes  # These columns are no part of the result.
         return residual.evaluate(columns, rows)
 
-    steps = decode_in_steps(scan, chunks, parts.wanted, _RESIDUAL_ROWS_PER_STEP)
-    return _narrowed(parts, starmap(evaluate, steps), workers.workspace).holding(chunks)
+    steps = decode_in_steps(scan, chunks, row_groups.wanted, _RESIDUAL_ROWS_PER_STEP)
+    return _narrowed(row_groups, starmap(evaluate, steps), workers.workspace).holding(chunks)
 
 
-def _narrowed(parts: Parts, steps: Iterator[np.ndarray], workspace: Workspace) -> Parts:
+def _narrowed(row_groups: RowGroups, steps: Iterator[np.ndarray], workspace: Workspace) -> RowGroups:
     """Keep the wanted rows whose flags are set. Each step has the flags of the next wanted rows."""
-    candidates = parts.bitmap(workspace) if parts.is_selective else None
-    matches = parts.empty_bitmap(workspace)
+    candidates = row_groups.bitmap(workspace) if row_groups.is_selective else None
+    matches = row_groups.empty_bitmap(workspace)
     row = 0
     for flags in steps:
         row = mark_matches(candidates, row, flags, matches)
         del flags  # The next step can then reuse their memory.
-    return parts.narrowed(matches)
+    return row_groups.narrowed(matches)
 
 
 def _flags(

@@ -12,17 +12,17 @@ from functools import partial, reduce
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Kept, Parts, prefetch, read_file, union
+from parquet_vec.decode.row_groups import Kept, RowGroups, prefetch, read_file, union
 from parquet_vec.decode.workers import Workers
 from parquet_vec.filters.predicate import Membership
 from parquet_vec.filters.pruning import LeafPruner
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer, Read
 from parquet_vec.kernels.rows.selection import mark_ranges
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.columns.column_scan import alike_parts, group_by_forms
+from parquet_vec.read.columns.column_scan import alike_row_groups, group_by_forms
 from parquet_vec.read.columns.missing_columns import unstored_rows
 from parquet_vec.read.filter.matching import (
     KeptMatches,
@@ -57,13 +57,15 @@ class RowFilter:
         self._conjunctions = plan.filter.conjunctions
         self._workers = workers
         self._files = plan.file_set.files
-        self._remainders = plan.filter.remainders
-        outputs = plan.filter.outputs
+        self._residual_filters = plan.filter.residual_filters
+        result_columns = plan.filter.result_columns
         self._forms = {
-            id(outputs[n]): forms for own, forms in group_by_forms(outputs, self._files) for n in own
+            id(result_columns[n]): forms
+            for own, forms in group_by_forms(result_columns, self._files)
+            for n in own
         }
-        self._outlines = (
-            np.array([id(file.footer.outline) for file in self._files]) if self._files[1:] else None
+        self._shared_metadata_ids = (
+            np.array([id(file.footer.shared_metadata) for file in self._files]) if self._files[1:] else None
         )
         self._kept_name = plan.kept_name
         self._most_kept = most_kept
@@ -71,81 +73,89 @@ class RowFilter:
         self._vain_indexes = 0
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
-    def may_match(self, parts: Parts) -> np.ndarray:
+    def may_match(self, row_groups: RowGroups) -> np.ndarray:
         """Return, for each row group, False if Hive keys, statistics or bloom filters rule it out."""
-        return reduce(np.logical_or, [self._survivors(parts, tests)[0] for tests in self._conjunctions])
+        return reduce(np.logical_or, [self._survivors(row_groups, tests)[0] for tests in self._conjunctions])
 
-    def apply(self, parts: Parts) -> Parts:
+    def apply(self, row_groups: RowGroups) -> RowGroups:
         """Return the row groups that have matching rows, narrowed to those rows."""
         workspace = self._workers.workspace
-        decoded_parts: set[int] = set()
+        decoded_row_groups: set[int] = set()
         found = []
         for tests in self._conjunctions:
-            survives, has_index = self._survivors(parts, tests)
-            left = parts[survives]
+            survives, has_index = self._survivors(row_groups, tests)
+            left = row_groups[survives]
             if tests and (has_index := has_index[survives]).any():
                 left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
             for test in filter(_is_applied_to_rows, tests):
-                passing = self._passing_and_kept(test, left, decoded_parts) if test is tests[-1] else None
-                left = self._passing(test, left, decoded_parts) if passing is None else passing
+                passing = (
+                    self._passing_and_kept(test, left, decoded_row_groups) if test is tests[-1] else None
+                )
+                left = self._passing(test, left, decoded_row_groups) if passing is None else passing
             found.append(left)
         matching = union(found, workspace)
-        decoded_parts.update(matching.table[:, Part.first_row].tolist())
-        for remainder in self._remainders:
-            matching = passing_residual_filter(matching, remainder, self._workers)
-        workspace.stats.row_groups_skipped += len(parts) - len(decoded_parts)
+        decoded_row_groups.update(matching.table[:, RowGroup.first_row].tolist())
+        for residual_filter in self._residual_filters:
+            matching = passing_residual_filter(matching, residual_filter, self._workers)
+        workspace.stats.row_groups_skipped += len(row_groups) - len(decoded_row_groups)
         return matching
 
-    def _passing(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts:
+    def _passing(self, test: ColumnTest, row_groups: RowGroups, decoded_row_groups: set[int]) -> RowGroups:
         """Narrow row groups by one test. Files that lack its column have been judged by `_survivors`."""
-        found = [parts[:0]]
-        for _, own in alike_parts(parts, self._forms[id(test.output)]):
-            field = test.output.in_file(self._files[own.table.item(0, Part.file)].footer)
+        found = [row_groups[:0]]
+        for _, own in alike_row_groups(row_groups, self._forms[id(test.result_column)]):
+            field = test.result_column.in_file(self._files[own.table.item(0, RowGroup.file)].footer)
             if field:
-                verdicts = Verdicts(test.for_file(field), self._workers.settings.use_indexes, decoded_parts)
+                verdicts = Verdicts(
+                    test.for_file(field), self._workers.settings.use_indexes, decoded_row_groups
+                )
                 own = passing_rows(verdicts, field, own, self._workers)
             found.append(own)
         if len(found) <= 2:
             return found[-1]
-        return Parts(
+        return RowGroups(
             self._files,
             np.concatenate([own.table for own in found]),
             *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
         )
 
-    def _passing_and_kept(self, test: ColumnTest, parts: Parts, decoded_parts: set[int]) -> Parts | None:
+    def _passing_and_kept(
+        self, test: ColumnTest, row_groups: RowGroups, decoded_row_groups: set[int]
+    ) -> RowGroups | None:
         """Narrow row groups by one test and keep its column, or return None if that is not to be kept."""
-        is_wanted = test.output.field.name == self._kept_name and len(parts)
-        if not (self._kept_workspace and is_wanted) or self._forms[id(test.output)] is not None:
+        is_wanted = test.result_column.field.name == self._kept_name and len(row_groups)
+        if not (self._kept_workspace and is_wanted) or self._forms[id(test.result_column)] is not None:
             return None
-        field = test.output.in_file(self._files[parts.table.item(0, Part.file)].footer)
-        if not (field and is_worth_keeping(field, parts, self._most_kept)):
+        field = test.result_column.in_file(self._files[row_groups.table.item(0, RowGroup.file)].footer)
+        if not (field and is_worth_keeping(field, row_groups, self._most_kept)):
             return None
-        kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_parts)
-        matching = passing_rows(kept, field, parts, self._workers)
+        kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_row_groups)
+        matching = passing_rows(kept, field, row_groups, self._workers)
         if len(matching):
-            matching.kept = Kept(field, kept.column(has_other_rows=parts.bitmaps is not None))
+            matching.kept = Kept(field, kept.column(has_other_rows=row_groups.bitmaps is not None))
         return matching
 
-    def _survivors(self, parts: Parts, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
+    def _survivors(self, row_groups: RowGroups, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
         """Return whether each row group may have a row that passes all the tests, and has a page index."""
-        survives = np.ones(len(parts), np.bool_)
-        has_index = np.zeros(len(parts), np.bool_)
+        survives = np.ones(len(row_groups), np.bool_)
+        has_index = np.zeros(len(row_groups), np.bool_)
         for test in tests:
             if (verdicts := self._verdicts_on_files(test)) is not None:
-                survives &= verdicts[parts.table[:, Part.file]]
+                survives &= verdicts[row_groups.table[:, RowGroup.file]]
         if not self._workers.settings.use_indexes:
             return survives, has_index
         workspace = self._workers.workspace
-        fetch = None if parts.remote_files is None else partial(prefetch, self._files, workspace=workspace)
+        fetch = (
+            None if row_groups.remote_files is None else partial(prefetch, self._files, workspace=workspace)
+        )
         start = 0
-        for _, own in alike_parts(parts, self._outlines):
+        for _, own in alike_row_groups(row_groups, self._shared_metadata_ids):
             rows = np.flatnonzero(survives[start : start + len(own)]) + start
             start += len(own)
             if not len(rows):
                 continue
-            for pruner in self._pruners(own.table.item(0, Part.file), tests):
-                survives[rows], indexed = pruner.check(parts.table[rows], self._open, fetch)
+            for pruner in self._pruners(own.table.item(0, RowGroup.file), tests):
+                survives[rows], indexed = pruner.check(row_groups.table[rows], self._open, fetch)
                 has_index[rows] |= indexed
                 rows = rows[survives[rows]]
                 if not len(rows):
@@ -159,7 +169,7 @@ class RowFilter:
         """Yield a pruner for each predicate. INT96 has none, since only decoding it confirms its unit."""
         footer = self._files[file].footer
         for test in tests:
-            field = test.output.in_file(footer)
+            field = test.result_column.in_file(footer)
             if field and field.column and field.column.physical_type is not PhysicalType.INT96:
                 predicates = test.for_file(field).predicates
                 yield from (LeafPruner(predicate, field.column, footer) for predicate in predicates)
@@ -170,22 +180,26 @@ class RowFilter:
         The result is None if no file lacks the column.
         """
         if id(test) not in self._file_verdicts:
-            lacking = np.flatnonzero([test.output.in_file(file.footer) is None for file in self._files])
+            lacking = np.flatnonzero(
+                [test.result_column.in_file(file.footer) is None for file in self._files]
+            )
             verdicts = self._file_verdicts[id(test)] = (
                 np.ones(len(self._files), np.bool_) if len(lacking) else None
             )
             if verdicts is not None:
-                values = unstored_rows(test.output, lacking, np.ones_like(lacking), self._workers.workspace)
+                values = unstored_rows(
+                    test.result_column, lacking, np.ones_like(lacking), self._workers.workspace
+                )
                 values = values.expand() if isinstance(values, DictionaryVector) else values
                 passes = test.evaluate(values) if values.null_count < values.size else False
                 verdicts[lacking] = np.where(values.is_null(), test.matches_null, passes)
         return self._file_verdicts[id(test)]
 
-    def _by_page_index(self, parts: Parts, indexed: list[int], tests: list[ColumnTest]) -> Parts:
+    def _by_page_index(self, row_groups: RowGroups, indexed: list[int], tests: list[ColumnTest]) -> RowGroups:
         """Drop the rows of the pages that page indexes rule out, in the row groups at `indexed`."""
         workspace = self._workers.workspace
-        starts = parts.starts()
-        places = parts.table[indexed][:, [Part.file, Part.row_group]].tolist()
+        starts = row_groups.starts()
+        places = row_groups.table[indexed][:, [RowGroup.file, RowGroup.number]].tolist()
         pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
         remote_ranges = (
             (file, *span)
@@ -207,7 +221,7 @@ class RowFilter:
                     ruled_out.append(unmatched + starts[row])
                     self._vain_indexes = 0
         if not ruled_out:
-            return parts.holding(fetched)
-        bits = parts.empty_bitmap(workspace)
+            return row_groups.holding(fetched)
+        bits = row_groups.empty_bitmap(workspace)
         mark_ranges(np.concatenate(ruled_out), bits)
-        return parts.narrowed(parts.bitmap(workspace) & ~bits).holding(fetched)
+        return row_groups.narrowed(row_groups.bitmap(workspace) & ~bits).holding(fetched)

@@ -1,4 +1,4 @@
-"""The parts of a stream in waves: a few at a time, narrowed to their wanted and matching rows."""
+"""The row groups of a stream in waves: a few at a time, narrowed to their wanted and matching rows."""
 
 from __future__ import annotations
 
@@ -7,27 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
-from parquet_vec.kernels.tables import Part
+from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.row_filter import RowFilter
 
-_WAVE_BYTES, _MOST_PARTS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
+_WAVE_BYTES, _MOST_ROW_GROUPS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
 _KEPT_BYTES_OF_THREAD = 12 << 20  # a filter's column in a larger wave is decoded again, to keep memory flat
 
 
 class Wave(NamedTuple):
-    """A few parts, with only their wanted and matching rows; and how many of the source's rows end there."""
+    """A few row groups, with only their wanted and matching rows; and how many of the source's rows end
+    there."""
 
-    parts: Parts
+    row_groups: RowGroups
     source_rows: int
 
 
 def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[Wave]:
-    """The parts of a stream, filtered a few at a time. If it `keeps_matches`, values may come with them."""
-    left, workspace = plan.parts_in_reach(workers.workspace), workers.workspace
+    """The row groups of a stream, filtered a few at a time. If it `keeps_matches`, values may come with
+    them."""
+    left, workspace = plan.row_groups_in_reach(workers.workspace), workers.workspace
     most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
     row_filter = RowFilter(plan, workers, most_kept if keeps_matches else 0) if plan.filter else None
     # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
@@ -35,24 +37,24 @@ def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[
     if left.remote_files is None:
         size = max(size if row_filter else 4 * size, workers.settings.least_block_bytes)
     while len(left):
-        table = left.table[:_MOST_PARTS_IN_WAVE]
+        table = left.table[:_MOST_ROW_GROUPS_IN_WAVE]
         sizes = np.maximum(
-            table[:, Part.byte_size], np.minimum(table[:, Part.rows], size) * _LEAST_BYTES_OF_ROW
+            table[:, RowGroup.byte_size], np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
         )
         count = int(np.minimum(sizes, size).cumsum().searchsorted(size)) + 1
         count = max(min(count, len(table)), workers.threads if row_filter else 1)
         whole, left = left[:count], left[count:]
-        parts, end = plan.wanted_among(whole, workspace), _end_of(whole)
+        row_groups, end = plan.wanted_among(whole, workspace), _end_of(whole)
         try:
-            matching = row_filter.apply(parts) if row_filter else parts
+            matching = row_filter.apply(row_groups) if row_filter else row_groups
         except ParquetError:  # the rows before the damage come first
             if row_filter is None:
                 raise
-            singles = [parts[number : number + 1] for number in range(len(parts))]
+            singles = [row_groups[number : number + 1] for number in range(len(row_groups))]
             yield from (Wave(row_filter.apply(single), _end_of(single)) for single in singles)
-            matching = parts[:0]
+            matching = row_groups[:0]
         yield Wave(matching, end if len(left) else plan.source_rows)
 
 
-def _end_of(parts: Parts) -> int:
-    return parts.table.item(-1, Part.first_row) + parts.table.item(-1, Part.rows)
+def _end_of(row_groups: RowGroups) -> int:
+    return row_groups.table.item(-1, RowGroup.first_row) + row_groups.table.item(-1, RowGroup.rows)

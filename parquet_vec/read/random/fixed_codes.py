@@ -16,7 +16,7 @@ from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.random.numbered_rows import NumberedRows
@@ -33,13 +33,15 @@ _BYTES_PER_STEP = 4 << 20
 class FixedCodes:
     """Gives the dictionary vectors among some columns their codes. Threads share it."""
 
-    def __init__(self, rows: NumberedRows, outputs: Sequence[Output]) -> None:
+    def __init__(self, rows: NumberedRows, result_columns: Sequence[ResultColumn]) -> None:
         self._rows, self._lock = rows, threading.Lock()
-        leaves = [list(flat_fields(output.field)) for output in outputs]
+        leaves = [list(flat_fields(result_column.field)) for result_column in result_columns]
         self._positions = [n for n, own in enumerate(leaves) if any(leaf.type.dictionary for leaf in own)]
-        self._outputs = [outputs[n] for n in self._positions]
+        self._result_columns = [result_columns[n] for n in self._positions]
         self._types = [leaf.type for own in leaves for leaf in own if leaf.type.dictionary]
-        given = [labels for output in self._outputs for labels in output.vocabularies.values()]
+        given = [
+            labels for result_column in self._result_columns for labels in result_column.vocabularies.values()
+        ]
         self._known: list[DictionaryBuffer] | None = None
         if len(given) == len(self._types):
             self._learn(given, [type.ordered for type in self._types])
@@ -68,21 +70,23 @@ class FixedCodes:
         """Learn the labels in file order, from all the rows if `is_whole`, and else from the first one."""
         plan = self._rows.plan
         with plan.workers(workers.stats, threads=1) as scanners:
-            wanted = self._rows.parts
+            wanted = self._rows.row_groups
             if not is_whole:
-                wanted = self._rows.parts_with(np.array([0]), np.array([1]), scanners.workspace)
-            scan = ColumnScan(self._outputs, wanted.files, scanners, "stable")
+                wanted = self._rows.row_groups_with(np.array([0]), np.array([1]), scanners.workspace)
+            scan = ColumnScan(self._result_columns, wanted.files, scanners, "stable")
             for start in range(0, len(wanted), _ROW_GROUPS_AT_ONCE):
-                parts = wanted[start : start + _ROW_GROUPS_AT_ONCE]
-                step = max(_BYTES_PER_STEP // int(row_bytes(parts, self._outputs).max()), 1)
+                row_groups = wanted[start : start + _ROW_GROUPS_AT_ONCE]
+                step = max(_BYTES_PER_STEP // int(row_bytes(row_groups, self._result_columns).max()), 1)
                 try:
-                    for columns, _ in decode_in_steps(scan, scan.list_chunks(parts), parts.wanted, step):
+                    for columns, _ in decode_in_steps(
+                        scan, scan.list_chunks(row_groups), row_groups.wanted, step
+                    ):
                         workers.settings.stop_if_asked()
                         scanners.settings.result_bytes = 0
                         leaves = _dictionary_vectors(columns)
                     scanners.collect()
                 except ParquetError as error:
-                    raise locate_error(error, plan, self._outputs, parts, scanners) from None
+                    raise locate_error(error, plan, self._result_columns, row_groups, scanners) from None
         self._learn([leaf.dictionary for leaf in leaves], [leaf.ordered for leaf in leaves])
 
     def _coded(self, leaves: list[DictionaryVector], may_grow: bool = False) -> list[DictionaryVector] | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.decode.workers import Workers
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.numbered_rows import NumberedRows, find_matches
 from parquet_vec.read.random.windows import WindowReader
@@ -22,14 +22,14 @@ _BYTES_OF_POSITION = 64  # for sorting it, and finding its row
 
 
 def reordered_blocks(
-    plan: Plan, outputs: Sequence[Output], workers: Workers, batch_size: int
+    plan: Plan, result_columns: Sequence[ResultColumn], workers: Workers, batch_size: int
 ) -> Iterator[Block]:
     """Yield a block for each batch, in the order of the plan's `rows` option.
 
     Memory follows the window, and a page is decoded once for each window that wants a row of it.
     """
     rows = NumberedRows(plan, find_matches(plan, workers))
-    reader = WindowReader(rows, outputs)
+    reader = WindowReader(rows, result_columns)
     yield from blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, workers)
 
 
@@ -48,7 +48,7 @@ def blocks_in_order(
     done = 0
     while done < len(order):
         ahead = order[done : done + max(window_bytes // _BYTES_OF_POSITION, batch_size)]
-        sizes = (reader.row_bytes[reader.rows.part_of(ahead)] + _BYTES_OF_POSITION).cumsum()
+        sizes = (reader.row_bytes[reader.rows.row_group_of(ahead)] + _BYTES_OF_POSITION).cumsum()
         rows = int(sizes.searchsorted(window_bytes, "right"))
         if done + rows < len(order):
             rows = max(rows - rows % batch_size, min(batch_size, len(ahead)))

@@ -9,40 +9,41 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.tables import Chunk, Part
-from parquet_vec.plan.columns.projection import Output, stored_columns
-from parquet_vec.read.columns.column_scan import alike_parts
+from parquet_vec.kernels.tables import Chunk, RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
+from parquet_vec.read.columns.column_scan import alike_row_groups
 
 _WIDTHS = {PhysicalType.BOOLEAN: 1, PhysicalType.INT32: 4, PhysicalType.FLOAT: 4, PhysicalType.BYTE_ARRAY: 16}
 _WORD, _LEVELS = 8, 2
 _LARGEST_ROW, _MOST_OF_CHUNK, _WIDEST = 1 << 31, 1 << 40, 1 << 22  # a footer's numbers are cut down to these
 
 
-def leaf_bytes(parts: Parts, columns: Sequence[ColumnDescriptor]) -> np.ndarray:
-    """For each of some parts of one file, the bytes of a row of each leaf."""
-    footer = parts.files[parts.table.item(0, Part.file)].footer
+def leaf_bytes(row_groups: RowGroups, columns: Sequence[ColumnDescriptor]) -> np.ndarray:
+    """For each of some row groups of one file, the bytes of a row of each leaf."""
+    footer = row_groups.files[row_groups.table.item(0, RowGroup.file)].footer
     indexes, widths, is_text, offsets = np.array(list(map(_traits, columns)), np.int64).reshape(-1, 4).T
     chunks = footer.tables.chunks
-    places = footer.chunk_numbers(parts.table[:, Part.row_group].tolist(), indexes)
+    places = footer.chunk_numbers(row_groups.table[:, RowGroup.number].tolist(), indexes)
     entries, sizes = (
         chunks[places, fact].clip(0, _MOST_OF_CHUNK) for fact in (Chunk.entries, Chunk.full_size)
     )
     return np.minimum(
-        -((entries * widths + sizes * is_text) // -parts.table[:, [Part.rows]]) + offsets, _LARGEST_ROW
+        -((entries * widths + sizes * is_text) // -row_groups.table[:, [RowGroup.rows]]) + offsets,
+        _LARGEST_ROW,
     )
 
 
-def row_bytes(parts: Parts, outputs: Sequence[Output]) -> np.ndarray:
-    """For each part, the bytes of a row of all the columns. One that is not stored counts a word."""
+def row_bytes(row_groups: RowGroups, result_columns: Sequence[ResultColumn]) -> np.ndarray:
+    """For each row group, the bytes of a row of all the columns. One that is not stored counts a word."""
     sizes, by_schema = [np.empty(0, np.int64)], dict[int, tuple[list[ColumnDescriptor], int]]()
-    for number, own in alike_parts(parts, np.arange(len(parts.files))):
-        file = parts.files[number]
+    for number, own in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
+        file = row_groups.files[number]
         if (schema := id(file.footer.schema)) not in by_schema:
-            unstored = sum(output.in_file(file.footer) is None for output in outputs)
-            by_schema[schema] = stored_columns(outputs, file.footer), unstored
+            unstored = sum(result_column.in_file(file.footer) is None for result_column in result_columns)
+            by_schema[schema] = stored_columns(result_columns, file.footer), unstored
         columns, unstored = by_schema[schema]
         sizes.append(leaf_bytes(own, columns).sum(axis=1) + _WORD * unstored)
     return np.concatenate(sizes).clip(1, _LARGEST_ROW)

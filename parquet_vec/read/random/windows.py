@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.pages.page_finder import PageMap, PageMaps
-from parquet_vec.decode.row_groups import Parts, as_array
+from parquet_vec.decode.row_groups import RowGroups, as_array
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output, stored_columns
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.random.fixed_codes import FixedCodes
 from parquet_vec.read.random.numbered_rows import NumberedRows
 from parquet_vec.read.random.row_sizes import row_bytes
 from parquet_vec.read.stream.blocks import Block
-from parquet_vec.read.table import decode_parts
+from parquet_vec.read.table import decode_row_groups
 from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.picking import Picks, picked
@@ -44,46 +44,53 @@ class Window(NamedTuple):
 class WindowReader:
     """What the windows of a plan share."""
 
-    def __init__(self, rows: NumberedRows, outputs: Sequence[Output]) -> None:
-        self.rows, self.outputs, self._plan = rows, outputs, rows.plan
-        self.row_bytes = row_bytes(rows.parts, outputs)
-        """For each part."""
-        self._codes = FixedCodes(rows, outputs) if self._plan.options.dictionary_mode == "stable" else None
+    def __init__(self, rows: NumberedRows, result_columns: Sequence[ResultColumn]) -> None:
+        self.rows, self.result_columns, self._plan = rows, result_columns, rows.plan
+        self.row_bytes = row_bytes(rows.row_groups, result_columns)
+        """For each row group."""
+        self._codes = (
+            FixedCodes(rows, result_columns) if self._plan.options.dictionary_mode == "stable" else None
+        )
         self._maps, self._latest_start = PageMaps(), 0.0
 
     def read(self, starts: np.ndarray, stops: np.ndarray, workers: Workers, is_only: bool = False) -> Window:
-        """Ascending ranges of ordinals, each within a part. If it `is_only`, nothing is kept for others."""
+        """Ascending ranges of ordinals, each within a row group. If it `is_only`, nothing is kept for
+        others."""
         plan, settings = self._plan, workers.settings
         # Windows differ in size, so what the last one did not reuse would pile up beside the buffer.
         pool.release_idle(before=self._latest_start)
         self._latest_start = monotonic()
-        settings.result_bytes, parts = 0, self.rows.parts[:0]
+        settings.result_bytes, row_groups = 0, self.rows.row_groups[:0]
         try:
-            parts = self.rows.parts_with(starts, stops, workers.workspace)
+            row_groups = self.rows.row_groups_with(starts, stops, workers.workspace)
             if not is_only:
-                settings.page_maps = self._maps_for(parts, workers)
-                sizes = self.row_bytes[self.rows.part_of(starts)]
+                settings.page_maps = self._maps_for(row_groups, workers)
+                sizes = self.row_bytes[self.rows.row_group_of(starts)]
                 settings.window_bytes = int((sizes * (stops - starts)).sum())
-            columns = decode_parts(parts, self.outputs, workers)
+            columns = decode_row_groups(row_groups, self.result_columns, workers)
             if self._codes and not is_only:
                 self._codes.apply(columns, workers)
             workers.collect()
         except (MemoryError, ParquetError) as error:
-            raise locate_error(error, plan, self.outputs, parts, workers) from None
+            raise locate_error(error, plan, self.result_columns, row_groups, workers) from None
         labels = RowLabels(plan.file_set.label_ranges)
-        labels.note(parts)
-        return Window(columns, parts.wanted, list(map(as_array, labels.take(parts.wanted))))
+        labels.note(row_groups)
+        return Window(columns, row_groups.wanted, list(map(as_array, labels.take(row_groups.wanted))))
 
-    def _maps_for(self, parts: Parts, workers: Workers) -> dict[tuple[int, int], PageMap | None]:
+    def _maps_for(self, row_groups: RowGroups, workers: Workers) -> dict[tuple[int, int], PageMap | None]:
         """Those of the chunks that are wanted in part, unless they are small."""
-        table, chunks, keys = parts.table[parts.table[:, Part.selection] != 0], [], []
-        numbers = self.rows.parts.table[:, Part.first_row].searchsorted(table[:, Part.first_row]).tolist()
-        for part, (first_row, rows) in zip(
-            numbers, table[:, [Part.first_row, Part.rows]].tolist(), strict=True
+        table, chunks, keys = row_groups.table[row_groups.table[:, RowGroup.selection] != 0], [], []
+        numbers = (
+            self.rows.row_groups.table[:, RowGroup.first_row]
+            .searchsorted(table[:, RowGroup.first_row])
+            .tolist()
+        )
+        for row_group, (first_row, rows) in zip(
+            numbers, table[:, [RowGroup.first_row, RowGroup.rows]].tolist(), strict=True
         ):
-            leaves = self.leaves_of(part)
-            if rows * self.row_bytes.item(part) >= _SMALLEST_MAPPED * len(leaves):
-                chunks += [(part, leaf) for leaf in leaves]
+            leaves = self.leaves_of(row_group)
+            if rows * self.row_bytes.item(row_group) >= _SMALLEST_MAPPED * len(leaves):
+                chunks += [(row_group, leaf) for leaf in leaves]
                 keys += [(first_row, leaf.index) for leaf in leaves]
         return dict(zip(keys, self.page_maps(chunks, workers), strict=True))
 
@@ -92,21 +99,22 @@ class WindowReader:
         columns = [picked(column, picks) for column in window.columns]
         return Block(columns, picks.runs.rows, [level[picks.positions] for level in window.labels], progress)
 
-    def leaves_of(self, part: int) -> list[ColumnDescriptor]:
-        """The leaves that are read from a part."""
+    def leaves_of(self, row_group: int) -> list[ColumnDescriptor]:
+        """The leaves that are read from a row group."""
         return stored_columns(
-            self.outputs, self.rows.parts.files[self.rows.parts.table.item(part, Part.file)].footer
+            self.result_columns,
+            self.rows.row_groups.files[self.rows.row_groups.table.item(row_group, RowGroup.file)].footer,
         )
 
     def page_maps(self, chunks: list[tuple[int, ColumnDescriptor]], workers: Workers) -> list[PageMap | None]:
-        """The map of each part's leaf."""
-        parts = self.rows.parts
+        """The map of each row group's leaf."""
+        row_groups = self.rows.row_groups
 
         def find(chunk: tuple[int, ColumnDescriptor], workspace: Workspace) -> PageMap | None:
             workers.settings.stop_if_asked()
-            return self._maps.of(parts[chunk[0] : chunk[0] + 1], chunk[1], workspace)
+            return self._maps.of(row_groups[chunk[0] : chunk[0] + 1], chunk[1], workspace)
 
-        if parts[sorted({part for part, _ in chunks})].remote_files is None:
+        if row_groups[sorted({row_group for row_group, _ in chunks})].remote_files is None:
             return workers.map(find, chunks)
         # Each chunk's requests follow one another, so many chunks wait at once.
         with Workers(_REMOTE_MAPS_AT_ONCE, replace(workers.settings), workers.stats) as waiters:

@@ -17,7 +17,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.writers.pandas_index import with_row_labels
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import Wave, waves
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks, read_ahead
@@ -39,7 +39,7 @@ _CLOSED = "this BatchReader is closed"
 
 def open_blocks(
     plan: Plan,
-    outputs: Sequence[Output],
+    result_columns: Sequence[ResultColumn],
     coming: Iterable[Wave],
     workers: Workers,
     batch_size: int,
@@ -51,8 +51,8 @@ def open_blocks(
             reordered_blocks,  # Few streams need all that it imports.
         )
 
-        return reordered_blocks(plan, outputs, workers, batch_size)
-    return FileOrderBlocks(plan, outputs, coming, workers, batch_size, reuses_memory)
+        return reordered_blocks(plan, result_columns, workers, batch_size)
+    return FileOrderBlocks(plan, result_columns, coming, workers, batch_size, reuses_memory)
 
 
 @keeping_interrupts
@@ -67,7 +67,7 @@ def _read_blocks(
         if later_plans:
             blocks = file_by_file_blocks(plan, later_plans, workers, batch_size)
         else:
-            blocks = open_blocks(plan, plan.table_outputs, waves(plan, workers), workers, batch_size)
+            blocks = open_blocks(plan, plan.table_result_columns, waves(plan, workers), workers, batch_size)
         yield from read_ahead(blocks, workers)
 
 
@@ -75,7 +75,7 @@ def cut_blocks(
     blocks: Iterator[Block], plan: Plan, schema: Schema, batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
     """Cut blocks into tables of a plan's `schema`, and yield each table with the progress after it."""
-    index_fields = [output.field for output in plan.index_outputs]
+    index_fields = [result_column.field for result_column in plan.index_result_columns]
     count = len(schema)
     progress_before = 0.0
     for columns, rows, labels, progress in blocks:

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from parquet_vec.decode.row_groups import Parts
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import CorruptFileError, Failure, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.kernels.tables import Part
-from parquet_vec.plan.columns.projection import Output
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.column_scan import ColumnScan, Listed
@@ -72,7 +72,7 @@ class FileOrderBlocks:
     def __init__(
         self,
         plan: Plan,
-        outputs: Sequence[Output],
+        result_columns: Sequence[ResultColumn],
         coming: Iterable[Wave],
         workers: Workers,
         batch_size: int,
@@ -82,21 +82,23 @@ class FileOrderBlocks:
         self.batch_size = batch_size
         """It may be changed between blocks."""
         self._plan = plan
-        self._outputs = outputs
+        self._result_columns = result_columns
         self._waves = iter(coming)
         self._workers = workers
         mode = plan.options.dictionary_mode
-        self._scan = ColumnScan(outputs, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name)
-        types = [leaf.type for output in outputs for leaf in flat_fields(output.field)]
+        self._scan = ColumnScan(
+            result_columns, plan.file_set.files, workers, mode, reuses_memory, plan.kept_name
+        )
+        types = [leaf.type for result_column in result_columns for leaf in flat_fields(result_column.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         self._budget = max(_block_bytes(len(types), reuses_memory), workers.settings.least_block_bytes)
         self._labels = RowLabels(plan.file_set.label_ranges)
-        self._least_row_bytes = 4 * max(len(outputs), 1)
+        self._least_row_bytes = 4 * max(len(result_columns), 1)
         self._ahead: deque[tuple[Wave, list[Listed]]] = deque()
         """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
         self._queued: deque[np.ndarray] = deque()
         """Where the rows of each queued row group end, until they are all taken."""
-        self._held: deque[tuple[int, Parts, list[Listed]]] = deque()
+        self._held: deque[tuple[int, RowGroups, list[Listed]]] = deque()
         """Row groups that may not be all decoded, with the end of their rows and what holds their bytes."""
         self._queued_rows = 0
         self._taken_rows = 0
@@ -138,8 +140,8 @@ class FileOrderBlocks:
         try:
             columns = self._scan.take(rows) if rows else []
         except CorruptFileError as error:
-            suspects = [parts for _, parts, _ in self._held]
-            raise first_damage(error, self._outputs, suspects, workers) from None
+            suspects = [row_groups for _, row_groups, _ in self._held]
+            raise first_damage(error, self._result_columns, suspects, workers) from None
         workers.collect()
         self._taken_rows += rows
         while self._queued and self._queued[0][-1] <= self._taken_rows:
@@ -203,12 +205,12 @@ class FileOrderBlocks:
         """List the chunks of the next few row groups, and of some more if they are remote."""
         ahead = self._ahead
         while not self._failure:
-            if ahead and (len(ahead) > _REMOTE_WAVES_AHEAD or ahead[-1][0].parts.remote_files is None):
+            if ahead and (len(ahead) > _REMOTE_WAVES_AHEAD or ahead[-1][0].row_groups.remote_files is None):
                 return
             try:
                 if (wave := next(self._waves, None)) is None:
                     return
-                ahead.append((wave, self._scan.list_chunks(wave.parts)))
+                ahead.append((wave, self._scan.list_chunks(wave.row_groups)))
             except ParquetError as error:
                 self._failure = repeatable(error)
 
@@ -217,20 +219,20 @@ class FileOrderBlocks:
         self._list_ahead()
         if not self._ahead:
             return False
-        (parts, self._source_rows), listed = self._ahead.popleft()
-        if len(parts):
+        (row_groups, self._source_rows), listed = self._ahead.popleft()
+        if len(row_groups):
             self._scan.add(listed)
-            self._labels.note(parts)
+            self._labels.note(row_groups)
             row_bytes = sum([own.chunks.bytes_per_row() for own in listed if own.chunks])
-            if parts.kept:
-                row_bytes += parts.kept.bytes_per_row()
+            if row_groups.kept:
+                row_bytes += row_groups.kept.bytes_per_row()
             rows = max(int(self._budget / max(row_bytes, self._least_row_bytes)), 1)
             self._block_rows = min(self._block_rows, rows) if self._waiting else rows
-            self._queued.append(self._queued_rows + parts.table[:, Part.wanted].cumsum())
+            self._queued.append(self._queued_rows + row_groups.table[:, RowGroup.wanted].cumsum())
             self._queued_rows = self._queued[-1].item(-1)
-            self._held.append((self._queued_rows, parts, listed))
-            if parts.is_selective:
-                self._sifted_bytes += int(row_bytes * parts.table[:, Part.rows].sum())
+            self._held.append((self._queued_rows, row_groups, listed))
+            if row_groups.is_selective:
+                self._sifted_bytes += int(row_bytes * row_groups.table[:, RowGroup.rows].sum())
         return True
 
 

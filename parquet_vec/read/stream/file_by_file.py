@@ -46,17 +46,19 @@ def _blocks_of_plans(
 ) -> Iterator[Block]:
     """Yield the blocks of each plan in turn. The plans share their stable dictionaries."""
     total = len(first.file_set.files) + first.files_to_come
-    encoders: list[dict[int, Any]] = [{} for _ in first.table_outputs]
+    encoders: list[dict[int, Any]] = [{} for _ in first.table_result_columns]
     for plan in chain([first], later):
-        for output, shared in zip(plan.table_outputs, encoders, strict=True):
-            output.stable_encoders = shared
+        for result_column, shared in zip(plan.table_result_columns, encoders, strict=True):
+            result_column.stable_encoders = shared
         # The first plan marks the dictionaries of every block, so it must know of all the files so far.
-        for marking, output in zip(first.table_outputs, plan.table_outputs, strict=True):
-            marking.plain_leaves |= output.plain_leaves
+        for marking, result_column in zip(first.table_result_columns, plan.table_result_columns, strict=True):
+            marking.plain_leaves |= result_column.plain_leaves
         plan.unlock()
         files = len(plan.file_set.files)
         files_before = total - plan.files_to_come - files
-        for block in FileOrderBlocks(plan, plan.table_outputs, waves(plan, workers), workers, batch_size):
+        for block in FileOrderBlocks(
+            plan, plan.table_result_columns, waves(plan, workers), workers, batch_size
+        ):
             yield block._replace(progress=(files_before + block.progress * files) / total)
             del block
 
