@@ -1,15 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-KERNEL_TESTS := tests/kernels tests/encodings tests/files/test_corpus.py tests/cli/test_lines.py
+KERNEL_TESTS := tests/kernels tests/decode/encodings tests/format/writers/test_corpus.py tests/cli/test_lines.py
 KERNEL_TEST_TOOLS := hypothesis pandas pyarrow pytest
 # Most tests need the newest of these, to write their files and to say what is right. So the floors are proved
 # in two environments: "core" has them at their newest, and in "all" only the hand-over is tested.
 NEIGHBOURS := dask pandas polars pyarrow
-OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/encryption tests/files/test_pages.py \
-	tests/format tests/sources tests/storage tests/training tests/variant tests/vectors
+OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/encryption tests/decode/pages/test_odd_pages.py \
+	tests/format tests/files tests/storage tests/training tests/vectors
 OLDEST_TESTS_all := tests/interop tests/filters/test_arrow_expressions.py tests/test_dask.py \
-	tests/test_pyarrow_programs.py tests/test_table.py
+	tests/read/stream/test_polars_scan.py tests/test_pyarrow_programs.py tests/test_table.py
 OLDEST_ENV ?= .venv-oldest
 TORCH_ENV ?= .venv-torch
 X86_ENV ?= .venv-x86

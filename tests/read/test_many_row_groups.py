@@ -9,7 +9,7 @@ import pytest
 import parquet_vec as pv
 from parquet_vec.dask import read_parquet
 from parquet_vec.format import footer
-from tests.format.test_wide_structs import lines_run, peak_bytes
+from tests.format.schema.test_wide_structs import lines_run, peak_bytes
 
 FEW, MANY, GROUP_ROWS = 400, 4000, 4
 

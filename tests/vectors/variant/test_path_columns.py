@@ -9,7 +9,7 @@ from hypothesis import given
 import parquet_vec as pv
 from tests.support.compare import assert_same, joined
 from tests.support.variants import variant_file
-from tests.variant.strategies import columns, shapes, widths
+from tests.vectors.variant.strategies import columns, shapes, widths
 
 EVENTS = [
     {"id": 1, "user": {"name": "Ann " * 9, "tags": ["a"]}, "password": "hunter2"},

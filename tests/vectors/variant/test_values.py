@@ -20,7 +20,7 @@ from tests.support import variants
 from tests.support.compare import assert_same, joined
 from tests.support.variants import stored_file, variant_file
 from tests.support.writers import pyarrow_read, write, write_duckdb
-from tests.variant.strategies import columns, shapes, widths
+from tests.vectors.variant.strategies import columns, shapes, widths
 
 EVENTS = [{"id": 1, "tags": ["a", None, 2.5], "user": {"name": "Ann"}}, "text", None, {"id": "x"}]
 EVENT = {"id": int, "tags": [str]}

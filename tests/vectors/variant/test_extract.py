@@ -15,7 +15,7 @@ import parquet_vec as pv
 from tests.support import variants
 from tests.support.compare import assert_same
 from tests.support.variants import stored_file, variant_file
-from tests.variant.strategies import columns, shapes, widths
+from tests.vectors.variant.strategies import columns, shapes, widths
 
 AT = dt.datetime(2024, 1, 2, 3, 4, 5)
 KINDS = {"string": str, "binary": bytes, "bool": bool, "date": dt.date, "time": dt.time, "uuid": uuid.UUID}

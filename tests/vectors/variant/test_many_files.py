@@ -13,7 +13,7 @@ from tests.support import variants
 from tests.support.compare import assert_same, joined
 from tests.support.variants import stored_file, variant_file
 from tests.support.writers import write, write_duckdb
-from tests.variant.strategies import columns, shapes, widths
+from tests.vectors.variant.strategies import columns, shapes, widths
 
 VALUES = [{"a": 1, "b": "x", "c": [1, None]}, {"a": 2.5}, 7, None]
 FILES = [variant_file([*VALUES, ...], shape) for shape in ({"a": int}, {"a": float, "c": [int]}, None)]
