@@ -15,26 +15,26 @@ from parquet_vec.format.schema.types import DataType
 
 
 class Domain(Protocol):
-    """An ordered set of keys. A key is an `int`, a `float` or `bytes`."""
+    """An ordered set of literals. A literal is an `int`, a `float` or `bytes`."""
 
-    def key(self, value: Any) -> Any:
-        """The key that equals the value, or None."""
+    def equal_to(self, value: Any) -> Any:
+        """The literal that equals the value, or None."""
 
     def bound(self, op: str, value: Any) -> tuple[str, Any] | bool:
-        """An operator and a key that select the same values; or whether all or none are selected."""
+        """An operator and a literal that select the same values; or whether all or none are selected."""
 
 
-def _distinct(keys: np.ndarray) -> np.ndarray:
+def _distinct(literals: np.ndarray) -> np.ndarray:
     """As `np.unique`, which takes several times as long."""
-    if not len(keys):
-        return keys
-    lowest = keys.min()
-    if (size := int(keys.max()) - int(lowest) + 1) <= 32 * len(keys):
-        is_key = np.zeros(size, np.bool_)
-        is_key[(keys - lowest).view(np.int64)] = True
-        return np.flatnonzero(is_key).view(keys.dtype) + lowest
-    keys = np.sort(keys)
-    return keys[np.append(True, keys[1:] != keys[:-1])]
+    if not len(literals):
+        return literals
+    lowest = literals.min()
+    if (size := int(literals.max()) - int(lowest) + 1) <= 32 * len(literals):
+        is_present = np.zeros(size, np.bool_)
+        is_present[(literals - lowest).view(np.int64)] = True
+        return np.flatnonzero(is_present).view(literals.dtype) + lowest
+    literals = np.sort(literals)
+    return literals[np.append(True, literals[1:] != literals[:-1])]
 
 
 class Integers:
@@ -43,21 +43,21 @@ class Integers:
     def __init__(self, lowest: int, highest: int) -> None:
         self._lowest, self._highest = lowest, highest
 
-    def key(self, value: Number) -> int | None:
+    def equal_to(self, value: Number) -> int | None:
         """The integer that equals the value, or None."""
         return int(value) if self._lowest <= value <= self._highest and value == int(value) else None
 
-    def keys(self, values: Sequence[int]) -> Sequence[int]:
-        """The distinct keys among some integers, ascending. Those of up to 64 bits are not boxed."""
+    def distinct_members(self, values: Sequence[int]) -> Sequence[int]:
+        """The distinct literals among some integers, ascending. Those of up to 64 bits are not boxed."""
         if self._highest >> 64:
             return sorted({value for value in values if self._lowest <= value <= self._highest})
         try:
-            keys = np.asarray(values if isinstance(values, array) else array("q", values))
+            literals = np.asarray(values if isinstance(values, array) else array("q", values))
         except OverflowError:
-            keys = np.array(values, object)
+            literals = np.array(values, object)
         code = "q" if self._lowest < 0 else "Q"
-        keys = keys[(keys >= self._lowest) & (keys <= self._highest)].astype(code)
-        return array(code, _distinct(keys).tobytes())
+        literals = literals[(literals >= self._lowest) & (literals <= self._highest)].astype(code)
+        return array(code, _distinct(literals).tobytes())
 
     def bound(self, op: str, value: Number) -> tuple[str, int] | bool:
         """An inclusive bound, or whether all or no integers are selected."""
@@ -82,7 +82,7 @@ class Floats:
             return math.inf if value > 0 else -math.inf
         return float(self._scalar(float(value)))
 
-    def key(self, value: Number) -> float | None:
+    def equal_to(self, value: Number) -> float | None:
         """The float that equals the value, or None."""
         neighbour = self._neighbour(value)
         return neighbour if neighbour == value else None
@@ -103,7 +103,7 @@ class ByteStrings:
     def __init__(self, length: int | None) -> None:
         self._length = length
 
-    def key(self, value: bytes) -> bytes | None:
+    def equal_to(self, value: bytes) -> bytes | None:
         """The value, or None if the column's fixed length rules it out."""
         return value if self._length in (None, len(value)) else None
 

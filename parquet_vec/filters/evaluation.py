@@ -1,4 +1,4 @@
-"""Tests of whole vectors against keys: NumPy where it has the dtype, kernels elsewhere."""
+"""Tests of whole vectors against literals: NumPy where it has the dtype, kernels elsewhere."""
 
 from __future__ import annotations
 
@@ -18,48 +18,57 @@ from parquet_vec.vectors.layout import flat_vector, layout_of
 Test: TypeAlias = Callable[[Any], np.ndarray]
 """From a flat vector to a new bool array."""
 
-_FEW_KEYS = 8  # up to here, one pass for each key is faster than a hash table
-_SLOTS_PER_KEY = 8  # most values are no key, and an empty slot says so at once
-_BITS_PER_KEY, _FEW_BITS = 64 * _SLOTS_PER_KEY, 1 << 18  # a bitmap is then no larger than a hash table
+_FEW_LITERALS = 8  # up to here, one pass for each literal is faster than a hash table
+_SLOTS_PER_LITERAL = 8  # most values are no literal, and an empty slot says so at once
+_BITS_PER_LITERAL, _FEW_BITS = (
+    64 * _SLOTS_PER_LITERAL,
+    1 << 18,
+)  # a bitmap is then no larger than a hash table
 
 
-def comparison(type: DataType, holds: Callable[[Any, Any], Any], key: Any) -> Test:
-    """The test `holds(value, key)`, for one of the `operator` module's orderings."""
+def comparison(type: DataType, holds: Callable[[Any, Any], Any], literal: Any) -> Test:
+    """The test `holds(value, literal)`, for one of the `operator` module's orderings."""
     if dtype := _number_dtype(type):
-        number = dtype.type(key)
+        number = dtype.type(literal)
         return lambda vector: holds(vector.values.view(dtype).reshape(-1), number)
     outcomes = {compare.LESS: -1, compare.EQUAL: 0, compare.GREATER: 1}
     accepted = sum(outcome for outcome, sign in outcomes.items() if holds(sign, 0))
     layout = layout_of(type)
     if layout.is_views:
-        return _on_views(compare.order_views, key, int.from_bytes(key[:4].ljust(4, b"\0"), "big"), accepted)
+        return _on_views(
+            compare.order_views, literal, int.from_bytes(literal[:4].ljust(4, b"\0"), "big"), accepted
+        )
     if type.kind == "uint":  # of 128 bits, which sort as their bytes do in big-endian order
-        test = _on_rows(compare.order_fixed, layout.width, _row(type, key)[::-1], accepted)
+        test = _on_rows(compare.order_fixed, layout.width, _row(type, literal)[::-1], accepted)
         return lambda vector: test(flat_vector(type, vector.values[:, ::-1]))
     kernel = compare.order_wide_integers if type.bits else compare.order_fixed
-    return _on_rows(kernel, layout.width, _row(type, key), accepted)
+    return _on_rows(kernel, layout.width, _row(type, literal), accepted)
 
 
-def membership(type: DataType, keys: Sequence[Any], with_nan: bool = False) -> Test:
-    """The test for being one of these keys or, if `with_nan`, any NaN."""
+def membership(type: DataType, literals: Sequence[Any], with_nan: bool = False) -> Test:
+    """The test for being one of these literals or, if `with_nan`, any NaN."""
     dtype, layout = _number_dtype(type), layout_of(type)
     if with_nan:
-        among_keys = membership(type, keys) if keys else lambda vector: False
-        return lambda vector: np.isnan(vector.values.view(dtype).reshape(-1)) | among_keys(vector)
-    if dtype and len(keys) <= _FEW_KEYS:
-        return _among_numbers(np.array(keys, dtype))
-    if dtype and dtype.kind != "f" and keys[-1] - keys[0] < _BITS_PER_KEY * len(keys) + _FEW_BITS:
-        return _among_close_integers(np.array(keys, dtype))
+        among_literals = membership(type, literals) if literals else lambda vector: False
+        return lambda vector: np.isnan(vector.values.view(dtype).reshape(-1)) | among_literals(vector)
+    if dtype and len(literals) <= _FEW_LITERALS:
+        return _among_numbers(np.array(literals, dtype))
+    if (
+        dtype
+        and dtype.kind != "f"
+        and literals[-1] - literals[0] < _BITS_PER_LITERAL * len(literals) + _FEW_BITS
+    ):
+        return _among_close_integers(np.array(literals, dtype))
     if dtype:
-        has_zero = type.kind == "float" and 0 in keys
-        return _among_rows(np.array([*keys, 0.0, -0.0] if has_zero else keys, dtype))
+        has_zero = type.kind == "float" and 0 in literals
+        return _among_rows(np.array([*literals, 0.0, -0.0] if has_zero else literals, dtype))
     if not layout.is_views:
-        rows = b"".join([_row(type, key) for key in keys])
-        return _among_rows(np.frombuffer(rows, np.uint8).reshape(len(keys), -1))
-    strings = BinaryColumnVector.from_values(keys)
-    if len(keys) == 1:
-        return _on_views(compare.equal_views, strings.values, keys[0])
-    table = _hash_table(strings.values, strings.addresses(), sum(map(len, keys)))
+        rows = b"".join([_row(type, literal) for literal in literals])
+        return _among_rows(np.frombuffer(rows, np.uint8).reshape(len(literals), -1))
+    strings = BinaryColumnVector.from_values(literals)
+    if len(literals) == 1:
+        return _on_views(compare.equal_views, strings.values, literals[0])
+    table = _hash_table(strings.values, strings.addresses(), sum(map(len, literals)))
     return _on_views(compare.find_interned, *table)
 
 
@@ -73,41 +82,43 @@ def _number_dtype(type: DataType) -> np.dtype | None:
     return np.dtype(f"{'u' if type.kind == 'uint' else 'i'}{layout_of(type).width}")
 
 
-def _row(type: DataType, key: Any) -> bytes:
-    return key.to_bytes(type.bits // 8, "little", signed=type.kind != "uint") if type.bits else key
+def _row(type: DataType, literal: Any) -> bytes:
+    return literal.to_bytes(type.bits // 8, "little", signed=type.kind != "uint") if type.bits else literal
 
 
-def _among_numbers(keys: np.ndarray) -> Test:
-    dtype, (first, *others) = keys.dtype, keys
+def _among_numbers(literals: np.ndarray) -> Test:
+    dtype, (first, *others) = literals.dtype, literals
 
     def test(vector: Any) -> np.ndarray:
         values = vector.values.view(dtype).reshape(-1)
         found = values == first
-        for key in others:
-            found |= values == key
+        for literal in others:
+            found |= values == literal
         return found
 
     return test
 
 
-def _among_close_integers(keys: np.ndarray) -> Test:
-    words = keys.astype(np.int64 if keys.dtype.kind == "i" else np.uint64).view(np.int64)
+def _among_close_integers(literals: np.ndarray) -> Test:
+    words = literals.astype(np.int64 if literals.dtype.kind == "i" else np.uint64).view(np.int64)
     places = words - words[0]
     bitmap = np.zeros(places[-1] // 8 + 1, np.uint8)
     mark_rows(places, bitmap)
-    return _on_rows(compare.find_in_bitmap, keys.itemsize, words.item(0), bitmap, places.item(-1))
+    return _on_rows(compare.find_in_bitmap, literals.itemsize, words.item(0), bitmap, places.item(-1))
 
 
-def _among_rows(keys: np.ndarray) -> Test:
-    return _on_rows(compare.find_interned, None, *_hash_table(keys, None, 0))
+def _among_rows(literals: np.ndarray) -> Test:
+    return _on_rows(compare.find_interned, None, *_hash_table(literals, None, 0))
 
 
-def _hash_table(keys: np.ndarray, addresses: Any, text_bytes: int) -> tuple[Any, ...]:
-    """The arguments of `find_interned` that describe these keys."""
-    width, seed = keys.nbytes // len(keys), int.from_bytes(os.urandom(7))
-    table = np.zeros(1 << max(_SLOTS_PER_KEY * len(keys) - 1, 255).bit_length(), np.int64)
-    distinct, text = np.empty_like(keys), np.empty(text_bytes, np.uint8)
-    intern(keys, addresses, width, table, seed, distinct, 0, text, 0, 0, np.empty(len(keys), np.int32))
+def _hash_table(literals: np.ndarray, addresses: Any, text_bytes: int) -> tuple[Any, ...]:
+    """The arguments of `find_interned` that describe these literals."""
+    width, seed = literals.nbytes // len(literals), int.from_bytes(os.urandom(7))
+    table = np.zeros(1 << max(_SLOTS_PER_LITERAL * len(literals) - 1, 255).bit_length(), np.int64)
+    distinct, text = np.empty_like(literals), np.empty(text_bytes, np.uint8)
+    intern(
+        literals, addresses, width, table, seed, distinct, 0, text, 0, 0, np.empty(len(literals), np.int32)
+    )
     return width, table, seed, distinct, text
 
 

@@ -41,7 +41,7 @@ class Predicate:
         raise NotImplementedError
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        """For each pair of keys in two arrays of objects, whether any value from one to the other matches."""
+        """Return, for each pair of bounds in two object arrays, whether a value between them may match."""
         raise NotImplementedError
 
 
@@ -60,19 +60,21 @@ class Constant(Predicate):
 
 
 class Comparison(Predicate):
-    """The values on one side of `key`."""
+    """The values on one side of `literal`."""
 
-    def __init__(self, column: str, type: DataType, op: str, key: Any) -> None:
+    def __init__(self, column: str, type: DataType, op: str, literal: Any) -> None:
         super().__init__(column, type)
-        self._key, self._holds, self._is_upper_bound = key, ORDERINGS[op], op in ("<", "<=")
-        self._test = evaluation.comparison(type, self._holds, key)
+        self._literal, self._holds, self._is_upper_bound = literal, ORDERINGS[op], op in ("<", "<=")
+        self._test = evaluation.comparison(type, self._holds, literal)
 
     def evaluate(self, vector: Any) -> np.ndarray:
         return self._test(vector)
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        key = np.array(self._key, object)  # by itself, NumPy would drop the NULs that end a byte string
-        return self._holds(low if self._is_upper_bound else high, key)
+        literal = np.array(
+            self._literal, object
+        )  # by itself, NumPy would drop the NULs that end a byte string
+        return self._holds(low if self._is_upper_bound else high, literal)
 
 
 class Complement(Predicate):
@@ -93,44 +95,50 @@ class Complement(Predicate):
 
 
 class Membership(Predicate):
-    """The values among `keys`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
+    """The values among `literals`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
 
     def __init__(
-        self, column: str, type: DataType, keys: Sequence[Any], negated: bool, with_nan: bool
+        self, column: str, type: DataType, literals: Sequence[Any], negated: bool, with_nan: bool
     ) -> None:
         super().__init__(column, type)
-        self.keys, self.negated, self._with_nan = keys, negated, with_nan
+        self.literals, self.negated, self._with_nan = literals, negated, with_nan
         self.matches_nan = with_nan != negated
         self._test: evaluation.Test | None = None  # not built if statistics rule everything out
 
     def evaluate(self, vector: Any) -> np.ndarray:
         if self._test is None:
-            self._test = evaluation.membership(self.type, self.keys, self._with_nan)
+            self._test = evaluation.membership(self.type, self.literals, self._with_nan)
         found = self._test(vector)
         return np.logical_not(found, out=found) if self.negated else found
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        holds_key = self._keys_below(low, "left") < self._keys_below(high, "right")
-        return ~(holds_key & (low == high)) if self.negated else holds_key
+        holds_literal = self._literals_below(low, "left") < self._literals_below(high, "right")
+        return ~(holds_literal & (low == high)) if self.negated else holds_literal
 
-    def _keys_below(self, bounds: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
-        keys = self._key_array
-        if keys.dtype == object:
-            return keys.searchsorted(bounds, side)
+    def _literals_below(self, bounds: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        literals = self._literal_array
+        if literals.dtype == object:
+            return literals.searchsorted(bounds, side)
         # A file's own type can hold numbers that the column's cannot.
-        first, last = self.keys[0], self.keys[-1]
-        below = keys.searchsorted(np.minimum(np.maximum(bounds, first), last).astype(keys.dtype), side)
-        below[bounds < first], below[bounds > last] = 0, len(keys)
+        first, last = self.literals[0], self.literals[-1]
+        below = literals.searchsorted(
+            np.minimum(np.maximum(bounds, first), last).astype(literals.dtype), side
+        )
+        below[bounds < first], below[bounds > last] = 0, len(literals)
         return below
 
     @cached_property
-    def _key_array(self) -> np.ndarray:
-        keys = self.keys
-        return np.asarray(keys) if isinstance(keys, array) else np.fromiter(keys, object, len(keys))
+    def _literal_array(self) -> np.ndarray:
+        literals = self.literals
+        return (
+            np.asarray(literals)
+            if isinstance(literals, array)
+            else np.fromiter(literals, object, len(literals))
+        )
 
-    def keys_between(self, low: Any, high: Any) -> Sequence[Any]:
-        """The keys from `low` to `high`, both included."""
-        return self.keys[bisect_left(self.keys, low) : bisect_right(self.keys, high)]
+    def literals_between(self, low: Any, high: Any) -> Sequence[Any]:
+        """The literals from `low` to `high`, both included."""
+        return self.literals[bisect_left(self.literals, low) : bisect_right(self.literals, high)]
 
 
 def bind(condition: Condition, type: DataType) -> Predicate:
@@ -151,21 +159,21 @@ def _test_of_values(condition: Condition, type: DataType) -> Predicate:
     is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
     values = condition.literals
     if is_list and type.kind in ("int", "uint") and are_integers(values):
-        keys, with_nan = cast(Integers, domain_of(type)).keys(values), False
+        literals, with_nan = cast(Integers, domain_of(type)).distinct_members(values), False
     else:
         given = exact_values(column, type, values)
         # A NaN is neither equal to a value nor beside one, but a list can hold it.
-        literals, domain = [literal for literal in given if literal == literal], domain_of(type)
+        ordered, domain = [literal for literal in given if literal == literal], domain_of(type)
         if op in ORDERINGS:
-            bound = domain.bound(op, literals[0]) if literals else False
+            bound = domain.bound(op, ordered[0]) if ordered else False
             return (
                 Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
             )
-        keys = sorted(set(map(domain.key, literals)) - {None})
-        with_nan = len(literals) < len(given) and is_list and type.kind == "float"
-    if not (keys or with_nan):
+        literals = sorted(set(map(domain.equal_to, ordered)) - {None})
+        with_nan = len(ordered) < len(given) and is_list and type.kind == "float"
+    if not (literals or with_nan):
         return Constant(column, type, negated)
-    return Membership(column, type, keys, negated, with_nan)
+    return Membership(column, type, literals, negated, with_nan)
 
 
 def rounded(condition: Condition, type: DataType) -> Condition:

@@ -109,14 +109,21 @@ class LeafPruner:
         footer: Footer,
         read: Read,
     ) -> bool:
-        keys, values = predicate.keys_between(*bounds) if bounds else predicate.keys, self._order.values
+        literals, values = (
+            predicate.literals_between(*bounds) if bounds else predicate.literals,
+            self._order.values,
+        )
         # A bound is nearly always a value that is there.
-        if values is None or not 0 < len(keys) <= _MAX_BLOOM_PROBES or (bounds and keys[0] == bounds[0]):
+        if (
+            values is None
+            or not 0 < len(literals) <= _MAX_BLOOM_PROBES
+            or (bounds and literals[0] == bounds[0])
+        ):
             return True
         if values.has_spare_bits and not bounds:
             return True
         probes: list[bytes] = []
-        for spellings in map(values.spellings, keys):
+        for spellings in map(values.spellings, literals):
             if spellings is None:
                 return True
             probes += spellings

@@ -15,7 +15,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.format.structs import KeyValue
 from parquet_vec.format.thrift import BOOL, DOUBLE, I32, I64, Struct, field, list_of
-from parquet_vec.inspect.python_keys import python_value
+from parquet_vec.inspect.python_bounds import python_value
 
 
 class _BoundingBox(Struct):
@@ -103,11 +103,11 @@ class Statistics(_Record):
 
     def __init__(self, footer: Footer, column: ColumnDescriptor, meta: _FullMetaData) -> None:
         given = meta.statistics or statistics.Statistics()
-        keys = statistics.LeafOrder(footer, column, column.logical_type).bounds(meta)
-        keys = keys if keys and keys[0] <= keys[1] else None  # reversed, or spoilt by a NaN
-        self.has_min_max = bool(keys)
-        self.min = python_value(keys[0], column.logical_type) if keys else None
-        self.max = python_value(keys[1], column.logical_type) if keys else None
+        bounds = statistics.LeafOrder(footer, column, column.logical_type).bounds(meta)
+        bounds = bounds if bounds and bounds[0] <= bounds[1] else None  # reversed, or spoilt by a NaN
+        self.has_min_max = bool(bounds)
+        self.min = python_value(bounds[0], column.logical_type) if bounds else None
+        self.max = python_value(bounds[1], column.logical_type) if bounds else None
         self.is_min_value_exact, self.is_max_value_exact = given.is_min_value_exact, given.is_max_value_exact
         self.null_count, self.has_null_count = given.null_count, given.null_count is not None
         self.distinct_count, self.has_distinct_count = given.distinct_count, given.distinct_count is not None

@@ -149,7 +149,7 @@ def _membership(column: Column, type: DataType, options: Any, negated: bool) -> 
 def _literals(array: Any, type: DataType) -> list[Any] | None:
     """Literals that mean the array's values exactly; None unless pyarrow compares the two types exactly."""
     own, kind, types = array.type, type.kind, pa.types
-    if types.is_integer(own):  # text may be a Hive key such as 01, which pyarrow takes for a number
+    if types.is_integer(own):  # text may be a partition value such as 01, which pyarrow takes for a number
         is_exact = kind in ("int", "uint", "float", "decimal", "string")
     elif types.is_floating(own):
         values = array.to_pylist()

@@ -51,13 +51,17 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
     bounds = np.where(
         takes_new[:, None], table[:, Row.low : Row.low + 4], table[:, Row.old_low : Row.old_low + 4]
     )
-    keys, has_keys = np.empty((len(table), 2), object), takes_new | takes_old
-    if order.values is not None and has_keys.any():
-        keys[has_keys], has_keys[has_keys.copy()] = _decode(bounds[has_keys].reshape(-1, 2), order.values)
+    comparables, is_decoded = np.empty((len(table), 2), object), takes_new | takes_old
+    if order.values is not None and is_decoded.any():
+        comparables[is_decoded], is_decoded[is_decoded.copy()] = _decode(
+            bounds[is_decoded].reshape(-1, 2), order.values
+        )
 
     rows, nans = table[:, Row.entries], table[:, Row.nan_count] * order.is_float
     nulls = table[:, Row.confirmed_nulls] * order.is_nullable
-    summaries, contradicts = order.summarize(keys[:, 0], keys[:, 1], has_keys, nulls != 0, nans != 0)
+    summaries, contradicts = order.summarize(
+        comparables[:, 0], comparables[:, 1], is_decoded, nulls != 0, nans != 0
+    )
     summaries.may_hold_nulls[contradicts] = order.is_nullable
     summaries.may_hold_nans[contradicts] = order.is_float
     # Where no bound is given, the counts may show why.
@@ -68,12 +72,15 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
 
 
 def _decode(bounds: np.ndarray, values: StoredValues) -> tuple[np.ndarray, Any]:
-    """The keys of (address, size) pairs, two to a row; and whether each row's are well formed."""
+    """Decode bounds, given as (address, size) pairs, into a low and a high comparable value for each chunk.
+
+    Also return whether each chunk's two bounds are well formed.
+    """
     stored = _stored_bytes(*bounds.T)
-    if (keys := values.decode(stored)) is not None:
-        return np.fromiter(keys, object, len(stored)).reshape(-1, 2), True
+    if (comparables := values.decode(stored)) is not None:
+        return np.fromiter(comparables, object, len(stored)).reshape(-1, 2), True
     pairs = [values.decode(stored[first : first + 2]) for first in range(0, len(stored), 2)]
-    flat = (key for pair in pairs for key in pair or (None, None))
+    flat = (comparable for pair in pairs for comparable in pair or (None, None))
     return np.fromiter(flat, object, len(stored)).reshape(-1, 2), [pair is not None for pair in pairs]
 
 

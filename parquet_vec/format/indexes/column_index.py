@@ -66,13 +66,13 @@ def summarize_pages(
         return None
     if not _reaches_chunk_bounds(lows, highs, chunk, order):
         return None
-    keys, has_keys = np.empty((2, len(page_rows)), object), np.array(has_values, np.bool_)
-    keys[:, has_keys] = np.fromiter(lows, object), np.fromiter(highs, object)
+    comparables, is_decoded = np.empty((2, len(page_rows)), object), np.array(has_values, np.bool_)
+    comparables[:, is_decoded] = np.fromiter(lows, object), np.fromiter(highs, object)
     has_nans = np.array(index.nan_counts or [1] * len(page_rows)) != 0
     summaries, is_reversed = order.summarize(
-        keys[0], keys[1], has_keys, np.array(may_hold_nulls) | ~has_keys, has_nans
+        comparables[0], comparables[1], is_decoded, np.array(may_hold_nulls) | ~is_decoded, has_nans
     )
-    summaries.may_hold_values[~has_keys] = summaries.may_hold_nans[~has_keys] = False
+    summaries.may_hold_values[~is_decoded] = summaries.may_hold_nans[~is_decoded] = False
     return None if is_reversed.any() else summaries
 
 

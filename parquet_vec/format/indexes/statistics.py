@@ -51,7 +51,7 @@ class Summaries(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     has_bounds: np.ndarray
-    """Where `low` and `high` are keys that enclose all values but NaN."""
+    """Where `low` and `high` are comparable values that enclose all values but NaN."""
     may_hold_values: np.ndarray
     """Values other than null and NaN."""
     may_hold_nulls: np.ndarray
@@ -59,7 +59,7 @@ class Summaries(NamedTuple):
 
 
 class LeafOrder:
-    """How the bounds of one leaf in one file are to be read, as keys of the type `read`."""
+    """How the bounds of one leaf in one file are to be read, as comparable values of the type `read`."""
 
     def __init__(self, footer: Footer, column: ColumnDescriptor, read: DataType) -> None:
         own = column.stored_type
@@ -97,7 +97,7 @@ class LeafOrder:
         return has_new & self.has_bounds, (has_old & sorts_signed) > is_doubtful
 
     def bounds(self, meta: MetaDataWithStatistics) -> Sequence[Any] | None:
-        """The keys of a chunk's two bounds, if they are well formed and known to be in the column's order."""
+        """Return a chunk's two bounds as comparable values, or None if they are malformed or not trusted."""
         given = meta.statistics or Statistics()
         new: Any = given.min_value, given.max_value
         old: Any = given.deprecated_min, given.deprecated_max
@@ -114,15 +114,18 @@ class LeafOrder:
         self,
         low: np.ndarray,
         high: np.ndarray,
-        has_keys: np.ndarray,
+        is_decoded: np.ndarray,
         has_nulls: np.ndarray,
         has_nans: np.ndarray,
     ) -> tuple[Summaries, np.ndarray]:
-        """Summarize keys, and counts that may show nulls and NaN. Also return which keys are reversed."""
+        """Build summaries from decoded bounds, and from whether the counts allow nulls and NaN.
+
+        Also return where the minimum is above the maximum, which shows that the statistics are wrong.
+        """
         has_bounds, is_reversed, only_nans = np.zeros((3, len(low)), np.bool_)
         with np.errstate(invalid="ignore"):
-            has_bounds[has_keys] = low[has_keys] <= high[has_keys]
-            if len(odd := np.flatnonzero(has_keys > has_bounds)):
+            has_bounds[is_decoded] = low[is_decoded] <= high[is_decoded]
+            if len(odd := np.flatnonzero(is_decoded > has_bounds)):
                 is_reversed[odd] = low[odd] > high[odd]
                 # A NaN bound means "nothing but NaN" in the total order. In the other, it means nothing.
                 only_nans[odd] = (

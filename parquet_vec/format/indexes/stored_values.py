@@ -1,6 +1,7 @@
-"""Single values as statistics and bloom filters store them, to and from the keys that filters compare.
+"""Converts between the bytes in statistics and bloom filters and the values that filters compare.
 
-A key is an `int` (also for a boolean, and for a decimal, date or time in its units), a `float` or `bytes`.
+A comparable value is an `int`, a `float` or `bytes`. A boolean is an `int`, and so is a decimal, date or
+time, which is counted in its type's units.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ _WIDENED_KINDS = frozenset({"bool", "float", "date", "time", "timestamp", "durat
 
 
 class StoredValues:
-    """Byte strings, which are their own keys; and the base of the other forms."""
+    """Byte strings, which are their own comparable values; and the base of the other forms."""
 
     sorts_signed = False
     """Whether old writers, which compared everything as signed, got the order right."""
@@ -40,16 +41,19 @@ class StoredValues:
     """Whether a value is narrower than its storage. Only its bounds show that the rest holds no junk."""
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
-        """The keys, or None if any of these is not a value of the type."""
+        """The comparable values, or None if any of these is not a value of the type."""
         return stored
 
-    def spellings(self, key: Any) -> list[bytes] | None:
-        """Every way in which a value equal to the key may be stored, or None if that is not known."""
-        return [key]
+    def spellings(self, comparable: Any) -> list[bytes] | None:
+        """Return every byte string that may store this value, or None if those are not known.
+
+        A bloom filter hashes the stored bytes, so a look-up has to try each of them.
+        """
+        return [comparable]
 
 
 class _Numbers(StoredValues):
-    """Little-endian numbers. A key is `factor` times the stored number."""
+    """Little-endian numbers. A comparable value is `factor` times the stored number."""
 
     def __init__(self, code: str, type: DataType, factor: int) -> None:
         self._code, self._factor = code.upper() if type.kind == "uint" else code, factor
@@ -61,20 +65,20 @@ class _Numbers(StoredValues):
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         if set(map(len, stored)) - {self._width}:
             return None
-        keys = struct.unpack(f"<{len(stored)}{self._code}", b"".join(stored))
+        comparables = struct.unpack(f"<{len(stored)}{self._code}", b"".join(stored))
         if self._narrow_bits:
             lowest = -(1 << self._narrow_bits - 1) if self.sorts_signed else 0
-            if any((key - lowest) >> self._narrow_bits for key in keys):
+            if any((comparable - lowest) >> self._narrow_bits for comparable in comparables):
                 return None
-        return keys if self._factor == 1 else [key * self._factor for key in keys]
+        return comparables if self._factor == 1 else [comparable * self._factor for comparable in comparables]
 
-    def spellings(self, key: Any) -> list[bytes] | None:
+    def spellings(self, comparable: Any) -> list[bytes] | None:
         if self._code == "B":
             return None
         if self._is_float:
-            numbers = [key] if key else [0.0, -0.0]
+            numbers = [comparable] if comparable else [0.0, -0.0]
         else:
-            numbers = [] if key % self._factor else [int(key) // self._factor]
+            numbers = [] if comparable % self._factor else [int(comparable) // self._factor]
         if self._narrow_bits:  # some writers extend an unsigned number's sign, or not a signed one's
             step = (1 << self._narrow_bits) if self.sorts_signed else (1 << 32) - (1 << self._narrow_bits)
             numbers += [number + step for number in numbers]
@@ -88,7 +92,7 @@ class _Numbers(StoredValues):
 
 
 class _WholeDays(StoredValues):
-    """Timestamps on INT64 that are read as dates, as those of Arrow's `date64` are. A key counts days."""
+    """Converts INT64 timestamps that are read as dates, as Arrow's `date64` is, to counts of days."""
 
     sorts_signed = True
 
@@ -101,8 +105,8 @@ class _WholeDays(StoredValues):
             return None
         return [count // self._per_day for count in counts]
 
-    def spellings(self, key: Any) -> list[bytes] | None:
-        return self._counts.spellings(int(key) * self._per_day)
+    def spellings(self, comparable: Any) -> list[bytes] | None:
+        return self._counts.spellings(int(comparable) * self._per_day)
 
 
 class _WideIntegers(StoredValues):
@@ -116,18 +120,18 @@ class _WideIntegers(StoredValues):
             return None
         return [int.from_bytes(value, self._byte_order, signed=True) * self._factor for value in stored]
 
-    def spellings(self, key: Any) -> list[bytes] | None:
+    def spellings(self, comparable: Any) -> list[bytes] | None:
         if not self._length:
             return None
         try:
-            return [(int(key) // self._factor).to_bytes(self._length, self._byte_order, signed=True)]
+            return [(int(comparable) // self._factor).to_bytes(self._length, self._byte_order, signed=True)]
         except OverflowError:
             return []
 
 
 @lru_cache(maxsize=256)
 def stored_values(physical: PhysicalType, length: int, own: DataType, read: DataType) -> StoredValues | None:
-    """Return how the stored values of a leaf of type `own` become keys of type `read`.
+    """Return how the stored values of a leaf of type `own` become comparable values of type `read`.
 
     Only the casts listed here are known to keep order and equality. Any other gives None, and then no
     bound, column index or bloom filter is used.

@@ -50,42 +50,53 @@ def _order_bytes(one: int, length: int, other: int, other_length: int) -> int:
 
 
 @kernel
-def order_views(views: Input, addresses: Input, key: Input, prefix: int, accepted: int, out: Output) -> None:
-    """Compare byte strings with a key, whose first four bytes, zero-filled, are the big-endian `prefix`."""
+def order_views(
+    views: Input, addresses: Input, literal: Input, prefix: int, accepted: int, out: Output
+) -> None:
+    """Compare byte strings with a literal.
+
+    `prefix` is the literal's first four bytes, filled with zeros and read as a big-endian number.
+    """
     for index in range(out.end - out.start):
         view = views.start + VIEW_BYTES * index
         outcome = _order(shift_right_unsigned(swap_bytes(load_u32(view, 1)), 32), prefix)
         if outcome == EQUAL:
             data = view_data(view, addresses.start)
-            outcome = _order_bytes(data, load_u32(view), key.start, key.end - key.start)
+            outcome = _order_bytes(data, load_u32(view), literal.start, literal.end - literal.start)
         store_u8(out.start, index, outcome & accepted != 0)
 
 
 @kernel
-def order_fixed(values: Input, width: int, key: Input, accepted: int, out: Output) -> None:
-    """Compare byte strings of one width with a key of any length."""
+def order_fixed(values: Input, width: int, literal: Input, accepted: int, out: Output) -> None:
+    """Compare byte strings of one width with a literal of any length."""
     for index in range(out.end - out.start):
-        outcome = _order_bytes(values.start + width * index, width, key.start, key.end - key.start)
+        outcome = _order_bytes(
+            values.start + width * index, width, literal.start, literal.end - literal.start
+        )
         store_u8(out.start, index, outcome & accepted != 0)
 
 
 @kernel
-def order_wide_integers(values: Input, width: int, key: Input, accepted: int, out: Output) -> None:
-    """Compare signed little-endian integers of several words with a key of the same width."""
+def order_wide_integers(values: Input, width: int, literal: Input, accepted: int, out: Output) -> None:
+    """Compare signed little-endian integers of several words with a literal of the same width."""
     top = (width >> 3) - 1
     for index in range(out.end - out.start):
         value, outcome = values.start + width * index, EQUAL
         for word in range(top + 1):
             flip = choose(word == top, 0, _SIGN)
-            here = _order(load_i64(value, word) ^ flip, load_i64(key.start, word) ^ flip)
+            here = _order(load_i64(value, word) ^ flip, load_i64(literal.start, word) ^ flip)
             outcome = choose(here == EQUAL, outcome, here)
         store_u8(out.start, index, outcome & accepted != 0)
 
 
 @kernel
-def equal_views(views: Input, addresses: Input, key_view: Input, key: Input, out: Output) -> None:
-    """Find the byte strings that equal a key, given both as a view and as its bytes."""
-    head, tail, length = load_i64(key_view.start, 0), load_i64(key_view.start, 1), key.end - key.start
+def equal_views(views: Input, addresses: Input, literal_view: Input, literal: Input, out: Output) -> None:
+    """Find the byte strings that equal a literal, given both as a view and as its bytes."""
+    head, tail, length = (
+        load_i64(literal_view.start, 0),
+        load_i64(literal_view.start, 1),
+        literal.end - literal.start,
+    )
     if length <= MAX_INLINE:
         for index in range(out.end - out.start):
             view = views.start + VIEW_BYTES * index
@@ -94,7 +105,7 @@ def equal_views(views: Input, addresses: Input, key_view: Input, key: Input, out
     for index in range(out.end - out.start):
         view, found = views.start + VIEW_BYTES * index, 0
         if load_i64(view) == head:
-            found = same_bytes(view_data(view, addresses.start), key.start, length)
+            found = same_bytes(view_data(view, addresses.start), literal.start, length)
         store_u8(out.start, index, found)
 
 

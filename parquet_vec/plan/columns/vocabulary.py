@@ -31,7 +31,7 @@ def _stored_bytes(value: Any, type: DataType) -> bytes:
     if value is None:
         raise ValueError("None has no code; nulls stay nulls")
     exact = exact_value(value, type)
-    key = domain_of(type).key(exact) if exact == exact else None
+    key = domain_of(type).equal_to(exact) if exact == exact else None
     if type.kind == "float" and (key is not None or exact != exact):
         # By its bits, as the dictionary compares: NaN and -0.0 are values.
         return np.array(value, f"<f{type.bits // 8}").tobytes()

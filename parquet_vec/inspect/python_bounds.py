@@ -1,4 +1,4 @@
-"""The key of a bound as the Python value that a user expects."""
+"""Converts a bound from the statistics to the Python value that a user expects."""
 
 from __future__ import annotations
 
@@ -11,31 +11,31 @@ from parquet_vec.format.schema.times import NANOSECONDS, UNITS_PER_DAY
 from parquet_vec.format.schema.types import DataType
 
 
-def python_value(key: Any, type: DataType) -> Any:
-    """The value of a key; or the key itself where Python's class for the type cannot hold it exactly."""
+def python_value(bound: Any, type: DataType) -> Any:
+    """Return a bound as Python's class for its type, or unchanged if that class cannot hold it exactly."""
     try:
         match type.kind:
             case "bool":
-                return bool(key)
+                return bool(bound)
             case "decimal":
-                return Decimal(f"{key}e-{type.scale}")
+                return Decimal(f"{bound}e-{type.scale}")
             case "string" | "json":
-                return key.decode()  # a bound may be cut inside a character
+                return bound.decode()  # a bound may be cut inside a character
             case "uuid":
-                return UUID(bytes=key)
+                return UUID(bytes=bound)
             case "date":
-                return date(1970, 1, 1) + timedelta(key)
+                return date(1970, 1, 1) + timedelta(bound)
             case "time" | "timestamp" | "duration":
-                return _temporal(key, type)
+                return _temporal(bound, type)
     except (ValueError, OverflowError):
         pass
-    return key
+    return bound
 
 
-def _temporal(key: int, type: DataType) -> Any:
-    microseconds, nanoseconds = divmod(key * NANOSECONDS[type.unit], 1000)
+def _temporal(bound: int, type: DataType) -> Any:
+    microseconds, nanoseconds = divmod(bound * NANOSECONDS[type.unit], 1000)
     if nanoseconds or (type.kind == "time" and not 0 <= microseconds < UNITS_PER_DAY["us"]):
-        return key
+        return bound
     span = timedelta(microseconds=microseconds)
     if type.kind == "duration":
         return span
