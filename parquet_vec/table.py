@@ -189,7 +189,7 @@ class Table:
 
     def _arrow_schema(self) -> Schema:
         """pyarrow applies a saved range to any rows of its length, so it must be that of these rows."""
-        metadata = with_row_labels(self.schema.metadata, self.saved_index.labels)
+        metadata = with_row_labels(self.schema.metadata, self.saved_index.range_labels())
         return self.schema if metadata is self.schema.metadata else Schema(self.schema, metadata)
 
     def _by_name(self) -> dict[str, ColumnVector]:

@@ -22,6 +22,7 @@ from parquet_vec.format.writers.pandas_index import index_names, split_index
 from parquet_vec.kernels.spans import WORK_OF_CHUNK
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import DEFAULTS, ReadOptions
+from parquet_vec.plan.columns.numbered_column import range_label_columns
 from parquet_vec.plan.columns.projection import Projection, ResultColumn, stored_columns
 from parquet_vec.plan.filter_plan import FilterPlan
 from parquet_vec.plan.row_selection import WantedRows, whole_row_groups
@@ -58,6 +59,8 @@ class Plan:
         if options.columns is not None and self.metadata:
             with suppress(KeyError, ParquetError):  # the hint does not fit the files
                 self.index_result_columns = self._index_result_columns(options.columns)
+        if file_set.label_ranges:
+            self.index_result_columns += range_label_columns(file_set.label_ranges)
 
     def _index_result_columns(self, columns: Sequence[str]) -> list[ResultColumn]:
         names = index_names(split_index(self.metadata)[0])

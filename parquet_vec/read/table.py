@@ -13,10 +13,10 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import Field
-from parquet_vec.interop.pandas.saved_index import SavedIndex
+from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.column_scan import ColumnScan
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.columns.missing_columns import no_rows
@@ -100,10 +100,12 @@ def _make_table(
         _as_read(result_column.field, column)
         for result_column, column in zip(result_columns, columns, strict=True)
     ]
-    labels = RowLabels(plan.file_set.label_ranges)
-    labels.note(row_groups, order)
     count = len(plan.result_columns)
-    index = SavedIndex(fields[count:], columns[count:], labels.take(rows), index_failure)
+    index = NO_INDEX
+    if plan.index_result_columns:
+        hidden = zip(result_columns[count:], fields[count:], strict=True)
+        stored = [field for result_column, field in hidden if not isinstance(result_column, NumberedColumn)]
+        index = SavedIndex.of_hidden_columns(stored, columns[count:], index_failure)
     return Table(Schema(fields[:count], plan.metadata), columns[:count], rows, stats, index)
 
 

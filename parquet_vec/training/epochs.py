@@ -73,5 +73,4 @@ def _without_first(block: Block, rows: int) -> Block:
     if rows <= 0:
         return block
     columns = [column[rows:] for column in block.columns]
-    labels = [level[rows:] for level in block.labels]
-    return Block(columns, block.rows - rows, labels, block.progress)
+    return Block(columns, block.rows - rows, block.progress)

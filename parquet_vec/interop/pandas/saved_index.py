@@ -13,24 +13,45 @@ from parquet_vec.vectors.base import ColumnVector
 
 
 class SavedIndex(NamedTuple):
-    """The index's columns that were not asked for, and the labels that saved ranges give the rows."""
+    """The levels of a saved index that are not among a table's own columns."""
 
     fields: Sequence[Field] = ()
     columns: Sequence[ColumnVector] = ()
+    """The levels that files store as columns, and that were not asked for. `fields` describes them."""
     labels: Sequence[Any] = ()
-    """A range or an array for each level that was saved as a range."""
+    """A vector of integers for each level that pandas saved as a range."""
     failure: Failure | None = None
-    """Why those columns could not be read, which matters only to a frame."""
+    """The reason why the levels could not be read. Only a conversion to a frame raises it."""
+
+    @classmethod
+    def of_hidden_columns(
+        cls, fields: Sequence[Field], hidden: Sequence[ColumnVector], failure: Failure | None = None
+    ) -> SavedIndex:
+        """Make an index of a read's hidden columns. Those beyond the stored `fields` are range labels."""
+        return cls(fields, hidden[: len(fields)], hidden[len(fields) :], failure)
 
     def of_rows(self, rows: slice) -> SavedIndex:
-        """The index of a slice of the table."""
-        labels = [level[rows] for level in self.labels]
-        return self._replace(columns=[column[rows] for column in self.columns], labels=labels)
+        """Return the index of a slice of the table."""
+        columns = [column[rows] for column in self.columns]
+        return self._replace(columns=columns, labels=[level[rows] for level in self.labels])
 
     def take(self, rows: np.ndarray) -> SavedIndex:
-        """The index of the rows at these positions."""
-        labels = [own.start + own.step * rows if isinstance(own, range) else own[rows] for own in self.labels]
-        return self._replace(columns=[column.take(rows) for column in self.columns], labels=labels)
+        """Return the index of the rows at these positions."""
+        columns = [column.take(rows) for column in self.columns]
+        return self._replace(columns=columns, labels=[level.take(rows) for level in self.labels])
+
+    def range_labels(self) -> list[range | np.ndarray]:
+        """Return each level of `labels` as a range if its labels are evenly spaced, and else as an array."""
+        return [_as_range_if_even(level.values) for level in self.labels]
+
+
+def _as_range_if_even(labels: np.ndarray) -> range | np.ndarray:
+    if not len(labels):
+        return range(0)
+    step = labels.item(1) - labels.item(0) if len(labels) > 1 else 1
+    if step == 0 or (np.diff(labels) != step).any():
+        return labels
+    return range(labels.item(0), labels.item(-1) + step, step)
 
 
 NO_INDEX = SavedIndex()

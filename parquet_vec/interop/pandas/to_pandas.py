@@ -56,7 +56,7 @@ def to_pandas(
         arrays.append(pandas_array(vector, column, exact_integers) if array is None else array)
     try:
         named = {names[position]: indexable(arrays[position]) for position in levels}
-        index = saved.index(named, aside.labels, num_rows)
+        index = saved.index(named, aside.range_labels(), num_rows)
     except MISFIT:  # such as lists, which cannot be a level among others
         index, levels = pd.RangeIndex(num_rows), []
     kept = [position for position in range(count) if position not in levels]

@@ -25,9 +25,10 @@ from parquet_vec.errors import Failure
 from parquet_vec.format.schema.field_trees import stored_leaves
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.read.columns.declared_rows import check_declared_rows
-from parquet_vec.read.columns.missing_columns import unstored_rows
+from parquet_vec.read.columns.missing_columns import NumberQueue, unstored_rows
 from parquet_vec.vectors.base import ColumnVector
 
 _IS_CHECKED = attrgetter("is_checked")
@@ -64,6 +65,8 @@ class _Stretch:
         """All the rows of the group's only column, if a filter has decoded them already."""
         self.files: np.ndarray | None = None
         """Each row group's file and its queued rows. Only missing or checked columns need them."""
+        self.numbers: dict[int, NumberQueue] = {}
+        """The queued values of each numbered column, by the column's position in the scan."""
 
     def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the numbers of the files that the next rows are from, and the count of rows from each."""
@@ -158,6 +161,8 @@ class ColumnScan:
                 stretch.files = np.concatenate(
                     [stretch.files, row_groups.table[:, [RowGroup.file, RowGroup.wanted]]]
                 )
+                for queue in stretch.numbers.values():
+                    queue.add(row_groups)
 
     def fill(self, rows: int) -> int:
         """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why."""
@@ -214,10 +219,12 @@ class ColumnScan:
         files = () if stretch.files is None else stretch.take_files(rows)
         columns = []
         for position, field in zip(group.positions, stretch.fields, strict=True):
-            if field is None:
-                columns.append(self._missing_column(position, *files))
-            else:
+            if field is not None:
                 columns.append(assemble(field, leaves, rows, workspace))
+            elif position in stretch.numbers:
+                columns.append(stretch.numbers[position].take(rows, workspace))
+            else:
+                columns.append(self._missing_column(position, *files))
         if group.is_checked:
             for result_column, column in zip(group.result_columns, columns, strict=True):
                 if result_column.is_checked:
@@ -246,6 +253,9 @@ class ColumnScan:
         stretch = _Stretch(form, fields, scan)
         if group.is_checked or not all(fields):
             stretch.files = np.empty((0, 2), np.int64)
+            for position, result_column in zip(group.positions, group.result_columns, strict=True):
+                if isinstance(result_column, NumberedColumn):
+                    stretch.numbers[position] = NumberQueue(result_column)
         return stretch
 
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:

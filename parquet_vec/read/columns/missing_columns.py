@@ -1,18 +1,65 @@
-"""The rows of files that lack a column: their Hive key, or else null."""
+"""Generates the rows of columns that files do not store.
+
+Such a column holds each file's Hive key, or values that follow from the rows' numbers, or else nulls.
+"""
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import numpy as np
 
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.values.casting import cast
 from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
 from parquet_vec.decode.workspace import Workspace
+from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 from parquet_vec.vectors.operations import combine
+
+
+class NumberQueue:
+    """Generates the values of a `NumberedColumn` from the wanted rows of the row groups that are added."""
+
+    def __init__(self, column: NumberedColumn) -> None:
+        self._column = column
+        self._pieces: deque[range | np.ndarray] = deque()
+        """The values of each queued row group. Consecutive rows stay a range, which takes no memory."""
+
+    def add(self, row_groups: RowGroups) -> None:
+        """Queue the values of the wanted rows of some row groups."""
+        places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
+        for position, (file, first_row) in enumerate(places):
+            values = self._column.ranges[file][first_row:]
+            wanted = row_groups.wanted_rows(position)
+            if isinstance(wanted, range):
+                self._pieces.append(values[wanted.start : wanted.stop])
+            else:
+                self._pieces.append(values.start + values.step * wanted)
+
+    def take(self, rows: int, workspace: Workspace) -> ColumnVector:
+        """Remove the values of the next rows from the queue, and return them."""
+        type = self._column.field.type
+        layout = layout_of(type)
+        values = layout.view(workspace.allocate(rows * layout.width), rows)
+        done = 0
+        while done < rows:
+            piece = self._pieces.popleft()
+            count = min(len(piece), rows - done)
+            if count < len(piece):
+                self._pieces.appendleft(piece[count:])
+            target = values[done : done + count]
+            if isinstance(piece, range):
+                np.multiply(np.arange(count), piece.step, out=target)
+                target += piece.start
+            else:
+                target[:] = piece[:count]
+            done += count
+        return flat_vector(type, values)
 
 
 def unstored_rows(

@@ -13,6 +13,7 @@ from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Chunk, RowGroup
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
 from parquet_vec.read.columns.column_scan import alike_row_groups
 
@@ -38,6 +39,8 @@ def leaf_bytes(row_groups: RowGroups, columns: Sequence[ColumnDescriptor]) -> np
 
 def row_bytes(row_groups: RowGroups, result_columns: Sequence[ResultColumn]) -> np.ndarray:
     """For each row group, the bytes of a row of all the columns. One that is not stored counts a word."""
+    # Saved loader states were made with sizes that leave out the hidden columns of range labels.
+    result_columns = [column for column in result_columns if not isinstance(column, NumberedColumn)]
     sizes, by_schema = [np.empty(0, np.int64)], dict[int, tuple[list[ColumnDescriptor], int]]()
     for number, own in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
         file = row_groups.files[number]

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.pages.page_finder import PageMap, PageMaps
-from parquet_vec.decode.row_groups import RowGroups, as_array
+from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
-from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.random.fixed_codes import FixedCodes
 from parquet_vec.read.random.numbered_rows import NumberedRows
@@ -37,8 +36,6 @@ class Window(NamedTuple):
 
     columns: list[ColumnVector]
     rows: int
-    labels: list[np.ndarray]
-    """Those of the ranges that pandas saved."""
 
 
 class WindowReader:
@@ -73,9 +70,7 @@ class WindowReader:
             workers.collect()
         except (MemoryError, ParquetError) as error:
             raise locate_error(error, plan, self.result_columns, row_groups, workers) from None
-        labels = RowLabels(plan.file_set.label_ranges)
-        labels.note(row_groups)
-        return Window(columns, row_groups.wanted, list(map(as_array, labels.take(row_groups.wanted))))
+        return Window(columns, row_groups.wanted)
 
     def _maps_for(self, row_groups: RowGroups, workers: Workers) -> dict[tuple[int, int], PageMap | None]:
         """Those of the chunks that are wanted in part, unless they are small."""
@@ -97,7 +92,7 @@ class WindowReader:
     def block_of(self, window: Window, picks: Picks, progress: float = 0.0) -> Block:
         """Some rows of a window."""
         columns = [picked(column, picks) for column in window.columns]
-        return Block(columns, picks.runs.rows, [level[picks.positions] for level in window.labels], progress)
+        return Block(columns, picks.runs.rows, progress)
 
     def leaves_of(self, row_group: int) -> list[ColumnDescriptor]:
         """The leaves that are read from a row group."""

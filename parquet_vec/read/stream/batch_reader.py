@@ -17,6 +17,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.writers.pandas_index import with_row_labels
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import Wave, waves
@@ -75,10 +76,11 @@ def cut_blocks(
     blocks: Iterator[Block], plan: Plan, schema: Schema, batch_size: int, stats: ReadStats
 ) -> Generator[tuple[Table, float], None, None]:
     """Cut blocks into tables of a plan's `schema`, and yield each table with the progress after it."""
-    index_fields = [result_column.field for result_column in plan.index_result_columns]
+    hidden = plan.index_result_columns
+    index_fields = [column.field for column in hidden if not isinstance(column, NumberedColumn)]
     count = len(schema)
     progress_before = 0.0
-    for columns, rows, labels, progress in blocks:
+    for columns, rows, progress in blocks:
         plan.mark_dictionaries(columns, is_batch=True)
         batches = (
             zip(*[column.split(batch_size) for column in columns], strict=True) if columns else repeat(())
@@ -86,9 +88,8 @@ def cut_blocks(
         for left, batch in zip(range(rows, 0, -batch_size), batches, strict=False):
             size = batch_size if left > batch_size else left
             index = NO_INDEX
-            if index_fields or labels:
-                own_labels = [level[rows - left : rows - left + size] for level in labels]
-                index = SavedIndex(index_fields, batch[count:], own_labels)
+            if hidden:
+                index = SavedIndex.of_hidden_columns(index_fields, batch[count:])
                 batch = batch[:count]
             yield (
                 Table(schema, list(batch), size, stats, index),

@@ -11,7 +11,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.plan.row_labels import RowLabels
 from parquet_vec.read.columns.column_scan import ColumnScan, Listed
 from parquet_vec.read.columns.locate_error import first_damage
 from parquet_vec.read.filter.wanted_row_groups import Wave
@@ -43,8 +42,6 @@ class Block(NamedTuple):
 
     columns: list[ColumnVector]
     rows: int
-    labels: list[Any]
-    """The rows' labels in each level of the index that pandas saved as a range."""
     progress: float
     """The share of the source that is done after these rows."""
 
@@ -92,7 +89,6 @@ class FileOrderBlocks:
         types = [leaf.type for result_column in result_columns for leaf in flat_fields(result_column.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         self._budget = max(_block_bytes(len(types), reuses_memory), workers.settings.least_block_bytes)
-        self._labels = RowLabels(plan.file_set.label_ranges)
         self._least_row_bytes = 4 * max(len(result_columns), 1)
         self._ahead: deque[tuple[Wave, list[Listed]]] = deque()
         """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
@@ -149,7 +145,7 @@ class FileOrderBlocks:
         while self._held and self._held[0][0] <= self._taken_rows:
             self._held.popleft()
         progress = (self._source_rows - self._waiting) / max(self._plan.source_rows, 1)
-        return Block(columns, rows, self._labels.take(rows), progress)
+        return Block(columns, rows, progress)
 
     def _queue_block(self) -> int:
         """Queue enough row groups for the next block, and return its number of rows.
@@ -222,7 +218,6 @@ class FileOrderBlocks:
         (row_groups, self._source_rows), listed = self._ahead.popleft()
         if len(row_groups):
             self._scan.add(listed)
-            self._labels.note(row_groups)
             row_bytes = sum([own.chunks.bytes_per_row() for own in listed if own.chunks])
             if row_groups.kept:
                 row_bytes += row_groups.kept.bytes_per_row()

@@ -94,7 +94,7 @@ def _take_rows(waiting: deque[Block], rows: int, workers: Workers, is_stable: bo
         missing -= block.rows
     each_column = zip(*(piece.columns for piece in pieces), strict=True)
     columns = [join_vectors(vectors, workers.workspace, is_stable) for vectors in each_column]
-    return Block(columns, rows, [], pieces[-1].progress)
+    return Block(columns, rows, pieces[-1].progress)
 
 
 def _between(block: Block, start: int, stop: int) -> Block:

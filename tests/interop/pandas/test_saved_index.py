@@ -129,3 +129,19 @@ def test_some_parts_may_have_a_range_and_others_a_column(name, step):
 def test_a_file_without_rows_has_no_say():
     saved = ROWS.set_axis(INDEXES["text"])
     assert_frame_equal(pv.read_table([ROWS[:0].to_parquet(), saved.to_parquet()]).to_pandas(), saved)
+
+
+@pytest.mark.parametrize("name", ["range", "named range"])
+def test_a_whole_read_gives_a_range_index(name):
+    saved = ROWS.set_axis(INDEXES[name])
+    table = pv.read_table(saved.to_parquet(row_group_size=5))
+    assert_index_equal(table.to_pandas().index, saved.index, exact=True)
+
+
+def test_a_saved_range_does_not_change_the_order_of_a_loader():
+    frame = pd.DataFrame({"a": range(5000)})
+    orders = []
+    for index in (pd.RangeIndex(5000), pd.RangeIndex(7, 5007)):
+        loader = pv.Loader(frame.set_axis(index).to_parquet(row_group_size=500), 100, buffer_bytes=8000)
+        orders.append((loader.state_dict()["rows"], [batch["a"].to_pylist() for batch in loader]))
+    assert orders[0] == orders[1]
