@@ -13,7 +13,7 @@ import numpy as np
 
 from parquet_vec.decode.values.casting import needs_cast
 from parquet_vec.decode.values.conversion import Recast, from_julian, set_conversion, stored_layout
-from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import NO_BYTES, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType
@@ -28,7 +28,7 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import Layout, layout_of
 from parquet_vec.vectors.sharing import read_only
 
-_MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in a block keeps all of it alive
+_MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in one allocation keeps all of it alive
 _STATE = np.array([Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots])
 _TRAITS = (
     "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
@@ -52,7 +52,7 @@ class Mapper(Protocol):
         """
 
     def settle(self, pages: np.ndarray) -> int:
-        """Fill the slots of those pages whose keys need no decoding, and return how many pages that was."""
+        """Fill the slots of the pages whose indices need no decoding, and return how many pages that was."""
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         """Return the vector of `size` mapped slots, from `slot` on, in an array of bytes."""
@@ -95,7 +95,7 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
     row[Leaf.max_repetition] = column.max_repetition_level
     row[Leaf.max_definition] = column.max_definition_level
     row[Leaf.slot_level] = column.slot_definition_level
-    row[Leaf.is_staged] = bool(recast or cast_from)
+    row[Leaf.is_transformed] = bool(recast or cast_from)
     # The text that a cast makes lasts only as long as its task.
     row[Leaf.copies_text] = bool(cast_from) and layout.is_views
     row[Leaf.chunk_row] = row[Leaf.table_row_group_id] = -1
@@ -122,7 +122,7 @@ class LeafBuffers:
     ) -> None:
         """`mappers` are by the leaf's place in `columns`.
 
-        With `reuses_memory` there must be one leaf, whose rows last only until room is made for more.
+        With `reuses_memory` there must be one leaf, whose rows last only until memory is allocated for more.
         """
         self.columns = columns
         self.mappers = mappers
@@ -133,10 +133,10 @@ class LeafBuffers:
         self.table[:, Leaf.column] = [column.index for column in columns]
         for number, mapper in mappers.items():
             self.table[number, Leaf.width] = mapper.width
-            self.table[number, Leaf.is_staged] = True
+            self.table[number, Leaf.is_transformed] = True
             self.table[number, Leaf.copies_text] = False
-        self.heaps = {
-            number: Heap(in_result=not reuses_memory)
+        self.texts = {
+            number: TextBuffers(in_result=not reuses_memory)
             for number, kind in enumerate(kinds)
             if kind.layout.is_views and number not in mappers
         }
@@ -145,62 +145,62 @@ class LeafBuffers:
         """For each leaf whose chunk is cut, the decoded dictionary that later tasks need."""
         self.carried: dict[int, dict[int, Any]] = {}
         """By leaf and row group, the last values of pages, which `decode/pages/carried_values.py` finds."""
-        self._blocks: list[np.ndarray] = [NO_BYTES] * len(kinds)
-        """The memory of each leaf's values and validity. Small leaves share one block."""
+        self._memory: list[np.ndarray] = [NO_BYTES] * len(kinds)
+        """The memory of each leaf's values and validity. Small leaves share one allocation."""
         self._levels: dict[int, np.ndarray] = {}
         self._spare = NO_BYTES
         self._is_empty = True
 
     def copy_text(self) -> None:
         """From now on, keep pages of text out of the result, and copy only their wanted values to it."""
-        self.table[list(self.heaps), Leaf.copies_text] = True
+        self.table[list(self.texts), Leaf.copies_text] = True
 
     def ready_rows(self) -> np.ndarray:
         """Return for each leaf the number of rows that are whole and have not been taken."""
         return self.table[:, Leaf.rows] - self.table[:, Leaf.taken_rows] - self.table[:, Leaf.is_open]
 
     def bytes_to_replace(self) -> int:
-        """Return the size of the large arrays that `make_room` is about to let go of."""
+        """Return the size of the large arrays that `allocate` is about to let go of."""
         numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
-        arrays = [array for n in numbers for array in (self._blocks[n], self._levels.get(n, NO_BYTES))]
+        arrays = [array for n in numbers for array in (self._memory[n], self._levels.get(n, NO_BYTES))]
         return sum(len(array) for array in arrays if len(array) > _MOST_SHARED_BYTES + PADDING)
 
-    def make_room(self, workspace: Workspace) -> None:
+    def allocate(self, workspace: Workspace) -> None:
         """Allocate new arrays for the leaves that `tally` has found spans for. Old vectors stay valid."""
         if self._is_empty:
-            self._allocate(self.table, range(len(self.table)), workspace)
+            self._give_memory(self.table, range(len(self.table)), workspace)
             self._is_empty = False
         else:
             self._move_to_new_arrays(np.flatnonzero(self.table[:, Leaf.spans]).tolist(), workspace)
-        for number, heap in self.heaps.items():
-            heap.expected = self.table.item(number, Leaf.page_bytes)
+        for number, text in self.texts.items():
+            text.expected = self.table.item(number, Leaf.page_bytes)
 
     def _move_to_new_arrays(self, numbers: list[int], workspace: Workspace) -> None:
         """The rows that have not been taken go to their front. If allocating fails, nothing changes."""
         old = self.table[numbers]
         new = old.copy()
-        earlier = list(self._blocks), dict(self._levels)
+        earlier = list(self._memory), dict(self._levels)
         try:
-            self._allocate(new, numbers, workspace)
+            self._give_memory(new, numbers, workspace)
         except ParquetError:
-            self._blocks, self._levels = earlier
+            self._memory, self._levels = earlier
             raise
         slots.carry_over(old, new)
         self.table[numbers] = new
         for number, taken in zip(numbers, old[:, Leaf.taken_slots].tolist(), strict=True):
             self._drop(number, taken)
 
-    def _allocate(self, leaves: np.ndarray, numbers: Sequence[int], workspace: Workspace) -> None:
+    def _give_memory(self, leaves: np.ndarray, numbers: Sequence[int], workspace: Workspace) -> None:
         """Give memory to a table of some leaves, whose places in the whole table are `numbers`."""
         result_bytes = workspace.settings.result_bytes
         row = 0
         try:
             while row < len(leaves):
                 stop, size = slots.lay_out(leaves, row, _MOST_SHARED_BYTES, None)
-                block = self._reused(size, workspace) if self._reuses_memory else workspace.allocate(size)
-                slots.lay_out(leaves, row, _MOST_SHARED_BYTES, block)
+                memory = self._reused(size, workspace) if self._reuses_memory else workspace.allocate(size)
+                slots.lay_out(leaves, row, _MOST_SHARED_BYTES, memory)
                 for number in numbers[row:stop]:
-                    self._blocks[number] = block
+                    self._memory[number] = memory
                     if self.kinds[number].keeps_levels:
                         self._allocate_levels(leaves[row], number, workspace)
                     row += 1
@@ -210,10 +210,10 @@ class LeafBuffers:
 
     def _reused(self, size: int, workspace: Workspace) -> np.ndarray:
         """Two arrays take turns, since the rows that are left are copied from one to the other."""
-        block = self._spare
-        self._spare = self._blocks[0]
-        if size + PADDING <= len(block):
-            return block
+        memory = self._spare
+        self._spare = self._memory[0]
+        if size + PADDING <= len(memory):
+            return memory
         return workspace.allocate(size + (size >> 1), in_result=False)
 
     def _allocate_levels(self, leaf: np.ndarray, number: int, workspace: Workspace) -> None:
@@ -225,19 +225,19 @@ class LeafBuffers:
         leaf[Leaf.repetitions] = start + capacity if repeats else 0
 
     def _drop(self, number: int, taken: int) -> None:
-        """Let a leaf's mapper or heap release what only its `taken` slots needed."""
+        """Let a leaf's mapper or text buffers release what only its `taken` slots needed."""
         if mapper := self.mappers.get(number):
             mapper.drop(taken)
-        elif heap := self.heaps.get(number):
+        elif text := self.texts.get(number):
             offset, size = self.table.item(number, Leaf.offset), self.table.item(number, Leaf.size)
-            heap.keep_only(self._blocks[number][offset : offset + size * views.VIEW_BYTES])
+            text.keep_only(self._memory[number][offset : offset + size * views.VIEW_BYTES])
 
     def checkpoint(self, numbers: Iterable[int]) -> Callable[[], None]:
         """Return a function that undoes all that is appended to these leaves from now on."""
         numbers = list(numbers)
         rows = self.table[numbers]
         dictionaries = dict(self.dictionaries)
-        holders = filter(None, (self.mappers.get(number) or self.heaps.get(number) for number in numbers))
+        holders = filter(None, (self.mappers.get(number) or self.texts.get(number) for number in numbers))
         others = [holder.checkpoint() for holder in holders]
 
         def restore() -> None:
@@ -256,11 +256,11 @@ class LeafBuffers:
         table = self.table
         mappers = self.mappers
         taken = []
-        leaves = zip(count(), self.kinds, self._blocks, *table[:, _STATE].T.tolist())
+        leaves = zip(count(), self.kinds, self._memory, *table[:, _STATE].T.tolist())
         # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
         ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
         latest = shared = NO_BYTES
-        for number, kind, block, offset, values, bitmap, nulls, slot in leaves:
+        for number, kind, memory, offset, values, bitmap, nulls, slot in leaves:
             if kind.keeps_levels:
                 stop, repetitions, definitions, entries = self._next_levels(number, rows)
                 ends[number, :2] = stop, table.item(number, Leaf.taken_entries) + entries
@@ -268,16 +268,16 @@ class LeafBuffers:
                 stop = slot + rows
                 repetitions = definitions = None
                 entries = rows
-            validity = bitmaps.slice_bits(block[offset + bitmap - values :], slot, stop) if nulls else None
+            validity = bitmaps.slice_bits(memory[offset + bitmap - values :], slot, stop) if nulls else None
             if number in mappers:
-                vector = mappers[number].vector(block[offset:], slot, stop - slot, validity)
+                vector = mappers[number].vector(memory[offset:], slot, stop - slot, validity)
             else:
-                if block is not latest:
-                    latest, shared = block, read_only(block)
+                if memory is not latest:
+                    latest, shared = memory, read_only(memory)
                 vector_class, dtype, row_shape, width, is_views = kind.layout
                 array = np.ndarray((stop - slot, *row_shape), dtype, shared, offset + slot * width)
                 if is_views:
-                    vector = vector_class(array, self.heaps[number].buffers, kind.type, validity)
+                    vector = vector_class(array, self.texts[number].buffers, kind.type, validity)
                 else:
                     vector = vector_class.around(array, kind.type, validity)
             taken.append(LeafRows(vector, repetitions, definitions, entries))

@@ -22,10 +22,10 @@ from parquet_vec.kernels.tables import Leaf, RowGroup, Span
 
 _ENTRIES_PER_STEP = 1 << 20
 """Where a selection leaves it unknown how many of a list's entries are wanted, a step decodes so many."""
-_WANTED_TO_ROOM = 16
+_ENTRIES_PER_WANTED_ENTRY = 16
 """A window's step takes up to so many times its wanted entries, since each further step copies its rows."""
 _LIMIT_TO_ENTRIES = 64
-"""Room that stays unused counts towards `Limits.result_bytes`, so that limit over this caps such a step."""
+"""Memory that stays unused counts towards `Limits.result_bytes`, so that limit over this caps such a step."""
 
 
 class LeafScan:
@@ -89,7 +89,9 @@ class LeafScan:
         settings = self._workers.settings
         if settings.page_maps:
             most = settings.limits.result_bytes // _LIMIT_TO_ENTRIES
-            self._step_entries = max(_ENTRIES_PER_STEP, min(_WANTED_TO_ROOM * _entries_wanted(spans), most))
+            self._step_entries = max(
+                _ENTRIES_PER_STEP, min(_ENTRIES_PER_WANTED_ENTRY * _entries_wanted(spans), most)
+            )
         self._queue = self._queue or SpanQueue(len(self._leaves.table))
         self._queue.extend(spans, chunks.row_groups.bitmaps)
 
@@ -120,14 +122,14 @@ class LeafScan:
         return self._leaves.take(rows)
 
     def _table_tasks(self, spans: np.ndarray) -> list[Callable[[Workspace], None]]:
-        """Make room in the leaves for some spans of a table, and return the tasks that decode them."""
+        """Allocate the leaves' arrays for some spans of a table, and return the tasks that decode them."""
         leaves = self._leaves
         workspace = self._workers.workspace
         work, faulty = tally(spans, leaves.table)
         if faulty >= 0:
             raise span_error(spans[faulty], self._files, leaves, workspace)
         replaced = leaves.bytes_to_replace() if self._queue else 0
-        leaves.make_room(workspace)
+        leaves.allocate(workspace)
         workspace.settings.result_bytes -= replaced
         return list_tasks(spans, work, TABLE_TASK, self._files, leaves, self._workers)
 
@@ -136,7 +138,7 @@ class LeafScan:
         leaves = self._leaves
         work, faulty = tally(spans, leaves.table)
         try:
-            leaves.make_room(self._workers.workspace)
+            leaves.allocate(self._workers.workspace)
         except LimitExceededError as error:
             self._decode_up_to_limit(spans, error.with_traceback(None))
             return
@@ -156,7 +158,7 @@ class LeafScan:
         return None
 
     def _decode_up_to_limit(self, spans: np.ndarray, error: ParquetError) -> None:
-        """Decode by halves some spans that there is no room for. A single one fails its leaf."""
+        """Decode by halves some spans that there is no memory for. A single one fails its leaf."""
         if len(spans) == 1:
             located = locate(error, spans[0], spans.item(Span.page), self._files, self._leaves)
             self._fail(spans.item(Span.leaf), repeatable(located))

@@ -9,17 +9,17 @@ import numpy as np
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.page_table import PageTable
 from parquet_vec.decode.values.casting import cast_values
-from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import NO_BYTES, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.kernels.pages import slots
 from parquet_vec.kernels.pages.sections import HAS_LOOSE_TEXT
-from parquet_vec.kernels.tables import KEYS, Leaf, Page
+from parquet_vec.kernels.tables import INDICES, Leaf, Page
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.vectors.layout import flat_vector, layout_of
 
 
-class StagedLeaf:
+class TransformedLeaf:
     """A leaf's pages, whose dictionary entries and wanted plain values are taken in one array."""
 
     def __init__(self, pages: PageTable, rows: slice, leaves: LeafBuffers, workspace: Workspace) -> None:
@@ -50,7 +50,7 @@ class StagedLeaf:
             self._map()
 
     def settle(self) -> int:
-        """As in `Mapper`, once keys have their tables."""
+        """As in `Mapper`, once indices have their tables."""
         return self._mapper.settle(self._table) if self._mapper else 0
 
     def _map(self) -> None:
@@ -68,7 +68,7 @@ class StagedLeaf:
         """Text that a cast has made stands in for the pages' own, of which the wanted values are copied."""
         self._text = buffers[0] if buffers else NO_BYTES
         start = address_of(self._text)
-        rows = np.flatnonzero(self._table[:, Page.decoder] != KEYS)[:, None]
+        rows = np.flatnonzero(self._table[:, Page.decoder] != INDICES)[:, None]
         self._table[rows, [Page.buffer, Page.values_end]] = start, start + len(self._text)
         self._pages.needs |= HAS_LOOSE_TEXT
 
@@ -91,7 +91,7 @@ class StagedLeaf:
         pages = self._table[:, [Page.decoder, Page.picked, Page.width]].tolist()
         for row, (decoder, count, width) in enumerate(pages, self._first):
             try:
-                if decoder != KEYS:
+                if decoder != INDICES:
                     self._recast(values, count, buffers)
                     values = values[count * width :]
             except ParquetError as own:
@@ -99,14 +99,16 @@ class StagedLeaf:
         return self._pages.locate(error, self._first)
 
 
-def staged_leaves(
-    pages: PageTable, leaves: LeafBuffers, heaps: Mapping[int, Heap], workspace: Workspace
-) -> list[StagedLeaf]:
-    """Start each staged leaf of a table whose values are decoded. `heaps` has those of its private pages."""
-    staged, stop = list[StagedLeaf](), 0
+def transformed_leaves(
+    pages: PageTable, leaves: LeafBuffers, texts: Mapping[int, TextBuffers], workspace: Workspace
+) -> list[TransformedLeaf]:
+    """Start each transformed leaf of a decoded table. `texts` has the buffers of its private pages."""
+    transformed, stop = list[TransformedLeaf](), 0
     while stop < len(pages.table):
-        first, stop, leaf, offset, count = slots.next_staged(pages.table, leaves.table, stop, pages.stage)
+        first, stop, leaf, offset, count = slots.next_transformed(
+            pages.table, leaves.table, stop, pages.scratch
+        )
         if first < stop:
-            staged.append(StagedLeaf(pages, slice(first, stop), leaves, workspace))
-            staged[-1].start(pages.stage[offset:], count, heaps[leaf].buffers if leaf in heaps else ())
-    return staged
+            transformed.append(TransformedLeaf(pages, slice(first, stop), leaves, workspace))
+            transformed[-1].start(pages.scratch[offset:], count, texts[leaf].buffers if leaf in texts else ())
+    return transformed

@@ -1,4 +1,4 @@
-"""The files and row groups that a read decodes. A row group is a row group, with its wanted rows."""
+"""The files and row groups that a read decodes. Each row group says which of its rows are wanted."""
 
 from __future__ import annotations
 

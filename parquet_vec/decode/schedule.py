@@ -52,7 +52,7 @@ class _Turn:
 def list_tasks(
     spans: np.ndarray, work: int, usual: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
 ) -> list[Callable[[Workspace], None]]:
-    """Return the tasks, for `Workers.run`, that decode some spans into leaves that have room for them.
+    """Return the tasks, for `Workers.run`, that decode some spans into leaves that have space for them.
 
     `work` is what `tally` has added up for the spans, and `usual` is the work to give each task.
     """

@@ -42,7 +42,7 @@ _SMALLEST_PORTION = 1 << 20
 """The values of a portion of a page take at least so many bytes."""
 _PORTION_TO_PAGE = 32
 """They also take at least so many times the bytes of the page, since each portion reads all of it."""
-_LEAST_WIDTH = 4  # narrower values need more scratch than room
+_LEAST_WIDTH = 4  # narrower values need more scratch than space
 
 
 class _Request(NamedTuple):
@@ -101,7 +101,7 @@ class ChunkSpans:
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
         spans = self.whole.reshape(len(self.row_groups), -1, len(Span.names))
-        text_leaves = list(self._leaves.heaps)
+        text_leaves = list(self._leaves.texts)
         size = spans[:, :, Span.entry_stop] * self._leaves.table[:, Leaf.width].astype(float)
         size[:, text_leaves] += spans[:, text_leaves, Span.full_size]
         return (size.sum(axis=1) / spans[:, 0, Span.chunk_rows]).max()

@@ -15,9 +15,9 @@ from parquet_vec.decode.encodings.pages import Pages
 from parquet_vec.decode.encodings.registry import READERS
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.page_table import PageTable
-from parquet_vec.decode.python_steps import StagedLeaf, staged_leaves
+from parquet_vec.decode.python_steps import TransformedLeaf, transformed_leaves
 from parquet_vec.decode.row_groups import File
-from parquet_vec.decode.values.text_buffers import Heap, Room, make_rooms
+from parquet_vec.decode.values.text_buffers import TextBuffer, TextBuffers, add_text_buffers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels.compute import convert, levels
 from parquet_vec.kernels.compute.spread import all_moves
@@ -26,11 +26,11 @@ from parquet_vec.kernels.pages import picking, portions, slots
 from parquet_vec.kernels.pages import sections as flags
 from parquet_vec.kernels.rows import selection
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.tables import DELTA_LENGTHS, KEYS, PREFIXED, Leaf, Page
+from parquet_vec.kernels.tables import DELTA_LENGTHS, INDICES, PREFIXED, Leaf, Page
 from parquet_vec.kernels.text import views
 
 _VIEWS_OF_PAGES = 1 << DELTA_LENGTHS | 1 << PREFIXED
-_SMALLEST_ROOM_TO_GIVE_BACK = 16 << 10
+_SMALLEST_BUFFER_TO_GIVE_BACK = 16 << 10
 _DICTIONARY = [Page.leaf, Page.count, Page.decoded, Page.buffer, Page.values_end]
 _READERS = [(1 << decoder, reader.decode) for decoder, reader in READERS.items()]
 
@@ -51,14 +51,16 @@ class Task:
         workspace.settings.stop_if_asked()
         self._leaves, self._workspace = leaves, workspace
         self._pages = PageTable(spans, files, leaves, workspace)
-        self._own_heaps: dict[int, Heap] = {}
+        self._own_texts: dict[int, TextBuffers] = {}
         self._held: list[object] = []
         """What the page table points to."""
 
     def run(self, turns: Turns) -> None:
         """Append the wanted rows to their leaves."""
         pages, table, needs, leaves = self._pages, self._pages.table, self._pages.needs, self._leaves.table
-        rooms = make_rooms(table, self._heap_of, self._workspace) if needs & _VIEWS_OF_PAGES else []
+        text_buffers = (
+            add_text_buffers(table, self._text_of, self._workspace) if needs & _VIEWS_OF_PAGES else []
+        )
         if needs & flags.HAS_V1_LEVELS:
             pages.decompress(has_targets=False)
             self._find_v1_levels()
@@ -72,37 +74,40 @@ class Task:
         if needs & flags.HAS_SKIPPED:
             self._drop_skipped_values()
 
-        given = Pages(table, self._heap_of, self._workspace, pages.values_before)
+        given = Pages(table, self._text_of, self._workspace, pages.values_before)
         for bit, decode in _READERS:
             if needs & bit and decode(given) < 0:
                 raise pages.error()
-        for room in rooms:
-            if len(room.heap.buffers[room.number]) >= _SMALLEST_ROOM_TO_GIVE_BACK:
-                self._give_back_if_unused(room)
+        for buffer in text_buffers:
+            if len(buffer.text.buffers[buffer.number]) >= _SMALLEST_BUFFER_TO_GIVE_BACK:
+                self._give_back_if_unused(buffer)
         if needs & flags.HAS_SELECTION and picking.pick_values(table, leaves) < 0:
             raise pages.error()
         if needs & flags.HAS_CONVERSION and convert.convert_values(table, leaves) < 0:
             raise pages.error()
-        staged = (
-            staged_leaves(pages, self._leaves, self._own_heaps, self._workspace)
-            if needs & flags.HAS_STAGED
+        transformed = (
+            transformed_leaves(pages, self._leaves, self._own_texts, self._workspace)
+            if needs & flags.HAS_TRANSFORMED
             else []
         )
         with turns.dictionaries:
-            self._link_dictionaries(staged)
+            self._link_dictionaries(transformed)
 
-        if needs & 1 << KEYS and dictionary_indices.decode_keys(table, dictionary_indices.WIDTH_IN_PAGE) < 0:
+        if (
+            needs & 1 << INDICES
+            and dictionary_indices.decode_indices(table, dictionary_indices.WIDTH_IN_PAGE) < 0
+        ):
             raise pages.error()
-        if pages.needs & (flags.HAS_KEPT_KEYS | flags.HAS_LOOSE_TEXT):
+        if pages.needs & (flags.HAS_KEPT_INDICES | flags.HAS_LOOSE_TEXT):
             self._finish_wanted_values()
-        if nulls or staged:
+        if nulls or transformed:
             slots.fill_slots(table, leaves, all_moves())
 
-    def _heap_of(self, row: int) -> Heap:
+    def _text_of(self, row: int) -> TextBuffers:
         leaf = self._pages.table.item(row, Page.leaf)
         if not self._pages.table.item(row, Page.is_private):
-            return self._leaves.heaps[leaf]
-        return self._own_heaps.get(leaf) or self._own_heaps.setdefault(leaf, Heap(in_result=False))
+            return self._leaves.texts[leaf]
+        return self._own_texts.get(leaf) or self._own_texts.setdefault(leaf, TextBuffers(in_result=False))
 
     def _find_v1_levels(self) -> None:
         table, leaves = self._pages.table, self._leaves.table
@@ -154,23 +159,23 @@ class Task:
         self._workspace.stats.pages_decoded += data_pages
         return nulls
 
-    def _give_back_if_unused(self, room: Room) -> None:
+    def _give_back_if_unused(self, buffer: TextBuffer) -> None:
         """Short values fit in their views."""
-        pages = self._pages.table[room.pages]
-        if not (pages.item(Page.is_private) or slots.uses_room(pages)):
-            room.heap.give_back(room.number)
+        pages = self._pages.table[buffer.pages]
+        if not (pages.item(Page.is_private) or slots.uses_text_buffer(pages)):
+            buffer.text.give_back(buffer.number)
 
-    def _link_dictionaries(self, staged: list[StagedLeaf]) -> None:
-        """Keys index what their dictionary has become."""
+    def _link_dictionaries(self, transformed: list[TransformedLeaf]) -> None:
+        """Indices index what their dictionary has become."""
         table, leaves = self._pages.table, self._leaves
-        for each in staged:
+        for each in transformed:
             each.take_turn()
         if leaves.dictionaries:
             self._held += leaves.dictionaries.values()
         if self._pages.needs & flags.HAS_SHARED_DICTIONARY:
             self._keep_dictionaries()
         slots.link_dictionaries(table, leaves.table)
-        for each in staged:
+        for each in transformed:
             self._workspace.stats.pages_decoded -= each.settle()
 
     def _keep_dictionaries(self) -> None:
@@ -179,25 +184,29 @@ class Task:
         for row in np.flatnonzero(table[:, Page.is_shared]).tolist():
             leaf, count, start, buffer, end = table[row, _DICTIONARY].tolist()
             if start:
-                size, heap = count * leaves.table.item(leaf, Leaf.width), leaves.heaps.get(leaf)
+                size, text = count * leaves.table.item(leaf, Leaf.width), leaves.texts.get(leaf)
                 entries = bytes_at(start, start + size)
-                text = bytes_at(buffer, end) if heap and buffer and views.count_outside(entries) else b""
-                kept = leaves.dictionaries[leaf] = self._workspace.allocate(size + len(text), in_result=False)
-                kept.data[:size], kept.data[size : size + len(text)] = entries, text
+                long_values = (
+                    bytes_at(buffer, end) if text and buffer and views.count_outside(entries) else b""
+                )
+                kept = leaves.dictionaries[leaf] = self._workspace.allocate(
+                    size + len(long_values), in_result=False
+                )
+                kept.data[:size], kept.data[size : size + len(long_values)] = entries, long_values
                 table[row, Page.decoded] = start = views.address_of(kept)
                 table[row, Page.buffer] = buffer and start + size
                 self._held.append(kept)
-                if heap:
-                    heap.pin(kept[: 0 if buffer else size])
+                if text:
+                    text.pin(kept[: 0 if buffer else size])
 
     def _finish_wanted_values(self) -> None:
-        """Look up the wanted keys, and copy the wanted text out of private pages."""
+        """Look up the wanted indices, and copy the wanted text out of private pages."""
         table, needs, leaves = self._pages.table, self._pages.needs, self._leaves.table
-        entries = picking.pick_keys(table, leaves)
+        entries = picking.pick_indices(table, leaves)
         if entries < 0:
             raise self._pages.error()
         if needs & flags.HAS_LOOSE_TEXT:
             picking.find_loose_text(table, leaves, self._workspace.scratch("used entries", entries))
-            make_rooms(table, self._heap_of, self._workspace)
+            add_text_buffers(table, self._text_of, self._workspace)
             picking.move_loose_text(table)
-        picking.look_up_keys(table, leaves)
+        picking.look_up_indices(table, leaves)

@@ -22,7 +22,7 @@ from parquet_vec.files.file_set import FileSet
 from parquet_vec.format.indexes.offset_index import read_offset_index
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.spans import tally
-from parquet_vec.kernels.tables import KEYS, Leaf, Page, Span
+from parquet_vec.kernels.tables import INDICES, Leaf, Page, Span
 from parquet_vec.options import DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
@@ -60,12 +60,12 @@ def _damage_in_chunk(row_group: RowGroups, leaf: ColumnDescriptor) -> list[Parqu
                 raise span_error(span[0], files, leaves, workspace)
             if (
                 0 in found
-                and (pages := PageTable(span, files, leaves, workspace)).table.item(Page.decoder) == KEYS
+                and (pages := PageTable(span, files, leaves, workspace)).table.item(Page.decoder) == INDICES
             ):
                 pages.decompress(has_targets=False)  # its dictionary is lost
                 continue
             tally(span, leaves.table)
-            leaves.make_room(workspace)
+            leaves.allocate(workspace)
             Task(span, files, leaves, workspace).run(NO_TURNS)
         except ParquetError as error:
             found.setdefault(error.page, locate(error.with_traceback(None), span[0], None, files, leaves))

@@ -30,7 +30,7 @@ WORK_OF_CHUNK = 512
 def _sizes(span: Span, leaf: Leaf) -> int:
     """Set the span's work, and return the memory that its decoded values take."""
     entries, width = least(span.entry_stop - span.entry, MOST_CLAIMED), least(leaf.width, 1 << 16)
-    uses_scratch = leaf.is_staged | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
+    uses_scratch = leaf.is_transformed | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
     stored, values = least(span.stop - span.start, MOST_CLAIMED), least(entries * width, MOST_CLAIMED)
     span.work = (
         WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
@@ -89,7 +89,7 @@ def list_spans(
             span.start, span.limit, span.codec = start, row_group.limit, chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, row_group.limit - start), 0)
             span.page = span.entry = span.row = span.is_cut = span.range = span.skipped = span.left = 0
-            span.ends_keys = 1
+            span.ends_indices = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, row_group.wanted_stop)
             span.row_stop = span.chunk_rows = row_group.rows
@@ -132,7 +132,7 @@ def cut_span(
 ) -> int:
     """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
     whole, count, memory, dictionary, index = given[0], 0, 0, -1, 0
-    leaf, span, last_with_keys = leaves[whole.leaf], spans[0], 0
+    leaf, span, last_with_indices = leaves[whole.leaf], spans[0], 0
     while index < page_locations.size:
         page_location = page_locations[index]
         wanted = choose(
@@ -144,7 +144,7 @@ def cut_span(
         if not wanted | leaf.max_repetition | page_location.is_dictionary:
             index += 1
             continue
-        if page_location.has_keys and dictionary >= 0:  # it is read only if a wanted page needs it
+        if page_location.has_indices and dictionary >= 0:  # it is read only if a wanted page needs it
             page_location, wanted, dictionary = page_locations[dictionary], 0, -1
         else:
             index += 1
@@ -159,18 +159,21 @@ def cut_span(
                 page_location.row,
             )
             span.skipped, span.left = page_location.skipped, page_location.left
-            span.is_cut, span.must_be_cut, span.ends_keys, span.wanted, span.full_size = 1, 0, 0, 0, 0
+            span.is_cut, span.must_be_cut, span.ends_indices, span.wanted, span.full_size = 1, 0, 0, 0, 0
         span.stop, span.row_stop = page_location.stop, page_location.row_stop
         span.entry_stop = span.wanted_stop = page_location.entry_stop
         span.wanted += wanted
         _add_size(
             span,
             page_location.full_size,
-            choose(page_location.has_keys, 0, page_location.entry_stop - page_location.entry),
+            choose(page_location.has_indices, 0, page_location.entry_stop - page_location.entry),
         )
-        memory, last_with_keys = _sizes(span, leaf), choose(page_location.has_keys, count, last_with_keys)
-    if last_with_keys:
-        spans[last_with_keys - 1].ends_keys = whole.ends_keys
+        memory, last_with_indices = (
+            _sizes(span, leaf),
+            choose(page_location.has_indices, count, last_with_indices),
+        )
+    if last_with_indices:
+        spans[last_with_indices - 1].ends_indices = whole.ends_indices
     for index in range(count if leaf.max_repetition else 0):  # picking a list's entries is slow
         span = spans[index]
         is_whole = (span.row >= 0) & (span.wanted == span.row_stop - span.row)

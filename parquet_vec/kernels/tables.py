@@ -9,7 +9,7 @@ from parquet_vec.kernels.runtime.jit import helper
 from parquet_vec.kernels.runtime.rows import Row, row_at
 
 # Which kernel decodes a page's values. The last four have lengths, and the last two leave views of the page.
-NO_DECODER, KEYS, FIXED, BOOLEANS, RUNS, SPLIT, DELTA, ALP = range(8)
+NO_DECODER, INDICES, FIXED, BOOLEANS, RUNS, SPLIT, DELTA, ALP = range(8)
 FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(8, 12)
 # How a page's levels are decoded: to a validity bitmap, or to a byte each.
 NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
@@ -65,7 +65,7 @@ class Chunk(Row):
     """The length of the name of another file that holds its pages."""
     encryption: int
     cipher: int
-    """Above zero once an encrypted chunk is unlocked: the number of its key in its footer."""
+    """Above zero once an encrypted chunk is unlocked: the number of its index in its footer."""
 
 
 class Span(Row):
@@ -104,7 +104,7 @@ class Span(Row):
     """About the bytes that decoding it moves through the cache."""
     is_cut: int
     must_be_cut: int
-    ends_keys: int
+    ends_indices: int
     """Whether no later span of its chunk needs the dictionary."""
     is_narrow: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
@@ -175,9 +175,9 @@ class Page(Row):
     stored: int
     body: int
     """Where it is decompressed, less any V2 levels."""
-    room: int
-    """The bytes that it needs in its leaf's heap."""
-    in_room: int
+    text_bytes: int
+    """The bytes that it needs in a text buffer."""
+    in_text_buffer: int
     has_long: int
     """Whether any of its values is too long for a view."""
     origin: int
@@ -203,9 +203,9 @@ class Page(Row):
     present: int
     """Its values."""
     positions: int
-    """Which of them are wanted, as int32; and then, if it `keeps_keys`, the keys of those."""
-    keeps_keys: int
-    """Whether its keys are looked up in a step of their own, after the wanted ones have been picked."""
+    """Which of them are wanted, as int32; and then, if it `keeps_indices`, the indices of those."""
+    keeps_indices: int
+    """Whether its indices are looked up in a step of their own, after the wanted ones have been picked."""
     entries: int
     rows: int
     slots: int
@@ -214,13 +214,13 @@ class Page(Row):
     slot: int
     target: int
     """The number and the address of its first slot."""
-    stage: int
+    scratch: int
     """Scratch for its values as they are stored, and then for what they are converted to."""
     decoded: int
     """Where its values are, without their nulls. Zero tells the decoder to leave them in the page."""
     table: int
     table_size: int
-    """What its keys index. Without a table, they are their own entries."""
+    """What its indices index. Without a table, they are their own entries."""
     loose: int
     loose_count: int
     """Its views that belong in the result, but point into a private page."""
@@ -242,10 +242,10 @@ class Leaf(Row):
     """The bits of a narrow integer, or the nanoseconds of a timestamp's tick: negative to drop any rest."""
     converted_width: int
     """Zero without a conversion."""
-    is_staged: int
+    is_transformed: int
     """Whether its values pass through Python, to be recast or mapped."""
     copies_text: int
-    """Whether it holds views, and rows are dropped: so only the wanted bytes may reach its heap."""
+    """Whether it holds views, and rows are dropped: so only the wanted bytes may reach its text buffers."""
 
     capacity: int
     page_bytes: int
@@ -253,7 +253,7 @@ class Leaf(Row):
     spans: int
     """What the spans that are being decoded add up to."""
     offset: int
-    """Where its values start in their block."""
+    """Where its values start in their allocation."""
     values: int
     validity: int
     repetitions: int

@@ -188,7 +188,7 @@ def clear_row(row: int, size: int) -> None:
 def scan_footer(
     data: Input, layout: Input, limit: int, row_groups: Rows[RowGroup], chunks: Output
 ) -> tuple[int, ...]:
-    """Fill a row for each row group and each chunk, as far as the tables have room.
+    """Fill a row for each row group and each chunk, as far as the tables have space.
 
     Return the footer's size or a fault; the number of each; the rows in all; the chunks of each row group
     that has rows, or -1 unless all agree; whether any has none; and where the schema ends and the row

@@ -85,4 +85,6 @@ def _dictionary_bytes(chunk: PageMap) -> int:
     first, others = chunk.page_locations[0].tolist(), chunk.page_locations[1:]
     if not first[PageLocation.is_dictionary]:
         return 0
-    return first[PageLocation.full_size] * int(others[:, PageLocation.has_keys].sum()) // max(len(others), 1)
+    return (
+        first[PageLocation.full_size] * int(others[:, PageLocation.has_indices].sum()) // max(len(others), 1)
+    )

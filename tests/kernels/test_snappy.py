@@ -13,7 +13,7 @@ from parquet_vec.kernels.runtime.jit import Output, kernel
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.snappy.decoder import decompress
 from parquet_vec.kernels.snappy.lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
-from parquet_vec.kernels.snappy.pieces import MOST_PIECES, cut_into_blocks
+from parquet_vec.kernels.snappy.pieces import MOST_PIECES, cut_into_pieces
 from parquet_vec.kernels.snappy.tags import tag_table
 from tests.fuzz.anatomy import Anatomy
 from tests.fuzz.snappy_cases import (
@@ -210,7 +210,7 @@ def test_a_large_page_that_makes_more_or_less_than_it_declares_is_damaged(size):
 
 @kernel
 def cut(lane: Output, pieces: Output) -> int:
-    return (cut_into_blocks(lane.start, pieces.start, tag_table()) - pieces.start) // LANE_BYTES
+    return (cut_into_pieces(lane.start, pieces.start, tag_table()) - pieces.start) // LANE_BYTES
 
 
 @each_compressor

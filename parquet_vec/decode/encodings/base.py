@@ -10,7 +10,7 @@ import numpy as np
 
 from parquet_vec.decode.encodings.pages import Pages, first_fault
 from parquet_vec.decode.values.conversion import from_julian, set_conversion, stored_layout
-from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, Limits
 from parquet_vec.format.schema import types
@@ -93,32 +93,32 @@ class VectorReader(ABC):
     def _decode_section(self, section: np.ndarray, count: int) -> tuple[ColumnVector, int]:
         """Return the section's values and the number of bytes that they take."""
         workspace = Workspace(Settings(Limits()))
-        heap, table = Heap(), Page.zeros(1)
+        text, table = TextBuffers(), Page.zeros(1)
         values = workspace.allocate(count * self.width)
         lengths = workspace.allocate(8 * count if self.decoder >= FIXED_PREFIXES else 0)
         page = table[0]
-        page[[Page.room, Page.width, Page.is_text]] = len(section), self.width, self.is_text
+        page[[Page.text_bytes, Page.width, Page.is_text]] = len(section), self.width, self.is_text
         page[[Page.decoder, Page.is_private]] = self.decoder, True
         page[[Page.count, Page.present, Page.slots, Page.picked]] = count
-        buffer = heap.buffers[heap.make_room(len(section), workspace)]
+        buffer = text.buffers[text.add(len(section), workspace)]
         buffer[:] = section
-        sections.fill_room(table, 0, 1, buffer, 0)
-        page[Page.in_room], start = 0, views.address_of(buffer)
+        sections.fill_text_buffer(table, 0, 1, buffer, 0)
+        page[Page.in_text_buffer], start = 0, views.address_of(buffer)
         page[[Page.values, Page.values_end]] = start, start + len(section)
         page[[Page.decoded, Page.lengths]] = views.address_of(values), views.address_of(lengths)
-        if self.decode(Pages(table, lambda _: heap, workspace)) < 0:
+        if self.decode(Pages(table, lambda _: text, workspace)) < 0:
             kind, available = faults.explain(int(page[Page.status]))
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
             raise first_fault(table)[1]
         used = int(page[Page.status]) - start
-        return self._as_vector(self._converted(values, table, workspace), count, heap), used
+        return self._as_vector(self._converted(values, table, workspace), count, text), used
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
         return values
 
-    def _as_vector(self, values: np.ndarray, count: int, heap: Heap) -> ColumnVector:
-        return flat_vector(self.type, layout_of(self.type).view(values, count), None, heap.buffers)
+    def _as_vector(self, values: np.ndarray, count: int, text: TextBuffers) -> ColumnVector:
+        return flat_vector(self.type, layout_of(self.type).view(values, count), None, text.buffers)
 
 
 class ValuesVectorReader(VectorReader):

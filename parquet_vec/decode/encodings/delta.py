@@ -6,7 +6,7 @@ import numpy as np
 
 from parquet_vec.decode.encodings.base import ValuesVectorReader
 from parquet_vec.decode.encodings.pages import Pages
-from parquet_vec.decode.values.text_buffers import make_rooms
+from parquet_vec.decode.values.text_buffers import add_text_buffers
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels import tables
 from parquet_vec.kernels.encodings import delta, delta_binary
@@ -56,7 +56,7 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
         if (largest := delta_binary.measure(table, decoder)) < 0:
             return -1
         is_fixed = decoder == tables.FIXED_PREFIXES
-        make_rooms(table, pages.heap_of, pages.workspace)
+        add_text_buffers(table, pages.text_of, pages.workspace)
         delta_binary.join(table, decoder, pages.workspace.scratch("joined values", largest * is_fixed))
         if not pages.values_before:
             self._note_last_value(*table[0, [Page.present, Page.lengths, Page.values_end]].tolist())

@@ -8,11 +8,11 @@ import numpy as np
 
 from parquet_vec.decode.encodings.base import VectorReader
 from parquet_vec.decode.encodings.pages import Pages
-from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.encodings import dictionary_indices
-from parquet_vec.kernels.tables import KEYS, Page
+from parquet_vec.kernels.tables import INDICES, Page
 from parquet_vec.kernels.text import views
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
@@ -21,7 +21,7 @@ from parquet_vec.vectors.layout import flat_vector, layout_of
 class DictionaryVectorReader(VectorReader):
     """PLAIN_DICTIONARY and RLE_DICTIONARY pages, given the vector of their chunk's dictionary."""
 
-    decoder = KEYS
+    decoder = INDICES
 
     def __init__(self, column: ColumnDescriptor, dictionary: Any) -> None:
         if (
@@ -39,8 +39,8 @@ class DictionaryVectorReader(VectorReader):
     def decode(self, pages: Pages) -> int:
         entries = views.address_of(self.dictionary.values), self.dictionary.size, EncodingId.RLE_DICTIONARY
         pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
-        return dictionary_indices.decode_keys(pages.table, dictionary_indices.WIDTH_IN_PAGE)
+        return dictionary_indices.decode_indices(pages.table, dictionary_indices.WIDTH_IN_PAGE)
 
-    def _as_vector(self, values: np.ndarray, count: int, heap: Heap) -> ColumnVector:
+    def _as_vector(self, values: np.ndarray, count: int, text: TextBuffers) -> ColumnVector:
         buffers = getattr(self.dictionary, "buffers", ())
         return flat_vector(self.type, layout_of(self.type).view(values, count), None, buffers)

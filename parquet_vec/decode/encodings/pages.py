@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.values.conversion import FinerThanUnitError
-from parquet_vec.decode.values.text_buffers import Heap
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
@@ -31,7 +31,7 @@ _PROBLEMS = {
     faults.TOO_MANY_VALUES: "the page claims {detail:,} values, which is more than it can have",
     faults.TRUNCATED: "the page ends early, after {detail:,} values",
     faults.BAD_WIDTH: "a bit width of {detail}",
-    faults.BAD_KEY: "dictionary index {detail}, but the dictionary has {bound} values",
+    faults.BAD_INDEX: "dictionary index {detail}, but the dictionary has {bound} values",
     faults.BAD_LEVEL: "a level or boolean of {detail}, which is past its maximum",
     faults.BAD_LEVELS_LENGTH: "the levels claim {detail:,} bytes, which is more than the page has",
     faults.BAD_NESTING: "the repetition and definition levels contradict each other",
@@ -58,7 +58,7 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
         return LimitExceededError(f"a time or timestamp is out of range for its unit in {detail} bits")
     if kind == faults.NEWER_ALP:
         return UnsupportedFeatureError("the page is in a mode of the ALP encoding that is not supported")
-    if kind == faults.BAD_KEY and bound is None:
+    if kind == faults.BAD_INDEX and bound is None:
         kind = faults.BAD_LEVEL
     problem = _PROBLEMS[kind].format(detail=detail, bound=bound, encoding=name_of(EncodingId, detail))
     is_limit = kind in (faults.EMPTY_PAGES, faults.LARGE_VALUES)
@@ -66,10 +66,10 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
 
 
 class Pages(NamedTuple):
-    """A page table, and the heap for the page in each of its rows."""
+    """A page table, and the text buffers for the page in each of its rows."""
 
     table: np.ndarray
-    heap_of: Callable[[int], Heap]
+    text_of: Callable[[int], TextBuffers]
     workspace: Workspace
     values_before: Callable[[np.ndarray], list[bytes]] | None = None
     """Given rows of the table, the last value before each of those pages in its chunk."""

@@ -12,7 +12,7 @@ from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, PhysicalType, name_of
 from parquet_vec.format.schema.types import NULL, ColumnDescriptor
 from parquet_vec.kernels.pages.headers import ENCODINGS
-from parquet_vec.kernels.tables import KEYS
+from parquet_vec.kernels.tables import INDICES
 from parquet_vec.vectors.base import ColumnVector
 
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = PhysicalType
@@ -40,7 +40,7 @@ _VALUES_READERS: dict[tuple[int, int], type[ValuesVectorReader]] = {
 
 
 def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader:
-    """The reader of values that are not dictionary keys."""
+    """The reader of values that are not dictionary indices."""
     if reader := _VALUES_READERS.get((encoding, column.physical_type)):
         return reader(column)
     name = name_of(EncodingId, encoding)
@@ -56,7 +56,7 @@ def _decoders() -> tuple[bytes, dict[int, ValuesVectorReader]]:
         reader = make(column)
         table[physical * ENCODINGS + encoding], readers[reader.decoder] = reader.decoder, reader
     for encoding in DICTIONARY_ENCODINGS:
-        table[encoding::ENCODINGS] = [KEYS] * len(PhysicalType)
+        table[encoding::ENCODINGS] = [INDICES] * len(PhysicalType)
     return bytes(table), readers
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from parquet_vec.decode.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.decode.encodings.pages import Pages
 from parquet_vec.kernels.encodings import dictionary_indices, hybrid, legacy
-from parquet_vec.kernels.tables import KEYS, RUNS, Page
+from parquet_vec.kernels.tables import INDICES, RUNS, Page
 
 
 def _width_of(bound: int) -> int:
@@ -17,7 +17,7 @@ def _width_of(bound: int) -> int:
 class RunLengthBitPackingHybridVectorReader(VectorReader):
     """The RLE / bit-packing hybrid, for integers of `bit_width` bits and, if given, at most `bound`."""
 
-    decoder = KEYS
+    decoder = INDICES
     _has_length_prefix = True
 
     def __init__(self, bit_width: int, bound: int | None = None) -> None:
@@ -28,7 +28,7 @@ class RunLengthBitPackingHybridVectorReader(VectorReader):
 
     def decode(self, pages: Pages) -> int:
         pages.table[:, Page.table_size] = self.bound + 1
-        return dictionary_indices.decode_keys(pages.table, self.bit_width)
+        return dictionary_indices.decode_indices(pages.table, self.bit_width)
 
 
 class BooleanRunLengthVectorReader(ValuesVectorReader):

@@ -55,7 +55,7 @@ class PageDecryption:
         footer, count = self._footers[number], 2 * len(spans) // len(self._footers) + _USUAL_HEADERS
         size, scheme = count * _USUAL_HEADER_BYTES, footer.scheme
         while True:
-            jobs, notes = _room_for(count, scheme)
+            jobs, notes = _empty_jobs(count, scheme)
             opened = self._workspace.allocate(size, in_result=False)[:size]
             irregular, count, size = encrypted_modules.list_headers(
                 spans, ranges, self._leaves.table, number, *scheme.for_kernels, jobs, notes, opened
@@ -99,7 +99,7 @@ class PageDecryption:
         )
         for number, footer in self._footers.items():
             scheme, first = footer.scheme, target
-            jobs, notes = _room_for(len(table), scheme)
+            jobs, notes = _empty_jobs(len(table), scheme)
             count, target, checksums = encrypted_modules.list_pages(
                 table, spans, self._leaves.table, number, *scheme.for_kernels, scheme.has_plain_levels,
                 jobs, notes, target,
@@ -120,7 +120,7 @@ class PageDecryption:
             encrypted_modules.point_to_plaintext(table, jobs[:count], scheme.overhead)
 
 
-def _room_for(count: int, scheme: Any) -> tuple[np.ndarray, bytearray]:
+def _empty_jobs(count: int, scheme: Any) -> tuple[np.ndarray, bytearray]:
     return CipherJob.empty(count), bytearray(count * (NOTE_BYTES + len(scheme.aad or b"")))
 
 

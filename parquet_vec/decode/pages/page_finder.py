@@ -193,7 +193,7 @@ class PageMap(NamedTuple):
         count_wanted_before(selection, self.first_rows, before)
         is_needed = before[1:] > before[:-1]
         if self.page_locations[0, PageLocation.is_dictionary]:
-            is_needed[0] = self.page_locations[is_needed, PageLocation.has_keys].any()
+            is_needed[0] = self.page_locations[is_needed, PageLocation.has_indices].any()
         needed = self.page_locations[is_needed]
         return WantedPages(needed[:, [PageLocation.start, PageLocation.stop]].tolist(), lambda: needed)
 
@@ -359,7 +359,7 @@ def _page_locations_of_whole_rows(
             for end in (PageLocation.stop, PageLocation.entry_stop, PageLocation.row_stop):
                 joined[end] = own[end]
             joined[PageLocation.full_size] += own[PageLocation.full_size]
-            joined[PageLocation.has_keys] |= own[PageLocation.has_keys]
+            joined[PageLocation.has_indices] |= own[PageLocation.has_indices]
             joined[PageLocation.is_divisible] = False
         entry += page.details.num_values
         row += rows.number
@@ -414,5 +414,5 @@ def _page_location_of(page: StoredPage, entry: int, rows: tuple[int, int]) -> li
     page_location[PageLocation.full_size] = max(page.header.uncompressed_page_size, 0)
     page_location[PageLocation.is_divisible] = is_data
     page_location[PageLocation.is_dictionary] = not is_data
-    page_location[PageLocation.has_keys] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
+    page_location[PageLocation.has_indices] = is_data and page.details.encoding in DICTIONARY_ENCODINGS
     return page_location

@@ -83,9 +83,9 @@ class PageTable:
         self.needs, self._codecs, *sizes = sections.measure_scratch(table, self.spans, leaves.table)
         """What the pages call for, as the flags of `kernels/pages/sections.py`."""
         bodies = workspace.scratch("bodies", sizes[0]) if self._codecs > 1 else NO_BYTES
-        self.stage = workspace.scratch("stage", sizes[2])
+        self.scratch = workspace.scratch("values", sizes[2])
         """Where the values wait that do not go straight to their slots."""
-        sections.anchor_scratch(table, bodies, workspace.scratch("levels", sizes[1]), self.stage)
+        sections.anchor_scratch(table, bodies, workspace.scratch("levels", sizes[1]), self.scratch)
         if self.needs & HAS_CHECKSUMS and workspace.settings.verify_checksums:
             self._verify_checksums(range(len(table)))
 

@@ -55,7 +55,7 @@ def has_prefixed_text(row_groups: np.ndarray, column: ColumnDescriptor) -> bool:
 def sampled_prefix_bytes(chunk: StoredChunk, page_locations: np.ndarray) -> int:
     """Return the largest gain of an entry in a sample of these pages of a chunk."""
     may_have_prefixes = (page_locations[:, PageLocation.is_dictionary] == 0) & (
-        page_locations[:, PageLocation.has_keys] == 0
+        page_locations[:, PageLocation.has_indices] == 0
     )
     sample = page_locations[may_have_prefixes][::-_PAGES_PER_SAMPLE].tolist()
     return max((_prefix_bytes_of_page(chunk, page_location) for page_location in sample), default=0)

@@ -19,7 +19,7 @@ from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null
 from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES
 
 _SEED = int.from_bytes(os.urandom(7))  # so that no file can aim at one slot; codes do not depend on it
-_VALUES_PER_STEP = 1 << 15  # room is made for all of a step's values to be new
+_VALUES_PER_STEP = 1 << 15  # memory is reserved for all of a step's values to be new
 _SLOTS_PER_VALUE = 2
 
 
@@ -29,7 +29,7 @@ class DictionaryState(Enum):
     VALUES = "values"
     """No dictionary: none has been seen, as in every column for which none was asked."""
     DICT = "dict"
-    """One dictionary page, shared as it is. Its keys are the codes, and nothing is hashed."""
+    """One dictionary page, shared as it is. Its indices are the codes, and nothing is hashed."""
     MERGED = "merged"
     """Distinct values and a lookup table. Codes given out before stay valid."""
 
@@ -135,7 +135,7 @@ class DictionaryBuffer:
         size = self.size
         for start in range(0, vector.size, _VALUES_PER_STEP):
             values = vector.values[start : start + _VALUES_PER_STEP]
-            self._make_room(len(values), views.count_outside(values) if self._layout.is_views else 0)
+            self._reserve(len(values), views.count_outside(values) if self._layout.is_views else 0)
             self.size, self._text_size, hashed = intern.intern(
                 values, addresses, self._layout.width, self._table, _SEED, self._distinct, self.size,
                 self._text, self._text_size, keep_duplicates, codes[start:],
@@ -147,7 +147,7 @@ class DictionaryBuffer:
             self._vector = None
         return codes
 
-    def _make_room(self, count: int, text_size: int) -> None:
+    def _reserve(self, count: int, text_size: int) -> None:
         width, slots = self._layout.width, _SLOTS_PER_VALUE * (self.size + count)
         self._distinct = self._grown(self._distinct, self.size * width, count * width)
         self._text = self._grown(self._text, self._text_size, text_size)
@@ -159,7 +159,7 @@ class DictionaryBuffer:
             self._table = larger
 
     def _grown(self, memory: np.ndarray, used: int, more: int) -> np.ndarray:
-        """An array with room for more. Vectors of the old one stay valid, since it is never rewritten."""
+        """An array with space for more. Vectors of the old one stay valid, since it is never rewritten."""
         if used + more <= len(memory):
             return memory
         larger = self._workspace.allocate(2 * used + more, in_result=False)

@@ -11,7 +11,7 @@ from parquet_vec.decode.values.joining import merge_pieces
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.schema.types import DataType
-from parquet_vec.kernels.tables import KEYS, Page
+from parquet_vec.kernels.tables import INDICES, Page
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import INTS
@@ -36,8 +36,8 @@ class DictionaryEncoder:
         self._type, self._workspace, self._vocabulary, self._mode = type, workspace, vocabulary, mode
         self._segments = [(0, self._new_buffer())]
         self._has_segments = mode in ("per_batch", "aligned")
-        self._row_group_id, self._keyed = -1, self.buffer
-        """The latest chunk's row group, and the buffer that its keys are mapped to."""
+        self._row_group_id, self._indexed = -1, self.buffer
+        """The latest chunk's row group, and the buffer that its indices are mapped to."""
 
     @property
     def buffer(self) -> DictionaryBuffer:
@@ -50,13 +50,13 @@ class DictionaryEncoder:
         for decoder, is_dictionary, count, slot, row_group_id in pages[:, _STEPS].tolist():
             if self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered):
                 break
-            if decoder == KEYS:
+            if decoder == INDICES:
                 if (
                     self._has_segments
                     and row_group_id == self._row_group_id
-                    and self.buffer is not self._keyed
+                    and self.buffer is not self._indexed
                 ):
-                    self._segments.append((slot, self._keyed))
+                    self._segments.append((slot, self._indexed))
                 continue
             page = values.between(done, done + count)
             remap = (
@@ -88,12 +88,12 @@ class DictionaryEncoder:
 
     def checkpoint(self) -> Callable[[], None]:
         earlier, restore_buffer = (
-            (list(self._segments), self._row_group_id, self._keyed),
+            (list(self._segments), self._row_group_id, self._indexed),
             self.buffer.checkpoint(),
         )
 
         def restore() -> None:
-            self._segments, self._row_group_id, self._keyed = earlier
+            self._segments, self._row_group_id, self._indexed = earlier
             restore_buffer()
 
         return restore
@@ -103,14 +103,14 @@ class DictionaryEncoder:
             self._start_segment(slot)
         if self.buffer.state is DictionaryState.VALUES:  # it will be kept as it is, so it must leave scratch
             dictionary = without_dropped_rows(dictionary.take(np.arange(dictionary.size)))
-        self._keyed = self.buffer
+        self._indexed = self.buffer
         return self.buffer.add_dictionary(dictionary)
 
     def _add_values(self, values: ColumnVector, slot: int, row_group_id: int) -> np.ndarray:
         if row_group_id != self._row_group_id or self.buffer.size > _VALUES_PER_SEGMENT:
             self._start_segment(slot)
         if row_group_id != self._row_group_id:
-            self._keyed = self.buffer
+            self._indexed = self.buffer
         return self.buffer.add_values(values)
 
     def drop(self, slots: int) -> None:

@@ -31,7 +31,7 @@ from parquet_vec.kernels.tables import (
     FROM_FIXED_DECIMAL,
     FROM_INT96,
     FROM_WIDE_TIME,
-    KEYS,
+    INDICES,
     TO_SIGNED,
     TO_ZEROS,
     Leaf,
@@ -158,14 +158,14 @@ def _narrow_times(values: int, count: int, width: int, target: int) -> int:
 
 @kernel
 def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Convert the wanted values of pages without keys: to their slots, unless a later step takes them."""
+    """Convert the wanted values of pages without indices: to their slots, unless a later step takes them."""
     for page in pages:
         leaf = leaves[page.leaf]
-        if page.decoder == KEYS or not leaf.conversion:
+        if page.decoder == INDICES or not leaf.conversion:
             continue
         values, count, width, unit, status = page.decoded, page.picked, leaf.converted_width, leaf.unit, 0
-        is_staged = page.is_dictionary | leaf.is_staged
-        target = choose(is_staged, page.stage + page.count * page.width, dense_of(page, leaf))
+        needs_scratch = page.is_dictionary | leaf.is_transformed
+        target = choose(needs_scratch, page.scratch + page.count * page.width, dense_of(page, leaf))
         if leaf.conversion == FROM_FIXED_DECIMAL:
             status = _fixed_decimals(values, page.width, count, width, target)
         elif leaf.conversion == FROM_BINARY_DECIMAL:

@@ -1,4 +1,4 @@
-"""Copy the table entries that keys name. An entry is `width` opaque bytes."""
+"""Copy the table entries that indices name. An entry is `width` opaque bytes."""
 
 from __future__ import annotations
 
@@ -17,32 +17,32 @@ def is_common_width(width: int) -> int:
 
 
 @helper
-def gather_eight(table: int, width: int, keys: U32x8, target: int) -> None:
-    """Write the entries of eight checked keys."""
+def gather_eight(table: int, width: int, indices: U32x8, target: int) -> None:
+    """Write the entries of eight checked indices."""
     if width == 4:
-        _eight_of_4(table, keys, target)
+        _eight_of_4(table, indices, target)
     elif width == 8:
-        _eight_of_8(table, keys, target)
+        _eight_of_8(table, indices, target)
     elif width == 16:
-        _eight_of_16(table, keys, target)
+        _eight_of_16(table, indices, target)
     else:
-        _eight_of_1(table, keys, target)
+        _eight_of_1(table, indices, target)
 
 
 @helper
-def gather(table: int, width: int, keys: int, count: int, target: int) -> None:
-    """Write the entries of `count` checked 32-bit keys.
+def gather(table: int, width: int, indices: int, count: int, target: int) -> None:
+    """Write the entries of `count` checked 32-bit indices.
 
-    The target may be the keys themselves if the width is 4, and the table if the keys ascend.
+    The target may be the indices themselves if the width is 4, and the table if the indices ascend.
     """
     groups = count >> 3 if is_common_width(width) else 0
     for group in range(groups):
-        gather_eight(table, width, load_lanes(keys, group), target + 8 * width * group)
+        gather_eight(table, width, load_lanes(indices, group), target + 8 * width * group)
     for index in range(8 * groups, count):
-        copy_bytes(target + width * index, table + width * load_u32(keys, index), width)
+        copy_bytes(target + width * index, table + width * load_u32(indices, index), width)
 
 
 @kernel
-def take(table: Input, width: int, keys: Input, count: int, target: Output) -> None:
+def take(table: Input, width: int, indices: Input, count: int, target: Output) -> None:
     """As `gather`."""
-    gather(table.start, width, keys.start, count, target.start)
+    gather(table.start, width, indices.start, count, target.start)

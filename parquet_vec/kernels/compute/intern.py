@@ -114,7 +114,7 @@ def intern(
     keep_duplicates: int,
     codes: Output,
 ) -> tuple[int, int, int]:
-    """Write each value's code, appending new ones to `distinct`. The caller has made room for all to be new.
+    """Write each value's code, appending new ones to `distinct`. The caller has made space for all to be new.
 
     With `keep_duplicates`, a repeated value is appended too, though its code is the first one's.
     Return the new `size` and `text_size`, and the number of bytes hashed.

@@ -61,9 +61,9 @@ def _count_at_least(levels: int, count: int, level: int) -> int:
     total, whole = 0, count & ~63
     for start in range(0, whole, _BYTES_PER_TALLY):
         tally = repeat_byte(0)
-        for block in range(levels + start, levels + least(start + _BYTES_PER_TALLY, whole), 64):
-            first_half = (load_bytes(block, 0) >= level) + (load_bytes(block, 1) >= level)
-            tally = tally - (first_half + (load_bytes(block, 2) >= level) + (load_bytes(block, 3) >= level))
+        for line in range(levels + start, levels + least(start + _BYTES_PER_TALLY, whole), 64):
+            first_half = (load_bytes(line, 0) >= level) + (load_bytes(line, 1) >= level)
+            tally = tally - (first_half + (load_bytes(line, 2) >= level) + (load_bytes(line, 3) >= level))
         total += sum_lanes(tally)
     return total + count_ones(low_bits(bytes_at_least(levels + whole, level), count & 63))
 

@@ -97,7 +97,7 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
 def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
     """Decode the one or two lists of lengths that start each page's values, and move on past them.
 
-    With prefixes, `scratch` has room for the bytes of the portions, and for the values that they carry.
+    With prefixes, `scratch` has space for the bytes of the portions, and for the values that they carry.
     """
     target = scratch.start
     for page in pages:
@@ -139,7 +139,7 @@ def view_values(pages: Rows[Page], decoder: int) -> int:
 
 @kernel
 def measure(pages: Rows[Page], decoder: int) -> int:
-    """Check all lengths, and set the room of byte arrays. Return the largest page's size, or -1."""
+    """Check all lengths, and set `text_bytes` for byte arrays. Return the largest page's size, or -1."""
     largest = 0
     for page in pages:
         if page.decoder != decoder:
@@ -157,7 +157,7 @@ def measure(pages: Rows[Page], decoder: int) -> int:
             total += length
         if report(page, position if total <= _MOST_BYTES else fault(LARGE_VALUES, total)):
             return -1
-        page.room, largest = choose(fixed_length, 0, total), greatest(largest, total)
+        page.text_bytes, largest = choose(fixed_length, 0, total), greatest(largest, total)
     return largest
 
 
@@ -171,7 +171,7 @@ def _copy_roughly(target: int, source: int, size: int) -> None:
 
 @kernel
 def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
-    """Write the measured values back to back: in their padded room, or through scratch if they have none.
+    """Write the measured values back to back: in their padded text buffer, or else through scratch.
 
     The prefix lengths become the whole lengths, and each page then points to its joined values.
     """
@@ -179,7 +179,7 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
         if page.decoder != decoder:
             continue
         source, lengths, count = page.values, page.lengths, page.present
-        page.values = position = choose(page.in_room, page.body, scratch.start)
+        page.values = position = choose(page.in_text_buffer, page.body, scratch.start)
         previous = choose(page.carried_size, page.carried, position)
         for index in range(count):
             prefix, suffix = load_u32(lengths, index), load_u32(lengths, count + index)

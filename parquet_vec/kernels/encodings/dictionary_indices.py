@@ -1,4 +1,4 @@
-"""PLAIN_DICTIONARY and RLE_DICTIONARY: a byte with the width of the keys, and then their hybrid runs."""
+"""PLAIN_DICTIONARY and RLE_DICTIONARY: a byte with the width of the indices, and then their hybrid runs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from parquet_vec.kernels.encodings.bit_packing import (
     unpack_group,
 )
 from parquet_vec.kernels.encodings.hybrid import PACKED, read_run
-from parquet_vec.kernels.runtime.faults import BAD_KEY, BAD_WIDTH, TRUNCATED, fault
+from parquet_vec.kernels.runtime.faults import BAD_INDEX, BAD_WIDTH, TRUNCATED, fault
 from parquet_vec.kernels.runtime.jit import GroupPlan, U8x16, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -32,7 +32,7 @@ from parquet_vec.kernels.runtime.simd import (
     repeat_word,
     store_register,
 )
-from parquet_vec.kernels.tables import KEYS, Page, is_sparse, report
+from parquet_vec.kernels.tables import INDICES, Page, is_sparse, report
 
 WIDTH_IN_PAGE = -1
 
@@ -41,39 +41,39 @@ WIDTH_IN_PAGE = -1
 def _gather_groups(
     data: int, bits: int, plan: GroupPlan, groups: int, table: int, size: int, width: int, target: int
 ) -> int:
-    """Write the entries of groups of eight packed keys, and return the greatest key.
+    """Write the entries of groups of eight packed indices, and return the greatest index.
 
-    Keys are clamped to the table, so the caller can check that one afterwards.
+    Indices are clamped to the table, so the caller can check that one afterwards.
     """
     last, greatest = repeat_lane(size - 1), repeat_lane(0)
     for _ in range(groups):
-        keys = unpack_group(data, bits, plan)
-        greatest = greater_lanes(greatest, keys)
+        indices = unpack_group(data, bits, plan)
+        greatest = greater_lanes(greatest, indices)
         if table:
-            gather_eight(table, width, lesser_lanes(keys, last), target)
+            gather_eight(table, width, lesser_lanes(indices, last), target)
         else:
-            store_register(target, 0, keys)
+            store_register(target, 0, indices)
         data, target = data + bits, target + 8 * width
     return greatest_lane(greatest)
 
 
 @helper
-def _repeat_entry(table: int, width: int, key: int) -> U8x16:
+def _repeat_entry(table: int, width: int, index: int) -> U8x16:
     """A register full of one entry. The table need not be padded."""
     if width == 16:
-        return load_bytes(table, key)
+        return load_bytes(table, index)
     if width == 8:
-        return repeat_word(load_i64(table, key))
+        return repeat_word(load_i64(table, index))
     if width == 4:
-        return repeat_word((load_u32(table, key) if table else key) * 0x1_0000_0001)
-    return repeat_byte(load_u8(table, key))
+        return repeat_word((load_u32(table, index) if table else index) * 0x1_0000_0001)
+    return repeat_byte(load_u8(table, index))
 
 
 @helper
 def _look_up(
     position: int, end: int, bits: int, count: int, table: int, size: int, width: int, target: int
 ) -> int:
-    """Write exactly `count` entries of a table of `size`; with no table, the checked keys themselves."""
+    """Write exactly `count` entries of a table of `size`; with no table, the checked indices themselves."""
     is_wide = is_common_width(width) and fits_lanes(bits) and size > 0
     plan, total = group_plan(bits), count
     while count > 0:
@@ -98,9 +98,9 @@ def _look_up(
             entries = _repeat_entry(table, width, value)
             # Stores may pass the end of the run, but not that of the page.
             filled = least(length * width + 127, count * width) & ~127
-            for block in range(target, target + filled, 128):
+            for line in range(target, target + filled, 128):
                 for register in range(8):
-                    store_register(block, register, entries)
+                    store_register(line, register, entries)
             done = length if filled >= length * width else filled // width
         while done < length and greatest < size:
             greatest = read_bits(data, done * bits, bits) if value == PACKED else value
@@ -110,16 +110,16 @@ def _look_up(
                 copy_bytes(target + done * width, table + greatest * width, width)
             done += 1
         if greatest >= size:
-            return fault(BAD_KEY, greatest)
+            return fault(BAD_INDEX, greatest)
         count, target = count - length, target + length * width
     return position
 
 
 @helper
-def find_keys(page: Page, key_width: int) -> tuple[int, int]:
-    """The width of a page's keys, or a fault; and where their runs start."""
-    start, bits = page.values, key_width
-    if key_width == WIDTH_IN_PAGE:
+def find_indices(page: Page, index_width: int) -> tuple[int, int]:
+    """The width of a page's indices, or a fault; and where their runs start."""
+    start, bits = page.values, index_width
+    if index_width == WIDTH_IN_PAGE:
         if page.present == 0:
             return 0, start
         if start >= page.values_end:
@@ -129,16 +129,16 @@ def find_keys(page: Page, key_width: int) -> tuple[int, int]:
 
 
 @kernel
-def decode_keys(pages: Rows[Page], key_width: int) -> int:
-    """Write the table entry of each key; or the checked keys, for a page that keeps them or has no table.
+def decode_indices(pages: Rows[Page], index_width: int) -> int:
+    """Write each index's table entry; or the checked indices, if a page keeps them or has no table.
 
-    Dictionary pages state their own key width: pass `WIDTH_IN_PAGE`. Sparse pages are left out.
+    Dictionary pages state their own index width: pass `WIDTH_IN_PAGE`. Sparse pages are left out.
     """
     for page in pages:
-        if page.decoder != KEYS or is_sparse(page):
+        if page.decoder != INDICES or is_sparse(page):
             continue
-        table, width = choose(page.keeps_keys, 0, page.table), choose(page.keeps_keys, 4, page.width)
-        status, start = find_keys(page, key_width)
+        table, width = choose(page.keeps_indices, 0, page.table), choose(page.keeps_indices, 4, page.width)
+        status, start = find_indices(page, index_width)
         if status >= 0:
             end, size = page.values_end, page.table_size
             status = _look_up(start, end, status, page.present, table, size, width, page.decoded)
@@ -148,9 +148,9 @@ def decode_keys(pages: Rows[Page], key_width: int) -> int:
 
 
 @helper
-def read_wanted_keys(page: Page) -> int:
-    """Put the checked key of each wanted value in the place of its position. No other key is unpacked."""
-    bits, position = find_keys(page, WIDTH_IN_PAGE)
+def read_wanted_indices(page: Page) -> int:
+    """Put the checked index of each wanted value in the place of its position. No other index is unpacked."""
+    bits, position = find_indices(page, WIDTH_IN_PAGE)
     if bits < 0:
         return bits
     first = length = value = data = 0
@@ -160,8 +160,8 @@ def read_wanted_keys(page: Page) -> int:
             length, value, data, position = read_run(position, page.values_end, bits, page.present - first)
             if length < 0:
                 return fault(TRUNCATED, first)
-        key = read_bits(data, (load_u32(entry) - first) * bits, bits) if value == PACKED else value
-        if key >= page.table_size:
-            return fault(BAD_KEY, key)
-        store_i32(entry, 0, key)
+        index = read_bits(data, (load_u32(entry) - first) * bits, bits) if value == PACKED else value
+        if index >= page.table_size:
+            return fault(BAD_INDEX, index)
+        store_i32(entry, 0, index)
     return position

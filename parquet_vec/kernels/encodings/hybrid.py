@@ -1,4 +1,4 @@
-"""The RLE / bit-packing hybrid, which holds levels and booleans, and the keys of `dictionary_keys.py`.
+"""The RLE / bit-packing hybrid, which holds levels and booleans, and the indices of `dictionary_indices.py`.
 
 run        := varint(groups << 1 | 1) <groups of eight bit-packed values>
             | varint(length << 1) <the repeated value, in whole bytes>

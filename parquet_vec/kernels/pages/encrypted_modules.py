@@ -19,7 +19,7 @@ GCM_OVERHEAD = LENGTH + NONCE + TAG
 _DATA_PAGE, _DATA_PAGE_HEADER = 2, 4  # each is followed by the same of a dictionary page
 _WITH_FOOTER_KEY = 0x1C  # how a `ColumnCryptoMetaData` starts that has its first member
 NOTE_BYTES = NONCE + 8
-"""The room that a job's nonce and AAD need, beside the file's part of that."""
+"""The space that a job's nonce and AAD need, beside the file's part of that."""
 
 
 class CipherJob(Row):

@@ -26,7 +26,7 @@ from parquet_vec.kernels.runtime.memory import (
     read_at,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
-from parquet_vec.kernels.tables import KEYS, PAGE_BYTES, ByteRange, Leaf, Page, Span, page_at
+from parquet_vec.kernels.tables import INDICES, PAGE_BYTES, ByteRange, Leaf, Page, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 # Compiled code takes plain numbers, so those of `format/enums.py` that it needs are here too.
@@ -57,7 +57,7 @@ class PageLocation(Row):
     row_stop: int
     full_size: int
     is_dictionary: int
-    has_keys: int
+    has_indices: int
     is_divisible: int
     """Whether it is one data page, which `kernels/pages/portions.py` may divide."""
     skipped: int
@@ -187,7 +187,7 @@ def scan_pages(
             if wanted | page.is_dictionary:
                 known = least(page.encoding, ENCODINGS - 1)
                 page.decoder = load_u8(decoders.start, ENCODINGS * leaf.physical_type + known)
-                if (page.decoder == 0) | (page.decoder == KEYS) & page.is_dictionary:
+                if (page.decoder == 0) | (page.decoder == INDICES) & page.is_dictionary:
                     status = fault(BAD_ENCODING, page.encoding)
                     break
                 page.span, page.leaf, page.row_group_id, page.number = (
@@ -199,7 +199,7 @@ def scan_pages(
                 page.row, page.row_stop = row, choose(entry + entries == span.entry_stop, span.row_stop, -1)
                 row, count = choose(entries, -1, row), count + 1
                 has_dictionary |= page.is_dictionary
-                needs_dictionary |= page.decoder == KEYS
+                needs_dictionary |= page.decoder == INDICES
             entry, number = entry + entries, number + 1
         span.header = first_header
         if status < 0:
@@ -259,7 +259,7 @@ def walk(
         page_location.full_size, page_location.is_dictionary = page.full_size, page.is_dictionary
         page_location.is_divisible = status > 0
         page_location.skipped, page_location.left = span.skipped, span.left
-        page_location.has_keys = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
+        page_location.has_indices = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
         span.start, span.page, span.entry = page_location.stop, span.page + 1, entry + status
         span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.is_dictionary
         count += (status | page.is_dictionary) != 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.gather import gather
-from parquet_vec.kernels.encodings.dictionary_indices import read_wanted_keys
+from parquet_vec.kernels.encodings.dictionary_indices import read_wanted_indices
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
@@ -15,7 +15,7 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
-from parquet_vec.kernels.tables import KEYS, PREFIXED, Leaf, Page, dense_of, is_sparse, report
+from parquet_vec.kernels.tables import INDICES, PREFIXED, Leaf, Page, dense_of, is_sparse, report
 from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, copy_long_value, view_some_prefixed
 
 _USED_ENTRY_BYTES = 4 + VIEW_BYTES
@@ -23,12 +23,12 @@ _USED_ENTRY_BYTES = 4 + VIEW_BYTES
 
 @kernel
 def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Keep only the wanted values of pages that have no keys. Return -1 for a fault."""
+    """Keep only the wanted values of pages that have no indices. Return -1 for a fault."""
     for page in pages:
-        if not page.selection or page.decoder == KEYS:
+        if not page.selection or page.decoder == INDICES:
             continue
         leaf, wanted, count = leaves[page.leaf], page.positions, page.picked
-        target = choose(leaf.is_staged | leaf.conversion, page.stage, dense_of(page, leaf))
+        target = choose(leaf.is_transformed | leaf.conversion, page.scratch, dense_of(page, leaf))
         if page.decoder == PREFIXED and is_sparse(page):
             start, end = page.values, page.values_end
             if report(page, view_some_prefixed(start, end, wanted, count, page.is_text, page.origin, target)):
@@ -45,14 +45,14 @@ def _has_loose_text(page: Page, leaf: Leaf) -> int:
 
 
 @kernel
-def pick_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Put the wanted keys in the place of their positions. Return -1, or `find_loose_text`'s scratch size."""
+def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
+    """Put the wanted indices in place of their positions. Return -1, or the bytes for used entries."""
     table = size = 0
     for page in pages:
-        if page.decoder != KEYS:
+        if page.decoder != INDICES:
             continue
         if is_sparse(page):
-            if report(page, read_wanted_keys(page)):
+            if report(page, read_wanted_indices(page)):
                 return -1
         elif page.selection:
             gather(page.decoded, 4, page.positions, page.picked, page.positions)
@@ -62,46 +62,46 @@ def pick_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
 
 
 @helper
-def _renumber_keys(page: Page, numbers: int, used: int, count: int) -> int:
-    """Make the keys index a table of only the `used` entries, which has `count` so far. Return that anew.
+def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
+    """Make the indices index a table of only the `used` entries, which has `count` so far. Return that anew.
 
     `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
     """
-    for key in range(page.positions, page.positions + 4 * page.picked, 4):
-        entry = load_u32(key)
+    for place in range(page.positions, page.positions + 4 * page.picked, 4):
+        entry = load_u32(place)
         if not load_u32(numbers, entry):
             store_register(used, count, load_bytes(page.table, entry))
             count += 1
             store_i32(numbers, entry, count)
-        store_i32(key, 0, load_u32(numbers, entry) - 1)
+        store_i32(place, 0, load_u32(numbers, entry) - 1)
     return count
 
 
 @kernel
 def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> None:
-    """Find each page's loose views, and ask for their room. A dictionary's entry is among them only once."""
+    """Find each page's loose views, and ask for a text buffer. Each dictionary entry counts only once."""
     table = numbers = used = count = 0
     free = scratch.start
     for page in pages:
         if not _has_loose_text(page, leaves[page.leaf]):
             continue
         page.loose, page.loose_count, page.is_private = page.decoded, page.picked, 0
-        if page.decoder == KEYS:
+        if page.decoder == INDICES:
             if page.table != table:
                 table, numbers, used, count = page.table, free, free + 4 * page.table_size, 0
                 fill_bytes(numbers, 0, used - numbers)
                 free += _USED_ENTRY_BYTES * page.table_size
-            earlier, count = count, _renumber_keys(page, numbers, used, count)
+            earlier, count = count, _renumber_indices(page, numbers, used, count)
             page.table, page.loose, page.loose_count = used, used + VIEW_BYTES * earlier, count - earlier
-        room = 0
+        text_bytes = 0
         for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
-            room += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
-        page.room, page.loose_count = room, choose(room, page.loose_count, 0)
+            text_bytes += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
+        page.text_bytes, page.loose_count = text_bytes, choose(text_bytes, page.loose_count, 0)
 
 
 @kernel
 def move_loose_text(pages: Rows[Page]) -> None:
-    """Copy the bytes of loose views to their pages' rooms, and point the views there."""
+    """Copy the bytes of loose views to their pages' text buffers, and point the views there."""
     for page in pages:
         position, buffer, origin = page.body, page.buffer, page.origin
         for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
@@ -113,10 +113,10 @@ def move_loose_text(pages: Rows[Page]) -> None:
 
 
 @kernel
-def look_up_keys(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """Write the entries of the keys that pages have kept."""
+def look_up_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
+    """Write the entries of the indices that pages have kept."""
     for page in pages:
-        if page.decoder == KEYS and page.keeps_keys:
+        if page.decoder == INDICES and page.keeps_indices:
             page.decoded = dense_of(page, leaves[page.leaf])
             if page.table:
                 gather(page.table, page.width, page.positions, page.picked, page.decoded)

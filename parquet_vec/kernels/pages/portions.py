@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import copy_bits
 from parquet_vec.kernels.encodings.bit_packing import read_bits
-from parquet_vec.kernels.encodings.dictionary_indices import WIDTH_IN_PAGE, find_keys
+from parquet_vec.kernels.encodings.dictionary_indices import WIDTH_IN_PAGE, find_indices
 from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
 from parquet_vec.kernels.encodings.varint import read_varint
 from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
@@ -26,7 +26,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_u8,
 )
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import BOOLEANS, FIXED, KEYS, PREFIXED, RUNS, Leaf, Page, report
+from parquet_vec.kernels.tables import BOOLEANS, FIXED, INDICES, PREFIXED, RUNS, Leaf, Page, report
 
 MOST_PORTIONS = 4096
 """A chunk gains at most so many spans."""
@@ -159,8 +159,8 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
             start, end = boolean_runs(page)
             start, (end, _) = target, _drop_from_runs(start, end, 1, count, 0, target + 4)
             store_i32(target, 0, end - target - 4)
-        elif page.decoder == KEYS:
-            width, start = find_keys(page, WIDTH_IN_PAGE)
+        elif page.decoder == INDICES:
+            width, start = find_indices(page, WIDTH_IN_PAGE)
             if report(page, width):
                 return -1
             start, (end, _) = target, _drop_from_runs(start, end, width, count, 0, target + 1)

@@ -19,7 +19,7 @@ from parquet_vec.kernels.tables import (
     DELTA_LENGTHS,
     FIXED,
     FIXED_PREFIXES,
-    KEYS,
+    INDICES,
     Leaf,
     Page,
     Span,
@@ -30,24 +30,24 @@ from parquet_vec.kernels.text.views import origin_of
 
 # What the pages of a table call for. The low bits are those of their decoders.
 HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
-HAS_CHECKSUMS, HAS_SELECTION, HAS_STAGED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
-HAS_CONVERSION, HAS_KEPT_KEYS, HAS_LOOSE_TEXT, HAS_SKIPPED = (1 << bit for bit in range(24, 28))
+HAS_CHECKSUMS, HAS_SELECTION, HAS_TRANSFORMED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
+HAS_CONVERSION, HAS_KEPT_INDICES, HAS_LOOSE_TEXT, HAS_SKIPPED = (1 << bit for bit in range(24, 28))
 LEAST_CHECKSUM = -(1 << 31)
 """A checksum below this is absent."""
 
-_LARGEST_STAGE = 1 << 56  # no allocation succeeds, and adding a page's size cannot overflow
-_MOST_ROOM = 1 << 30  # an offset in a view has 31 bits
+_LARGEST_SCRATCH = 1 << 56  # no allocation succeeds, and adding a page's size cannot overflow
+_LARGEST_TEXT_BUFFER = 1 << 30  # an offset in a view has 31 bits
 
 
 @helper
 def bitmap_bytes(bits: int) -> int:
-    """The room for a bitmap that is written a word at a time."""
+    """The bytes of a bitmap that is written a word at a time."""
     return (bits >> 3) + 16
 
 
 @helper
 def positions_bytes(count: int) -> int:
-    """The room for a list of positions that is written eight at a time."""
+    """The bytes of a list of positions that is written eight at a time."""
     return 4 * count + 32
 
 
@@ -59,7 +59,7 @@ def _is_of_chunk(page: Page, other: Page) -> int:
 @kernel
 def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, ...]:
     """Lay out scratch for the pages, as offsets. Return what they call for, their codecs, and three sizes."""
-    needs = codecs = bodies = levels = stage = shared = 0
+    needs = codecs = bodies = levels = scratch = shared = 0
     dictionary = pages[0]
     for page in pages:
         leaf, span, count = leaves[page.leaf], spans[page.span], page.count
@@ -73,35 +73,37 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
         page.definitions_end = page.definitions + page.definition_size
 
         size = page.full_size - page.repetition_size - page.definition_size
-        has_keys = page.decoder == KEYS
+        has_indices = page.decoder == INDICES
         is_copied = choose(
-            page.selection | page.is_dictionary | has_keys | span.skipped | span.left, leaf.copies_text, 0
+            page.selection | page.is_dictionary | has_indices | span.skipped | span.left, leaf.copies_text, 0
         )
-        page.is_private = is_copied | leaf.is_staged | leaf.conversion != 0
-        page.keeps_keys = has_keys & (page.selection | is_copied != 0)
-        has_room = (page.decoder >= DELTA_LENGTHS) & (page.is_private == leaf.is_staged)
-        page.room = choose(has_room, size, 0)
-        page.body, bodies = bodies, bodies + choose(page.codec, size - page.room, 0)
+        page.is_private = is_copied | leaf.is_transformed | leaf.conversion != 0
+        page.keeps_indices = has_indices & (page.selection | is_copied != 0)
+        is_text_of_result = (page.decoder >= DELTA_LENGTHS) & (page.is_private == leaf.is_transformed)
+        page.text_bytes = choose(is_text_of_result, size, 0)
+        page.body, bodies = bodies, bodies + choose(page.codec, size - page.text_bytes, 0)
         page.levels, levels = levels, levels + choose(page.level_form > BIT_LEVELS, 2 * count, 0)
-        # A selection leaves a second bitmap, and positions; keys wait behind those to be picked.
+        # A selection leaves a second bitmap, and positions; indices wait behind those to be picked.
         page.validity = levels
         levels += choose(page.level_form, bitmap_bytes(count), 0) << (page.selection != 0)
         page.positions = levels
-        levels += choose(page.selection | page.keeps_keys, positions_bytes(count) + 4 * count * has_keys, 0)
+        levels += choose(
+            page.selection | page.keeps_indices, positions_bytes(count) + 4 * count * has_indices, 0
+        )
         has_lengths = (page.decoder >= FIXED_PREFIXES) & (page.decoder <= DELTA_LENGTHS)
         page.lengths, levels = levels, levels + choose(has_lengths, 8 * count, 0)
-        is_staged = choose(
-            has_keys, 0, page.is_dictionary | page.selection | leaf.is_staged | leaf.conversion
+        needs_scratch = choose(
+            has_indices, 0, page.is_dictionary | page.selection | leaf.is_transformed | leaf.conversion
         )
         size = count * (page.width + leaf.converted_width)
-        page.stage, stage = stage, least(stage + choose(is_staged, size, 0), _LARGEST_STAGE)
-        # Python takes staged values in one array. All other steps can take plain ones where they lie.
-        is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_staged)
+        page.scratch, scratch = scratch, least(scratch + choose(needs_scratch, size, 0), _LARGEST_SCRATCH)
+        # Python takes transformed values in one array. All other steps can take plain ones where they lie.
+        is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_transformed)
         page.decoded = (page.decoder != FIXED) | is_moved
 
         if page.is_dictionary:
             dictionary, page.is_shared, shared = page, span.is_cut, shared + span.is_cut
-        elif span.ends_keys & dictionary.is_shared and _is_of_chunk(page, dictionary):
+        elif span.ends_indices & dictionary.is_shared and _is_of_chunk(page, dictionary):
             dictionary.is_shared, shared = 0, shared - 1
 
         is_v1 = (page.kind == DATA_PAGE) & (page.level_form > 0)
@@ -112,17 +114,17 @@ def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) ->
             | HAS_V1_LEVELS * is_v1
             | HAS_CHECKSUMS * (page.checksum >= LEAST_CHECKSUM)
             | HAS_SELECTION * (page.selection != 0)
-            | HAS_STAGED * leaf.is_staged
+            | HAS_TRANSFORMED * leaf.is_transformed
             | HAS_CONVERSION * (leaf.conversion != 0)
             | HAS_SKIPPED * (page.skipped != 0)
-            | HAS_KEPT_KEYS * page.keeps_keys
+            | HAS_KEPT_INDICES * page.keeps_indices
             | HAS_LOOSE_TEXT * is_copied
         )
-    return needs | HAS_SHARED_DICTIONARY * (shared > 0), codecs, bodies, levels, stage
+    return needs | HAS_SHARED_DICTIONARY * (shared > 0), codecs, bodies, levels, scratch
 
 
 @brief_kernel
-def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input) -> None:
+def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, scratch: Input) -> None:
     """Turn those offsets into addresses."""
     for page in pages:
         page.body = choose(page.codec, page.body + bodies.start, page.definitions_end)
@@ -130,46 +132,46 @@ def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, stage: Input
         page.validity += levels.start
         page.positions += levels.start
         page.lengths += levels.start
-        page.stage += stage.start
-        page.decoded *= page.stage
+        page.scratch += scratch.start
+        page.decoded *= page.scratch
         page.origin, page.buffer = origin_of(page.body, 0), choose(page.is_private, page.body, 0)
 
 
 @brief_kernel
-def next_room(pages: Rows[Page], first: int) -> tuple[int, ...]:
-    """The next pages, from `first` on, that share a room: their start and stop, and its size."""
-    while first < pages.size and pages[first].room == 0:
+def next_text_buffer(pages: Rows[Page], first: int) -> tuple[int, ...]:
+    """The next pages, from `first` on, that share a text buffer: their start and stop, and its size."""
+    while first < pages.size and pages[first].text_bytes == 0:
         first += 1
     stop, size = first, 0
     while stop < pages.size and pages[stop].leaf == pages[first].leaf:
         page = pages[stop]
         if (
             size
-            and page.room
-            and (page.is_private != pages[first].is_private or size + page.room > _MOST_ROOM)
+            and page.text_bytes
+            and (page.is_private != pages[first].is_private or size + page.text_bytes > _LARGEST_TEXT_BUFFER)
         ):
             break
-        stop, size = stop + 1, size + page.room
+        stop, size = stop + 1, size + page.text_bytes
     return first, stop, size
 
 
 @brief_kernel
-def fill_room(pages: Rows[Page], first: int, stop: int, room: Output, index: int) -> None:
+def fill_text_buffer(pages: Rows[Page], first: int, stop: int, buffer: Output, index: int) -> None:
     """Give those pages their places in the buffer of that index."""
-    position = room.start
+    position = buffer.start
     for number in range(first, stop):
         page = pages[number]
-        if page.room:
-            page.body, page.origin = position, origin_of(room.start, index)
-            page.buffer = choose(page.is_private, room.start, page.buffer)
-            position, page.room, page.in_room = position + page.room, 0, 1
+        if page.text_bytes:
+            page.body, page.origin = position, origin_of(buffer.start, index)
+            page.buffer = choose(page.is_private, buffer.start, page.buffer)
+            position, page.text_bytes, page.in_text_buffer = position + page.text_bytes, 0, 1
 
 
 @kernel
 def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) -> int:
     """List the pages of a codec, as the starts and ends of a source and a target. Return how many.
 
-    Pages without one are copied if they have a room. Plain values go straight to where they are wanted.
+    Pages without one are copied if they have a text buffer. Plain values go straight to their place.
     """
     job = jobs.start
     for page in pages:

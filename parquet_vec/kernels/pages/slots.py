@@ -9,15 +9,15 @@ from parquet_vec.kernels.runtime.faults import TOO_MANY_VALUES, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, least, load_u8
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import KEYS, NO_DECODER, Leaf, Page, dense_of, report
+from parquet_vec.kernels.tables import INDICES, NO_DECODER, Leaf, Page, dense_of, report
 
 _LARGEST_ARRAY = 1 << 60  # no allocation succeeds, and the size cannot overflow
 _ALIGNMENT = 64
 
 
 @brief_kernel
-def lay_out(leaves: Rows[Leaf], first: int, most: int, block: Output) -> tuple[int, int]:
-    """Place the values and validity of some leaves, from `first` on, in a block; None only measures it.
+def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[int, int]:
+    """Place the values and validity of some leaves, from `first` on, in `memory`. None only measures it.
 
     It takes one leaf, or as many as fit in `most` bytes. Return the leaf after them, and their size.
     """
@@ -31,7 +31,7 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, block: Output) -> tuple[i
         )
         if stop > first and size + own > most:
             break
-        leaf.offset, leaf.values = size, block.start + size
+        leaf.offset, leaf.values = size, memory.start + size
         leaf.validity = choose(leaf.max_definition, leaf.values + values, 0)
         stop, size = stop + 1, size + own
     return stop, size
@@ -80,9 +80,9 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
             copy_bytes(leaf.definitions + leaf.entries, page.levels, page.entries)
         if leaf.repetitions:
             copy_bytes(leaf.repetitions + leaf.entries, page.levels + page.count, page.entries)
-        if page.keeps_keys:
+        if page.keeps_indices:
             page.decoded = page.positions + choose(page.selection, positions_bytes(page.count), 0)
-        elif page.decoder == KEYS or not page.selection | leaf.is_staged | leaf.conversion:
+        elif page.decoder == INDICES or not page.selection | leaf.is_transformed | leaf.conversion:
             # Plain values are spread over nulls from where they lie.
             page.decoded = choose(page.decoded | (page.picked == page.slots), dense_of(page, leaf), 0)
         leaf.size, leaf.entries, leaf.rows = (
@@ -96,52 +96,52 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
 
 
 @brief_kernel
-def uses_room(pages: Rows[Page]) -> int:
-    """Whether these pages, which have a room of the result, need it."""
+def uses_text_buffer(pages: Rows[Page]) -> int:
+    """Whether these pages, which have a text buffer of the result, need it."""
     for page in pages:
-        if page.in_room and page.has_long:
+        if page.in_text_buffer and page.has_long:
             return 1
     return 0
 
 
 @kernel
-def next_staged(pages: Rows[Page], leaves: Rows[Leaf], first: int, stage: Input) -> tuple[int, ...]:
-    """Move together the dictionaries and values of the next staged leaf, from page `first` on.
+def next_transformed(pages: Rows[Page], leaves: Rows[Leaf], first: int, scratch: Input) -> tuple[int, ...]:
+    """Move together the dictionaries and values of the next transformed leaf, from page `first` on.
 
-    Return the start and stop of its pages, the leaf, and the values' offset in the stage and their number.
+    Return the start and stop of its pages, the leaf, and the values' offset in scratch and their number.
     """
-    while first < pages.size and not leaves[pages[first].leaf].is_staged:
+    while first < pages.size and not leaves[pages[first].leaf].is_transformed:
         first += 1
     stop, start, count = first, 0, 0
     leaf = pages[first].leaf if first < pages.size else -1
     while stop < pages.size and pages[stop].leaf == leaf:
         page, stop = pages[stop], stop + 1
-        if page.decoder != KEYS:
+        if page.decoder != INDICES:
             start, width = choose(start, start, page.decoded), page.width
             if page.decoded != start + count * width:
                 copy_bytes(start + count * width, page.decoded, page.picked * width)
             count += page.picked
-    return first, stop, leaf, choose(start, start - stage.start, 0), count
+    return first, stop, leaf, choose(start, start - scratch.start, 0), count
 
 
 @brief_kernel
 def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
-    """Point those pages to what their values have become. None makes each dictionary its own keys."""
+    """Point those pages to what their values have become. None makes each dictionary its own indices."""
     position = values.start
     for page in pages:
-        if page.decoder != KEYS:
+        if page.decoder != INDICES:
             page.decoded, position = choose(values.start, position, 0), position + page.picked * width
 
 
 @brief_kernel
 def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """Give each page of keys the dictionary of its chunk, which an earlier task may have left."""
+    """Give each page of indices the dictionary of its chunk, which an earlier task may have left."""
     for page in pages:
         leaf = leaves[page.leaf]
         if page.is_dictionary:
             leaf.table, leaf.table_size, leaf.table_row_group_id = page.decoded, page.count, page.row_group_id
             leaf.table_buffer = page.buffer
-        elif page.decoder == KEYS:
+        elif page.decoder == INDICES:
             has_entries = (leaf.table_row_group_id == page.row_group_id) & (leaf.table_size > 0)
             page.table_size = choose(has_entries, leaf.table_size, 0)
             page.table, page.width = choose(has_entries, leaf.table, page.stored), leaf.width
@@ -150,10 +150,10 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def skip_unmatched(pages: Rows[Page]) -> None:
-    """Settle the pages whose keys index a table of zeros, which stand for values that do not pass."""
+    """Settle the pages whose indices index a table of zeros, which stand for values that do not pass."""
     table = passes = 0
     for page in pages:
-        if page.decoder == KEYS and page.table_size:
+        if page.decoder == INDICES and page.table_size:
             if page.table != table:
                 table, passes, position = page.table, 0, 0
                 while position < page.table_size * page.width and not passes:

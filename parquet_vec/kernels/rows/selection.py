@@ -122,7 +122,7 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def list_flags(flags: Input, positions: Output) -> int:
-    """Write where the set bytes are, as int32 in a padded array with room for all. Return how many."""
+    """Write where the set bytes are, as int32 in a padded array with space for all. Return how many."""
     table, count, size = _ones_of_bytes(), 0, flags.end - flags.start
     done = 0
     while done + 64 <= size:

@@ -7,7 +7,7 @@ from parquet_vec.kernels.runtime.jit import helper
 (
     TRUNCATED,
     BAD_WIDTH,
-    BAD_KEY,
+    BAD_INDEX,
     BAD_LEVEL,
     BAD_LEVELS_LENGTH,
     BAD_NESTING,

@@ -11,8 +11,8 @@
 A copy repeats the output from `offset` bytes back, and may run on into the bytes that it writes.
 
 A decoder waits on one chain: load a tag, find the element's size, load the next tag. So each of a few lanes
-holds a page, they take an element in turns, and their chains overlap. `snappy_lanes` has that loop, and
-`snappy_blocks` cuts up a page that is left alone. Here the lanes get their pages, and the elements that the
+holds a page, they take an element in turns, and their chains overlap. `lanes.py` has that loop, and
+`pieces.py` cuts up a page that is left alone. Here the lanes get their pages, and the elements that the
 loop leaves are decoded.
 """
 
@@ -32,7 +32,7 @@ from parquet_vec.kernels.snappy.lanes import (
     TARGET_START,
     run_lanes,
 )
-from parquet_vec.kernels.snappy.pieces import BLOCK, MOST_PIECES, cut_into_blocks
+from parquet_vec.kernels.snappy.pieces import MOST_PIECES, PIECE_BYTES, cut_into_pieces
 from parquet_vec.kernels.snappy.tags import (
     STRIDE,
     element_length,
@@ -112,9 +112,11 @@ def decompress(jobs: Input) -> int:
             busy += 1
         elif busy == 0:
             return -1
-        elif (busy == 1) & may_cut & (load_i64(lanes, TARGET_END) - load_i64(lanes, TARGET) > 2 * BLOCK):
-            piece, pieces_end, was_cut = pieces, cut_into_blocks(lanes, pieces, tags), True
-            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but room stopped it
+        elif (
+            (busy == 1) & may_cut & (load_i64(lanes, TARGET_END) - load_i64(lanes, TARGET) > 2 * PIECE_BYTES)
+        ):
+            piece, pieces_end, was_cut = pieces, cut_into_pieces(lanes, pieces, tags), True
+            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but space stopped it
             continue
         else:
             lane = run_lanes(lanes, busy, tags)

@@ -84,9 +84,9 @@ class _Lane:
         """How many short elements surely start in the source, and have a stride of target. Stop if none."""
         b = self.builder
         source_left = b.sub(b.add(self._field(SOURCE_END), WORD(self.stride - 1)), b.load(self.source))
-        room = _least(b, source_left, b.sub(self._field(TARGET_END), b.load(self.target)))
-        leave_if(b, b.icmp_signed("<", room, WORD(self.stride)), self.stop)
-        return b.udiv(room, WORD(self.stride))
+        space = _least(b, source_left, b.sub(self._field(TARGET_END), b.load(self.target)))
+        leave_if(b, b.icmp_signed("<", space, WORD(self.stride)), self.stop)
+        return b.udiv(space, WORD(self.stride))
 
     def step(self, steps: Any, waits: bool) -> None:
         """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""

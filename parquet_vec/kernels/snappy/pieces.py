@@ -1,9 +1,9 @@
 """Cuts one Snappy stream into pieces, so that a page that is left alone still fills the lanes.
 
-Most compressors start afresh after every 64 KiB of output, so that no copy reaches into an earlier block.
+Most compressors start afresh after every 64 KiB of output, so that no copy reaches into an earlier piece.
 The format does not promise that: a piece fails if one does, and its page is then decoded whole.
 
-Only a walk over the tags finds where a block starts, and that is the very chain that lanes are to hide. So
+Only a walk over the tags finds where a piece starts, and that is the very chain that lanes are to hide. So
 scouts start at guessed places, all at once. A wrong guess falls in step with the true elements after a few.
 A scout notes hops: "elements from here end there, and make so many bytes". The true walk takes each hop whose
 start it lands on, and goes element by element elsewhere. So a wrong guess costs only time.
@@ -38,7 +38,7 @@ from parquet_vec.kernels.snappy.lanes import (
 from parquet_vec.kernels.snappy.tags import describe, element_length, element_size, read
 
 MOST_PIECES = 64
-BLOCK = 1 << 16
+PIECE_BYTES = 1 << 16
 _SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 10, 64, 256
 _LONGEST_HOP = 61 * _HOP_ELEMENTS
 _LONGEST_STRETCH = 32 << 10
@@ -98,10 +98,10 @@ def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
 
 
 @helper
-def cut_into_blocks(lane: int, piece: int, tags: int) -> int:
-    """Move blocks from the front of a lane into lanes at `piece`, and return the end of those."""
+def cut_into_pieces(lane: int, piece: int, tags: int) -> int:
+    """Move pieces from the front of a lane into lanes at `piece`, and return the end of those."""
     source, target = load_i64(lane, SOURCE), load_i64(lane, TARGET)
-    boundary = target + BLOCK - ((target - load_i64(lane, TARGET_START)) & (BLOCK - 1))
+    boundary = target + PIECE_BYTES - ((target - load_i64(lane, TARGET_START)) & (PIECE_BYTES - 1))
     # The lane goes on beside the pieces, so its own share needs no scouts.
     limit = load_i64(lane, SOURCE_END) - _LONGEST_HOP
     limit -= divide_unsigned(limit - source, LANES + 1)
@@ -140,5 +140,5 @@ def cut_into_blocks(lane: int, piece: int, tags: int) -> int:
                 store_i64(lane, TARGET, target)
                 store_i64(lane, TARGET_START, target)
                 piece += LANE_BYTES
-                boundary += BLOCK
+                boundary += PIECE_BYTES
     return piece

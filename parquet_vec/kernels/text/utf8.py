@@ -29,7 +29,7 @@ _FORBIDDEN_PAIRS = [
     ("F", "456789ABCDEF", "9AB"),  # past U+10FFFF
     (_TRAILING, _ANY, _TRAILING),  # right in, and only in, the third and fourth byte of a sequence
 ]
-_BLOCK = 128
+_STRIDE = 128
 OVERREAD = 32
 """How far past its end `is_utf8` may load."""
 _one_before, _two_before, _three_before = map(bytes_before, (1, 2, 3))
@@ -70,16 +70,16 @@ def is_utf8(position: int, end: int) -> int:
     first, second = repeat_to_widest(load_bytes(rules, 0)), repeat_to_widest(load_bytes(rules, 1))
     third = repeat_to_widest(load_bytes(rules, 2))
     previous = broken = repeat_to_widest(repeat_byte(0))
-    while position + _BLOCK <= end:
-        # Most text is mostly ASCII. The bytes before a block count too, since they may leave a sequence open.
+    while position + _STRIDE <= end:
+        # Most text is mostly ASCII. The bytes before a stride count too, as they may leave a sequence open.
         merged = previous
-        for register in range(divide_unsigned(_BLOCK, size)):
+        for register in range(divide_unsigned(_STRIDE, size)):
             merged = merged | load_widest(position, register)
         if has_high_bit(merged):
-            for register in range(divide_unsigned(_BLOCK, size)):
+            for register in range(divide_unsigned(_STRIDE, size)):
                 current = load_widest(position, register)
                 broken, previous = broken | _broken_rules(previous, current, first, second, third), current
-        position += _BLOCK
+        position += _STRIDE
     while position + size <= end:
         current = load_widest(position)
         broken = broken | _broken_rules(previous, current, first, second, third)
