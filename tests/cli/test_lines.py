@@ -17,6 +17,7 @@ from parquet_vec.cli.export.formats import Csv, JsonLines
 from parquet_vec.cli.export.lines import _lines
 from parquet_vec.cli.export.values import json_values
 from parquet_vec.cli.main import main
+from tests.support import thresholds
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
 from tests.support.strategies import FLAT_TYPES, nested_types, tables
@@ -129,10 +130,10 @@ def test_every_file_of_the_corpus_prints_the_values_that_head_shows(corpus):
     assert checked > 30
 
 
+@thresholds.PRINTED_BATCH_BYTES.lowered_to(1 << 20)
 def test_long_rows_are_printed_a_few_at_a_time(tmp_path, monkeypatch):
     (path := tmp_path / "f.parquet").write_bytes(write({"x": [f"{n:10000}" for n in range(500)]}))
     written = []
-    monkeypatch.setattr("parquet_vec.cli.rows._BATCH_BYTES", 1 << 20)
     monkeypatch.setattr("parquet_vec.cli.export.lines.write_bytes", lambda data: written.append(len(data)))
     assert main(["cat", str(path)]) == 0
     assert max(written) < 1.1 * (1 << 20) < 5_000_000 < sum(written)

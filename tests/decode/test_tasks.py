@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import parquet_vec as pv
 from parquet_vec.decode.task import Task
-from tests.fuzz.guards import guarded_memory, small_thresholds
+from tests.fuzz.guards import guarded_memory
 from tests.support.compare import assert_same, joined
 from tests.support.strategies import FLAT_TYPES, arrays, layouts, nested_types
+from tests.support.thresholds import small_thresholds
 from tests.support.writers import write
 
 ROWS = 300

@@ -13,11 +13,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
-from tests.fuzz.guards import small_thresholds
 from tests.support import compact
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.encryption import APACHE_KEYS, KEY, Kms, by_duckdb, footer_start, with_key, with_kms
 from tests.support.pages import dictionary_pages
+from tests.support.thresholds import small_thresholds
 
 ROWS = 6000
 TABLE = pa.table(

@@ -16,9 +16,9 @@ import parquet_vec as pv
 from parquet_vec.encryption.structs import FileCryptoMetaData, SignedFileMetaData
 from parquet_vec.format import thrift
 from tests.fuzz.file_cases import LIMITS, on_disk, read_batches, read_metadata, read_table
-from tests.fuzz.guards import small_thresholds
 from tests.fuzz.mutations import damaged_bytes
 from tests.support.encryption import KEY, footer_start, modules, with_key
+from tests.support.thresholds import small_thresholds
 
 _GCM, _NONCE, _IDENTIFIER = AESGCM(KEY), bytes(12), b"the file"
 _SUFFIXES = [

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
-from tests.fuzz.guards import small_thresholds
 from tests.fuzz.mutations import damaged_file
 from tests.fuzz.results import contents, table_contents, validate
 from tests.fuzz.specimens import specimens
+from tests.support.thresholds import small_thresholds
 
 LIMITS = pv.Limits(result_bytes=1 << 21)
 """A few bytes can honestly stand for gigabytes, which would only make a case slow."""
@@ -122,7 +122,7 @@ def file_case(rng):
         is_unopened, is_on_disk = (
             read in (read_table, read_batches) and rng.random() < share for share in (0.5, 0.3)
         )
-        with small_thresholds() if rng.random() < 0.5 else ExitStack() as stack:
+        with small_thresholds() if rng.random() < 0.5 else ExitStack(), ExitStack() as stack:
             source = stack.enter_context(on_disk(data)) if is_on_disk else data
             try:
                 if read is _vectors:

@@ -11,10 +11,12 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec.decode.leaf_scan import SpanQueue
-from tests.fuzz.guards import guarded_memory, small_thresholds
+from tests.fuzz.guards import guarded_memory
+from tests.support import thresholds
 from tests.support.builder import Chunk, column_file, leaf, list_of
 from tests.support.encoders import length_prefixed, rle_run
 from tests.support.pages import Page
+from tests.support.thresholds import small_thresholds
 from tests.support.writers import write
 
 
@@ -110,9 +112,9 @@ def test_a_filtered_remote_stream_does_not_hold_the_whole_file():
         fsspec.filesystem("memory").rm(url)
 
 
+@thresholds.FILTER_BATCH_BYTES.lowered_to(1)
 def test_queueing_many_waves_handles_each_span_a_few_times(monkeypatch):
     handled, start = [], SpanQueue._start
-    monkeypatch.setattr("parquet_vec.read.filter.wanted_row_groups._WAVE_BYTES", 1)
     monkeypatch.setattr(
         SpanQueue, "_start", lambda self, spans: handled.append(len(spans)) or start(self, spans)
     )

@@ -15,6 +15,7 @@ import pytest
 import parquet_vec as pv
 from parquet_vec.cli.main import main
 from parquet_vec.system import platform
+from tests.support import thresholds
 from tests.support.processes import run_python
 from tests.support.writers import write
 
@@ -62,8 +63,8 @@ def test_a_read_by_seeking_puts_the_position_back(tmp_path, monkeypatch):
         assert (file.read(2), platform.read(file.fileno(), 5, 7), file.read(2)) == (b"01", b"789", b"23")
 
 
-def test_a_range_over_the_largest_read_takes_several(monkeypatch, tmp_path):
-    monkeypatch.setattr(platform, "_LARGEST_READ", 100)
+@thresholds.LARGEST_READ.lowered_to(100)
+def test_a_range_over_the_largest_read_takes_several(tmp_path):
     pq.write_table(pa.table({"n": range(1000)}), tmp_path / "data.parquet")
     assert pv.read_table(tmp_path / "data.parquet")["n"].to_pylist() == list(range(1000))
 

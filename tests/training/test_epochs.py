@@ -14,6 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import parquet_vec as pv
+from tests.support import thresholds
 from tests.support.builder import Chunk, column_file, leaf, list_of
 from tests.support.encryption import KEY, with_key
 from tests.support.pages import Page
@@ -279,8 +280,8 @@ def test_many_categories_and_none_at_all_reach_pandas():
     assert batch["none"].to_pylist() == [None] * 10
 
 
-def test_a_stream_of_permuted_rows_is_gathered_in_windows(monkeypatch):
-    monkeypatch.setattr("parquet_vec.read.random.reordered._WINDOW_BYTES", 500_000)
+@thresholds.REORDERING_WINDOW_BYTES.lowered_to(500_000)
+def test_a_stream_of_permuted_rows_is_gathered_in_windows():
     rows = np.random.default_rng(0).integers(0, ROWS, ROWS)
     options = {"rows": rows, "filters": [("small", "!=", 3)], "read_dictionary": ["city"], "threads": 1}
     reader = pv.iter_batches(WRITERS["v1"](everything()), 300, **options)

@@ -7,11 +7,12 @@ from random import Random
 import pytest
 
 import parquet_vec as pv
-from tests.fuzz.guards import guarded_memory, small_thresholds
+from tests.fuzz.guards import guarded_memory
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.compare import joined
 from tests.support.encoders import alp, alp_page, alp_value, alp_vector, bit_pack, plain
 from tests.support.pages import Page
+from tests.support.thresholds import small_thresholds
 from tests.support.writers import pyarrow_read
 
 BITS = {"FLOAT": 32, "DOUBLE": 64}

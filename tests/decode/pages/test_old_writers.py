@@ -10,10 +10,10 @@ import pytest
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
 from parquet_vec.decode.pages import carried_values
-from tests.fuzz.guards import small_thresholds
 from tests.support import encoders
 from tests.support.builder import Chunk, build_file, column_file, leaf, list_of, text
 from tests.support.pages import Page
+from tests.support.thresholds import small_thresholds
 
 NUMBERS = list(range(50_000))
 

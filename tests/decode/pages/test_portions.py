@@ -9,11 +9,12 @@ import pytest
 import parquet_vec as pv
 from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
-from tests.fuzz.guards import guarded_memory, small_thresholds
+from tests.fuzz.guards import guarded_memory
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.compare import joined
 from tests.support.encoders import varint
 from tests.support.pages import Page
+from tests.support.thresholds import small_thresholds
 from tests.support.writers import write
 
 ONE_PAGE = {"max_rows_per_page": 1 << 30, "data_page_size": 1 << 30, "row_group_size": 1 << 26}

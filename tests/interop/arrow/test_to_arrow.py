@@ -4,8 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.interop.arrow import arrays as arrow_arrays
-from parquet_vec.vectors import binary
+from tests.support import thresholds
 from tests.support.handover import COLUMNS, read_by_pyarrow, run_without, write
 from tests.support.versions import needs
 
@@ -55,17 +54,15 @@ def test_numbers_are_not_copied():
 
 
 @pytest.mark.parametrize("values", [["x" * 40] * 9, [["x" * 40]] * 9, [[1] * 40] * 9])
-def test_a_column_past_32_bit_offsets_is_chunked(values, monkeypatch):
-    for module in (arrow_arrays, binary):
-        monkeypatch.setattr(module, "MAX_SMALL_OFFSET", 100)
+@thresholds.LARGEST_SMALL_OFFSET.lowered_to(100)
+def test_a_column_past_32_bit_offsets_is_chunked(values):
     column = pv.read_table(write(pa.array(values))).to_arrow()["a"]
     assert column.num_chunks > 1
     assert column.equals(pa.chunked_array([values]))
 
 
-def test_one_row_past_32_bit_offsets_gets_large_types(monkeypatch):
-    for module in (arrow_arrays, binary):
-        monkeypatch.setattr(module, "MAX_SMALL_OFFSET", 100)
+@thresholds.LARGEST_SMALL_OFFSET.lowered_to(100)
+def test_one_row_past_32_bit_offsets_gets_large_types():
     column = pv.read_table(write(pa.array([["x" * 60] * 2]))).to_arrow()["a"]
     assert column.equals(pa.chunked_array([[["x" * 60] * 2]], pa.large_list(pa.large_string())))
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.read.filter import wanted_row_groups as waves
+from tests.support import thresholds
 from tests.support.compare import joined
 from tests.support.writers import write
 
@@ -36,11 +36,11 @@ def test_a_stream_reads_it_once_too(threads, batch_size):
     assert reader.stats.pages_decoded <= pv.read_table(data).stats.pages_decoded
 
 
-def test_a_stream_keeps_matches_only_where_a_wave_is_small(monkeypatch):
+@thresholds.FILTER_BATCH_BYTES.lowered_to(1)
+@thresholds.KEPT_BYTES_OF_THREAD.lowered_to(200_000)
+def test_a_stream_keeps_matches_only_where_a_wave_is_small():
     notes = [note and note * (40 if 1000 <= row < 2000 else 1) for row, note in enumerate(NOTES)]
     data = write(pa.table({"note": notes}), row_group_size=1000, use_dictionary=False)
-    monkeypatch.setattr(waves, "_WAVE_BYTES", 1)
-    monkeypatch.setattr(waves, "_KEPT_BYTES_OF_THREAD", 200_000)
     batches = list(reader := pv.iter_batches(data, 333, filters=[("note", ">", "note 0500")], threads=1))
     assert joined(batches, "note") == [note for note in notes if note and note > "note 0500"]
     assert (

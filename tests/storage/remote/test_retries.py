@@ -11,17 +11,23 @@ import pytest
 from parquet_vec.files.discovery import single_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.remote.retries import ATTEMPTS
+from tests.support import thresholds
 
 fsspec = pytest.importorskip("fsspec")
 
 DATA = bytes(range(256)) * 40
 
 
+@pytest.fixture
+def short_stalls():
+    with thresholds.STALL_SECONDS.lowered_to(1):
+        yield
+
+
 @pytest.fixture(params=["http", "s3"])
-def read(request, web, monkeypatch):
+def read(request, web, short_stalls):
     """Reads a range from the web server, which s3fs takes for S3, with botocore's own retries off."""
     url, options = web.put("bucket/file", DATA), None
-    monkeypatch.setattr("parquet_vec.storage.remote.stores._STALL_SECONDS", 1)
     if request.param == "s3":
         url = "s3://bucket/file"
         options = request.getfixturevalue("s3_server").options | {"endpoint_url": web.url("")}

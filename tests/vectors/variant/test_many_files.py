@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 
 import parquet_vec as pv
-from parquet_vec.decode.values import unshredding
-from tests.support import variants
+from tests.support import thresholds, variants
 from tests.support.compare import assert_same, joined
 from tests.support.variants import stored_file, variant_file
 from tests.support.writers import write, write_duckdb
@@ -72,8 +71,8 @@ def test_a_variant_in_a_list_beside_a_dictionary():
     assert batches[0]["x"].type == batches[1]["x"].type == pv.read_table(files).schema["x"].type
 
 
-def test_values_past_one_buffer_take_several(monkeypatch):
-    monkeypatch.setattr(unshredding, "MAX_BUFFER_BYTES", 100)
+@thresholds.LARGEST_TEXT_BUFFER.lowered_to(100)
+def test_values_past_one_buffer_take_several():
     values = [{"a": str(number) * 20} for number in range(9)]
     assert pv.read_table([variant_file(values, {"a": str}), FILES[2]])["v"].to_pylist()[:9] == values
     with pytest.raises(pv.LimitExceededError, match="once it is encoded"):
