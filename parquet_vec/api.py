@@ -31,7 +31,7 @@ def iter_batches(source: Any, batch_size: int = DEFAULT_BATCH_SIZE, **options: A
 def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
     """Divide a read into `Split`s of about `target_bytes`. It takes what `read_table` takes.
 
-    Row groups that Hive keys, statistics or bloom filters rule out are in no split.
+    Row groups that partition columns, statistics or bloom filters rule out are in no split.
     """
     return Dataset(source, **options).plan_splits(target_bytes=target_bytes)
 

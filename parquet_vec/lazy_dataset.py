@@ -15,7 +15,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
 from parquet_vec.options import DEFAULTS, ReadOptions, positive
 from parquet_vec.plan.columns.projection import Projection
-from parquet_vec.plan.files.directory_filter import KeyFilter, can_rule_out
+from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out
 from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.head import plan_head
@@ -58,7 +58,9 @@ class Dataset:
             self.options = self._contents.options.updated(options)
         else:
             self.options = chosen = DEFAULTS.updated(options)
-            self._contents = Listing(source, chosen, KeyFilter(chosen) if can_rule_out(chosen) else None)
+            self._contents = Listing(
+                source, chosen, PartitionFilter(chosen) if can_rule_out(chosen) else None
+            )
 
     @property
     def files(self) -> list[str]:
@@ -139,19 +141,21 @@ class Dataset:
         require("polars")
         from parquet_vec.read.stream.polars_scan import scan_polars
 
-        return scan_polars(self._with_times_in_keys().with_fixed_schema())
+        return scan_polars(self._with_time_partitions().with_fixed_schema())
 
-    def _with_times_in_keys(self) -> Dataset:
-        """A dataset whose Hive keys are dates and times where Polars' own scan would infer those."""
+    def _with_time_partitions(self) -> Dataset:
+        """A dataset whose partition columns are dates and times where Polars' own scan would infer those."""
         options, contents = self.options, self._contents
-        if isinstance(contents, SplitSet) or isinstance(options.schema, Schema) or not contents.keys:
+        if isinstance(contents, SplitSet) or isinstance(options.schema, Schema) or not contents.partitions:
             return self
-        schema = self.with_fixed_schema().schema  # which lists whatever a key's type depends on
-        keys, times = contents.keys_so_far or contents.keys, {}
-        for name in keys.names:
+        schema = self.with_fixed_schema().schema  # which lists whatever a partition column's type depends on
+        partitions, times = contents.partitions_so_far or contents.partitions, {}
+        for name in partitions.names:
             field = schema.find(name)
-            is_inferred_text = field and field.type == STRING and not (field.column or options.key_type(name))
-            if is_inferred_text and (type := keys.time_type(name)):
+            is_inferred_text = (
+                field and field.type == STRING and not (field.column or options.partition_type(name))
+            )
+            if is_inferred_text and (type := partitions.time_type(name)):
                 times[name] = type
         return Dataset(self, schema={**(options.schema or {}), **times}) if times else self
 

@@ -48,7 +48,7 @@ class ReadOptions(NamedTuple):
     int96_unit: str | None = None
     """The unit of INT96 timestamps. By default microseconds, or nanoseconds if the values have them."""
     partitioning: Any = "hive"
-    """Types for Hive keys, as `{key: type}`; None ignores the keys."""
+    """Types for partition columns, as `{key: type}`; None ignores the keys."""
     page_checksum_verification: bool = True
     use_statistics: bool = True
     """False prunes nothing by statistics, bloom filters or page indexes."""
@@ -91,12 +91,12 @@ class ReadOptions(NamedTuple):
             return None if position is None else self.schema.field(position).type
         return self.schema.get(name) if self.schema else None
 
-    def key_type(self, name: str) -> DataType | None:
-        """The type that `schema` or `partitioning` gives a Hive key."""
-        return self.declared_type(name) or (self.partitioning[name] if self.names_key(name) else None)
+    def partition_type(self, name: str) -> DataType | None:
+        """The type that `schema` or `partitioning` gives a partition column."""
+        return self.declared_type(name) or (self.partitioning[name] if self.names_partition(name) else None)
 
-    def names_key(self, name: str) -> bool:
-        """Whether `partitioning` gives the type of a Hive key."""
+    def names_partition(self, name: str) -> bool:
+        """Whether `partitioning` gives the type of a partition column."""
         return isinstance(self.partitioning, Mapping) and name in self.partitioning
 
 

@@ -32,10 +32,11 @@ _LEADING_ZERO = re.compile(r"0[0-9]+")
 
 
 class Column(NamedTuple):
-    """What decides how a value is read. `keys` are the directories' values, for a Hive key that is text."""
+    """What decides how a value is read. `partition_values` are the directories' values, for a partition
+    column that is text."""
 
     type: DataType
-    keys: Set[str]
+    partition_values: Set[str]
 
 
 def parse_condition(text: str, describe: Callable[[str], Column]) -> tuple[str, str, Any]:
@@ -70,20 +71,22 @@ def _value(column: Column, is_equality: bool, given: str) -> Any:
     if text == given and _MEANT_AS_SYNTAX.search(text):
         raise _wrong(text, _SYNTAX_ADVICE)
     try:
-        if column.keys and text == given:
-            return _key_value(text, column.keys, is_equality)
+        if column.partition_values and text == given:
+            return _partition_value(text, column.partition_values, is_equality)
         return _typed(text, type)
     except (ValueError, InvalidOperation, OverflowError):
         raise _wrong(text, f"this is no {type.as_values()}") from None
 
 
-def _key_value(text: str, keys: Set[str], is_equality: bool) -> Any:
-    """A number, boolean, date or time if the keys hold such values, and else the text."""
+def _partition_value(text: str, partition_values: Set[str], is_equality: bool) -> Any:
+    """A number, boolean, date or time if the partition columns hold such values, and else the text."""
     for type in VALUE_TYPES:
-        if value_of(text, type) is None or all(value_of(key, type) is None for key in keys):
+        if value_of(text, type) is None or all(value_of(value, type) is None for value in partition_values):
             continue
-        is_code = _LEADING_ZERO.fullmatch(text) or any(value_of(key, type) is None for key in keys)
-        if is_equality and is_code and text in keys:
+        is_code = _LEADING_ZERO.fullmatch(text) or any(
+            value_of(value, type) is None for value in partition_values
+        )
+        if is_equality and is_code and text in partition_values:
             break
         if type == NUMBER:
             return parse_number_or_boolean(text)

@@ -1,4 +1,4 @@
-"""From what a user calls the source to its files, in a fixed order, with their Hive keys."""
+"""From what a user calls the source to its files, in a fixed order, with their partition columns."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from parquet_vec.files.found_files import FoundFiles, directory_of
-from parquet_vec.files.hive.paths import PathKeys
+from parquet_vec.files.hive.paths import PathPartitions
 from parquet_vec.files.walk import DirectoryFilter, Walk, each_of
 from parquet_vec.storage.file_objects import file_object_source
 from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
@@ -64,8 +64,8 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
     A list keeps its order; the files of a directory or glob are sorted by path.
     """
     found = find_some_files(source, filesystem, storage_options)
-    keys = PathKeys(found.directories)
-    return [Found(found.source(number), keys.of(number)) for number in range(len(found))]
+    partitions = PathPartitions(found.directories)
+    return [Found(found.source(number), partitions.of(number)) for number in range(len(found))]
 
 
 def find_some_files(

@@ -1,4 +1,4 @@
-"""The opened files of a read, with their footers and their Hive keys."""
+"""The opened files of a read, with their footers and their partition columns."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ class FileSet:
     """The units that INT96 leaves have been promised in."""
     row_groups: Sequence[Sequence[int]] | None = None
     """For several splits: the row groups that are read of each file."""
-    key_types: Mapping[str, DataType] = MappingProxyType({})
-    """The types of those Hive keys that the directories decide, and that a file stores as another type."""
+    partition_types: Mapping[str, DataType] = MappingProxyType({})
+    """The types of those partition columns that the directories decide, and that a file stores as another
+    type."""
     directories: Sequence[str] = ()
-    """Each file's path between the root and its name, if the files have Hive keys."""
+    """Each file's path between the root and its name, if the files have partition columns."""
     has_fixed_schema = False
     """Whether an earlier plan of more files has fixed the types of these."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
@@ -57,7 +58,9 @@ class FileSet:
         }
         """Each distinct schema, by its identity, with the first file that has it."""
         if len(self.schemas) > 1:
-            self.schemas = {key: self.schemas[key] for key in (id(file.footer.schema) for file in files)}
+            self.schemas = {
+                schema_id: self.schemas[schema_id] for schema_id in (id(file.footer.schema) for file in files)
+            }
         self.without_rows: Set[int] = frozenset()
         """Those of the schemas that have no say in a column's type."""
         self.metadata: Mapping[bytes, bytes] = dict(files[0].footer.metadata)  # other reads may share that
@@ -69,10 +72,19 @@ class FileSet:
         """Each file's row labels, if pandas saved ranges that do more than count the rows."""
         if pandas_index.KEY in self.metadata:
             self.label_ranges = label_ranges([file.footer for file in files], self.metadata)
-        self.keys: dict[str, tuple[Field, ColumnVector]] = {}
-        """Each Hive key's field, and its value for each file."""
+        self.partition_columns: dict[str, tuple[Field, ColumnVector]] = {}
+        """Each partition column's field, and its value for each file."""
         self.elsewhere: dict[str, Schema | None] = {}
         """For a name that none of these files has: a schema of the same source that does."""
+
+    @property
+    def keys(self) -> dict[str, tuple[Field, ColumnVector]]:
+        """The former name of `partition_columns`."""
+        return self.partition_columns
+
+    @keys.setter
+    def keys(self, columns: dict[str, tuple[Field, ColumnVector]]) -> None:
+        self.partition_columns = columns
 
     def keep(self, fixed_schema: FixedSchema) -> None:
         """Give the types that were promised for more files than these."""
@@ -89,14 +101,22 @@ class FileSet:
         """
         found = set()
         for _, footer, _ in self.files:
-            key = id(footer.schema)
-            if key in fields and key not in found and not _has_only_nulls(footer, fields[key]):
-                found.add(key)
-        return [key for key in fields if key in found]
+            schema_id = id(footer.schema)
+            if (
+                schema_id in fields
+                and schema_id not in found
+                and not _has_only_nulls(footer, fields[schema_id])
+            ):
+                found.add(schema_id)
+        return [schema_id for schema_id in fields if schema_id in found]
 
     def has_only_nulls(self, name: str) -> bool:
         """Whether the files that have a column show that it has no values."""
-        fields = {key: field for key, (_, schema) in self.schemas.items() if (field := schema.find(name))}
+        fields = {
+            schema_id: field
+            for schema_id, (_, schema) in self.schemas.items()
+            if (field := schema.find(name))
+        }
         return bool(fields) and not self.with_values(fields)
 
     def find_elsewhere(self, name: str) -> Schema | None:
@@ -108,14 +128,22 @@ class FileSet:
     @property
     def names(self) -> list[str]:
         """The names of all columns. A name is there as often as in the file that repeats it most."""
-        schemas = {key: schema.names for key, (_, schema) in self.schemas.items()}
-        for key in self.without_rows:  # pandas gives a column to the index of a frame that a mask has emptied
-            schemas[key] = [name for name in schemas[key] if not name.startswith(pandas_index.UNNAMED_LEVEL)]
+        schemas = {schema_id: schema.names for schema_id, (_, schema) in self.schemas.items()}
+        for (
+            schema_id
+        ) in self.without_rows:  # pandas gives a column to the index of a frame that a mask has emptied
+            schemas[schema_id] = [
+                name for name in schemas[schema_id] if not name.startswith(pandas_index.UNNAMED_LEVEL)
+            ]
         lists = list(schemas.values()) if self.fixed_types is None else [self.fixed_types.names]
-        if len(lists) == 1 and not self.keys:
+        if len(lists) == 1 and not self.partition_columns:
             return lists[0]
         distinct = {id(names): names for names in lists}
-        found = dict.fromkeys(key for names in (*distinct.values(), self.keys) for key in occurrences(names))
+        found = dict.fromkeys(
+            schema_id
+            for names in (*distinct.values(), self.partition_columns)
+            for schema_id in occurrences(names)
+        )
         return [name for name, _ in found]
 
 

@@ -11,7 +11,8 @@ from parquet_vec.storage.source import Source
 
 
 class FoundFiles:
-    """`directories` has each file's path between the root and its name, which is where its Hive keys are."""
+    """`directories` has each file's path between the root and its name, which is where its partition
+    columns are."""
 
     unlisted: Sequence[str] = ()
     """Likewise, the directories that a filter has ruled out."""
@@ -27,7 +28,7 @@ class FoundFiles:
         return len(self._paths)
 
     def add_source(self, source: Source) -> FoundFiles:
-        """Add a file that has no Hive keys."""
+        """Add a file that has no partition columns."""
         self._sources[len(self._paths)] = source
         self._paths.append(source.name)
         self._folders.append(None)

@@ -9,7 +9,7 @@ from typing import Any
 from parquet_vec.decode.row_groups import File
 from parquet_vec.files.discovery import find_some_files
 from parquet_vec.files.found_files import FoundFiles
-from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.files.hive.partition_columns import HivePartitions
 from parquet_vec.files.walk import DirectoryFilter
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.source import Source
@@ -38,13 +38,14 @@ class Listing:
 
     def _take(self, found: FoundFiles) -> None:
         self.found, self.unlisted, found.are_mapped = found, len(found.unlisted), self.options.memory_map
-        has_keys = found.unlisted or "=" in "".join(found.directories)
-        self.keys = HiveKeys(found.directories, found.unlisted) if has_keys else None
+        has_partitions = found.unlisted or "=" in "".join(found.directories)
+        self.partitions = HivePartitions(found.directories, found.unlisted) if has_partitions else None
 
     @property
-    def keys_so_far(self) -> HiveKeys | None:
-        """The keys of all the directories if those have been listed by now, and else `keys`."""
-        return (self._complete or self).keys
+    def partitions_so_far(self) -> HivePartitions | None:
+        """The partition columns of all the directories if those have been listed by now, and else
+        `partitions`."""
+        return (self._complete or self).partitions
 
     def complete(self) -> Listing:
         """The listing of all the directories."""

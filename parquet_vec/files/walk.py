@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.files.hive.partition_columns import HivePartitions
 from parquet_vec.files.hive.paths import ABSENT
 from parquet_vec.storage.folders import Folders, RemoteFolders, base_name
 from parquet_vec.system.threads import Crew
@@ -24,14 +24,15 @@ _MOST_LISTED_APART = 8  # for more directories, a store that lists whole trees d
 class DirectoryFilter(Protocol):
     """What a filter needs of a listing."""
 
-    def keeps(self, directories: HiveKeys) -> np.ndarray:
-        """Whether each directory, by its keys, may have matching rows."""
+    def keeps(self, directories: HivePartitions) -> np.ndarray:
+        """Whether each directory, by its partition columns, may have matching rows."""
 
-    def needs_all_values(self, key: str) -> bool:
-        """Whether the read has a column whose type follows from all the values of this key."""
+    def needs_all_values(self, name: str) -> bool:
+        """Whether the read has a column whose type follows from all the values of this partition column."""
 
-    def needs_first_file(self, keys: Iterable[str]) -> bool:
-        """Whether it takes the footer of the source's first file to tell what these keys mean."""
+    def needs_first_file(self, partitions: Iterable[str]) -> bool:
+        """Whether it takes the footer of the source's first file to tell what these partition columns
+        mean."""
 
 
 class Walk:
@@ -51,8 +52,8 @@ class Walk:
         )
         self._steps = segments[: segments.index("**")] if "**" in segments else segments
         """The segments that each match one level."""
-        self._key_names: set[str] = set()
-        self._keys_of_all_unlisted: set[str] = set()
+        self._partition_names: set[str] = set()
+        self._partitions_of_all_unlisted: set[str] = set()
         self.unlisted: list[str] = []
         """The directories that the directory filter has ruled out."""
 
@@ -88,10 +89,10 @@ class Walk:
             if folders.links:
                 level = [directory for directory in level if not self._closes_a_circle(directory)]
             if self._directory_filter:
-                keys = HiveKeys(self._below_root(level))
-                self._key_names.update(keys.names)
-                if keys.names:
-                    level = self._set_aside(level, keys, ~self._directory_filter.keeps(keys))
+                partitions = HivePartitions(self._below_root(level))
+                self._partition_names.update(partitions.names)
+                if partitions.names:
+                    level = self._set_aside(level, partitions, ~self._directory_filter.keeps(partitions))
                 level = level or self._needed_anyway(files, self._directory_filter)
         return files
 
@@ -135,29 +136,41 @@ class Walk:
         # Some of Windows' drives number every file 0.
         return bool(own.st_ino) and any(os.path.samestat(own, other) for other in above)
 
-    def _set_aside(self, directories: list[str], keys: HiveKeys, is_unlisted: np.ndarray) -> list[str]:
+    def _set_aside(
+        self, directories: list[str], partitions: HivePartitions, is_unlisted: np.ndarray
+    ) -> list[str]:
         """Return the others."""
         if is_unlisted.any():
-            own = {name for name in keys.names if ABSENT not in keys.codes[name][is_unlisted]}
-            self._keys_of_all_unlisted = self._keys_of_all_unlisted & own if self.unlisted else own
+            own = {name for name in partitions.names if ABSENT not in partitions.codes[name][is_unlisted]}
+            self._partitions_of_all_unlisted = (
+                self._partitions_of_all_unlisted & own if self.unlisted else own
+            )
             self.unlisted += compress(directories, is_unlisted.tolist())
         return list(compress(directories, (~is_unlisted).tolist()))
 
     def _needed_anyway(self, files: list[str], directory_filter: DirectoryFilter) -> list[str]:
-        """Directories with values of a key deeper than the filter's, and one that may have the first file."""
-        names = list(filter(directory_filter.needs_all_values, self._key_names - self._keys_of_all_unlisted))
+        """Directories with values of a partition column deeper than the filter's, and one that may have
+        the first file."""
+        names = list(
+            filter(
+                directory_filter.needs_all_values, self._partition_names - self._partitions_of_all_unlisted
+            )
+        )
         lacks_file = not files
-        if files and self.unlisted and directory_filter.needs_first_file(self._key_names):
+        if files and self.unlisted and directory_filter.needs_first_file(self._partition_names):
             lacks_file = min(self.unlisted) < min(files)
         if not (names or lacks_file):
             return []
         directories, self.unlisted = sorted(self.unlisted), []
-        keys, is_spared = HiveKeys(self._below_root(directories)), np.ones(len(directories), np.bool_)
+        partitions, is_spared = (
+            HivePartitions(self._below_root(directories)),
+            np.ones(len(directories), np.bool_),
+        )
         for name in names:
-            is_spared &= keys.codes.get(name, ABSENT) != ABSENT
+            is_spared &= partitions.codes.get(name, ABSENT) != ABSENT
         if lacks_file and is_spared.all():
             is_spared[:1] = False
-        return self._set_aside(directories, keys, is_spared)
+        return self._set_aside(directories, partitions, is_spared)
 
 
 def _starts_like(names: list[str], segments: list[str]) -> bool:

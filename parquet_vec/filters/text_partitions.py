@@ -1,4 +1,4 @@
-"""Numbers, booleans, dates and times against a Hive key that is text, such as `month=01`."""
+"""Numbers, booleans, dates and times against a partition column that is text, such as `month=01`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ NUMBER = DataType("decimal", 256, precision=76, scale=0)
 NAIVE, ZONED = DataType("timestamp", 64, "ns"), DataType("timestamp", 64, "ns", "UTC")
 CLOCK = DataType("time", 64, "ns")
 VALUE_TYPES = (NUMBER, NAIVE, ZONED, CLOCK)
-"""The types of the values that a key's text can stand for."""
+"""The types of the values that a partition column's text can stand for."""
 _NAMES = {
     NUMBER: "number or boolean",
     NAIVE: "ISO date, or time without a zone",
@@ -29,9 +29,9 @@ _NAMES = {
 }
 
 
-def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | None) -> Predicate:
-    """As `bind`, for a column that is a Hive key if it has `key_values`."""
-    if key_values is None or not type.is_text:
+def bind_partition(condition: Condition, type: DataType, partition_values: ColumnVector | None) -> Predicate:
+    """As `bind`, for a column that is a partition column if it has `partition_values`."""
+    if partition_values is None or not type.is_text:
         return bind(condition, type)
     literals: dict[DataType, list[Any]] = {}
     for literal in condition.literals:
@@ -39,12 +39,14 @@ def bind_key(condition: Condition, type: DataType, key_values: ColumnVector | No
     if literals.keys() <= {STRING}:
         return bind(condition, type)
     predicate = _ByValue(condition, type.as_values(), literals)
-    predicate.evaluate(key_values)  # so that a key without such a value raises before any page is read
+    predicate.evaluate(
+        partition_values
+    )  # so that a partition column without such a value raises before any page is read
     return predicate
 
 
 def value_of(text: str, type: DataType) -> Any:
-    """What a key's text stands for, in the units of the type; None if it is no such value."""
+    """What a partition column's text stands for, in the units of the type; None if it is no such value."""
     try:
         return exact_value(parse_number_or_boolean(text) if type == NUMBER else text, type)
     except (TypeError, ValueError):
@@ -60,7 +62,7 @@ def _type_of(literal: Any) -> DataType:
 
 
 class _ByValue(Predicate):
-    """Reads each distinct text as a value of each literal's type. A key has few of them."""
+    """Reads each distinct text as a value of each literal's type. A partition column has few of them."""
 
     def __init__(self, condition: Condition, type: DataType, literals: dict[DataType, list[Any]]) -> None:
         super().__init__(condition.name, type)

@@ -10,10 +10,11 @@ import numpy as np
 from parquet_vec.filters.conditions import AdvisoryCondition, Column
 from parquet_vec.filters.foreign.expressions import translate_filters
 from parquet_vec.filters.predicate import Predicate, bind, rounded
-from parquet_vec.filters.text_partitions import bind_key
+from parquet_vec.filters.text_partitions import bind_partition
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.schema.variant_paths import path_of
-from parquet_vec.plan.columns.projection import Projection, ResultColumn
+from parquet_vec.plan.columns.projection import Projection
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.residual_filter import ResidualFilter
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.combine import nulls
@@ -79,12 +80,12 @@ class FilterPlan:
                     condition.column, ColumnTest(condition.column, result_column, [], {}, is_advisory)
                 )
                 type = result_column.field.type
-                keys = projection.key_values(condition.column)
+                partition_values = projection.partition_values(condition.column)
                 if (
-                    keys is None and type.is_text and not result_column.stored
-                ):  # it may be a key of other files
-                    keys = nulls(type.as_values(), 0)
-                test.predicates.append(bind_key(condition, type, keys))
+                    partition_values is None and type.is_text and not result_column.stored
+                ):  # it may be a partition column of other files
+                    partition_values = nulls(type.as_values(), 0)
+                test.predicates.append(bind_partition(condition, type, partition_values))
                 for stored in _narrower_floats(result_column):
                     own = test.narrower.setdefault(
                         stored.bits, ColumnTest(condition.column, result_column, [], {})

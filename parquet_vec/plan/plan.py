@@ -23,7 +23,8 @@ from parquet_vec.kernels.spans import WORK_OF_CHUNK
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.columns.numbered_column import range_label_columns
-from parquet_vec.plan.columns.projection import Projection, ResultColumn, stored_columns
+from parquet_vec.plan.columns.projection import Projection
+from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
 from parquet_vec.plan.filter_plan import FilterPlan
 from parquet_vec.plan.row_selection import WantedRows, whole_row_groups
 from parquet_vec.stats import ReadStats
@@ -192,7 +193,9 @@ class Plan:
         """Its types of all columns, planned or not, for reads of some of its files with any options."""
         file_set, options, fields = self.file_set, self.options, []
         typing = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
-        is_alike = len(file_set.schemas) == 1 and all(not own.null_count for _, own in file_set.keys.values())
+        is_alike = len(file_set.schemas) == 1 and all(
+            not own.null_count for _, own in file_set.partition_columns.values()
+        )
         if (is_alike and not is_for_other_files) or isinstance(options.schema, Schema):
             return FixedSchema(
                 file_set.fixed_types, self.metadata, self.int96_units, dict(file_set.elsewhere)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.format.schema.schema import Schema, occurrences
-from parquet_vec.plan.columns.projection import Projection, ResultColumn
+from parquet_vec.plan.columns.projection import Projection
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 
 
@@ -30,13 +31,16 @@ class ResidualFilter:
             Schema([result_column.field for result_column in self.result_columns]),
         )
         self._numbers: list[int] = []
-        """The positions of Hive keys like `month=01`, which are text here and numbers to the expression."""
+        """The positions of partition columns like `month=01`, which are text here and numbers to the
+        expression."""
         no_rows = pa.Table.from_batches([], to_arrow_schema(self._schema))
         try:
             self._verdicts(no_rows)
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
             self._numbers = [
-                n for n, result_column in enumerate(self.result_columns) if _is_key_of_digits(result_column)
+                n
+                for n, result_column in enumerate(self.result_columns)
+                if _is_partition_of_digits(result_column)
             ]
             if not self._numbers:
                 raise
@@ -64,9 +68,10 @@ class ResidualFilter:
         return np.ascontiguousarray(verdicts.fill_null(False), np.bool_)
 
 
-def _is_key_of_digits(result_column: ResultColumn) -> bool:
-    if result_column.key_values is None or not result_column.field.type.is_text:
+def _is_partition_of_digits(result_column: ResultColumn) -> bool:
+    if result_column.partition_values is None or not result_column.field.type.is_text:
         return False
     return all(
-        text is None or text.removeprefix("-").isdecimal() for text in result_column.key_values.to_pylist()
+        text is None or text.removeprefix("-").isdecimal()
+        for text in result_column.partition_values.to_pylist()
     )

@@ -1,12 +1,12 @@
 """Large arrays, from memory that earlier ones have left.
 
 The system takes longer to hand over fresh memory than a page takes to decode, and `malloc` gives large
-blocks back to it at once. So a freed block waits here for a while; if it is large, the system may take its
-pages whenever it needs them. Each step is one atomic operation, since a block may come back on any thread,
+regions back to it at once. So a freed region waits here for a while; if it is large, the system may take its
+pages whenever it needs them. Each step is one atomic operation, since a region may come back on any thread,
 in the middle of anything.
 
-No Python code runs when a block comes back, as that could swallow Ctrl-C. So the bounds are kept when blocks
-are lent: only those lent last are to come back at all, and the others are freed with their arrays.
+No Python code runs when a region comes back, as that could swallow Ctrl-C. So the bounds are kept when
+regions are lent: only those lent last are to come back at all, and the others are freed with their arrays.
 """
 
 from __future__ import annotations
@@ -25,13 +25,13 @@ from parquet_vec.system.resources import USABLE_MEMORY
 
 SMALLEST_POOLED = 128 << 10
 _SMALLEST_HUGE, _HUGE_PAGE = 4 << 20, 2 << 20
-_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS, _IDLE_SECONDS = min(1 << 30, USABLE_MEMORY // 4), 384, 5.0
+_MOST_IDLE_BYTES, _MOST_IDLE_REGIONS, _IDLE_SECONDS = min(1 << 30, USABLE_MEMORY // 4), 384, 5.0
 _BYTE = np.dtype(np.uint8)
 
 _members: dict[mmap.mmap, weakref.ref[np.ndarray]] = {}
-"""The blocks that are idle or will be, in the order lent, each with the reference that brings it back."""
+"""The regions that are idle or will be, in the order lent, each with the reference that brings it back."""
 _idle: dict[mmap.mmap, float] = {}
-"""The time that each block came back, oldest first."""
+"""The time that each region came back, oldest first."""
 _spare_bytes = 0
 """What may join the members before they need adding up again."""
 _clock = iter(monotonic, None)
@@ -41,61 +41,61 @@ def empty(size: int) -> np.ndarray:
     """An array of uninitialised bytes."""
     if size < SMALLEST_POOLED:
         return np.empty(size, _BYTE)
-    block = _reused_block(size) or _new_block(size)
-    array = np.frombuffer(block, _BYTE, size)  # every view of it keeps it alive
-    if len(block) <= _MOST_IDLE_BYTES:
-        _members[block] = weakref.ref(array, _taking_back(block))
+    region = _reused_region(size) or _new_region(size)
+    array = np.frombuffer(region, _BYTE, size)  # every view of it keeps it alive
+    if len(region) <= _MOST_IDLE_BYTES:
+        _members[region] = weakref.ref(array, _taking_back(region))
     return array
 
 
 def release_unused() -> None:
     """Return to the system, at once, the memory that freed results have left for later reads."""
-    for block in list(_idle):
-        _forget(block)
+    for region in list(_idle):
+        _forget(region)
 
 
 def release_idle(before: float) -> None:
-    """Return to the system the blocks that came back before a `monotonic` time."""
-    for block, since in _idle.copy().items():
+    """Return to the system the regions that came back before a `monotonic` time."""
+    for region, since in _idle.copy().items():
         if since >= before:
             break
-        _forget(block)
+        _forget(region)
 
 
-def _reused_block(size: int) -> mmap.mmap | None:
+def _reused_region(size: int) -> mmap.mmap | None:
     most = _rounded(size + (size >> 2))
-    for block in reversed(list(_idle)):  # the latest may still be in cache
-        if size <= len(block) <= most and _idle.pop(block, None) is not None:
-            _members.pop(block, None)
-            return block
+    for region in reversed(list(_idle)):  # the latest may still be in cache
+        if size <= len(region) <= most and _idle.pop(region, None) is not None:
+            _members.pop(region, None)
+            return region
     return None
 
 
 def _rounded(size: int) -> int:
-    """Small blocks come in few sizes, since a stream's arrays vary. The pages past an array cost nothing."""
+    """Small regions come in few sizes, since a stream's arrays vary. The pages past an array cost nothing."""
     step = _HUGE_PAGE if size >= _SMALLEST_HUGE else min(1 << (size - 1).bit_length(), _HUGE_PAGE // 2)
     return -(-size // step) * step
 
 
-def _new_block(size: int) -> mmap.mmap:
+def _new_region(size: int) -> mmap.mmap:
     length = _rounded(size)
     _make_room(length)
     for _ in range(2):
         try:
-            block = private_memory(length)
+            region = private_memory(length)
         except (OSError, OverflowError):
             release_unused()
         else:
             if length >= _SMALLEST_HUGE and _takes_advice("MADV_HUGEPAGE"):
-                block.madvise(mmap.MADV_HUGEPAGE)
-            return block
+                region.madvise(mmap.MADV_HUGEPAGE)
+            return region
     raise MemoryError
 
 
-def _taking_back(block: mmap.mmap) -> Callable[[object], object]:
-    make_idle = partial(_idle.update, zip([block], _clock, strict=False))
-    if len(block) >= _SMALLEST_HUGE and _takes_advice("MADV_FREE"):
-        return weak_callback(partial(block.madvise, mmap.MADV_FREE), make_idle)
+def _taking_back(region: mmap.mmap) -> Callable[[object], object]:
+    make_idle = partial(_idle.update, zip([region], _clock, strict=False))
+    if len(region) >= _SMALLEST_HUGE and _takes_advice("MADV_FREE"):
+        return weak_callback(partial(region.madvise, mmap.MADV_FREE), make_idle)
     return weak_callback(make_idle)
 
 
@@ -109,23 +109,23 @@ def _takes_advice(advice: str) -> bool:
 
 
 def _make_room(length: int) -> None:
-    """Forget the blocks that have waited too long, and the earliest ones that a new block displaces."""
+    """Forget the regions that have waited too long, and the earliest ones that a new region displaces."""
     global _spare_bytes
     release_idle(monotonic() - _IDLE_SECONDS)
-    if len(_members) >= _MOST_IDLE_BLOCKS:
-        for block in list(_members)[: 32 - _MOST_IDLE_BLOCKS]:
-            _forget(block)
+    if len(_members) >= _MOST_IDLE_REGIONS:
+        for region in list(_members)[: 32 - _MOST_IDLE_REGIONS]:
+            _forget(region)
     if length <= _spare_bytes:
         _spare_bytes -= length
     elif length <= _MOST_IDLE_BYTES:
-        blocks = list(_members)
-        spare = _MOST_IDLE_BYTES - sum(map(len, blocks), length)
+        regions = list(_members)
+        spare = _MOST_IDLE_BYTES - sum(map(len, regions), length)
         while spare < 0:
-            spare += len(blocks[0])
-            _forget(blocks.pop(0))
+            spare += len(regions[0])
+            _forget(regions.pop(0))
         _spare_bytes = spare
 
 
-def _forget(block: mmap.mmap) -> None:
-    _members.pop(block, None)  # first, so that it cannot come back afterwards
-    _idle.pop(block, None)
+def _forget(region: mmap.mmap) -> None:
+    _members.pop(region, None)  # first, so that it cannot come back afterwards
+    _idle.pop(region, None)

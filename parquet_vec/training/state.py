@@ -13,12 +13,12 @@ from xxhash import xxh3_64
 from parquet_vec.decode.row_groups import File
 from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.kernels.tables import RowGroup
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.training.settings import LoaderSettings
-from parquet_vec.training.stored_keys import files_left_by_directories
+from parquet_vec.training.stored_partitions import files_left_by_directories
 from parquet_vec.vectors.binary import BinaryColumnVector
 
 VERSION = 1
@@ -121,7 +121,7 @@ def _describe(result_column: ResultColumn, plan: Plan, files: np.ndarray) -> Ite
     name, mode = result_column.field.name, plan.options.dictionary_mode
     types = [leaf.type for leaf in flat_fields(result_column.field)]
     leaves = [[type.kind, type.bits, type.unit, type.scale, type.dictionary and mode] for type in types]
-    key = plan.file_set.keys.get(name)
-    yield json.dumps([name, leaves, key and key[1].take(files).to_pylist()], default=str).encode()
+    partition = plan.file_set.partition_columns.get(name)
+    yield json.dumps([name, leaves, partition and partition[1].take(files).to_pylist()], default=str).encode()
     for labels in result_column.vocabularies.values():
         yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]

@@ -139,7 +139,7 @@ def blocks_kept(count, size):
 
 
 def test_the_idle_blocks_are_bounded_in_number():
-    assert 0 < blocks_kept(1000, SIZE) <= pool._MOST_IDLE_BLOCKS
+    assert 0 < blocks_kept(1000, SIZE) <= pool._MOST_IDLE_REGIONS
 
 
 def test_the_idle_blocks_are_bounded_in_bytes():

@@ -1,4 +1,4 @@
-"""Hive keys as typed columns."""
+"""partition columns as typed columns."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
-from parquet_vec.files.hive.paths import ABSENT, NULL, PathKeys
+from parquet_vec.files.hive.paths import ABSENT, NULL, PathPartitions
 from parquet_vec.filters import text_partitions
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema import types
@@ -45,8 +45,9 @@ _TIME_SPELLINGS = [
 _NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
 
 
-class KeyColumn(NamedTuple):
-    """A key in one type. `values` has an entry for each of its `texts`, and `codes` index both."""
+class PartitionColumn(NamedTuple):
+    """A partition column in one type. `values` has an entry for each of its `texts`, and `codes` index
+    both."""
 
     field: Field
     values: ColumnVector
@@ -54,24 +55,28 @@ class KeyColumn(NamedTuple):
     codes: np.ndarray
 
 
-class HiveKeys(PathKeys):
-    """The keys of some files' directories, and then of some directories that are not listed."""
+class HivePartitions(PathPartitions):
+    """The partition columns of some files' directories, and then of some directories that are not listed."""
 
     def __init__(self, listed: Sequence[str], unlisted: Sequence[str] = ()) -> None:
         super().__init__([*listed, *unlisted])
         self.listed = len(listed)
-        self._columns: dict[tuple[str, DataType | None, DataType | None], KeyColumn] = {}
+        self._columns: dict[tuple[str, DataType | None, DataType | None], PartitionColumn] = {}
 
-    def column(self, name: str, given: DataType | None = None, saved: DataType | None = None) -> KeyColumn:
-        """A key in the `given` type, or else in the one that pandas `saved`, or else in one that suits it."""
+    def column(
+        self, name: str, given: DataType | None = None, saved: DataType | None = None
+    ) -> PartitionColumn:
+        """A partition column in the `given` type, or else in the one that pandas `saved`, or else in one
+        that suits it."""
         if (name, given, saved) not in self._columns:
             type, values = _typed(name, self.texts[name], given, saved)
-            column = KeyColumn(Field(name, type), values, self.texts[name], self.codes[name])
+            column = PartitionColumn(Field(name, type), values, self.texts[name], self.codes[name])
             self._columns[name, given, saved] = column
         return self._columns[name, given, saved]
 
     def time_type(self, name: str) -> DataType | None:
-        """The date, timestamp or time type that holds a key, if its values are all ISO text of one kind."""
+        """The date, timestamp or time type that holds a partition column, if its values are all ISO text
+        of one kind."""
         texts = [text for text in _with_nulls(self.texts[name]) if text is not None]
         for spelling, type in _TIME_SPELLINGS:
             if texts and all(map(spelling.fullmatch, texts)):
@@ -83,7 +88,8 @@ class HiveKeys(PathKeys):
         return {**vars(self), "_columns": {}}  # which other threads may add to meanwhile
 
     def is_settled(self, name: str, saved: DataType | None) -> bool:
-        """Whether listing the other directories, which may have deeper keys or no files, changes no type."""
+        """Whether listing the other directories, which may have deeper partition columns or no files,
+        changes no type."""
         column, codes = self.column(name, None, saved), self.codes[name]
         seen = np.unique(codes[: self.listed])
         type, values = _typed(name, [column.texts[code] for code in seen.tolist()], None, saved)
@@ -105,27 +111,38 @@ def _typed(
 
 
 def needs_first_footer(names: Iterable[str], options: ReadOptions) -> bool:
-    """Whether `partitioning` leaves any of these keys for the source's first footer to explain."""
-    return not all(map(options.names_key, names))
+    """Whether `partitioning` leaves any of these partition columns for the source's first footer to
+    explain."""
+    return not all(map(options.names_partition, names))
 
 
 def is_ordinary(name: str, first: Footer | None, options: ReadOptions) -> bool:
-    """Whether a key is a column like any other, by the source's first footer. If not, directories decide."""
-    return first is not None and first.schema.position(name) is not None and not options.names_key(name)
+    """Whether a partition column is a column like any other, by the source's first footer. If not,
+    directories decide."""
+    return first is not None and first.schema.position(name) is not None and not options.names_partition(name)
 
 
-def add_keys(
-    file_set: FileSet, keys: HiveKeys, numbers: Sequence[int], first: Footer | None, options: ReadOptions
+def add_partition_columns(
+    file_set: FileSet,
+    partitions: HivePartitions,
+    numbers: Sequence[int],
+    first: Footer | None,
+    options: ReadOptions,
 ) -> None:
-    """Give the files of these numbers their keys. A key's value is null for a file that stores it."""
-    schemas = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
-    if isinstance(options.partitioning, Mapping) and keys.size == keys.listed:
-        for name in options.partitioning.keys() - set(keys.names):
+    """Give the files of these numbers their partition columns. A partition column's value is null for a
+    file that stores it."""
+    schemas = [
+        schema
+        for schema_id, (_, schema) in file_set.schemas.items()
+        if schema_id not in file_set.without_rows
+    ]
+    if isinstance(options.partitioning, Mapping) and partitions.size == partitions.listed:
+        for name in options.partitioning.keys() - set(partitions.names):
             if not any(name in schema for schema in schemas) and not file_set.find_elsewhere(name):
-                raise no_such_column(name, keys.names, "the partition keys")
-    saved, key_types = saved_types(first, keys.names), {}
-    for name in keys.names:
-        codes = codes_of_files(keys, name, numbers, file_set)
+                raise no_such_column(name, partitions.names, "the partition keys")
+    saved, partition_types = saved_types(first, partitions.names), {}
+    for name in partitions.names:
+        codes = codes_of_files(partitions, name, numbers, file_set)
         stored = [schema.field(name).type for schema in schemas if schema.position(name) is not None]
         if not (codes.any() or stored):
             continue
@@ -134,21 +151,23 @@ def add_keys(
             codes[[file.footer.schema.position(name) is not None for file in file_set.files]] = NULL
         if first and is_ordinary(name, first, options):
             type = options.declared_type(name) or next(iter(stored), first.schema.field(name).type)
-            texts = [keys.texts[name][code] for code in codes.tolist()]
+            texts = [partitions.texts[name][code] for code in codes.tolist()]
             field, values = Field(name, type), _vector(name, texts, type.as_values())
         else:
-            column = keys.column(name, options.key_type(name), saved.get(name))
+            column = partitions.column(name, options.partition_type(name), saved.get(name))
             field, values = column.field, column.values.take(codes)
             if any(type.as_values() != field.type.as_values() for type in stored):
-                key_types[name] = field.type
+                partition_types[name] = field.type
         if is_in_a_path:
-            file_set.keys[name] = field, values
-    file_set.key_types = key_types
+            file_set.partition_columns[name] = field, values
+    file_set.partition_types = partition_types
 
 
-def codes_of_files(keys: HiveKeys, name: str, numbers: Sequence[int], file_set: FileSet) -> np.ndarray:
-    """For each of the files of these numbers, which of a key's texts its directory has."""
-    texts, codes = keys.texts[name], keys.codes[name].take(numbers)
+def codes_of_files(
+    partitions: HivePartitions, name: str, numbers: Sequence[int], file_set: FileSet
+) -> np.ndarray:
+    """For each of the files of these numbers, which of a partition column's texts its directory has."""
+    texts, codes = partitions.texts[name], partitions.codes[name].take(numbers)
     if "NULL" in texts:
         for file in np.flatnonzero(codes == texts.index("NULL")).tolist():
             if _WRITES_NULL_AS_WORD.match(file_set.files[file].footer.created_by or ""):
@@ -157,7 +176,7 @@ def codes_of_files(keys: HiveKeys, name: str, numbers: Sequence[int], file_set: 
 
 
 def saved_types(footer: Footer | None, names: Sequence[str]) -> Mapping[str, DataType]:
-    """The types that these keys had as columns of the frame that pandas partitioned."""
+    """The types that these partition columns had as columns of the frame that pandas partitioned."""
     frame = footer and footer.metadata.get(pandas_index.KEY)
     return _saved_types(frame, tuple(names)) if frame else {}
 
@@ -174,7 +193,7 @@ def _saved_types(text: bytes, names: tuple[str, ...]) -> Mapping[str, DataType]:
     return found
 
 
-def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
+def _saved_type(name: str, entry: dict[str, Any]) -> DataType:
     kind, dtype, details = entry["pandas_type"], entry["numpy_type"], entry["metadata"]
     if kind == "categorical":
         raise TypeError("the type of its labels is not saved")
@@ -184,11 +203,11 @@ def _saved_type(key: str, entry: dict[str, Any]) -> DataType:
         zone = details["timezone"] if kind == "datetimetz" else None
         return DataType("timestamp", 64, match[2], zone and (zone if time_zone(zone) else "UTC"))
     if kind == "decimal":
-        return named_type(f"decimal({details['precision']}, {details['scale']})", key)
+        return named_type(f"decimal({details['precision']}, {details['scale']})", name)
     if kind == "unicode" or dtype.startswith("str"):
         return types.STRING
     # fastparquet gives the name of a nullable or an Arrow dtype.
-    return named_type({"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"), key)
+    return named_type({"boolean": "bool"}.get(kind) or kind.lower().removesuffix("[pyarrow]"), name)
 
 
 def _with_nulls(texts: list[str | None]) -> list[str | None]:

@@ -26,8 +26,11 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
         if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
             raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
         declared.schemas = {
-            key: (file, own if key in declared.without_rows else _matched_by_id(own, schema, file))
-            for key, (file, own) in file_set.schemas.items()
+            schema_id: (
+                file,
+                own if schema_id in declared.without_rows else _matched_by_id(own, schema, file),
+            )
+            for schema_id, (file, own) in file_set.schemas.items()
         }
     if not isinstance(schema, Schema):
         stored = [own for _, own in file_set.schemas.values()]
@@ -45,8 +48,12 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
 def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
     """Raise if no file of the source has any column of a whole schema, since all would be null."""
     names = set(wanted.names)
-    own = [schema for key, (_, schema) in file_set.schemas.items() if key not in file_set.without_rows]
-    if not own or file_set.has_fixed_schema or names <= file_set.keys.keys():
+    own = [
+        schema
+        for schema_id, (_, schema) in file_set.schemas.items()
+        if schema_id not in file_set.without_rows
+    ]
+    if not own or file_set.has_fixed_schema or names <= file_set.partition_columns.keys():
         return
     if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
         return
@@ -65,11 +72,14 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
 
 
 def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
-    """For each column of a whole schema that a file or a Hive key spells in another case, the error."""
+    """For each column of a whole schema that a file or a partition column spells in another case, the
+    error."""
     errors: dict[str, ParquetError] = {}
-    for key, (file, schema) in file_set.schemas.items():
-        if key not in file_set.without_rows:
-            for name, problem in case_mismatches([*schema.names, *file_set.keys], wanted.names).items():
+    for schema_id, (file, schema) in file_set.schemas.items():
+        if schema_id not in file_set.without_rows:
+            for name, problem in case_mismatches(
+                [*schema.names, *file_set.partition_columns], wanted.names
+            ).items():
                 errors.setdefault(name, ParquetError(problem, file))
     return errors
 
@@ -86,9 +96,11 @@ def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
 
 def _renamed(own: Iterable[Field], wanted: Iterable[Field]) -> Iterator[Field]:
     """A wanted field without an id goes by its name. The other fields get a name that nothing asks for."""
-    by_key = {field.name if field.field_id is None else field.field_id: field for field in wanted}
+    by_id_or_name = {field.name if field.field_id is None else field.field_id: field for field in wanted}
     for field in own:
-        match = by_key.get(-1 if field.field_id is None else field.field_id) or by_key.get(field.name)
+        match = by_id_or_name.get(-1 if field.field_id is None else field.field_id) or by_id_or_name.get(
+            field.name
+        )
         yield _named_as(field, match) if match else replace(field, name=f"\0{field.name}")
 
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from types import MappingProxyType
-from typing import Any
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
@@ -15,10 +12,9 @@ from parquet_vec.files.schemas.conforming import conform_all
 from parquet_vec.files.schemas.union import unify
 from parquet_vec.filters.conditions import Column
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema.field_trees import flat_fields, stored_leaves
+from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.format.schema.schema import Path, Schema, no_such_column, occurrences, path_among
-from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
+from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.writers.spark_hints import with_zoned_int96
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.columns.declared_schema import (
@@ -29,92 +25,19 @@ from parquet_vec.plan.columns.declared_schema import (
     retyped,
 )
 from parquet_vec.plan.columns.leaf_options import LeafOptions, leaf_paths
+from parquet_vec.plan.columns.result_column import (
+    ResultColumn,
+    StoredFields,
+    UnitedResultColumn,
+    dictionary_leaves,
+    find_plain_leaves,
+    stored_columns,
+)
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.operations.combine import flat_vectors, map_children
 
+__all__ = ["Projection", "ResultColumn", "stored_columns"]
 _INT96 = PhysicalType.INT96
-_MOST_CATEGORIES_IN_BATCH = 1 << 16  # past this, converting each batch would cost more than its rows do
-_Found = dict[int, tuple[str, Field]]
-"""For the identity of each schema that has a column: a file of that schema, and its field."""
-
-
-class ResultColumn:
-    """A column of the result."""
-
-    vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
-    """By position among the field's leaves."""
-    plain_leaves: frozenset[int] = frozenset()
-    """The positions of the leaves that are read as dictionaries, but were not saved as categoricals."""
-    trimmed_leaves: frozenset[int] = frozenset()
-    """Those of them that only `read_dictionary` asks for. A read that drops rows renumbers their codes."""
-    is_checked = False
-    """Whether the `schema` option says things of its rows that the files may not bear out."""
-    stable_encoders: dict[int, Any] | None = None
-    """For a stream that has a plan for every few files: its leaves' dictionaries, which outlast those."""
-
-    def __init__(
-        self, field: Field, stored: dict[int, Field], key_values: ColumnVector | None = None
-    ) -> None:
-        self.field = field
-        self.stored = stored
-        """For the identity of each schema that has it: the field with that schema's levels and leaves."""
-        self.key_values = key_values
-        """For a Hive key, each file's value, which stands in where the file lacks the column."""
-
-    def in_file(self, footer: Footer) -> Field | None:
-        """The field as a file stores it. Files that store it alike give the same object."""
-        return self.stored.get(id(footer.schema))
-
-    def mark_dictionaries(self, vector: ColumnVector, is_batch: bool) -> None:
-        """Tell the column's dictionary vectors which unused labels their pickles and exports keep."""
-        for position, leaf in enumerate(flat_vectors(vector)):
-            is_large = is_batch and leaf.type.dictionary and leaf.label_count > _MOST_CATEGORIES_IN_BATCH
-            if is_large or position in self.plain_leaves:
-                leaf.fixed_labels = len(self.vocabularies.get(position, ()))
-
-    def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
-        """Some rows of the column, with no label of the others, unless the label is to stay."""
-        return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
-
-    def _trimmed(self, vector: Any, positions: Iterator[int]) -> ColumnVector:
-        if vector.type.is_nested:
-            return map_children(vector, lambda child: self._trimmed(child, positions))
-        if (position := next(positions)) not in self.trimmed_leaves:
-            return vector
-        return vector.without_unused_labels(len(self.vocabularies.get(position, ())))
-
-    def leaves(self) -> Iterator[ColumnDescriptor]:
-        """The leaves of all the files."""
-        distinct = {id(field): field for field in self.stored.values()}
-        return (leaf for field in distinct.values() for leaf in field.leaves())
-
-
-class _UnitedResultColumn(ResultColumn):
-    """A nested column that files store with different fields.
-
-    Each file's view of it has all the files' fields, so those views are made only for a read of its values.
-    """
-
-    def __init__(self, field: Field, found: _Found) -> None:
-        self.field, self.key_values, self._found = field, None, found
-
-    @cached_property
-    def stored(self) -> dict[int, Field]:  # type: ignore[override]
-        return conform_all(self._found, self.field)
-
-    @cached_property
-    def plain_leaves(self) -> frozenset[int]:  # type: ignore[override]
-        return _plain_leaves(self, self._found)
-
-    def leaves(self) -> Iterator[ColumnDescriptor]:
-        return (leaf for _, field in self._found.values() for leaf in field.leaves())
-
-
-def stored_columns(result_columns: Iterable[ResultColumn], footer: Footer) -> list[ColumnDescriptor]:
-    """The leaves that a file stores of some columns."""
-    fields = filter(None, (result_column.in_file(footer) for result_column in result_columns))
-    return [leaf for field in fields for leaf in field.leaves()]
 
 
 class Projection:
@@ -126,8 +49,8 @@ class Projection:
     _leaf_options: LeafOptions | None = None
 
     def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
-        if file_set.key_types and not isinstance(options.schema, Schema):
-            options = options._replace(schema={**file_set.key_types, **(options.schema or {})})
+        if file_set.partition_types and not isinstance(options.schema, Schema):
+            options = options._replace(schema={**file_set.partition_types, **(options.schema or {})})
         self.file_set, self._options = file_set, options
         self._has_one_schema = (
             len(file_set.schemas) == 1 and file_set.fixed_types is None and options.schema is None
@@ -165,19 +88,19 @@ class Projection:
             return [self.result_column(name) for name in self._options.columns]
         file_set = self.file_set
         if self._has_one_schema and not self._leaf_options:
-            ((key, (file, schema)),) = file_set.schemas.items()
+            ((schema_id, (file, schema)),) = file_set.schemas.items()
             try:  # there may be thousands, and none needs looking up or changing
-                result_columns = [ResultColumn(field, {key: field}) for field in schema]
+                result_columns = [ResultColumn(field, {schema_id: field}) for field in schema]
             except ParquetError as error:
                 raise error.at(file) from None
-            for name, (field, values) in file_set.keys.items():
+            for name, (field, values) in file_set.partition_columns.items():
                 result_columns += [ResultColumn(field, {}, values)] if schema.position(name) is None else []
             return result_columns
         return [self.result_column(name, occurrence) for name, occurrence in occurrences(self.names)]
 
     def _find_path(self, name: str) -> Path | None:
         """Return the path that a name in an option stands for. It is the same in every file."""
-        if "." not in name or name in self.file_set.keys:
+        if "." not in name or name in self.file_set.partition_columns:
             return (name,)
         if self._whole is None and name in self._places:
             return (name,)
@@ -202,35 +125,41 @@ class Projection:
         path = self._path_to(column)
         stored_path = self._path_in_files(path)
         leaf_options, found = self._leaf_options, {}
-        for key, (file, schema) in self._schemas_that_may_have(stored_path[0]):
+        for schema_id, (file, schema) in self._schemas_that_may_have(stored_path[0]):
             try:
                 field = schema.field_at(stored_path, occurrence)
             except ParquetError as error:
                 raise error.at(file) from None
             if field:
-                found[key] = file, leaf_options.with_int96_units(field) if leaf_options else field
+                found[schema_id] = file, leaf_options.with_int96_units(field) if leaf_options else field
         if found and self._has_one_schema:
-            ((key, (_, saved)),) = found.items()
+            ((schema_id, (_, saved)),) = found.items()
             field = leaf_options.applied_to(saved, path) if leaf_options else saved
-            result_column = ResultColumn(field, {key: field})
+            result_column = ResultColumn(field, {schema_id: field})
         else:
-            with_rows = {key: own for key, own in found.items() if key not in self.file_set.without_rows}
+            with_rows = {
+                schema_id: own
+                for schema_id, own in found.items()
+                if schema_id not in self.file_set.without_rows
+            }
             if self._whole is None:
                 saved = self._united(path, occurrence, with_rows, found)
             else:
                 saved = self._declared(path, occurrence, self._whole)
             field = leaf_options.applied_to(saved, path) if leaf_options else saved
             if field.type.is_nested and self._options.schema is None:
-                result_column = _UnitedResultColumn(field, with_rows)
+                result_column = UnitedResultColumn(field, with_rows)
             else:
-                result_column = ResultColumn(field, conform_all(with_rows, field), self._key_at(path)[1])
+                result_column = ResultColumn(
+                    field, conform_all(with_rows, field), self._partition_at(path)[1]
+                )
             if self._whole is not None or (self._overrides and is_overridden(path, self._overrides)):
                 _declare(result_column)
         if leaf_options and self._options.read_dictionary:
             result_column.vocabularies = leaf_options.vocabularies(result_column.field, path)
-            result_column.trimmed_leaves = _dictionary_leaves(result_column.field) - _dictionary_leaves(saved)
-        if not isinstance(result_column, _UnitedResultColumn):
-            result_column.plain_leaves = _plain_leaves(result_column, found)
+            result_column.trimmed_leaves = dictionary_leaves(result_column.field) - dictionary_leaves(saved)
+        if not isinstance(result_column, UnitedResultColumn):
+            result_column.plain_leaves = find_plain_leaves(result_column, found)
         return result_column
 
     def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
@@ -238,56 +167,66 @@ class Projection:
         schemas = self.file_set.schemas
         if len(schemas) == 1 or self._options.columns is not None:
             return schemas.items()
-        return [(key, schemas[key]) for key in self._places.get(name, ())]
+        return [(schema_id, schemas[schema_id]) for schema_id in self._places.get(name, ())]
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
         """For each top-level name, the identity of each schema that has it."""
         places = defaultdict(list)
-        for key, (_, schema) in self.file_set.schemas.items():
+        for schema_id, (_, schema) in self.file_set.schemas.items():
             for name in set(schema.names):
-                places[name].append(key)
+                places[name].append(schema_id)
         return places
 
-    def key_values(self, column: Column) -> ColumnVector | None:
-        """Return each file's value of a Hive key, null where the file stores it; None for another column."""
-        return self._key_at(self._path_to(column))[1]
+    def partition_values(self, column: Column) -> ColumnVector | None:
+        """Return each file's value of a partition column, null where the file stores it; None for another
+        column."""
+        return self._partition_at(self._path_to(column))[1]
 
-    def _key_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
-        """Return a Hive key's field and each file's value of it, or two Nones for any other column."""
-        return self.file_set.keys.get(path[0], (None, None)) if len(path) == 1 else (None, None)
+    def _partition_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
+        """Return a partition column's field and each file's value of it, or two Nones for any other
+        column."""
+        return self.file_set.partition_columns.get(path[0], (None, None)) if len(path) == 1 else (None, None)
 
     def _declared(self, path: Path, occurrence: int, whole: Schema) -> Field:
-        """A Hive key may be asked for by name, though the schema leaves it out."""
+        """A partition column may be asked for by name, though the schema leaves it out."""
         if error := self._case_errors.get(path[0]):
             raise error
-        if field := whole.field_at(path, occurrence) or self._key_at(path)[0]:
+        if field := whole.field_at(path, occurrence) or self._partition_at(path)[0]:
             return field
         raise no_such_column(".".join(path), whole.names, "the schema")
 
-    def _united(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+    def _united(self, path: Path, occurrence: int, with_rows: StoredFields, found: StoredFields) -> Field:
         try:
             return self._united_by_values(path, occurrence, with_rows, found)
         except ParquetError:  # a Spark table may have INT96 in some files, and zoned timestamps in others
             schemas = self.file_set.schemas
             zoned = {
-                key: (file, with_zoned_int96(field, schemas[key][1].metadata))
-                for key, (file, field) in with_rows.items()
+                schema_id: (file, with_zoned_int96(field, schemas[schema_id][1].metadata))
+                for schema_id, (file, field) in with_rows.items()
             }
-            if all(_zones(zoned[key][1]) == _zones(field) for key, (_, field) in with_rows.items()):
+            if all(
+                _zones(zoned[schema_id][1]) == _zones(field) for schema_id, (_, field) in with_rows.items()
+            ):
                 raise
         return self._united_by_values(path, occurrence, zoned, found)
 
-    def _united_by_values(self, path: Path, occurrence: int, with_rows: _Found, found: _Found) -> Field:
+    def _united_by_values(
+        self, path: Path, occurrence: int, with_rows: StoredFields, found: StoredFields
+    ) -> Field:
         try:
             return self._unified(path, occurrence, with_rows, found)
         except ParquetError:  # pandas makes floats of any column that has only nulls
-            with_values = self.file_set.with_values({key: field for key, (_, field) in with_rows.items()})
+            with_values = self.file_set.with_values(
+                {schema_id: field for schema_id, (_, field) in with_rows.items()}
+            )
             if len(with_values) == len(with_rows):
                 raise
-        return self._unified(path, occurrence, {key: with_rows[key] for key in with_values}, found)
+        return self._unified(
+            path, occurrence, {schema_id: with_rows[schema_id] for schema_id in with_values}, found
+        )
 
-    def _unified(self, path: Path, occurrence: int, having_a_say: _Found, found: _Found) -> Field:
+    def _unified(self, path: Path, occurrence: int, having_a_say: StoredFields, found: StoredFields) -> Field:
         file_set, fields = self.file_set, list(having_a_say.values())
         fixed_types = file_set.fixed_types and file_set.fixed_types.field_at(path, occurrence)
         if fixed_types and not any(_has_int96(field) for _, field in fields):
@@ -303,10 +242,10 @@ class Projection:
         field = fields[0][1] if len(fields) == 1 else unify(fields)
         return field if is_in_all or field.nullable else replace(field, nullable=True)
 
-    def _stand_in(self, path: Path, found: _Found) -> Field:
-        """For a column that no file with rows has: a Hive key, or the field of any other file."""
-        if key := self._key_at(path)[0]:
-            return key
+    def _stand_in(self, path: Path, found: StoredFields) -> Field:
+        """For a column that no file with rows has: a partition column, or the field of any other file."""
+        if field := self._partition_at(path)[0]:
+            return field
         if found:
             return next(iter(found.values()))[1]
         name = ".".join(path)
@@ -317,7 +256,7 @@ class Projection:
 
     def _check_name(self, name: str) -> None:
         schemas = self._schemas
-        if any(name in schema for schema in schemas) or name in self.file_set.keys:
+        if any(name in schema for schema in schemas) or name in self.file_set.partition_columns:
             return
         if self._whole is not None:
             is_known = any(name in leaf_paths(field, field.name) for field in self._whole)
@@ -336,25 +275,6 @@ def _declare(result_column: ResultColumn) -> None:
         result_column.field = replace(
             result_column.field, column=next(iter(result_column.stored.values())).column
         )
-
-
-def _dictionary_leaves(field: Field) -> frozenset[int]:
-    return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
-
-
-def _plain_leaves(result_column: ResultColumn, found: _Found) -> frozenset[int]:
-    """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
-    type = result_column.field.type
-    leaves = _dictionary_leaves(result_column.field) if type.dictionary or type.children else frozenset()
-    if not leaves or result_column.key_values is not None:
-        return leaves
-    plain = set(result_column.trimmed_leaves)
-    for key, conformed in result_column.stored.items():
-        saved = {leaf.index: leaf.logical_type for leaf in found[key][1].leaves()}
-        for position, leaf in stored_leaves(conformed):
-            if position in leaves and not (saved[leaf.index].dictionary or saved[leaf.index].kind == "null"):
-                plain.add(position)
-    return frozenset(plain)
 
 
 def _zones(field: Field) -> set[str | None]:

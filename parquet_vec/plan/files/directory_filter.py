@@ -1,4 +1,4 @@
-"""Rules out files and directories by their Hive keys, before any of them is opened."""
+"""Rules out files and directories by their partition columns, before any of them is opened."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.hive.partition_columns import (
-    HiveKeys,
-    KeyColumn,
+    HivePartitions,
+    PartitionColumn,
     is_ordinary,
     needs_first_footer,
     saved_types,
@@ -19,7 +19,7 @@ from parquet_vec.files.hive.partition_columns import (
 from parquet_vec.files.hive.paths import ABSENT
 from parquet_vec.filters.conditions import Condition
 from parquet_vec.filters.foreign.expressions import translate_filters
-from parquet_vec.filters.text_partitions import bind_key
+from parquet_vec.filters.text_partitions import bind_partition
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import DataType
@@ -31,8 +31,8 @@ _UNSUITED = (ParquetError, TypeError, ValueError)  # the plan says so, once it h
 def can_rule_out(options: ReadOptions) -> bool:
     """Row numbers count over all the files, and a directory has the name that its column had at the time."""
     counts_rows = options.rows is not None or options.row_groups is not None
-    has_keys = options.partitioning is not None and options.match_by == "name"
-    return bool(options.filters) and has_keys and not counts_rows
+    has_partitions = options.partitioning is not None and options.match_by == "name"
+    return bool(options.filters) and has_partitions and not counts_rows
 
 
 def filtered_columns(options: ReadOptions) -> set[str] | None:
@@ -41,52 +41,56 @@ def filtered_columns(options: ReadOptions) -> set[str] | None:
     return None if None in names else names
 
 
-class KeyFilter:
-    """A read's filters, as far as they are about keys. It is the `DirectoryFilter` of a listing."""
+class PartitionFilter:
+    """A read's filters, as far as they are about partition columns. It is the `DirectoryFilter` of a
+    listing."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._filtered = filtered_columns(options)
 
-    def keeps(self, directories: HiveKeys) -> np.ndarray:
+    def keeps(self, directories: HivePartitions) -> np.ndarray:
         return self.verdicts(directories, self.columns(directories))
 
-    def needs_all_values(self, key: str) -> bool:
+    def needs_all_values(self, name: str) -> bool:
         columns = self._options.columns
         if columns is None and isinstance(self._options.schema, Schema):
             columns = []
-        is_read = columns is None or key in columns or self._is_filtered(key)
-        return is_read and self._options.key_type(key) is None
+        is_read = columns is None or name in columns or self._is_filtered(name)
+        return is_read and self._options.partition_type(name) is None
 
-    def needs_first_file(self, keys: Iterable[str]) -> bool:
-        return needs_first_footer(keys, self._options)
+    def needs_first_file(self, partitions: Iterable[str]) -> bool:
+        return needs_first_footer(partitions, self._options)
 
-    def _is_filtered(self, key: str) -> bool:
-        return self._filtered is None or key in self._filtered
+    def _is_filtered(self, name: str) -> bool:
+        return self._filtered is None or name in self._filtered
 
-    def columns(self, keys: HiveKeys, first: Footer | None = None) -> dict[str, KeyColumn]:
-        """The keys that can rule files out. Without the source's `first` footer, they are only a guess."""
+    def columns(self, partitions: HivePartitions, first: Footer | None = None) -> dict[str, PartitionColumn]:
+        """The partition columns that can rule files out. Without the source's `first` footer, they are
+        only a guess."""
         options, columns = self._options, {}
-        saved = saved_types(first, keys.names)
-        for name in keys.names:
+        saved = saved_types(first, partitions.names)
+        for name in partitions.names:
             if self._is_filtered(name) and not is_ordinary(name, first, options):
                 with suppress(*_UNSUITED):
-                    columns[name] = keys.column(name, options.key_type(name), saved.get(name))
+                    columns[name] = partitions.column(name, options.partition_type(name), saved.get(name))
         return columns
 
-    def verdicts(self, keys: HiveKeys, columns: Mapping[str, KeyColumn]) -> np.ndarray:
-        """For each file and unlisted directory, False if its keys rule out all of its rows."""
+    def verdicts(self, partitions: HivePartitions, columns: Mapping[str, PartitionColumn]) -> np.ndarray:
+        """For each file and unlisted directory, False if its partition columns rule out all of its rows."""
 
         def type_of(path: tuple[str, ...]) -> DataType | None:
             return columns[path[0]].field.type if len(path) == 1 and path[0] in columns else None
 
-        may_match = np.zeros(keys.size, np.bool_)
+        may_match = np.zeros(partitions.size, np.bool_)
         try:
             for conditions in translate_filters(self._options.filters, type_of)[0] if columns else [[]]:
                 passes: Any = True
                 for condition in conditions:
                     if isinstance(condition.column, str) and (column := columns.get(condition.column)):
-                        is_ambiguous = keys.has_two_values[condition.column]  # reading such a file raises
+                        is_ambiguous = partitions.has_two_values[
+                            condition.column
+                        ]  # reading such a file raises
                         passes = passes & (_may_pass(condition, column)[column.codes] | is_ambiguous)
                 may_match |= passes
         except _UNSUITED:
@@ -94,9 +98,9 @@ class KeyFilter:
         return may_match
 
 
-def _may_pass(condition: Condition, column: KeyColumn) -> np.ndarray:
-    """For each of a key's distinct texts."""
-    predicate = bind_key(condition, column.field.type, column.values)
+def _may_pass(condition: Condition, column: PartitionColumn) -> np.ndarray:
+    """For each of a partition column's distinct texts."""
+    predicate = bind_partition(condition, column.field.type, column.values)
     passes = np.where(column.values.is_null(), predicate.matches_null, predicate.evaluate(column.values))
     passes[ABSENT] = True  # the file may store it
     if column.field.type.is_text and predicate.matches_null and "NULL" in column.texts:

@@ -12,8 +12,8 @@ from parquet_vec.decode.row_groups import File
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.files.file_set import FileSet, FixedSchema
 from parquet_vec.files.hive.partition_columns import (
-    HiveKeys,
-    add_keys,
+    HivePartitions,
+    add_partition_columns,
     is_ordinary,
     needs_first_footer,
     saved_types,
@@ -23,8 +23,8 @@ from parquet_vec.files.opening import FOOTERS_IN_FLIGHT, Opener
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.files.directory_filter import KeyFilter, can_rule_out, filtered_columns
-from parquet_vec.plan.files.partition_checks import check_keys
+from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out, filtered_columns
+from parquet_vec.plan.files.partition_checks import check_partitions
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
 from parquet_vec.stats import ReadStats
@@ -34,7 +34,8 @@ _UNREADABLE = (ParquetError, OSError)
 
 
 class FileChoice:
-    """`numbers` are the files that the filters' Hive keys leave; if none, one that types the empty result."""
+    """`numbers` are the files that the filters' partition columns leave; if none, one that types the empty
+    result."""
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class FileChoice:
         self._opener = Opener(listing, options, stats, is_for_reading)
         self._elsewhere: dict[str, Schema | None] = {}
         self._listing = listing
-        if listing.keys and can_rule_out(options):
+        if listing.partitions and can_rule_out(options):
             self.numbers: Sequence[int] = self._remaining()
         else:
             self._listing = listing.complete()
@@ -58,11 +59,14 @@ class FileChoice:
 
     @cached_property
     def _first_footer(self) -> Footer | None:
-        """The footer that tells which keys are stored, and which types pandas saved, whatever the filters.
+        """The footer that tells which partition columns are stored, and which types pandas saved, whatever
+        the filters.
 
         It is that of the source's first file that has rows and can be opened.
         """
-        if not (self._listing.keys and needs_first_footer(self._listing.keys.names, self._options)):
+        if not (
+            self._listing.partitions and needs_first_footer(self._listing.partitions.names, self._options)
+        ):
             return None
         number = self._first_with_rows(self._listing)
         if number is not None and self._listing.found.has_all_before(number):
@@ -75,28 +79,37 @@ class FileChoice:
 
     def _remaining(self) -> Sequence[int]:
         """The files that their directories do not rule out."""
-        listing, key_filter = self._listing, KeyFilter(self._options)
+        listing, partition_filter = self._listing, PartitionFilter(self._options)
         count = len(listing.found)
-        if not (keys := listing.keys):
+        if not (partitions := listing.partitions):
             return range(count)
-        may_match = key_filter.verdicts(keys, key_filter.columns(keys, self._first_footer))
+        may_match = partition_filter.verdicts(
+            partitions, partition_filter.columns(partitions, self._first_footer)
+        )
         numbers = np.flatnonzero(may_match[:count]).tolist()
         if not numbers and (sample := self._first_with_rows(listing)) is not None:
             numbers = [sample]
         if listing.unlisted and (
-            not numbers or may_match[count:].any() or not self._has_settled_types(keys, key_filter)
+            not numbers
+            or may_match[count:].any()
+            or not self._has_settled_types(partitions, partition_filter)
         ):
             self._listing = listing.complete()
             return self._remaining()
         return numbers or [0]
 
-    def _has_settled_types(self, keys: HiveKeys, key_filter: KeyFilter) -> bool:
-        """Whether the keys have the types that they would have if all the directories were listed."""
+    def _has_settled_types(self, partitions: HivePartitions, partition_filter: PartitionFilter) -> bool:
+        """Whether the partition columns have the types that they would have if all the directories were
+        listed."""
         first = self._first_footer
         stored = first.schema.names if first else []
-        names = [name for name in keys.names if key_filter.needs_all_values(name) and name not in stored]
+        names = [
+            name
+            for name in partitions.names
+            if partition_filter.needs_all_values(name) and name not in stored
+        ]
         saved = saved_types(first, names)
-        return all(keys.is_settled(name, saved.get(name)) for name in names)
+        return all(partitions.is_settled(name, saved.get(name)) for name in names)
 
     def _open(self, numbers: Iterable[int]) -> list[File]:
         return self._opener.open(list(map(self._listing.found.source, numbers)))
@@ -145,7 +158,7 @@ class FileChoice:
             self._open(self.numbers[:most])
         except CorruptFileError:
             files = self._readable(self._listing, self.numbers, (CorruptFileError,))
-            if not (self._listing.keys and (sound := [number for number, _ in islice(files, most)])):
+            if not (self._listing.partitions and (sound := [number for number, _ in islice(files, most)])):
                 raise
             self.numbers = sound
         return self.file_set(self.numbers[:most])
@@ -179,24 +192,26 @@ class FileChoice:
             file_set.search_all = self._all_schemas
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
-        if listing.keys and options.partitioning is not None:
-            add_keys(file_set, listing.keys, numbers, self._first_footer, options)
+        if listing.partitions and options.partitioning is not None:
+            add_partition_columns(file_set, listing.partitions, numbers, self._first_footer, options)
             file_set.directories = [listing.found.directories[number] for number in numbers]
             if self._count_rows:
-                check_keys(file_set, listing.keys, numbers, self._first_footer, options, self._count_rows)
+                check_partitions(
+                    file_set, listing.partitions, numbers, self._first_footer, options, self._count_rows
+                )
         if self._fixed_schema:
             file_set.keep(self._fixed_schema)
         return file_set
 
     def _search(self, name: str) -> Schema | None:
-        """The schema of a Hive key, or else of the first file that has a column."""
+        """The schema of a partition column, or else of the first file that has a column."""
         listing, options = self._listing.complete(), self._options
-        if listing.keys and name in listing.keys.names and options.partitioning is not None:
+        if listing.partitions and name in listing.partitions.names and options.partitioning is not None:
             first = self._first_footer
             if first and is_ordinary(name, first, options):
                 return first.schema
-            saved = saved_types(first, listing.keys.names).get(name)
-            return Schema([listing.keys.column(name, options.key_type(name), saved).field])
+            saved = saved_types(first, listing.partitions.names).get(name)
+            return Schema([listing.partitions.column(name, options.partition_type(name), saved).field])
         schemas = (schema for _, schema in self._all_schemas())
         return next((schema for schema in schemas if name in schema or schema.leaves_at(name)), None)
 

@@ -10,7 +10,7 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec.errors import ParquetError
-from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.files.hive.partition_columns import HivePartitions
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.options import DEFAULTS
 from tests.support.writers import write
@@ -20,7 +20,7 @@ NULL = "__HIVE_DEFAULT_PARTITION__"
 
 def column(texts, partitioning="hive"):
     given = DEFAULTS.updated({"partitioning": partitioning}).key_type("k")
-    key = HiveKeys([f"k={NULL if text is None else text}/" for text in texts]).column("k", given)
+    key = HivePartitions([f"k={NULL if text is None else text}/" for text in texts]).column("k", given)
     return str(key.field.type), key.values.take(key.codes).to_pylist()
 
 

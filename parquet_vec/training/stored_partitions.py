@@ -1,4 +1,4 @@
-"""Which files a state of release 0.2.0 covers, where files store their Hive keys too.
+"""Which files a state of release 0.2.0 covers, where files store their partition columns too.
 
 That release left a file out of the plan, and so out of the digests, if its directory failed the filters.
 Such a file's own statistics rule it out now, which gives the same order of rows. These rules are frozen.
@@ -11,9 +11,9 @@ from contextlib import suppress
 import numpy as np
 
 from parquet_vec.errors import ParquetError
-from parquet_vec.files.hive.partition_columns import HiveKeys
+from parquet_vec.files.hive.partition_columns import HivePartitions
 from parquet_vec.files.hive.paths import ABSENT
-from parquet_vec.plan.files.directory_filter import KeyFilter, can_rule_out
+from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out
 from parquet_vec.plan.plan import Plan
 
 _TRUSTED_KINDS = {"int", "uint", "bool", "date", "string"}
@@ -21,21 +21,22 @@ _DOUBTED_TEXTS = {"", "null", "none", "nan", "default"}
 
 
 def files_left_by_directories(plan: Plan) -> np.ndarray:
-    """For each of a plan's files, False if the directory of a key that files store rules it out."""
+    """For each of a plan's files, False if the directory of a partition column that files store rules it
+    out."""
     file_set, options = plan.file_set, plan.options
-    if not (file_set.keys and file_set.directories and can_rule_out(options)):
+    if not (file_set.partition_columns and file_set.directories and can_rule_out(options)):
         return np.ones(len(file_set.files), np.bool_)
-    keys, columns = HiveKeys(file_set.directories), {}
-    for name, (field, _) in file_set.keys.items():
+    partitions, columns = HivePartitions(file_set.directories), {}
+    for name, (field, _) in file_set.partition_columns.items():
         is_stored = any(name in schema.names for _, schema in file_set.schemas.values())
         if is_stored and field.type.kind in _TRUSTED_KINDS:
             with suppress(ParquetError):
-                column = keys.column(name, field.type.as_values())
+                column = partitions.column(name, field.type.as_values())
                 is_doubted = np.array(list(map(_is_doubted, column.texts)))
                 columns[name] = column._replace(
                     codes=np.where(is_doubted[column.codes], ABSENT, column.codes)
                 )
-    return KeyFilter(options).verdicts(keys, columns)
+    return PartitionFilter(options).verdicts(partitions, columns)
 
 
 def _is_doubted(text: str | None) -> bool:

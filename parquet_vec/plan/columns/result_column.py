@@ -1,0 +1,122 @@
+"""A column of the result: its field, and the field that stands for it in each file."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from parquet_vec.files.schemas.conforming import conform_all
+from parquet_vec.format.footer import Footer
+from parquet_vec.format.schema.field_trees import flat_fields, stored_leaves
+from parquet_vec.format.schema.types import ColumnDescriptor, Field
+from parquet_vec.system.lazy import cached_property
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.combine import flat_vectors, map_children
+
+_MOST_CATEGORIES_IN_BATCH = 1 << 16  # past this, converting each batch would cost more than its rows do
+StoredFields = dict[int, tuple[str, Field]]
+"""For the identity of each schema that has a column: a file of that schema, and its field."""
+
+
+class ResultColumn:
+    """A column of the result."""
+
+    vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
+    """By position among the field's leaves."""
+    plain_leaves: frozenset[int] = frozenset()
+    """The positions of the leaves that are read as dictionaries, but were not saved as categoricals."""
+    trimmed_leaves: frozenset[int] = frozenset()
+    """Those of them that only `read_dictionary` asks for. A read that drops rows renumbers their codes."""
+    is_checked = False
+    """Whether the `schema` option says things of its rows that the files may not bear out."""
+    stable_encoders: dict[int, Any] | None = None
+    """For a stream that has a plan for every few files: its leaves' dictionaries, which outlast those."""
+
+    def __init__(
+        self, field: Field, stored: dict[int, Field], partition_values: ColumnVector | None = None
+    ) -> None:
+        self.field = field
+        self.stored = stored
+        """For the identity of each schema that has it: the field with that schema's levels and leaves."""
+        self.partition_values = partition_values
+        """For a partition column, each file's value, which stands in where the file lacks the column."""
+
+    @property
+    def key_values(self) -> ColumnVector | None:
+        """The former name of `partition_values`."""
+        return self.partition_values
+
+    def in_file(self, footer: Footer) -> Field | None:
+        """The field as a file stores it. Files that store it alike give the same object."""
+        return self.stored.get(id(footer.schema))
+
+    def mark_dictionaries(self, vector: ColumnVector, is_batch: bool) -> None:
+        """Tell the column's dictionary vectors which unused labels their pickles and exports keep."""
+        for position, leaf in enumerate(flat_vectors(vector)):
+            is_large = is_batch and leaf.type.dictionary and leaf.label_count > _MOST_CATEGORIES_IN_BATCH
+            if is_large or position in self.plain_leaves:
+                leaf.fixed_labels = len(self.vocabularies.get(position, ()))
+
+    def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
+        """Some rows of the column, with no label of the others, unless the label is to stay."""
+        return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
+
+    def _trimmed(self, vector: Any, positions: Iterator[int]) -> ColumnVector:
+        if vector.type.is_nested:
+            return map_children(vector, lambda child: self._trimmed(child, positions))
+        if (position := next(positions)) not in self.trimmed_leaves:
+            return vector
+        return vector.without_unused_labels(len(self.vocabularies.get(position, ())))
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        """The leaves of all the files."""
+        distinct = {id(field): field for field in self.stored.values()}
+        return (leaf for field in distinct.values() for leaf in field.leaves())
+
+
+class UnitedResultColumn(ResultColumn):
+    """A nested column that files store with different fields.
+
+    Each file's view of it has all the files' fields, so those views are made only for a read of its values.
+    """
+
+    def __init__(self, field: Field, found: StoredFields) -> None:
+        self.field, self.partition_values, self._found = field, None, found
+
+    @cached_property
+    def stored(self) -> dict[int, Field]:  # type: ignore[override]
+        return conform_all(self._found, self.field)
+
+    @cached_property
+    def plain_leaves(self) -> frozenset[int]:  # type: ignore[override]
+        return find_plain_leaves(self, self._found)
+
+    def leaves(self) -> Iterator[ColumnDescriptor]:
+        return (leaf for _, field in self._found.values() for leaf in field.leaves())
+
+
+def stored_columns(result_columns: Iterable[ResultColumn], footer: Footer) -> list[ColumnDescriptor]:
+    """The leaves that a file stores of some columns."""
+    fields = filter(None, (result_column.in_file(footer) for result_column in result_columns))
+    return [leaf for field in fields for leaf in field.leaves()]
+
+
+def dictionary_leaves(field: Field) -> frozenset[int]:
+    return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
+
+
+def find_plain_leaves(result_column: ResultColumn, found: StoredFields) -> frozenset[int]:
+    """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
+    type = result_column.field.type
+    leaves = dictionary_leaves(result_column.field) if type.dictionary or type.children else frozenset()
+    if not leaves or result_column.partition_values is not None:
+        return leaves
+    plain = set(result_column.trimmed_leaves)
+    for schema_id, conformed in result_column.stored.items():
+        saved = {leaf.index: leaf.logical_type for leaf in found[schema_id][1].leaves()}
+        for position, leaf in stored_leaves(conformed):
+            if position in leaves and not (saved[leaf.index].dictionary or saved[leaf.index].kind == "null"):
+                plain.add(position)
+    return frozenset(plain)
