@@ -168,3 +168,19 @@ def test_room_for_unwanted_list_items_does_not_add_up_to_the_limit():
     data, limits = write({"x": lists}), pv.Limits(result_bytes=40 << 20)
     table = pv.read_table(data, rows=range(0, 10_000, 50), limits=limits)
     assert table["x"].to_numpy().tolist() == [list(range(1000))] * 200
+
+
+@pytest.mark.slow
+def test_over_two_gigabytes_of_text_in_one_column():
+    value, rows = "x" * 2**20, 2100
+    array = pa.DictionaryArray.from_arrays(np.zeros(100, np.int32), [value]).cast(pa.string())
+    data = write(
+        {"x": pa.chunked_array([array] * (rows // 100))},
+        use_dictionary=False,
+        compression="zstd",
+        write_batch_size=8,
+        row_group_size=700,
+    )
+    vector = pv.read_table(data)["x"]
+    assert len(vector) == rows
+    assert all(vector[row] == value for row in range(0, rows, 99))

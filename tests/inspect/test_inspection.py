@@ -92,3 +92,9 @@ def test_inspection_does_not_import_numba(tmp_path):
     (path := tmp_path / "file.parquet").write_bytes(write(COLUMNS))
     program = "import sys, parquet_vec as pv; pv.ParquetFile(sys.argv[1]).column_sizes(); print(*sys.modules)"
     assert "numba" not in subprocess.check_output([sys.executable, "-c", program, path], text=True).split()
+
+
+def test_column_sizes_passes_over_an_empty_row_group_without_chunks():
+    groups = {"row_groups": lambda groups: [{"columns": [], "num_rows": 0}, *groups]}
+    (size,) = pv.ParquetFile(column_file(leaf(), [Page([1])], footer=groups)).column_sizes()
+    assert (size.data_pages, size.compression) == (1, ("UNCOMPRESSED",))

@@ -125,3 +125,23 @@ def test_a_row_that_continues_on_the_next_page_is_whole(version, offset_index):
     ]
     data = column_file(leaf(repetition="repeated"), Chunk(pages, offset_index=offset_index))
     assert [xs(data, [row]) for row in range(4)] == [[[1]], [[2, 3, 4]], [[5]], [[6]]]
+
+
+def test_an_indexed_page_with_both_kinds_of_header_is_counted_by_its_own():
+    pages = [Page(range(start, start + 1000)) for start in range(0, 12_000, 1000)]
+    v1_header = {"num_values": 1000, "encoding": 0}
+    pages[6] = Page(range(6000, 6500), version=2, header={"data_page_header": v1_header})
+    chunk = Chunk(pages, meta={"num_values": 12_000}, offset_index={"page_locations": _every_thousand})
+    with pytest.raises(pv.CorruptFileError):
+        list(pv.iter_batches(column_file(leaf(), chunk, row_group={"num_rows": 12_000}), rows=[6900, 11_900]))
+
+
+def _every_thousand(locations):
+    return [location | {"first_row_index": 1000 * page} for page, location in enumerate(locations)]
+
+
+@pytest.mark.parametrize("rows", [slice(1, None), slice(None, None, -1)])
+def test_a_false_row_count_is_found_before_rows_are_selected(rows):
+    data = column_file(leaf(), Chunk([Page([1])], meta={"num_values": 2**50}), row_group={"num_rows": 2**50})
+    with pytest.raises(pv.CorruptFileError, match="the pages end before"):
+        pv.read_table(data, rows=rows)

@@ -1,5 +1,6 @@
 """Every way to read agrees on the unit of an INT96 column."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -44,3 +45,23 @@ def test_the_count_command_filters_on_nanoseconds_after_the_first_row_group(tmp_
     (tmp_path / "file").write_bytes(int96_file([1000, 2001]))
     assert main(["count", str(tmp_path / "file"), "-f", "t > 1970-01-01"]) == 0
     assert capsys.readouterr().out == "2\n"
+
+
+INT96 = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+
+
+@pytest.mark.parametrize("op", ["==", "in"])
+def test_an_int96_filter_finds_a_value_with_nanoseconds(op):
+    data = write(pa.table({"t": pa.array([1000, 3001], pa.timestamp("ns"))}), row_group_size=1, **INT96)
+    value = np.datetime64(3001, "ns")
+    filters = [("t", op, [value] if op == "in" else value)]
+    assert pv.read_table(data, filters=filters)["t"].values.tolist() == [3001]
+    with pytest.raises(pv.ParquetError, match="int96_unit"):
+        list(pv.iter_batches(data, filters=filters))
+
+
+@pytest.mark.parametrize("options", [{"filters": [("k", "==", 2)]}, {"rows": [1]}])
+def test_a_stream_takes_its_int96_unit_from_the_first_row_group_that_it_reads(options):
+    table = pa.table({"k": [1, 2], "t": pa.array([1000, 3001], pa.timestamp("ns"))})
+    (batch,) = pv.iter_batches(write(table, row_group_size=1, **INT96), **options)
+    assert (batch["t"].unit, batch["t"].values.tolist()) == ("ns", [3001])

@@ -6,6 +6,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 
 def start_python(code, *arguments, environment=None, **options):
     """Start a program that can import `tests`. Its output is piped, as text."""
@@ -30,3 +32,6 @@ def output_of(process):
 def run_python(code, *arguments, **options):
     """What a program prints. It must succeed."""
     return output_of(start_python(code, *arguments, **options))
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc or CPU affinity")

@@ -3,6 +3,7 @@
 import itertools
 import signal
 import sys
+import threading
 import time
 from _thread import interrupt_main
 from collections import deque
@@ -12,12 +13,13 @@ import numpy as np
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.decode import workers
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings
 from parquet_vec.files.discovery import single_file
 from parquet_vec.stats import ReadStats
 from parquet_vec.system import pool, threads
-from tests.support.processes import run_python
+from tests.support.processes import output_of, run_python, start_python
 from tests.support.threads import live_threads
 from tests.support.writers import write
 
@@ -149,3 +151,50 @@ def test_exit_handlers_may_read_and_a_stream_may_be_left_open(path):
         next(resumed), next(abandoned)
     """
     assert run_python(program, path) == f"{ROWS} {ROWS}"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("read", ["file.read({})", "list(file.iter_batches({}))"])
+def test_ctrl_c_stops_a_long_read_within_a_second(large_file, read, threads):
+    # The filter matches nothing, so the read takes long and keeps little.
+    options = f'filters=[("n", "<", 0)], use_statistics=False, threads={threads}, row_groups=[0] * repeats'
+    program = f"""
+        import signal, sys, time
+        import parquet_vec as pv
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        file, repeats = pv.ParquetFile(sys.argv[1]), 20
+        {read.format(options)}
+        try:
+            repeats = 100_000
+            print(flush=True)
+            {read.format(options)}
+        except KeyboardInterrupt:
+            print(time.time(), len(sys._current_frames()))
+    """
+    process = start_python(program, large_file[0])
+    process.stdout.readline()
+    time.sleep(0.7)
+    sent = time.time()
+    process.send_signal(signal.SIGINT)
+    stopped, threads_left = output_of(process).split()
+    assert float(stopped) - sent < 1
+    assert threads_left == "1"
+
+
+def test_a_stream_ends_if_its_consumer_is_interrupted_as_it_helps(monkeypatch):
+    drain, consumer = workers.Workers._drain, threading.get_ident()
+    helping = threading.Event()
+
+    def interrupted(self, *arguments):
+        if threading.get_ident() == consumer:
+            helping.set()
+            raise KeyboardInterrupt  # before the job can say that it has ended
+        assert helping.wait(30)
+        drain(self, *arguments)
+
+    monkeypatch.setattr(workers.Workers, "_drain", interrupted)
+    before = live_threads()
+    with pytest.raises(KeyboardInterrupt), workers.Workers(2, Settings(pv.Limits()), ReadStats()) as pool:
+        pool.start_ahead(lambda: pool.map(lambda item, _: item, [1, 2]))()
+    assert live_threads() <= before

@@ -76,3 +76,9 @@ def test_a_vector_that_the_caller_allocated_is_writable(column):
     values = getattr(vector, "items", vector).to_numpy()
     values += 1
     assert np.ravel(vector.to_pylist()).tolist() == [2, 3]
+
+
+def test_a_dictionary_cannot_be_filled():
+    dictionary = pv.read_table(write(pa.table({"s": ["a"]})), read_dictionary=["s"])["s"].dictionary
+    with pytest.raises(TypeError, match="read-only"):
+        dictionary.fill(b"\1\0\0\0z")

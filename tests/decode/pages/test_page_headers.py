@@ -49,3 +49,9 @@ def test_a_damaged_header_names_its_page(size):
 def test_a_chunk_ends_at_its_last_value_though_more_pages_follow():
     chunks = [Chunk([Page([group] * SMALL)] * 6) for group in range(8)]
     assert read(*chunks)["x"].to_pylist() == [group for group in range(8) for _ in range(6 * SMALL)]
+
+
+def test_the_header_of_another_kind_of_page_is_never_used():
+    page = Page([1, 2, 3, 4], header={"dictionary_page_header": {"num_values": 4, "encoding": 9}})
+    with pytest.raises(pv.CorruptFileError, match="page 0"):
+        pv.read_table(column_file(leaf(), [page]))

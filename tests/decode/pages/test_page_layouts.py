@@ -121,3 +121,14 @@ def test_a_file_object_that_changes_in_mid_stream_is_refused(tmp_path, buffering
         with pytest.raises(pv.CorruptFileError, match="has changed"):
             seen.extend(batches)
     assert all(np.array_equal(batch["x"].values, VALUES[0]) for batch in seen)
+
+
+def test_a_damaged_page_after_a_wrong_guess_at_in_place_reading_is_named():
+    values = list(range(80_000))
+    pages = [Page([None, *values[1:]]), Page(values)]
+    data = bytearray(column_file(leaf(repetition="optional"), pages))
+    file = pv.ParquetFile(data)
+    second = file.pages(file.schema.names[0])[1]
+    data[second.offset + second.header_size + 3] = 0x40  # the top byte of the levels' length
+    with pytest.raises(pv.CorruptFileError, match="page 1: the levels claim"):
+        pv.read_table(data, threads=1)

@@ -136,3 +136,11 @@ def test_polars_takes_a_table_without_pyarrow(tmp_path):
     (tmp_path / "a").write_bytes(write(pa.array(["x", None])))
     program = "import polars; print(polars.DataFrame(pv.read_table(sys.argv[1])).rows())"
     assert run_without(["pyarrow"], program, tmp_path / "a") == "[('x',), (None,)]"
+
+
+@pytest.mark.parametrize("vector_of", [lambda t: t["x"], lambda t: t["s"]["x"], lambda t: t["l"].items])
+def test_a_table_with_a_resized_vector_is_not_exported(vector_of):
+    table = pv.read_table(write(pa.table({"x": [1, 2], "s": [{"x": 1}, {"x": 2}], "l": [[1], [2]]})))
+    vector_of(table).fill(np.array([7]))
+    with pytest.raises(pa.ArrowException, match="filled with 1 rows"):
+        pa.table(table)

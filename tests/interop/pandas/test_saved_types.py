@@ -148,3 +148,12 @@ def test_a_label_that_the_saved_type_cannot_hold_is_not_forced_into_it(tmp_path)
     (tmp_path / "key=1").mkdir()
     pd.DataFrame({True: [1]}).to_parquet(tmp_path / "key=1" / "a")
     assert list(pv.read_table(tmp_path).to_pandas().columns) == ["True", "key"]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0.5, 1.5], pd.MultiIndex.from_tuples([("a", 0), ("a", 1)])])
+def test_a_hive_key_leaves_the_other_column_labels_their_types(tmp_path, labels):
+    frame = pd.DataFrame([[5, 6]], columns=labels)
+    (tmp_path / "k=1").mkdir()
+    frame.to_parquet(tmp_path / "k=1/f")
+    frame[("k", "") if frame.columns.nlevels > 1 else "k"] = 1
+    pd.testing.assert_frame_equal(pv.read_table(tmp_path).to_pandas(), frame)

@@ -194,3 +194,21 @@ def test_a_pickled_refilled_vector_holds_only_its_own_rows(mode):
             vector = vz.allocate_vector(column, 10)
             assert reader.read_vector(column, vector) == 10
             assert SECRET not in pickle.dumps(vector), column
+
+
+def test_a_passing_dictionary_entry_of_a_dropped_row_stays_out_of_the_result():
+    notes = [None if row % 7 == 0 else f"note {row:04} of more than twelve bytes" for row in range(900)]
+    data = write(pa.table({"id": range(900), "note": notes}))
+    table = pv.read_table(data, filters=[("id", "<", 3), ("note", ">", "a")])
+    assert table["note"].to_pylist() == notes[1:3]
+    assert sum(map(len, table["note"].buffers)) == len(notes[1] + notes[2])
+
+
+def test_the_dictionary_of_a_wanted_row_group_leaves_out_the_text_of_other_row_groups():
+    """pyarrow writes all of an array's labels to each row group."""
+    labels = pa.array(["public, and longer than a view"] * 4 + ["SECRET, and longer than a view"] * 4)
+    table = pa.table({"tenant": [1] * 4 + [2] * 4, "x": labels.dictionary_encode()})
+    data = write(table, row_group_size=4, store_schema=False)
+    read = pv.read_table(data, filters=[("tenant", "==", 1)])
+    assert read["x"].to_pylist() == labels[:4].to_pylist()
+    assert b"SECRET" not in b"".join([pickle.dumps(read), *map(bytes, read["x"].buffers)])

@@ -1,14 +1,14 @@
 """Filters decode no more than they must, and give the rows that were written."""
 
-import pickle
-
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from tests.fuzz.guards import guarded_memory
 from tests.support import thresholds
 from tests.support.compare import joined
+from tests.support.thresholds import small_thresholds
 from tests.support.writers import write
 
 ROWS = 3000
@@ -38,7 +38,7 @@ def test_a_stream_reads_it_once_too(threads, batch_size):
 
 @thresholds.FILTER_BATCH_BYTES.lowered_to(1)
 @thresholds.KEPT_BYTES_OF_THREAD.lowered_to(200_000)
-def test_a_stream_keeps_matches_only_where_a_wave_is_small():
+def test_a_stream_keeps_matches_only_of_small_row_groups():
     notes = [note and note * (40 if 1000 <= row < 2000 else 1) for row, note in enumerate(NOTES)]
     data = write(pa.table({"note": notes}), row_group_size=1000, use_dictionary=False)
     batches = list(reader := pv.iter_batches(data, 333, filters=[("note", ">", "note 0500")], threads=1))
@@ -62,32 +62,12 @@ def test_numbers_are_right_whether_few_pass_or_most(threads, share):
     assert joined(list(pv.iter_batches(data, **options)), "x") == expected
 
 
-def test_a_passing_dictionary_entry_of_a_dropped_row_stays_out_of_the_result():
-    data = write(pa.table({"id": range(900), "note": NOTES[:900]}))
-    table = pv.read_table(data, filters=[("id", "<", 3), ("note", ">", "a")])
-    assert table["note"].to_pylist() == NOTES[1:3]
-    assert sum(map(len, table["note"].buffers)) == len(NOTES[1] + NOTES[2])
-
-
-def test_the_dictionary_of_a_wanted_row_group_leaves_out_the_text_of_other_row_groups():
-    """pyarrow writes all of an array's labels to each row group."""
-    labels = pa.array(["public, and longer than a view"] * 4 + ["SECRET, and longer than a view"] * 4)
-    table = pa.table({"tenant": [1] * 4 + [2] * 4, "x": labels.dictionary_encode()})
-    data = write(table, row_group_size=4, store_schema=False)
-    read = pv.read_table(data, filters=[("tenant", "==", 1)])
-    assert read["x"].to_pylist() == labels[:4].to_pylist()
-    assert b"SECRET" not in b"".join([pickle.dumps(read), *map(bytes, read["x"].buffers)])
-
-
-@pytest.mark.parametrize("dtype", ["int8", "int32", "uint32", "int64", "uint64"])
-@pytest.mark.parametrize("spread", ["lowest", "highest", "all over"])
-@pytest.mark.parametrize("op", ["in", "not in"])
-def test_long_lists_of_integers_anywhere_in_a_types_range(dtype, spread, op):
-    rng, bounds = np.random.default_rng(0), np.iinfo(dtype)
-    ends = [*range(bounds.min, bounds.min + 60), *range(bounds.max - 60, bounds.max + 1)]
-    values = np.append(np.array(ends, dtype), rng.integers(bounds.min, bounds.max, 300, dtype))
-    keys = {"lowest": values[:60:2], "highest": values[60:121:2], "all over": values[::3]}[spread]
-    data = write(pa.table({"x": values}), row_group_size=50)
-    expected = values[np.isin(values, keys) == (op == "in")].tolist()
-    for given in (keys, [*keys.tolist(), 1 << 70, -(1 << 70)]):
-        assert pv.read_table(data, filters=[("x", op, given)])["x"].to_pylist() == expected
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_unwanted_end_of_a_list_chunk_stays_unwanted_in_the_next_block(threads):
+    rows = np.arange(6000)
+    table = pa.table({"keep": rows % 400 < 50, "x": [[row] * 3 for row in rows]})
+    data = write(table, row_group_size=400, max_rows_per_page=20, use_dictionary=False)
+    with small_thresholds(), guarded_memory(0xFF, at_end=True):
+        batches = pv.iter_batches(data, 50, filters=[("keep", "==", True)], threads=threads)
+        found = [row for batch in batches for row in batch["x"].to_pylist()]
+    assert found == table.filter(table["keep"])["x"].to_pylist()

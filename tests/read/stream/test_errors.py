@@ -1,23 +1,20 @@
-"""Streams and tables at their edges: where a fault is blamed, what comes before it, and what is held."""
+"""A stream gives the batches before a fault, and blames the place that a table read does."""
 
 import io
-import tracemalloc
 from concurrent.futures import CancelledError
 
-import fsspec
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.decode.leaf_scan import SpanQueue
-from tests.fuzz.guards import guarded_memory
-from tests.support import thresholds
 from tests.support.builder import Chunk, column_file, leaf, list_of
 from tests.support.encoders import length_prefixed, rle_run
 from tests.support.pages import Page
-from tests.support.thresholds import small_thresholds
 from tests.support.writers import write
+
+LIST = list_of("x", leaf("element"))
+PAIRS = [Page([1, 2] * 50, definition=[2, 2] * 50, repetition=[0, 1] * 50)]
+SMALL = pv.Limits(result_bytes=4 << 20)
 
 
 def batches_before_error(source, batch_size, **options):
@@ -47,12 +44,6 @@ def test_a_source_whose_read_is_cancelled_does_not_pass_for_the_end(threads):
         list(pv.iter_batches(file, threads=threads))
 
 
-def test_the_header_of_another_kind_of_page_is_never_used():
-    page = Page([1, 2, 3, 4], header={"dictionary_page_header": {"num_values": 4, "encoding": 9}})
-    with pytest.raises(pv.CorruptFileError, match="page 0"):
-        pv.read_table(column_file(leaf(), [page]))
-
-
 @pytest.mark.parametrize(
     "damage", [{"header": {"compressed_page_size": lambda size: size - 2}}, {"inner": {"num_values": 60}}]
 )
@@ -63,11 +54,6 @@ def test_an_error_names_the_damaged_page_and_not_a_later_one_that_it_upsets(dama
     with pytest.raises(pv.CorruptFileError) as raised:
         pv.read_table(data)
     assert raised.value.page == 1
-
-
-LIST = list_of("x", leaf("element"))
-PAIRS = [Page([1, 2] * 50, definition=[2, 2] * 50, repetition=[0, 1] * 50)]
-SMALL = pv.Limits(result_bytes=4 << 20)
 
 
 def test_a_stream_gives_the_batches_before_a_chunk_that_passes_the_limit():
@@ -97,44 +83,6 @@ def test_levels_that_contradict_each_other_name_their_file_and_row_group(tmp_pat
         assert (error.file, error.row_group, error.column) == (str(tmp_path / "b.parquet"), 1, "x")
 
 
-def test_a_filtered_remote_stream_does_not_hold_the_whole_file():
-    rows, url = np.arange(100 << 17), "memory://needles.parquet"
-    table = {"key": (rows % (1 << 17)).astype(np.int32), "x": rows}
-    data = write(table, row_group_size=1 << 17, compression="none", use_dictionary=False)
-    fsspec.filesystem("memory").pipe(url, data)
-    pv.read_table(url, filters=[("key", "==", 5)], row_groups=[0])
-    tracemalloc.start()
-    try:
-        assert sum(map(len, pv.iter_batches(url, filters=[("key", "==", 5)], threads=1))) == 100
-        assert tracemalloc.get_traced_memory()[1] < len(data) / 2
-    finally:
-        tracemalloc.stop()
-        fsspec.filesystem("memory").rm(url)
-
-
-@thresholds.FILTER_BATCH_BYTES.lowered_to(1)
-def test_queueing_many_waves_handles_each_span_a_few_times(monkeypatch):
-    handled, start = [], SpanQueue._start
-    monkeypatch.setattr(
-        SpanQueue, "_start", lambda self, spans: handled.append(len(spans)) or start(self, spans)
-    )
-    assert sum(map(len, pv.iter_batches(write({"x": range(200)}, row_group_size=1)))) == 200
-    assert sum(handled) < 4 * 200
-
-
-def test_long_lists_that_lie_together_are_not_copied_again_and_again():
-    def allocated(items):
-        offsets = np.minimum(np.arange((1 << 20) + 1) * (items // 1000), items).astype(np.int32)
-        data = write(
-            {"x": pa.ListArray.from_arrays(offsets, np.zeros(items, np.int64))}, use_dictionary=False
-        )
-        reader = pv.iter_batches(data, threads=1)
-        assert sum(map(len, reader)) == 1 << 20
-        return reader.stats.bytes_allocated
-
-    assert allocated(8_000_000) < 5 * allocated(2_000_000)
-
-
 def test_an_error_while_finding_the_unit_of_int96_names_the_file():
     nulls = Page([None], levels=length_prefixed(rle_run(0, 1 << 30, 1)), inner={"num_values": 1 << 30})
     chunk = Chunk([nulls], meta={"num_values": 1 << 30})
@@ -142,14 +90,3 @@ def test_an_error_while_finding_the_unit_of_int96_names_the_file():
     with pytest.raises(pv.LimitExceededError) as raised:
         list(pv.iter_batches(data, limits=SMALL))
     assert raised.value.file == "<buffer>"
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_the_unwanted_end_of_a_list_chunk_stays_unwanted_in_the_next_block(threads):
-    rows = np.arange(6000)
-    table = pa.table({"keep": rows % 400 < 50, "x": [[row] * 3 for row in rows]})
-    data = write(table, row_group_size=400, max_rows_per_page=20, use_dictionary=False)
-    with small_thresholds(), guarded_memory(0xFF, at_end=True):
-        batches = pv.iter_batches(data, 50, filters=[("keep", "==", True)], threads=threads)
-        found = [row for batch in batches for row in batch["x"].to_pylist()]
-    assert found == table.filter(table["keep"])["x"].to_pylist()

@@ -1,4 +1,4 @@
-"""`read_table` and `ParquetFile`: sources, options and counts."""
+"""`read_table` and `ParquetFile`: options and statistics."""
 
 import io
 import threading
@@ -8,10 +8,8 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from tests.support.trips import COLUMNS, DATA, Trickle
 from tests.support.writers import write
-
-COLUMNS = {"id": list(range(10)), "city": ["Oslo", None] * 5, "fare": [row / 2 for row in range(10)]}
-DATA = write(COLUMNS, row_group_size=4, max_rows_per_page=2)
 
 
 @pytest.fixture
@@ -19,65 +17,6 @@ def path(tmp_path):
     path = tmp_path / "trips.parquet"
     path.write_bytes(DATA)
     return path
-
-
-class Trickle(io.RawIOBase):
-    """A raw stream, which may return fewer bytes than asked for."""
-
-    def __init__(self, data):
-        self.inner = io.BytesIO(data)
-        self.seek, self.tell, self.threads = self.inner.seek, self.inner.tell, set()
-
-    def readinto(self, target):
-        self.threads.add(threading.get_ident())
-        return self.inner.readinto(memoryview(target)[:1000])
-
-
-@pytest.mark.parametrize(
-    "wrap",
-    [bytes, bytearray, memoryview, pa.py_buffer, lambda data: np.frombuffer(data, "u1"), io.BytesIO, Trickle],
-)
-def test_buffers_and_file_objects(wrap):
-    assert pv.read_table(wrap(DATA)).to_pydict() == COLUMNS
-    assert pv.ParquetFile(wrap(DATA)).read().to_pydict() == COLUMNS
-
-
-def test_paths(path):
-    assert pv.read_table(path).to_pydict() == pv.read_table(str(path)).to_pydict() == COLUMNS
-
-
-def test_a_file_object_is_read_from_its_start_and_left_open(path):
-    with path.open("rb") as handle:
-        handle.seek(17)
-        with pv.ParquetFile(handle) as file:
-            assert file.read().to_pydict() == COLUMNS
-        assert not handle.closed
-
-
-def test_a_result_does_not_change_with_its_source():
-    columns = {"n": list(range(100)), "s": [f"more than twelve bytes {row}" for row in range(100)]}
-    buffer = bytearray(write(columns, compression="none", use_dictionary=False))
-    table = pv.read_table(buffer)
-    buffer[:] = bytes(len(buffer))
-    assert table.to_pydict() == columns
-
-
-def test_wrong_sources_raise_the_usual_errors(path):
-    with pytest.raises(FileNotFoundError):
-        pv.read_table(path.with_name("missing.parquet"))
-    with pytest.raises(TypeError):
-        pv.read_table(42)
-    with path.open() as handle, pytest.raises(TypeError, match="rb"):
-        pv.read_table(handle)
-
-
-def test_a_failing_source_raises_its_own_error():
-    class Failing(Trickle):
-        def readinto(self, target):
-            raise OSError("the disk is gone")
-
-    with pytest.raises(OSError, match="the disk is gone"):
-        pv.read_table(Failing(DATA))
 
 
 def test_a_file_describes_itself_and_reads_more_than_once(path):
@@ -181,19 +120,3 @@ def test_stats_count_the_bytes_taken_from_the_source(wide):
 
 def test_a_plain_required_column_is_allocated_once(wide):
     assert 8_000_000 <= pv.read_table(wide, threads=1).stats.bytes_allocated < 12_000_000
-
-
-@pytest.mark.slow
-def test_over_two_gigabytes_of_text_in_one_column():
-    value, rows = "x" * 2**20, 2100
-    array = pa.DictionaryArray.from_arrays(np.zeros(100, np.int32), [value]).cast(pa.string())
-    data = write(
-        {"x": pa.chunked_array([array] * (rows // 100))},
-        use_dictionary=False,
-        compression="zstd",
-        write_batch_size=8,
-        row_group_size=700,
-    )
-    vector = pv.read_table(data)["x"]
-    assert len(vector) == rows
-    assert all(vector[row] == value for row in range(0, rows, 99))

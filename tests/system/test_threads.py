@@ -1,0 +1,103 @@
+"""How many threads a read starts, and how they share a file and an error."""
+
+import io
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pytest
+
+import parquet_vec as pv
+from parquet_vec.storage.source import FileSource
+from parquet_vec.system import resources
+from tests.support.directories import make
+from tests.support.processes import linux_only
+from tests.support.threads import live_threads
+
+
+class WatchedFile(io.FileIO):
+    """Calls `on_read` with the number of each read."""
+
+    reads = 0
+
+    def on_read(self, number):
+        pass
+
+    def read(self, size=-1):
+        self.reads += 1
+        self.on_read(self.reads)
+        return super().read(size)
+
+
+@pytest.mark.parametrize(
+    "source", [str, lambda path: path.read_bytes(), lambda path: io.BytesIO(path.read_bytes())]
+)
+def test_many_threads_read_one_file_at_once(large_file, source):
+    path, expected = large_file
+    file = pv.ParquetFile(source(path))
+
+    def read(number):
+        start = number * 20_000
+        if number % 2:
+            return file.read(rows=slice(start, None), threads=2).to_arrow()
+        batches = file.iter_batches(filters=[("n", ">=", start)], threads=2)
+        return pa.concat_tables(batch.to_arrow() for batch in batches)
+
+    with ThreadPoolExecutor(8) as pool:
+        for number, table in enumerate(pool.map(read, range(16))):
+            assert table.equals(expected.slice(number * 20_000))
+
+
+def test_an_error_in_one_task_stops_the_others(large_file):
+    def fail_once(number):
+        if number == 3:
+            raise OSError("the disk is gone")
+
+    with WatchedFile(large_file[0]) as source:
+        file, threads = (
+            pv.ParquetFile(source, threads=2, row_groups=list(range(12)) * 10),
+            live_threads(),
+        )
+        file.read()
+        whole, source.reads, source.on_read = source.reads, 0, fail_once
+        with pytest.raises(OSError, match="the disk is gone"):
+            file.read()
+    assert source.reads < whole / 4
+    assert live_threads() <= threads
+
+
+def threads_during_a_read(path):
+    with WatchedFile(path) as source:
+        readers = set()
+        source.on_read = lambda _: (readers.add(threading.get_ident()), time.sleep(0.001))
+        pv.read_table(source)
+    return len(readers)
+
+
+@linux_only
+def test_the_default_threads_follow_cpu_affinity(large_file):
+    allowed = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, [min(allowed)])
+        assert threads_during_a_read(large_file[0]) == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.parametrize("quota", [1, 2])
+def test_the_default_threads_follow_the_containers_quota(large_file, monkeypatch, quota):
+    monkeypatch.setattr(resources, "allowed_cpus", lambda: 64)
+    monkeypatch.setattr(resources, "_cpu_quotas", lambda root: [quota])
+    assert threads_during_a_read(large_file[0]) == quota
+
+
+def test_threads_that_open_and_close_the_same_files_never_share_a_closed_one(tmp_path):
+    source = FileSource(make(tmp_path, {"f": {"x": [1]}}) / "f")
+
+    def read_magic(_):
+        return {source.open().read(0, 4, pv.ReadStats()) for _ in range(5000)}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read_magic, range(4))) == [{b"PAR1"}] * 4
