@@ -2,41 +2,15 @@
 
 import ctypes
 import mmap
-import sys
 import weakref
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import contextmanager
 
 import numpy as np
 
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 
-# With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and cut chunks.
-# Kernels get them as arguments: one that a kernel named would be compiled in, and cached.
-_SMALL_THRESHOLDS = {
-    "SMALLEST_TASK": 256,
-    "TABLE_TASK": 2048,
-    "STREAM_TASK": 2048,
-    "_LARGE_SPAN": 1024,
-    "_MOST_WORK": 1024,
-    "_MOST_STREAMED": 256,
-    "_CUT_SPAN_MEMORY": 128,
-    "_SMALLEST_PARTIAL_READ": 64,
-    "_SMALLEST_PORTION": 96,
-    "_PORTION_TO_PAGE": 0,
-    "_MOST_SHARED_BYTES": 0,
-    "_WAVE_BYTES": 600,
-    "_SMALLEST_BLOCK": 900,
-    "_MOST_BYTES_SIFTED": 2000,
-    "_ENTRIES_PER_STEP": 16,
-    "_ROWS_PER_STEP": 64,
-    "_RESIDUAL_ROWS_PER_STEP": 64,
-    "_SMALLEST_BUFFER_TO_GIVE_BACK": 0,
-    "_SMALLEST_SHARED_ALLOCATION": 0,
-    "_SMALLEST_SHARE_OF_ALLOCATION": 16,
-}
 _NO_ACCESS = 0
 _libc = ctypes.CDLL(None, use_errno=True)
 _free_regions = defaultdict(list)
@@ -90,21 +64,3 @@ def guarded_memory(poison, at_end):
         yield
     finally:
         Workspace.allocate, Workspace.scratch = originals
-
-
-@cache
-def _modules_with(name):
-    modules = [m for key, m in sys.modules.items() if key.startswith("parquet_vec.") and name in vars(m)]
-    assert modules, f"no module has the threshold {name}"
-    assert not [m for m in modules if ".kernels." in m.__name__], f"kernels would compile {name} in"
-    return modules
-
-
-def small_thresholds():
-    """A context in which small files are read as large ones are."""
-    stack = ExitStack()
-    for name, value in _SMALL_THRESHOLDS.items():
-        for module in _modules_with(name):
-            stack.callback(setattr, module, name, getattr(module, name))
-            setattr(module, name, value)
-    return stack
