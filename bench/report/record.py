@@ -38,13 +38,15 @@ def update(path: Path, new: list[Result]) -> list[Result]:
 
 
 def write_cases(path: Path, results: list[Result]) -> None:
-    """Write every case as Markdown."""
-    body = tables.markdown(list(tables.sheets(results)), [tables.LEGEND, *tables.origins(results)])
+    """Write the summary with its targets, and then every case, as Markdown."""
+    sheets = [tables.summary(results), *tables.sheets(results)]
+    body = tables.markdown(sheets, [tables.LEGEND, *tables.origins(results)])
     path.write_text(f"# Single cases\n\n`python -m bench --publish` writes this page.\n\n{body}\n")
 
 
 def write_summary(page: Path, results: list[Result]) -> str:
-    """Put the summary between its two marks in a page, and return it."""
-    summary = "\n\n".join([tables.markdown_table(tables.summary(results)), *tables.origins(results)])
+    """Put the published summary between its two marks in a page, and return it."""
+    table = tables.markdown_table(tables.published_summary(results))
+    summary = "\n\n".join([table, *tables.origins(results)])
     page.write_text(_SUMMARY.sub(lambda _: f"\n{summary}\n\n", page.read_text()))
     return summary

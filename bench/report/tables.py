@@ -100,6 +100,12 @@ def summary(results: list[Result]) -> Sheet:
     return Sheet("Summary", [_summary_row(row, thread_counts(results)) for row in rows(results)])
 
 
+def published_summary(results: list[Result]) -> Sheet:
+    """The summary as users see it: the ratios, without the targets and verdicts that guide development."""
+    shown = ["Cases", "Count", *map(thread_label, thread_counts(results))]
+    return Sheet("Summary", [{heading: row[heading] for heading in shown} for row in summary(results).rows])
+
+
 def sheets(results: list[Result]) -> Iterator[Sheet]:
     """A table for each suite's cases and one for each of their counts, then one of errors."""
     suites = defaultdict(list)

@@ -85,5 +85,7 @@ def test_publishing_a_suite_replaces_only_its_part(tmp_path, monkeypatch):
     assert page.read_text().count("| 3.00x, 3.00x | 3.00x, 3.00x |") == 2
     assert page.read_text().count("| 7.00x, 7.00x | 7.00x, 7.00x |") == 1
     assert "## Method" in page.read_text()
-    assert (tmp_path / "bench/results.md").read_text().count("| lineitem-") == 10
+    assert "| Cases | Count | 1 thread | 2 threads |\n" in page.read_text()
+    assert "| Verdict |" in (tmp_path / "bench/results.md").read_text()
+    assert (tmp_path / "bench/results.md").read_text().count("\n| lineitem-") == 10
     assert (tmp_path / "docs/performance.png").read_bytes().startswith(b"\x89PNG")
