@@ -105,6 +105,8 @@ class SavedFrame:
             padding = [""] * (labels.nlevels - 1)
             tuples = [by_name.get(name, (name, *padding)) for name in names]
             return pd.MultiIndex.from_tuples(tuples, names=labels.names)
+        if labels.dtype == bool:  # among labels of other types, `.loc` refuses to look up a boolean
+            return pd.Index(names)
         return pd.Index([by_name.get(name, name) for name in names], dtype=object, name=labels.name)
 
     def _saved_labels(self, names: list[str]) -> pd.Index | None:
