@@ -12,7 +12,7 @@ from parquet_vec.options import ReadOptions
 from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import waves
+from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.read.int96 import with_int96_units_settled
 from parquet_vec.stats import ReadStats
 
@@ -70,12 +70,12 @@ def _matches(
         if plan.filter and plan.filter.residual_filters and not choice.has_fixed_types:
             raise TypeError("pyarrow divides integers in one way, and floats in another")
         with plan.workers(stats, threads=1) as workers:
-            for row_groups, _ in waves(plan, workers):
+            for row_groups, _ in iter_wanted_row_groups(plan, workers):
                 workers.collect()
-                for row_group, (file, start) in enumerate(
+                for position, (file, start) in enumerate(
                     row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
                 ):
-                    rows, number = row_groups.wanted_rows(row_group), numbers[file]
+                    rows, number = row_groups.wanted_rows(position), numbers[file]
                     unmatched.pop(number, None)
                     rows = (
                         range(start + rows.start, start + rows.stop)

@@ -107,8 +107,8 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
         keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
         own = options._replace(row_groups=numbers, rows=rows)
         num_rows, size = (
-            sum(row_group.rows for row_group in group),
-            sum(row_group.size for row_group in group),
+            sum(candidate.rows for candidate in group),
+            sum(candidate.size for candidate in group),
         )
         labels = file_set.label_ranges and [file_set.label_ranges[file]]
         rest = source, excerpt, wholes[file], own, fixed_schema, keys, labels
@@ -146,13 +146,13 @@ def _groups(
 ) -> Iterator[list[_Candidate]]:
     group: list[_Candidate] = []
     total = 0
-    for row_group in candidates:
-        has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != row_group.first_row
-        if group and (has_gap or total + row_group.size / 2 > target_bytes):
+    for candidate in candidates:
+        has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != candidate.first_row
+        if group and (has_gap or total + candidate.size / 2 > target_bytes):
             yield group
             group, total = [], 0
-        group.append(row_group)
-        total += row_group.size
+        group.append(candidate)
+        total += candidate.size
     yield group
 
 

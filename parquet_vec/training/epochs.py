@@ -12,7 +12,7 @@ from parquet_vec.read.stream.batch_reader import cut_blocks
 from parquet_vec.read.stream.blocks import Block, read_ahead
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
-from parquet_vec.training.order import EpochOrder, Lot
+from parquet_vec.training.order import EpochOrder, WindowRows
 from parquet_vec.training.settings import LoaderSettings
 
 
@@ -60,11 +60,13 @@ def epoch_batches(
 def _epoch_blocks(order: EpochOrder, reader: WindowReader, skipped: int, workers: Workers) -> Iterator[Block]:
     """Yield an epoch's rows in blocks, leaving out the first `skipped` rows."""
 
-    def decode(lot: Lot) -> tuple[Lot, Window]:
-        return lot, reader.read(lot.ranges.starts, lot.ranges.starts + lot.ranges.sizes, workers)
+    def decode(window_rows: WindowRows) -> tuple[WindowRows, Window]:
+        return window_rows, reader.read(
+            window_rows.ranges.starts, window_rows.ranges.starts + window_rows.ranges.sizes, workers
+        )
 
-    for lot, window in read_ahead(map(decode, order.windows(skipped, workers)), workers):
-        for place, picks in order.servings(lot, skipped):
+    for window_rows, window in read_ahead(map(decode, order.windows(skipped, workers)), workers):
+        for place, picks in order.shuffle_groups(window_rows, skipped):
             yield _without_first(reader.block_of(window, picks), skipped - place)
         del window  # It is freed before another one is decoded.
 

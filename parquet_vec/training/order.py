@@ -31,12 +31,12 @@ from parquet_vec.vectors.operations.runs import Runs
 
 _WINDOWS_IN_ROUND, _STRETCHES_IN_WINDOW = 16, 4
 _FEWEST_STRETCHES, _MOST_STRETCHES = 32, 1 << 20  # for each reader; for the whole source
-_SERVING_BYTES, _SERVING_BYTES_OF_LEAF, _MOST_ROWS_SERVED = 8 << 20, 128 << 10, 1 << 17
-_FEWEST_SERVINGS, _SMALLEST_SERVING = 8, 1 << 20  # they come on top of the buffer
-_RUNS_IN_SERVING, _LONGEST_RUN, _RUN_BYTES = 256, 256, 16 << 10  # a run is what repays a miss of the cache
+_GROUP_BYTES, _GROUP_BYTES_OF_LEAF, _MOST_ROWS_IN_GROUP = 8 << 20, 128 << 10, 1 << 17
+_FEWEST_GROUPS, _SMALLEST_GROUP = 8, 1 << 20  # they come on top of the buffer
+_RUNS_IN_GROUP, _LONGEST_RUN, _RUN_BYTES = 256, 256, 16 << 10  # a run is what repays a miss of the cache
 
 
-class Lot(NamedTuple):
+class WindowRows(NamedTuple):
     """The ascending rows of a window, and the place of its first among those of the reader's epoch."""
 
     place: int
@@ -52,35 +52,37 @@ class EpochOrder:
         sizes = leaf_bytes(
             reader.rows.row_groups[:1], reader.leaves_of(0)
         )  # the first row group stands for all
-        self._serving_bytes = min(
-            max(_SERVING_BYTES, _SERVING_BYTES_OF_LEAF * sizes.size),
-            max(self._window_bytes // _FEWEST_SERVINGS, _SMALLEST_SERVING),
+        self._group_bytes = min(
+            max(_GROUP_BYTES, _GROUP_BYTES_OF_LEAF * sizes.size),
+            max(self._window_bytes // _FEWEST_GROUPS, _SMALLEST_GROUP),
         )
         self._widest_leaf = int(sizes.max(initial=1))
 
-    def windows(self, skipped: int, workers: Workers) -> Iterator[Lot]:
+    def windows(self, skipped: int, workers: Workers) -> Iterator[WindowRows]:
         """The windows that have rows after the first `skipped`."""
         batch_size, window_bytes = self._settings.batch_size, self._window_bytes
-        for first, stretches in self._stretches().lots(_WINDOWS_IN_ROUND * window_bytes, batch_size, skipped):
+        for first, stretches in self._stretches().equal_shares(
+            _WINDOWS_IN_ROUND * window_bytes, batch_size, skipped
+        ):
             tiles = stretches.ascending()
             tiles = tiles.joined(self._reader.rows.row_group_of(tiles.starts))
             if self._settings.shuffle and tiles.nbytes > window_bytes:
                 tiles = cut_at_pages(tiles, self._reader, window_bytes, workers)
                 tiles = tiles.spread(self._key("blocks", first))  # saved states count on this word
-            for place, window in tiles.lots(window_bytes, batch_size, skipped - first):
-                yield Lot(first + place, window.ascending())
+            for place, window in tiles.equal_shares(window_bytes, batch_size, skipped - first):
+                yield WindowRows(first + place, window.ascending())
 
-    def servings(self, window: Lot, skipped: int) -> Iterator[tuple[int, Picks]]:
+    def shuffle_groups(self, window: WindowRows, skipped: int) -> Iterator[tuple[int, Picks]]:
         """A window's rows as they are handed out, each lot after the place of its first row."""
         rows, is_shuffled = window.ranges.rows, self._settings.shuffle
-        size = min(max(self._serving_bytes * rows // window.ranges.nbytes, 1), _MOST_ROWS_SERVED)
+        size = min(max(self._group_bytes * rows // window.ranges.nbytes, 1), _MOST_ROWS_IN_GROUP)
         runs = RowRanges(*np.array([[0], [rows], [1]]))
         if rows <= 2 * size:
             size = rows
         elif is_shuffled:
-            longest = min(size // _RUNS_IN_SERVING, _LONGEST_RUN, _RUN_BYTES // self._widest_leaf)
+            longest = min(size // _RUNS_IN_GROUP, _LONGEST_RUN, _RUN_BYTES // self._widest_leaf)
             runs = runs.at_most(longest).spread(self._key("runs", window.place))
-        for start, own in runs.lots(size, self._settings.batch_size, skipped - window.place):
+        for start, own in runs.equal_shares(size, self._settings.batch_size, skipped - window.place):
             place, own = window.place + start, own.ascending()
             order = self._permutation(own.rows, place) if is_shuffled else None
             yield place, Picks(Runs.of_sizes(own.starts, own.sizes), order)

@@ -73,17 +73,17 @@ class RowRanges:
         shuffle.spread_ranks(key, ranks := np.empty(len(self), np.int64))
         return self[ranks.argsort()]
 
-    def lots(self, nbytes: int, batch_size: int, skipped: int = 0) -> Iterator[tuple[int, RowRanges]]:
+    def equal_shares(self, nbytes: int, batch_size: int, skipped: int = 0) -> Iterator[tuple[int, RowRanges]]:
         """Equal lots of at most about `nbytes` and of whole batches, each after the place of its first row.
 
         Those that end within the first `skipped` rows are left out.
         """
         count = min(-(self.nbytes // -max(nbytes, 1)), -(self.rows // -batch_size))
 
-        def place(lot: int) -> int:
-            if lot == count:
+        def place(share: int) -> int:
+            if share == count:
                 return self.rows
-            byte = self.nbytes * lot // count
+            byte = self.nbytes * share // count
             owner = int(self._bytes_before.searchsorted(byte, "right")) - 1
             row = self._rows_before.item(owner) + (
                 byte - self._bytes_before.item(owner)

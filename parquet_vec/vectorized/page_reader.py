@@ -15,7 +15,7 @@ from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import Wave
+from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups
 from parquet_vec.read.stream.batch_reader import open_blocks
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks
 from parquet_vec.vectorized.page_cursor import DataPage, PageCursor
@@ -24,14 +24,14 @@ from parquet_vec.vectors.operations import combine
 from parquet_vec.vectors.refill import check_refillable, refill
 
 
-class SharedWaves:
+class SharedRowGroups:
     """Waves that are filtered once, for columns that each go through them at their own pace."""
 
-    def __init__(self, waves: Iterator[Wave]) -> None:
-        self._source, self._seen = waves, list[Wave]()
+    def __init__(self, coming: Iterator[WantedRowGroups]) -> None:
+        self._source, self._seen = coming, list[WantedRowGroups]()
         self._failure: Failure | None = None
 
-    def __iter__(self) -> Iterator[Wave]:
+    def __iter__(self) -> Iterator[WantedRowGroups]:
         for position in count():
             if position == len(self._seen) and not self._draw():
                 return
@@ -41,30 +41,32 @@ class SharedWaves:
         if self._failure:
             raise self._failure()
         try:
-            wave = next(self._source, None)
+            wanted = next(self._source, None)
         except BaseException as error:
             self._failure = repeatable(error)
             raise
-        if wave:
+        if wanted:
             self._seen.append(
-                wave._replace(row_groups=wave.row_groups.without_fetched())
+                wanted._replace(row_groups=wanted.row_groups.without_fetched())
             )  # they would pile up
-        return wave is not None
+        return wanted is not None
 
 
 class PageReader:
     """A column's pages, across row groups: as they are, or decoded. The two ways advance independently."""
 
-    def __init__(self, plan: Plan, result_column: ResultColumn, waves: SharedWaves, workers: Workers) -> None:
+    def __init__(
+        self, plan: Plan, result_column: ResultColumn, coming: SharedRowGroups, workers: Workers
+    ) -> None:
         self._result_column, self._workers, self._mode = result_column, workers, plan.options.dictionary_mode
         # A nested vector is refilled with a slice of the block, not with a copy.
         reuses_memory = not result_column.field.type.is_nested
         self._open_blocks: Any = partial(
-            open_blocks, plan, [result_column], waves, workers, reuses_memory=reuses_memory
+            open_blocks, plan, [result_column], coming, workers, reuses_memory=reuses_memory
         )
         self._blocks: Iterator[Block] | None = None
         self._cursor: Any = PageCursor(result_column, plan.row_groups, workers.new_workspace())
-        self._block: ColumnVector = combine.nulls(result_column.field.type, 0)
+        self._decoded: ColumnVector = combine.nulls(result_column.field.type, 0)
         self._position = 0
         self._checked: object = None
         self._failure: Failure | None = None
@@ -73,7 +75,7 @@ class PageReader:
     @property
     def progress(self) -> float:
         """The share of the rows that `read_vector` has passed."""
-        left = (self._block.size - self._position) / max(self._block.size, 1)
+        left = (self._decoded.size - self._position) / max(self._decoded.size, 1)
         return self._progress_after - (self._progress_after - self._progress_before) * left
 
     def read_page(self) -> DataPage | None:
@@ -90,11 +92,11 @@ class PageReader:
             check_refillable(vector, self._result_column.field.type)
             self._checked = vector
         capacity: Any = vector.capacity
-        if self._position + capacity > self._block.size:
+        if self._position + capacity > self._decoded.size:
             self._read_on(capacity)
         start = self._position
-        self._position = stop = min(start + capacity, self._block.size)
-        refill(vector, self._block, start, stop)
+        self._position = stop = min(start + capacity, self._decoded.size)
+        refill(vector, self._decoded, start, stop)
         return stop - start
 
     def close(self) -> None:
@@ -104,16 +106,16 @@ class PageReader:
     def _stop(self, failure: Failure) -> None:
         self._progress_after, self._failure = self.progress, failure
         self._open_blocks = self._blocks = self._cursor = None
-        self._block, self._position = combine.nulls(self._result_column.field.type, 0), 0
+        self._decoded, self._position = combine.nulls(self._result_column.field.type, 0), 0
 
     def _read_on(self, capacity: int) -> None:
         if self._failure:
             raise self._failure()
-        rest = self._block.size - self._position
+        rest = self._decoded.size - self._position
         if rest and (self._progress_after == 1 or self._mode == "aligned"):
             return
         # Rows are left over only if the capacity has changed. Their memory is about to be reused.
-        row_groups = [self._block.take(np.arange(self._position, self._block.size))] if rest else []
+        pieces = [self._decoded.take(np.arange(self._position, self._decoded.size))] if rest else []
         self._progress_before = self.progress
         try:
             block = self._next_block(capacity)
@@ -121,10 +123,10 @@ class PageReader:
             self._stop(repeatable(error))
             raise
         self._progress_after = block.progress if block else 1.0
-        if row_groups := row_groups + (block.columns if block else []):
+        if pieces := pieces + (block.columns if block else []):
             is_stable = self._mode == "stable"
-            self._block, self._position = join_vectors(row_groups, self._workers.workspace, is_stable), 0
-            self._result_column.mark_dictionaries(self._block, is_batch=True)
+            self._decoded, self._position = join_vectors(pieces, self._workers.workspace, is_stable), 0
+            self._result_column.mark_dictionaries(self._decoded, is_batch=True)
 
     def _next_block(self, capacity: int) -> Block | None:
         if self._blocks is None:

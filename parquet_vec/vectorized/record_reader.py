@@ -14,9 +14,9 @@ from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import waves
+from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.stats import ReadStats
-from parquet_vec.vectorized.page_reader import PageReader, SharedWaves
+from parquet_vec.vectorized.page_reader import PageReader, SharedRowGroups
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.refill import empty_vector
 
@@ -91,7 +91,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         self.stats, self._final_progress = ReadStats(), 0.0
         self._plan = plan = Dataset(split, **options).plan({}, self.stats)
         self._schema = plan.schema
-        self._waves = SharedWaves(waves(plan, self._workers()))
+        self._coming = SharedRowGroups(iter_wanted_row_groups(plan, self._workers()))
 
     @property
     def schema(self) -> Schema:
@@ -117,7 +117,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
                 else _leaf_result_column(plan.result_columns[position], leaf)
             )
             pages = self._open.enter_context(
-                closing(PageReader(plan, result_column, self._waves, self._workers()))
+                closing(PageReader(plan, result_column, self._coming, self._workers()))
             )
             self._columns[position, leaf] = VectorizedColumnReader(descriptor, pages)
         return self._columns[position, leaf]
@@ -133,7 +133,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Free the file and the decoded pages. The reader can be initialized again."""
         self._final_progress = self.progress
         self._open.close()
-        self._plan, self._columns, self._by_identity, self._waves = None, {}, {}, SharedWaves(iter(()))
+        self._plan, self._columns, self._by_identity, self._coming = None, {}, {}, SharedRowGroups(iter(()))
 
     def _started(self) -> Plan:
         if self._plan is None:

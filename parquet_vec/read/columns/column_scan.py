@@ -28,14 +28,14 @@ from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.read.columns.declared_rows import check_declared_rows
-from parquet_vec.read.columns.missing_columns import NumberQueue, unstored_rows
+from parquet_vec.read.columns.missing_columns import NumberQueue, missing_column_rows
 from parquet_vec.vectors.base import ColumnVector
 
 _IS_CHECKED = attrgetter("is_checked")
 _NO_FORM = -1
 
 
-class _Group:
+class _ColumnGroup:
     """Columns whose forms change at the same files. Their leaves are decoded together."""
 
     def __init__(
@@ -47,11 +47,11 @@ class _Group:
         self.forms = forms
         """A number for each file, equal where files store these columns alike. It is None if all do."""
         self.is_checked = any(map(_IS_CHECKED, result_columns))
-        self.stretches: deque[_Stretch] = deque()
+        self.segments: deque[_Segment] = deque()
         self.error: Failure | None = None
 
 
-class _Stretch:
+class _Segment:
     """Consecutive row groups whose files store each column of a group alike, or all lack it."""
 
     def __init__(self, form: int, fields: list[Field | None], scan: LeafScan | None) -> None:
@@ -81,10 +81,10 @@ class _Stretch:
         return taken[:, 0], taken[:, 1]
 
 
-class Listed(NamedTuple):
-    """The chunks of one stretch, ready to be added to a scan. It keeps their remote bytes alive."""
+class ListedChunks(NamedTuple):
+    """The chunks of one segment, ready to be added to a scan. It keeps their remote bytes alive."""
 
-    stretch: _Stretch
+    segment: _Segment
     row_groups: RowGroups
     chunks: ChunkSpans | None
 
@@ -116,7 +116,7 @@ class ColumnScan:
         if kept_name is not None:
             groups = _with_column_apart(groups, result_columns, kept_name)
         self._groups = [
-            _Group(
+            _ColumnGroup(
                 positions,
                 result_columns if len(groups) == 1 else [result_columns[n] for n in positions],
                 forms,
@@ -129,39 +129,39 @@ class ColumnScan:
         """The reason why `fill` made fewer rows ready than were asked for."""
         return next((group.error for group in self._groups if group.error), None)
 
-    def list_chunks(self, row_groups: RowGroups) -> list[Listed]:
+    def list_chunks(self, row_groups: RowGroups) -> list[ListedChunks]:
         """Find the chunks of the next row groups. The caller keeps the result until their rows are taken."""
         self._drops_rows = self._drops_rows or row_groups.bitmaps is not None
         listed = []
         for group in self._groups:
-            stretches = group.stretches
+            segments = group.segments
             if row_groups.kept and len(group.result_columns) == 1:
                 field = group.result_columns[0].in_file(_first_file(row_groups).footer)
                 if field == row_groups.kept.field:
-                    stretch = _Stretch(_NO_FORM, [field], None)
-                    stretch.kept = row_groups.kept.vector
-                    stretches.append(stretch)
-                    listed.append(Listed(stretch, row_groups, None))
+                    segment = _Segment(_NO_FORM, [field], None)
+                    segment.kept = row_groups.kept.vector
+                    segments.append(segment)
+                    listed.append(ListedChunks(segment, row_groups, None))
                     continue
             for form, alike in alike_row_groups(row_groups, group.forms):
-                if not stretches or stretches[-1].form != form:
-                    stretches.append(self._new_stretch(group, form, _first_file(alike)))
-                stretch = stretches[-1]
-                chunks = stretch.scan.list_chunks(alike) if stretch.scan else None
-                listed.append(Listed(stretch, alike, chunks))
+                if not segments or segments[-1].form != form:
+                    segments.append(self._new_segment(group, form, _first_file(alike)))
+                segment = segments[-1]
+                chunks = segment.scan.list_chunks(alike) if segment.scan else None
+                listed.append(ListedChunks(segment, alike, chunks))
         return listed
 
-    def add(self, listed: list[Listed]) -> None:
+    def add(self, listed: list[ListedChunks]) -> None:
         """Queue the wanted rows of the chunks that `list_chunks` has found."""
-        for stretch, row_groups, chunks in listed:
-            stretch.rows += row_groups.wanted
-            if stretch.scan and chunks:
-                stretch.scan.add(chunks)
-            if stretch.files is not None:
-                stretch.files = np.concatenate(
-                    [stretch.files, row_groups.table[:, [RowGroup.file, RowGroup.wanted]]]
+        for segment, row_groups, chunks in listed:
+            segment.rows += row_groups.wanted
+            if segment.scan and chunks:
+                segment.scan.add(chunks)
+            if segment.files is not None:
+                segment.files = np.concatenate(
+                    [segment.files, row_groups.table[:, [RowGroup.file, RowGroup.wanted]]]
                 )
-                for queue in stretch.numbers.values():
+                for queue in segment.numbers.values():
                     queue.add(row_groups)
 
     def fill(self, rows: int) -> int:
@@ -169,11 +169,11 @@ class ColumnScan:
         ready_in_all = rows
         for group in self._groups:
             ready = 0
-            for stretch in group.stretches:
-                wanted = filled = min(rows - ready, stretch.rows)
-                if stretch.scan and wanted:
-                    filled = stretch.scan.fill(wanted)
-                    group.error = stretch.scan.error or group.error
+            for segment in group.segments:
+                wanted = filled = min(rows - ready, segment.rows)
+                if segment.scan and wanted:
+                    filled = segment.scan.fill(wanted)
+                    group.error = segment.scan.error or group.error
                 ready += filled
                 if filled < wanted or ready == rows:
                     break
@@ -195,34 +195,34 @@ class ColumnScan:
             columns = [result_column.without_dropped_labels(column) for result_column, column in pairs]
         return columns
 
-    def _take_from_group(self, group: _Group, rows: int) -> list[ColumnVector]:
+    def _take_from_group(self, group: _ColumnGroup, rows: int) -> list[ColumnVector]:
         pieces = []
         while rows:
-            stretch = group.stretches[0]
-            if count := min(rows, stretch.rows):
-                pieces.append(self._take_from_stretch(group, stretch, count))
-                stretch.rows -= count
+            segment = group.segments[0]
+            if count := min(rows, segment.rows):
+                pieces.append(self._take_from_segment(group, segment, count))
+                segment.rows -= count
                 rows -= count
             else:
-                group.stretches.popleft()
+                group.segments.popleft()
         if len(pieces) == 1:
             return pieces[0]
         is_stable = self._mode == "stable"
         return [join_vectors(each, self._workers.workspace, is_stable) for each in zip(*pieces, strict=True)]
 
-    def _take_from_stretch(self, group: _Group, stretch: _Stretch, rows: int) -> list[ColumnVector]:
-        if stretch.kept is not None:
-            first = stretch.kept.size - stretch.rows
-            return [stretch.kept.between(first, first + rows)]
+    def _take_from_segment(self, group: _ColumnGroup, segment: _Segment, rows: int) -> list[ColumnVector]:
+        if segment.kept is not None:
+            first = segment.kept.size - segment.rows
+            return [segment.kept.between(first, first + rows)]
         workspace = self._workers.workspace
-        leaves = iter(stretch.scan.take(rows) if stretch.scan else ())
-        files = () if stretch.files is None else stretch.take_files(rows)
+        leaves = iter(segment.scan.take(rows) if segment.scan else ())
+        files = () if segment.files is None else segment.take_files(rows)
         columns = []
-        for position, field in zip(group.positions, stretch.fields, strict=True):
+        for position, field in zip(group.positions, segment.fields, strict=True):
             if field is not None:
                 columns.append(assemble(field, leaves, rows, workspace))
-            elif position in stretch.numbers:
-                columns.append(stretch.numbers[position].take(rows, workspace))
+            elif position in segment.numbers:
+                columns.append(segment.numbers[position].take(rows, workspace))
             else:
                 columns.append(self._missing_column(position, *files))
         if group.is_checked:
@@ -235,9 +235,9 @@ class ColumnScan:
         result_column = self._result_columns[position]
         has_stable_codes = self._mode == "stable" and result_column.field.type.dictionary
         encoder = self._encoder(position, 0, result_column.field.type) if has_stable_codes else None
-        return unstored_rows(result_column, files, counts, self._workers.workspace, encoder)
+        return missing_column_rows(result_column, files, counts, self._workers.workspace, encoder)
 
-    def _new_stretch(self, group: _Group, form: int, file: File) -> _Stretch:
+    def _new_segment(self, group: _ColumnGroup, form: int, file: File) -> _Segment:
         fields = [result_column.in_file(file.footer) for result_column in group.result_columns]
         leaves: list[ColumnDescriptor] = []
         encoders = {}
@@ -250,16 +250,16 @@ class ColumnScan:
                 leaves.append(leaf)
         is_stream = self._mode is not None
         scan = LeafScan(leaves, encoders, self._workers, is_stream, self._reuses_memory) if leaves else None
-        stretch = _Stretch(form, fields, scan)
+        segment = _Segment(form, fields, scan)
         if group.is_checked or not all(fields):
-            stretch.files = np.empty((0, 2), np.int64)
+            segment.files = np.empty((0, 2), np.int64)
             for position, result_column in zip(group.positions, group.result_columns, strict=True):
                 if isinstance(result_column, NumberedColumn):
-                    stretch.numbers[position] = NumberQueue(result_column)
-        return stretch
+                    segment.numbers[position] = NumberQueue(result_column)
+        return segment
 
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
-        """Return the encoder of a column's leaf. In the stable mode, all stretches get the same one."""
+        """Return the encoder of a column's leaf. In the stable mode, all segments get the same one."""
         result_column = self._result_columns[position]
         stable = (
             self._stable_encoders[position]

@@ -62,7 +62,7 @@ class NumberQueue:
         return flat_vector(type, values)
 
 
-def unstored_rows(
+def missing_column_rows(
     result_column: ResultColumn,
     files: np.ndarray,
     counts: np.ndarray,
@@ -93,4 +93,4 @@ def unstored_rows(
 def no_rows(result_column: ResultColumn, workspace: Workspace) -> ColumnVector:
     """The column of a read that has no rows."""
     none = np.zeros(0, np.int64)
-    return unstored_rows(result_column, none, none, workspace)
+    return missing_column_rows(result_column, none, none, workspace)

@@ -23,7 +23,7 @@ from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import alike_row_groups, group_by_forms
-from parquet_vec.read.columns.missing_columns import unstored_rows
+from parquet_vec.read.columns.missing_columns import missing_column_rows
 from parquet_vec.read.filter.matching import (
     KeptMatches,
     Verdicts,
@@ -33,7 +33,7 @@ from parquet_vec.read.filter.matching import (
 )
 from parquet_vec.vectors.dictionary import DictionaryVector
 
-_VAIN_INDEXES = 4
+_FRUITLESS_INDEXES = 4
 """Once this many local page indexes in a row have ruled nothing out, only one in this many is read."""
 
 
@@ -70,7 +70,7 @@ class RowFilter:
         self._kept_name = plan.kept_name
         self._most_kept = most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
-        self._vain_indexes = 0
+        self._fruitless_indexes = 0
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, row_groups: RowGroups) -> np.ndarray:
@@ -187,7 +187,7 @@ class RowFilter:
                 np.ones(len(self._files), np.bool_) if len(lacking) else None
             )
             if verdicts is not None:
-                values = unstored_rows(
+                values = missing_column_rows(
                     test.result_column, lacking, np.ones_like(lacking), self._workers.workspace
                 )
                 values = values.expand() if isinstance(values, DictionaryVector) else values
@@ -211,15 +211,18 @@ class RowFilter:
         fetched = prefetch(self._files, remote_ranges, workspace)
         ruled_out = []
         for row, (file, row_group) in zip(indexed, places, strict=True):
-            self._vain_indexes += 1
-            is_due = self._vain_indexes <= _VAIN_INDEXES or self._vain_indexes % _VAIN_INDEXES == 0
+            self._fruitless_indexes += 1
+            is_due = (
+                self._fruitless_indexes <= _FRUITLESS_INDEXES
+                or self._fruitless_indexes % _FRUITLESS_INDEXES == 0
+            )
             if not (is_due or self._files[file].pages.is_remote):
                 continue
             for pruner in pruners[file]:
                 unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
                 if unmatched is not None and len(unmatched):
                     ruled_out.append(unmatched + starts[row])
-                    self._vain_indexes = 0
+                    self._fruitless_indexes = 0
         if not ruled_out:
             return row_groups.holding(fetched)
         bits = row_groups.empty_bitmap(workspace)

@@ -14,11 +14,11 @@ from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.row_filter import RowFilter
 
-_WAVE_BYTES, _MOST_ROW_GROUPS_IN_WAVE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
+_WAVE_BYTES, _MOST_ROW_GROUPS_AT_ONCE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
 _KEPT_BYTES_OF_THREAD = 12 << 20  # a filter's column in a larger wave is decoded again, to keep memory flat
 
 
-class Wave(NamedTuple):
+class WantedRowGroups(NamedTuple):
     """A few row groups, with only their wanted and matching rows; and how many of the source's rows end
     there."""
 
@@ -26,7 +26,9 @@ class Wave(NamedTuple):
     source_rows: int
 
 
-def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[Wave]:
+def iter_wanted_row_groups(
+    plan: Plan, workers: Workers, keeps_matches: bool = True
+) -> Iterator[WantedRowGroups]:
     """The row groups of a stream, filtered a few at a time. If it `keeps_matches`, values may come with
     them."""
     left, workspace = plan.row_groups_in_reach(workers.workspace), workers.workspace
@@ -37,7 +39,7 @@ def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[
     if left.remote_files is None:
         size = max(size if row_filter else 4 * size, workers.settings.least_block_bytes)
     while len(left):
-        table = left.table[:_MOST_ROW_GROUPS_IN_WAVE]
+        table = left.table[:_MOST_ROW_GROUPS_AT_ONCE]
         sizes = np.maximum(
             table[:, RowGroup.byte_size], np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
         )
@@ -51,9 +53,9 @@ def waves(plan: Plan, workers: Workers, keeps_matches: bool = True) -> Iterator[
             if row_filter is None:
                 raise
             singles = [row_groups[number : number + 1] for number in range(len(row_groups))]
-            yield from (Wave(row_filter.apply(single), _end_of(single)) for single in singles)
+            yield from (WantedRowGroups(row_filter.apply(single), _end_of(single)) for single in singles)
             matching = row_groups[:0]
-        yield Wave(matching, end if len(left) else plan.source_rows)
+        yield WantedRowGroups(matching, end if len(left) else plan.source_rows)
 
 
 def _end_of(row_groups: RowGroups) -> int:

@@ -18,7 +18,7 @@ from parquet_vec.kernels.rows import ordinals, selection
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import waves
+from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors import bitmaps
 
@@ -39,7 +39,9 @@ def find_matches(plan: Plan, workers: Workers) -> Matches:
     try:
         if not (plan.rows or plan.filter):
             tables.append(plan.row_groups.table)
-        for row_groups, _ in waves(plan, workers, keeps_matches=False) if plan.rows or plan.filter else ():
+        for row_groups, _ in (
+            iter_wanted_row_groups(plan, workers, keeps_matches=False) if plan.rows or plan.filter else ()
+        ):
             tables.append(row_groups.table)
             if row_groups.is_selective:
                 partial = row_groups[row_groups.table[:, RowGroup.selection] != 0]
@@ -93,11 +95,11 @@ class NumberedRows:
         """The row group that holds each of some ordinals."""
         return self.firsts.searchsorted(numbers, "right") - 1
 
-    def ordinals_at(self, row_group: int, rows: np.ndarray) -> np.ndarray:
+    def ordinals_at(self, position: int, rows: np.ndarray) -> np.ndarray:
         """For some ascending rows of a row group, the ordinal of each or else of the next wanted row."""
-        if own := self.row_groups.table.item(row_group, RowGroup.selection):
+        if own := self.row_groups.table.item(position, RowGroup.selection):
             ordinals.count_wanted_before(own, rows, rows := np.empty_like(rows))
-        return rows + self.firsts[row_group]
+        return rows + self.firsts[position]
 
     def row_groups_with(self, starts: np.ndarray, stops: np.ndarray, workspace: Workspace) -> RowGroups:
         """The row groups that want only some ascending ranges of ordinals, each of which lies within a row

@@ -45,10 +45,10 @@ def row_bytes(row_groups: RowGroups, result_columns: Sequence[ResultColumn]) -> 
     for number, own in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
         file = row_groups.files[number]
         if (schema := id(file.footer.schema)) not in by_schema:
-            unstored = sum(result_column.in_file(file.footer) is None for result_column in result_columns)
-            by_schema[schema] = stored_columns(result_columns, file.footer), unstored
-        columns, unstored = by_schema[schema]
-        sizes.append(leaf_bytes(own, columns).sum(axis=1) + _WORD * unstored)
+            missing = sum(result_column.in_file(file.footer) is None for result_column in result_columns)
+            by_schema[schema] = stored_columns(result_columns, file.footer), missing
+        columns, missing = by_schema[schema]
+        sizes.append(leaf_bytes(own, columns).sum(axis=1) + _WORD * missing)
     return np.concatenate(sizes).clip(1, _LARGEST_ROW)
 
 

@@ -80,12 +80,12 @@ class WindowReader:
             .searchsorted(table[:, RowGroup.first_row])
             .tolist()
         )
-        for row_group, (first_row, rows) in zip(
+        for position, (first_row, rows) in zip(
             numbers, table[:, [RowGroup.first_row, RowGroup.rows]].tolist(), strict=True
         ):
-            leaves = self.leaves_of(row_group)
-            if rows * self.row_bytes.item(row_group) >= _SMALLEST_MAPPED * len(leaves):
-                chunks += [(row_group, leaf) for leaf in leaves]
+            leaves = self.leaves_of(position)
+            if rows * self.row_bytes.item(position) >= _SMALLEST_MAPPED * len(leaves):
+                chunks += [(position, leaf) for leaf in leaves]
                 keys += [(first_row, leaf.index) for leaf in leaves]
         return dict(zip(keys, self.page_maps(chunks, workers), strict=True))
 
@@ -94,11 +94,11 @@ class WindowReader:
         columns = [picked(column, picks) for column in window.columns]
         return Block(columns, picks.runs.rows, progress)
 
-    def leaves_of(self, row_group: int) -> list[ColumnDescriptor]:
+    def leaves_of(self, position: int) -> list[ColumnDescriptor]:
         """The leaves that are read from a row group."""
         return stored_columns(
             self.result_columns,
-            self.rows.row_groups.files[self.rows.row_groups.table.item(row_group, RowGroup.file)].footer,
+            self.rows.row_groups.files[self.rows.row_groups.table.item(position, RowGroup.file)].footer,
         )
 
     def page_maps(self, chunks: list[tuple[int, ColumnDescriptor]], workers: Workers) -> list[PageMap | None]:
@@ -109,7 +109,7 @@ class WindowReader:
             workers.settings.stop_if_asked()
             return self._maps.of(row_groups[chunk[0] : chunk[0] + 1], chunk[1], workspace)
 
-        if row_groups[sorted({row_group for row_group, _ in chunks})].remote_files is None:
+        if row_groups[sorted({position for position, _ in chunks})].remote_files is None:
             return workers.map(find, chunks)
         # Each chunk's requests follow one another, so many chunks wait at once.
         with Workers(_REMOTE_MAPS_AT_ONCE, replace(workers.settings), workers.stats) as waiters:

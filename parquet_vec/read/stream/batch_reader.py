@@ -20,7 +20,7 @@ from parquet_vec.options import positive
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import Wave, waves
+from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups, iter_wanted_row_groups
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks, read_ahead
 from parquet_vec.read.stream.file_by_file import file_by_file_blocks
 from parquet_vec.stats import ReadStats
@@ -41,7 +41,7 @@ _CLOSED = "this BatchReader is closed"
 def open_blocks(
     plan: Plan,
     result_columns: Sequence[ResultColumn],
-    coming: Iterable[Wave],
+    coming: Iterable[WantedRowGroups],
     workers: Workers,
     batch_size: int,
     reuses_memory: bool = False,
@@ -68,7 +68,9 @@ def _read_blocks(
         if later_plans:
             blocks = file_by_file_blocks(plan, later_plans, workers, batch_size)
         else:
-            blocks = open_blocks(plan, plan.table_result_columns, waves(plan, workers), workers, batch_size)
+            blocks = open_blocks(
+                plan, plan.table_result_columns, iter_wanted_row_groups(plan, workers), workers, batch_size
+            )
         yield from read_ahead(blocks, workers)
 
 

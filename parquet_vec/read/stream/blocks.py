@@ -22,9 +22,9 @@ from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.projection import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.columns.column_scan import ColumnScan, Listed
+from parquet_vec.read.columns.column_scan import ColumnScan, ListedChunks
 from parquet_vec.read.columns.locate_error import first_damage
-from parquet_vec.read.filter.wanted_row_groups import Wave
+from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups
 from parquet_vec.vectors.base import ColumnVector
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ _SMALLEST_BLOCK = 4 << 20
 _BYTES_PER_FURTHER_LEAF = 4 << 20
 _LARGEST_BLOCK = 64 << 20
 _REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
-_REMOTE_WAVES_AHEAD = 2
+_REMOTE_LISTINGS_AHEAD = 2
 _MOST_BYTES_SIFTED = 32 << 20  # row groups whose few wanted rows wait to be decoded
 
 
@@ -70,7 +70,7 @@ class FileOrderBlocks:
         self,
         plan: Plan,
         result_columns: Sequence[ResultColumn],
-        coming: Iterable[Wave],
+        coming: Iterable[WantedRowGroups],
         workers: Workers,
         batch_size: int,
         reuses_memory: bool = False,
@@ -80,7 +80,7 @@ class FileOrderBlocks:
         """It may be changed between blocks."""
         self._plan = plan
         self._result_columns = result_columns
-        self._waves = iter(coming)
+        self._coming = iter(coming)
         self._workers = workers
         mode = plan.options.dictionary_mode
         self._scan = ColumnScan(
@@ -90,16 +90,16 @@ class FileOrderBlocks:
         self._mode = mode if any(type.dictionary for type in types) else "stable"
         self._budget = max(_block_bytes(len(types), reuses_memory), workers.settings.least_block_bytes)
         self._least_row_bytes = 4 * max(len(result_columns), 1)
-        self._ahead: deque[tuple[Wave, list[Listed]]] = deque()
+        self._ahead: deque[tuple[WantedRowGroups, list[ListedChunks]]] = deque()
         """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
         self._queued: deque[np.ndarray] = deque()
         """Where the rows of each queued row group end, until they are all taken."""
-        self._held: deque[tuple[int, RowGroups, list[Listed]]] = deque()
+        self._held: deque[tuple[int, RowGroups, list[ListedChunks]]] = deque()
         """Row groups that may not be all decoded, with the end of their rows and what holds their bytes."""
         self._queued_rows = 0
         self._taken_rows = 0
         self._source_rows = 0
-        self._sifted_bytes = 0
+        self._selective_bytes = 0
         """The full size of the row groups that were queued for this block and are wanted only in part."""
         self._block_rows = 1
         self._failure: Failure | None = None
@@ -152,16 +152,18 @@ class FileOrderBlocks:
 
         Rare matches must not keep a whole file in memory, so they end the block or are decoded early.
         """
-        self._sifted_bytes = 0
+        self._selective_bytes = 0
         while self._waiting < self._rows_wanted():
             # Decoding early copies the rows that are already decoded, so it waits longer as those grow.
-            if self._sifted_bytes > max(_MOST_BYTES_SIFTED, self._budget * self._waiting // self._block_rows):
+            if self._selective_bytes > max(
+                _MOST_BYTES_SIFTED, self._budget * self._waiting // self._block_rows
+            ):
                 if self._waiting >= self.batch_size:
                     return self._waiting - self._waiting % self.batch_size
                 if self._scan.fill(self._waiting) < self._waiting:
                     break
                 self._held.clear()
-                self._sifted_bytes = 0
+                self._selective_bytes = 0
             if not self._queue_row_groups():
                 break
         rows = min(self._rows_wanted(), self._waiting)
@@ -201,12 +203,14 @@ class FileOrderBlocks:
         """List the chunks of the next few row groups, and of some more if they are remote."""
         ahead = self._ahead
         while not self._failure:
-            if ahead and (len(ahead) > _REMOTE_WAVES_AHEAD or ahead[-1][0].row_groups.remote_files is None):
+            if ahead and (
+                len(ahead) > _REMOTE_LISTINGS_AHEAD or ahead[-1][0].row_groups.remote_files is None
+            ):
                 return
             try:
-                if (wave := next(self._waves, None)) is None:
+                if (wanted := next(self._coming, None)) is None:
                     return
-                ahead.append((wave, self._scan.list_chunks(wave.row_groups)))
+                ahead.append((wanted, self._scan.list_chunks(wanted.row_groups)))
             except ParquetError as error:
                 self._failure = repeatable(error)
 
@@ -227,7 +231,7 @@ class FileOrderBlocks:
             self._queued_rows = self._queued[-1].item(-1)
             self._held.append((self._queued_rows, row_groups, listed))
             if row_groups.is_selective:
-                self._sifted_bytes += int(row_bytes * row_groups.table[:, RowGroup.rows].sum())
+                self._selective_bytes += int(row_bytes * row_groups.table[:, RowGroup.rows].sum())
         return True
 
 

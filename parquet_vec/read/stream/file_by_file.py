@@ -12,7 +12,7 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.filter.wanted_row_groups import waves
+from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks
 
 
@@ -57,7 +57,7 @@ def _blocks_of_plans(
         files = len(plan.file_set.files)
         files_before = total - plan.files_to_come - files
         for block in FileOrderBlocks(
-            plan, plan.table_result_columns, waves(plan, workers), workers, batch_size
+            plan, plan.table_result_columns, iter_wanted_row_groups(plan, workers), workers, batch_size
         ):
             yield block._replace(progress=(files_before + block.progress * files) / total)
             del block
