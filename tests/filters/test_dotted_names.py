@@ -95,3 +95,10 @@ def test_a_leaf_keeps_the_dots_of_its_own_name():
 def test_a_cast_leaves_the_pandas_dtype_of_a_column_whose_name_begins_alike():
     frame = pd.DataFrame({"price": pd.array([1], "Int64"), "price.cents": [2]})
     assert pv.read_table(write(frame), schema={"price.cents": "int8"}).to_pandas()["price"].dtype == "Int64"
+
+
+def test_a_field_keeps_its_arrow_type_beside_a_struct_whose_name_begins_alike():
+    inner = pa.struct({"c": pa.large_string()})
+    table = pa.table({"a": [{"x": 1}], "a.b": pa.array([{"c": "text"}], inner)})
+    read = pv.read_table(write(table), columns=["a.b.c"])
+    assert read.to_arrow().schema.types == [pa.large_string()]

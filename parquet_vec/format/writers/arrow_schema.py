@@ -194,7 +194,8 @@ class StoredSchema:
                 if parent.Pos not in self._children:
                     self._children[parent.Pos] = self._named(parent.entries(5))
                 children, rest = self._children[parent.Pos], path[len(name) + 1 :]
-                return children.get(rest) or self._below(children, rest)
+                if found := children.get(rest) or self._below(children, rest):
+                    return found
         return None
 
     def _spend(self, text: bytes) -> bytes:
