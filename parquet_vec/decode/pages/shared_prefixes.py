@@ -24,8 +24,8 @@ from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.statistics import ChunkEncodings, scan_prefix_bytes
 from parquet_vec.kernels.tables import MOST_PREFIX_BYTES
 
-_PAGES_PER_SAMPLE = 4  # a sampled page is decompressed twice
-_MOST_VALUES_SAMPLED = 1 << 16
+_MOST_VALUES_SAMPLED = 1 << 22  # of one page, whose header may claim any number
+_VALUES_PER_AVERAGE = 4096
 
 
 class _MetaData(Struct):
@@ -53,12 +53,15 @@ def has_prefixed_text(row_groups: np.ndarray, column: ColumnDescriptor) -> bool:
 
 
 def sampled_prefix_bytes(chunk: StoredChunk, page_locations: np.ndarray) -> int:
-    """Return the largest gain of an entry in a sample of these pages of a chunk."""
+    """Return the average gain of an entry in the stretch of these pages where that is largest.
+
+    Every page is decompressed for this, since the long values may all be in one of them.
+    """
     may_have_prefixes = (page_locations[:, PageLocation.is_dictionary] == 0) & (
         page_locations[:, PageLocation.has_indices] == 0
     )
-    sample = page_locations[may_have_prefixes][::-_PAGES_PER_SAMPLE].tolist()
-    return max((_prefix_bytes_of_page(chunk, page_location) for page_location in sample), default=0)
+    pages = page_locations[may_have_prefixes].tolist()
+    return max((_prefix_bytes_of_page(chunk, page_location) for page_location in pages), default=0)
 
 
 def _prefix_bytes_of_page(chunk: StoredChunk, page_location: list[int]) -> int:
@@ -73,6 +76,9 @@ def _prefix_bytes_of_page(chunk: StoredChunk, page_location: list[int]) -> int:
         values = chunk.encoded_values(page, verifies_checksum=False)
     except ParquetError:
         return 0  # decoding reports the damage, after the rows that come before it
-    lengths = np.empty(min(page.details.num_values, _MOST_VALUES_SAMPLED), np.int32)
-    total = sum_first_prefixes(b"".join([values, bytes(PADDING)]), len(values), lengths)
-    return min(total // max(len(lengths), 1), MOST_PREFIX_BYTES)
+    lengths = np.zeros(min(page.details.num_values, _MOST_VALUES_SAMPLED), np.uint32)
+    if not sum_first_prefixes(b"".join([values, bytes(PADDING)]), len(values), lengths):
+        return 0
+    sums = np.add.reduceat(lengths, np.arange(0, len(lengths), _VALUES_PER_AVERAGE), dtype=np.int64)
+    gain = int(sums.max()) // min(len(lengths), _VALUES_PER_AVERAGE)
+    return min(gain, len(values), MOST_PREFIX_BYTES)  # no prefix is longer than its page

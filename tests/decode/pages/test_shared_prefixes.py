@@ -74,3 +74,13 @@ def test_a_default_stream_decodes_one_batch_of_repeated_values_at_a_time(allocat
     batches = pv.iter_batches(data, threads=1)
     assert next(batches)["x"][-1] == [item]
     assert sum(allocations) < rows * len(item) // 2
+
+
+@pytest.mark.parametrize("rows_per_page", [20_000, 90_000])
+def test_long_prefixes_in_only_part_of_a_chunk_are_noticed(rows_per_page, allocations):
+    values = [value(row) if 66_000 <= row < 80_000 else b"%d" % row for row in range(90_000)]
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "data_page_size": 1 << 24}
+    data = write(pa.table({"x": values}), max_rows_per_page=rows_per_page, **options)
+    batches = pv.iter_batches(data, 500, threads=1)
+    assert [read for batch in batches for read in batch["x"].to_pylist()] == values
+    assert max(allocations) < MOST_BYTES
