@@ -1,4 +1,4 @@
-"""Byte ranges from a file object, whose position other threads and processes may share."""
+"""Reads byte ranges from a file object, whose position other threads and processes may share."""
 
 from __future__ import annotations
 
@@ -16,17 +16,17 @@ from parquet_vec.storage.source import BufferSource, DescriptorReader, Reader, S
 from parquet_vec.storage.versions import FileVersion, changed_error
 from parquet_vec.system import platform
 
-# Where buffers, archives, decompressors and temporary files keep the file that they read from.
+# Buffers, archives, decompressors and temporary files keep the file that they wrap in these attributes.
 _INNER_FILES = ("raw", "fileobj", "_fp", "file")
 _MOST_LAYERS = 8
 _END_BYTES = 64 << 10
 
-_turns: dict[tuple[int, int], weakref.ref[Any]] = {}
-"""The lock of each file object that is being read, by process and identity."""
+_locks: dict[tuple[int, int], weakref.ref[Any]] = {}
+"""The lock of each file object that is being read, by the process's id and the object's."""
 
 
 def file_object_source(file: Any) -> Source:
-    """The source of a seekable binary file object, which stays the caller's to close."""
+    """Return the source for a seekable binary file object. Closing the object is left to the caller."""
     if not isinstance(file.read(0), bytes):
         raise TypeError('the file is open as text; open it with "rb"')
     name = getattr(file, "name", None)
@@ -42,7 +42,10 @@ def file_object_source(file: Any) -> Source:
 
 
 def is_pipe(file: Any) -> bool:
-    """Whether a file object is one end of a pipe. `seekable` does not tell: on Windows it is true of one."""
+    """Return whether a file object is one end of a pipe.
+
+    `seekable` does not tell, because on Windows a pipe claims to be seekable.
+    """
     layers = _layers(file)
     if not (isinstance(layers[-1], io.FileIO) and all(map(_leaves_bytes_alone, layers))):
         return False
@@ -50,7 +53,7 @@ def is_pipe(file: Any) -> bool:
 
 
 def _layers(file: Any) -> list[Any]:
-    """A file object, and those that it reads through."""
+    """Return a file object and the file objects that it wraps, the outermost first."""
     layers = [file]
     while len(layers) < _MOST_LAYERS:
         candidates = (getattr(layers[-1], name, None) for name in _INNER_FILES)
@@ -66,7 +69,10 @@ def _is_on_disk(file: Any) -> bool:
 
 
 def _leaves_bytes_alone(file: Any) -> bool:
-    """Whether reading gives the bytes of the layer below. A subclass might decrypt them, say."""
+    """Return whether a file object is known to give the bytes of the layer below it unchanged.
+
+    A subclass that overrides reading might change them, for example by decrypting.
+    """
     kind = type(file)
     if kind.__module__ == "tempfile":
         return True
@@ -77,18 +83,22 @@ def _leaves_bytes_alone(file: Any) -> bool:
 
 
 class _PositionalSource(Source, DescriptorReader):
-    """A plain file on disk. Its position is neither used nor moved."""
+    """A file object for a plain file on disk, which is read without using or moving its position."""
 
     def __init__(self, file: Any, name: str) -> None:
         if file.writable():
             file.flush()
         status = os.fstat(file.fileno())
-        self._file, self.name, self.size = file, name, status.st_size
+        self._file = file
+        self.name = name
+        self.size = status.st_size
         self.version = FileVersion(name, status)
 
     @property
     def descriptor(self) -> int:  # type: ignore[override]
-        """Asked for each time: once the caller closes the file, its number may be another file's."""
+        """The file's descriptor. It is not kept, since its number is reused once the caller closes
+        the file.
+        """
         return self._file.fileno()
 
     def open(self) -> Reader:
@@ -96,11 +106,14 @@ class _PositionalSource(Source, DescriptorReader):
 
 
 class _SeekingSource(Source, Reader):
-    """Any other file object. Readers of the same innermost file take turns."""
+    """A file object that is read by seeking. Sources with the same innermost file take turns at it."""
 
     def __init__(self, file: Any, innermost: Any, name: str) -> None:
-        self._file, self._innermost, self.name = file, innermost, name
-        self._process, self._turn = os.getpid(), _lock_of(innermost)
+        self._file = file
+        self._innermost = innermost
+        self.name = name
+        self._process = os.getpid()
+        self._turn = _lock_of(innermost)
         with self._turn:
             file.seek(0, os.SEEK_END)
             self.size = file.tell()
@@ -109,7 +122,7 @@ class _SeekingSource(Source, Reader):
             self._note_ends(self._version, innermost.fileno())
 
     def _note_ends(self, version: FileVersion, descriptor: int) -> None:
-        """Which bytes on disk a read uses is unknown, so the file's two ends stand for them."""
+        """Sample both ends of the file on disk, since the layers above it hide which bytes a read uses."""
         size = os.fstat(descriptor).st_size
         for offset in (0, max(size - _END_BYTES, 0)):
             with self._turn:
@@ -149,9 +162,16 @@ class _SeekingSource(Source, Reader):
 
 
 def _lock_of(file: Any) -> Any:
-    """The one lock of a file object. Whoever holds on to the lock must hold on to the object."""
-    key = os.getpid(), id(file)
-    while (reference := _turns.get(key)) is None or (lock := reference()) is None:
+    """Return the lock that all sources of a file object share.
+
+    The lock is found by the object's `id`, so whoever keeps the lock must also keep the object alive.
+    """
+    identity = os.getpid(), id(file)
+    while True:
+        reference = _locks.get(identity)
+        lock = reference() if reference else None
+        if lock is not None:
+            return lock
+        # Another thread may register its lock first. The next round finds whichever was registered.
         fresh = threading.RLock()
-        _turns.setdefault(key, weakref.ref(fresh, partial(_turns.pop, key)))
-    return lock
+        _locks.setdefault(identity, weakref.ref(fresh, partial(_locks.pop, identity)))

@@ -1,4 +1,4 @@
-"""Directories, local or in a store: what a path is, and which data files are below it."""
+"""Lists directories, local or in a store, and tells what kind of thing is at a path."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from parquet_vec.system import platform
 if TYPE_CHECKING:
     from parquet_vec.storage.remote.stores import Store
 
-DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX, SPARK_LOG = "_delta_log", "metadata", ".hoodie", "_spark_metadata"
+# A "marker" is a name whose presence suggests that its directory belongs to a table format.
+DELTA_LOG = "_delta_log"
+ICEBERG_METADATA = "metadata"
+HUDI_PREFIX = ".hoodie"
+SPARK_LOG = "_spark_metadata"
 _MARKERS = frozenset(
     [DELTA_LOG, ICEBERG_METADATA, HUDI_PREFIX, SPARK_LOG]
     + [f"{HUDI_PREFIX}_partition_metadata{extension}" for extension in ("", ".parquet", ".orc")]
@@ -28,42 +32,47 @@ class Entry(NamedTuple):
 
 
 def is_hidden(name: str, is_directory: bool) -> bool:
-    """Whether a name is a writer's bookkeeping, or a copy in progress. As in Spark, `_key=value/` is data."""
+    """Return whether a name is a writer's bookkeeping or a copy in progress, and so holds no data.
+
+    As in Spark, a directory such as `_name=value` is a partition despite its underscore.
+    """
     if name.startswith("_") and not (is_directory and "=" in name):
         return True
     return name.startswith(".") or name.endswith(("_$folder$", "._COPYING_"))
 
 
 class LocalFolders:
-    """This machine's directories, for one listing."""
+    """Lists this machine's directories, and remembers the links and markers that one listing meets."""
 
     lists_trees = False
-    """Whether a whole tree costs fewer requests than its directories one by one."""
+    """Whether listing a whole tree at once costs fewer requests than listing its directories one by one."""
 
     def __init__(self, working_directory: str = "") -> None:
-        """`working_directory` is what relative paths start from, which may have changed by their use."""
+        """Relative paths start from `working_directory`, even if the process has moved when they
+        are opened.
+        """
         self._working_directory = working_directory
         self.links: set[str] = set()
         """The directories seen so far that may be links, each with a final slash."""
         self.markers: set[tuple[str, str]] = set()
-        """The directory and name of everything seen so far that may belong to a table format."""
+        """The directory and the name of each marker seen so far."""
         self.probed: dict[str, bool] = {}
-        """Whether each path that was looked for above the root exists."""
+        """For each marker that was looked for above the root, whether its path exists."""
 
     def name_of(self, path: str) -> str:
-        """What errors call a path."""
+        """Return the name that error messages use for a path."""
         return path
 
     def resolved(self, root: str) -> str:
-        """A directory's path from the top, without links."""
+        """Return a directory's absolute path, with its links resolved."""
         return platform.with_slashes(os.path.realpath(root))
 
     def source(self, path: str) -> Source:
-        """The source of a file."""
+        """Return the source for a file."""
         return FileSource(path, self._working_directory)
 
     def entry(self, path: str) -> Entry | None:
-        """What is at a path, if anything."""
+        """Return what is at a path, or None if the path does not exist."""
         try:
             return Entry(path, stat.S_ISDIR(os.stat(path or ".").st_mode))
         except OSError as error:
@@ -72,13 +81,17 @@ class LocalFolders:
             raise
 
     def children(self, root: str, shows_hidden: bool = False) -> tuple[list[str], list[str]]:
-        """The files directly in `root`, and the directories, each with a final slash as `root` has."""
-        files, directories = [], []
+        """Return the files and the directories directly in `root`. A directory's path ends in a slash."""
+        files = []
+        directories = []
         with os.scandir(root or ".") as listing:
             for child in listing:
-                name, is_directory = child.name, child.is_dir()
-                if name[0] in "_.m" or name[-1] in "$_":  # there may be millions, and few are of note
-                    self.markers.update([(root, name)] if name in _MARKERS else ())
+                name = child.name
+                is_directory = child.is_dir()
+                # There may be millions of names. This quick test passes every marker and hidden name.
+                if name[0] in "_.m" or name[-1] in "$_":
+                    if name in _MARKERS:
+                        self.markers.add((root, name))
                     if is_hidden(name, is_directory) and not shows_hidden:
                         continue
                 if is_directory:
@@ -91,28 +104,30 @@ class LocalFolders:
 
 
 class RemoteFolders:
-    """A store's directories, with the methods of `LocalFolders`."""
+    """Lists a store's directories. It has the methods and attributes of `LocalFolders`."""
 
     def __init__(self, store: Store, probed: dict[str, bool]) -> None:
-        self._store, self.probed = store, probed  # the items of a list share it, to save requests
-        self.name_of, self.lists_trees = store.name_of, store.lists_trees
+        self._store = store
+        self.probed = probed  # all the paths of a list share one dict, which saves requests
+        self.name_of = store.name_of
+        self.lists_trees = store.lists_trees
         self._details: dict[str, Mapping[str, Any]] = {}
-        """What the store has told of each path."""
+        """The details, such as size and version, that the store has given for each path."""
         self.links: set[str] = set()
         self.markers: set[tuple[str, str]] = set()
 
     def resolved(self, root: str) -> str:
-        """A directory's path from the top."""
+        """Return a directory's path as it is, since a store has no links."""
         return root
 
     def source(self, path: str) -> Source:
-        """The source of a file that has been listed or looked up."""
+        """Return the source for a file that has been listed or looked up."""
         from parquet_vec.storage.remote.source import RemoteSource
 
         return RemoteSource(self._store, path, self._details[path])
 
     def entry(self, path: str) -> Entry | None:
-        """What is at a path, if anything."""
+        """Return what is at a path, or None if the path does not exist."""
         try:
             details = self._details[path] = self._store.look_up(path)
             return Entry(path, details["type"] == "directory")
@@ -122,30 +137,38 @@ class RemoteFolders:
             raise  # a web server cannot be searched for a pattern
 
     def children(self, root: str, shows_hidden: bool = False) -> tuple[list[str], list[str]]:
-        """The files directly in `root`, and the directories, each with a final slash as `root` has."""
-        files, directories = list[str](), list[str]()
+        """Return the files and the directories directly in `root`. A directory's path ends in a slash."""
+        files = []
+        directories = []
         for details in self._store.call(root, lambda filesystem: filesystem.ls(root, detail=True)):
-            path, is_directory = details["name"].rstrip("/"), details["type"] == "directory"
-            if path.strip("/") == root.strip("/"):
+            path = details["name"].rstrip("/")
+            is_directory = details["type"] == "directory"
+            if path.strip("/") == root.strip("/"):  # some stores list a directory among its own children
                 continue
             directory, slash, name = path.rpartition("/")
-            self.markers.update([(directory + slash, name)] if name in _MARKERS else ())
-            if shows_hidden or not is_hidden(name, is_directory):
-                self._details[path] = details
-                (directories if is_directory else files).append(path + "/" * is_directory)
+            if name in _MARKERS:
+                self.markers.add((directory + slash, name))
+            if is_hidden(name, is_directory) and not shows_hidden:
+                continue
+            self._details[path] = details
+            if is_directory:
+                directories.append(path + "/")
+            else:
+                files.append(path)
         return files, directories
 
     def tree(self, root: str) -> list[str]:
-        """If it `lists_trees`: the files at any depth, hidden names and directory markers left out."""
+        """Return the files at any depth below `root` that are not hidden. It needs `lists_trees`."""
         found = self._store.call(root, lambda filesystem: filesystem.find(root, detail=True))
         return list(self._visible(root, found))
 
     def small_tree(self, root: str) -> list[str] | None:
-        """As `tree`, if one request gives all of it."""
+        """Return what `tree` does if one request can list it all, and else None."""
         found = self._store.small_tree(root)
         return None if found is None else list(self._visible(root, found))
 
     def _visible(self, root: str, found: Mapping[str, Any]) -> Iterator[str]:
+        """Yield the files of a listed tree that are not hidden, and note the markers in their paths."""
         for path, details in found.items():
             *directories, name = path.lstrip("/").removeprefix(root.lstrip("/")).split("/")
             hidden = is_hidden(name, False) or any(is_hidden(part, True) for part in directories)
@@ -160,5 +183,5 @@ Folders = LocalFolders | RemoteFolders
 
 
 def base_name(path: str) -> str:
-    """The last name in the path of a file or a directory."""
+    """Return the last name in the path of a file or a directory."""
     return path.rstrip("/").rpartition("/")[2]

@@ -1,4 +1,8 @@
-"""Byte ranges from a file or a buffer."""
+"""Defines `Source` and `Reader`, and implements them for local files and for buffers.
+
+Files are read by position, and are mapped only on request, because a mapped file that shrinks kills the
+process. Results never point into a source, because rewriting the file would then change them.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +24,12 @@ _SMALLEST_COPY_WITHOUT_GIL = 64 << 10
 
 
 class Reader(ABC):
-    """An open source, for any number of threads. What it holds is released with its last reference."""
+    """An open source, which any number of threads may read. It is closed when its last reference goes."""
 
     memory: memoryview | None = None
-    """All the bytes, if they can be decoded where they lie."""
+    """All of the source's bytes, if they are in memory and can be decoded there without a copy."""
     descriptor = -1
-    """The file's, if a kernel may read from it by position."""
+    """The file's descriptor if a kernel may read from it by position, and else -1."""
 
     @abstractmethod
     def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
@@ -38,12 +42,12 @@ class Reader(ABC):
         return bytes(target)
 
     def count(self, size: int, stats: ReadStats) -> None:
-        """Count a read, which for bytes that are used where they lie is all there is to do."""
+        """Add a read to the statistics. A caller that uses `memory` directly calls only this."""
         stats.read_calls += 1
         stats.bytes_read += size
 
     def prefetch(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> object:
-        """Make ready these (start, stop) ranges, for as long as the returned object is kept."""
+        """Start to fetch some (start, stop) ranges. They stay ready while the returned object is kept."""
         return None
 
     def check_unchanged(self) -> None:  # noqa: B027
@@ -54,29 +58,34 @@ class Source(ABC):
     """A file's identity. It holds nothing open, and refuses to open a file that has changed."""
 
     name: str
-    """What errors call it: never a credential."""
+    """The name that error messages use. It never includes a credential."""
     size: int
     """The size in bytes, known from the first `open` on."""
     is_remote = False
     """Whether a request costs so much that ranges are worth prefetching."""
     is_mapped = False
-    """Set before the first `open` to map a local file."""
+    """Whether a local file is to be mapped into memory. Set this before the first `open`."""
 
     @abstractmethod
     def open(self) -> Reader:
-        """A reader of the same contents as at the first call."""
+        """Return a reader. Every call gives the contents that the first call did, or else raises."""
 
     def check_version(self) -> None:
-        """Raise if the file has changed since it was first opened, and that takes no request to tell."""
+        """Raise if the file has changed since it was first opened. This makes no remote request of
+        its own.
+        """
         self.open().check_unchanged()
 
     def beside(self, rename: Callable[[str], str]) -> Source | None:
-        """The file in the same directory whose name follows from this one's; None without a directory."""
+        """Return the file in the same directory that is named `rename(this file's name)`.
+
+        A source that is in no directory, such as a buffer, returns None.
+        """
         return None
 
 
 def copy_bytes(target: Any, source: memoryview) -> None:
-    """Fill a buffer from another of its size; a large one without the GIL."""
+    """Fill a buffer from another of the same size. A large copy releases the GIL."""
     if len(source) < _SMALLEST_COPY_WITHOUT_GIL:
         memoryview(target)[:] = source
     else:
@@ -84,7 +93,7 @@ def copy_bytes(target: Any, source: memoryview) -> None:
 
 
 class DescriptorReader(Reader):
-    """Reads by position, so a file that shrinks gives an error, and forked processes can share it."""
+    """Reads a file by position, so a file that shrinks gives an error, and forked processes can share it."""
 
     name: str
     version: FileVersion
@@ -97,7 +106,8 @@ class DescriptorReader(Reader):
             stats.read_calls += 1
             stats.bytes_read += done
             self.version.note_part(offset, target[:done])
-            offset, target = offset + done, target[done:]
+            offset += done
+            target = target[done:]
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
         data = platform.read(self.descriptor, size, offset)
@@ -111,16 +121,19 @@ class DescriptorReader(Reader):
 
 
 class _FileReader(DescriptorReader):
-    """Owns its descriptor."""
+    """Opens a file, checks that it is still of `version` if one is given, and closes it when dropped."""
 
     def __init__(self, path: str, name: str, version: FileVersion | None) -> None:
-        # One step in C, or Ctrl-C could strike before anything owns the descriptor.
+        # This is `Finalizer(os.close, os.open(path, flags))`, arranged to run entirely in C. Otherwise
+        # Ctrl-C could strike between the two calls, before anything owns the descriptor.
         (self._closing,) = map(Finalizer, [os.close], map(os.open, [path], [platform.READ_FLAGS]))
-        self.name, self.descriptor = name, self._closing.args[0]
+        self.descriptor = self._closing.args[0]
+        self.name = name
         status = os.fstat(self.descriptor)
         if version:
             version.check(self.descriptor, status)
-        self.version, self.size = version or FileVersion(name, status), status.st_size
+        self.version = version or FileVersion(name, status)
+        self.size = status.st_size
 
 
 class FileSource(Source):
@@ -148,7 +161,7 @@ class FileSource(Source):
 
     def check_version(self) -> None:
         if self._version and not self._version.is_evident_from(os.stat(self._path)):
-            _FileReader(self._path, self.name, self._version)
+            _FileReader(self._path, self.name, self._version)  # opening the file compares its contents
 
     def beside(self, rename: Callable[[str], str]) -> Source:
         directory, name = os.path.split(self._path)
@@ -159,14 +172,15 @@ class FileSource(Source):
 
 
 class BufferSource(Source, Reader):
-    """Bytes in memory. Results never point into them."""
+    """A file whose bytes are already in memory."""
 
     def __init__(self, buffer: Any, name: str = "<buffer>", counts_reads: bool = True) -> None:
-        self._counts_reads = counts_reads  # not if the bytes were counted on their way here
+        self._counts_reads = counts_reads  # False for bytes that were counted when they were read from a file
         view = memoryview(buffer)
         self._bytes = view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
-        self.name, self.size = name, view.nbytes
-        # Kernels check a byte and then use it, so they get a copy of any that could change in between.
+        self.name = name
+        self.size = view.nbytes
+        # Kernels check a byte and then use it. A writable buffer could change in between, so it is copied.
         self.memory = self._bytes if self._bytes.readonly else None
 
     def open(self) -> Reader:
@@ -189,7 +203,7 @@ class BufferSource(Source, Reader):
 
 
 class _MappedReader(BufferSource):
-    """A file's pages in the system's cache, decoded where they lie. If the file shrinks, the process dies."""
+    """A file that is mapped into memory. If the file shrinks meanwhile, the process dies."""
 
     def __init__(self, file: _FileReader, name: str) -> None:
         super().__init__(mmap.mmap(file.descriptor, file.size, access=mmap.ACCESS_READ), name)

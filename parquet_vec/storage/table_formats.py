@@ -44,12 +44,13 @@ def refuse_tables(folders: Folders, root: str, files: Sequence[str]) -> None:
 
 
 def _marked(folders: Folders, root: str, files: Sequence[str]) -> Iterator[tuple[str, str, Sequence[str]]]:
-    """Each directory that may be a table, with its marker and those of the files that are below it."""
+    """Yield each directory that may be a table, with its marker and the listed files that are below it."""
     below: dict[str, list[str]] = {directory: [] for directory, _ in folders.markers}
-    for file in files if below else ():
-        for directory in _directories_above(file):
-            if directory in below:
-                below[directory].append(file)
+    if below:
+        for file in files:
+            for directory in _directories_above(file):
+                if directory in below:
+                    below[directory].append(file)
     for directory, marker in sorted(folders.markers):
         if below[directory]:
             yield directory, marker, below[directory]
@@ -62,7 +63,11 @@ def _directories_above(path: str) -> list[str]:
 
 
 def _markers_above(folders: Folders, directory: str) -> Iterator[tuple[str, str]]:
-    """Looks up only from the names that tables give their directories. Hudi marks each partition itself."""
+    """Yield the markers in the directories above `directory`, which may be a part of a table.
+
+    The search climbs only from names that tables give their own directories: partitions, and Iceberg's
+    `data`. Hudi needs no search, because it puts a marker in each partition.
+    """
     while True:
         parent, slash, name = directory.rstrip("/").rpartition("/")
         directory = parent + slash
@@ -72,7 +77,9 @@ def _markers_above(folders: Folders, directory: str) -> Iterator[tuple[str, str]
             yield directory, ICEBERG_METADATA
         if "=" not in name:
             return
-        yield from ((directory, log) for log in (DELTA_LOG, SPARK_LOG) if _exists(folders, directory + log))
+        for log in (DELTA_LOG, SPARK_LOG):
+            if _exists(folders, directory + log):
+                yield directory, log
 
 
 def _exists(folders: Folders, path: str) -> bool:
@@ -95,9 +102,14 @@ def _has_iceberg_metadata(folders: Folders, table: str) -> bool:
 
 
 def _refuse_uncommitted(folders: Folders, table: str, files: Sequence[str]) -> None:
-    """A Spark stream logs each batch's files, and now and then compacts all the logs so far into one."""
+    """Raise for a file that a Spark stream wrote, but did not record in its log.
+
+    The stream writes a log of each batch's files, and now and then compacts all its logs so far into one.
+    """
     children = _visible_files(folders, table + SPARK_LOG)
     logs = {int(batch[1]): log for log in children if (batch := _SPARK_BATCH.fullmatch(base_name(log)))}
+    if not logs:
+        return
     committed: set[str] = set()
     for number in sorted(logs, reverse=True):
         source = folders.source(logs[number])
@@ -105,7 +117,7 @@ def _refuse_uncommitted(folders: Folders, table: str, files: Sequence[str]) -> N
         committed.update(map(unquote, _LOGGED_NAME.findall(text)))
         if logs[number].endswith(".compact"):
             break
-    for file in files if logs else ():
+    for file in files:
         if base_name(file) not in committed:
             problem = (
                 f"this file is in the output of a Spark stream, but not in its {SPARK_LOG}, so it may repeat "

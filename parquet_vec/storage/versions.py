@@ -10,12 +10,13 @@ from xxhash import xxh3_64_intdigest as digest
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.system import platform
 
-_FOOTER_READS, _MOST_SAMPLES = 4, 1024
+_FOOTER_READS = 4  # a file's first reads are of its footer, and their samples are always kept
+_MOST_SAMPLES = 1024
 _SAMPLE_BYTES = 1024
 
 
 def changed_error(name: str) -> CorruptFileError:
-    """The error for a file that is no longer the one whose footer was read."""
+    """Return the error for a file that is no longer the one whose footer was read."""
     return CorruptFileError("the file has changed since its footer was read", name)
 
 
@@ -27,12 +28,14 @@ class FileVersion:
     """
 
     def __init__(self, name: str, status: os.stat_result) -> None:
-        self._name, self._identity, self._status_time = name, _identity(status), status.st_ctime_ns
+        self._name = name
+        self._identity = _identity(status)
+        self._status_time = status.st_ctime_ns
         self._samples: dict[tuple[int, int], int] = {}
-        """By offset and size, so that reading the same bytes again adds none."""
+        """The digest of each sample by its offset and size, so reading the same bytes again adds none."""
 
     def note(self, offset: int, data: Any) -> None:
-        """Remember all of some bytes that were read."""
+        """Keep a digest of some bytes that were read. Past a limit, every second sample is dropped."""
         samples = self._samples
         samples.setdefault((offset, len(data)), digest(data))
         if len(samples) > _MOST_SAMPLES:
@@ -40,12 +43,14 @@ class FileVersion:
                 samples.pop(place, None)
 
     def note_part(self, offset: int, data: Any) -> None:
-        """Remember the middle of some bytes that were read. The start would be a page header."""
-        skipped = len(data) >> 1 if len(data) > 2 * _SAMPLE_BYTES else 0
+        """Keep a digest of the middle of some bytes that were read. Their start would be only a
+        page header.
+        """
+        skipped = len(data) // 2 if len(data) > 2 * _SAMPLE_BYTES else 0
         self.note(offset + skipped, data[skipped : skipped + _SAMPLE_BYTES])
 
     def is_evident_from(self, status: os.stat_result) -> bool:
-        """Whether a status alone shows that a file is of this version."""
+        """Return whether a file's status alone shows that it is still of this version."""
         return _identity(status) == self._identity and status.st_ctime_ns == self._status_time
 
     def check(self, descriptor: int, status: os.stat_result) -> None:

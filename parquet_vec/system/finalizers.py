@@ -1,7 +1,7 @@
-"""Cleaning up after a dropped object without losing Ctrl-C.
+"""Cleans up after a dropped object without losing Ctrl-C.
 
 Python raises `KeyboardInterrupt` in whatever Python code runs next, and discards an error that leaves a
-finalizer. So ours call only functions that are written in C.
+finalizer. So our finalizers call only functions that are written in C.
 """
 
 from __future__ import annotations
@@ -23,12 +23,12 @@ class Finalizer(partial):
 
 
 def weak_callback(*steps: Callable[[], None]) -> Callable[[Any], object]:
-    """A weak reference's callback that calls built-in functions in turn."""
+    """Return a callback for a weak reference that calls some built-in functions in turn."""
     return partial(next, filter(call, steps))  # no step gives a true value, so one `next` runs them all
 
 
 def keeping_interrupts(generator: Callable[P, Iterator[T]]) -> Callable[P, Generator[T, None, None]]:
-    """For a generator that cleans up when it is dropped: Ctrl-C that strikes there is sent again."""
+    """Decorate a generator that cleans up when it is dropped, so that Ctrl-C during that is sent again."""
 
     @wraps(generator)
     def guarded(*arguments: P.args, **keywords: P.kwargs) -> Generator[T, None, None]:

@@ -24,7 +24,7 @@ _holders: set[int] = set()
 
 
 def _modules_on_stack(frame: FrameType | None) -> list[str]:
-    """The names of the modules whose code a thread is running, the outermost first."""
+    """Return the names of the modules whose code a thread is running, the outermost first."""
     names = []
     while frame is not None:
         names.append(str(frame.f_globals.get("__name__")))
@@ -33,7 +33,7 @@ def _modules_on_stack(frame: FrameType | None) -> list[str]:
 
 
 def _calls_of_other_threads() -> list[list[str]]:
-    """For each other thread that is inside this package, the modules on its stack from ours on."""
+    """Return, for each other thread that is inside this package, the modules on its stack from ours on."""
     calls = []
     for thread, frame in sys._current_frames().items():
         names = _modules_on_stack(frame)
@@ -44,7 +44,7 @@ def _calls_of_other_threads() -> list[list[str]]:
 
 
 def _await_imports() -> None:
-    """Wait until none of those threads is importing, and keep them from starting again."""
+    """Wait until no other thread is importing on our behalf, and keep them from starting another import."""
     deadline = time.monotonic() + _MOST_SECONDS
     while _calls_of_other_threads() and time.monotonic() < deadline:
         _imp.acquire_lock()

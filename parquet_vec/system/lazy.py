@@ -1,4 +1,4 @@
-"""Work that is put off until it is needed, in ways that `fork` cannot break."""
+"""Provides a `cached_property` that is safe across `fork`."""
 
 from __future__ import annotations
 
@@ -10,13 +10,15 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """As that of `functools`, which in Python 3.11 has a lock that a forked child may inherit held.
+        """A property that is computed once, without a lock.
 
+        In Python 3.11, the one in `functools` has a lock that a forked child may inherit while it is held.
         Two threads may both compute the value. They then both get the one that was stored first.
         """
 
         def __init__(self, function: Callable[[Any], Any]) -> None:
-            self._function, self.__doc__ = function, function.__doc__
+            self._function = function
+            self.__doc__ = function.__doc__
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:

@@ -1,4 +1,8 @@
-"""The calls that differ between Linux, macOS and Windows."""
+"""Holds the calls that differ between Linux, macOS and Windows. The linter keeps such calls here.
+
+Windows has no `pread`, `fork` or `sysconf`. There a read seeks under a lock, and kernels read no files
+themselves.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from io import FileIO
 
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 READS_BY_POSITION = hasattr(os, "preadv")
-"""If not, a read moves the descriptor's position for a moment, so nothing else may use it meanwhile."""
+"""Whether the system has `pread`. Without it, a read briefly moves the descriptor's position."""
 PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value if READS_BY_POSITION else 0
 """The address of C's `pread`, for kernels."""
 HAS_JUNCTIONS = os.name == "nt"
@@ -24,7 +28,7 @@ _seek_locks = [allocate_lock() for _ in range(64)]
 
 
 def read_into(descriptor: int, target: memoryview, offset: int) -> int:
-    """Read some of a file's bytes, from an offset on, into a buffer. Return how many."""
+    """Read some of a file's bytes, from an offset on, into a buffer. Return how many were read."""
     if READS_BY_POSITION:
         return os.preadv(descriptor, [target[:_LARGEST_READ]], offset)
     with _seek_locks[descriptor % len(_seek_locks)], FileIO(descriptor, closefd=False) as file:
@@ -37,7 +41,7 @@ def read_into(descriptor: int, target: memoryview, offset: int) -> int:
 
 
 def read(descriptor: int, size: int, offset: int) -> bytes:
-    """Up to `size` of a file's bytes, from an offset on."""
+    """Return up to `size` of a file's bytes, from an offset on."""
     if READS_BY_POSITION:
         return os.pread(descriptor, min(size, _LARGEST_READ), offset)
     target = memoryview(bytearray(size))
@@ -45,12 +49,12 @@ def read(descriptor: int, size: int, offset: int) -> bytes:
 
 
 def private_memory(size: int) -> mmap.mmap:
-    """Fresh pages, which a forked child does not share."""
+    """Return fresh memory, which a forked child does not share with its parent."""
     return mmap.mmap(-1, size, **_PRIVATE)
 
 
 def machine_memory() -> int:
-    """The bytes of physical memory."""
+    """Return the bytes of physical memory."""
     if hasattr(os, "sysconf"):
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     import psutil
@@ -59,35 +63,37 @@ def machine_memory() -> int:
 
 
 def allowed_cpus() -> int:
-    """The number of CPUs that this process may be run on."""
+    """Return the number of CPUs that this process may be run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def at_fork(**callbacks: Callable[[], object]) -> None:
-    """As `os.register_at_fork`, where there is a `fork`."""
+    """Call `os.register_at_fork`, on systems that have it."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(**callbacks)
 
 
 def is_url(path: str) -> bool:
-    """Whether a path starts with a protocol. On Windows, `C://data` starts with a drive."""
+    """Return whether a path starts with a protocol. On Windows, `C://data` starts with a drive instead."""
     return "://" in path and not os.path.splitdrive(path)[0]
 
 
 def absolute(path: str) -> str:
-    """A local path that no longer depends on the working directory."""
+    """Return a local path that no longer depends on the working directory."""
     if os.path.sep != "/":
         return os.path.abspath(path)
-    return path if path.startswith("/") else os.path.join(os.getcwd(), path)  # `link/..` must stay
+    # `abspath` would remove `link/..`, which need not lead back to where it began.
+    return path if path.startswith("/") else os.path.join(os.getcwd(), path)
 
 
 def with_slashes(path: str) -> str:
-    """A local path in which slashes alone part the names. So `C:data` gets the drive's working directory."""
+    """Return a local path whose only separator is the slash. A path with a drive is also made absolute."""
     if os.path.splitdrive(path)[0]:
-        path = os.path.abspath(path) + "/" * path.endswith(("/", os.path.sep))
+        final_slash = "/" if path.endswith(("/", os.path.sep)) else ""
+        path = os.path.abspath(path) + final_slash
     return path.replace(os.path.sep, "/")
 
 
 def is_absent(error: OSError) -> bool:
-    """Whether `stat` failed for want of such a path. Windows calls a name with a wildcard invalid."""
+    """Return whether `stat` failed because the path does not exist. Windows calls a glob invalid instead."""
     return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EINVAL)

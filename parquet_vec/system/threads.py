@@ -1,8 +1,10 @@
-"""Threads that Ctrl-C cannot leave locked.
+"""Runs jobs on threads that Ctrl-C cannot leave locked.
 
-The locking of `threading.Thread`, `Future` and `ThreadPoolExecutor` is written in Python, so an interrupt
-can strike between taking a lock and arranging to release it. Here each lock is C's, and is taken by `with`.
-Nor does starting a thread wait until it runs.
+The locking of `threading.Thread`, `Future` and `ThreadPoolExecutor` is written in Python, so an interrupt can
+strike between taking a lock and arranging to release it. Every lock here is written in C, and is taken by
+`with`. Starting a thread also does not wait until it runs.
+
+A read's threads end with that read, so none is left to leak, or for `fork` to break.
 """
 
 from __future__ import annotations
@@ -34,10 +36,11 @@ class Job(Generic[R]):
         self._function: Callable[[], R] | None = function
         self._value: Any = None
         self._error: BaseException | None = None
-        self._running, self._unfinished = allocate_lock(), _held_lock()
+        self._running = allocate_lock()
+        self._unfinished = _held_lock()
 
     def run(self) -> None:
-        """Make the call, unless it is withdrawn."""
+        """Make the call, unless the job has been withdrawn."""
         with self._running:
             if self._function is None:
                 return
@@ -58,7 +61,10 @@ class Job(Generic[R]):
             return self._value
 
     def withdraw(self) -> None:
-        """Prevent the call, or else wait for its end. Forget the outcome, whose traceback forms a cycle."""
+        """Prevent the call, or wait for its end if it has begun.
+
+        The outcome is forgotten, because an error's traceback would form a reference cycle with the job.
+        """
         with self._running:
             self._function = self._value = self._error = None
 
@@ -67,13 +73,14 @@ class Crew:
     """Up to `size` threads, started as jobs come. They end when the crew is closed or dropped."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._process = size, os.getpid()
+        self._size = size
+        self._process = os.getpid()
         self._jobs: _Queue = SimpleQueue()
         self._threads: list[tuple[int, LockType]] = []
         self._dismissal = Finalizer(self._jobs.put, None)
 
     def offer(self, job: Job[Any]) -> bool:
-        """Queue a job, for as long as the caller keeps it. False means that no thread can be had."""
+        """Queue a job, which is dropped if the caller drops it. Return False if no thread can be started."""
         if _is_exiting:
             return False
         if len(self._threads) < self._size:
@@ -84,7 +91,7 @@ class Crew:
         return bool(self._threads)
 
     def start(self, function: Callable[[], R]) -> Job[R]:
-        """The job of calling a function. If no thread can be had, it is done here and now."""
+        """Return a job that calls a function. If no thread can be started, the call is made at once."""
         job = Job(function)
         if not self.offer(job):
             with suppress(Exception):
@@ -101,7 +108,10 @@ class Crew:
             raise
 
     def close(self) -> bool:
-        """End the threads. Return whether they could be waited for: not by one of them, nor after a fork."""
+        """End the threads, and return whether they were waited for.
+
+        They cannot be waited for by one of themselves, nor in a forked child.
+        """
         self._jobs.put(None)
         if os.getpid() != self._process or any(thread == get_ident() for thread, _ in self._threads):
             return False
@@ -118,13 +128,14 @@ def _held_lock() -> LockType:
 
 
 def _serve(jobs: _Queue, alive: LockType) -> None:
+    """Run the jobs of a queue until it gives None. This is the body of each thread."""
     try:
         while reference := jobs.get():
             if job := reference():
                 with suppress(BaseException):  # the job keeps it for whoever waits
                     job.run()
             del job
-        jobs.put(None)  # for the next thread
+        jobs.put(None)  # pass the signal to stop on to the crew's next thread
     finally:
         _serving.pop(alive, None)
         alive.release()
@@ -132,7 +143,7 @@ def _serve(jobs: _Queue, alive: LockType) -> None:
 
 @atexit.register
 def _end_all() -> None:
-    """A thread must not be in a kernel while the interpreter frees the kernel's memory."""
+    """End every thread at exit, so that none is inside a kernel when the interpreter frees its memory."""
     global _is_exiting
     _is_exiting = True
     for jobs in _serving.copy().values():

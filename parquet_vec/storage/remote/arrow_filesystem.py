@@ -1,4 +1,4 @@
-"""A `pyarrow.fs` filesystem, behind the few calls of fsspec's that a store makes."""
+"""Adapts a `pyarrow.fs` filesystem to the few fsspec calls that a `Store` makes."""
 
 from __future__ import annotations
 
@@ -8,34 +8,39 @@ from pyarrow.fs import FileSelector, FileType
 
 
 class ArrowFilesystem:
-    """It needs no fsspec, whose own wrapper also takes `?` and `#` in a name for parts of a URL."""
+    """A pyarrow filesystem with fsspec's method names.
 
-    protocol, async_impl = "pyarrow", False
+    fsspec has such a wrapper too, but fsspec may not be installed, and its wrapper takes `?` and `#` in a
+    file's name for parts of a URL.
+    """
+
+    protocol = "pyarrow"
+    async_impl = False
 
     def __init__(self, filesystem: Any) -> None:
         self._filesystem = filesystem
         self.storage_options: dict[str, Any] = {}
 
     def unstrip_protocol(self, path: str) -> str:
-        """What errors call a path: what the user does."""
+        """Return the path unchanged, so that error messages spell it as the user did."""
         return path
 
     def invalidate_cache(self, path: str | None = None) -> None:
-        """pyarrow keeps no listings."""
+        """Do nothing, since pyarrow keeps no listings."""
 
     def _parent(self, path: str) -> str:
         return path.rpartition("/")[0]
 
     def info(self, path: str) -> dict[str, Any]:
-        """A path's details."""
+        """Return a path's type, size and modification time."""
         return _details(self._filesystem.get_file_info(path))
 
     def ls(self, path: str, detail: bool = True) -> list[dict[str, Any]]:
-        """The details of what is directly in a directory."""
+        """Return the details of each file and directory that is directly in a directory."""
         return list(map(_details, self._listing(path, recursive=False)))
 
     def find(self, path: str, detail: bool = True) -> dict[str, dict[str, Any]]:
-        """The details of the files at any depth in a directory, by path."""
+        """Return the details of the files at any depth in a directory, by path."""
         return {info.path: _details(info) for info in self._listing(path, recursive=True) if info.is_file}
 
     def _listing(self, path: str, recursive: bool) -> list[Any]:
@@ -43,7 +48,7 @@ class ArrowFilesystem:
         return list(listing)
 
     def cat_file(self, path: str, start: int, end: int) -> bytes:
-        """A range of a file."""
+        """Return a range of a file's bytes."""
         with self._filesystem.open_input_file(path) as file:
             file.seek(start)
             return file.read(end - start)

@@ -1,4 +1,4 @@
-"""From a URL, or a path and a filesystem of fsspec's or pyarrow's, to a filesystem and a path within it."""
+"""Turns a URL, or a path with an fsspec or pyarrow filesystem, into a filesystem and a path within it."""
 
 from __future__ import annotations
 
@@ -15,11 +15,14 @@ from parquet_vec.storage.remote.redaction import guarded, redact
 _FILE_URL = re.compile(r"file://(?:localhost(?=/))?")
 _FROM_WILDCARD_ON = re.compile(r"[^/]*[*?\[].*", re.DOTALL)
 _adapters: WeakValueDictionary[int, Any] = WeakValueDictionary()
-"""By the identity of a pyarrow filesystem, so that the paths of a list share one store."""
+"""The adapter of each pyarrow filesystem, by its `id`, so that the paths of a list share one store."""
 
 
 def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None) -> tuple[Any, str]:
-    """The filesystem given, or else the one that the URL names, and the path within it. None is the disk."""
+    """Return the filesystem, either the one given or the one that the URL names, and the path within it.
+
+    The filesystem is None for the local disk, which is read directly.
+    """
     if filesystem is not None and storage_options:
         raise ValueError("give filesystem or storage_options, not both")
     if filesystem is None and (scheme := _FILE_URL.match(url)):
@@ -31,7 +34,8 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
     if is_instance(filesystem, "pyarrow._fs", "FileSystem"):
         return _in_arrow(url, filesystem)
     if filesystem is None:
-        options, fsspec = storage_options or {}, require("fsspec")
+        fsspec = require("fsspec")
+        options = storage_options or {}
         filesystem, path = guarded(lambda: fsspec.core.url_to_fs(url, **options), redact(url), options)
         if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
             return _in_arrow(path, filesystem.fs)
@@ -41,16 +45,25 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
         raise TypeError(
             f"filesystem must be an fsspec or pyarrow filesystem, not {type(filesystem).__name__}"
         )
-    return None if type(filesystem).__module__ == "fsspec.implementations.local" else filesystem, path
+    if type(filesystem).__module__ == "fsspec.implementations.local":
+        return None, path
+    return filesystem, path
 
 
 def _local_path(written: str) -> str:
-    """`%XX` is decoded, unless only the name as written exists: many just put `file://` before a path."""
-    decoded, literal = _absolute(unquote(written, errors="surrogateescape")), _absolute(written)
-    for cut in (str, lambda path: _FROM_WILDCARD_ON.sub("", path)):
-        for path in (decoded, literal):
-            if os.path.exists(cut(path)):
-                return path
+    """Return the path that the rest of a `file://` URL stands for.
+
+    Escapes such as `%20` are decoded, unless only the name as written exists. Many programs just put
+    `file://` before a path.
+    """
+    decoded = _absolute(unquote(written, errors="surrogateescape"))
+    literal = _absolute(written)
+    for path in (decoded, literal):
+        if os.path.exists(path):
+            return path
+    for path in (decoded, literal):  # a glob does not exist, but the directory before its wildcards may
+        if os.path.exists(_FROM_WILDCARD_ON.sub("", path)):
+            return path
     return decoded
 
 
@@ -62,6 +75,7 @@ def _absolute(url_path: str) -> str:
 
 
 def _in_arrow(path: str, filesystem: Any) -> tuple[Any, str]:
+    """Do what `resolve` does, for a pyarrow filesystem."""
     from pyarrow import fs
 
     from parquet_vec.storage.remote.arrow_filesystem import ArrowFilesystem

@@ -20,12 +20,15 @@ _ERROR_FOR_STATUS = {401: PermissionError, 403: PermissionError, 404: FileNotFou
 
 
 def redact(text: str) -> str:
-    """The text without the user, password and query string of any URL in it."""
+    """Return the text without the user, password and query string of any URL in it."""
     return _USER.sub("", _QUERY.sub(r"\1", text))
 
 
 def guarded(call: Callable[[], T], name: str, options: Mapping[str, Any]) -> T:
-    """Return `call()`. A failure is raised anew with no chain, since libraries quote whole requests."""
+    """Return `call()`. A failure is replaced by an error that holds no secret.
+
+    The original error is not chained to the new one, since libraries quote whole requests.
+    """
     try:
         return call()
     except ParquetError:
@@ -36,6 +39,7 @@ def guarded(call: Callable[[], T], name: str, options: Mapping[str, Any]) -> T:
 
 
 def _replacement(error: BaseException, name: str, options: Mapping[str, Any]) -> Exception:
+    """Return a built-in error of the same kind as a library's, whose message has no secret."""
     if isinstance(error, FileNotFoundError) and error.__cause__:
         error = error.__cause__  # fsspec calls every failed HTTP look-up a missing file
     status = getattr(error, "status", None)
@@ -54,6 +58,7 @@ def _replacement(error: BaseException, name: str, options: Mapping[str, Any]) ->
 
 
 def _secrets(value: Any, is_secret: bool = False) -> Iterator[str]:
+    """Yield the strings, at any depth of the storage options, whose option names suggest a secret."""
     if isinstance(value, Mapping):
         for option, inner in value.items():
             yield from _secrets(inner, is_secret or bool(_SECRET_OPTION.search(str(option))))

@@ -1,4 +1,8 @@
-"""Asks a store again when it is busy, stalls or drops a connection."""
+"""Asks a store again when it is busy, stalls or drops a connection.
+
+Every request goes through this one policy. s3fs retries a response's body only in `cat_file`, which drops the
+ETag, and fsspec's HTTP filesystem retries nothing.
+"""
 
 from __future__ import annotations
 
@@ -28,14 +32,14 @@ _PASSING_ERRORS = {
 }
 _LASTING_ERRORS = {"ssl": ("SSLCertVerificationError",), "aiohttp": ("ServerFingerprintMismatch",)}
 
-# The interpreter waits for our threads as it exits, so that must wake those that are backing off.
+# The interpreter waits for our threads as it exits. Releasing this lock wakes those that wait to retry.
 _until_exit = allocate_lock()
 _until_exit.acquire()
 atexit.register(_until_exit.release)
 
 
 def with_retries(request: Callable[[], T]) -> T:
-    """Return `request()`, which is safe to repeat. The last failure is raised as it is."""
+    """Return `request()`, which must be safe to repeat. The last failure is raised unchanged."""
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception(_may_pass),
         wait=_wait,
@@ -46,6 +50,7 @@ def with_retries(request: Callable[[], T]) -> T:
 
 
 def _may_pass(error: BaseException) -> bool:
+    """Return whether a failure may be temporary, so that the request is worth repeating."""
     for cause in _causes(error):
         if (status := _response(cause)[0]) is not None:
             return status in _PASSING_STATUSES
@@ -55,7 +60,7 @@ def _may_pass(error: BaseException) -> bool:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """fsspec and s3fs raise errors of their own from those that tell what happened."""
+    """Yield an error and its chain of causes. fsspec and s3fs wrap the error that tells what happened."""
     while isinstance(error, Exception):
         yield error
         error = error.__cause__
@@ -66,7 +71,7 @@ def _is_one_of(error: BaseException, kinds: Mapping[str, tuple[str, ...]]) -> bo
 
 
 def _response(error: BaseException) -> tuple[int | None, Mapping[str, str]]:
-    """The status and headers that botocore's or aiohttp's error tells of."""
+    """Return the HTTP status and headers that an error of botocore or aiohttp carries, if it has any."""
     if isinstance(response := getattr(error, "response", None), dict):
         details = response.get("ResponseMetadata", {})
         return details.get("HTTPStatusCode"), details.get("HTTPHeaders", {})
@@ -75,12 +80,14 @@ def _response(error: BaseException) -> tuple[int | None, Mapping[str, str]]:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
+    """Return the seconds to wait: our own back-off, or longer if the server asks for that."""
     causes = _causes(state.outcome.exception() if state.outcome else None)
-    return max(_BACK_OFF(state), *(_seconds(_response(cause)[1].get("retry-after", "")) for cause in causes))
+    asked_for = [_seconds(_response(cause)[1].get("retry-after", "")) for cause in causes]
+    return max(_BACK_OFF(state), *asked_for)
 
 
 def _seconds(retry_after: str) -> float:
-    """The header is a number of seconds, or a date."""
+    """Return the wait that a `Retry-After` header asks for. It holds a number of seconds, or a date."""
     if retry_after.isdecimal():
         return float(retry_after)
     with suppress(ValueError, OverflowError):

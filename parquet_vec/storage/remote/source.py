@@ -1,4 +1,10 @@
-"""Byte ranges from a remote store: coalesced, fetched concurrently, and all of one version."""
+"""Reads byte ranges from a remote store.
+
+Ranges that lie close together share a request, and requests run concurrently. Every byte that a reader gives
+is of one version of the object. The version is checked in each response that states it, as by an ETag.
+Otherwise the object is looked up again after the read, or, if the store tells only sizes, its last bytes are
+fetched again and compared.
+"""
 
 from __future__ import annotations
 
@@ -20,8 +26,9 @@ from parquet_vec.storage.versions import changed_error, digest
 from parquet_vec.system.threads import Crew, Job
 
 CONCURRENT_REQUESTS = 32
+"""Requests mostly wait, so their number does not depend on the `threads` option."""
 MAX_GAP_BYTES = 32 << 10
-"""Ranges this close are fetched as one."""
+"""Ranges this close are fetched as one, since the bytes between them cost less than a request."""
 MAX_REQUEST_BYTES = 8 << 20
 """Longer ranges are split, since one connection is slower than several."""
 _MAX_TAIL_BYTES = 1 << 20
@@ -31,34 +38,36 @@ _START = itemgetter(0)
 
 @cache
 def _crew(process: int) -> Crew:
-    """The threads that wait for responses. They do not survive a fork, so each process has its own."""
+    """Return the threads that wait for responses. They do not survive a fork, so each process has its own."""
     return Crew(CONCURRENT_REQUESTS)
 
 
 def plan_requests(ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """The (start, stop) requests that cover these ranges: near ones joined, long ones split evenly."""
-    spans: list[list[int]] = []
-    for start, stop in sorted(span for span in ranges if span[0] < span[1]):
-        if spans and start - spans[-1][1] <= MAX_GAP_BYTES:
-            spans[-1][1] = max(spans[-1][1], stop)
+    """Yield the (start, stop) requests that cover some ranges, joining near ones and splitting long ones."""
+    joined: list[list[int]] = []
+    for start, stop in sorted((start, stop) for start, stop in ranges if start < stop):
+        if joined and start - joined[-1][1] <= MAX_GAP_BYTES:
+            joined[-1][1] = max(joined[-1][1], stop)
         else:
-            spans.append([start, stop])
-    for start, stop in spans:
-        parts = -((start - stop) // MAX_REQUEST_BYTES)
-        yield from pairwise(start + (stop - start) * part // parts for part in range(parts + 1))
+            joined.append([start, stop])
+    for start, stop in joined:
+        size = stop - start
+        count = (size + MAX_REQUEST_BYTES - 1) // MAX_REQUEST_BYTES
+        yield from pairwise(start + size * number // count for number in range(count + 1))
 
 
 class RemoteSource(Source):
-    """An object in a store, in the version that `details` from a listing or look-up tell of."""
+    """An object in a store. Its version is the one described by `details`, from a listing or a look-up."""
 
     is_remote = True
     _shared: weakref.ref[_RemoteReader] | None = None
     _end: tuple[int, int] | None = None
-    """If the store has no mark for versions: the offset and digest of the last bytes, as first read."""
+    """The offset and digest of the object's last bytes, as first read, if the store states no version."""
 
     def __init__(self, store: Store, path: str, details: Mapping[str, Any]) -> None:
         self.name = store.name_of(path)
-        self._store, self._path = store, path
+        self._store = store
+        self._path = path
         if details.get("size") is None:
             details = store.look_up(path)
         if details.get("size") is None:
@@ -74,12 +83,14 @@ class RemoteSource(Source):
         return reader
 
     def beside(self, rename: Callable[[str], str]) -> Source:
-        is_url = self._path.startswith(("http://", "https://"))  # whose query is for this file alone
-        directory, slash, name = (self._path.partition("?")[0] if is_url else self._path).rpartition("/")
+        path = self._path
+        if path.startswith(("http://", "https://")):
+            path = path.partition("?")[0]  # a query, such as a signature, is for this file alone
+        directory, slash, name = path.rpartition("/")
         return RemoteSource(self._store, directory + slash + rename(name), {})
 
     def _fetch(self, start: int, stop: int) -> tuple[bytes, bool]:
-        """The bytes, and whether their response vouches for their version."""
+        """Request a range. Return its bytes, and whether the response itself proved their version."""
         data, version = self._store.get(self._path, start, stop)
         if version is not None:
             self._expect(version)
@@ -93,6 +104,7 @@ class RemoteSource(Source):
         return data, version is not None and bool(version.marks)
 
     def _check_version(self) -> None:
+        """Ask the store whether the object has changed, and raise if it has."""
         if self._end is None:
             self._look_up_again()
         elif digest(self._fetch(self._end[0], self.size)[0]) != self._end[1]:
@@ -103,6 +115,7 @@ class RemoteSource(Source):
         self._expect(Version.of(details.get("size"), details))
 
     def _expect(self, version: Version) -> None:
+        """Raise if a version that the store has stated differs from the one that is being read."""
         if not self._version.contradicts(version):
             self._version.learn(version)
         if self._version.contradicts(version):  # another thread may have learnt first
@@ -116,10 +129,14 @@ class RemoteSource(Source):
 
 
 class _Piece:
-    """One request's bytes, present or on their way. Dropping it cancels a request that has not begun."""
+    """The bytes of one request, which may be on their way. Dropping it cancels a request that has
+    not begun.
+    """
 
     def __init__(self, start: int, stop: int, response: Job[bytes]) -> None:
-        self.start, self.stop, self.response = start, stop, response
+        self.start = start
+        self.stop = stop
+        self.response = response
 
 
 class _PieceIndex:
@@ -150,23 +167,29 @@ class _PieceIndex:
 
 
 class _RemoteReader(Reader):
-    """Keeps the file's tail once it is read: with the footer come the indexes, and all of a small file."""
+    """An open remote object.
+
+    It keeps the file's tail once that is read, because the request for the footer also brings the indexes
+    before it, and the whole of a small file.
+    """
 
     def __init__(self, source: RemoteSource) -> None:
         self._source = source
         self._tail = (source.size, b"")
         self._indexes: dict[int, _PieceIndex] = {}
-        # A new token for each response that tells no version, and the last one that a check has vouched for.
+        # Each response that states no version makes `_latest` a new token. A check of the version copies
+        # it to `_checked`, so the two differ while any response is still unchecked.
         self._latest = self._checked = object()
 
     @property
     def _index(self) -> _PieceIndex:
-        """This process's pieces; requests made before a fork never finish in the child."""
+        """The pieces of this process. A request that was made before a fork never finishes in the child."""
         process = os.getpid()
         return self._indexes.get(process) or self._indexes.setdefault(process, _PieceIndex())
 
     def prefetch(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> object:
-        held, missing = [], []
+        held = []
+        missing = []
         for start, stop in ranges:
             while start < stop and (piece := self._index.find(start)):
                 held.append(piece)
@@ -194,21 +217,25 @@ class _RemoteReader(Reader):
             self._checked = latest
 
     def _parts(self, start: int, stop: int, stats: ReadStats) -> Iterator[memoryview]:
-        """The bytes from `start` to `stop`: from prefetched pieces, then new requests, then the tail."""
+        """Yield the bytes from `start` to `stop`, out of prefetched pieces, new requests and the
+        kept tail.
+        """
         if not 0 <= start <= stop <= self._source.size:
             raise changed_error(self._source.name)
         tail_start, tail = self._tail
         before_tail = min(stop, tail_start)
         while start < before_tail:
             found = self._index.find(start)
-            for piece in [found] if found else self._request([(start, before_tail)], stats):
+            pieces = [found] if found else self._request([(start, before_tail)], stats)
+            for piece in pieces:
                 yield memoryview(piece.response.result())[start - piece.start : before_tail - piece.start]
                 start = min(piece.stop, before_tail)
         if start < stop:
             yield memoryview(tail)[start - tail_start : stop - tail_start]
 
     def _request(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> list[_Piece]:
-        crew, pieces = _crew(os.getpid()), []
+        crew = _crew(os.getpid())
+        pieces = []
         for start, stop in plan_requests(ranges):
             pieces.append(_Piece(start, stop, crew.start(partial(self._fetch, start, stop))))
             stats.read_calls += 1
@@ -222,5 +249,6 @@ class _RemoteReader(Reader):
         if not (is_vouched_for or sets_the_version):
             self._latest = object()
         if stop == self._source.size:
-            self.check_unchanged()  # here, the look-ups for many files' footers overlap
+            # Checking on the request's own thread lets the look-ups for many files' footers overlap.
+            self.check_unchanged()
         return data

@@ -1,4 +1,4 @@
-"""Requests to an fsspec filesystem, and how each kind tells that an object has been replaced."""
+"""Makes requests to an fsspec filesystem, and finds out which version of an object each answer is of."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from parquet_vec.system.platform import at_fork
 
 T = TypeVar("T")
 
-# What filesystems call the fields that change with an object's contents, the most telling first.
+# These are filesystems' names for fields that change with an object's contents, the most reliable first.
 _VERSION_FIELDS = (
     "ETag", "etag", "generation", "blob_id", "sha", "CRC", "mtime", "LastModified", "Last-Modified",
     "last_modified", "modificationTime", "modify", "created",
 )  # fmt: skip
-# These share one connection, file position or cache file between their calls.
+# The filesystems of these protocols share one connection, file position or cache file between their calls.
 _SINGLE_THREADED = {"ftp", "sftp", "tar", "libarchive", "blockcache", "filecache", "simplecache"}
 _STALL_SECONDS = 15  # as in s3fs
 _one_at_a_time = threading.RLock()
@@ -44,28 +44,30 @@ class Version(NamedTuple):
 
     size: int | None
     marks: dict[str, str]
+    """The values of those `_VERSION_FIELDS` that the store has given."""
 
     @classmethod
     def of(cls, size: int | None, details: Mapping[str, Any]) -> Version:
-        """From a size, and fsspec's details or a response's headers."""
+        """Return the version described by a size, and by fsspec's details or a response's headers."""
         return cls(size, {name: _mark(details[name]) for name in _VERSION_FIELDS if details.get(name)})
 
     def contradicts(self, other: Version) -> bool:
-        """Whether the sizes differ, or the most telling mark that both have."""
+        """Return whether two versions differ in size, or in the most reliable mark that both have."""
         if other.size is not None and other.size != self.size:
             return True
-        return next(
-            (mark != self.marks[name] for name, mark in other.marks.items() if name in self.marks), False
-        )
+        for name, mark in other.marks.items():
+            if name in self.marks:
+                return mark != self.marks[name]
+        return False
 
     def learn(self, other: Version) -> None:
-        """Take the marks that this lacks. A server may send an ETag with bytes, and none with a look-up."""
+        """Add the marks that only `other` has. A server may send an ETag with bytes, but not in a look-up."""
         for name, mark in other.marks.items():
             self.marks.setdefault(name, mark)
 
 
 def _mark(value: Any) -> str:
-    """One spelling for a field that listings and look-ups spell differently."""
+    """Return a field's value in one spelling, since listings and look-ups spell it differently."""
     return str(value.timestamp() if isinstance(value, datetime) else value).removeprefix("W/").strip('"')
 
 
@@ -93,7 +95,7 @@ class Store:
         return type(self), (self.filesystem,)
 
     def name_of(self, path: str) -> str:
-        """What errors call a path."""
+        """Return the name that error messages use for a path. It has no credentials."""
         return redact(self.filesystem.unstrip_protocol(path))
 
     def call(self, path: str, request: Callable[[Any], T]) -> T:
@@ -107,7 +109,7 @@ class Store:
         return guarded(lambda: with_retries(attempt), self.name_of(path), filesystem.storage_options)
 
     def look_up(self, path: str) -> dict[str, Any]:
-        """A path's details as they are now, whatever the filesystem has cached."""
+        """Return a path's details as they are now, whatever the filesystem has cached."""
 
         def request(filesystem: Any) -> dict[str, Any]:
             filesystem.invalidate_cache(path)
@@ -117,11 +119,13 @@ class Store:
         return self.call(path, request)
 
     def small_tree(self, root: str) -> dict[str, Any] | None:
-        """The details of each object below a directory, by its path, if one request can tell them all."""
+        """Return the details of each object below a directory by its path, or None if that takes many
+        requests.
+        """
         return None
 
     def get(self, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
-        """Request a range. Return what came, and the version that the response tells of."""
+        """Request a range. Return the bytes that came, and their version if the response states it."""
         return self.call(path, lambda filesystem: self._get(filesystem, path, start, stop))
 
     def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
@@ -131,7 +135,10 @@ class Store:
 
 
 class _RangeStore(Store):
-    """A store asked with a Range header. fsspec's `cat_file` drops the headers that vouch for the answer."""
+    """A store to which we send Range requests ourselves.
+
+    fsspec's `cat_file` drops the response's headers, which tell its range and its version.
+    """
 
     def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
         from fsspec.asyn import sync
@@ -166,14 +173,16 @@ class _HttpStore(_RangeStore):
 
 
 def _stall_limit(filesystem: Any) -> dict[str, Any]:
-    """A time-out for a silent server, unless the user has set one. aiohttp's own is five minutes in all."""
+    """Return the options that make a request to a silent server time out, unless the user has set some.
+
+    aiohttp's default is only a limit of five minutes on the whole request.
+    """
     from aiohttp import ClientTimeout
     from fsspec.implementations.http import get_client
 
-    if (
-        "timeout" in {**filesystem.kwargs, **filesystem.client_kwargs}
-        or filesystem.get_client is not get_client
-    ):
+    has_timeout = "timeout" in {**filesystem.kwargs, **filesystem.client_kwargs}
+    has_own_client = filesystem.get_client is not get_client
+    if has_timeout or has_own_client:
         return {}
     return {"timeout": ClientTimeout(total=300, sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)}
 
@@ -203,7 +212,7 @@ class _S3Store(_RangeStore):
 
 
 def _object_size(content_range: str | None, length: int | None, start: int, stop: int) -> int | None:
-    """The whole object's size by a response's headers, which must be those of the range asked for."""
+    """Return the whole object's size from a response's headers. Raise if they are of another range."""
     if content_range is None:
         if start == 0 and length == stop:
             return length
@@ -215,7 +224,7 @@ def _object_size(content_range: str | None, length: int | None, start: int, stop
 
 
 def _inherits(filesystem: Any, method: str) -> bool:
-    """Whether a filesystem uses fsspec's default for a method."""
+    """Return whether a filesystem uses fsspec's default for a method."""
     function = getattr(type(filesystem), f"_{method}" if filesystem.async_impl else method, None)
     return getattr(function, "__module__", None) in ("fsspec.spec", "fsspec.asyn")
 
@@ -226,13 +235,14 @@ def _protocols(filesystem: Any) -> set[str]:
 
 
 def _is_single_threaded(filesystem: Any) -> bool:
+    """Return whether a filesystem, or any that it wraps, can serve only one request at a time."""
     inner = vars(filesystem).get("fs")
     is_own = bool(_protocols(filesystem) & _SINGLE_THREADED)
     return is_own or (hasattr(type(inner), "protocol") and _is_single_threaded(inner))
 
 
 def store_for(filesystem: Any) -> Store:
-    """The store that suits a filesystem."""
+    """Return the store that suits a filesystem."""
     library = type(filesystem).__module__  # a subclass elsewhere may change how bytes are read
     if library == "fsspec.implementations.http":
         return _HttpStore(filesystem)
