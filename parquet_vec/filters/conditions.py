@@ -1,4 +1,4 @@
-"""The `filters` option, checked for shape before any file is opened."""
+"""Parses the `filters` option into conditions, and checks its shape before any file is opened."""
 
 from __future__ import annotations
 
@@ -13,14 +13,17 @@ from parquet_vec.extras import is_instance
 OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 _SHAPE = "filters are a list of (column, op, value), a list of such lists, or a pyarrow expression"
 Column: TypeAlias = str | tuple[str, ...]
-"""A name as the `columns` option takes it, or such a name and then the exact names of struct fields."""
+"""A column's name as the `columns` option takes it, or a tuple of a name and the struct fields below it."""
 
 
 class Condition(NamedTuple):
-    """One test of one column. `op` is one of `OPERATORS`; for `in` and `not in`, `value` is a sequence.
+    """One test of one column, with the value as the user gave it.
 
-    As in pyarrow, a null is in a sequence that holds None, and is not in any other.
-    A translated predicate may also have `not <` and the like, which a NaN passes.
+    `op` is one of `OPERATORS`. For `in` and `not in`, `value` is a sequence, and a null counts as a member
+    only if the sequence holds None, as in pyarrow.
+
+    A condition that was translated from another library may also have `not <`, `not <=`, `not >` or `not >=`.
+    These differ from the opposite comparisons in that a NaN passes them.
     """
 
     column: Column
@@ -29,7 +32,7 @@ class Condition(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What messages call the column."""
+        """The column's dotted name, for error messages."""
         return self.column if isinstance(self.column, str) else ".".join(self.column)
 
     @property
@@ -48,18 +51,21 @@ class Condition(NamedTuple):
 
 
 class AdvisoryCondition(Condition):
-    """A condition that the consumer of the rows applies itself, so those that fail it need not be dropped."""
+    """A condition that the consumer of the rows applies again, so a read may return rows that fail it."""
 
 
 class ArrowExpression(NamedTuple):
-    """A `pyarrow.compute` expression among conditions. It is translated once the columns' types are known."""
+    """A `pyarrow.compute` expression that waits to be translated until the columns' types are known."""
 
     expression: Any
     column: None = None
 
 
 def parse_filters(filters: Any) -> list[list[Any]]:
-    """Return the filters as an OR of ANDs, or an empty list if there is no filter. It may be done twice."""
+    """Return the filters as an OR of ANDs, or an empty list if there is no filter.
+
+    Filters that are already parsed come back unchanged.
+    """
     if filters is None:
         return []
     if is_instance(filters, "pyarrow._compute", "Expression"):
@@ -111,7 +117,11 @@ def _condition(item: Any) -> Condition | ArrowExpression:
 
 
 def _members(column: str, op: str, values: Any) -> Sequence[Any]:
-    """Many integers stay unboxed, in an array that, unlike NumPy's, compares and iterates as a tuple does."""
+    """Return the values of an `in` or `not in` condition as a sequence of Python values.
+
+    A NumPy array of integers becomes an `array.array`. That needs no object for each integer, and yet, unlike
+    a NumPy array, it compares and iterates as a tuple does.
+    """
     if isinstance(values, str | bytes | bytearray | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f'filter on "{column}": "{op}" takes a list of values; write [{values!r}]')
     if type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1:
@@ -122,12 +132,12 @@ def _members(column: str, op: str, values: Any) -> Sequence[Any]:
 
 
 def are_integers(values: Iterable[Any]) -> bool:
-    """Whether all are Python's own `int`s. A long list of ids is, and then needs no look at each."""
+    """Return whether all the values are plain `int`s, which lets a long list of ids be converted in bulk."""
     return isinstance(values, array) or set(map(type, values)) <= {int}
 
 
 def _python_value(value: Any) -> Any:
-    """An Arrow scalar's value, and a copy of bytes that the caller could go on to change."""
+    """Unwrap an Arrow scalar, and copy mutable bytes so that the caller cannot change them later."""
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
     return value.as_py() if hasattr(value, "as_py") else value

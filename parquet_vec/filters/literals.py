@@ -1,4 +1,4 @@
-"""A filter's Python value as an exact number of the column's own units, or as bytes."""
+"""Converts a filter's Python value to an exact number in the column's own units, or to bytes."""
 
 from __future__ import annotations
 
@@ -19,26 +19,33 @@ from parquet_vec.format.schema.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.schema.types import DataType
 
 Number: TypeAlias = int | float | Fraction
-"""Python compares these with each other exactly."""
+"""The types of an exact number. Python compares these with each other without rounding."""
 
 _NUMPY_NANOSECONDS: dict[str | None, int | Fraction] = {
     **NANOSECONDS,
     **{"W": 7 * NANOSECONDS_PER_DAY, "D": NANOSECONDS_PER_DAY, "h": 3600 * 10**9, "m": 60 * 10**9},
     **{"ps": Fraction(1, 10**3), "fs": Fraction(1, 10**6), "as": Fraction(1, 10**9)},
 }
-_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-_MAX_EXPONENT = 400  # past every float and decimal, at either end
+_EPOCH = datetime(1970, 1, 1)
+_UTC_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MAX_EXPONENT = 400  # no float or decimal is as large as 1e400, or as small as 1e-400
 
 
 @dataclass(frozen=True)
 class Nanoseconds:
-    """Another library's date, time or duration, as a count. Whoever makes one has checked its zone."""
+    """A date, time or duration from another library, as a count of nanoseconds.
+
+    The translator that makes one has already checked that its time zone suits the column.
+    """
 
     count: int
 
 
 def exact_value(value: Any, type: DataType) -> Number | bytes:
-    """The value that a literal means. Raise `TypeError` or `ValueError`, saying what to write, if none."""
+    """Return a literal as a number in the units of a type, or as bytes.
+
+    If the literal does not suit the type, raise a `TypeError` or `ValueError` that says what to write.
+    """
     if isinstance(value, Nanoseconds):
         return _ratio(value.count, NANOSECONDS_PER_DAY if type.kind == "date" else NANOSECONDS[type.unit])
     match type.kind:
@@ -66,6 +73,7 @@ def _unsuited(value: Any, wanted: str) -> TypeError:
 
 
 def _ratio(nanoseconds: int | Fraction, unit: int) -> int | Fraction:
+    """Return a count of nanoseconds in a larger unit. The result is a fraction only if it has to be."""
     return Fraction(nanoseconds, unit) if nanoseconds % unit else nanoseconds // unit
 
 
@@ -81,13 +89,18 @@ def _number(value: Any) -> Number:
         raise _unsuited(value, "a number")
     if not value.is_finite():
         return math.nan if value.is_nan() else float(value)
-    if value and abs(value.adjusted()) > _MAX_EXPONENT:  # it compares the same, and is quick to expand
+    if value and abs(value.adjusted()) > _MAX_EXPONENT:
+        # A huge exponent is slow to expand into a fraction, and a clamped one compares the same.
         value = Decimal((value.is_signed(), (1,), _MAX_EXPONENT if value.adjusted() > 0 else -_MAX_EXPONENT))
     return Fraction(value)
 
 
 def _float(value: Any, bits: int) -> Number:
-    """Digits after a point mean the float that writing them to the column gives, unless that overflows."""
+    """Return the number that a literal means for a float column of this width.
+
+    A float or a `Decimal` is rounded as writing it to the column would round it, so that `== 0.1` finds the
+    float32 that was written as 0.1. Integers, and values that would overflow, stay exact.
+    """
     number = _number(value)
     largest = sys.float_info.max
     if not (isinstance(value, float | np.floating | Decimal) and -largest <= number <= largest):
@@ -98,7 +111,10 @@ def _float(value: Any, bits: int) -> Number:
 
 
 def _decimal(value: Any) -> Number:
-    """A float means its shortest digits, which are those that were typed."""
+    """Return the number that a literal means for a decimal column.
+
+    A float stands for its shortest digits, which are those that the user typed.
+    """
     try:
         return _number(Decimal(str(value)) if isinstance(value, str | float | np.floating) else value)
     except InvalidOperation:
@@ -114,7 +130,7 @@ def _bytes(value: Any) -> bytes:
 
 
 def _instant(value: Any, zoned: bool) -> int | Fraction:
-    """Nanoseconds since 1970."""
+    """Return a date or a timestamp as nanoseconds since 1970. `zoned` says whether the column has a zone."""
     moment, nanoseconds = parse_datetime(value) if isinstance(value, str) else (value, 0)
     if not isinstance(moment, date | np.datetime64):
         raise _unsuited(value, "a date, a datetime or an ISO string")
@@ -125,7 +141,7 @@ def _instant(value: Any, zoned: bool) -> int | Fraction:
             example = 'datetime(2024, 1, 31, tzinfo=UTC) or "2024-01-31T00:00Z"'
             raise TypeError(f"{value!r} has no time zone, but the column has; write it like {example}")
         raise TypeError(f"{value!r} has a time zone, but the column has none; leave the zone out")
-    if hasattr(moment, "to_datetime64"):  # pandas has more digits and more years than its base class
+    if hasattr(moment, "to_datetime64"):  # a pandas Timestamp holds more digits and years than a datetime
         moment = moment.to_datetime64()
     if isinstance(moment, np.datetime64):
         is_calendar = np.datetime_data(moment.dtype)[0] in ("Y", "M")
@@ -136,7 +152,7 @@ def _instant(value: Any, zoned: bool) -> int | Fraction:
 
 
 def _time_of_day(value: Any) -> int | Fraction:
-    """Nanoseconds since midnight."""
+    """Return a time of day as nanoseconds since midnight."""
     if isinstance(value, timedelta | np.timedelta64):
         return _duration(value)
     clock, nanoseconds = parse_time(value) if isinstance(value, str) else (value, 0)
@@ -146,7 +162,7 @@ def _time_of_day(value: Any) -> int | Fraction:
 
 
 def _duration(value: Any) -> int | Fraction:
-    """A length of time in nanoseconds."""
+    """Return a length of time in nanoseconds."""
     if hasattr(value, "to_timedelta64"):
         value = value.to_timedelta64()
     if isinstance(value, np.timedelta64):

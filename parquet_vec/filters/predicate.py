@@ -1,4 +1,8 @@
-"""A condition in its column's own type: the one form that both pruning and evaluation use."""
+"""Predicates, which are conditions restated in the type of their column.
+
+A condition is normalised once, by `bind`. Pruning and evaluation then use the same predicate, so they cannot
+disagree about which rows match.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operat
 
 
 class Predicate:
-    """A test of one column's values. Threads share it freely."""
+    """A test of one column's values, which can also judge a range of values. Threads may share one."""
 
     matches_null = False
     """Whether a null matches."""
@@ -37,7 +41,10 @@ class Predicate:
         self.type = type
 
     def evaluate(self, vector: Any) -> np.ndarray:
-        """A new bool array, true where a flat vector's slot matches. Null slots count as values."""
+        """Return a new bool array that is true where a flat vector's value matches.
+
+        The slot of a null is tested like any other, so the caller must apply `matches_null`.
+        """
         raise NotImplementedError
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
@@ -46,7 +53,7 @@ class Predicate:
 
 
 class Constant(Predicate):
-    """A test that needs to know only whether a row is null."""
+    """A predicate that gives the same answer for every value, so only whether a row is null matters."""
 
     def __init__(self, column: str, type: DataType, values: bool) -> None:
         super().__init__(column, type)
@@ -60,31 +67,36 @@ class Constant(Predicate):
 
 
 class Comparison(Predicate):
-    """The values on one side of `literal`."""
+    """A predicate that passes the values on one side of a literal."""
 
     def __init__(self, column: str, type: DataType, op: str, literal: Any) -> None:
         super().__init__(column, type)
-        self._literal, self._holds, self._is_upper_bound = literal, ORDERINGS[op], op in ("<", "<=")
+        self._literal = literal
+        self._holds = ORDERINGS[op]
+        self._is_upper_bound = op in ("<", "<=")
         self._test = evaluation.comparison(type, self._holds, literal)
 
     def evaluate(self, vector: Any) -> np.ndarray:
         return self._test(vector)
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        literal = np.array(
-            self._literal, object
-        )  # by itself, NumPy would drop the NULs that end a byte string
+        # NumPy drops the NULs at the end of a `bytes` operand, unless it is wrapped as an object.
+        literal = np.array(self._literal, object)
         return self._holds(low if self._is_upper_bound else high, literal)
 
 
 class Complement(Predicate):
-    """The floats that fail a comparison with a number: those that pass its opposite, and NaN."""
+    """A predicate such as `not <`, which passes the floats that fail a comparison.
+
+    Those are the floats that pass the opposite comparison, and NaN.
+    """
 
     matches_nan = True
 
     def __init__(self, failed: Predicate, opposite: Predicate) -> None:
         super().__init__(failed.column, failed.type)
-        self._failed, self._opposite = failed, opposite
+        self._failed = failed
+        self._opposite = opposite
 
     def evaluate(self, vector: Any) -> np.ndarray:
         found = self._failed.evaluate(vector)
@@ -95,15 +107,20 @@ class Complement(Predicate):
 
 
 class Membership(Predicate):
-    """The values among `literals`, which ascend, and NaN if `with_nan`; or, if `negated`, all others."""
+    """A predicate that passes the values among `literals` or, if `negated`, all other values.
+
+    The literals are distinct and in ascending order. `with_nan` says that NaN counts as one of them.
+    """
 
     def __init__(
         self, column: str, type: DataType, literals: Sequence[Any], negated: bool, with_nan: bool
     ) -> None:
         super().__init__(column, type)
-        self.literals, self.negated, self._with_nan = literals, negated, with_nan
+        self.literals = literals
+        self.negated = negated
+        self._with_nan = with_nan
         self.matches_nan = with_nan != negated
-        self._test: evaluation.Test | None = None  # not built if statistics rule everything out
+        self._test: evaluation.Test | None = None  # built late, since statistics may rule everything out
 
     def evaluate(self, vector: Any) -> np.ndarray:
         if self._test is None:
@@ -116,15 +133,17 @@ class Membership(Predicate):
         return ~(holds_literal & (low == high)) if self.negated else holds_literal
 
     def _literals_below(self, bounds: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        """Count the literals below each bound. If `side` is "right", those equal to the bound count too."""
         literals = self._literal_array
         if literals.dtype == object:
             return literals.searchsorted(bounds, side)
-        # A file's own type can hold numbers that the column's cannot.
+        # A file's own type may be wider than the literals' dtype, so the bounds are clamped before the cast.
         first, last = self.literals[0], self.literals[-1]
         below = literals.searchsorted(
             np.minimum(np.maximum(bounds, first), last).astype(literals.dtype), side
         )
-        below[bounds < first], below[bounds > last] = 0, len(literals)
+        below[bounds < first] = 0
+        below[bounds > last] = len(literals)
         return below
 
     @cached_property
@@ -137,47 +156,76 @@ class Membership(Predicate):
         )
 
     def literals_between(self, low: Any, high: Any) -> Sequence[Any]:
-        """The literals from `low` to `high`, both included."""
+        """Return the literals from `low` to `high`, both included."""
         return self.literals[bisect_left(self.literals, low) : bisect_right(self.literals, high)]
 
 
 def bind(condition: Condition, type: DataType) -> Predicate:
-    """Normalise a condition for a column of this type. Raise `TypeError` or `ValueError` if unsuited."""
+    """Return the predicate of a condition on a column of this type.
+
+    Raise `TypeError` or `ValueError` if the condition's value does not suit the type.
+    """
     predicate = _test_of_values(condition, type.as_values())
     predicate.matches_null = condition.matches_null
     return predicate
 
 
 def _test_of_values(condition: Condition, type: DataType) -> Predicate:
+    """Choose the predicate for a condition's operator. The caller settles whether nulls match."""
     column, op = condition.name, condition.op
-    if type.kind == "null":  # whatever it stores is shown as null
+    if type.kind == "null":  # every row of such a column reads as null, whatever is stored
         return Constant(column, type, condition.matches_null)
     if op in ("is", "is not"):
         return Constant(column, type, op == "is not")
-    if (failed := op.removeprefix("not ")) != op and failed in ORDERINGS:
-        return Complement(*[bind(condition._replace(op=own), type) for own in (failed, OPPOSITE[failed])])
-    is_list, negated = op in ("in", "not in"), op in ("!=", "not in")
+    if op in ORDERINGS:
+        return _comparison(condition, type)
+    if op in ("==", "!=", "in", "not in"):
+        return _membership(condition, type)
+    failed = op.removeprefix("not ")
+    return Complement(
+        failed=bind(condition._replace(op=failed), type),
+        opposite=bind(condition._replace(op=OPPOSITE[failed]), type),
+    )
+
+
+def _comparison(condition: Condition, type: DataType) -> Predicate:
+    """Return the predicate for `<`, `<=`, `>` or `>=`."""
+    column = condition.name
+    literals = _without_nan(exact_values(column, type, condition.literals))
+    if not literals:  # no value is above or below NaN
+        return Constant(column, type, False)
+    bound = domain_of(type).bound(condition.op, literals[0])
+    if isinstance(bound, bool):
+        return Constant(column, type, bound)
+    return Comparison(column, type, *bound)
+
+
+def _membership(condition: Condition, type: DataType) -> Predicate:
+    """Return the predicate for `==`, `!=`, `in` or `not in`."""
+    column = condition.name
+    is_list = condition.op in ("in", "not in")
+    negated = condition.op in ("!=", "not in")
     values = condition.literals
     if is_list and type.kind in ("int", "uint") and are_integers(values):
-        literals, with_nan = cast(Integers, domain_of(type)).distinct_members(values), False
+        literals = cast(Integers, domain_of(type)).distinct_members(values)
+        with_nan = False
     else:
         given = exact_values(column, type, values)
-        # A NaN is neither equal to a value nor beside one, but a list can hold it.
-        ordered, domain = [literal for literal in given if literal == literal], domain_of(type)
-        if op in ORDERINGS:
-            bound = domain.bound(op, ordered[0]) if ordered else False
-            return (
-                Constant(column, type, bound) if isinstance(bound, bool) else Comparison(column, type, *bound)
-            )
-        literals = sorted(set(map(domain.equal_to, ordered)) - {None})
+        ordered = _without_nan(given)
+        literals = sorted(set(map(domain_of(type).equal_to, ordered)) - {None})
+        # Nothing equals NaN, but a NaN in a list does match the NaNs of a float column.
         with_nan = len(ordered) < len(given) and is_list and type.kind == "float"
     if not (literals or with_nan):
         return Constant(column, type, negated)
     return Membership(column, type, literals, negated, with_nan)
 
 
+def _without_nan(literals: list[Any]) -> list[Any]:
+    return [literal for literal in literals if literal == literal]
+
+
 def rounded(condition: Condition, type: DataType) -> Condition:
-    """The condition, with the numbers that its literals mean for a float column of this type."""
+    """Return the condition with each literal replaced by the number that it means for this float type."""
     column, op, value = condition
     numbers = exact_values(condition.name, type, condition.literals)
     if op in ("in", "not in"):
@@ -187,7 +235,7 @@ def rounded(condition: Condition, type: DataType) -> Condition:
 
 
 def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
-    """The literals in the column's units."""
+    """Return literals in the column's units. An error names the column and its type."""
     try:
         if type.is_nested:
             raise TypeError('a nested column takes only "is" and "is not" with None')

@@ -1,4 +1,4 @@
-"""Ruling out row groups and pages by their statistics, bloom filters and page indexes."""
+"""Rules out row groups and pages by their statistics, bloom filters and page indexes."""
 
 from __future__ import annotations
 
@@ -21,14 +21,16 @@ from parquet_vec.format.writers.faulty_writers import writes_sound_indexes
 from parquet_vec.kernels.statistics import ChunkStatistics
 from parquet_vec.kernels.tables import RowGroup
 
-_MAX_BLOOM_PROBES = 256  # with more, one false positive is all but certain
+_MAX_BLOOM_PROBES = 256  # with more literals than this, a false positive is all but certain
 
 
 class LeafPruner:
-    """Prunes by one predicate on one leaf of a file."""
+    """Finds the row groups and pages of one leaf column in which no row can match one predicate."""
 
     def __init__(self, predicate: Predicate, column: ColumnDescriptor, footer: Footer) -> None:
-        self._predicate, self._column, self._footer = predicate, column, footer
+        self._predicate = predicate
+        self._column = column
+        self._footer = footer
         self._can_prune = not (predicate.type.is_nested or column.max_repetition_level or column.refusal)
         self._order = LeafOrder(footer, column, predicate.type)
 
@@ -38,15 +40,18 @@ class LeafPruner:
         open_file: Callable[[int], tuple[Footer, Read]],
         fetch: Fetch | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For row groups of any files with this one's shared metadata: whether each may match, and has a
-        page index.
+        """Return two bool arrays: whether each row group may hold a match, and whether it has a page index.
 
-        A row group may unless the chunk's statistics or bloom filter prove otherwise. For remote files, give
-        `fetch`, so that their bloom filters are read together.
+        `row_groups` is a table of row groups from any files that have the same `SharedMetadata` as this
+        pruner's footer. A row group may match unless its chunk's statistics or bloom filter prove otherwise.
+
+        `open_file` returns the footer and the read function for a file's number. For remote files, give
+        `fetch`, so that their bloom filters are requested together.
         """
         if not self._can_prune:
             return np.ones(len(row_groups), np.bool_), np.zeros(len(row_groups), np.bool_)
-        predicate, (table, is_usable) = self._predicate, statistics_table(row_groups, self._column)
+        predicate = self._predicate
+        table, is_usable = statistics_table(row_groups, self._column)
         summaries = summarize_chunks(table, self._order)
         may_match = _admits(predicate, summaries) | ~is_usable
         if isinstance(predicate, Membership) and self._uses_bloom_filters(predicate):
@@ -69,7 +74,7 @@ class LeafPruner:
         return is_lookup and writes_sound_indexes(self._footer.created_by)
 
     def index_ranges(self, row_group: int) -> list[tuple[int, int]]:
-        """The bytes that `unmatched_rows` will read."""
+        """Return the (start, stop) byte ranges that `unmatched_rows` will read for a row group."""
         chunk = self._chunk(self._footer, row_group)
         if chunk is None or chunk.column_index_offset < 0:
             return []
@@ -80,15 +85,27 @@ class LeafPruner:
         return [(start, start + size) for start, size in indexes]
 
     def unmatched_rows(self, row_group: int, read: Read) -> np.ndarray | None:
-        """The (start, stop) rows of each page that the page index rules out; None if it is of no use."""
-        footer, order = self._footer, self._order
-        chunk = self._chunk(footer, row_group) if self._can_prune and order.has_page_bounds else None
-        index = chunk and read_column_index(footer, chunk, read)
-        if not (chunk and index) or (offsets := read_offset_index(footer, row_group, chunk, read)) is None:
+        """Return the (start, stop) rows of each page that the page index rules out.
+
+        Return None if the chunk has no page index that can be trusted.
+        """
+        footer = self._footer
+        order = self._order
+        if not (self._can_prune and order.has_page_bounds):
+            return None
+        chunk = self._chunk(footer, row_group)
+        if chunk is None:
+            return None
+        index = read_column_index(footer, chunk, read)
+        if index is None:
+            return None
+        offsets = read_offset_index(footer, row_group, chunk, read)
+        if offsets is None:
             return None
         place = footer.place_of(row_group)
         table, is_usable = statistics_table(footer.tables.row_groups[place : place + 1], self._column)
-        rows, has_sure_nulls = np.array(offsets.first_rows), table.item(ChunkStatistics.confirmed_nulls) >= 0
+        rows = np.array(offsets.first_rows)
+        has_sure_nulls = table.item(ChunkStatistics.confirmed_nulls) >= 0
         pages = summarize_pages(index, np.diff(rows).tolist(), chunk, order, has_sure_nulls)
         if pages is None or not is_usable:
             return None
@@ -97,7 +114,7 @@ class LeafPruner:
     def _chunk(self, footer: Footer, row_group: int) -> ChunkWithStatistics | None:
         try:
             chunk = footer.chunk(row_group, self._column.index, ChunkWithStatistics)
-        except CorruptFileError:  # if more than the statistics is damaged, reading the chunk says so
+        except CorruptFileError:  # if the damage goes beyond the statistics, reading the chunk reports it
             return None
         return chunk if chunk.meta_data else None
 
@@ -109,16 +126,12 @@ class LeafPruner:
         footer: Footer,
         read: Read,
     ) -> bool:
-        literals, values = (
-            predicate.literals_between(*bounds) if bounds else predicate.literals,
-            self._order.values,
-        )
-        # A bound is nearly always a value that is there.
-        if (
-            values is None
-            or not 0 < len(literals) <= _MAX_BLOOM_PROBES
-            or (bounds and literals[0] == bounds[0])
-        ):
+        """Return False only if the chunk's bloom filter proves that it holds none of the literals."""
+        literals = predicate.literals_between(*bounds) if bounds else predicate.literals
+        values = self._order.values
+        if values is None or not 0 < len(literals) <= _MAX_BLOOM_PROBES:
+            return True
+        if bounds and literals[0] == bounds[0]:  # a chunk nearly always holds its own minimum
             return True
         if values.has_spare_bits and not bounds:
             return True
@@ -128,13 +141,13 @@ class LeafPruner:
                 return True
             probes += spellings
         chunk = self._chunk(footer, row_group)
-        return not (chunk and chunk.meta_data) or bloom_filter.may_contain(
-            footer, chunk.meta_data, probes, read
-        )
+        if chunk is None or chunk.meta_data is None:
+            return True
+        return bloom_filter.may_contain(footer, chunk.meta_data, probes, read)
 
 
 def _admits(predicate: Predicate, summaries: Summaries) -> np.ndarray:
-    """Whether each chunk or page may hold a row that matches."""
+    """Return whether each of the summarized chunks or pages may hold a row that matches."""
     low, high, has_bounds, may_hold_values, may_hold_nulls, may_hold_nans = summaries
     admits = may_hold_values & (predicate.matches_any_value is not False)
     admits[has_bounds] &= predicate.may_match_between(low[has_bounds], high[has_bounds])

@@ -1,4 +1,8 @@
-"""Answers many questions that each take a few small reads in turn, with one round trip for each turn."""
+"""Batches the reads of many remote bloom filters, so that they share their round trips.
+
+Probing a bloom filter takes a few small reads, each of which depends on the one before. Here every probe runs
+until it needs bytes that it lacks. All those bytes are fetched together, and the probes run again.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +13,15 @@ from typing import NamedTuple
 from parquet_vec.format.footer import Read
 
 Fetch = Callable[[Iterable[tuple[int, int, int]]], object]
-"""Asks for (file, start, stop) ranges at once. They stay for as long as its result is kept."""
-_MOST_AT_ONCE = 64  # each may read megabytes
+"""A function that requests (file, start, stop) ranges together. The bytes are kept while its result lives."""
+_MOST_AT_ONCE = 64  # each question may read megabytes
 
 
 class Question(NamedTuple):
-    """`answer` must ask for the same bytes, in the same order, each time that it is called."""
+    """A yes-or-no question about one file, which `answer` settles with the read function that it is given.
+
+    `answer` may be called several times, and must ask for the same bytes in the same order each time.
+    """
 
     file: int
     read: Read
@@ -22,22 +29,23 @@ class Question(NamedTuple):
 
 
 class _UnreadError(Exception):
-    """Its arguments are the offset and the size that a question needs next."""
+    """Interrupts a question. Its arguments are the offset and the size of the bytes that are needed next."""
 
 
 def answer_all(questions: Sequence[Question], fetch: Fetch | None) -> list[bool]:
-    """Without `fetch`, each question reads by itself."""
+    """Return the answer to each question. Without `fetch`, the questions read their own bytes in turn."""
     if fetch is None:
         return [question.answer(question.read) for question in questions]
-    starts = range(0, len(questions), _MOST_AT_ONCE)
-    return [
-        answer for start in starts for answer in _in_rounds(questions[start : start + _MOST_AT_ONCE], fetch)
-    ]
+    answers = []
+    for start in range(0, len(questions), _MOST_AT_ONCE):
+        answers += _in_rounds(questions[start : start + _MOST_AT_ONCE], fetch)
+    return answers
 
 
 def _in_rounds(questions: Sequence[Question], fetch: Fetch) -> list[bool]:
-    """A question is stopped at the first bytes that it lacks, and asked again once they have come."""
-    answers, known = [False] * len(questions), [dict[tuple[int, int], bytes]() for _ in questions]
+    """Answer questions together. Each stops at the first bytes that it lacks, and restarts once they come."""
+    answers = [False] * len(questions)
+    known: list[dict[tuple[int, int], bytes]] = [{} for _ in questions]
     waiting: Iterable[int] = range(len(questions))
     while waiting:
         needs = {}
@@ -55,6 +63,7 @@ def _in_rounds(questions: Sequence[Question], fetch: Fetch) -> list[bool]:
 
 
 def _recall(known: dict[tuple[int, int], bytes], start: int, size: int) -> bytes:
+    """Serve a read from the bytes fetched so far, or interrupt the question that asks for it."""
     if (start, size) not in known:
         raise _UnreadError(start, size)
     return known[start, size]

@@ -1,4 +1,4 @@
-"""A `pyarrow.compute` expression as a tree, and the parts of it that our conditions say exactly."""
+"""Parses a `pyarrow.compute` expression into a tree, and translates the terms that conditions can state."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from parquet_vec.format.schema.times import NANOSECONDS, NANOSECONDS_PER_DAY
 from parquet_vec.format.schema.types import DataType
 
 TypeOf: TypeAlias = Callable[[Path], DataType | None]
-"""Gives the type of the column or struct field at a path, or None if conditions cannot test it."""
+"""A function that returns the type of the field at a path, or None if conditions cannot test that field."""
 
 _OPERATORS = {
     "equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=",
@@ -39,13 +39,13 @@ _MATCH, _SKIP = 0, 1  # what `is_in` does with a null among its values
 
 
 class Reference(NamedTuple):
-    """A column, or a field of one."""
+    """A term that names a column, or a struct field below one."""
 
     path: Path
 
 
 class Call(NamedTuple):
-    """A function of calls, references and literals, which are arrays of one value."""
+    """A call of a pyarrow function. Each argument is a `Call`, a `Reference` or an array of one literal."""
 
     name: str
     arguments: list[Any]
@@ -53,9 +53,11 @@ class Call(NamedTuple):
 
 
 def parse(expression: Any) -> tuple[Any, list[str] | None]:
-    """The tree, and the columns that it names; both are None if it refers to one by position.
+    """Return an expression's tree and the columns that it names.
 
-    pyarrow shows an expression's parts only in its pickle: a batch whose metadata lists them in prefix order.
+    Both are None if pyarrow cannot serialize the expression, as when it refers to a column by position.
+    pyarrow shows an expression's terms only in its pickle, which holds a record batch whose metadata lists
+    them in prefix order.
     """
     try:
         batch = pa.ipc.open_file(expression.__reduce__()[1][0]).get_batch(0)
@@ -63,7 +65,8 @@ def parse(expression: Any) -> tuple[Any, list[str] | None]:
         return None, None
     items = nanoarrow.c_schema(batch.schema).metadata.items()  # pyarrow's dict would lose repeated keys
     steps = ((key.decode(), value.decode()) for key, value in items)
-    calls, columns = [Call("", [])], {}
+    calls = [Call("", [])]  # the calls that are still open, below a root that collects the result
+    columns = {}
     for kind, text in steps:
         if kind == "call":
             calls.append(Call(text, []))
@@ -74,26 +77,34 @@ def parse(expression: Any) -> tuple[Any, list[str] | None]:
         elif kind == "literal":
             calls[-1].arguments.append(batch.column(int(text)))
         else:
-            calls[-1].arguments.append(reference := Reference(tuple(_names(kind, text, steps))))
+            reference = Reference(tuple(_names(kind, text, steps)))
+            calls[-1].arguments.append(reference)
             columns[reference.path[0]] = True
     return calls[0].arguments[0], list(columns)
 
 
 def _names(kind: str, text: str, steps: Iterator[tuple[str, str]]) -> list[str]:
+    """Return the names in a field reference. A nested reference takes its names from the next steps."""
     if kind == "field_ref":
         return [text]
     return [name for _ in range(int(text)) for name in _names(*next(steps), steps)]
 
 
 def _end_call(calls: list[Call]) -> None:
-    """A chain of ANDs or of ORs, which may be thousands long, becomes one call."""
+    """Make the innermost open call an argument of its parent.
+
+    A chain of ANDs or of ORs may be thousands long, so it is flattened into one call.
+    """
     call = calls.pop()
     is_chained = call.name in _JUNCTIONS and call.name == calls[-1].name
     calls[-1].arguments.extend(call.arguments if is_chained else [call])
 
 
 def translate(term: Any, type_of: TypeOf, negated: bool = False, depth: int = 0) -> Translation:
-    """The rows for which a term is true or, if `negated`, false. For a null it may be neither."""
+    """Translate a term into conditions for the rows where it is true or, if `negated`, where it is false.
+
+    A term that gives null for a row is neither true nor false, so negation is passed down to each comparison.
+    """
     match term:
         case _ if depth > DEEPEST:
             return UNKNOWN
@@ -114,8 +125,10 @@ def translate(term: Any, type_of: TypeOf, negated: bool = False, depth: int = 0)
 
 
 def _comparison(column: Column, type: DataType | None, op: str, literal: Any, negated: bool) -> Translation:
-    values = type and not literal.null_count and _literals(literal, type)
-    if not (type and values):
+    if type is None or literal.null_count:
+        return UNKNOWN
+    values = _literals(literal, type)
+    if not values:
         return UNKNOWN
     if negated:
         op = f"not {op}" if type.kind == "float" and op not in ("==", "!=") else OPPOSITE[op]
@@ -123,7 +136,7 @@ def _comparison(column: Column, type: DataType | None, op: str, literal: Any, ne
 
 
 def _test(name: str, column: Column, type: DataType, options: Any, negated: bool) -> Translation:
-    """A function of one column."""
+    """Translate a function of one column, such as `is_null`."""
     if name == "is_in":
         return _membership(column, type, options, negated)
     counts_nan = name == "is_nan" or (name == "is_null" and options and options["nan_is_null"].as_py())
@@ -135,20 +148,28 @@ def _test(name: str, column: Column, type: DataType, options: Any, negated: bool
 
 
 def _membership(column: Column, type: DataType, options: Any, negated: bool) -> Translation:
-    """It is never null. pyarrow casts the list to the column's type, and compares floats by their bits."""
-    listed, nulls = options["value_set"].values, options["null_matching_behavior"].as_py()
+    """Translate `is_in`, which is true or false even for a null.
+
+    pyarrow casts the list to the column's type and compares floats by their bits. So a list of floats is
+    translated only for a float64 column, and only if it has no zero, whose sign would matter.
+    """
+    listed = options["value_set"].values
+    nulls = options["null_matching_behavior"].as_py()
     values = _literals(listed.drop_null(), type)
     if values is None or nulls not in (_MATCH, _SKIP):
         return UNKNOWN
     is_floats = pa.types.is_floating(listed.type)
     if (is_floats or type.kind == "float") and not (is_floats and type.bits == 64 and all(values)):
         return UNKNOWN
-    return among(column, values, negated, with_nulls=(nulls == _MATCH and listed.null_count > 0) != negated)
+    null_is_member = nulls == _MATCH and listed.null_count > 0
+    return among(column, values, negated, with_nulls=null_is_member != negated)
 
 
 def _literals(array: Any, type: DataType) -> list[Any] | None:
-    """Literals that mean the array's values exactly; None unless pyarrow compares the two types exactly."""
-    own, kind, types = array.type, type.kind, pa.types
+    """Return an array's values as literals, or None unless pyarrow compares them exactly with this type."""
+    own = array.type
+    kind = type.kind
+    types = pa.types
     if types.is_integer(own):  # text may be a partition value such as 01, which pyarrow takes for a number
         is_exact = kind in ("int", "uint", "float", "decimal", "string")
     elif types.is_floating(own):
@@ -169,7 +190,9 @@ def _literals(array: Any, type: DataType) -> list[Any] | None:
 
 
 def _times(array: Any, type: DataType) -> list[Any] | None:
-    own, types = array.type, pa.types
+    """Return an array of dates, times or durations as literals, or None if the column is of another kind."""
+    own = array.type
+    types = pa.types
     if types.is_date32(own) and type.kind == "date":
         unit = NANOSECONDS_PER_DAY
     elif (

@@ -1,4 +1,7 @@
-"""Filters that may hold `pyarrow.compute` expressions. pyarrow is imported only if they do."""
+"""Replaces the pyarrow expressions in parsed filters with conditions.
+
+This is apart from `arrow_terms.py` so that filters without an expression do not import pyarrow.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +14,9 @@ if TYPE_CHECKING:
 
 
 def translate_filters(filters: list[list[Any]], type_of: TypeOf) -> tuple[list[list[Condition]], list[Any]]:
-    """Parsed filters as conditions alone, and the expressions that must then sift the rows of those.
+    """Return the filters as conditions alone, and the expressions that pyarrow must still apply afterwards.
 
-    An expression is only ever ANDed with other filters, so every conjunction has it.
+    An expression is only ever ANDed with other filters, so the first conjunction holds every expression.
     """
     expressions = [item.expression for item in filters[0] if isinstance(item, ArrowExpression)]
     if not expressions:
@@ -25,5 +28,6 @@ def translate_filters(filters: list[list[Any]], type_of: TypeOf) -> tuple[list[l
     for expression in expressions:
         translation = translate(parse(expression)[0], type_of)
         conjunctions = [ours + theirs for ours in conjunctions for theirs in translation.conjunctions]
-        residual_filters += [] if translation.is_exact else [expression]
+        if not translation.is_exact:
+            residual_filters.append(expression)
     return conjunctions, residual_filters

@@ -1,4 +1,4 @@
-"""A Polars predicate, as conditions of ours that pass every row that it does."""
+"""Translates a Polars predicate into conditions that pass at least the rows that the predicate passes."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ _KINDS = {
     "string",
     "binary",
 }
-# A list of values is written as a number for each byte. Polars applies a long one sooner than we read that.
+# The JSON of a list of values has a number for each of its bytes. Parsing a long list would take more time
+# than Polars needs to apply it, so it is left out.
 _LONG_LIST = re.compile(r'"(List|Series)":\[[\d,]{500000,}\]')
 
 
@@ -56,17 +57,18 @@ class _Column(NamedTuple):
 
 
 class PolarsTranslator:
-    """For a frame of `schema`, whose Polars schema is `dtypes`.
+    """Translates the predicates on a frame whose schema is `schema` to us, and `dtypes` to Polars.
 
-    It reads a predicate's JSON, after Polars has resolved the types. That form is not stable, so whatever
-    has another shape than expected passes all rows.
+    The translator reads a predicate's JSON, after Polars has resolved the types. Polars does not keep that
+    form stable, so a term of an unexpected shape passes all rows.
     """
 
     def __init__(self, schema: Schema, dtypes: pl.Schema) -> None:
-        self._schema, self._dtypes = schema, dtypes
+        self._schema = schema
+        self._dtypes = dtypes
 
     def translate(self, predicate: pl.Expr) -> Translation:
-        """Polars must still apply the predicate to the rows that pass."""
+        """Return the conditions for a predicate. Polars must still apply it to the rows that pass them."""
         try:
             term = _as_json(predicate)
         except (pl.exceptions.PolarsError, RecursionError):
@@ -74,7 +76,11 @@ class PolarsTranslator:
         return self._rows(term, False, 0)
 
     def _rows(self, term: Any, negated: bool, depth: int) -> Translation:
-        """The rows for which a term is true or, if `negated`, false. For a null it may be neither."""
+        """Translate a term into conditions for the rows where it is true or, if `negated`, where it is false.
+
+        A term that gives null for a row is neither true nor false, so negation is passed down to each
+        comparison.
+        """
         match term:
             case _ if depth > DEEPEST:
                 return UNKNOWN
@@ -98,7 +104,10 @@ class PolarsTranslator:
         return UNKNOWN
 
     def _column(self, term: Any) -> _Column | None:
-        """The flat column or struct field that a term is, perhaps after a cast that changes no value."""
+        """Return the flat column or struct field that a term refers to, or None if it is anything else.
+
+        The column may be wrapped in a cast that changes no value.
+        """
         path: list[str] = []
         cast = None
         match term:
@@ -107,7 +116,8 @@ class PolarsTranslator:
         while True:
             match term:
                 case {"Function": {"input": [inner], "function": {"StructExpr": {"FieldByName": str(name)}}}}:
-                    term, path = inner, [name, *path]
+                    path.insert(0, name)
+                    term = inner
                 case {"Column": str(name)}:
                     return self._column_at([name, *path], cast)
                 case _:
@@ -130,6 +140,7 @@ class PolarsTranslator:
 
 
 def _test(column: _Column, function: Any, arguments: list[Any], negated: bool) -> Translation:
+    """Translate a boolean function of one column, such as `is_null` or `is_between`."""
     match function, arguments:
         case (("IsNull" | "IsNotNull"), []):
             return where(column.name, "is" if (function == "IsNull") != negated else "is not")
@@ -137,7 +148,8 @@ def _test(column: _Column, function: Any, arguments: list[Any], negated: bool) -
             return among(column.name, [math.nan], (function == "IsNotNan") != negated, with_nulls=False)
         case {"IsBetween": {"closed": closed}}, [_, _] if closed in _BOUNDS:
             sides = zip(_BOUNDS[closed], arguments, strict=True)
-            return (any_of if negated else all_of)([_comparison(column, *side, negated) for side in sides])
+            join = any_of if negated else all_of
+            return join([_comparison(column, *side, negated) for side in sides])
         case {"IsIn": {"nulls_equal": nulls_equal}}, [listed]:
             series = _series(listed)
             if series is not None and series.dtype == pl.List and len(series) == 1:
@@ -148,10 +160,18 @@ def _test(column: _Column, function: Any, arguments: list[Any], negated: bool) -
 
 
 def _comparison(column: _Column, op: str, literal: Any, negated: bool) -> Translation:
-    """To Polars, NaN equals itself and is above every number, and an enum has the order of its labels."""
+    """Translate the comparison of a column with a literal.
+
+    To Polars, NaN equals itself and is above every number, and an enum has the order of its labels. So NaN
+    passes `>` and `>=`, and neither a NaN literal nor the ordering of an enum is translated.
+    """
     series = _series(literal)
-    values = _literals(series, column) if series is not None and len(series) == series.count() == 1 else None
-    if not values or values[0] != values[0] or (column.dtype == pl.Enum and op not in ("==", "!=")):
+    if series is None or len(series) != 1 or series.has_nulls():
+        return UNKNOWN
+    values = _literals(series, column)
+    if not values or values[0] != values[0]:
+        return UNKNOWN
+    if column.dtype == pl.Enum and op not in ("==", "!="):
         return UNKNOWN
     op = OPPOSITE[op] if negated else op
     takes_nan = column.dtype.is_float() and op in (">", ">=")
@@ -159,17 +179,18 @@ def _comparison(column: _Column, op: str, literal: Any, negated: bool) -> Transl
 
 
 def _series(term: Any) -> pl.Series | None:
-    """A literal's values. JSON has no infinity or NaN, so those are lost."""
+    """Return the values of a literal term, or None if the term is no literal or JSON has changed it.
+
+    JSON has no infinity or NaN, so a float is used only if it survives the round trip.
+    """
     match term:
         case {"Literal": {"Scalar": {"Float64": float(value)}}}:  # Polars' parser may miss the last bit
             return pl.Series([value], dtype=pl.Float64)
         case {"Literal": dict(literal)}:
             with suppress(pl.exceptions.PolarsError):
                 parsed = pl.Expr.deserialize(json.dumps(term).encode(), format="json")
-                if (
-                    not any(name.startswith("Float") for name in literal.get("Scalar", ()))
-                    or _as_json(parsed) == term
-                ):
+                is_float = any(name.startswith("Float") for name in literal.get("Scalar", ()))
+                if not is_float or _as_json(parsed) == term:
                     return pl.select(parsed).to_series()
     return None
 
@@ -179,7 +200,7 @@ def _as_json(expression: pl.Expr) -> Any:
 
 
 def _literals(series: pl.Series, column: _Column) -> list[Any] | None:
-    """Literals that mean the values exactly; None if Polars would first cast either side."""
+    """Return the values of a series as exact literals, or None if Polars would first cast either side."""
     own, dtype = series.dtype, column.dtype
     if own == pl.String and dtype in (pl.Categorical, pl.Enum):
         return series.to_list()

@@ -1,4 +1,8 @@
-"""Another library's predicate, as conditions of ours that let through every row that it does."""
+"""The result of translating another library's predicate, and the ways to combine such results.
+
+A translation passes at least the rows that the predicate passes. A term that is not recognised passes all
+rows, and the other library then filters them. So a gap in a translator costs time, and never a row.
+"""
 
 from __future__ import annotations
 
@@ -10,22 +14,23 @@ from typing import Any, NamedTuple
 from parquet_vec.filters.conditions import Column, Condition
 
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-"""The operator for when the two sides change places."""
+"""For each operator, the one that means the same when the two sides change places."""
 OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-"""The operator that holds where another fails, if both sides are ordered values."""
+"""For each operator, the one that holds wherever it fails, provided that neither side is null or NaN."""
 DEEPEST = 100
-"""What is nested deeper is left to the other library."""
-_MOST_CONJUNCTIONS = 8  # each decodes its columns anew, and an AND of ORs multiplies them
+"""Terms that are nested deeper than this are left to the other library."""
+_MOST_CONJUNCTIONS = 8  # each conjunction decodes its columns again, and an AND of ORs multiplies them
 
 
 class Translation(NamedTuple):
-    """An OR of ANDs. Unless it `is_exact`, the other library has to sift its rows."""
+    """An OR of ANDs of conditions. Unless `is_exact`, the other library must filter the rows that pass."""
 
     conjunctions: list[list[Condition]]
     is_exact: bool = True
 
 
 UNKNOWN = Translation([[]], is_exact=False)
+"""The translation of a term that is not recognised. It passes every row."""
 
 
 def column_at(path: Sequence[str]) -> Column:
@@ -34,17 +39,20 @@ def column_at(path: Sequence[str]) -> Column:
 
 
 def exact_floats(values: Iterable[float]) -> list[Fraction | float]:
-    """Floats as literals that are never rounded to a narrower column."""
+    """Return floats as fractions, which are not rounded to the width of a narrower column as floats are."""
     return [Fraction(value) if math.isfinite(value) else value for value in values]
 
 
 def where(column: Column, op: str, value: Any = None) -> Translation:
-    """One condition."""
+    """Return the translation that consists of one condition."""
     return Translation([[Condition(column, op, value)]])
 
 
 def all_of(parts: Iterable[Translation]) -> Translation:
-    """The AND. A part that would make it too long is left to the other library."""
+    """Return the AND of translations.
+
+    Any that would make the result too long is left to the other library.
+    """
     conjunctions: list[list[Condition]] = [[]]
     is_exact = True
     for part in sorted(parts, key=lambda part: len(part.conjunctions)):
@@ -57,9 +65,10 @@ def all_of(parts: Iterable[Translation]) -> Translation:
 
 
 def any_of(parts: Iterable[Translation]) -> Translation:
-    """The OR, in which a column's equalities are one list."""
+    """Return the OR of translations. Equalities on one column are merged into a single `in` condition."""
     members: dict[Column, list[Any]] = {}
-    conjunctions, is_exact = [], True
+    conjunctions = []
+    is_exact = True
     for part in parts:
         is_exact &= part.is_exact
         for conjunction in part.conjunctions:
@@ -77,6 +86,9 @@ def any_of(parts: Iterable[Translation]) -> Translation:
 
 
 def among(column: Column, values: Iterable[Any], negated: bool, with_nulls: bool) -> Translation:
-    """The values in a list or, if `negated`, all others; and the nulls too if `with_nulls`."""
+    """Return the translation that passes the listed values or, if `negated`, all other values.
+
+    Nulls pass if `with_nulls` is true, whether or not the test is negated.
+    """
     members = (*values, None) if with_nulls != negated else tuple(values)
     return where(column, "not in" if negated else "in", members)

@@ -1,4 +1,8 @@
-"""Split block bloom filters: a value's hash picks a 32-byte block, and one bit in each of its eight words."""
+"""Looks values up in a split block bloom filter.
+
+A value's hash picks one 32-byte block, and one bit in each of that block's eight words. The value may be
+present only if all eight bits are set.
+"""
 
 from __future__ import annotations
 
@@ -18,12 +22,15 @@ from parquet_vec.format.thrift import I32, Struct, field
 _SALTS = (0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D, 0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31)
 _BLOCK = struct.Struct("<8I")
 _HEADER_BYTES = 64  # a header of the known kind takes at most 19
-_ONE_READ_BYTES = 1 << 15  # up to here, the whole filter costs about as much as a second read
-_MAX_BLOCK_READS = 4
+_ONE_READ_BYTES = 1 << 15  # reading a filter of this size whole costs about as much as a second read
+_MAX_BLOCK_READS = 4  # for more values than this, the bitset is read whole and not block by block
 
 
 class _Choice(Struct):
-    """A union of which only the first member is known: split blocks, XXH64, uncompressed."""
+    """A Thrift union of which we know only the first member.
+
+    That member is split blocks for the algorithm, XXH64 for the hash, and none for the compression.
+    """
 
     known: Empty | None = field(1, Empty)
 
@@ -36,15 +43,22 @@ class BloomFilterHeader(Struct):
 
 
 def may_contain(footer: Footer, meta: MetaDataWithStatistics, values: Sequence[bytes], read: Read) -> bool:
-    """False only if the chunk has a sound bloom filter, worth reading, that holds none of these values."""
-    offset, length = meta.bloom_filter_offset or 0, meta.bloom_filter_length
+    """Return False if the chunk's bloom filter proves that it holds none of these stored values.
+
+    A filter that is absent or damaged, or that costs more to read than the chunk, proves nothing.
+    """
+    offset = meta.bloom_filter_offset or 0
+    length = meta.bloom_filter_length
     if not len(MAGIC) <= offset < footer.start:
         return True
     room = footer.start - offset
     if meta.cipher:
-        data, length = _decrypted(meta, offset, room, read), None
+        data = _decrypted(meta, offset, room, read)
+        length = None  # the stated length is that of the encrypted bytes
+    elif length and 0 < length <= _ONE_READ_BYTES:
+        data = read(offset, min(length, room))
     else:
-        data = read(offset, min(length if length and 0 < length <= _ONE_READ_BYTES else _HEADER_BYTES, room))
+        data = read(offset, min(_HEADER_BYTES, room))
     start, size = _find_bitset(data)
     if not size or start + size > room or length not in (None, start + size):
         return True
@@ -53,7 +67,7 @@ def may_contain(footer: Footer, meta: MetaDataWithStatistics, values: Sequence[b
             return True
         data = read(offset, start + size)
     is_whole = len(data) >= start + size
-    if is_whole and data.startswith(bytes(size), start):  # never filled in, or wiped
+    if is_whole and data.startswith(bytes(size), start):  # a bitset of zeros was never filled in, or wiped
         return True
     for hash in map(xxh64_intdigest, values):
         position = start + ((hash >> 32) * (size // _BLOCK.size) >> 32) * _BLOCK.size
@@ -64,7 +78,10 @@ def may_contain(footer: Footer, meta: MetaDataWithStatistics, values: Sequence[b
 
 
 def _decrypted(meta: MetaDataWithStatistics, offset: int, room: int, read: Read) -> bytes:
-    """A header and all its bitset, since one tag covers that; or nothing if they are not worth reading."""
+    """Return the decrypted header and bitset, or no bytes if they cannot be used or are too large.
+
+    The bitset has to be read whole, because one authentication tag covers all of it.
+    """
     if not meta.cipher.knows_places:
         return b""
     stored = _read_module(read, offset, room)
@@ -78,13 +95,13 @@ def _decrypted(meta: MetaDataWithStatistics, offset: int, room: int, read: Read)
 
 
 def _read_module(read: Read, offset: int, room: int) -> bytes:
-    """An encrypted module, which starts with the length of its rest."""
+    """Read an encrypted module, which starts with a 4-byte length. Return no bytes if it exceeds `room`."""
     size = 4 + int.from_bytes(read(offset, 4), "little") if room > 4 else 0
     return read(offset, size) if 0 < size <= room else b""
 
 
 def _find_bitset(data: bytes) -> tuple[int, int]:
-    """The start and the size of the bitset after a header. The size is zero if it cannot be used."""
+    """Parse a header, and return the start and size of the bitset. The size is zero if it is unusable."""
     try:
         header, start = thrift.decode(BloomFilterHeader, data)
     except CorruptFileError:

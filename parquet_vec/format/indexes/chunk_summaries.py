@@ -1,4 +1,4 @@
-"""What the statistics of one leaf say for certain about each of many row groups, all at once."""
+"""Summarizes the statistics of one leaf column in many row groups at once."""
 
 from __future__ import annotations
 
@@ -36,26 +36,33 @@ _LAYOUT = scanner_layout(
 
 
 def statistics_table(row_groups: np.ndarray, column: ColumnDescriptor) -> tuple[np.ndarray, np.ndarray]:
-    """A flat column's statistics in each row group, and whether they are about its values, one for each
-    row."""
-    scan_statistics(row_groups, column.index, _LAYOUT, table := Row.empty(len(row_groups)))
+    """Scan a flat column's statistics into a table with a row for each row group.
+
+    Also return whether each row is usable. It is if the chunk lies in this file, has the column's physical
+    type, and has one value for each row of its row group.
+    """
+    table = Row.empty(len(row_groups))
+    scan_statistics(row_groups, column.index, _LAYOUT, table)
     is_here = table[:, Row.elsewhere_size] <= 0
     is_whole = table[:, Row.entries] == row_groups[:, RowGroup.rows]
     return table, is_here & is_whole & (table[:, Row.physical_type] == column.physical_type)
 
 
 def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
-    """Summarize the chunks of such a table. Statistics that contradict themselves say nothing."""
-    has_new, has_old = ((table[:, low + 1] | table[:, low + 3]) >= 0 for low in (Row.low, Row.old_low))
+    """Summarize the chunks in a `statistics_table`. Statistics that contradict themselves are ignored."""
+    # A pair of bounds takes four columns: the address and the size of each. An absent one's size is negative.
+    has_new = (table[:, Row.low_size] | table[:, Row.high_size]) >= 0
+    has_old = (table[:, Row.old_low_size] | table[:, Row.old_high_size]) >= 0
     takes_new, takes_old = order.choose_bounds(has_new, has_old, table[:, Row.dictionary_offset] > 0)
     bounds = np.where(
         takes_new[:, None], table[:, Row.low : Row.low + 4], table[:, Row.old_low : Row.old_low + 4]
     )
-    comparables, is_decoded = np.empty((len(table), 2), object), takes_new | takes_old
+    comparables = np.empty((len(table), 2), object)
+    is_decoded = takes_new | takes_old
     if order.values is not None and is_decoded.any():
-        comparables[is_decoded], is_decoded[is_decoded.copy()] = _decode(
-            bounds[is_decoded].reshape(-1, 2), order.values
-        )
+        decoded, is_well_formed = _decode(bounds[is_decoded].reshape(-1, 2), order.values)
+        comparables[is_decoded] = decoded
+        is_decoded[is_decoded.copy()] = is_well_formed
 
     rows, nans = table[:, Row.entries], table[:, Row.nan_count] * order.is_float
     nulls = table[:, Row.confirmed_nulls] * order.is_nullable
@@ -64,7 +71,7 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
     )
     summaries.may_hold_nulls[contradicts] = order.is_nullable
     summaries.may_hold_nans[contradicts] = order.is_float
-    # Where no bound is given, the counts may show why.
+    # A chunk without bounds may hold only nulls and NaN, which its counts then show.
     is_counted = (nulls >= 0) & (table[:, Row.low_size] < 0) & (table[:, Row.old_low_size] < 0)
     summaries.may_hold_values[is_counted & (nulls + np.maximum(nans, 0) == rows)] = False
     summaries.may_hold_nans[is_counted & ((nans == 0) | (nulls == rows))] = False
@@ -85,8 +92,9 @@ def _decode(bounds: np.ndarray, values: StoredValues) -> tuple[np.ndarray, Any]:
 
 
 def _stored_bytes(starts: np.ndarray, sizes: np.ndarray) -> list[bytes]:
-    """The bytes at each address. Those of numbers all have one size, and are copied in one step."""
-    size, first = sizes.item(0), int(starts.min())
+    """Copy the bytes at each address. If all have one size, as numbers do, they are copied in one step."""
+    size = sizes.item(0)
+    first = int(starts.min())
     if size == 0 or (sizes != size).any():
         return list(map(bytes, map(bytes_at, starts.tolist(), (starts + sizes).tolist())))
     memory = bytes_at(first, int(starts.max()) + size)

@@ -1,4 +1,4 @@
-"""The column index: the bounds and null counts of each page of a chunk."""
+"""Reads the column index, which has the bounds and the null count of each page of a chunk."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from parquet_vec.format.footer import MAGIC, Footer, Read
 from parquet_vec.format.indexes.statistics import ChunkWithStatistics, LeafOrder, Summaries
 from parquet_vec.format.thrift import BINARY, BOOL, I32, I64, Struct, field, list_of
 
-_BOUNDARY_VIOLATIONS = {1: operator.gt, 2: operator.lt}  # of ascending and of descending bounds
+# For ASCENDING and DESCENDING, the comparison of a bound with the next one that breaks that order.
+_BOUNDARY_VIOLATIONS = {1: operator.gt, 2: operator.lt}
 
 
 class ColumnIndex(Struct):
@@ -29,7 +30,7 @@ class ColumnIndex(Struct):
 
 
 def read_column_index(footer: Footer, chunk: ChunkWithStatistics, read: Read) -> ColumnIndex | None:
-    """The chunk's column index, or None if it has none that can be decoded."""
+    """Return the chunk's column index, or None if it has none that can be decoded."""
     offset, length = chunk.column_index_offset, chunk.column_index_length
     if not len(MAGIC) <= offset < offset + length <= footer.start or length > footer.limits.footer_bytes:
         return None
@@ -49,14 +50,14 @@ def summarize_pages(
     order: LeafOrder,
     has_sure_nulls: bool,
 ) -> Summaries | None:
-    """Summarize each page of a flat column. None if the index contradicts itself or the footer.
+    """Summarize each page of a flat column, or return None if the index contradicts itself or the footer.
 
-    The pages' null counts are believed only if the chunk's is sure.
+    The pages' null counts are trusted only with `has_sure_nulls`, which says that the chunk's histogram of
+    definition levels confirms the chunk's null count.
     """
     lists = (index.null_pages, index.min_values, index.max_values, index.null_counts, index.nan_counts)
-    if order.values is None or any(
-        len(entries) != len(page_rows) for entries in lists if entries is not None
-    ):
+    has_wrong_length = any(len(entries) != len(page_rows) for entries in lists if entries is not None)
+    if order.values is None or has_wrong_length:
         return None
     may_hold_nulls = _pages_with_nulls(index, page_rows, chunk, order, has_sure_nulls)
     has_values = list(map(operator.not_, index.null_pages))
@@ -66,7 +67,8 @@ def summarize_pages(
         return None
     if not _reaches_chunk_bounds(lows, highs, chunk, order):
         return None
-    comparables, is_decoded = np.empty((2, len(page_rows)), object), np.array(has_values, np.bool_)
+    comparables = np.empty((2, len(page_rows)), object)
+    is_decoded = np.array(has_values, np.bool_)
     comparables[:, is_decoded] = np.fromiter(lows, object), np.fromiter(highs, object)
     has_nans = np.array(index.nan_counts or [1] * len(page_rows)) != 0
     summaries, is_reversed = order.summarize(
@@ -77,18 +79,21 @@ def summarize_pages(
 
 
 def _keeps_order(index: ColumnIndex, lows: Sequence[Any], highs: Sequence[Any]) -> bool:
+    """Return whether the pages' bounds ascend or descend as the index claims, if it claims either."""
     violates = _BOUNDARY_VIOLATIONS.get(index.boundary_order)
-    return violates is None or not (
-        any(map(violates, lows, lows[1:])) or any(map(violates, highs, highs[1:]))
-    )
+    if violates is None:
+        return True
+    return not (any(map(violates, lows, lows[1:])) or any(map(violates, highs, highs[1:])))
 
 
 def _reaches_chunk_bounds(
     lows: Sequence[Any], highs: Sequence[Any], chunk: ChunkWithStatistics, order: LeafOrder
 ) -> bool:
-    """Whether the chunk's least and greatest values each have a page to be in."""
+    """Return whether the pages' bounds extend to the minimum and the maximum that the chunk states."""
     bounds = chunk.meta_data and order.bounds(chunk.meta_data)
-    if not bounds or (lows and isinstance(bounds[0], bytes)):  # these may be cut short, and so be wider
+    if not bounds:
+        return True
+    if lows and isinstance(bounds[0], bytes):  # truncated bounds of a chunk may be wider than its pages'
         return True
     return bool(lows) and not (bounds[0] < min(lows) or bounds[1] > max(highs))
 
@@ -100,8 +105,9 @@ def _pages_with_nulls(
     order: LeafOrder,
     is_confirmed: bool,
 ) -> Sequence[bool] | None:
-    """Whether each page may hold a null, or None if the index is wrong about nulls."""
-    meta, counts = chunk.meta_data, index.null_counts
+    """Return whether each page may hold a null, or None if the index is wrong about nulls."""
+    meta = chunk.meta_data
+    counts = index.null_counts
     assert meta is not None
     # Some writers mark a page as null whenever they have no bounds for it, so the counts must bear it out.
     if any(index.null_pages) and not (order.is_nullable and counts):

@@ -1,4 +1,4 @@
-"""The offset index: where each data page of a column chunk lies, and which rows it holds."""
+"""Reads the offset index, which says where each data page of a chunk lies and which rows it holds."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from parquet_vec.format.footer import MAGIC, Footer, Read
 
 
 class OffsetIndex(NamedTuple):
-    """Sizes include the header. `first_rows` ends with the row count."""
+    """The locations of a chunk's data pages.
+
+    A page's size includes its header. `first_rows` has one more entry, the row group's row count.
+    """
 
     offsets: list[int]
     sizes: list[int]
@@ -22,7 +25,7 @@ class OffsetIndex(NamedTuple):
 def read_offset_index(
     footer: Footer, row_group: int, chunk: structs.ColumnChunk, read: Read
 ) -> OffsetIndex | None:
-    """The chunk's index; None if it has none, or one that contradicts itself or the footer."""
+    """Return the chunk's offset index, or None if it has none or it contradicts itself or the footer."""
     start, length = chunk.offset_index_offset, chunk.offset_index_length
     if not (chunk.meta_data and 0 < start < start + length <= footer.start):
         return None
@@ -33,7 +36,8 @@ def read_offset_index(
         pages = thrift.decode(structs.OffsetIndex, data)[0].page_locations
     except CorruptFileError:
         return None
-    offsets, sizes = [page.offset for page in pages], [page.compressed_page_size for page in pages]
+    offsets = [page.offset for page in pages]
+    sizes = [page.compressed_page_size for page in pages]
     first_rows = [*(page.first_row_index for page in pages), footer.group_rows(row_group)]
     is_sound = (
         pages
@@ -48,6 +52,9 @@ def read_offset_index(
 
 
 def chunk_start(meta: structs.ColumnMetaData) -> int:
-    """The lowest valid offset. Writers give 0 for a page that is absent, and for some that are there."""
+    """Return the offset of a chunk's first page, which is the lower of its valid page offsets.
+
+    Writers give an offset of 0 for a page that is absent, and sometimes for one that is present.
+    """
     dictionary, data = meta.dictionary_page_offset, meta.data_page_offset
     return dictionary if dictionary >= len(MAGIC) and not len(MAGIC) <= data < dictionary else data

@@ -1,4 +1,4 @@
-"""What a column chunk's statistics say for certain. A mistake here loses rows in silence."""
+"""Decides what a column chunk's statistics prove. A mistake here loses rows without any error."""
 
 from __future__ import annotations
 
@@ -46,20 +46,23 @@ class ChunkWithStatistics(ColumnChunk):
 
 
 class Summaries(NamedTuple):
-    """What each of some chunks or pages may hold."""
+    """What each of several chunks or pages may hold. Every member is an array with an entry for each."""
 
     low: np.ndarray
     high: np.ndarray
     has_bounds: np.ndarray
-    """Where `low` and `high` are comparable values that enclose all values but NaN."""
+    """True where `low` and `high` are comparable values that enclose every value except NaN."""
     may_hold_values: np.ndarray
-    """Values other than null and NaN."""
+    """True where there may be values other than null and NaN."""
     may_hold_nulls: np.ndarray
     may_hold_nans: np.ndarray
 
 
 class LeafOrder:
-    """How the bounds of one leaf in one file are to be read, as comparable values of the type `read`."""
+    """Knows whether the bounds of one leaf in one file can be trusted, and how to decode them.
+
+    `read` is the type that the column is read as. Bounds become comparable values of that type.
+    """
 
     def __init__(self, footer: Footer, column: ColumnDescriptor, read: DataType) -> None:
         own = column.stored_type
@@ -71,12 +74,13 @@ class LeafOrder:
         self._is_from_pandas = pandas_index.KEY in footer.metadata
         self.is_nullable = column.max_definition_level > 0
         self.values: StoredValues | None = None
-        """None if not even equality is known."""
+        """The decoder of the leaf's bounds. It is None if neither bounds nor bloom filters can be used."""
         self.is_total = False
+        """Whether the bounds of floats follow the IEEE 754 total order, in which NaN has a place."""
         self.has_bounds = False
         """Whether the chunks' bounds may be believed."""
         self.has_page_bounds = False
-        """Whether those in the column index may."""
+        """Whether the pages' bounds, in the column index, may be believed."""
         if column.known_order:
             self.values = stored_values(column.physical_type, column.length, own, read)
         if self.values is not None and column.julian_zone:
@@ -90,11 +94,14 @@ class LeafOrder:
                 self.has_bounds, self.has_page_bounds = sound_bounds(footer.created_by, column)
 
     def choose_bounds(self, has_new: Any, has_old: Any, has_dictionary: Any) -> tuple[Any, Any]:
-        """For a chunk or an array of them: whether to believe its bounds, or else its deprecated ones."""
+        """Return whether to use `min_value` and `max_value`, and whether to use the deprecated pair.
+
+        At most one of the two is true. The arguments and results are bools for one chunk, or arrays for many.
+        """
         sorts_signed = self.has_bounds and self.values is not None and self.values.sorts_signed
-        # fastparquet gives a categorical's first and last category as the latter, whatever their values.
-        is_doubtful = has_new | (has_dictionary & self._is_from_pandas)
-        return has_new & self.has_bounds, (has_old & sorts_signed) > is_doubtful
+        # As a categorical's deprecated bounds, fastparquet writes its first and last category, even unsorted.
+        ignores_old = has_new | (has_dictionary & self._is_from_pandas)
+        return has_new & self.has_bounds, has_old & sorts_signed & np.logical_not(ignores_old)
 
     def bounds(self, meta: MetaDataWithStatistics) -> Sequence[Any] | None:
         """Return a chunk's two bounds as comparable values, or None if they are malformed or not trusted."""
@@ -104,11 +111,9 @@ class LeafOrder:
         takes_new, takes_old = self.choose_bounds(
             None not in new, None not in old, meta.dictionary_page_offset > 0
         )
-        return (
-            self.values.decode(new if takes_new else old)
-            if self.values and (takes_new or takes_old)
-            else None
-        )
+        if self.values is None or not (takes_new or takes_old):
+            return None
+        return self.values.decode(new if takes_new else old)
 
     def summarize(
         self,
@@ -125,11 +130,11 @@ class LeafOrder:
         has_bounds, is_reversed, only_nans = np.zeros((3, len(low)), np.bool_)
         with np.errstate(invalid="ignore"):
             has_bounds[is_decoded] = low[is_decoded] <= high[is_decoded]
-            if len(odd := np.flatnonzero(is_decoded > has_bounds)):
+            odd = np.flatnonzero(is_decoded & ~has_bounds)  # these bounds are reversed, or one is NaN
+            if len(odd):
                 is_reversed[odd] = low[odd] > high[odd]
-                # A NaN bound means "nothing but NaN" in the total order. In the other, it means nothing.
-                only_nans[odd] = (
-                    (low[odd] != low[odd]) & (high[odd] != high[odd]) & has_nans[odd] & self.is_total
-                )
+                # In the total order, NaN bounds mean that all values are NaN. Otherwise they prove nothing.
+                are_nan = (low[odd] != low[odd]) & (high[odd] != high[odd])
+                only_nans[odd] = are_nan & has_nans[odd] & self.is_total
         may_hold_nans = (has_nans | ~has_bounds) & self.is_float
         return Summaries(low, high, has_bounds, ~only_nans, has_nulls, may_hold_nans), is_reversed

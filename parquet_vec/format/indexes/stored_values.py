@@ -33,15 +33,21 @@ _WIDENED_KINDS = frozenset({"bool", "float", "date", "time", "timestamp", "durat
 
 
 class StoredValues:
-    """Byte strings, which are their own comparable values; and the base of the other forms."""
+    """Converts between a leaf's stored bytes and comparable values.
+
+    This base class serves byte strings, which are compared as they are stored.
+    """
 
     sorts_signed = False
-    """Whether old writers, which compared everything as signed, got the order right."""
+    """Whether the type sorts as signed numbers do. Old writers compared every type in that way."""
     has_spare_bits = False
-    """Whether a value is narrower than its storage. Only its bounds show that the rest holds no junk."""
+    """Whether a value is narrower than its storage, as an int8 in an INT32 is.
+
+    The spare bits may hold junk, which changes the value's hash. Only valid bounds show that they do not.
+    """
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
-        """The comparable values, or None if any of these is not a value of the type."""
+        """Return the comparable value of each byte string, or None if any is not a value of the type."""
         return stored
 
     def spellings(self, comparable: Any) -> list[bytes] | None:
@@ -53,13 +59,15 @@ class StoredValues:
 
 
 class _Numbers(StoredValues):
-    """Little-endian numbers. A comparable value is `factor` times the stored number."""
+    """Converts little-endian numbers. The comparable value is `factor` times the stored number."""
 
     def __init__(self, code: str, type: DataType, factor: int) -> None:
-        self._code, self._factor = code.upper() if type.kind == "uint" else code, factor
+        self._code = code.upper() if type.kind == "uint" else code
+        self._factor = factor
         self._width = struct.calcsize(code)
         self._narrow_bits = type.bits if type.kind in ("int", "uint") and type.bits < 32 else 0
-        self._is_float, self.has_spare_bits = type.kind == "float", bool(self._narrow_bits)
+        self._is_float = type.kind == "float"
+        self.has_spare_bits = self._narrow_bits > 0
         self.sorts_signed = type.kind != "uint" and code != "e"
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
@@ -79,7 +87,7 @@ class _Numbers(StoredValues):
             numbers = [comparable] if comparable else [0.0, -0.0]
         else:
             numbers = [] if comparable % self._factor else [int(comparable) // self._factor]
-        if self._narrow_bits:  # some writers extend an unsigned number's sign, or not a signed one's
+        if self._narrow_bits:  # some writers sign-extend unsigned numbers, or fail to extend signed ones
             step = (1 << self._narrow_bits) if self.sorts_signed else (1 << 32) - (1 << self._narrow_bits)
             numbers += [number + step for number in numbers]
         return [packed for number in numbers if (packed := self._pack(number))]
@@ -87,7 +95,7 @@ class _Numbers(StoredValues):
     def _pack(self, number: float) -> bytes | None:
         try:
             return struct.pack(f"<{self._code}", number)
-        except (struct.error, OverflowError):  # it fits only the wider type that the column is read as
+        except (struct.error, OverflowError):  # the number fits only the type that the column is read as
             return None
 
 
@@ -97,7 +105,8 @@ class _WholeDays(StoredValues):
     sorts_signed = True
 
     def __init__(self, own: DataType) -> None:
-        self._counts, self._per_day = _Numbers("q", own, 1), UNITS_PER_DAY[own.unit]
+        self._counts = _Numbers("q", own, 1)
+        self._per_day = UNITS_PER_DAY[own.unit]
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         counts = self._counts.decode(stored)
@@ -110,10 +119,12 @@ class _WholeDays(StoredValues):
 
 
 class _WideIntegers(StoredValues):
-    """Two's complement in `length` bytes, or in any number of bytes if that is zero."""
+    """Converts two's complement integers of `length` bytes, or of any number of bytes if `length` is zero."""
 
     def __init__(self, length: int, factor: int, byte_order: Literal["big", "little"]) -> None:
-        self._length, self._factor, self._byte_order = length, factor, byte_order
+        self._length = length
+        self._factor = factor
+        self._byte_order = byte_order
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         if not all(stored) or (self._length and set(map(len, stored)) - {self._length}):
@@ -151,7 +162,7 @@ def stored_values(physical: PhysicalType, length: int, own: DataType, read: Data
 
 
 def _factor(own: DataType, read: DataType) -> int | None:
-    """How many units of one type are in a unit of the other, if that is a whole number."""
+    """Return how many units of `read` make one unit of `own`, or None if the cast may not be exact."""
     if own.kind in _EXACT_KINDS and read.kind in _EXACT_KINDS:
         digits = (read.scale or 0) - (own.scale or 0)
         return 10**digits if digits >= 0 else None
