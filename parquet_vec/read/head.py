@@ -1,4 +1,4 @@
-"""The first rows of a read, from as few files as have them."""
+"""Plans a read of the first few rows, opening only as many files as it takes to find them."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from parquet_vec.stats import ReadStats
 
 
 def plan_head(choice: FileChoice, options: ReadOptions, wanted: int, stats: ReadStats) -> Plan | None:
-    """The plan for so many rows. Only the files that they are in have a say in its schema.
+    """Return a plan for the first `wanted` rows. Only the files that have those rows decide its schema.
 
-    None if it takes the types of all the files to tell what the filters mean.
+    Return None if the meaning of the filters depends on the types in all the files.
     """
     if not options.filters:
         return Plan(choice.file_set(_first_files(choice, wanted)), options._replace(rows=slice(wanted)))
@@ -31,56 +31,74 @@ def plan_head(choice: FileChoice, options: ReadOptions, wanted: int, stats: Read
 
 
 def _plan_matches(choice: FileChoice, options: ReadOptions, wanted: int, stats: ReadStats) -> Plan:
-    sizes: dict[int, int] = {}
-    rows, before, missing = [], 0, wanted
-    for number, size, matches in _matches(choice, options, stats):
-        if number not in sizes:
-            sizes[number], start, before = size, before, before + size
-        rows.append(as_array(matches[:missing]) + start)
-        if not (missing := missing - len(rows[-1])):
+    """Find the first matching rows, and return a plan that asks for them by number, with no filter."""
+    first_rows: dict[int, int] = {}  # For each file with a match, the number of its first row in the plan.
+    planned_rows = 0
+    rows = []
+    missing = wanted
+    for number, file_rows, matches in _matches(choice, options, stats):
+        if number not in first_rows:
+            first_rows[number] = planned_rows
+            planned_rows += file_rows
+        rows.append(as_array(matches[:missing]) + first_rows[number])
+        missing -= len(rows[-1])
+        if not missing:
             break
-    if not sizes:
+    if not first_rows:
         return Plan(choice.file_set(_first_files(choice, 0)), options._replace(rows=slice(0)))
-    return Plan(choice.file_set(list(sizes)), options._replace(filters=None, rows=np.concatenate(rows)))
+    return Plan(choice.file_set(list(first_rows)), options._replace(filters=None, rows=np.concatenate(rows)))
 
 
 def _first_files(choice: FileChoice, wanted: int) -> list[int]:
-    """Those that have the first rows; at least one, and one with rows if there is any."""
-    numbers, rows, done = [], 0, 0
-    while rows < max(wanted, 1) and done < len(choice.numbers):
-        likely = -((rows - wanted) * done // rows) if rows else None
-        for number, file in choice.open_next(done, likely).items():
-            if file.footer.num_rows and rows < max(wanted, 1):
+    """Return the numbers of the files that have the first `wanted` rows.
+
+    A schema needs a file, so there is always one. It is a file with rows, if the source has any.
+    """
+    needed = max(wanted, 1)
+    numbers = []
+    rows = 0
+    opened = 0
+    while rows < needed and opened < len(choice.numbers):
+        # The files so far tell how many more it is likely to take.
+        likely = -((rows - wanted) * opened // rows) if rows else None
+        for number, file in choice.open_next(opened, likely).items():
+            if file.footer.num_rows and rows < needed:
                 numbers.append(number)
-            rows, done = rows + file.footer.num_rows, done + 1
+            rows += file.footer.num_rows
+            opened += 1
     return numbers or [choice.numbers[0]]
 
 
 def _matches(
     choice: FileChoice, options: ReadOptions, stats: ReadStats
 ) -> Iterator[tuple[int, int, range | np.ndarray]]:
-    """For each row group that has some: its file's number and rows, and the matching rows in that file."""
-    done = 0
-    while done < len(choice.numbers):
-        files = choice.open_next(done)
-        unmatched, done = dict(files), done + len(files)
-        if not (numbers := [number for number, file in files.items() if file.footer.num_rows]):
+    """Yield the matches of one row group after another, opening a few files at a time.
+
+    Each item has the file's number, the file's count of rows, and the matching rows' numbers in that file.
+    """
+    opened = 0
+    while opened < len(choice.numbers):
+        files = choice.open_next(opened)
+        opened += len(files)
+        numbers = [number for number, file in files.items() if file.footer.num_rows]
+        if not numbers:
             continue
         plan = with_int96_units_settled(Plan(choice.file_set(numbers), options._replace(columns=[])), stats)
         if plan.filter and plan.filter.residual_filters and not choice.has_fixed_types:
+            # `plan_head` catches this, and the caller then plans with all the files.
             raise TypeError("pyarrow divides integers in one way, and floats in another")
+        unmatched = dict(files)
         with plan.workers(stats, threads=1) as workers:
             for row_groups, _ in iter_wanted_row_groups(plan, workers):
                 workers.collect()
-                for position, (file, start) in enumerate(
-                    row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
-                ):
-                    rows, number = row_groups.wanted_rows(position), numbers[file]
+                places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
+                for position, (file, first_row) in enumerate(places):
+                    number = numbers[file]
                     unmatched.pop(number, None)
-                    rows = (
-                        range(start + rows.start, start + rows.stop)
-                        if isinstance(rows, range)
-                        else rows + start
-                    )
+                    rows = _shifted(row_groups.wanted_rows(position), first_row)
                     yield number, files[number].footer.num_rows, rows
         choice.release(unmatched.values())
+
+
+def _shifted(rows: range | np.ndarray, offset: int) -> range | np.ndarray:
+    return range(rows.start + offset, rows.stop + offset) if isinstance(rows, range) else rows + offset

@@ -46,7 +46,8 @@ def with_int96_units_settled(plan: Plan, stats: ReadStats) -> Plan:
         for result_column in plan.columns_read
         if any(leaf.path in paths for leaf in result_column.leaves())
     ]
-    probed += plan.filter.result_columns if plan.filter else []
+    if plan.filter:
+        probed += plan.filter.result_columns
     with plan.workers(stats, threads=1, only=probed) as workers:
         units = {path: _first_unit(plan, path, workers) for path in sorted(paths)}
         workers.collect()
@@ -65,15 +66,16 @@ def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
     """Return the unit that a leaf needs in the first row group that the read does not rule out."""
     row_groups = plan.row_groups_with_wanted_rows
     row_filter = RowFilter(plan, workers) if plan.filter else None
-    for number, file in enumerate(row_groups.table[:, RowGroup.file].tolist()):
+    for position, file in enumerate(row_groups.table[:, RowGroup.file].tolist()):
         leaves = stored_columns(plan.columns_read, row_groups.files[file].footer)
         leaf = next((leaf for leaf in leaves if leaf.path == path), None)
-        row_group = row_groups[number : number + 1]
+        row_group = row_groups[position : position + 1]
         if not (leaf and leaf.physical_type is PhysicalType.INT96):
             continue
         if row_filter and not row_filter.may_match(row_group).any():
             continue
-        row_group = plan.rows.narrow(row_group, workers.workspace) if plan.rows else row_group
+        if plan.rows:
+            row_group = plan.rows.narrow(row_group, workers.workspace)
         column = replace(leaf, logical_type=leaf.stored_type)
         scan = LeafScan([column], {}, workers, is_stream=True, reuses_memory=True)
         chunks = scan.list_chunks(row_group)

@@ -1,4 +1,8 @@
-"""Units of work that a caller can hand to threads, processes or a cluster, and then read as a source."""
+"""Divides a read into splits, which a caller can hand to threads, processes or a cluster to be read.
+
+Each split carries an excerpt of its file's footer, with only its own row groups. If every split read the
+whole footer, a file of many row groups would take quadratic time.
+"""
 
 from __future__ import annotations
 
@@ -45,12 +49,16 @@ _DECIDE_THE_ROWS = (
 
 
 class _WholeFile:
-    """For splits that are read with other keys or row groups. Those of one file share its footer."""
+    """Opens a file with its whole footer, for a split that is read with other keys or row groups.
+
+    The splits of one file share this object, so they read that footer once. A pickle leaves the footer out.
+    """
 
     _file: File | None = None
 
     def open(self, source: Source, reader: Reader, options: ReadOptions, stats: ReadStats) -> File:
-        file, limits, decryption = self._file, options.limits, options.decryption
+        file = self._file
+        limits, decryption = options.limits, options.decryption
         if file is None or (file.footer.limits, file.footer.decryption) != (limits, decryption):
             file = self._file = open_file(source, reader, limits, stats, True, decryption=decryption)
         return file
@@ -83,7 +91,7 @@ class Split:
     _label_ranges: list[list[range]] | None = field(repr=False)
 
     def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
-        """The file, with a footer that has these row groups."""
+        """Return the split's file with a footer that has these row groups: the excerpt if it will do."""
         source = self._source
         is_in_excerpt = row_groups is not None and set(row_groups) <= set(self.row_groups)
         if is_in_excerpt and (footer := open_excerpt(source, self._excerpt, options, stats)):
@@ -96,24 +104,38 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     if plan.is_reordered:
         raise ValueError("splits are in file order, so their rows must ascend without repeats")
     plan.unlock()
-    schema, file_set, splits = plan.schema, plan.file_set, []
+    schema = plan.schema
+    file_set = plan.file_set
     fixed_schema = plan.fixed_schema()
     options = plan.options._replace(filesystem=None, storage_options=None)
     wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
+    splits = []
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):
-        source, numbers = file_set.files[file].source, excerpt.row_groups
-        rows = plan.rows and plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
-        rows = slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
-        keys = {name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()}
-        own = options._replace(row_groups=numbers, rows=rows)
-        num_rows, size = (
-            sum(candidate.rows for candidate in group),
-            sum(candidate.size for candidate in group),
+        source = file_set.files[file].source
+        split = Split(
+            path=source.name,
+            row_groups=excerpt.row_groups,
+            num_rows=sum(candidate.rows for candidate in group),
+            size=sum(candidate.size for candidate in group),
+            schema=schema,
+            _source=source,
+            _excerpt=excerpt,
+            _whole=wholes[file],
+            _options=options._replace(row_groups=excerpt.row_groups, rows=_rows_option(plan, group)),
+            _fixed_schema=fixed_schema,
+            _keys={name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()},
+            _label_ranges=file_set.label_ranges and [file_set.label_ranges[file]],
         )
-        labels = file_set.label_ranges and [file_set.label_ranges[file]]
-        rest = source, excerpt, wholes[file], own, fixed_schema, keys, labels
-        splits.append(Split(source.name, numbers, num_rows, size, schema, *rest))
+        splits.append(split)
     return splits
+
+
+def _rows_option(plan: Plan, group: list[_Candidate]) -> slice | np.ndarray | None:
+    """Return the share of a plan's `rows` option that falls in one split, counted from the split's start."""
+    if not plan.rows:
+        return None
+    rows = plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
+    return slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
 
 
 class _Candidate(NamedTuple):
@@ -126,14 +148,14 @@ class _Candidate(NamedTuple):
 
 
 def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, list[_Candidate], Excerpt]]:
-    """Each split's file and row groups."""
+    """Yield, for each split, its file's number, its row groups and its excerpt of the footer."""
     row_groups = plan.row_groups_with_wanted_rows
     if plan.filter:
         with plan.workers(ReadStats(), threads=1) as workers:
             row_groups = row_groups[RowFilter(plan, workers).may_match(row_groups)]
-    for file, own in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
+    for file, of_file in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
         footer = row_groups.files[file].footer
-        places = own.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]].tolist()
+        places = of_file.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]].tolist()
         sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in places])
         candidates = [_Candidate._make([*place, size]) for place, size in zip(places, sizes, strict=True)]
         groups = list(_groups(candidates, target_bytes, plan.rows is not None))
@@ -144,6 +166,11 @@ def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, 
 def _groups(
     candidates: list[_Candidate], target_bytes: int, refuses_gaps: bool
 ) -> Iterator[list[_Candidate]]:
+    """Gather one file's row groups into lists of about `target_bytes`.
+
+    With `refuses_gaps`, each list is consecutive in the source, so that one offset turns the source's row
+    numbers into the split's.
+    """
     group: list[_Candidate] = []
     total = 0
     for candidate in candidates:
@@ -157,6 +184,7 @@ def _groups(
 
 
 def _stored_sizes(plan: Plan, footer: Footer, row_groups: list[int]) -> list[int]:
+    """Return the stored bytes that a plan reads of each of some row groups."""
     leaves = {leaf.index for leaf in stored_columns(plan.columns_read, footer)}
     rows = footer.chunk_numbers(row_groups, list(leaves))
     return list(map(sum, footer.tables.chunks[rows, Chunk.stored_size].clip(0).tolist()))
@@ -190,10 +218,11 @@ class SplitSet:
             file_set = FileSet([split._open(split.row_groups, options, stats) for split in splits])
             file_set.row_groups = [split.row_groups for split in splits]
         file_set.keep(first._fixed_schema)
-        file_set.label_ranges = first._label_ranges and [
-            ranges for split in splits for ranges in split._label_ranges or ()
-        ]
-        join = partial(combine.concatenate, join_dictionaries=cast(Any, None))  # keys are plain values
+        file_set.label_ranges = None
+        if first._label_ranges:
+            file_set.label_ranges = [ranges for split in splits for ranges in split._label_ranges or ()]
+        # Hive keys are plain values, so there are no dictionaries to join.
+        join = partial(combine.concatenate, join_dictionaries=cast(Any, None))
         file_set.keys = {
             name: (field, join([split._keys[name][1] for split in splits]))
             for name, (field, _) in first._keys.items()
@@ -206,17 +235,24 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
 
     Options are compared by `repr`, since splits pickled apart share no objects, and a NaN equals nothing.
     """
-    pairs = ((getattr(one._options, name), getattr(other._options, name)) for name in _DECIDE_THE_ROWS)
-    return (
-        (one.schema is other.schema or one.schema == other.schema)
-        and (one._keys.keys(), one._label_ranges is None) == (other._keys.keys(), other._label_ranges is None)
-        and all(ours is theirs or repr(ours) == repr(theirs) for ours, theirs in pairs)
-        and all(map(_is_same_expression, *(chain(*split._options.filters or ()) for split in (one, other))))
-    )
+    if one.schema is not other.schema and one.schema != other.schema:
+        return False
+    if one._keys.keys() != other._keys.keys() or (one._label_ranges is None) != (other._label_ranges is None):
+        return False
+    for name in _DECIDE_THE_ROWS:
+        ours, theirs = getattr(one._options, name), getattr(other._options, name)
+        if ours is not theirs and repr(ours) != repr(theirs):
+            return False
+    our_conditions = chain.from_iterable(one._options.filters or ())
+    their_conditions = chain.from_iterable(other._options.filters or ())
+    return all(map(_is_same_expression, our_conditions, their_conditions))
 
 
 def _is_same_expression(one: Any, other: Any) -> bool:
-    """pyarrow's `repr` leaves out the middle of a long list, and its `equals` fails on a NaN in one."""
+    """Return False if two conditions with the same `repr` are different pyarrow expressions.
+
+    pyarrow's `repr` leaves out the middle of a long list, and its `equals` fails on a NaN in a list.
+    """
     if one is other or not isinstance(one, ArrowExpression):
         return True
     return one.expression.equals(other.expression) or pickle.dumps(one) == pickle.dumps(other)

@@ -1,4 +1,8 @@
-"""Reads a plan into one table."""
+"""Reads a plan into one table: it finds all the wanted rows, and then decodes them all at once.
+
+A table is not read as a stream, because tasks can then decode straight into slices of each column's one
+array. Nothing has to be concatenated, and one huge row group still uses every thread.
+"""
 
 from __future__ import annotations
 
@@ -73,6 +77,7 @@ def decode_row_groups(
 
 
 def _is_in_saved_index(error: Exception, plan: Plan) -> bool:
+    """Return True if an error is in a column that is read only for the index that pandas saved."""
     names = [result_column.field.name for result_column in plan.index_result_columns]
     return isinstance(error, ParquetError) and error.column in names
 
@@ -117,4 +122,5 @@ def _order_asked(plan: Plan, row_groups: RowGroups) -> np.ndarray | None:
 
 
 def _as_read(field: Field, column: ColumnVector) -> Field:
+    """Return a field with the type of its vector, which differs if lists lack their saved fixed length."""
     return field if field.type is column.type else field.with_type(column.type)

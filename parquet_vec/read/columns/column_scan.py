@@ -1,7 +1,9 @@
 """Decodes columns across row groups and files, which may store a column differently, or not at all.
 
-A column's form is the way in which one file stores it. A `LeafScan` decodes only one form, so a
-`ColumnScan` starts a new one wherever the form changes.
+A column's form is the way in which one file stores it. A `LeafScan` decodes only one form, so a `ColumnScan`
+cuts its row groups into segments wherever the form changes, and gives each segment a `LeafScan`. Columns
+whose forms change at the same files make up a group, and share their segments. In the usual case, where all
+files have one schema, there is one group with one segment.
 """
 
 from __future__ import annotations
@@ -73,10 +75,11 @@ class _Segment:
         assert self.files is not None
         ends = self.files[:, 1].cumsum()
         last = int(ends.searchsorted(rows))
+        left_in_last = ends[last] - rows
         taken = self.files[: last + 1].copy()
+        taken[last, 1] -= left_in_last
         self.files = self.files[last:]
-        self.files[0, 1] = ends[last] - rows
-        taken[last, 1] -= ends[last] - rows
+        self.files[0, 1] = left_in_last
         taken = taken[taken[:, 1] > 0]
         return taken[:, 0], taken[:, 1]
 
@@ -90,7 +93,15 @@ class ListedChunks(NamedTuple):
 
 
 class ColumnScan:
-    """Decodes some columns. A caller lists chunks, adds them, fills some of their rows, and takes those."""
+    """Decodes some columns for the wanted rows of any number of row groups.
+
+    A caller takes four steps, and a stream repeats them:
+
+    1. `list_chunks` finds the column chunks of some row groups, and starts to fetch them if they are remote.
+    2. `add` queues the wanted rows of those chunks.
+    3. `fill` decodes the next so many queued rows, on the workers' threads.
+    4. `take` assembles those rows into vectors.
+    """
 
     def __init__(
         self,
@@ -101,9 +112,11 @@ class ColumnScan:
         reuses_memory: bool = False,
         kept_name: str | None = None,
     ) -> None:
-        """`mode` is a stream's `dictionary_mode`, or None if all the rows will be taken at once.
+        """Prepare to decode columns of some files.
 
-        `kept_name` names a column whose rows a filter may have decoded already.
+        `mode` is a stream's `dictionary_mode`, or None if all the rows will be taken at once. With
+        `reuses_memory`, the vectors of one `take` last only until the next `fill`. `kept_name` names a column
+        whose rows a filter may have decoded already.
         """
         self._result_columns = result_columns
         self._files = files
@@ -111,18 +124,15 @@ class ColumnScan:
         self._mode = mode
         self._reuses_memory = reuses_memory
         self._drops_rows = False
+        """Whether a filter or the `rows` option has left out rows of any row group so far."""
         self._stable_encoders: dict[int, dict[int, DictionaryEncoder]] = defaultdict(dict)
         groups = group_by_forms(result_columns, files)
         if kept_name is not None:
             groups = _with_column_apart(groups, result_columns, kept_name)
-        self._groups = [
-            _ColumnGroup(
-                positions,
-                result_columns if len(groups) == 1 else [result_columns[n] for n in positions],
-                forms,
-            )
-            for positions, forms in groups
-        ]
+        self._groups = []
+        for positions, forms in groups:
+            members = result_columns if len(groups) == 1 else [result_columns[n] for n in positions]
+            self._groups.append(_ColumnGroup(positions, members, forms))
 
     @property
     def error(self) -> Failure | None:
@@ -136,7 +146,7 @@ class ColumnScan:
         for group in self._groups:
             segments = group.segments
             if row_groups.kept and len(group.result_columns) == 1:
-                field = group.result_columns[0].in_file(_first_file(row_groups).footer)
+                field = group.result_columns[0].in_file(first_file(row_groups).footer)
                 if field == row_groups.kept.field:
                     segment = _Segment(_NO_FORM, [field], None)
                     segment.kept = row_groups.kept.vector
@@ -145,7 +155,7 @@ class ColumnScan:
                     continue
             for form, alike in alike_row_groups(row_groups, group.forms):
                 if not segments or segments[-1].form != form:
-                    segments.append(self._new_segment(group, form, _first_file(alike)))
+                    segments.append(self._new_segment(group, form, first_file(alike)))
                 segment = segments[-1]
                 chunks = segment.scan.list_chunks(alike) if segment.scan else None
                 listed.append(ListedChunks(segment, alike, chunks))
@@ -196,6 +206,7 @@ class ColumnScan:
         return columns
 
     def _take_from_group(self, group: _ColumnGroup, rows: int) -> list[ColumnVector]:
+        """Return the next rows of a group's columns. Rows from several segments are joined by copying."""
         pieces = []
         while rows:
             segment = group.segments[0]
@@ -211,6 +222,7 @@ class ColumnScan:
         return [join_vectors(each, self._workers.workspace, is_stable) for each in zip(*pieces, strict=True)]
 
     def _take_from_segment(self, group: _ColumnGroup, segment: _Segment, rows: int) -> list[ColumnVector]:
+        """Return the next rows of a group's columns, all of which lie in one segment."""
         if segment.kept is not None:
             first = segment.kept.size - segment.rows
             return [segment.kept.between(first, first + rows)]
@@ -232,12 +244,14 @@ class ColumnScan:
         return columns
 
     def _missing_column(self, position: int, files: np.ndarray, counts: np.ndarray) -> ColumnVector:
+        """Return rows of a column that some files lack, given those files' numbers and their row counts."""
         result_column = self._result_columns[position]
         has_stable_codes = self._mode == "stable" and result_column.field.type.dictionary
         encoder = self._encoder(position, 0, result_column.field.type) if has_stable_codes else None
         return missing_column_rows(result_column, files, counts, self._workers.workspace, encoder)
 
     def _new_segment(self, group: _ColumnGroup, form: int, file: File) -> _Segment:
+        """Start a segment for the files that store a group's columns as `file` does."""
         fields = [result_column.in_file(file.footer) for result_column in group.result_columns]
         leaves: list[ColumnDescriptor] = []
         encoders = {}
@@ -261,11 +275,9 @@ class ColumnScan:
     def _encoder(self, position: int, leaf: int, type: DataType) -> DictionaryEncoder:
         """Return the encoder of a column's leaf. In the stable mode, all segments get the same one."""
         result_column = self._result_columns[position]
-        stable = (
-            self._stable_encoders[position]
-            if result_column.stable_encoders is None
-            else result_column.stable_encoders
-        )
+        stable = result_column.stable_encoders
+        if stable is None:
+            stable = self._stable_encoders[position]
         if (encoder := stable.get(leaf)) is None:
             vocabulary = result_column.vocabularies.get(leaf)
             encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
@@ -294,18 +306,18 @@ def group_by_forms(
 ) -> list[tuple[list[int], np.ndarray | None]]:
     """Group the columns whose forms change at the same files.
 
-    Return each group's positions in `result_columns`, with the form of each file, or None if there is only
-    one.
+    Return a pair for each group. It has the group's positions in `result_columns`, and an array that numbers
+    each file's form, or None if all the files have the same form.
     """
     footers = {id(file.footer.schema): file.footer for file in files}
     if len(footers) == 1:
         return [(list(range(len(result_columns))), None)] if result_columns else []
     groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for position, result_column in enumerate(result_columns):
+        # Files that store a column alike give the same field object, so a form is known by its identity.
         seen: dict[int, int] = {}
-        forms = tuple(
-            [seen.setdefault(id(result_column.in_file(footer)), len(seen)) for footer in footers.values()]
-        )
+        fields = [result_column.in_file(footer) for footer in footers.values()]
+        forms = tuple([seen.setdefault(id(field), len(seen)) for field in fields])
         groups[forms].append(position)
     numbers = {schema: number for number, schema in enumerate(footers)}
     schemas = [numbers[id(file.footer.schema)] for file in files]
@@ -327,13 +339,18 @@ def _with_column_apart(
 
 
 def alike_row_groups(row_groups: RowGroups, forms: np.ndarray | None) -> list[tuple[int, RowGroups]]:
-    """Cut row groups into runs whose files have one form, and return each form with its run."""
+    """Cut row groups wherever their files' form changes, and return each form with its row groups.
+
+    `forms` has a number for each file, or is None if all the files have the same form.
+    """
     if forms is None:
         return [(0, row_groups)] if len(row_groups) else []
-    own = forms[row_groups.table[:, RowGroup.file]]
-    starts = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), len(own)]
-    return [(own.item(start), row_groups[start:stop]) for start, stop in pairwise(starts) if start < stop]
+    form_of = forms[row_groups.table[:, RowGroup.file]]
+    changes = np.flatnonzero(form_of[1:] != form_of[:-1]) + 1
+    bounds = pairwise([0, *changes.tolist(), len(form_of)])
+    return [(form_of.item(start), row_groups[start:stop]) for start, stop in bounds if start < stop]
 
 
-def _first_file(row_groups: RowGroups) -> File:
+def first_file(row_groups: RowGroups) -> File:
+    """Return the file of the first row group."""
     return row_groups.files[row_groups.table.item(0, RowGroup.file)]

@@ -1,7 +1,8 @@
-"""Locates an error, by decoding its column again as a stream of one row group at a time.
+"""Finds the true place of an error, by decoding its column again, one row group at a time.
 
-Decoding many pages at once can trip over a later page that the damaged one has upset. Levels that
-contradict each other show only when the rows of many row groups are assembled.
+The first error of a read may not name the damaged place. A task decodes many pages at once, so it can fail at
+a sound page that follows the damaged one. And levels that contradict each other show only when the rows of
+many row groups are assembled, which names no row group at all.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ def locate_error(
     row_groups: RowGroups,
     workers: Workers,
 ) -> ParquetError:
-    """Return the error to raise, with its true place, for one that came of reading some row groups."""
+    """Return the error to raise in place of one that came of reading some row groups."""
     if isinstance(error, MemoryError):
         return out_of_memory(plan.file_set.name)
     if isinstance(error, CorruptFileError):
@@ -42,21 +43,18 @@ def first_damage(
 ) -> CorruptFileError:
     """Return the error for the first damage in the column of `error`, among the suspected row groups."""
     if error.row_group is not None and not error.page:
-        return error
-    result_column = next(
-        (result_column for result_column in result_columns if _has_column(result_column, error.column)), None
-    )
+        return error  # It names its row group, and no earlier page of the chunk can have caused it.
+    result_column = next((column for column in result_columns if _has_column(column, error.column)), None)
     if result_column is None:
         return error
     for row_groups in suspects:
-        for number, (file, row_group) in enumerate(
-            row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
-        ):
+        places = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
+        for position, (file, row_group) in enumerate(places):
             name = row_groups.files[file].source.name
             if error.row_group is not None and (error.file, error.row_group) != (name, row_group):
                 continue
             try:
-                _decode_and_discard(result_column, row_groups[number : number + 1], workers)
+                _decode_and_discard(result_column, row_groups[position : position + 1], workers)
             except CorruptFileError as found:
                 return found.with_traceback(None).at(name, row_group)
             except ParquetError:
@@ -69,6 +67,7 @@ def _has_column(result_column: ResultColumn, path: str | None) -> bool:
 
 
 def _decode_and_discard(result_column: ResultColumn, row_group: RowGroups, workers: Workers) -> None:
+    """Decode one row group of a column. Nothing is kept, so no step counts towards the limit on a result."""
     scan = ColumnScan([result_column], row_group.files, workers, "per_batch")
     workers.settings.result_bytes = 0
     for _ in decode_in_steps(scan, scan.list_chunks(row_group), row_group.wanted, _ROWS_PER_PROBE):

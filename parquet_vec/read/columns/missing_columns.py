@@ -21,6 +21,8 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 from parquet_vec.vectors.operations import combine
 
+_WIDEST_USUAL_VALUE = 16  # This is the size of a view of text.
+
 
 class NumberQueue:
     """Generates the values of a `NumberedColumn` from the wanted rows of the row groups that are added."""
@@ -69,14 +71,21 @@ def missing_column_rows(
     workspace: Workspace,
     encoder: DictionaryEncoder | None = None,
 ) -> ColumnVector:
-    """So many rows of each of these files, given by their numbers."""
-    type, total = result_column.field.type, int(counts.sum())
-    workspace.allocate(total * 16)  # nothing in the file bounds these rows, so the limits must
-    if result_column.key_values is None and not (encoder or (type.dictionary and result_column.vocabularies)):
-        return combine.nulls(type, total)
+    """Return `counts[i]` rows for the file numbered `files[i]`, for each `i`, of a column that they lack.
+
+    The rows hold the file's Hive key, or null. A stream whose dictionary is stable passes its `encoder`.
+    """
+    type = result_column.field.type
+    total = int(counts.sum())
+    # No stored bytes bound the number of these rows, so their memory is checked against the limits.
+    workspace.allocate(total * _WIDEST_USUAL_VALUE)
     keys: Any = result_column.key_values
+    has_labels = encoder or (type.dictionary and result_column.vocabularies)
+    if keys is None and not has_labels:
+        return combine.nulls(type, total)
     if keys is not None and keys.type == type and not (layout_of(type).is_views or keys.null_count):
         return flat_vector(type, keys.values[files].repeat(counts, axis=0))
+    # In the general case, one value is made for each file, and is then repeated.
     if keys is None:
         values: Any = combine.nulls(type.as_values(), len(files))
     else:
@@ -84,13 +93,14 @@ def missing_column_rows(
     values = cast(values, type.as_values())
     if type.dictionary:
         encoder = encoder or DictionaryEncoder(type, workspace, result_column.vocabularies.get(0), None)
-        present, codes = np.flatnonzero(~values.is_null()), np.zeros(len(files), np.int32)
+        present = np.flatnonzero(~values.is_null())
+        codes = np.zeros(len(files), np.int32)
         codes[present] = encoder.map_values(values.take(present))
         values = encoder.vector(codes, 0, len(files), values.validity)
     return values.take(np.repeat(np.arange(len(files)), counts))
 
 
 def no_rows(result_column: ResultColumn, workspace: Workspace) -> ColumnVector:
-    """The column of a read that has no rows."""
+    """Return an empty vector of a column, for a read that has no rows."""
     none = np.zeros(0, np.int64)
     return missing_column_rows(result_column, none, none, workspace)

@@ -1,5 +1,9 @@
 """Decodes a filter's columns into a verdict for each row, and narrows row groups to the rows that pass.
 
+A `LeafScan` can be given a mapper, which replaces each page's values with something else as the page is
+decoded. The mappers here replace values with verdicts, so a tested column is never held in memory whole. For
+a dictionary-encoded page they test the dictionary, and the page's indices then look up verdicts.
+
 If a read also returns the column that it tests last, the values that pass can be kept. That column is then
 decoded only once.
 """
@@ -62,9 +66,11 @@ class Verdicts:
         self._skips_keys = prunes and not (test.matches_null or test.result_column.field.type.is_nested)
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
+        """Return whether each of some decoded values or dictionary entries passes the test."""
         return self.test.evaluate(values)
 
     def settle(self, pages: np.ndarray) -> int:
+        """Skip the pages whose dictionary has no entry that passes, and return the number skipped."""
         if self._skips_keys:
             skip_unmatched(pages)
         is_skipped = pages[:, Page.decoder] == NO_DECODER
@@ -74,12 +80,14 @@ class Verdicts:
         return int(np.count_nonzero(is_skipped))
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
+        """Return the verdicts on `size` rows, which start at a slot of the scan's memory."""
         return BooleanColumnVector(BOOLEANS.view(memory, size, slot), types.BOOL, validity)
 
     def drop(self, slots: int) -> None:
-        pass
+        """Do nothing, since this mapper holds nothing for the rows that have been taken."""
 
     def checkpoint(self) -> Callable[[], None]:
+        """Return a function that undoes later calls of `map`. Here there is nothing to undo."""
         return lambda: None
 
 
@@ -101,6 +109,7 @@ class KeptMatches(Verdicts):
         self._verdicts_of_matches: list[np.ndarray] = []
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
+        """Keep the values that pass, and return each value's number among all those kept, or zero."""
         positions = self._positions(self.test.evaluate(values))
         passing = combine.without_dropped_rows(self._take(values, positions))
         with self._lock:
@@ -115,6 +124,7 @@ class KeptMatches(Verdicts):
         return verdicts
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
+        """Return whether each row passes, and remember which kept value each passing row has."""
         verdicts = INTS.view(memory, size, slot)
         flags = verdicts != 0
         matches = self._take(flat_vector(types.INT32, verdicts), self._positions(flags))
@@ -122,9 +132,10 @@ class KeptMatches(Verdicts):
         return BooleanColumnVector(flags, types.BOOL, validity)
 
     def column(self, has_other_rows: bool) -> ColumnVector:
-        """Return the rows that passed.
+        """Return the tested column's values in the rows that passed.
 
-        `has_other_rows` says that the chunks hold unwanted rows, whose dictionary entries may pass too.
+        `has_other_rows` says that the chunks hold unwanted rows. Their dictionary entries may pass too, and
+        that text must not stay in the result's buffers.
         """
         values = join_vectors(self._values, self._workspace)
         self._values = []
@@ -132,10 +143,12 @@ class KeptMatches(Verdicts):
         return combine.without_dropped_rows(column) if has_other_rows else column
 
     def _positions(self, flags: np.ndarray) -> np.ndarray:
+        """Return the positions of the flags that are set."""
         positions = self._workspace.allocate(len(flags) * INTS.width, in_result=False)
         return INTS.view(positions, list_flags(flags, positions))
 
     def _take(self, vector: Any, positions: np.ndarray, in_result: bool = False) -> Any:
+        """Return the values at some positions. Their memory counts towards the limit if it is `in_result`."""
         layout = layout_of(vector.type)
         count = len(positions)
         taken = self._workspace.allocate(count * layout.width, in_result=in_result)
@@ -156,6 +169,7 @@ def is_worth_keeping(field: Field, row_groups: RowGroups, most_bytes: float) -> 
         footer = row_groups.files[file].footer
         chunks.append(footer.tables.chunks[footer.first_chunk(row_group) + leaf.index].tolist())
     layout = layout_of(field.type)
+    # Each kept row takes a verdict and a value, and text also takes its bytes.
     size = row_groups.wanted * (INTS.width + layout.width)
     if layout.is_views:
         size += sum(max(chunk[Chunk.full_size], 0) for chunk in chunks)
@@ -213,9 +227,9 @@ def _flags(
         vector: Any = leaves[0].vector
         return vector.values | vector.is_null() if test.matches_null else vector.values
     is_null = assemble(_first_leaf_only(field), iter(leaves), rows, workspace).is_null()
-    return np.where(
-        is_null, test.matches_null, all(predicate.matches_any_value for predicate in test.predicates)
-    )
+    # A nested column can be tested only for nulls, so all its other rows get the same verdict.
+    others_pass = all(predicate.matches_any_value for predicate in test.predicates)
+    return np.where(is_null, test.matches_null, others_pass)
 
 
 def _first_leaf_only(field: Any) -> Any:

@@ -22,7 +22,7 @@ from parquet_vec.kernels.rows.selection import mark_ranges
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.columns.column_scan import alike_row_groups, group_by_forms
+from parquet_vec.read.columns.column_scan import alike_row_groups, first_file, group_by_forms
 from parquet_vec.read.columns.missing_columns import missing_column_rows
 from parquet_vec.read.filter.matching import (
     KeptMatches,
@@ -34,14 +34,17 @@ from parquet_vec.read.filter.matching import (
 from parquet_vec.vectors.dictionary import DictionaryVector
 
 _FRUITLESS_INDEXES = 4
-"""Once this many local page indexes in a row have ruled nothing out, only one in this many is read."""
+"""Once this many local page indexes in a row have ruled nothing out, only one in this many is read.
+
+Parsing an index costs Python time for each row group, and on unsorted data it never rules anything out.
+"""
 
 
 def _is_applied_to_rows(test: ColumnTest) -> bool:
     """Return False for a test that only prunes row groups and pages.
 
-    The consumer repeats an advisory test, so applying it here decodes its column twice. That pays only for
-    a look-up of some values, which is likely to drop most rows.
+    A test is advisory if the consumer, such as Polars, applies it again. Applying it here too decodes its
+    column twice. That pays only for a look-up of some values, which is likely to drop most rows.
     """
     if not test.is_advisory:
         return True
@@ -59,14 +62,15 @@ class RowFilter:
         self._files = plan.file_set.files
         self._residual_filters = plan.filter.residual_filters
         result_columns = plan.filter.result_columns
-        self._forms = {
-            id(result_columns[n]): forms
-            for own, forms in group_by_forms(result_columns, self._files)
-            for n in own
-        }
-        self._shared_metadata_ids = (
-            np.array([id(file.footer.shared_metadata) for file in self._files]) if self._files[1:] else None
-        )
+        self._forms: dict[int, np.ndarray | None] = {}
+        """For the identity of each tested column, each file's form of it, or None if all have the same."""
+        for positions, forms in group_by_forms(result_columns, self._files):
+            for position in positions:
+                self._forms[id(result_columns[position])] = forms
+        self._shared_metadata_ids = None
+        """A number for each file. Files with the same number share a schema, a writer and pruners."""
+        if len(self._files) > 1:
+            self._shared_metadata_ids = np.array([id(file.footer.shared_metadata) for file in self._files])
         self._kept_name = plan.kept_name
         self._most_kept = most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
@@ -80,19 +84,8 @@ class RowFilter:
     def apply(self, row_groups: RowGroups) -> RowGroups:
         """Return the row groups that have matching rows, narrowed to those rows."""
         workspace = self._workers.workspace
-        decoded_row_groups: set[int] = set()
-        found = []
-        for tests in self._conjunctions:
-            survives, has_index = self._survivors(row_groups, tests)
-            left = row_groups[survives]
-            if tests and (has_index := has_index[survives]).any():
-                left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
-            for test in filter(_is_applied_to_rows, tests):
-                passing = (
-                    self._passing_and_kept(test, left, decoded_row_groups) if test is tests[-1] else None
-                )
-                left = self._passing(test, left, decoded_row_groups) if passing is None else passing
-            found.append(left)
+        decoded_row_groups: set[int] = set()  # The others count as skipped in the read's statistics.
+        found = [self._passing_all(tests, row_groups, decoded_row_groups) for tests in self._conjunctions]
         matching = union(found, workspace)
         decoded_row_groups.update(matching.table[:, RowGroup.first_row].tolist())
         for residual_filter in self._residual_filters:
@@ -100,23 +93,40 @@ class RowFilter:
         workspace.stats.row_groups_skipped += len(row_groups) - len(decoded_row_groups)
         return matching
 
+    def _passing_all(
+        self, tests: list[ColumnTest], row_groups: RowGroups, decoded_row_groups: set[int]
+    ) -> RowGroups:
+        """Narrow row groups to the rows that pass every test of one conjunction."""
+        survives, has_index = self._survivors(row_groups, tests)
+        left = row_groups[survives]
+        has_index = has_index[survives]
+        if has_index.any():
+            left = self._by_page_index(left, np.flatnonzero(has_index).tolist(), tests)
+        for test in filter(_is_applied_to_rows, tests):
+            passing = None
+            if test is tests[-1]:  # Only the last test's matches are exactly the rows of the result.
+                passing = self._passing_and_kept(test, left, decoded_row_groups)
+            left = self._passing(test, left, decoded_row_groups) if passing is None else passing
+        return left
+
     def _passing(self, test: ColumnTest, row_groups: RowGroups, decoded_row_groups: set[int]) -> RowGroups:
         """Narrow row groups by one test. Files that lack its column have been judged by `_survivors`."""
-        found = [row_groups[:0]]
-        for _, own in alike_row_groups(row_groups, self._forms[id(test.result_column)]):
-            field = test.result_column.in_file(self._files[own.table.item(0, RowGroup.file)].footer)
+        prunes = self._workers.settings.use_indexes
+        found = []
+        for _, alike in alike_row_groups(row_groups, self._forms[id(test.result_column)]):
+            field = test.result_column.in_file(first_file(alike).footer)
             if field:
-                verdicts = Verdicts(
-                    test.for_file(field), self._workers.settings.use_indexes, decoded_row_groups
-                )
-                own = passing_rows(verdicts, field, own, self._workers)
-            found.append(own)
-        if len(found) <= 2:
-            return found[-1]
+                verdicts = Verdicts(test.for_file(field), prunes, decoded_row_groups)
+                found.append(passing_rows(verdicts, field, alike, self._workers))
+            else:
+                found.append(alike)
+        if len(found) <= 1:
+            return found[0] if found else row_groups[:0]
         return RowGroups(
             self._files,
-            np.concatenate([own.table for own in found]),
-            *zip(*[(own.bitmaps, own.fetched) for own in found], strict=True),
+            np.concatenate([passing.table for passing in found]),
+            bitmaps=[passing.bitmaps for passing in found],
+            fetched=[passing.fetched for passing in found],
         )
 
     def _passing_and_kept(
@@ -126,7 +136,7 @@ class RowFilter:
         is_wanted = test.result_column.field.name == self._kept_name and len(row_groups)
         if not (self._kept_workspace and is_wanted) or self._forms[id(test.result_column)] is not None:
             return None
-        field = test.result_column.in_file(self._files[row_groups.table.item(0, RowGroup.file)].footer)
+        field = test.result_column.in_file(first_file(row_groups).footer)
         if not (field and is_worth_keeping(field, row_groups, self._most_kept)):
             return None
         kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_row_groups)
@@ -136,7 +146,11 @@ class RowFilter:
         return matching
 
     def _survivors(self, row_groups: RowGroups, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
-        """Return whether each row group may have a row that passes all the tests, and has a page index."""
+        """Judge row groups by their Hive keys, statistics and bloom filters.
+
+        Return two flags for each row group: whether it may have a row that passes all the tests, and whether
+        a tested column has a page index in it.
+        """
         survives = np.ones(len(row_groups), np.bool_)
         has_index = np.zeros(len(row_groups), np.bool_)
         for test in tests:
@@ -144,25 +158,25 @@ class RowFilter:
                 survives &= verdicts[row_groups.table[:, RowGroup.file]]
         if not self._workers.settings.use_indexes:
             return survives, has_index
-        workspace = self._workers.workspace
-        fetch = (
-            None if row_groups.remote_files is None else partial(prefetch, self._files, workspace=workspace)
-        )
+        fetch = None
+        if row_groups.remote_files is not None:
+            fetch = partial(prefetch, self._files, workspace=self._workers.workspace)
         start = 0
-        for _, own in alike_row_groups(row_groups, self._shared_metadata_ids):
-            rows = np.flatnonzero(survives[start : start + len(own)]) + start
-            start += len(own)
-            if not len(rows):
+        for _, alike in alike_row_groups(row_groups, self._shared_metadata_ids):
+            positions = np.flatnonzero(survives[start : start + len(alike)]) + start
+            start += len(alike)
+            if not len(positions):
                 continue
-            for pruner in self._pruners(own.table.item(0, RowGroup.file), tests):
-                survives[rows], indexed = pruner.check(row_groups.table[rows], self._open, fetch)
-                has_index[rows] |= indexed
-                rows = rows[survives[rows]]
-                if not len(rows):
+            for pruner in self._pruners(alike.table.item(0, RowGroup.file), tests):
+                survives[positions], indexed = pruner.check(row_groups.table[positions], self._open, fetch)
+                has_index[positions] |= indexed
+                positions = positions[survives[positions]]
+                if not len(positions):
                     break
         return survives, has_index
 
     def _open(self, file: int) -> tuple[Footer, Read]:
+        """Return a file's footer, and a function that reads bytes of that file."""
         return self._files[file].footer, partial(read_file, self._files[file], self._workers.workspace)
 
     def _pruners(self, file: int, tests: list[ColumnTest]) -> Iterator[LeafPruner]:
@@ -180,20 +194,22 @@ class RowFilter:
         The result is None if no file lacks the column.
         """
         if id(test) not in self._file_verdicts:
-            lacking = np.flatnonzero(
-                [test.result_column.in_file(file.footer) is None for file in self._files]
-            )
-            verdicts = self._file_verdicts[id(test)] = (
-                np.ones(len(self._files), np.bool_) if len(lacking) else None
-            )
-            if verdicts is not None:
-                values = missing_column_rows(
-                    test.result_column, lacking, np.ones_like(lacking), self._workers.workspace
-                )
-                values = values.expand() if isinstance(values, DictionaryVector) else values
-                passes = test.evaluate(values) if values.null_count < values.size else False
-                verdicts[lacking] = np.where(values.is_null(), test.matches_null, passes)
+            self._file_verdicts[id(test)] = self._judge_files(test)
         return self._file_verdicts[id(test)]
+
+    def _judge_files(self, test: ColumnTest) -> np.ndarray | None:
+        lacking = np.flatnonzero([test.result_column.in_file(file.footer) is None for file in self._files])
+        if not len(lacking):
+            return None
+        # All the rows of such a file have the same value, so one row stands for the file.
+        one_each = np.ones_like(lacking)
+        values = missing_column_rows(test.result_column, lacking, one_each, self._workers.workspace)
+        if isinstance(values, DictionaryVector):
+            values = values.expand()
+        passes = test.evaluate(values) if values.null_count < values.size else False
+        verdicts = np.ones(len(self._files), np.bool_)
+        verdicts[lacking] = np.where(values.is_null(), test.matches_null, passes)
+        return verdicts
 
     def _by_page_index(self, row_groups: RowGroups, indexed: list[int], tests: list[ColumnTest]) -> RowGroups:
         """Drop the rows of the pages that page indexes rule out, in the row groups at `indexed`."""
@@ -210,18 +226,19 @@ class RowFilter:
         )
         fetched = prefetch(self._files, remote_ranges, workspace)
         ruled_out = []
-        for row, (file, row_group) in zip(indexed, places, strict=True):
+        for position, (file, row_group) in zip(indexed, places, strict=True):
             self._fruitless_indexes += 1
             is_due = (
                 self._fruitless_indexes <= _FRUITLESS_INDEXES
                 or self._fruitless_indexes % _FRUITLESS_INDEXES == 0
             )
+            # A remote index has been fetched already, and may save a request, so it is always read.
             if not (is_due or self._files[file].pages.is_remote):
                 continue
             for pruner in pruners[file]:
                 unmatched = pruner.unmatched_rows(row_group, self._open(file)[1])
                 if unmatched is not None and len(unmatched):
-                    ruled_out.append(unmatched + starts[row])
+                    ruled_out.append(unmatched + starts[position])
                     self._fruitless_indexes = 0
         if not ruled_out:
             return row_groups.holding(fetched)

@@ -1,4 +1,4 @@
-"""The row groups of a stream in waves: a few at a time, narrowed to their wanted and matching rows."""
+"""Supplies a stream with its row groups, a few at a time, narrowed to the rows that it will return."""
 
 from __future__ import annotations
 
@@ -14,49 +14,67 @@ from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.row_filter import RowFilter
 
-_WAVE_BYTES, _MOST_ROW_GROUPS_AT_ONCE, _LEAST_BYTES_OF_ROW = 4 << 20, 512, 8
-_KEPT_BYTES_OF_THREAD = 12 << 20  # a filter's column in a larger wave is decoded again, to keep memory flat
+# Row groups are taken together until they reach this size, so that small ones share the cost of Python.
+_WAVE_BYTES = 4 << 20
+_MOST_ROW_GROUPS_AT_ONCE = 512
+_LEAST_BYTES_OF_ROW = 8  # Rows that are stored in almost no bytes still take memory once they are decoded.
+# If a filter's column is larger than this, its matches are decoded again and not kept, to keep memory flat.
+_KEPT_BYTES_OF_THREAD = 12 << 20
 
 
 class WantedRowGroups(NamedTuple):
-    """A few row groups, with only their wanted and matching rows; and how many of the source's rows end
-    there."""
+    """The next few row groups of a stream, narrowed to their wanted and matching rows."""
 
     row_groups: RowGroups
     source_rows: int
+    """The number of the source's rows up to the end of these row groups. It measures progress."""
 
 
 def iter_wanted_row_groups(
     plan: Plan, workers: Workers, keeps_matches: bool = True
 ) -> Iterator[WantedRowGroups]:
-    """The row groups of a stream, filtered a few at a time. If it `keeps_matches`, values may come with
-    them."""
-    left, workspace = plan.row_groups_in_reach(workers.workspace), workers.workspace
-    most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, workers.settings.least_block_bytes)
-    row_filter = RowFilter(plan, workers, most_kept if keeps_matches else 0) if plan.filter else None
-    # Nothing is fetched or decoded ahead for a plain local read, so its waves can be larger.
+    """Yield a plan's row groups a few at a time, after applying the `rows` option and the filters.
+
+    With `keeps_matches`, they may carry the values that the filter has decoded, as `RowGroups.kept`.
+    """
+    workspace = workers.workspace
+    least_block_bytes = workers.settings.least_block_bytes
+    left = plan.row_groups_in_reach(workspace)
+    row_filter = None
+    if plan.filter:
+        most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, least_block_bytes) if keeps_matches else 0
+        row_filter = RowFilter(plan, workers, most_kept)
     size = _WAVE_BYTES
     if left.remote_files is None:
-        size = max(size if row_filter else 4 * size, workers.settings.least_block_bytes)
+        # A local read without a filter fetches and decodes nothing ahead, so it can take more at once.
+        size = max(size if row_filter else 4 * size, least_block_bytes)
+    fewest = workers.threads if row_filter else 1  # A filter needs work for every thread.
     while len(left):
-        table = left.table[:_MOST_ROW_GROUPS_AT_ONCE]
-        sizes = np.maximum(
-            table[:, RowGroup.byte_size], np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
-        )
-        count = int(np.minimum(sizes, size).cumsum().searchsorted(size)) + 1
-        count = max(min(count, len(table)), workers.threads if row_filter else 1)
+        count = max(_count_to_reach(size, left), fewest)
         whole, left = left[:count], left[count:]
-        row_groups, end = plan.wanted_among(whole, workspace), _end_of(whole)
+        row_groups = plan.wanted_among(whole, workspace)
         try:
             matching = row_filter.apply(row_groups) if row_filter else row_groups
-        except ParquetError:  # the rows before the damage come first
+        except ParquetError:
             if row_filter is None:
                 raise
-            singles = [row_groups[number : number + 1] for number in range(len(row_groups))]
-            yield from (WantedRowGroups(row_filter.apply(single), _end_of(single)) for single in singles)
+            # Filtering again, one row group at a time, hands out the rows that come before the damage.
+            for position in range(len(row_groups)):
+                single = row_groups[position : position + 1]
+                yield WantedRowGroups(row_filter.apply(single), _end_of(single))
             matching = row_groups[:0]
-        yield WantedRowGroups(matching, end if len(left) else plan.source_rows)
+        yield WantedRowGroups(matching, _end_of(whole) if len(left) else plan.source_rows)
+
+
+def _count_to_reach(size: int, row_groups: RowGroups) -> int:
+    """Return how many of the first row groups it takes to reach `size` bytes."""
+    table = row_groups.table[:_MOST_ROW_GROUPS_AT_ONCE]
+    # A footer's numbers are clipped to `size`, so that their products and sums cannot overflow.
+    least_sizes = np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
+    sizes = np.minimum(np.maximum(table[:, RowGroup.byte_size], least_sizes), size)
+    return min(int(sizes.cumsum().searchsorted(size)) + 1, len(table))
 
 
 def _end_of(row_groups: RowGroups) -> int:
+    """Return the number, in the source, of the row that follows some row groups."""
     return row_groups.table.item(-1, RowGroup.first_row) + row_groups.table.item(-1, RowGroup.rows)

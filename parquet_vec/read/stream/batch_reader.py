@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 
 DEFAULT_BATCH_SIZE = 65_536
 WHOLE_BLOCKS = (1 << 62) + 1
-"""The `batch_size` of a consumer that takes any: each batch is then a block, of bounded bytes."""
+"""The `batch_size` for a consumer that takes batches of any size, such as Polars. Each is then a block.
+
+A fixed number of rows would be too much memory for wide rows, and too long a wait for rare matches.
+"""
 _WHOLE_BLOCK_BYTES = 48 << 20
 _USED = "this BatchReader has been read already, wholly or in part; call iter_batches again for each pass"
 _CLOSED = "this BatchReader is closed"
@@ -48,9 +51,8 @@ def open_blocks(
 ) -> Iterator[Block]:
     """Return the blocks of some of a plan's columns. With `reuses_memory`, each lasts only until the next."""
     if plan.is_reordered:
-        from parquet_vec.read.random.reordered import (
-            reordered_blocks,  # Few streams need all that it imports.
-        )
+        # Few streams are reordered, so the others do not pay for importing this.
+        from parquet_vec.read.random.reordered import reordered_blocks
 
         return reordered_blocks(plan, result_columns, workers, batch_size)
     return FileOrderBlocks(plan, result_columns, coming, workers, batch_size, reuses_memory)
@@ -84,19 +86,17 @@ def cut_blocks(
     progress_before = 0.0
     for columns, rows, progress in blocks:
         plan.mark_dictionaries(columns, is_batch=True)
-        batches = (
-            zip(*[column.split(batch_size) for column in columns], strict=True) if columns else repeat(())
-        )
+        batches: Iterator[tuple[Any, ...]] = repeat(())  # A read of no columns still has rows.
+        if columns:
+            batches = zip(*[column.split(batch_size) for column in columns], strict=True)
         for left, batch in zip(range(rows, 0, -batch_size), batches, strict=False):
             size = batch_size if left > batch_size else left
             index = NO_INDEX
             if hidden:
                 index = SavedIndex.of_hidden_columns(index_fields, batch[count:])
                 batch = batch[:count]
-            yield (
-                Table(schema, list(batch), size, stats, index),
-                progress - (progress - progress_before) * (left - size) / rows,
-            )
+            progress_to_come = (progress - progress_before) * (left - size) / rows
+            yield Table(schema, list(batch), size, stats, index), progress - progress_to_come
         progress_before = progress
         del columns, batches, batch, index  # The block is freed before the next one is decoded.
 
@@ -119,7 +119,7 @@ class BatchReader:
     def __init__(
         self, plan: Plan, batch_size: int, stats: ReadStats, later_plans: Iterator[Plan] | None = None
     ) -> None:
-        """A stream that goes file by file has `later_plans` for the files after those of `plan`."""
+        """Prepare to read a plan. A stream that goes file by file has `later_plans` for its other files."""
         batch_size = positive("batch_size", batch_size)
         workers = plan.workers(stats)
         self.schema = plan.schema
@@ -133,8 +133,12 @@ class BatchReader:
         self._labels = _whole_ranges(plan)
         self._lock = threading.Lock()
         self._failure: Failure | None = None
-        self._is_closed = self._has_started = self._has_ended = self._is_exported = False
+        self._is_closed = False
+        self._has_started = False
+        self._has_ended = False
+        self._is_exported = False
         self._abandoned: deque[asyncio.Future[Table | None]] = deque()
+        """The reads whose `await` was cancelled. Their batches go to the next callers."""
 
     def __iter__(self) -> Self:
         if self._has_ended or self._is_exported:
@@ -154,20 +158,18 @@ class BatchReader:
                 batch, self.progress = next(self._batches)
                 return batch
             except BaseException as error:
-                if (
-                    isinstance(error, StopIteration | CancelledError)
-                    and self._is_closed
-                    and not self._has_ended
-                ):
+                was_cut_short = self._is_closed and not self._has_ended
+                if was_cut_short and isinstance(error, StopIteration | CancelledError):
                     raise ValueError(_CLOSED) from None
                 if isinstance(error, StopIteration):
-                    self.progress, self._has_ended = 1.0, True
+                    self.progress = 1.0
+                    self._has_ended = True
                 else:
                     self._failure = repeatable(error)
                 raise
 
     def _export(self) -> Iterator[Table]:
-        """All the batches, for the first Arrow stream that asks for one."""
+        """Return all the batches to the first Arrow stream that asks for one, and refuse any other."""
         with self._lock:
             if self._has_started or self._is_exported:
                 raise ValueError(_USED)
@@ -176,7 +178,8 @@ class BatchReader:
 
     def close(self) -> None:
         """Stop reading, and free the threads and files."""
-        self._is_closed = self._settings.is_cancelled = True
+        self._is_closed = True
+        self._settings.is_cancelled = True  # A thread that is in `__next__` then stops, and frees the lock.
         with self._lock:
             self._batches.close()
 
@@ -194,9 +197,10 @@ class BatchReader:
         import asyncio
 
         loop = asyncio.get_running_loop()
-        coming = (
-            self._abandoned.popleft() if self._abandoned else loop.run_in_executor(None, next, self, None)
-        )
+        if self._abandoned:
+            coming = self._abandoned.popleft()
+        else:
+            coming = loop.run_in_executor(None, next, self, None)
         try:
             batch = await asyncio.shield(coming)
         except asyncio.CancelledError:
@@ -215,7 +219,10 @@ class BatchReader:
         await asyncio.to_thread(self.close)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """A lazy Arrow stream of all the batches. It uses up the reader only once a batch is pulled."""
+        """Return a lazy Arrow stream of all the batches. It uses up the reader only once a batch is pulled.
+
+        DuckDB calls this method more than once for one query, so the call itself must consume nothing.
+        """
         from parquet_vec.interop.arrow.capsules import export_stream
 
         schema = Schema(self.schema, with_row_labels(self.schema.metadata, self._labels))

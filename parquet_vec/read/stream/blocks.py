@@ -1,4 +1,7 @@
-"""Reads a plan a block at a time. A block is some whole batches, enough to make Python's share small.
+"""Reads a plan a block at a time.
+
+A block is several batches that are decoded together, so that small batches do not each pay for the Python
+code that sets up decoding.
 
 Every stream is an `Iterator[Block]`. Each block but the last has a multiple of the stream's batch size in
 rows, unless the `aligned` dictionary mode ends it at a row group. An iterator keeps no block that it has
@@ -29,12 +32,15 @@ from parquet_vec.vectors.base import ColumnVector
 
 T = TypeVar("T")
 
+# Each leaf has a fixed cost in every block, so a block of more leaves is larger, up to a limit.
 _SMALLEST_BLOCK = 4 << 20
+_LEAVES_IN_SMALLEST_BLOCK = 3
 _BYTES_PER_FURTHER_LEAF = 4 << 20
 _LARGEST_BLOCK = 64 << 20
-_REUSED_BYTES = 1 << 20  # memory that is reused can stay in cache
+_REUSED_BYTES = 1 << 20  # Memory that is reused for each block of a leaf is small enough to stay in cache.
 _REMOTE_LISTINGS_AHEAD = 2
-_MOST_BYTES_SIFTED = 32 << 20  # row groups whose few wanted rows wait to be decoded
+# This bounds the full size of the row groups that are held because a few of their rows wait to be decoded.
+_MOST_BYTES_SIFTED = 32 << 20
 
 
 class Block(NamedTuple):
@@ -47,7 +53,11 @@ class Block(NamedTuple):
 
 
 def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
-    """Yield the items. With threads, another thread makes the next item while the latest is in use."""
+    """Yield the items. With threads, another thread makes the next item while the latest is in use.
+
+    The consumer helps to decode while it waits. If a further thread took its place, one thread would always
+    lack a CPU, and the item would wait for that one.
+    """
     if workers.threads == 1:
         yield from items
         return
@@ -64,7 +74,11 @@ def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
 
 
 class FileOrderBlocks:
-    """An iterator of blocks in file order. Its memory follows the block and the page, not the row group."""
+    """An iterator of blocks in file order. Its memory follows the block and the page, not the row group.
+
+    A row group goes through three states. It is listed once its chunks are found, and queued once the scan
+    knows of its rows. Those rows are taken when they become part of a block.
+    """
 
     def __init__(
         self,
@@ -75,9 +89,12 @@ class FileOrderBlocks:
         batch_size: int,
         reuses_memory: bool = False,
     ) -> None:
-        """`coming` gives a few row groups at a time. With `reuses_memory`, a block lasts until the next."""
+        """Prepare to read the row groups that are `coming`.
+
+        With `reuses_memory`, a block is valid only until the next one is asked for.
+        """
         self.batch_size = batch_size
-        """It may be changed between blocks."""
+        """The number of rows in a batch. It may be changed between blocks."""
         self._plan = plan
         self._result_columns = result_columns
         self._coming = iter(coming)
@@ -88,22 +105,26 @@ class FileOrderBlocks:
         )
         types = [leaf.type for result_column in result_columns for leaf in flat_fields(result_column.field)]
         self._mode = mode if any(type.dictionary for type in types) else "stable"
+        """The dictionary mode. Without dictionaries, blocks may end anywhere, as in the stable mode."""
         self._budget = max(_block_bytes(len(types), reuses_memory), workers.settings.least_block_bytes)
+        """The decoded bytes that a block aims at."""
         self._least_row_bytes = 4 * max(len(result_columns), 1)
         self._ahead: deque[tuple[WantedRowGroups, list[ListedChunks]]] = deque()
         """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
         self._queued: deque[np.ndarray] = deque()
         """Where the rows of each queued row group end, until they are all taken."""
         self._held: deque[tuple[int, RowGroups, list[ListedChunks]]] = deque()
-        """Row groups that may not be all decoded, with the end of their rows and what holds their bytes."""
+        """Queued row groups, each with the end of its rows and the chunks that keep its remote bytes alive."""
         self._queued_rows = 0
         self._taken_rows = 0
         self._source_rows = 0
+        """The number of the source's rows up to the end of the queued row groups."""
         self._selective_bytes = 0
         """The full size of the row groups that were queued for this block and are wanted only in part."""
         self._block_rows = 1
+        """The number of rows that fit in the budget, judging by the widest of the waiting rows."""
         self._failure: Failure | None = None
-        """What is wrong with the row groups that follow the listed ones."""
+        """The error in the row groups after the listed ones. It is raised after the rows before it."""
 
     def __iter__(self) -> Self:
         return self
@@ -125,7 +146,8 @@ class FileOrderBlocks:
         workers.settings.result_bytes = 0
         rows = self._queue_block()
         ready = self._scan.fill(rows)
-        if ready < rows or (self._failure and not self._ahead and rows == self._waiting):
+        ends_at_failure = self._failure and not self._ahead and rows == self._waiting
+        if ready < rows or ends_at_failure:
             # The whole batches before a failure are handed out, and the next block raises it.
             rows = ready - ready % self.batch_size
             if not rows:
@@ -150,7 +172,9 @@ class FileOrderBlocks:
     def _queue_block(self) -> int:
         """Queue enough row groups for the next block, and return its number of rows.
 
-        Rare matches must not keep a whole file in memory, so they end the block or are decoded early.
+        If matches are rare, filling a block could hold the bytes of a whole file. So once too much is held,
+        the block ends early if it has a whole batch. If it has none, the waiting rows are decoded at once,
+        which lets go of their row groups.
         """
         self._selective_bytes = 0
         while self._waiting < self._rows_wanted():
@@ -176,8 +200,10 @@ class FileOrderBlocks:
         """
         stop = self._taken_rows + rows
         ends = next(ends for ends in self._queued if ends[-1] >= stop)
-        most = ends.item(ends.searchsorted(stop)) - self._taken_rows
-        return max(most - most % self.batch_size, rows) if 2 * most <= 3 * rows else rows
+        rows_to_end = ends.item(ends.searchsorted(stop)) - self._taken_rows
+        if 2 * rows_to_end > 3 * rows:
+            return rows
+        return max(rows_to_end - rows_to_end % self.batch_size, rows)
 
     @property
     def _waiting(self) -> int:
@@ -203,9 +229,9 @@ class FileOrderBlocks:
         """List the chunks of the next few row groups, and of some more if they are remote."""
         ahead = self._ahead
         while not self._failure:
-            if ahead and (
-                len(ahead) > _REMOTE_LISTINGS_AHEAD or ahead[-1][0].row_groups.remote_files is None
-            ):
+            if len(ahead) > _REMOTE_LISTINGS_AHEAD:
+                return
+            if ahead and ahead[-1][0].row_groups.remote_files is None:
                 return
             try:
                 if (wanted := next(self._coming, None)) is None:
@@ -222,7 +248,7 @@ class FileOrderBlocks:
         (row_groups, self._source_rows), listed = self._ahead.popleft()
         if len(row_groups):
             self._scan.add(listed)
-            row_bytes = sum([own.chunks.bytes_per_row() for own in listed if own.chunks])
+            row_bytes = sum([chunks.bytes_per_row() for _, _, chunks in listed if chunks])
             if row_groups.kept:
                 row_bytes += row_groups.kept.bytes_per_row()
             rows = max(int(self._budget / max(row_bytes, self._least_row_bytes)), 1)
@@ -239,4 +265,6 @@ def _block_bytes(leaves: int, reuses_memory: bool) -> int:
     """Return the decoded size that a block of so many leaves aims at."""
     if reuses_memory:
         return _REUSED_BYTES * leaves
-    return min(_SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(leaves - 3, 0), _LARGEST_BLOCK)
+    return min(
+        _SMALLEST_BLOCK + _BYTES_PER_FURTHER_LEAF * max(leaves - _LEAVES_IN_SMALLEST_BLOCK, 0), _LARGEST_BLOCK
+    )

@@ -1,4 +1,8 @@
-"""Streams file by file. That takes a given schema, since no footer is read before its file's turn."""
+"""Streams many files without first reading all their footers. That needs the user to give a whole schema.
+
+A plan's files are fixed, so such a stream has a plan for every few files. The plans share their threads and
+dictionaries, and a batch is joined across them.
+"""
 
 from __future__ import annotations
 
@@ -98,5 +102,6 @@ def _take_rows(waiting: deque[Block], rows: int, workers: Workers, is_stable: bo
 
 
 def _between(block: Block, start: int, stop: int) -> Block:
+    """Return a slice of a block, which shares its memory."""
     columns = [column.between(start, stop) for column in block.columns]
     return block._replace(columns=columns, rows=stop - start)

@@ -1,4 +1,7 @@
-"""A dataset as a source of Polars' lazy frames."""
+"""Makes a dataset the source of a Polars lazy frame.
+
+It registers a Python source, since `scan_arrow_c_stream` would use one stream for every `collect`.
+"""
 
 from __future__ import annotations
 
@@ -25,14 +28,14 @@ from parquet_vec.system.platform import at_fork
 from parquet_vec.table import Table
 from parquet_vec.vectors.operations.combine import nulls
 
-_ROWS_PER_FRAME = 1 << 17  # Polars gives each frame to one thread
+_ROWS_PER_FRAME = 1 << 17  # Polars gives each frame to one thread, so a block is cut into several.
 _SECONDS_TO_UNWIND = 0.1
 _FIRST_WITH_SOUND_SOURCES = "1.35"
 """An older Polars may drop a predicate that it meant for a source, and finds an enum's labels in its rows."""
 
 
 def scan_polars(dataset: Any) -> pl.LazyFrame:
-    """The lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
+    """Return the lazy frame of a dataset whose schema is fixed. Each `collect` is a new read."""
     scan = _Scan(dataset)
     traits: dict[str, Any] = {} if IS_VERSION_1 else {"is_pure": True, "explain_name": "parquet_vec"}
     frame = register_io_source(scan, schema=scan.dtypes, **traits)
@@ -41,11 +44,14 @@ def scan_polars(dataset: Any) -> pl.LazyFrame:
             raise UnsupportedFeatureError(
                 f"a scan of enums needs Polars {_FIRST_WITH_SOUND_SOURCES} or later"
             )
+        # A step that Polars cannot see through keeps predicates from reaching the source.
         return frame.map_batches(lambda rows: rows, predicate_pushdown=False, streamable=True)
     return frame
 
 
 class _Scan:
+    """The function that Polars calls, with what a query needs, each time that it reads the source."""
+
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
         self._schema = schema = dataset.schema
@@ -60,38 +66,50 @@ class _Scan:
     def _frames(
         self, columns: list[str] | None, predicate: pl.Expr | None, limit: int | None
     ) -> Generator[pl.DataFrame, None, None]:
-        """`columns` include the predicate's, and `limit` counts the rows before it is applied."""
+        """Yield the frames that a query needs, with its predicate applied.
+
+        Polars includes the predicate's columns in `columns`. `limit` counts rows before the predicate.
+        """
         options: dict[str, Any] = {"columns": self._schema.names if columns is None else columns}
-        if IS_VERSION_1 and not options["columns"]:  # there a frame without columns has no rows
+        if IS_VERSION_1 and not options["columns"]:  # In Polars 1, a frame without columns has no rows.
             options["columns"] = self._schema.names[:1]
         if limit is not None:
             yield self._frame(self._dataset.head(limit, **options), predicate)
             return
         if predicate is not None:
+            # Our conditions pass at least the predicate's rows, and `_frame` then applies the predicate.
             conjunctions = PolarsTranslator(self._schema, self.dtypes).translate(predicate).conjunctions
             advisory = [list(map(AdvisoryCondition._make, conditions)) for conditions in conjunctions]
             options["filters"] = advisory if all(advisory) else None
         with self._dataset.iter_batches(WHOLE_BLOCKS, **options) as batches:
             for batch in batches:
                 yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)
-        if IS_VERSION_1:  # it panics at a source that gives no frame
+        if IS_VERSION_1:  # Polars 1 panics if a source gives no frame.
             yield pl.DataFrame(schema={name: self.dtypes[name] for name in options["columns"]})
 
     def _frame(self, table: Table, predicate: pl.Expr | None) -> pl.DataFrame:
+        """Convert a table to a frame with the dtypes that the scan has declared, and filter it."""
         frame = to_polars(Schema(table.schema, self._schema.metadata), table.columns, table.num_rows)
         # An enum is a categorical where its labels are not the stored ones, and the cast then raises.
-        if unlike := {
-            name: self.dtypes[name] for name, own in frame.schema.items() if own != self.dtypes[name]
-        }:
+        unlike = {
+            name: self.dtypes[name] for name, dtype in frame.schema.items() if dtype != self.dtypes[name]
+        }
+        if unlike:
             frame = frame.cast(pl.Schema(unlike))
         return frame if predicate is None else frame.filter(predicate)
 
 
 class _Pulled:
-    """Frames that Polars pulls from its own threads. The process aborts if one is in Python as that ends."""
+    """An iterator of frames that can be stopped when the interpreter exits.
+
+    Polars pulls frames from its own threads, and the process aborts if one of those is running Python at
+    exit.
+    """
 
     def __init__(self, frames: Generator[pl.DataFrame, None, None]) -> None:
-        self._frames, self._pulling, self._is_stopped = frames, threading.Lock(), False
+        self._frames = frames
+        self._pulling = threading.Lock()
+        self._is_stopped = False
         _under_way[id(self)] = weakref.ref(self, partial(_under_way.pop, id(self)))
 
     def __iter__(self) -> _Pulled:
@@ -104,13 +122,14 @@ class _Pulled:
             return next(self._frames)
 
     def stop(self) -> None:
+        """Wait for any frame that is being made, and refuse to make more."""
         self._is_stopped = True
         with self._pulling:
             self._frames.close()
 
 
 _under_way: dict[int, weakref.ref[_Pulled]] = {}
-"""No `WeakSet`, whose callback is Python and would swallow a Ctrl-C."""
+"""The live iterators. A `WeakSet` will not do, since its callback is Python and would swallow a Ctrl-C."""
 at_fork(after_in_child=_under_way.clear)
 
 
@@ -120,4 +139,4 @@ def _stop_all() -> None:
     for frames in stopped:
         frames.stop()
     if stopped:
-        time.sleep(_SECONDS_TO_UNWIND)  # Polars gives no sign when it has let go of our frames
+        time.sleep(_SECONDS_TO_UNWIND)  # Polars gives no sign when it has let go of our frames.
