@@ -1,4 +1,8 @@
-"""The arrays that leaves are decoded into: values in their slots, validity, and levels if they are nested."""
+"""The arrays that leaves are decoded into: values in their slots, validity, and levels if they are nested.
+
+Tasks decode straight into slices of a leaf's one array. So nothing is concatenated afterwards, and even a
+single huge row group uses every thread.
+"""
 
 from __future__ import annotations
 

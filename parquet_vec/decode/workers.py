@@ -1,4 +1,8 @@
-"""The threads of one read. None outlives it, so there is nothing to leak, and nothing for `fork` to break."""
+"""The threads of one read. None outlives it, so there is nothing to leak, and nothing for `fork` to break.
+
+A stream's consumer decodes tasks while it waits for a block. With a further thread in its place, one thread
+would always lack a CPU, and the block would wait for that one.
+"""
 
 from __future__ import annotations
 

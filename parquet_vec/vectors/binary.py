@@ -1,4 +1,8 @@
-"""Text and bytes, as Arrow's 16-byte views."""
+"""Text and bytes, as Arrow's 16-byte views.
+
+With views, a dictionary look-up is a fixed-width gather, a PLAIN page need not be copied again, and a column
+is not limited to 2 GiB.
+"""
 
 from __future__ import annotations
 

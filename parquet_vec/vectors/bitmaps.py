@@ -1,4 +1,7 @@
-"""Arrow bitmaps: uint8 arrays, least significant bit first. Bits past the last row mean nothing."""
+"""Arrow bitmaps: uint8 arrays, least significant bit first. Bits past the last row mean nothing.
+
+Nulls are kept in this form because a flat column's bit-packed definition levels already are such a bitmap.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 A dictionary may hold labels of rows that the vector lacks. One rule keeps those in the process: a pickle or
 an export gets only the labels that the vector's rows use, and its `fixed_labels`.
+
+Codes are always int32, so users' compiled loops need one signature. A stream's dictionary could also outgrow
+any narrower type.
 """
 
 from __future__ import annotations

@@ -2,6 +2,9 @@
 
 Arrow prints the numbers, NumPy the dates, and plain text stays as it is. What is special, such as NaN or
 text that needs an escape, goes to the format one value at a time. Nested values are joined from their parts.
+
+arro3-io's writers are not used, since they take twice as long and print NaN or an empty string as a null.
+Those of Polars and pyarrow are optional dependencies.
 """
 
 from __future__ import annotations

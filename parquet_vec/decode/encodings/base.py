@@ -1,4 +1,7 @@
-"""What all decoders share: a table of pages for a read's task, or one page by hand."""
+"""What all decoders share: a table of pages for a read's task, or one page by hand.
+
+A decoder keeps no state between tables of pages, so the same one serves whole reads, streams and selections.
+"""
 
 from __future__ import annotations
 

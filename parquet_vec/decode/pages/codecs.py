@@ -1,4 +1,8 @@
-"""Page decompression and checksums. Every codec releases the GIL."""
+"""Page decompression and checksums. Every codec releases the GIL.
+
+Zstandard takes most of a read, but it stays with cramjam: no other binding was over 8% faster, and the faster
+ones take 35 MB or more to install.
+"""
 
 from __future__ import annotations
 

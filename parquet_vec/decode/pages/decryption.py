@@ -1,4 +1,7 @@
-"""The two steps that encrypted pages add to a task: their headers are opened, and later their bodies."""
+"""The two steps that encrypted pages add to a task: their headers are opened, and later their bodies.
+
+Both steps write to scratch, since the `cryptography` package cannot decrypt in place.
+"""
 
 from __future__ import annotations
 

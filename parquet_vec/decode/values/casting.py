@@ -1,4 +1,8 @@
-"""Converts one file's values to the type that their column has in the result: exactly, or with an error."""
+"""Converts one file's values to the type that their column has in the result: exactly, or with an error.
+
+A cast is a step of decoding. So filters, dictionaries and streams see only the result's values, and an error
+can name its page.
+"""
 
 from __future__ import annotations
 

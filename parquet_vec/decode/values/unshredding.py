@@ -1,4 +1,8 @@
-"""Encodes a VARIANT's shredded values, so that files that shred a column differently give one type."""
+"""Encodes a VARIANT's shredded values, so that files that shred a column differently give one type.
+
+A union of the files' typed columns would not do: it would change some values, and hide those that a file left
+encoded.
+"""
 
 from __future__ import annotations
 

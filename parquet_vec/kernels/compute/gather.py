@@ -1,4 +1,7 @@
-"""Copy the table entries that indices name. An entry is `width` opaque bytes."""
+"""Copy the table entries that indices name. An entry is `width` opaque bytes.
+
+Since entries are opaque, one kernel serves every flat type, and there is little to compile.
+"""
 
 from __future__ import annotations
 

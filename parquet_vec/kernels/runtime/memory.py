@@ -1,6 +1,9 @@
 """Loads, stores and word operations. Nothing here is aligned, and nothing is checked.
 
 A load takes an address and, optionally, an index in units of its own width. Words are little-endian.
+
+Unsigned operations are primitives here, because Numba makes a `float64` of any variable that is ever both
+`uint64` and `int64`.
 """
 
 from __future__ import annotations

@@ -14,6 +14,9 @@ A decoder waits on one chain: load a tag, find the element's size, load the next
 holds a page, they take an element in turns, and their chains overlap. `lanes.py` has that loop, and
 `pieces.py` cuts up a page that is left alone. Here the lanes get their pages, and the elements that the
 loop leaves are decoded.
+
+Snappy is the one codec that we decode ourselves. A library is handed one page, so it cannot overlap the
+chains, while a task knows all its pages. Other codecs spend their time elsewhere.
 """
 
 from __future__ import annotations
