@@ -76,6 +76,7 @@ def drive(tmp_path, monkeypatch):
         for year in (1, 2):
             (tmp_path / root / f"year={year}").mkdir(parents=True)
             pq.write_table(pa.table({"n": [10 * year]}), tmp_path / root / f"year={year}" / "part.parquet")
+    pv.read_table(tmp_path / "C:/data/trips")  # imports the modules whose `os` is replaced below
 
     def abspath(path):
         return ntpath.normpath(ntpath.join("C:\\data", path))
@@ -100,14 +101,9 @@ def drive(tmp_path, monkeypatch):
         "scandir": lambda path: os.scandir(place(path)),
         "open": lambda path, flags: os.open(place(path), flags),
     }
-    for module in (
-        "system.platform",
-        "storage.folders",
-        "storage.locations",
-        "storage.source",
-        "sources.discovery",
-    ):
-        monkeypatch.setattr(f"parquet_vec.{module}.os", SimpleNamespace(**windows))
+    for name, module in list(sys.modules.items()):
+        if name.startswith("parquet_vec.") and vars(module).get("os") is os:
+            monkeypatch.setattr(module, "os", SimpleNamespace(**windows))
     return tmp_path / "C:"
 
 
