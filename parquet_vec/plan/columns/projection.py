@@ -38,6 +38,7 @@ from parquet_vec.vectors.base import ColumnVector
 
 __all__ = ["Projection", "ResultColumn", "stored_columns"]
 _INT96 = PhysicalType.INT96
+_MOST_COLUMNS_WITHOUT_INDEX = 32  # for so few, indexing every name of wide files would cost more
 
 
 class Projection:
@@ -163,9 +164,10 @@ class Projection:
         return result_column
 
     def _schemas_that_may_have(self, name: str) -> Iterable[tuple[int, tuple[str, Schema]]]:
-        """Asking every schema for every column is quadratic where each file adds a column."""
+        """Return the schemas to ask for a column. Asking all is quadratic where each file adds a column."""
         schemas = self.file_set.schemas
-        if len(schemas) == 1 or self._options.columns is not None:
+        columns = self._options.columns
+        if len(schemas) == 1 or (columns is not None and len(columns) <= _MOST_COLUMNS_WITHOUT_INDEX):
             return schemas.items()
         return [(schema_id, schemas[schema_id]) for schema_id in self._places.get(name, ())]
 

@@ -29,6 +29,18 @@ def test_the_schema_takes_work_in_proportion_to_the_files_that_each_add_a_field(
     assert calls(200) < 6 * calls(40)
 
 
+def test_the_schema_of_many_named_columns_takes_work_in_proportion_to_the_files(tmp_path):
+    def calls(count):
+        names = [f"f{n}" for n in range(count)]
+        root = make(tmp_path / str(count), {name: {name: [1]} for name in names})
+        with cProfile.Profile() as profile:
+            assert pv.dataset(root, columns=names).schema.names == names
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(2)  # which loads the kernels
+    assert calls(200) < 6 * calls(40)
+
+
 def timestamps(root, metadata):
     table = pa.table({"t": [MOMENT], "s": [{"t": MOMENT}]}).replace_schema_metadata(metadata)
     for name, is_int96 in (("a", True), ("b", False)):
