@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -12,10 +13,20 @@ from parquet_vec.format.footer import Footer
 from parquet_vec.format.indexes.statistics import ChunkWithStatistics
 from parquet_vec.format.schema.schema import Schema, occurrences
 from parquet_vec.format.schema.types import DataType, Field
-from parquet_vec.format.writers import pandas_index
+from parquet_vec.format.writers import arrow_schema, pandas_index
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.storage.source import Reader
 from parquet_vec.vectors.base import ColumnVector
+
+
+def without_values(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
+    """Return the metadata less the entries that hold values: Polars enums' labels, and bounding boxes."""
+    metadata = dict(metadata)
+    metadata.pop(b"geo", None)
+    with suppress(*arrow_schema.BROKEN):
+        if arrow_schema.StoredSchema(metadata).may_have_enums:
+            del metadata[arrow_schema.KEY]
+    return metadata
 
 
 class FixedSchema(NamedTuple):
@@ -26,6 +37,17 @@ class FixedSchema(NamedTuple):
     metadata: Mapping[bytes, bytes]
     int96_units: Mapping[str, str]
     elsewhere: Mapping[str, Schema | None]
+    withheld_keys: tuple[bytes, ...] = ()
+    """The keys that `for_encrypted_files` left out of `metadata`. A read takes them from its own files."""
+
+    def for_encrypted_files(self) -> FixedSchema:
+        """Return a copy to pickle, whose metadata gives away none of the columns' values."""
+        metadata = without_values(self.metadata)
+        withheld = [key for key in self.metadata if key not in metadata]
+        elsewhere = {name: schema and Schema(schema) for name, schema in self.elsewhere.items()}
+        return self._replace(
+            metadata=metadata, elsewhere=elsewhere, withheld_keys=(*self.withheld_keys, *withheld)
+        )
 
 
 class FileSet:
@@ -90,7 +112,10 @@ class FileSet:
         """Give the types that were promised for more files than these."""
         if fixed_schema.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
             self.label_ranges = None
-        self.fixed_types, self.metadata, self.int96_units = fixed_schema[:3]
+        withheld = {key: self.metadata[key] for key in fixed_schema.withheld_keys if key in self.metadata}
+        self.metadata = {**fixed_schema.metadata, **withheld}
+        self.fixed_types = fixed_schema.columns
+        self.int96_units = fixed_schema.int96_units
         self.has_fixed_schema = True
         self.elsewhere.update(fixed_schema.elsewhere)
 

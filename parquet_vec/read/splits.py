@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from parquet_vec.decode.row_groups import File, as_array
-from parquet_vec.files.file_set import FileSet, FixedSchema
+from parquet_vec.files.file_set import FileSet, FixedSchema, without_values
 from parquet_vec.files.opening import open_excerpt, open_file
 from parquet_vec.filters.conditions import ArrowExpression
 from parquet_vec.format.footer import Excerpt, Footer
@@ -89,6 +89,13 @@ class Split:
     _fixed_schema: FixedSchema = field(repr=False)
     _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
     _label_ranges: list[list[range]] | None = field(repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self).copy()
+        if self._options.decryption is not None:  # a schema's metadata may hold values
+            state["schema"] = Schema(self.schema, without_values(self.schema.metadata))
+            state["_fixed_schema"] = self._fixed_schema.for_encrypted_files()
+        return state
 
     def _open(self, row_groups: Sequence[int] | None, options: ReadOptions, stats: ReadStats) -> File:
         """Return the split's file with a footer that has these row groups: the excerpt if it will do."""

@@ -1,7 +1,9 @@
 """A pickled split of an encrypted file carries its own part of the footer, sealed."""
 
 import pickle
+from base64 import b64encode
 
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -107,3 +109,27 @@ def test_the_pages_of_a_split_are_still_verified(tmp_path):
     split = pv.plan_splits(path, target_bytes=1, decryption=decryption)[1]
     with pytest.raises(pv.DecryptionError, match='row group 1, column "id"'):
         pv.read_table(travelled(split))
+
+
+def is_in_pickle(secret, value):
+    """Look for bytes as they are, and in base64 at each alignment, as `ARROW:schema` would hold them."""
+    spellings = [secret, *(b64encode(bytes(shift) + secret)[4:-4] for shift in range(3))]
+    return any(spelling in pickle.dumps(value) for spelling in spellings)
+
+
+@pytest.mark.parametrize("way", ["split", "dataset", "fixed dataset"])
+def test_a_pickle_holds_no_values_from_the_metadata_and_its_reads_still_have_them(tmp_path, way):
+    grades = pl.Enum(["a secret grade", "another grade"])
+    table = pl.DataFrame({"grade": pl.Series(["another grade"], dtype=grades)}).to_arrow()
+    geo = b'{"columns": {"place": {"bbox": [10.123456789, 59.5, 10.5, 60]}}}'
+    (path := tmp_path / "staff").write_bytes(with_key(table.replace_schema_metadata({"geo": geo})))
+    dataset = pv.dataset(path, decryption=pv.Decryption(KEY))
+    sources = {"dataset": dataset, "fixed dataset": dataset.with_fixed_schema()}
+    source = sources.get(way) or dataset.plan_splits()[0]
+    assert source.schema.metadata[b"geo"] == geo
+
+    assert not is_in_pickle(b"a secret grade", source)
+    assert not is_in_pickle(b"10.123456789", source)
+    read = pv.read_table(travelled(travelled(source)))
+    assert read.to_polars().schema["grade"] == grades
+    assert read.schema.metadata[b"geo"] == geo

@@ -22,7 +22,8 @@ from parquet_vec.system.lazy import cached_property
 KEY = b"ARROW:schema"
 BROKEN = (struct.error, TypeError, ValueError)
 """What reading damaged bytes raises."""
-TYPE_KEYS = (b"ARROW:extension:", b"_PL_ENUM")
+_ENUM_KEY = b"_PL_ENUM"
+TYPE_KEYS = (b"ARROW:extension:", _ENUM_KEY)
 """How the keys start whose values give a field another type: an extension type, or a Polars enum."""
 
 INT, DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 2, 7, 10, 12, 13, 16, 17, 18
@@ -161,6 +162,11 @@ class StoredSchema:
     def may_have_types(self) -> bool:
         """False if no field has one of the `TYPE_KEYS`, which takes no walk to tell."""
         return any(key in self.data for key in TYPE_KEYS)
+
+    @property
+    def may_have_enums(self) -> bool:
+        """False if no field is a Polars enum, whose metadata lists its labels."""
+        return _ENUM_KEY in self.data
 
     def field(self, number: int) -> StoredField:
         """The field at a position."""
