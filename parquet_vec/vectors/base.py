@@ -16,7 +16,6 @@ import numpy as np
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.convert import display, numpy_values, python_values
-from parquet_vec.vectors.operations import equality
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
@@ -112,7 +111,7 @@ class ColumnVector(ABC):
     def __eq__(self, other: object) -> bool:
         """Whether two vectors have the same type and values. An array compares itself, row by row."""
         if isinstance(other, ColumnVector):
-            return equality.equals(self, other)
+            return _equals(self, other)
         if isinstance(other, _VALUES):  # False would pass for a mask, or for an answer
             raise TypeError("a vector is not compared row by row; use to_numpy() or to_pylist() first")
         return NotImplemented
@@ -212,3 +211,21 @@ def checked_positions(positions: Any, size: int) -> np.ndarray:
     if positions.size and not 0 <= positions.min() <= positions.max() < size:
         raise IndexError(f"a position is outside a vector of {size} rows")
     return positions
+
+
+def _equals(one: Any, other: Any) -> bool:
+    """Whether the types, the nulls and the values are the same. Here NaN is the same as NaN."""
+    if one.type != other.type or one.size != other.size or not np.array_equal(one.is_null(), other.is_null()):
+        return False
+    type = one.type
+    if type.dictionary:
+        return _equals(one.expand(), other.expand())
+    if type.kind == "struct":
+        return all(map(_equals, one.fields, other.fields))
+    if type.is_nested:
+        return np.array_equal(one.offsets, other.offsets) and _equals(one.items, other.items)
+    if type.is_text or type.kind == "binary":
+        return all(map(np.array_equal, one.to_offsets(), other.to_offsets()))
+    if type.kind == "float":
+        return np.array_equal(python_values.numbers(one), python_values.numbers(other), equal_nan=True)
+    return np.array_equal(one.values, other.values)

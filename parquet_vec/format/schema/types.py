@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 from parquet_vec.errors import printable
 from parquet_vec.format.enums import PhysicalType
-from parquet_vec.format.schema.arrow_spelling import arrow_spelling
 from parquet_vec.format.schema.crs import crs_name, is_same_crs
 
 Kind = Literal[
     "null", "bool", "int", "uint", "float", "decimal", "date", "time", "timestamp", "duration", "interval",
     "string", "json", "binary", "fixed_binary", "uuid", "list", "map", "struct",
 ]  # fmt: skip
+_ARROW_FLOATS = {16: "halffloat", 32: "float", 64: "double"}
+_MOST_DIGITS_IN_128_BITS = 38
 
 
 class Extension(NamedTuple):
@@ -129,12 +130,12 @@ class DataType(NamedTuple):
         return not self == other  # a tuple has an inequality of its own
 
     def __hash__(self) -> int:
-        return hash(arrow_spelling(self)) if self.children else _flat_hash(self[:])
+        return hash(_arrow_spelling(self)) if self.children else _flat_hash(self[:])
 
 
 @lru_cache(maxsize=1024)
 def _flat_hash(members: tuple[Any, ...]) -> int:
-    return hash(arrow_spelling(DataType(*members)))
+    return hash(_arrow_spelling(DataType(*members)))
 
 
 def is_pyarrow(value: object, class_name: str) -> bool:
@@ -238,3 +239,40 @@ ENCODED_VARIANT = as_variant(
     DataType("struct", children=(Field("metadata", BINARY, nullable=False), Field("value", BINARY)))
 )
 """The type that holds any variant, however it is shredded."""
+
+
+def _arrow_spelling(type: DataType) -> str:
+    """The text of the pyarrow type that a `DataType` equals, with pyarrow's default names for items."""
+    if type.dictionary:
+        values = _arrow_spelling(type.as_values())
+        return f"dictionary<values={values}, indices=int32, ordered={type.ordered:d}>"
+    match type.kind:
+        case "int" | "uint":
+            return f"{type.kind}{type.bits}" if type.bits <= 64 else "decimal128(38, 0)"
+        case "float":
+            return _ARROW_FLOATS[type.bits]
+        case "decimal":
+            is_wide = type.bits > 128 or (type.precision or 0) > _MOST_DIGITS_IN_128_BITS
+            return f"decimal{256 if is_wide else 128}({type.precision}, {type.scale})"
+        case "date":
+            return "date32[day]"
+        case "time":
+            return f"time{type.bits}[{type.unit}]"
+        case "timestamp" | "duration":
+            return f"{type.kind}[{type.unit}, tz={type.tz}]" if type.tz else f"{type.kind}[{type.unit}]"
+        case "fixed_binary" | "interval":
+            return f"fixed_size_binary[{type.length}]"
+        case "json" | "uuid":
+            return f"extension<arrow.{type.kind}>"
+        case "list":
+            item = _field_spelling("item", type.children[0])
+            return f"list<{item}>" if type.length is None else f"fixed_size_list<{item}>[{type.length}]"
+        case "map":
+            return f"map<{', '.join(_arrow_spelling(part.type) for part in type.children[0].type.children)}>"
+        case "struct":
+            return f"struct<{', '.join(_field_spelling(child.name, child) for child in type.children)}>"
+    return type.kind
+
+
+def _field_spelling(name: str, field: Field) -> str:
+    return f"{name}: {_arrow_spelling(field.type)}{'' if field.nullable else ' not null'}"
