@@ -95,7 +95,7 @@ class Floats:
         self._largest = float(np.finfo(self._scalar).max)
 
     def _neighbour(self, value: Number) -> float:
-        """Return the value if this width holds it, and otherwise one of the two floats on either side of it."""
+        """Return the value if this width holds it, and otherwise one of the two floats around it."""
         if not -self._largest <= value <= self._largest:
             return math.inf if value > 0 else -math.inf
         return float(self._scalar(float(value)))

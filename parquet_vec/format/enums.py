@@ -66,5 +66,5 @@ DICTIONARY_ENCODINGS = frozenset({int(EncodingId.PLAIN_DICTIONARY), int(Encoding
 
 
 def name_of(enum: type[IntEnum], number: int) -> str:
-    """The member's name, or the bare number for one that is newer than this reader."""
+    """Return a member's name, or the bare number for a member that is newer than this reader."""
     return next((member.name for member in enum if member == number), f"number {number}")

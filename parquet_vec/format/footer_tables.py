@@ -1,4 +1,4 @@
-"""A footer's row groups and column chunks, scanned into tables."""
+"""Scans a footer's row groups and column chunks into tables, without a Python object for each."""
 
 from __future__ import annotations
 
@@ -13,12 +13,17 @@ from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.kernels.thrift import scan_footer
 
-_USUAL_CHUNK_BYTES, _USUAL_GROUP_BYTES, _FEWEST_BYTES = 40, 256, 4
-_ONE_ROW_GROUP = b"\x49\x1c\x19"  # up to the header of its list of chunks
+_USUAL_CHUNK_BYTES = 40
+_USUAL_GROUP_BYTES = 256
+_FEWEST_BYTES = 4  # no real row group or chunk is described in fewer
+_ONE_ROW_GROUP = b"\x49\x1c\x19"  # the start of such a footer, up to the header of its list of chunks
 
 
 class FooterTables(NamedTuple):
-    """A row for each row group and for each chunk; and where the schema and the row groups lie."""
+    """A table of a footer's row groups, a table of their chunks, and what else the scanner found.
+
+    The last three members are positions in the footer's bytes.
+    """
 
     row_groups: np.ndarray
     chunks: np.ndarray
@@ -31,7 +36,12 @@ class FooterTables(NamedTuple):
 
 
 def scan_tables(data: bytes, start: int) -> FooterTables:
-    groups, chunks = len(data) // _USUAL_GROUP_BYTES + 1, len(data) // _USUAL_CHUNK_BYTES + 1
+    """Scan a footer that lies at the offset `start` of its file.
+
+    The tables' sizes are guessed from the footer's. If they are too small, a second scan has the true counts.
+    """
+    groups = len(data) // _USUAL_GROUP_BYTES + 1
+    chunks = len(data) // _USUAL_CHUNK_BYTES + 1
     while True:
         row_group_table, chunk_table = RowGroup.empty(groups), Chunk.empty(chunks)
         status, groups, chunks, *found = scan_footer(
@@ -49,8 +59,9 @@ def scan_tables(data: bytes, start: int) -> FooterTables:
 
 
 def scan_chunks(structs: Sequence[bytes]) -> tuple[bytes, np.ndarray]:
-    """Some bytes that hold these `ColumnChunk`s, and their chunk table."""
+    """Wrap serialized `ColumnChunk`s in a footer of one row group, and return it and its chunk table."""
     data = b"".join([_ONE_ROW_GROUP, thrift.list_header(len(structs)), *structs, b"\0\0"])
-    if len(chunks := scan_tables(data, 0).chunks) != len(structs):
+    chunks = scan_tables(data, 0).chunks
+    if len(chunks) != len(structs):
         raise CorruptFileError("the column chunks' metadata is not valid Thrift")
     return data, chunks

@@ -1,4 +1,8 @@
-"""Layouts for the Thrift scanner, generated from the declared structs, so that field ids are written once."""
+"""Generates the rules by which the Thrift scanner kernel copies fields into tables.
+
+The rules come from the declared structs, so each field id is written once, for both the scanner and the
+`thrift` package.
+"""
 
 from __future__ import annotations
 
@@ -24,14 +28,19 @@ _COMPACT_TYPES = {
 
 
 def scanner_layout(root: type[Struct], columns: Mapping[str, int], tables: Sequence[str] = ()) -> bytes:
-    """The rules that put fields, named by dotted paths, in columns. Each list in `tables` gets rows."""
+    """Return the scanner's rules for a struct.
+
+    `columns` maps the dotted path of each wanted field to the table column that receives it. `tables` names
+    the lists of structs that get a table of their own, with a row for each item.
+    """
     rules = array("q", bytes(8 * scanner.FIELD_IDS))
 
     def add_struct(declared: Any, prefix: str) -> int:
         first = len(rules)
         rules.extend([0] * scanner.FIELD_IDS)
         for id, type, name, inner, _ in filter(None, declared):
-            path, struct = prefix + name, 0
+            path = prefix + name
+            struct = 0
             if any(wanted.startswith(f"{path}.") for wanted in columns):
                 struct = add_struct((inner[1] if type == TType.LIST else inner)[1], f"{path}.")
             if struct or path in columns:

@@ -1,4 +1,9 @@
-"""What a footer says beside its row groups: the schema, the writer and the key-value metadata."""
+"""The contents of a footer other than its row groups: the schema, the writer and the key-value metadata.
+
+The files of one dataset have one schema, and building its fields costs more than reading a small file. So
+footers that agree in these bytes share one `SharedMetadata`, and the last few are kept for later reads. The
+ones that are kept hold no row groups and no data.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ from parquet_vec.format.thrift import Struct, field, list_of
 from parquet_vec.format.writers.arrow_hints import ArrowHints
 from parquet_vec.system.lazy import cached_property
 
-_LARGEST_SHARED = 1 << 20
+_LARGEST_SHARED = 1 << 20  # metadata of more bytes than this is not kept for later reads
 
 
 class ColumnOrder(Struct):
@@ -30,7 +35,10 @@ class _ColumnOrders(Struct):
 
 
 class _PerThread(threading.local):
-    """The footer's struct, with each chunk as its position, which the thread's own decoder tells."""
+    """Variants of `FileMetaData` in which each column chunk decodes to its position in the footer.
+
+    A position comes from the decoder that is running, so each thread needs variants of its own.
+    """
 
     def __init__(self) -> None:
         positions = list_of(thrift.per_thread.decoder.position_type())
@@ -43,29 +51,32 @@ _per_thread = _PerThread()
 
 
 def decode_row_groups(data: bytes) -> Sequence[Any]:
-    """A footer's row groups, whose `columns` are the positions of their chunks."""
+    """Decode a footer's row groups. Their `columns` are the positions of their chunks in `data`."""
     return thrift.decode(_per_thread.without_schema, data)[0].row_groups or ()
 
 
 class SharedMetadata:
-    """It never changes, so footers that differ only in their row groups share one."""
+    """A footer's schema, writer and key-value metadata. It never changes, so footers may share it."""
 
     def __init__(
         self, data: bytes, limits: Limits, tree: SchemaTree | None = None, name: str | None = None
     ) -> None:
-        """`data` is a footer, with or without its row groups. `tree` is its schema, if that is known.
+        """Decode a footer's bytes, which may or may not include its row groups.
 
-        Errors in its fields give the file's `name`, unless it is shared and so has none.
+        `tree` is the footer's schema, if that has been parsed before. `name` is the file that errors in a
+        field will name. Metadata that several files share has no name.
         """
         parsed: structs.FileMetaData = thrift.decode(
             _per_thread.without_schema if tree else _per_thread.whole, data
         )[0]
-        self.data, self.tree = data, tree or SchemaTree(parsed.schema, limits)
+        self.data = data
+        self.tree = tree or SchemaTree(parsed.schema, limits)
         if parsed.row_groups is None:
             raise CorruptFileError("the footer has no list of row groups")
         self.row_groups: Sequence[Any] = parsed.row_groups
         self.has_encrypted_columns = parsed.encryption_algorithm is not None
-        self.version, self.created_by = parsed.version, parsed.created_by
+        self.version = parsed.version
+        self.created_by = parsed.created_by
         self.metadata = {entry.key: entry.value for entry in parsed.key_value_metadata}
         # The schema must not refer to this object: a cycle would keep its bytes until a collection.
         hints = ArrowHints(self.metadata, self.tree.names, self.created_by)
@@ -74,7 +85,7 @@ class SharedMetadata:
 
     @cached_property
     def column_orders(self) -> Sequence[ColumnOrder]:
-        """Each leaf's, or one that is unknown."""
+        """The sort order of each leaf. If the list is damaged, this is a single unknown order."""
         try:
             return thrift.decode(_ColumnOrders, self.data)[0].column_orders
         except CorruptFileError:
@@ -91,10 +102,10 @@ def _build_field(tree: SchemaTree, hints: ArrowHints, name: str | None, number: 
 def shared_metadata_of(
     head: bytes, tail: bytes, limits: Limits, like: SharedMetadata | None
 ) -> SharedMetadata:
-    """The shared metadata of a footer that has `head` through its schema, and then `tail`, with no row
-    groups.
+    """Return the metadata of the footer `head + tail`, reusing earlier work where the bytes are the same.
 
-    It is the one that it may be `like`, or a recent one, if the bytes are the same. Else it may share a tree.
+    `head` ends with the schema, and `tail` is the rest, with an empty list of row groups. `like` is the
+    metadata of a similar file. It is returned if it is identical, and lends its schema if only that is.
     """
     if like and like.data.startswith(head):
         is_same = len(like.data) == len(head) + len(tail) and like.data.endswith(tail)

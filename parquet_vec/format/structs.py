@@ -14,7 +14,7 @@ NO_CHECKSUM = 1 << 32
 
 
 class Empty(Struct):
-    """A union member that says everything by being there."""
+    """A struct without fields. As a member of a union, only its presence matters."""
 
 
 class TimeUnit(Struct):
@@ -90,7 +90,7 @@ class ColumnMetaData(Struct):
     data_page_offset: int = field(9, I64, -1)
     dictionary_page_offset: int = field(11, I64, -1)
     cipher: Any = None
-    """Not stored: the `ChunkCipher` of an encrypted chunk whose key is at hand."""
+    """The `ChunkCipher` of an encrypted chunk whose key is available. This is not a Thrift field."""
 
 
 class ColumnChunk(Struct):

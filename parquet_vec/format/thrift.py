@@ -1,4 +1,8 @@
-"""Thrift compact-protocol structs, declared as classes and decoded by the `thrift` package's C module."""
+"""Thrift compact-protocol structs, declared as classes and decoded by the `thrift` package's C module.
+
+The C decoder crashes on a position past the end of its buffer, so `Decoder.decode` checks that. It also
+accepts most flipped bits without an error, so callers must check the fields that they rely on.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +52,7 @@ def field(id: int, type: WireType | type[Struct], default: Any = None) -> Any:
 
 
 def list_of(element: WireType | type[Struct]) -> WireType:
-    """The type of a list."""
+    """Return the wire type of a list of these elements."""
     return WireType(TType.LIST, (*_wire_type(element), False))
 
 
@@ -75,7 +79,7 @@ S = TypeVar("S", bound=Struct)
 
 
 def redeclared(struct: type[S], **types: WireType | None) -> type[S]:
-    """The struct with other types for some fields. One whose type is None is skipped."""
+    """Return a subclass of a struct with other types for some fields. A type of None skips the field."""
     ids = {name: id for id, _, name, _, _ in struct._specs.values()}
     skipped = {ids[name] for name, given in types.items() if given is None}
     fields = {name: field(ids[name], given, getattr(struct, name)) for name, given in types.items() if given}
@@ -84,7 +88,7 @@ def redeclared(struct: type[S], **types: WireType | None) -> type[S]:
 
 
 def list_header(structs: int) -> bytes:
-    """What starts a list of so many structs."""
+    """Return the bytes that start a list of this many structs."""
     buffer = TMemoryBuffer()
     TCompactProtocol.writeVarint(buffer, structs)
     return b"\xfc" + buffer.getvalue()
@@ -95,7 +99,7 @@ def _refuse_refill(partial_read: bytes, wanted: int) -> NoReturn:
 
 
 class Decoder:
-    """What the C decoder expects of a protocol. One thread uses it at a time."""
+    """Decodes structs, and acts as the protocol object that the C decoder needs. It is not thread-safe."""
 
     def __init__(self) -> None:
         buffer = BytesIO()
@@ -104,9 +108,9 @@ class Decoder:
         self.string_length_limit = self.container_length_limit = 0
 
     def position_type(self) -> WireType:
-        """A struct that is skipped, and reads as the position at which this decoder found it.
+        """Return a wire type that skips a struct, and gives the position at which this decoder found it.
 
-        The C decoder makes each struct by calling its class, and this class answers with the position.
+        The C decoder makes each struct by calling its class. Calling this type's class returns the position.
         """
         position = type("AnswersWithPosition", (type,), {"__call__": self.tell})("Position", (), {})
         return WireType(TType.STRUCT, [position, ()])
@@ -123,7 +127,7 @@ class Decoder:
         except DECODE_ERRORS as error:
             raise CorruptFileError(f"{struct.__name__} is not valid Thrift ({error})") from None
         finally:
-            self.load()  # a footer can be large
+            self.load()  # let go of the bytes, since a footer can be large
 
 
 class _PerThread(threading.local):
@@ -140,9 +144,12 @@ def decode(struct: type[S], data: bytes, position: int = 0) -> tuple[S, int]:
 
 
 def decode_if_whole(struct: type[S], data: bytes) -> tuple[S, int] | None:
-    """As `decode`, for a struct that declares no string or list; None if it needs more bytes."""
+    """Decode the struct at the start of `data` as `decode` does, but return None if it is cut short.
+
+    The struct must not declare any string or list.
+    """
     decoder = Decoder()
-    # A wrong length is then skipped to the end, not allocated.
+    # No limit is needed: undeclared strings and lists are skipped, so a wrong length allocates nothing.
     decoder.string_length_limit = decoder.container_length_limit = (1 << 31) - 1
     decoder.load(data)
     try:

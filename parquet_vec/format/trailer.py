@@ -1,4 +1,4 @@
-"""The last bytes of a file, which tell where its footer starts and whether that is encrypted."""
+"""Finds a file's footer from its last bytes, which give its length and say whether it is encrypted."""
 
 from __future__ import annotations
 
@@ -20,9 +20,10 @@ def read_footer(
     like: Footer | None = None,
     decrypt: Callable[..., Footer] | None = None,
 ) -> Footer:
-    """Parse the footer of a file of `size` bytes.
+    """Read and parse the footer of a file of `size` bytes.
 
-    `decrypt` is `encryption.footer.open_footer`, which has been given its first two arguments.
+    `is_for_reading` and `like` are as for `Footer`. If the user gave keys, `decrypt` is
+    `encryption.footer.open_footer` with its first two arguments bound.
     """
     try:
         if size < len(MAGIC) + TRAILER_BYTES:
@@ -46,4 +47,4 @@ def read_footer(
         return Footer(name, read(start, length), start, limits, is_for_reading, like)
     except ParquetError as error:
         error.at(name)
-        raise  # with its cause, which may be what a KMS has raised
+        raise  # a bare raise keeps the error's cause, which may come from the user's KMS

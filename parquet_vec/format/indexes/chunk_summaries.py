@@ -64,8 +64,11 @@ def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
         comparables[is_decoded] = decoded
         is_decoded[is_decoded.copy()] = is_well_formed
 
-    rows, nans = table[:, Row.entries], table[:, Row.nan_count] * order.is_float
-    nulls = table[:, Row.confirmed_nulls] * order.is_nullable
+    rows = table[:, Row.entries]
+    # A negative count is unknown. Where the type rules out NaN or nulls, their count is zero.
+    zeros = np.zeros(len(table), np.int64)
+    nans = table[:, Row.nan_count] if order.is_float else zeros
+    nulls = table[:, Row.confirmed_nulls] if order.is_nullable else zeros
     summaries, contradicts = order.summarize(
         comparables[:, 0], comparables[:, 1], is_decoded, nulls != 0, nans != 0
     )

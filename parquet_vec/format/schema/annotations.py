@@ -1,7 +1,7 @@
-"""From a leaf's physical type and its new or old annotation to a `DataType`.
+"""Derives a leaf's `DataType` from its physical type and its logical or converted type.
 
-An unknown annotation leaves the physical type. An invalid one is mended if its meaning is plain, and else
-the leaf is refused.
+A leaf with an unknown annotation is read as its physical type. An invalid annotation is repaired if its
+meaning is clear, and otherwise the leaf is refused when it is read.
 """
 
 from __future__ import annotations
@@ -61,12 +61,13 @@ class _UnreadableError(Exception):
 
 
 def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
-    """Return the leaf's type, whether its sort order is known, and why it is refused if it is."""
+    """Return a leaf's type, whether its sort order is known, and the reason to refuse it or None."""
     physical = _UNANNOTATED.get(element.type or 0) or DataType("fixed_binary", length=element.type_length)
     if element.logical_type is None and element.converted_type is None:
         return physical, True, None
     try:
         annotated = element.logical_type and _from_logical_type(element, element.logical_type)
+        # An unknown logical type may still come with a converted type, but its sort order is then unknown.
         is_known = annotated is not None or element.logical_type is None
         annotated = annotated or _from_converted_type(element)
         if annotated is None:
@@ -80,6 +81,7 @@ def leaf_type(element: SchemaElement) -> tuple[DataType, bool, str | None]:
 
 
 def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType | None:
+    """Return the type that a `LogicalType` annotation gives, or None if the annotation is unknown."""
     if decimal := logical.decimal:
         if decimal.precision < 1:
             return _decimal(element, element.precision, decimal.scale or element.scale)
@@ -103,13 +105,17 @@ def _from_logical_type(element: SchemaElement, logical: LogicalType) -> DataType
 
 
 def _from_converted_type(element: SchemaElement) -> DataType | None:
+    """Return the type that the older `ConvertedType` annotation gives, or None if it gives none."""
     if element.converted_type == _CONVERTED_DECIMAL:
         return _decimal(element, element.precision, element.scale)
     return _CONVERTED.get(element.converted_type)  # type: ignore[arg-type]
 
 
 def _decimal(element: SchemaElement, precision: int, scale: int) -> DataType:
-    """The scale alone gives the values, so a precision that is missing or does not fit it is replaced."""
+    """Return the type of a decimal leaf.
+
+    The scale alone determines the values, so a precision that is missing or too small is replaced.
+    """
     if not 0 <= scale <= MAX_DECIMAL_DIGITS:
         raise _UnreadableError(f"the decimals have a scale of {scale}, outside 0 to {MAX_DECIMAL_DIGITS}")
     if precision < max(scale, 1):
@@ -121,18 +127,19 @@ def _decimal(element: SchemaElement, precision: int, scale: int) -> DataType:
 
 
 def decimal_of(precision: int, scale: int) -> DataType:
-    """The type of decimals of so many digits, in an integer that is wide enough."""
+    """Return the decimal type of this precision and scale, held in an integer that is wide enough."""
     bits = 64 if precision <= 18 else 128 if precision <= 38 else 256
     return DataType("decimal", bits, precision=precision, scale=scale)
 
 
 def _most_digits(element: SchemaElement) -> int:
-    """The greatest precision that the format allows the physical type; for BYTE_ARRAY, the usual one."""
+    """Return the greatest precision that the physical type allows. BYTE_ARRAY gets the usual 38."""
     length = {_INT32: 4, _INT64: 8, _FIXED: element.type_length}.get(element.type or 0, 16)
     return int((8 * length - 1) * math.log10(2))
 
 
 def _suits(annotated: DataType, element: SchemaElement) -> bool:
+    """Return whether the format allows this type to be stored as the element's physical type."""
     match annotated.kind:
         case "null":
             return True
@@ -150,7 +157,7 @@ def _suits(annotated: DataType, element: SchemaElement) -> bool:
 
 
 def _despite_mismatch(annotated: DataType, physical: DataType) -> DataType:
-    """The type of a leaf whose annotation does not suit its physical type, if that leaves no doubt."""
+    """Return the type of a leaf whose annotation does not suit its physical type, or raise if in doubt."""
     if annotated.kind in ("int", "uint") and physical.kind == "int":
         return physical._replace(kind=annotated.kind)
     if annotated.kind == "time" and physical == types.INT64:  # old cuDF stores milliseconds in 64 bits

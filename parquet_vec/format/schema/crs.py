@@ -8,10 +8,10 @@ from typing import Any
 
 DEFAULT_CRS = "OGC:CRS84"
 REFERENCE = "projjson:"
-"""Before the key under which a file's metadata has the definition."""
+"""The prefix of a CRS that names the entry of the file's key-value metadata which defines it."""
 _UNKNOWN = "srid:0"
 _LONGEST_NAME = 80
-# The format fixes the order of the axes, which is all that these two differ in.
+# These two differ only in the order of their axes, and the format fixes that order.
 _SYNONYMS = {"EPSG:4326": DEFAULT_CRS}
 
 
@@ -25,7 +25,7 @@ def _json_object(text: str) -> dict[str, Any] | None:
 
 
 def _code(crs: str) -> str | None:
-    """The `authority:code` that a PROJJSON definition gives itself."""
+    """Return the `authority:code` that a PROJJSON definition gives itself, if it has one."""
     match _json_object(crs):
         case {"id": {"authority": str(authority), "code": int(code) | str(code)}}:
             return f"{authority}:{code}"
@@ -33,12 +33,12 @@ def _code(crs: str) -> str | None:
 
 
 def known_crs(crs: str) -> str | None:
-    """Return the CRS, or None if it is the name for an unknown one, which Spark writes in capitals."""
+    """Return the CRS, or None for `srid:0`, which means unknown. Spark writes that name in capitals."""
     return None if crs.lower() == _UNKNOWN else crs
 
 
 def crs_name(crs: str | None) -> str:
-    """A few words for display: a PROJJSON definition takes kilobytes."""
+    """Return a short name for display, since a PROJJSON definition takes kilobytes."""
     if crs is None:
         return "unknown CRS"
     name = _code(crs) or str((_json_object(crs) or {}).get("name", crs))
@@ -46,29 +46,31 @@ def crs_name(crs: str | None) -> str:
 
 
 def is_same_crs(one: str | None, other: str | None) -> bool:
-    """Whether two writers mean one system, as far as that shows without a database of them."""
+    """Return whether two CRSs are the same, as far as that can be told without a database of them."""
     return one == other or (one is not None and other is not None and _identity(one) == _identity(other))
 
 
 def _identity(crs: str) -> Any:
-    code, definition = _code(crs), _json_object(crs)
+    code = _code(crs)
+    definition = _json_object(crs)
     if definition and not code:
         return definition | {"$schema": None}
     return _SYNONYMS.get(code or crs, code or crs)
 
 
 def from_geoarrow(metadata: bytes) -> tuple[str | None, str]:
-    """The CRS and the edges in the metadata of a GeoArrow extension type."""
+    """Return the CRS and the edges that the metadata of a GeoArrow extension type states."""
     given = _json_object(metadata.decode(errors="replace")) or {}
-    crs, edges = given.get("crs"), str(given.get("edges") or "planar")
-    if crs is None or str(crs).startswith(REFERENCE):  # pyarrow passes one on, without what it refers to
+    crs = given.get("crs")
+    edges = str(given.get("edges") or "planar")
+    if crs is None or str(crs).startswith(REFERENCE):  # pyarrow keeps a reference but not its target
         return None, edges
     prefix = "srid:" if given.get("crs_type") == "srid" else ""
     return known_crs(prefix + (crs if isinstance(crs, str) else json.dumps(crs))), edges
 
 
 def geoarrow_metadata(crs: str | None, edges: str | None) -> bytes:
-    """The metadata of a GeoArrow extension type, which leaves out an unknown CRS and planar edges."""
+    """Return the metadata of a GeoArrow extension type. It omits an unknown CRS and planar edges."""
     metadata: dict[str, Any] = {} if edges == "planar" else {"edges": edges}
     if crs is None:
         pass

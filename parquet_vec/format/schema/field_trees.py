@@ -1,4 +1,4 @@
-"""Walks over the tree of a nested field."""
+"""Functions that walk or rebuild the tree of a nested field."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ from parquet_vec.format.schema.types import TO_UNSHRED, ColumnDescriptor, DataTy
 
 
 def flat_fields(field: Field) -> list[Field]:
-    """The fields at the ends of a field's tree, whether or not a file stores them."""
+    """Return the leaf fields of a field's tree, whether or not a file stores them."""
     children = field.type.children[:2] if field.type.extension is TO_UNSHRED else field.type.children
     return [leaf for child in children for leaf in flat_fields(child)] or [field]
 
 
 def stored_leaves(field: Field) -> list[tuple[int, ColumnDescriptor]]:
-    """The leaves that a file stores, each with its position among all the field's leaves."""
-    if field.column:  # also a null leaf that other files store as a nested field
+    """Return the leaves that the file stores, each with its position among all the field's leaves."""
+    if field.column:  # this may be a leaf of nulls that other files store as a nested field
         return [(0, field.column)]
-    found, start = [], 0
+    found = []
+    start = 0
     for child in field.type.children:
         found += [(start + position, column) for position, column in stored_leaves(child)]
         start += len(flat_fields(child))
@@ -26,14 +27,17 @@ def stored_leaves(field: Field) -> list[tuple[int, ColumnDescriptor]]:
 
 
 def map_flat(field: Field, change: Callable[[Field], Field]) -> Field:
-    """The field with `change` applied to each field at the ends of its tree."""
+    """Return the field with `change` applied to each of its leaf fields."""
     if not field.type.children:
         return change(field)
     return field.with_children(tuple(map_flat(child, change) for child in field.type.children))
 
 
 def branch(field: Field, position: int) -> Field:
-    """The field cut down to the leaf at a position. Lists around it stay; structs give way to their field."""
+    """Return the field cut down to the one leaf at a position.
+
+    The lists around that leaf stay, and each struct is replaced by its one remaining field.
+    """
     if field.column or not field.type.children:
         return field
     for child in field.type.children:
@@ -47,6 +51,6 @@ def branch(field: Field, position: int) -> Field:
 
 
 def absent(field: Field) -> Field:
-    """A field as a file that does not store it has it: no leaf has a column."""
+    """Return the field as it is for a file that does not store it, with no column in any leaf."""
     children = tuple(map(absent, field.type.children))
     return replace(field, type=field.type._replace(children=children), column=None)

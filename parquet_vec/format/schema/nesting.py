@@ -1,4 +1,7 @@
-"""From the footer's flat list of schema elements to nested fields, by the format's compatibility rules."""
+"""Builds nested fields from the footer's flat list of schema elements.
+
+Lists and maps follow the backward-compatibility rules in the specification's LogicalTypes.md.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,8 @@ _MAP, _MAP_KEY_VALUE, _LIST = 1, 2, 3
 _PHYSICAL_TYPES = {int(member): member for member in PhysicalType}
 _MAX_DEPTH = 120  # keeps levels in one byte, and recursion within Python's default limit
 # Each leaf's path repeats the names of its groups, so a small footer could describe gigabytes of paths.
-_PATH_CHARACTERS, _PATH_CHARACTERS_PER_ELEMENT = 1 << 24, 1 << 10
+_PATH_CHARACTERS = 1 << 24
+_PATH_CHARACTERS_PER_ELEMENT = 1 << 10
 
 
 @dataclass(slots=True)
@@ -30,12 +34,12 @@ class _Place:
     names: tuple[str, ...] = ()
 
     def inside(self, element: SchemaElement) -> _Place:
-        """The place of the element's children."""
+        """Return the place of the element's children."""
         prefix = f"{self.prefix}{element.name}."
         names = (*self.names, element.name)
         if element.repetition_type == REPEATED:
             return _Place(prefix, self.definition + 1, self.repetition + 1, self.definition + 1, names)
-        definition = self.definition + (element.repetition_type == OPTIONAL)
+        definition = self.definition + 1 if element.repetition_type == OPTIONAL else self.definition
         return _Place(prefix, definition, self.repetition, self.slot_definition, names)
 
 
@@ -48,7 +52,10 @@ def _is_flat(elements: Sequence[SchemaElement]) -> bool:
 
 
 class SchemaTree:
-    """The shape of the element tree, checked up front; `field` builds one top-level column from it."""
+    """The tree of a footer's schema elements.
+
+    Its shape is checked at once, but fields are built on demand.
+    """
 
     def __init__(self, elements: Sequence[SchemaElement], limits: Limits) -> None:
         if not elements:
@@ -69,16 +76,19 @@ class SchemaTree:
         self.leaf_count = len(self._leaf_numbers)
 
     def _read_group(self, group: int, depth: int, prefix_length: int) -> int:
-        """Note the children of the group at a position, and return the position after them."""
+        """Record the children of the group at a position, and return the position after its subtree."""
         self._limits.check("nesting_depth", depth, "the schema's depth")
         if depth > _MAX_DEPTH:
             raise LimitExceededError(f"the schema is more than {_MAX_DEPTH} groups deep")
-        elements, leaf_numbers, children = self._elements, self._leaf_numbers, []
+        elements = self._elements
+        leaf_numbers = self._leaf_numbers
+        children = []
         position = group + 1
         for _ in range(elements[group].num_children):
             if position == len(elements):
                 raise CorruptFileError("the schema has fewer elements than its groups claim")
-            element, child = elements[position], position
+            child = position
+            element = elements[child]
             if element.num_children <= 0 and element.type is not None:
                 leaf_numbers[child] = len(leaf_numbers)
                 position += 1
@@ -111,7 +121,7 @@ class SchemaTree:
         return Field(element.name, DataType("list", children=(value,)), False, place.definition)
 
     def _value(self, position: int, place: _Place) -> Field:
-        """One occurrence of an element, whether or not it repeats."""
+        """Build the field for a single occurrence of an element, ignoring whether the element repeats."""
         element = self._elements[position]
         inner = place.inside(element)
         column = None
@@ -124,7 +134,8 @@ class SchemaTree:
         return Field(element.name, type, nullable, inner.definition, column, element.field_id)
 
     def _leaf(self, position: int, inner: _Place) -> ColumnDescriptor:
-        element, path = self._elements[position], inner.prefix[:-1]
+        element = self._elements[position]
+        path = inner.prefix[:-1]
         physical = _PHYSICAL_TYPES.get(element.type)  # type: ignore[arg-type]
         if physical is None:
             raise CorruptFileError(f"unknown physical type {element.type}", column=path)
@@ -139,7 +150,8 @@ class SchemaTree:
         )
 
     def _group_type(self, position: int, inner: _Place) -> DataType:
-        element, children = self._elements[position], self._children[position]
+        element = self._elements[position]
+        children = self._children[position]
         if len(children) == 1 and self._elements[children[0]].repetition_type == REPEATED:
             logical, converted = element.logical_type, element.converted_type
             if converted in (_MAP, _MAP_KEY_VALUE) or (logical and logical.map):
@@ -153,7 +165,9 @@ class SchemaTree:
         return DataType("struct", children=tuple([self._field(c, inner) for c in self._children[position]]))
 
     def _list_type(self, group: SchemaElement, repeated: int, inner: _Place) -> DataType:
-        element, children = self._elements[repeated], self._children.get(repeated, [])
+        """Return the type of a LIST group, whose repeated child either wraps the item or is the item."""
+        element = self._elements[repeated]
+        children = self._children.get(repeated, [])
         is_wrapper = (
             len(children) == 1
             and self._elements[children[0]].repetition_type != REPEATED

@@ -1,4 +1,4 @@
-"""The columns of a file or of a result."""
+"""`Schema`, which lists the columns of a file or a result, and finds them by name or path."""
 
 from __future__ import annotations
 
@@ -34,13 +34,18 @@ class Schema:
 
     @classmethod
     def lazy(cls, names: list[str], build: Callable[[int], Field], metadata: Mapping[bytes, bytes]) -> Schema:
-        """A schema that builds each field at its first use, so that a wide file costs what is read of it."""
+        """Return a schema that builds each field at first use, so that unread columns cost nothing."""
         schema = cls((), metadata)
-        schema.names, schema._fields, schema._build = names, [None] * len(names), build
+        schema.names = names
+        schema._fields = [None] * len(names)
+        schema._build = build
         return schema
 
     def field(self, key: int | str) -> Field:
-        """The field at a position, or of a name. `"a.b"` is a struct's field, unless it is an exact name."""
+        """Return the field at a position, or of a name.
+
+        `"a.b"` means the field `b` of the struct `a`, unless a column has exactly that name.
+        """
         if isinstance(key, str):
             if found := self.find(key):
                 return found
@@ -53,7 +58,10 @@ class Schema:
     __getitem__ = field
 
     def find(self, name: str, occurrence: int = 0) -> Field | None:
-        """As `field`, but None where there is no such column. A later `occurrence` is of a repeated name."""
+        """Return the field of a name as `field` does, or None if there is none.
+
+        If several columns have the name, `occurrence` says which of them is meant, counting from zero.
+        """
         path = self.path_to(name)
         return self.field_at(path, occurrence) if path else None
 
@@ -63,9 +71,9 @@ class Schema:
             return (name,)
         for parent in dotted_prefixes(name):
             position = self.position(parent)
-            if position is not None and (
-                rest := self._path_below(self.field(position), name[len(parent) + 1 :])
-            ):
+            if position is None:
+                continue
+            if rest := self._path_below(self.field(position), name[len(parent) + 1 :]):
                 return parent, *rest
         return None
 
@@ -90,9 +98,9 @@ class Schema:
         if len(path) == 1:
             return self.field(position)
         found = self._below(self.field(position), path[1:])
-        return found and replace(
-            found, name=".".join(path), nullable=found.nullable or found.definition_level > 0
-        )
+        if found is None:
+            return None
+        return replace(found, name=".".join(path), nullable=found.nullable or found.definition_level > 0)
 
     def _below(self, field: Field, path: Path) -> Field | None:
         if child := self._child(field, path[0]):
@@ -108,19 +116,19 @@ class Schema:
         return children[positions[0]] if positions else None
 
     def _positions_in(self, owner: object, names: Iterable[str]) -> dict[str, list[int]]:
-        """The positions of each name among this schema's fields or a struct's."""
+        """Return the positions of each name among a schema's or a struct's fields, cached for `owner`."""
         if id(owner) not in self._namesakes:
-            self._namesakes[id(owner)] = owner, _positions_of(names)  # holding it keeps its id unique
+            self._namesakes[id(owner)] = owner, _positions_of(names)  # a live owner's id is not reused
         return self._namesakes[id(owner)][1]
 
     def position(self, name: str) -> int | None:
-        """The position of the first field of exactly this name."""
+        """Return the position of the first field of exactly this name, or None."""
         if self._positions is None:
             self._positions = dict(zip(reversed(self.names), range(len(self.names) - 1, -1, -1), strict=True))
         return self._positions.get(name)
 
     def column(self, key: int | str) -> ColumnDescriptor:
-        """The leaf at a position, of a dotted path, or of a column that has only one leaf."""
+        """Return the leaf at a position, at a dotted path, or of a column that has only one leaf."""
         if not isinstance(key, str):
             return self._all_leaves()[key]
         field = self.find(key)
@@ -132,7 +140,7 @@ class Schema:
         raise no_such_column(key, [leaf.path for leaf in self.columns])
 
     def leaves_at(self, path: str) -> list[ColumnDescriptor]:
-        """The leaves of exactly this path, which has the levels of lists and maps in it."""
+        """Return the leaves with exactly this path, which includes the inner groups of lists and maps."""
         leaves = self._all_leaves()
         if self._paths is None:
             self._paths = _positions_of(leaf.path for leaf in leaves)
@@ -180,7 +188,7 @@ class Schema:
 
 
 def occurrences(names: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """Each name with the number of times that it has come before: what tells two of one name apart."""
+    """Yield each name with the number of times that it has come before, which tells repeated names apart."""
     seen: dict[str, int] = {}
     for name in names:
         seen[name] = seen.get(name, -1) + 1
@@ -194,7 +202,7 @@ def path_among(schemas: Iterable[Schema], name: str) -> Path | None:
 
 
 def dotted_prefixes(path: str) -> Iterator[str]:
-    """What comes before each dot, shortest first."""
+    """Yield the text before each dot of a path, shortest first."""
     end = -1
     while (end := path.find(".", end + 1)) >= 0:
         yield path[:end]
@@ -208,7 +216,7 @@ def _positions_of(names: Iterable[str]) -> dict[str, list[int]]:
 
 
 def no_such_column(name: str, names: list[str], where: str | None = None) -> KeyError:
-    """The error for a column that is not among `names`, with the likeliest one."""
+    """Return the error for a column that is not among `names`. It suggests the closest name."""
     folded = {other.lower(): other for other in names}
     close = get_close_matches(name.lower(), folded, n=1)
     advice = f'; did you mean "{folded[close[0]]}"?' if close else ""

@@ -1,4 +1,4 @@
-"""Flat types as users name them: in our words, pyarrow's or NumPy's, or by a Python class."""
+"""Parses the flat types that users name, in our spelling, pyarrow's or NumPy's, or by a Python class."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _DECIMAL_NAME = re.compile(r"decimal\d*\((\d+), ?(\d+)\)")
 
 
 def named_type(given: Any, what: str) -> DataType:
-    """The type that `given` names. If there is none, the error calls its subject `what`."""
+    """Return the type that `given` names. `what` says in an error whose type it was meant to be."""
     if isinstance(given, DataType):
         return given
     if isinstance(given, type) and issubclass(given, np.generic):

@@ -21,7 +21,10 @@ _MOST_DIGITS_IN_128_BITS = 38
 
 
 class Extension(NamedTuple):
-    """What bytes or a group stand for, under the name of Arrow's extension type for it."""
+    """A meaning that is given to bytes or a struct, under the name of Arrow's extension type for it.
+
+    Variants and geometries are described in this way, so the read path needs no case for them.
+    """
 
     name: str
     crs: str | None = None
@@ -35,13 +38,14 @@ class Extension(NamedTuple):
         return f"{'geometry' if self.edges == 'planar' else 'geography'}{shape}({details})"
 
     def agrees_with(self, other: Extension) -> bool:
-        """Whether the same stored values mean the same under both."""
+        """Return whether the same stored values have the same meaning under both extensions."""
         return (self.name, self.edges) == (other.name, other.edges) and is_same_crs(self.crs, other.crs)
 
 
-VARIANT, WKB = Extension("arrow.parquet.variant"), "geoarrow.wkb"
+WKB = "geoarrow.wkb"
+VARIANT = Extension("arrow.parquet.variant")
 TO_UNSHRED = Extension("variant to unshred")
-"""Marks one file's variant, whose third field is to be encoded into its second as it is read."""
+"""Marks a shredded variant whose third field, `typed_value`, is encoded into `value` as it is read."""
 
 
 class DataType(NamedTuple):
@@ -64,7 +68,7 @@ class DataType(NamedTuple):
     ordered: bool = False
     """Whether that dictionary's order has a meaning."""
     extension: Extension | None = None
-    """For a variant or a geometry. The other members then describe how it is stored."""
+    """Set for a variant or a geometry. The other members then describe how its values are stored."""
 
     @property
     def is_variant(self) -> bool:
@@ -92,7 +96,7 @@ class DataType(NamedTuple):
         return self.kind in ("string", "json")
 
     def as_values(self) -> DataType:
-        """The type of a dictionary's entries; any other type is returned as it is."""
+        """Return the type of a dictionary's entries. Any other type is returned unchanged."""
         return self._replace(dictionary=False, ordered=False) if self.dictionary else self
 
     def __str__(self) -> str:
@@ -121,13 +125,13 @@ class DataType(NamedTuple):
         return str(self)
 
     def __eq__(self, other: object) -> bool:
-        """A type also equals the pyarrow type that `to_arrow` gives it where no other layout is stored."""
+        """Compare with a type of ours, or with the pyarrow type that `to_arrow` gives by default."""
         if isinstance(other, DataType):
             return tuple.__eq__(self, other)
         return _as_pyarrow(Field("", self)).type == other if is_pyarrow(other, "DataType") else NotImplemented
 
     def __ne__(self, other: object) -> bool:
-        return not self == other  # a tuple has an inequality of its own
+        return not self == other  # the inherited `tuple.__ne__` would ignore our `__eq__`
 
     def __hash__(self) -> int:
         return hash(_arrow_spelling(self)) if self.children else _flat_hash(self[:])
@@ -139,7 +143,7 @@ def _flat_hash(members: tuple[Any, ...]) -> int:
 
 
 def is_pyarrow(value: object, class_name: str) -> bool:
-    """Whether a value is of a pyarrow class. It cannot be unless its owner has imported pyarrow."""
+    """Return whether a value is of a pyarrow class, without importing pyarrow."""
     return isinstance(value, getattr(sys.modules.get("pyarrow"), class_name, ()))
 
 
@@ -156,7 +160,7 @@ DATE, JSON, UUID = DataType("date", 32), DataType("json"), DataType("uuid", leng
 
 
 def as_variant(struct: DataType) -> DataType:
-    """The struct as a variant, if it has the fields of one; otherwise as it is."""
+    """Return the struct marked as a variant if it has the fields of one, and otherwise unchanged."""
     kinds = {child.name: child.type.kind for child in struct.children}
     has_value = kinds["value"] == "binary" if "value" in kinds else "typed_value" in kinds
     return struct._replace(extension=VARIANT) if has_value and kinds.get("metadata") == "binary" else struct
@@ -176,23 +180,32 @@ class ColumnDescriptor:
     max_definition_level: int
     max_repetition_level: int
     slot_definition_level: int
-    """The level from which an entry has a slot in the leaf's vector; below it, a list is null or empty."""
+    """The lowest definition level at which an entry has a slot in the leaf's vector.
+
+    An entry with a lower level stands for a list that is null or empty.
+    """
     stored_type: DataType
     """The type that the file's annotation gives."""
     logical_type: DataType
     """The type of the vector that a read gives, after embedded hints and read options."""
     known_order: bool = True
-    """False if the annotation is one whose sort order, and so whose statistics, cannot be used."""
+    """False if the annotation's sort order is unknown or undefined, so that its statistics cannot be used."""
     refusal: str | None = None
-    """Why the values cannot be read, if their annotation is invalid. The types are then the physical one."""
+    """Why the values cannot be read, if their annotation is invalid.
+
+    Both types are then the physical type.
+    """
     may_drop_digits: bool = False
     """Whether the user chose an INT96 column's unit, so that finer digits are dropped and not refused."""
     julian_zone: str | None = None
     """The writer's time zone, if the dates or timestamps are stored in Spark's old calendar."""
     variant_path: tuple[str, ...] | None = None
-    """On the metadata of a column that is a path into a variant: the keys that this file does not shred."""
+    """For a column that is a path into a variant, the keys of that path which this file does not shred.
+
+    It is set on the variant's `metadata` leaf.
+    """
     stored_path: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    """The file's names from the root down. Unlike `path`, it tells a dot in a name from a step down."""
+    """The names from the root down. Unlike `path`, this is unambiguous when a name holds a dot."""
 
     @property
     def name(self) -> str:
@@ -219,19 +232,19 @@ class Field:
         return _as_pyarrow(self) == other if is_pyarrow(other, "Field") else NotImplemented
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
-        """The stored leaves at or below this field, in order."""
+        """Yield the stored leaves at or below this field, in order."""
         if self.column is not None:
             yield self.column
         for child in self.type.children:
             yield from child.leaves()
 
     def with_type(self, type: DataType) -> Field:
-        """This field, read as another type."""
+        """Return a copy of this field that is read as another type."""
         column = self.column and replace(self.column, logical_type=type)
         return Field(self.name, type, self.nullable, self.definition_level, column, self.field_id)
 
     def with_children(self, children: tuple[Field, ...]) -> Field:
-        """This nested field, with other children."""
+        """Return a copy of this nested field with other children."""
         return self.with_type(self.type._replace(children=children))
 
 
@@ -242,7 +255,10 @@ ENCODED_VARIANT = as_variant(
 
 
 def _arrow_spelling(type: DataType) -> str:
-    """The text of the pyarrow type that a `DataType` equals, with pyarrow's default names for items."""
+    """Return the text that pyarrow prints for the type that this one equals.
+
+    pyarrow hashes that text, and equal objects must have equal hashes, so `DataType` hashes it too.
+    """
     if type.dictionary:
         values = _arrow_spelling(type.as_values())
         return f"dictionary<values={values}, indices=int32, ordered={type.ordered:d}>"

@@ -1,4 +1,7 @@
-"""A dotted name that leads into a VARIANT is a variant too, made of only the leaves that hold that path."""
+"""Resolves a dotted name that leads into a VARIANT column.
+
+The result is itself a variant, made of only the leaves that can hold the values at that path.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +18,20 @@ def _child(group: Field | None, name: str) -> Field | None:
 
 
 def variant_at(variant: Field, keys: tuple[str, ...]) -> Field | None:
-    """The field of the values at a path of keys. None if the path names a stored field, or has an index."""
+    """Return the field for the values at a path of keys in a variant.
+
+    Return None if the path starts with one of the variant's stored fields, or has an index in brackets.
+    """
     metadata = _child(variant, "metadata")
     if keys[0] in _STORED or any("[" in key for key in keys) or not all(keys) or not metadata:
         return None
     group = variant
     # The format says that an object's shredded field is nowhere else, so the groups above are not read.
     while keys and (inner := _child(_child(group, "typed_value"), keys[0])):
-        group, keys = inner, keys[1:]
-    encoded, typed = _child(group, "value") or Field("value", BINARY), _child(group, "typed_value")
+        group = inner
+        keys = keys[1:]
+    encoded = _child(group, "value") or Field("value", BINARY)
+    typed = _child(group, "typed_value")
     if not (typed or _child(group, "value")) or encoded.type.kind != "binary":
         return None
     column = metadata.column and replace(metadata.column, variant_path=keys)  # a user's schema has none
@@ -32,6 +40,6 @@ def variant_at(variant: Field, keys: tuple[str, ...]) -> Field | None:
 
 
 def path_of(field: Field) -> tuple[str, ...] | None:
-    """For a field from `variant_at`, the keys to follow in its encoded values; for any other, None."""
+    """Return the keys left to follow in the encoded values of a field from `variant_at`, or else None."""
     leaf = field.type.children[0].column if field.type.is_variant else None
     return leaf.variant_path if leaf else None

@@ -1,4 +1,7 @@
-"""What a writer's embedded metadata says that Parquet cannot."""
+"""Refines a file's fields with what its writer's metadata says and Parquet's schema cannot.
+
+Examples are time zones, durations, fixed list sizes and dictionary types.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +24,16 @@ _USUAL_KEYS = {arrow_schema.KEY, pandas_index.KEY}
 
 
 class ArrowHints:
-    """Refines a file's fields. A hint that is broken or no longer fits is ignored."""
+    """Applies one file's hints to its fields.
+
+    A hint that is broken, or does not fit its field, is ignored.
+    """
 
     def __init__(
         self, metadata: Mapping[bytes, bytes], names: list[str], created_by: str | None = None
     ) -> None:
-        self._metadata, self._names = metadata, names
+        self._metadata = metadata
+        self._names = names
         self._hints: StoredSchema | dict[str, Any] | None = None
         self._others = None
         if not metadata.keys() <= _USUAL_KEYS:
@@ -35,7 +42,7 @@ class ArrowHints:
             self._others = geo_hints.GeoHints(metadata), spark_hints.SparkHints(metadata, created_by)
 
     def apply(self, number: int, field: Field) -> Field:
-        """The top-level field of that number, with its time zones, durations, sizes and dictionaries."""
+        """Return the top-level field at position `number`, refined by the hints."""
         if self._others:
             geo, spark = self._others
             field = map_flat(field, lambda leaf: geo.for_leaf(spark.for_leaf(leaf)))
@@ -53,6 +60,7 @@ class ArrowHints:
             return field
 
     def _read(self) -> StoredSchema | dict[str, Any]:
+        """Return the embedded Arrow schema or, if the writer stored none, the hints in pandas' metadata."""
         if arrow_schema.KEY not in self._metadata:
             return _pandas_hints(self._metadata.get(pandas_index.KEY) or b"")
         try:
@@ -63,7 +71,7 @@ class ArrowHints:
 
 
 def _pandas_hints(text: bytes) -> dict[str, Any]:
-    """For writers that store no Arrow schema: each zoned column's zone, and if a categorical is ordered."""
+    """Return hints by column name: the zone of a timestamp, or whether a categorical is ordered."""
     if b'"categorical"' not in text and b'"datetimetz"' not in text:
         return {}
     try:
@@ -92,7 +100,7 @@ def _from_pandas(field: Field, hint: str | bool) -> Field:
 
 
 def _refine(schema: StoredSchema, field: Field, stored: StoredField) -> Field:
-    """The field as the stored one describes it; the same object if that changes nothing."""
+    """Return the field as the Arrow schema describes it, or the same object if that changes nothing."""
     if field.type == _SIXTEEN_BYTES and field.column and stored.type_id == arrow_schema.INT:
         return _wide_integers(field, field.column, *stored.integer)
     if field.column and field.type in (types.INT32, types.INT64):
@@ -102,7 +110,10 @@ def _refine(schema: StoredSchema, field: Field, stored: StoredField) -> Field:
 
 
 def _wide_integers(field: Field, column: ColumnDescriptor, bits: int, is_signed: bool) -> Field:
-    """Polars stores them as little-endian bytes, whose statistics say nothing of the numbers."""
+    """Give their type to Polars' 128-bit integers.
+
+    Polars stores them as little-endian bytes, so their statistics say nothing about the numbers.
+    """
     if bits != 128:
         return field
     type = DataType("int" if is_signed else "uint", bits)
@@ -116,14 +127,15 @@ def _bare_times(field: Field, column: ColumnDescriptor, stored: StoredField) -> 
     elif field.type == types.INT64 and stored.type_id == arrow_schema.TIMESTAMP and stored.unit == "s":
         stored_type = type = DataType("timestamp", 64, "s", "UTC" if stored.time_zone else None)
     elif field.type == types.INT64 and stored.is_date64:
-        stored_type, type = DataType("timestamp", 64, "ms"), types.DATE  # a cast makes days of these
+        stored_type = DataType("timestamp", 64, "ms")
+        type = types.DATE  # a cast turns the milliseconds into days
     else:
         return field
     return replace(field, column=replace(column, stored_type=stored_type)).with_type(type)
 
 
 def _is_instant(field: Field) -> bool:
-    """Whether a column may have a zone. INT96 has no annotation to say so."""
+    """Return whether a column may be given a time zone. INT96 always may, since it has no annotation."""
     is_int96 = field.column is not None and field.column.physical_type is PhysicalType.INT96
     return field.type.kind == "timestamp" and (is_int96 or field.type.tz is not None)
 
@@ -144,13 +156,13 @@ def _flat_type(field: Field, stored: StoredField) -> DataType:
 
 
 def _nested_type(schema: StoredSchema, field: Field, stored: StoredField) -> DataType:
-    type, counterparts = field.type, stored.children_for(field)
+    type = field.type
+    counterparts = stored.children_for(field)
     if counterparts is None or type.is_variant:  # the format fixes the types inside a variant
         return type
-    if (variant := as_variant(type)) is not type and VARIANT.name.encode() in schema.metadata(
-        stored
-    ).values():
-        return variant  # pyarrow writes no annotation
+    variant = as_variant(type)
+    if variant is not type and VARIANT.name.encode() in schema.metadata(stored).values():
+        return variant  # pyarrow marks a variant only in the Arrow schema
     children = tuple(map(partial(_refine, schema), type.children, counterparts))
     if children != type.children:
         type = type._replace(children=children)

@@ -15,12 +15,14 @@ from parquet_vec.format.schema.types import ColumnDescriptor
 
 
 class _Fault(NamedTuple):
+    """A writer's known mistake in the bounds of some types. `_FAULTS` is the one place that lists them."""
+
     writer: str
     """A pattern for the start of `created_by`."""
     fixed_in: tuple[int, ...] | None
-    """None if no version is known to be right. A writer that gives no version counts as the oldest."""
+    """The first version that is right, or None if none is known. A file without a version counts as older."""
     leaves: set[str] | None
-    """In the words of `_sort_of`; None for all."""
+    """The affected leaves, by the names that `_sort_of` gives them. None means all leaves."""
     in_pages: bool = True
     """False if each page's bounds are right, and only their merging into the chunk's is wrong."""
 
@@ -81,10 +83,11 @@ def _faults_of(created_by: str) -> list[_Fault]:
 
 
 def _sort_of(column: ColumnDescriptor) -> str:
-    """What decides how a writer compares a leaf's values."""
+    """Return a name for the way in which writers compare this leaf's values."""
     type, physical = column.stored_type, column.physical_type
     if physical < PhysicalType.BYTE_ARRAY:
-        return "int" if type.kind == "uint" and type.bits < 32 else type.kind  # these never reach the sign
+        # A narrow unsigned integer never sets the sign bit of its INT32, so it sorts as a signed one does.
+        return "int" if type.kind == "uint" and type.bits < 32 else type.kind
     if type.kind == "decimal":
         return "binary decimal" if physical is PhysicalType.BYTE_ARRAY else "fixed decimal"
     if type.kind == "json":

@@ -18,7 +18,7 @@ _LISTS_AROUND_POINTS = {
 
 
 class GeoHints:
-    """A hint that is broken or no longer fits is ignored."""
+    """Applies one file's hints about geometry. A hint that is broken, or does not fit, is ignored."""
 
     def __init__(self, metadata: Mapping[bytes, bytes]) -> None:
         self._metadata = metadata
@@ -32,19 +32,24 @@ class GeoHints:
             return {}
 
     def for_column(self, field: Field) -> Field:
-        """A top-level field, as GeoParquet describes it. An annotation that says something wins."""
-        described, own = self._columns.get(field.name), field.type.extension
+        """Return a top-level field with the geometry type that GeoParquet's metadata gives it.
+
+        A Parquet annotation with a CRS other than the default takes precedence.
+        """
+        described = self._columns.get(field.name)
+        own = field.type.extension
         if not isinstance(described, dict) or (own and own.crs != DEFAULT_CRS):
             return field
         name = _extension_name(field, described.get("encoding"))
-        crs, edges = described.get("crs", DEFAULT_CRS), own.edges if own else described.get("edges", "planar")
+        crs = described.get("crs", DEFAULT_CRS)
+        edges = own.edges if own else described.get("edges", "planar")
         if not (name and isinstance(crs, dict | str | None) and isinstance(edges, str)):
             return field
         extension = Extension(name, json.dumps(crs) if isinstance(crs, dict) else crs, edges)
         return field.with_type(field.type._replace(extension=extension))
 
     def for_leaf(self, field: Field) -> Field:
-        """A leaf, with the definition that its CRS refers to."""
+        """Return a leaf whose `projjson:` reference, if it has one, is replaced by the CRS's definition."""
         extension = field.type.extension
         if not (extension and extension.crs and extension.crs.startswith(REFERENCE)):
             return field
@@ -57,7 +62,7 @@ class GeoHints:
 
 
 def _extension_name(field: Field, encoding: object) -> str | None:
-    """GeoArrow's name for one of GeoParquet's encodings, if the field has that shape."""
+    """Return GeoArrow's name for a GeoParquet encoding, or None if the field lacks that encoding's shape."""
     if encoding == "WKB":
         return WKB if field.type.kind == "binary" else None
     lists, inner = _within_lists(field.type)
@@ -67,7 +72,9 @@ def _extension_name(field: Field, encoding: object) -> str | None:
 
 
 def _within_lists(type: DataType) -> tuple[int, DataType]:
+    """Return how many lists are nested in a type, and the type of the innermost items."""
     lists = 0
     while type.kind == "list":
-        lists, type = lists + 1, type.children[0].type
+        lists += 1
+        type = type.children[0].type
     return lists, type

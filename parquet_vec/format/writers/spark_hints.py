@@ -1,4 +1,4 @@
-"""What Spark's footer keys say of a file's values."""
+"""Applies what Spark's entries in the key-value metadata say about a file's calendar and variants."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _PARQUET_MR_TO_1_10 = re.compile(r"parquet-mr($| \(| version 1\.([0-9]|10)\.)")
 
 
 def _is_julian(metadata: Mapping[bytes, bytes], key: bytes) -> bool:
-    """Old versions always wrote that calendar. Later ones do on request, and then leave the key."""
+    """Return whether the values that a legacy key governs are in the Julian calendar.
+
+    Old versions of Spark always wrote that calendar. Later ones do so on request, and then add the key.
+    """
     version = _MAJOR_AND_MINOR.match(metadata.get(_VERSION, b""))
     return key in metadata or bool(version and tuple(map(int, version.groups())) < _FIRST_GREGORIAN[key])
 
@@ -37,13 +40,16 @@ def _is_unversioned_spark(metadata: Mapping[bytes, bytes], created_by: str | Non
 
 
 def calendar_keys(metadata: Mapping[bytes, bytes]) -> tuple[bytes, ...]:
-    """The keys that mark a file as Julian. They are false of the values that a read gives."""
+    """Return the metadata keys that mark a file as Julian. They do not hold for the converted values."""
     is_julian = _is_julian(metadata, _LEGACY_DATETIME) or _is_julian(metadata, _LEGACY_INT96)
     return (_VERSION, _TIME_ZONE, *_FIRST_GREGORIAN) if is_julian else ()
 
 
 def with_zoned_int96(field: Field, metadata: Mapping[bytes, bytes]) -> Field:
-    """A field whose INT96 leaves are in UTC if Spark wrote the file, since Spark stores only instants so."""
+    """Return the field with its INT96 leaves in UTC if Spark wrote the file.
+
+    Spark uses INT96 only for instants, and never for local times.
+    """
 
     def zoned(leaf: Field) -> Field:
         is_int96 = leaf.column is not None and leaf.column.physical_type is PhysicalType.INT96
@@ -54,18 +60,21 @@ def with_zoned_int96(field: Field, metadata: Mapping[bytes, bytes]) -> Field:
 
 
 class SparkHints:
-    """A hint that is broken or no longer fits is ignored."""
+    """Applies one file's hints from Spark. A hint that is broken, or does not fit its field, is ignored."""
 
     def __init__(self, metadata: Mapping[bytes, bytes], created_by: str | None) -> None:
         self._metadata = metadata
         is_old = _is_unversioned_spark(metadata, created_by)
         self._has_julian_times = is_old or _is_julian(metadata, _LEGACY_DATETIME)
         self._has_julian_int96 = is_old or _is_julian(metadata, _LEGACY_INT96)
-        # Without the key, Spark takes the reading machine's zone. A result here is the same on any machine.
+        # Without this entry Spark uses the reading machine's zone. UTC gives the same result on any machine.
         self._zone = metadata.get(_TIME_ZONE, b"")[:64].decode(errors="replace") or "UTC"
 
     def for_leaf(self, field: Field) -> Field:
-        """A leaf, marked if it is in the Julian calendar. Spark writes no other unit or naive time so."""
+        """Return a leaf, marked with the writer's zone if it is in the Julian calendar.
+
+        Spark never uses that calendar for timestamps without a zone, or for INT64 nanoseconds.
+        """
         column = field.column
         if column is None or not (self._has_julian_times or self._has_julian_int96):
             return field
@@ -73,9 +82,8 @@ class SparkHints:
         if column.physical_type is PhysicalType.INT96:
             is_julian = self._has_julian_int96 and type.kind == "timestamp"
         else:
-            is_julian = self._has_julian_times and (
-                type.kind == "date" or bool(type.tz and type.unit != "ns")
-            )
+            is_instant = bool(type.tz) and type.unit != "ns"
+            is_julian = self._has_julian_times and (type.kind == "date" or is_instant)
         return replace(field, column=replace(column, julian_zone=self._zone)) if is_julian else field
 
     @cached_property
@@ -87,7 +95,7 @@ class SparkHints:
             return {}
 
     def for_column(self, field: Field) -> Field:
-        """A top-level field with its variants, which Spark 4.0 does not annotate."""
+        """Return a top-level field with its variants marked, since Spark 4.0 does not annotate them."""
         return _with_variants(field, self._schema.get(field.name))
 
 
