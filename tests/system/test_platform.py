@@ -76,7 +76,7 @@ def drive(tmp_path, monkeypatch):
         for year in (1, 2):
             (tmp_path / root / f"year={year}").mkdir(parents=True)
             pq.write_table(pa.table({"n": [10 * year]}), tmp_path / root / f"year={year}" / "part.parquet")
-    pv.read_table(tmp_path / "C:/data/trips")  # imports the modules whose `os` is replaced below
+    pv.read_table((tmp_path / "C:/data/trips").as_uri())  # imports the modules whose `os` is replaced below
 
     def abspath(path):
         return ntpath.normpath(ntpath.join("C:\\data", path))
