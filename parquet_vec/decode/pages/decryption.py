@@ -147,6 +147,7 @@ def _decrypt_gcm(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) ->
 def _decrypt_ctr(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) -> list[int]:
     """There are no tags, so none fails."""
     text, memory = bytes(notes), _MEMORY
+    # A new CTR context costs more than a small page, so each key has one, whose nonce is reset.
     ciphers = {key: keys[key].counter_mode() for key in set(jobs[:, CipherJob.key].tolist())}
     for key, nonce, aad, _, source, source_end, target, target_end, _ in jobs.tolist():
         ciphers[key].reset_nonce(text[nonce:aad] + FIRST_COUNTER)

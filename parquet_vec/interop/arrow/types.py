@@ -235,6 +235,7 @@ def record_schema(columns: list[ArrowField], metadata: Mapping[bytes, bytes] | N
 
 def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
     """A file's metadata as that of an Arrow schema."""
+    # With Spark's calendar keys, a file that is written from the table would have its dates converted again.
     outdated = (arrow_schema.KEY, *calendar_keys(metadata))
     return {key: value or b"" for key, value in metadata.items() if key not in outdated}
 
