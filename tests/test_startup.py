@@ -1,4 +1,4 @@
-"""What a process imports and compiles, and the cache of compiled kernels."""
+"""What a process imports and compiles, and the compiled kernels in a wheel and in the cache."""
 
 import os
 import pty
@@ -10,51 +10,97 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from tests.support.builder import column_file, leaf
-from tests.support.pages import Page
+from parquet_vec.kernels.runtime import processors
 from tests.support.processes import output_of, run_python, start_python
 
-# It prints the values read, and then the kernels that it had to compile.
-READ = """
+# A copy of the package gets these modules, since a real read would take seconds to compile.
+PROBES = {
+    "constants.py": "FACTOR = 2",
+    "callee.py": """
+from parquet_vec.kernels.runtime.jit import helper
+from .constants import FACTOR
+
+@helper
+def scale(number: "int") -> "int":
+    return FACTOR * number
+""",
+    "probe.py": """
+from parquet_vec.kernels.callee import scale
+from parquet_vec.kernels.runtime.jit import kernel
+
+@kernel
+def probe(number: "int") -> "int":
+    return scale(number) + 1
+""",
+}
+PROBE = """
     import sys
-    from numba.core import event
-    import parquet_vec as pv
+    from parquet_vec.kernels.probe import probe
 
-    with event.install_recorder("numba:compile") as recorder:
-        print(pv.read_table(sys.argv[1]).to_pydict())
-    functions = {record.data["dispatcher"].py_func for _, record in recorder.buffer}
-    print(*sorted(f"{function.__module__}.{function.__name__}" for function in functions))
+    print(probe(10), "compiled" if "numba" in sys.modules else "loaded")
 """
-VALUES = {"x": [1, 2, 3]}
+SHIP = """
+    from parquet_vec.kernels.probe import probe
+    from parquet_vec.kernels.runtime import build, objects
+
+    build.all_kernels = lambda: [probe]
+    build.compile_for_wheel(objects.SHIPPED_FOLDER)
+"""
+ships = pytest.mark.skipif(
+    not processors.shipped_targets(), reason="wheels for this platform hold no kernels"
+)
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """A file that needs the fewest kernels."""
-    path = tmp_path_factory.mktemp("startup") / "tiny.parquet"
-    path.write_bytes(column_file(leaf(), [Page(VALUES["x"])]))
-    return path
+class Copy:
+    """A copy of the package, with a home of its own."""
+
+    def __init__(self, folder, original):
+        self.folder, self.kernels = folder, folder / "parquet_vec" / "kernels"
+        shutil.copytree(original, folder / "parquet_vec", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def start(self, program=PROBE, **environment):
+        defaults = {"HOME": self.folder / "home", "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
+        return start_python(program, environment=defaults | environment, cwd=self.folder)
+
+    def run(self, program=PROBE, **options):
+        return output_of(self.start(program, **options))
+
+    def objects(self):
+        return list(self.folder.rglob("*.kernel"))
+
+    def edit(self, name, old, new):
+        path = self.kernels / name
+        path.write_text(path.read_text().replace(old, new))
+
+    def make_read_only(self):
+        # Permissions do not stop root, but nobody can make a folder where a file is.
+        (self.kernels / "__pycache__").touch()
 
 
-def compiled_by(process, values=VALUES):
-    """The functions that a run of `READ` compiles. It must read the right values."""
-    read, _, compiled = output_of(process).partition("\n")
-    assert read == str(values)
-    return set(compiled.split())
-
-
-def start_read(path, cache, **options):
-    return start_python(READ, path, environment={"NUMBA_CACHE_DIR": cache}, **options)
+def with_probes(folder):
+    copy = Copy(folder, Path(pv.__file__).parent)
+    shutil.rmtree(copy.kernels / "compiled", ignore_errors=True)
+    for name, source in PROBES.items():
+        (copy.kernels / name).write_text(source)
+    return copy
 
 
 @pytest.fixture
-def installed(tmp_path):
-    """A folder with a copy of the package, which a process that starts there imports."""
-    folder = tmp_path / "site"
-    shutil.copytree(
-        Path(pv.__file__).parent, folder / "parquet_vec", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    return folder
+def checkout(tmp_path):
+    return with_probes(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    copy = with_probes(tmp_path_factory.mktemp("wheel"))
+    copy.run(SHIP)
+    return copy.folder / "parquet_vec"
+
+
+@pytest.fixture
+def installed(wheel, tmp_path):
+    """A copy whose kernel is shipped, and was compiled in another folder."""
+    return Copy(tmp_path, wheel)
 
 
 def test_importing_and_reading_metadata_import_no_heavy_library(tmp_path):
@@ -66,83 +112,54 @@ def test_importing_and_reading_metadata_import_no_heavy_library(tmp_path):
 
         file = pv.ParquetFile(sys.argv[1])
         repr(file.schema), file.metadata.to_dict()
-        print(file.num_rows, *{"numba", "pandas", "pyarrow"} & set(sys.modules))
+        print(file.num_rows, *{"llvmlite.binding", "numba", "pandas", "pyarrow"} & set(sys.modules))
     """
     assert run_python(program, path) == "1"
 
 
-def test_a_first_read_compiles_only_what_it_needs_and_a_second_nothing(tmp_path):
+def test_a_first_read_compiles_only_what_it_needs_and_a_second_imports_no_numba(tmp_path):
     values = {"int": [1, None], "float": [0.5, 1.5], "string": ["a", "more than twelve bytes"]}
     pq.write_table(pa.table(values), path := tmp_path / "data.parquet")
-    compiled = compiled_by(start_read(path, tmp_path / "cache"), values)
-    modules = {name.split(".")[-2] for name in compiled}
-    assert "hybrid" in modules
-    assert not modules & {
-        "delta",
-        "delta_binary",
-        "byte_stream_split",
-        "legacy",
-        "intern",
-        "convert",
-        "compare",
-    }
-    assert compiled_by(start_read(path, tmp_path / "cache"), values) == set()
+    program = (
+        "import sys, parquet_vec as pv; print(pv.read_table(sys.argv[1]).to_pydict(), 'numba' in sys.modules)"
+    )
+    environment = {"NUMBA_CACHE_DIR": tmp_path / "cache"}
+    assert run_python(program, path, environment=environment) == f"{values} True"
+    compiled = " ".join(path.name for path in tmp_path.rglob("*.kernel"))
+    assert "hybrid" in compiled
+    assert not [name for name in ("delta", "byte_stream_split", "variant", "intern") if name in compiled]
+    assert run_python(program, path, environment=environment) == f"{values} False"
 
 
-def test_disabling_the_jit_affects_only_the_users_own_functions(tiny, tmp_path):
-    program = """
-        import sys, numba
-        import parquet_vec as pv
-
-        print(pv.read_table(sys.argv[1]).to_pydict(), type(numba.njit(lambda: 1)).__name__)
-    """
-    environment = {"NUMBA_DISABLE_JIT": 1, "NUMBA_CACHE_DIR": tmp_path}
-    assert run_python(program, tiny, environment=environment) == f"{VALUES} function"
+@ships
+def test_a_shipped_kernel_needs_no_numba_no_home_and_nowhere_to_write(installed):
+    installed.make_read_only()
+    assert installed.run(HOME=os.devnull) == "21 loaded"
 
 
-@pytest.mark.parametrize(("watcher", "notices"), [("terminal", 1), ("notebook", 1), ("log", 0)])
-def test_a_slow_compile_says_so_once_to_whoever_watches(tiny, tmp_path, watcher, notices):
-    program = f"""
-        import itertools, sys
-        import parquet_vec as pv
-        from parquet_vec.kernels.runtime import cache
-
-        cache.perf_counter = itertools.count(step=10).__next__  # every compile is slow
-        if {watcher == "notebook"}:
-            sys.modules["ipykernel"] = sys
-        pv.read_table(sys.argv[1])
-        print("done", file=sys.stderr)
-    """
-    ours, theirs = pty.openpty() if watcher == "terminal" else os.pipe()
-    run_python(program, tiny, environment={"NUMBA_CACHE_DIR": tmp_path}, stderr=theirs)
-    said = b""
-    while b"done" not in said:
-        said += os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
-    assert said.count(b"compiling kernels") == notices
+@ships
+@pytest.mark.parametrize(
+    ("name", "old", "new", "result"),
+    [
+        ("probe.py", "+ 1", "+ 2", 22),
+        ("constants.py", "2", "3", 31),
+        ("runtime/entry_point.py", "\n\n\n", "\n\n\n\n", 21),
+    ],
+)
+def test_an_edit_to_a_kernel_a_callee_or_the_compiler_is_compiled_and_cached(
+    installed, name, old, new, result
+):
+    installed.edit(name, old, new)
+    assert [installed.run(), installed.run()] == [f"{result} compiled", f"{result} loaded"]
 
 
-def test_a_read_only_install_caches_in_the_home_and_works_without_one(tiny, tmp_path, installed):
-    # Permissions do not stop root, but nobody can make a folder where a file is.
-    (installed / "parquet_vec" / "kernels" / "__pycache__").touch()
-
-    def compiled_with(home):
-        environment = {"HOME": home, "XDG_CACHE_HOME": home / ".cache", "NUMBA_CACHE_DIR": ""}
-        return compiled_by(start_python(READ, tiny, environment=environment, cwd=installed))
-
-    assert compiled_with(home=tiny)
-    assert not list(tmp_path.rglob("*.nbc"))
-    assert compiled_with(home=tmp_path / "home")
-    assert not compiled_with(home=tmp_path / "home")
+@ships
+def test_a_new_module_leaves_other_kernels_valid(installed):
+    (installed.kernels / "unrelated.py").write_text("FACTOR = 5")
+    assert installed.run() == "21 loaded"
 
 
-def test_eight_processes_start_at_once_on_an_empty_cache(tiny, tmp_path):
-    processes = [start_read(tiny, tmp_path) for _ in range(8)]
-    assert set().union(*map(compiled_by, processes))
-    assert not compiled_by(start_read(tiny, tmp_path))
-
-
+@ships
 @pytest.mark.parametrize(
     "damage",
     [
@@ -150,16 +167,92 @@ def test_eight_processes_start_at_once_on_an_empty_cache(tiny, tmp_path):
         pytest.param(lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], id="one bit"),
     ],
 )
-def test_a_damaged_cache_is_compiled_again_and_mended(tiny, tmp_path, damage):
-    needed = compiled_by(start_read(tiny, tmp_path))
-    for path in tmp_path.rglob("*.nbc"):
+def test_a_damaged_object_is_compiled_again(installed, damage):
+    for path in installed.objects():
         path.write_bytes(damage(path.read_bytes()))
-    assert compiled_by(start_read(tiny, tmp_path)) == needed != set()
-    assert not compiled_by(start_read(tiny, tmp_path))
+    assert installed.run() == "21 compiled"
 
 
-def test_a_change_in_a_module_that_kernels_only_call_makes_the_cache_stale(tiny, tmp_path, installed):
-    needed = compiled_by(start_read(tiny, tmp_path / "cache", cwd=installed))
-    with (installed / "parquet_vec" / "kernels" / "runtime" / "memory.py").open("a") as source:
-        source.write("# changed\n")
-    assert compiled_by(start_read(tiny, tmp_path / "cache", cwd=installed)) == needed != set()
+def test_a_damaged_cache_is_mended(checkout):
+    checkout.run()
+    (cached,) = checkout.objects()
+    cached.write_bytes(b"")
+    assert [checkout.run(), checkout.run()] == ["21 compiled", "21 loaded"]
+
+
+def test_code_from_before_an_edit_is_not_cached_as_if_it_were_newer(checkout):
+    program = """
+        from pathlib import Path
+        from parquet_vec.kernels.probe import probe
+
+        Path("parquet_vec/kernels/constants.py").write_text("FACTOR = 3")
+        print(probe(10))
+    """
+    assert [checkout.run(program), checkout.run()] == ["21", "31 compiled"]
+
+
+def test_a_read_only_checkout_caches_in_the_home_and_works_without_one(checkout):
+    checkout.make_read_only()
+    assert checkout.run(HOME=os.devnull) == "21 compiled"
+    assert not checkout.objects()
+    assert [checkout.run(), checkout.run()] == ["21 compiled", "21 loaded"]
+    assert checkout.objects()[0].is_relative_to(checkout.folder / "home" / ".cache" / "numba")
+
+
+def test_several_processes_start_at_once_on_an_empty_cache(checkout):
+    processes = [checkout.start() for _ in range(4)]
+    assert {output_of(process).split()[0] for process in processes} == {"21"}
+    assert checkout.run() == "21 loaded"
+
+
+@pytest.mark.parametrize("state", ["compiling", "loading"])
+def test_threads_ask_for_a_kernel_while_another_forks(checkout, state):
+    program = """
+        import os, signal, threading
+        from parquet_vec.kernels.probe import probe
+        import logging
+
+        signal.alarm(200)
+        results = []
+        threads = [threading.Thread(target=lambda: results.append(probe(10))) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        if not os.fork():
+            signal.alarm(200)
+            os._exit(probe(10))
+        for thread in threads:
+            thread.join()
+        print(*results, os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    if state == "loading":
+        checkout.run()
+    assert checkout.run(program) == "21 21 21 21 21"
+
+
+def test_disabling_the_jit_affects_only_the_users_own_functions(checkout):
+    program = PROBE + "    import numba; print(type(numba.njit(lambda: 1)).__name__)"
+    assert checkout.run(program, NUMBA_DISABLE_JIT=1) == "21 compiled\nfunction"
+
+
+@pytest.mark.parametrize(("watcher", "notices"), [("terminal", 1), ("notebook", 1), ("log", 0)])
+def test_slow_compiles_are_announced_once_to_whoever_watches(watcher, notices):
+    program = f"""
+        import itertools, sys
+        from parquet_vec.kernels.runtime import notice
+
+        notice.perf_counter = itertools.count(step=10).__next__  # every compile is slow
+        if {watcher == "notebook"}:
+            sys.modules["ipykernel"] = sys
+        for _ in range(3):
+            with notice.announcing_slow_compiles():
+                pass
+        print("done", file=sys.stderr)
+    """
+    ours, theirs = pty.openpty() if watcher == "terminal" else os.pipe()
+    run_python(program, stderr=theirs)
+    said = b""
+    while b"done" not in said:
+        said += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert said.count(b"compiling kernels") == notices

@@ -1,1 +1,1 @@
-"""What kernels are made with: the decorators, the compiler and its cache, and machine operations."""
+"""What kernels are made with: the decorators, the compiler, stored objects, and machine operations."""

@@ -1,43 +1,45 @@
-"""Compiles kernels: Numba's options, and the types that kernels add to it."""
+"""Compiles a kernel to object code. Numba makes the LLVM IR, and llvmlite optimises and assembles it."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from types import FunctionType
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import NativeValue, lower_builtin, make_attribute_wrapper, models, register_model, unbox
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    make_attribute_wrapper,
+    models,
+    register_model,
+    type_callable,
+)
 
 from parquet_vec.kernels.runtime import rows, simd
-from parquet_vec.kernels.runtime.cache import KernelCache, announcing_slow_compiles
-from parquet_vec.kernels.runtime.pipeline import KernelCompiler, inlined_function
+from parquet_vec.kernels.runtime.entry_point import entry_module
+from parquet_vec.kernels.runtime.jit import Callee
+from parquet_vec.kernels.runtime.objects import full_name
+from parquet_vec.kernels.runtime.processors import jit_target
 from parquet_vec.kernels.runtime.row_types import RowsType, RowType
-from parquet_vec.system.platform import at_fork
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_dispatchers: list[Any] = []  # machine code lives as long as its dispatcher
-
-# A child forked in mid-compile would inherit a lock that nobody releases.
-at_fork(
-    before=global_compiler_lock._lock.acquire,
-    after_in_parent=global_compiler_lock._lock.release,
-    after_in_child=global_compiler_lock._lock.release,
-)
+_OPTIONS = {
+    "error_model": "numpy",
+    "debug": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    # Numba would optimise each helper before inlining it, which takes longer and gives slower loops.
+    "_dbg_optnone": True,
+}
 
 
 class BufferType(types.Type):
     """A buffer, as two addresses. Unlike an array it has no dtype, so one signature serves every caller."""
-
-    def __init__(self, writable: bool) -> None:
-        self.writable = writable
-        super().__init__("Output" if writable else "Input")
 
 
 class RegisterType(types.Type):
@@ -48,9 +50,84 @@ _TYPES = {
     "int": types.int64,
     "None": types.none,
     "GroupPlan": types.UniTuple(RegisterType("U32x8"), 2),
-    **{type.name: type for type in (BufferType(False), BufferType(True))},
+    **{name: BufferType(name) for name in ("Input", "Output")},
     **{name: RegisterType(name) for name in ("U8x16", "U8xN", "U32x8")},
 }
+
+
+def object_code(function: Callable[..., Any], releases_gil: bool) -> bytes:
+    """Compile a kernel for `jit_target()`. The object exports only its `PyMethodDef`, by its full name."""
+    with _jit_enabled():
+        compiled = _compile(function)
+    (signature,) = compiled.nopython_signatures
+    assembly = compiled.inspect_llvm(signature.args).replace("noinline optnone", "alwaysinline")
+    result = _result(function, signature.return_type)
+    context = llvm.create_context()
+    with llvm.parse_assembly(assembly, context) as module, jit_target().machine() as machine:
+        numbas_symbols = _undefined_symbols(module)
+        _add_entry_point(module, context, function, result, releases_gil)
+        _optimise(module, machine)
+        # A process that only loads the kernel lacks Numba's symbols, and LLVM aborts on a missing one.
+        if needed := numbas_symbols & _undefined_symbols(module):
+            raise TypeError(f"the kernel {full_name(function)} needs Numba's run time: {sorted(needed)}")
+        return machine.emit_object(module)
+
+
+def _undefined_symbols(module: Any) -> set[str]:
+    names = {value.name for value in (*module.functions, *module.global_variables) if value.is_declaration}
+    return {name for name in names if not name.startswith("llvm.")}
+
+
+def _add_entry_point(
+    module: Any, context: Any, function: Callable[..., Any], result: str | int, releases_gil: bool
+) -> None:
+    """Link the entry point into the module that Numba made, and hide all other symbols."""
+    defined = [found for found in module.functions if not found.is_declaration]
+    (body,) = (found.name for found in defined if found.linkage == llvm.Linkage.external)
+    entry = entry_module(full_name(function), body, _annotations(function), result, releases_gil)
+    entry.triple = module.triple
+    entry.data_layout = module.data_layout
+    module.link_in(llvm.parse_assembly(str(entry), context))
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != full_name(function):
+            value.linkage = "internal"
+    module.verify()
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.slp_vectorization = False  # as in Numba, where it has caused wrong code
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+
+
+def _result(function: Callable[..., Any], type: Any) -> str | int:
+    """What a kernel returns, in the terms of `entry_module`."""
+    if type == types.none:
+        return "None"
+    members = list(type) if isinstance(type, types.BaseTuple) else [type]
+    if any(types.unliteral(member) != types.int64 for member in members):
+        raise TypeError(f"the kernel {full_name(function)} must return integers or None, not {type}")
+    return len(members) if isinstance(type, types.BaseTuple) else "int"
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is meant for the user's own functions: a kernel cannot run as Python."""
+    setting = numba.config.DISABLE_JIT
+    try:
+        numba.config.DISABLE_JIT = 0
+        yield
+    finally:
+        numba.config.DISABLE_JIT = setting
+
+
+def _annotations(function: Callable[..., Any]) -> list[str]:
+    return [name for parameter, name in function.__annotations__.items() if parameter != "return"]
+
+
+def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
+    return tuple(map(_type_named, _annotations(function)))
 
 
 def _type_named(name: str) -> Any:
@@ -76,90 +153,55 @@ make_attribute_wrapper(BufferType, "start", "start")
 make_attribute_wrapper(BufferType, "end", "end")
 
 
-@unbox(RowsType)
-@unbox(BufferType)
-def _unbox_buffer(type: BufferType, value: Any, c: Any) -> NativeValue:
-    builder, word = c.builder, ir.IntType(64)
-    # Py_buffer is ten words; the first is the address and the third the length.
-    view = cgutils.alloca_once(builder, ir.ArrayType(word, 10), zfill=True)
-    failed = cgutils.alloca_once_value(builder, cgutils.false_bit)
-    operands = [value, builder.bitcast(view, cgutils.voidptr_t), cgutils.int32_t(int(type.writable))]
-    get_buffer = ir.FunctionType(cgutils.int32_t, [operand.type for operand in operands])
-    release = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
-    with builder.if_then(builder.icmp_unsigned("!=", value, c.pyapi.borrow_none())):
-        function = cgutils.get_or_insert_function(builder.module, get_buffer, "PyObject_GetBuffer")
-        builder.store(cgutils.is_not_null(builder, builder.call(function, operands)), failed)
-    buffer = cgutils.create_struct_proxy(type)(c.context, builder)
-    buffer.start = builder.load(cgutils.gep_inbounds(builder, view, 0, 0))
-    buffer.end = builder.add(buffer.start, builder.load(cgutils.gep_inbounds(builder, view, 0, 2)))
+def _compile(function: Callable[..., Any]) -> Any:
+    """Compile a function for its one signature: otherwise each literal argument would make another copy.
 
-    def cleanup() -> None:
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, release, "PyBuffer_Release"), operands[1:2]
-        )
-
-    return NativeValue(buffer._getvalue(), is_error=builder.load(failed), cleanup=cleanup)
+    Numba gets a copy of the function, in whose globals each helper and primitive is one of Numba's own.
+    """
+    namespace = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if isinstance(namespace.get(name), Callee):
+            namespace[name] = _as_numba_function(namespace[name])
+    copy = FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
+    return numba.njit(_parameter_types(function), **_OPTIONS)(copy)
 
 
-def _parameters(function: Callable[..., Any]) -> tuple[Any, ...]:
-    return tuple(
-        _type_named(name) for parameter, name in function.__annotations__.items() if parameter != "return"
-    )
+@cache
+def _as_numba_function(callee: Callee) -> Any:
+    if callee.returns is not None:
+        return _intrinsic(callee.function, callee.returns)
+    return _compile(callee.function)
 
 
-@contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """`NUMBA_DISABLE_JIT` is meant for the user's own functions: a kernel cannot run as Python."""
-    setting = config.DISABLE_JIT
-    try:
-        config.DISABLE_JIT = 0
-        yield
-    finally:
-        config.DISABLE_JIT = setting
+def _operand_type(type: Any) -> Any:
+    """A primitive takes registers as they are, and any other operand as a word."""
+    return type if isinstance(type, RegisterType) else types.int64
 
 
-def entry_point(function: Callable[..., Any], releases_gil: bool) -> Callable[..., Any]:
-    """Compile a kernel, or load it from the disk cache."""
-    with global_compiler_lock, _jit_enabled(), announcing_slow_compiles():
-        dispatcher = numba.njit(nogil=releases_gil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-        dispatcher._cache = KernelCache.open(function)
-        _dispatchers.append(dispatcher)
-        return dispatcher.compile(_parameters(function))
-
-
-def helper_type(function: Callable[..., Any]) -> Any:
-    """Compile a helper, for its one signature: otherwise each literal argument would make another."""
-    return inlined_function(function, _parameters(function), _OPTIONS)
-
-
-def _template(name: Any, returns: str, applies: Callable[[Any], bool]) -> type:
-    class Template(AbstractTemplate):
-        key = name
-
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            if not applies(arguments):
-                return None
-            operands = [type if isinstance(type, RegisterType) else types.int64 for type in arguments]
-            return signature(operands[0] if returns == "same" else _type_named(returns), *operands)
-
-    return Template
-
-
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
-    def lower(context: Any, builder: Any, call: Any, operands: Any) -> Any:
+def _intrinsic(emit: Callable[..., Any], returns: str) -> Any:
+    def lower(context: Any, builder: Any, call: Any, packed: Any) -> Any:
+        operands = [builder.extract_value(packed[0], index) for index in range(len(call.args[0]))]
         result = emit(builder, *operands)
-        return context.get_dummy_value() if call.return_type == types.none else result
+        return context.get_dummy_value() if returns == "None" else result
 
-    return lower
+    def operation(context: Any, *given: Any) -> Any:
+        operands = [_operand_type(type) for type in given]
+        result = operands[0] if returns == "same" else _type_named(returns)
+        return result(types.Tuple(operands)), lower
+
+    return intrinsic(operation)
 
 
-def primitive_type(emit: Callable[..., Any], returns: str) -> Any:
-    """Teach Numba an operation that is written as LLVM IR."""
-    lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit))
-    return types.Function(_template(emit, returns, lambda arguments: True))
+def _define_operator(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return left(left, _operand_type(right)) if isinstance(left, RegisterType) else None
+
+    def lower(context: Any, builder: Any, call: Any, operands: Any) -> Any:
+        return emit(builder, *operands)
+
+    type_callable(operation)(lambda context: typer)
+    lower_builtin(operation, RegisterType, types.Any)(lower)
 
 
 for _name, _emit in simd.OPERATORS.items():
-    _operator = getattr(operator, _name)
-    infer_global(_operator)(_template(_operator, "same", lambda given: isinstance(given[0], RegisterType)))
-    lower_builtin(_operator, RegisterType, types.Any)(_lowering(_emit))
+    _define_operator(getattr(operator, _name), _emit)

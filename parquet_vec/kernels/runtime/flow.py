@@ -30,6 +30,8 @@ def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
     onward = builder.append_basic_block()
     builder.cbranch(condition, elsewhere, onward).set_weights([1, 2000])
     builder.position_at_end(onward)
+    # LLVM would otherwise merge this test with the next one, which takes more instructions than two branches.
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 
 @contextmanager

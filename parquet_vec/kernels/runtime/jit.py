@@ -1,15 +1,19 @@
-"""The decorators for compiled code. Numba is imported only when a kernel first runs.
+"""The decorators for compiled code. Numba is imported only when a kernel has to be compiled.
 
 Inside compiled code every number is an `int64`, addresses included, and nothing is allocated.
 """
 
 from __future__ import annotations
 
+import logging  # noqa: F401 (Numba needs its lock, so a fork must take that after ours, by registering earlier)
 from collections.abc import Callable
 from operator import attrgetter
+from threading import RLock
 from typing import Any, TypeAlias
 
+from parquet_vec.kernels.runtime import sources  # noqa: F401 (it takes its digests before any kernel is defined)
 from parquet_vec.system.lazy import cached_property
+from parquet_vec.system.platform import at_fork
 
 # The annotations that compiled code uses beside `int`. The compiler goes by their names.
 Input: TypeAlias = Any
@@ -26,35 +30,44 @@ GroupPlan: TypeAlias = Any
 """The two sets of lanes that unpack one bit width."""
 
 
+# One thread at a time loads or compiles, and a fork waits for it. Otherwise a child could inherit a module
+# that is half imported, or a lock of LLVM's or Numba's that nobody releases.
+_loading = RLock()
+at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
+
+
 class Kernel:
-    """A function that Python calls: one signature, compiled or loaded at first use."""
+    """A function that Python calls: one signature, loaded or compiled at first use."""
 
     def __init__(self, function: Callable[..., Any], releases_gil: bool) -> None:
-        self.function, self.releases_gil = function, releases_gil
+        self.function = function
+        self.releases_gil = releases_gil
+        self._entry_point: Callable[..., Any] | None = None
+
+    def load(self) -> Callable[..., Any]:
+        """Load or compile the machine code, once, and return its entry point."""
+        with _loading:
+            from parquet_vec.kernels.runtime.loader import load
+
+            if self._entry_point is None:
+                self._entry_point = load(self.function, self.releases_gil)
+            return self._entry_point
 
     @cached_property
     def run(self) -> Callable[..., Any]:
         """The machine code's entry point."""
-        from parquet_vec.kernels.runtime import compiler
-
-        return compiler.entry_point(self.function, self.releases_gil)
+        return self.load()
 
     __call__: Any = property(attrgetter("run"))  # no Python frame lies between the caller and the kernel
 
 
-class _Callee:
-    """A function that Numba learns of when compiled code first names it."""
+class Callee:
+    """A helper or a primitive, which Numba learns of when compiled code first names it."""
 
     def __init__(self, function: Callable[..., Any], returns: str | None = None) -> None:
-        self.function, self.returns = function, returns
-
-    @cached_property
-    def _numba_type_(self) -> Any:
-        from parquet_vec.kernels.runtime import compiler
-
-        if self.returns is None:
-            return compiler.helper_type(self.function)
-        return compiler.primitive_type(self.function, self.returns)
+        self.function = function
+        self.returns = returns
+        """The name of a primitive's result type. A helper has None."""
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
@@ -69,7 +82,7 @@ def brief_kernel(function: Callable[..., Any]) -> Kernel:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Make a function for kernels to call. It takes addresses in place of buffers."""
-    return _Callee(function)
+    return Callee(function)
 
 
 def primitive(returns: str) -> Callable[[Callable[..., Any]], Any]:
@@ -77,4 +90,4 @@ def primitive(returns: str) -> Callable[[Callable[..., Any]], Any]:
 
     `returns` is the name of an annotation, `"None"`, or `"same"` for the type of the first operand.
     """
-    return lambda function: _Callee(function, returns)
+    return lambda function: Callee(function, returns)

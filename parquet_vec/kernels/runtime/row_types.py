@@ -7,21 +7,16 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
-    infer_getattr,
-    infer_global,
-    signature,
-)
+from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
+    infer_getattr,
     lower_builtin,
     lower_getattr,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
     register_model,
+    type_callable,
 )
 
 from parquet_vec.kernels.runtime.memory import WORD, pointer
@@ -39,8 +34,6 @@ class _CursorType(types.SimpleIteratorType):
 
 
 class RowsType(types.SimpleIterableType):
-    writable = True
-
     def __init__(self, row: RowType) -> None:
         self.row = row
         super().__init__(f"Rows[{row}]", _CursorType(row))
@@ -74,13 +67,15 @@ class _Size(AttributeTemplate):
         return types.int64
 
 
-@infer_global(operator.getitem)
-class _Index(AbstractTemplate):
-    def generic(self, arguments: Any, keywords: Any) -> Any:
-        indexed = arguments[0]
+@type_callable(operator.getitem)
+def _type_index(context: Any) -> Any:
+    def typer(indexed: Any, index: Any) -> Any:
         if isinstance(indexed, RowType | RowsType):
-            return signature(getattr(indexed, "row", indexed), indexed, types.int64)
+            row = indexed.row if isinstance(indexed, RowsType) else indexed
+            return row(indexed, types.int64)
         return None
+
+    return typer
 
 
 @lower_getattr_generic(RowType)
@@ -112,17 +107,18 @@ def _index(context: Any, builder: Any, call: Any, operands: Any) -> Any:
 
 @lower_builtin("getiter", RowsType)
 def _start(context: Any, builder: Any, call: Any, operands: Any) -> Any:
-    cursor = context.make_helper(builder, call.return_type)
+    cursor = cgutils.create_struct_proxy(call.return_type)(context, builder)
     cursor.next = cgutils.alloca_once_value(builder, builder.extract_value(operands[0], 0))
     cursor.end = builder.extract_value(operands[0], 1)
     return cursor._getvalue()
 
 
 @lower_builtin("iternext", _CursorType)
-@iternext_impl(RefType.UNTRACKED)
-def _advance(context: Any, builder: Any, call: Any, operands: Any, result: Any) -> None:
-    cursor = context.make_helper(builder, call.args[0], operands[0])
+def _advance(context: Any, builder: Any, call: Any, operands: Any) -> Any:
+    cursor = cgutils.create_struct_proxy(call.args[0])(context, builder, operands[0])
     row = builder.load(cursor.next)
-    result.set_valid(builder.icmp_unsigned("<", row, cursor.end))
-    result.yield_(row)
     builder.store(builder.add(row, WORD(call.args[0].yield_type.step)), cursor.next)
+    row_and_validity = cgutils.create_struct_proxy(call.return_type)(context, builder)
+    row_and_validity.first = row
+    row_and_validity.second = builder.icmp_unsigned("<", row, cursor.end)
+    return row_and_validity._getvalue()

@@ -1,20 +1,24 @@
-"""The processor that Numba compiles for."""
+"""What a primitive may ask about the processor that it is being compiled for."""
 
 from __future__ import annotations
 
 
-def _target() -> tuple[str, str, str]:
-    """Its triple, name and features."""
-    from numba.core.registry import cpu_target
-
-    return cpu_target.target_context.codegen().magic_tuple()
-
-
 def is_arm() -> bool:
     """Whether it is a 64-bit ARM."""
-    return _target()[0].startswith(("aarch64", "arm64"))
+    from parquet_vec.kernels.runtime.processors import jit_target
+
+    return jit_target().triple.startswith(("aarch64", "arm64"))
 
 
 def has_feature(name: str) -> bool:
     """Whether it has a feature, by LLVM's name."""
-    return f"+{name}" in _target()[2].split(",")
+    from numba import config
+
+    from parquet_vec.kernels.runtime.processors import jit_target
+
+    # Numba makes machine code of its own first, and aborts on an instruction that its settings forbid.
+    if config.CPU_FEATURES is not None and f"+{name}" not in config.CPU_FEATURES.split(","):
+        return False
+    if config.CPU_FEATURES is None and name.startswith("avx") and not config.ENABLE_AVX:
+        return False
+    return name in jit_target().allowed_features()

@@ -1,0 +1,106 @@
+"""Compiled kernels on disk. The wheel's folder and the cache hold the same kind of file.
+
+file   := stamp <the names of the source files, parted by spaces> newline <object code>
+stamp  := <a digest of the kernel's name, the target, those sources, and the rest of the file>
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest, xxh3_128_digest
+
+from parquet_vec.kernels.runtime import sources
+from parquet_vec.kernels.runtime.processors import Target, jit_target, usable_shipped_target
+
+SHIPPED_FOLDER = os.path.join(sources.FOLDER, "compiled")
+"""An installed wheel has a folder in here for each of its targets."""
+_STAMP_SIZE = 16
+
+
+def full_name(function: Callable[..., Any]) -> str:
+    """The name of a kernel's file, and of the one symbol that its object code exports."""
+    return f"{function.__module__}.{function.__qualname__}"
+
+
+def _path(folder: str, function: Callable[..., Any]) -> str:
+    return os.path.join(folder, full_name(function).removeprefix(f"{sources.PACKAGE}.") + ".kernel")
+
+
+def _stamp(function: Callable[..., Any], target: Target, contents: bytes) -> bytes:
+    files = contents.partition(b"\n")[0].decode("latin-1").split()
+    return xxh3_128_digest(
+        " ".join([full_name(function), *target]).encode() + sources.digest(files) + contents
+    )
+
+
+def read(folder: str, function: Callable[..., Any], target: Target) -> bytes | None:
+    """A kernel's object code, or None if its file is missing, stale, damaged or for another target."""
+    try:
+        with open(_path(folder, function), "rb", buffering=0) as file:
+            stored = file.read()
+    except OSError:
+        return None
+    stamp, contents = stored[:_STAMP_SIZE], stored[_STAMP_SIZE:]
+    return contents.partition(b"\n")[2] if stamp == _stamp(function, target, contents) else None
+
+
+def write(folder: str, function: Callable[..., Any], target: Target, code: bytes) -> None:
+    """Store a kernel's object code in one step, so that other processes see all of it or nothing."""
+    from tempfile import TemporaryDirectory
+
+    contents = " ".join(sources.files_behind(function)).encode() + b"\n" + code
+    os.makedirs(folder, exist_ok=True)
+    with TemporaryDirectory(dir=folder) as drafts:
+        with open(_path(drafts, function), "wb") as file:
+            file.write(_stamp(function, target, contents) + contents)
+        os.replace(file.name, _path(folder, function))
+
+
+def _cache_folders() -> list[str]:
+    """The folders for kernels that are compiled here, in order of preference."""
+    # Copies of the package, and kinds of machine, may share a cache without replacing each other's files.
+    variant = xxh3_64_hexdigest(ascii((sources.FOLDER, jit_target())).encode())
+    roots = [os.environ.get("NUMBA_CACHE_DIR"), os.path.join(sources.FOLDER, "__pycache__")]
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    if os.path.isabs(user_cache):  # without a home, the tilde stays
+        roots.append(os.path.join(user_cache, "numba"))
+    return [os.path.join(root, f"parquet_vec-{variant}") for root in roots if root]
+
+
+def _is_writable(folder: str) -> bool:
+    """Whether files can be put in a folder, which this makes if need be."""
+    with suppress(OSError):
+        os.makedirs(folder, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+def _can_be_stamped(function: Callable[..., Any]) -> bool:
+    """Whether we know a kernel's sources. One from outside the package, such as a test's, is never stored."""
+    return sources.file_of(function.__module__) is not None
+
+
+def find(function: Callable[..., Any]) -> tuple[str, bytes] | None:
+    """The folder and the object code of a kernel that is compiled already, in the wheel or in the cache."""
+    if target := usable_shipped_target():
+        folder = os.path.join(SHIPPED_FOLDER, target.cpu)
+        if code := read(folder, function, target):
+            return folder, code
+    for folder in _cache_folders():
+        if code := read(folder, function, jit_target()):
+            return folder, code
+        if _is_writable(folder):  # the kernel belongs here, even if a later folder has it
+            break
+    return None
+
+
+def cache(function: Callable[..., Any], code: bytes) -> None:
+    """Keep a kernel that was compiled here for later processes, if any folder is writable."""
+    if not _can_be_stamped(function) or not sources.are_unchanged():
+        return
+    for folder in _cache_folders():
+        with suppress(OSError):
+            return write(folder, function, jit_target(), code)
