@@ -46,9 +46,7 @@ SHIP = """
     build.all_kernels = lambda: [probe]
     build.compile_for_wheel(objects.SHIPPED_FOLDER)
 """
-ships = pytest.mark.skipif(
-    not processors.shipped_targets(), reason="wheels for this platform hold no kernels"
-)
+ships = pytest.mark.skipif(not processors.shipped_targets(), reason="this platform ships no kernels")
 
 
 class Copy:
