@@ -34,8 +34,8 @@ test-torch: $(TORCH_ENV)/installed
 
 test-x86: $(X86_CPUS:%=test-x86-%)
 
-test-x86-%: $(X86_ENV)/installed
-	NUMBA_CACHE_DIR=$(X86_ENV)/kernels .ci/x86 run $(X86_ENV) $* -m pytest $(or $(ARGS),$(KERNEL_TESTS))
+test-x86-%: $(X86_ENV)/wheel
+	.ci/x86 test $(X86_ENV) $* $(or $(ARGS),$(KERNEL_TESTS))
 
 lint: .venv/with-test
 	$(BIN)/ruff check
@@ -85,5 +85,8 @@ $(TORCH_ENV)/installed: pyproject.toml
 	touch $@
 
 $(X86_ENV)/installed: pyproject.toml
-	PYTHON=$(PYTHON) .ci/x86 install $(X86_ENV) . $(KERNEL_TEST_TOOLS)
+	PYTHON=$(PYTHON) .ci/x86 install $(X86_ENV) hatchling $(KERNEL_TEST_TOOLS)
 	touch $@
+
+$(X86_ENV)/wheel: $(X86_ENV)/installed hatch_build.py $(shell find parquet_vec -name '*.py')
+	.ci/x86 build $(X86_ENV)
