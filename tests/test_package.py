@@ -8,6 +8,7 @@ import sys
 import tarfile
 import tomllib
 import zipfile
+from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -15,11 +16,15 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec import extras
+from parquet_vec.kernels.runtime.build import all_kernels
+from parquet_vec.kernels.runtime.processors import shipped_targets
 from tests.support.writers import write
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 READ = "import parquet_vec as pv; print(pv.__file__); print(pv.read_table('file.parquet').to_pydict())"
+WARM_UP = "from parquet_vec.cli.main import main; sys.exit(main(['warmup', '--json']))"
+WITHOUT_NUMBA = "import sys; sys.modules['numba'] = None; " if shipped_targets() else "import sys; "
 COLUMNS = {"n": [1, None, 3], "text": ["a", "b", None], "list": [[1.5], [], None]}
 
 
@@ -105,12 +110,23 @@ def test_both_archives_hold_the_whole_package_and_its_type_marker(built):
     expected.add("parquet_vec/py.typed")
     with tarfile.open(built[0]) as sdist, zipfile.ZipFile(built[1]) as wheel:
         assert {name.partition("/")[2] for name in sdist.getnames()} >= expected
-        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        assert {
+            name for name in wheel.namelist() if not re.search(r"\.dist-info/|\.kernel$", name)
+        } == expected
+
+
+@pytest.mark.slow
+def test_only_the_wheel_holds_kernels_and_it_serves_every_python(built):
+    with tarfile.open(built[0]) as sdist, zipfile.ZipFile(built[1]) as wheel:
+        assert not [name for name in sdist.getnames() if name.endswith(".kernel")]
+        folders = Counter(Path(name).parent.name for name in wheel.namelist() if name.endswith(".kernel"))
+    assert folders == {target.cpu: len(all_kernels()) for target in shipped_targets()}
+    assert re.search(r"-py3-none-linux_\w+\.whl$" if folders else r"-py3-none-any\.whl$", built[1].name)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_a_clean_install_reads_a_file_and_runs_the_command(origin, built, environment, tmp_path):
+def test_a_clean_install_reads_without_numba_and_runs_the_command(origin, built, environment, tmp_path):
     if origin == "git" and not (ROOT / ".git").exists():
         pytest.skip("the checkout is not a git repository")
     python = environment / "bin" / "python"
@@ -125,9 +141,10 @@ def test_a_clean_install_reads_a_file_and_runs_the_command(origin, built, enviro
     )
     (tmp_path / "file.parquet").write_bytes(write(COLUMNS))
 
-    location, columns = run(python, "-I", "-c", READ, cwd=tmp_path).splitlines()
+    location, columns = run(python, "-I", "-c", WITHOUT_NUMBA + READ, cwd=tmp_path).splitlines()
     assert Path(location).is_relative_to(environment)
     assert ast.literal_eval(columns) == COLUMNS
+    assert json.loads(run(python, "-I", "-c", WITHOUT_NUMBA + WARM_UP, cwd=tmp_path))["kernels"] > 0
     lines = run(environment / "bin" / "parquet-vec", "cat", "file.parquet", cwd=tmp_path).splitlines()
     assert [list(json.loads(line).values()) for line in lines] == list(
         map(list, zip(*COLUMNS.values(), strict=True))

@@ -118,9 +118,12 @@ def test_importing_and_reading_metadata_import_no_heavy_library(tmp_path):
 def test_a_first_read_compiles_only_what_it_needs_and_a_second_imports_no_numba(tmp_path):
     values = {"int": [1, None], "float": [0.5, 1.5], "string": ["a", "more than twelve bytes"]}
     pq.write_table(pa.table(values), path := tmp_path / "data.parquet")
-    program = (
-        "import sys, parquet_vec as pv; print(pv.read_table(sys.argv[1]).to_pydict(), 'numba' in sys.modules)"
-    )
+    program = """
+        import sys
+        import parquet_vec as pv
+
+        print(pv.read_table(sys.argv[1]).to_pydict(), "numba" in sys.modules)
+    """
     environment = {"NUMBA_CACHE_DIR": tmp_path / "cache"}
     assert run_python(program, path, environment=environment) == f"{values} True"
     compiled = " ".join(path.name for path in tmp_path.rglob("*.kernel"))
@@ -144,9 +147,7 @@ def test_a_shipped_kernel_needs_no_numba_no_home_and_nowhere_to_write(installed)
         ("runtime/entry_point.py", "\n\n\n", "\n\n\n\n", 21),
     ],
 )
-def test_an_edit_to_a_kernel_a_callee_or_the_compiler_is_compiled_and_cached(
-    installed, name, old, new, result
-):
+def test_an_edit_to_any_source_of_a_kernel_is_compiled_and_cached(installed, name, old, new, result):
     installed.edit(name, old, new)
     assert [installed.run(), installed.run()] == [f"{result} compiled", f"{result} loaded"]
 
