@@ -382,18 +382,13 @@ def test_after_warmup_a_read_compiles_nothing(tmp_path):
     (path := tmp_path / "f.parquet").write_bytes(write(TRIPS))
     program = """
 import sys, parquet_vec as pv
-from numba.core.event import install_recorder
-with install_recorder("numba:compile") as compiles:
-    pv.read_table(sys.argv[1], filters=[("id", ">", 1)]).to_pylist()
-print(len(compiles.buffer))"""
-    assert subprocess.check_output([sys.executable, "-c", program, path]) == b"0\n"
+pv.read_table(sys.argv[1], filters=[("id", ">", 1)]).to_pylist()
+print("numba" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", program, path]) == b"False\n"
 
 
 def test_warmup_says_so_if_the_cache_is_not_writable(capsys, monkeypatch):
-    def refuse(_):
-        raise PermissionError
-
-    monkeypatch.setattr("numba.core.caching._CacheLocator.ensure_cache_path", refuse)
+    monkeypatch.setattr("parquet_vec.kernels.runtime.objects._cache_folders", lambda: [f"{__file__}/cache"])
     assert main(["warmup"]) == 1
     assert "not writable" in capsys.readouterr().err
 
