@@ -184,10 +184,10 @@ def test_code_from_before_an_edit_is_not_cached_as_if_it_were_newer(checkout):
         from pathlib import Path
         from parquet_vec.kernels.probe import probe
 
-        Path("parquet_vec/kernels/constants.py").write_text("FACTOR = 3")
+        Path("parquet_vec/kernels/constants.py").write_text("FACTOR = 30")
         print(probe(10))
     """
-    assert [checkout.run(program), checkout.run()] == ["21", "31 compiled"]
+    assert [checkout.run(program), checkout.run()] == ["21", "301 compiled"]
 
 
 def test_a_read_only_checkout_caches_in_the_home_and_works_without_one(checkout):

@@ -5,13 +5,13 @@ Inside compiled code every number is an `int64`, addresses included, and nothing
 
 from __future__ import annotations
 
-import logging  # noqa: F401 (Numba needs its lock, so a fork must take that after ours, by registering earlier)
+import logging  # noqa: F401 (see the lock below)
 from collections.abc import Callable
 from operator import attrgetter
 from threading import RLock
 from typing import Any, TypeAlias
 
-from parquet_vec.kernels.runtime import sources  # noqa: F401 (it takes its digests before any kernel is defined)
+from parquet_vec.kernels.runtime import sources  # noqa: F401 (takes its digests before kernels are defined)
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.platform import at_fork
 
@@ -31,7 +31,8 @@ GroupPlan: TypeAlias = Any
 
 
 # One thread at a time loads or compiles, and a fork waits for it. Otherwise a child could inherit a module
-# that is half imported, or a lock of LLVM's or Numba's that nobody releases.
+# that is half imported, or a lock of LLVM's or Numba's that nobody releases. A fork takes locks in the
+# reverse of the order in which they were registered, and must not hold that of `logging` while Numba runs.
 _loading = RLock()
 at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
 

@@ -32,9 +32,8 @@ def _path(folder: str, function: Callable[..., Any]) -> str:
 
 def _stamp(function: Callable[..., Any], target: Target, contents: bytes) -> bytes:
     files = contents.partition(b"\n")[0].decode("latin-1").split()
-    return xxh3_128_digest(
-        " ".join([full_name(function), *target]).encode() + sources.digest(files) + contents
-    )
+    identity = " ".join([full_name(function), *target]).encode()
+    return xxh3_128_digest(identity + sources.digest(files) + contents)
 
 
 def read(folder: str, function: Callable[..., Any], target: Target) -> bytes | None:
@@ -79,8 +78,8 @@ def _is_writable(folder: str) -> bool:
 
 
 def _can_be_stamped(function: Callable[..., Any]) -> bool:
-    """Whether we know a kernel's sources. One from outside the package, such as a test's, is never stored."""
-    return sources.file_of(function.__module__) is not None
+    """Whether a kernel's name and sources decide its code: it is at the top level of one of our modules."""
+    return sources.file_of(function.__module__) is not None and function.__qualname__.isidentifier()
 
 
 def find(function: Callable[..., Any]) -> tuple[str, bytes] | None:

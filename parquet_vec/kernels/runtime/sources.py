@@ -22,6 +22,8 @@ def _read(path: str) -> bytes:
 
 
 def _digests_within(folder: str, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    if not os.path.isdir(folder):  # the package is in a zip file, so its kernels cannot be stored
+        return
     for name in os.listdir(folder):
         path = f"{folder}/{name}"
         if name.endswith(".py") and name[:-3].isidentifier():
