@@ -88,5 +88,5 @@ $(X86_ENV)/installed: pyproject.toml
 	PYTHON=$(PYTHON) .ci/x86 install $(X86_ENV) hatchling $(KERNEL_TEST_TOOLS)
 	touch $@
 
-$(X86_ENV)/wheel: $(X86_ENV)/installed hatch_build.py $(shell find parquet_vec -name '*.py')
+$(X86_ENV)/wheel: $(X86_ENV)/installed .ci/hatch_build.py $(shell find parquet_vec -name '*.py')
 	.ci/x86 build $(X86_ENV)

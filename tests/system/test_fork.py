@@ -30,7 +30,7 @@ def path(tmp_path):
     return tmp_path / "file"
 
 
-@pytest.mark.parametrize("package", ["pyarrow"])
+@pytest.mark.parametrize("package", ["llvmlite.binding", "pyarrow"])
 def test_a_child_can_import_what_its_parent_was_importing(path, package):
     program = f"""
 execute = importlib.machinery.SourceFileLoader.exec_module
