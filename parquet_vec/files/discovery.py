@@ -1,4 +1,4 @@
-"""From what a user calls the source to its files, in a fixed order, with their partition columns."""
+"""Finds the files that a user's source stands for, in a fixed order."""
 
 from __future__ import annotations
 
@@ -44,24 +44,24 @@ class _Match(NamedTuple):
 
 
 def materialized(source: Any) -> Any:
-    """The source, or a list of its items if it is a collection of sources."""
+    """Return a collection of sources as a list, so that it can be used twice. Return any other source as it
+    is.
+    """
     if type(source) is str or _is_path(source) or hasattr(source, "read") or not isinstance(source, Iterable):
         return source
     if getattr(getattr(source, "dtype", None), "kind", "") not in ("O", "U", "T"):
         with suppress(TypeError):
             memoryview(cast(Any, source)).release()
             return source
-    return (
-        sorted(source, key=str)
-        if isinstance(source, Set) and not isinstance(source, KeysView)
-        else list(source)
-    )
+    if isinstance(source, Set) and not isinstance(source, KeysView):
+        return sorted(source, key=str)  # a set's own order differs from run to run
+    return list(source)
 
 
 def find_files(source: Any, filesystem: Any = None, storage_options: Options = None) -> list[Found]:
-    """The files of a path, URL, directory, glob, buffer, file object, or list of those.
+    """Return the files of a path, URL, directory, glob, buffer, file object, or list of those.
 
-    A list keeps its order; the files of a directory or glob are sorted by path.
+    A list keeps its order. The files of a directory or a glob are sorted by path.
     """
     found = find_some_files(source, filesystem, storage_options)
     partitions = PathPartitions(found.directories)
@@ -71,23 +71,23 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
 def find_some_files(
     source: Any, filesystem: Any, storage_options: Options, directory_filter: DirectoryFilter | None = None
 ) -> FoundFiles:
-    """As `find_files`, but without listing the directories that the directory filter rules out."""
+    """Find files as `find_files` does, but do not list the directories that a filter rules out."""
     found = FoundFiles()
     if _is_path(source):
         path = os.fsdecode(source)
         if filesystem is None and not storage_options and os.path.isfile(path):
             return found.add_source(FileSource(path))
-        folders, root, files, found.unlisted = _list(
-            *_Locator(filesystem, storage_options).locate(path), directory_filter
-        )
-        return found.add_paths(folders, files, len(root))
+        folders, path = _Locator(filesystem, storage_options).locate(path)
+        match = _list(folders, path, directory_filter)
+        found.unlisted = match.unlisted
+        return found.add_paths(folders, match.files, len(match.root))
     if isinstance(source, list | tuple):
         return _find_each(source, _Locator(filesystem, storage_options))
     return found.add_source(_in_hand(source))
 
 
 def single_file(source: Any, filesystem: Any = None, storage_options: Options = None) -> Source:
-    """The one file that a path, URL, buffer or file object is."""
+    """Return the source of a path, URL, buffer or file object that must be exactly one file."""
     if isinstance(source, list | tuple):
         raise TypeError("ParquetFile opens one file; read a list with read_table or iter_batches")
     if not _is_path(source):
@@ -112,7 +112,7 @@ def _is_path(source: Any) -> bool:
 
 
 def _in_hand(source: Any) -> Source:
-    """The source of a buffer or file object."""
+    """Return the source of a buffer or a file object."""
     try:
         return BufferSource(source)
     except TypeError:
@@ -123,13 +123,16 @@ def _in_hand(source: Any) -> Source:
 
 
 class _Locator:
-    """Tells where each path is. Paths in one filesystem share its store."""
+    """Finds the filesystem that each path is in. Paths in the same filesystem share one store."""
 
     def __init__(self, filesystem: Any, storage_options: Options) -> None:
-        self._filesystem, self._options = filesystem, storage_options
+        self._filesystem = filesystem
+        self._options = storage_options
         self.remote: dict[int, tuple[Store, dict[str, bool]]] = {}
+        """By each filesystem's `id`, its store and the markers that have been looked for in it."""
 
     def locate(self, path: str) -> tuple[Folders, str]:
+        """Return the folders that can list a path, and the path as they spell it."""
         if not path:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
         if self._filesystem is None and not is_url(path):
@@ -151,16 +154,19 @@ class _Locator:
 
 
 def _local(path: str) -> tuple[Folders, str]:
+    """Return this machine's folders and the path. A relative path is tied to the present directory."""
     return LocalFolders("" if absolute(path) == path else absolute("")), path
 
 
 def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
+    """Return the files of a list of sources. Remote paths are listed concurrently."""
     if not sources:
         raise FileNotFoundError("the list of files is empty")
     places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
     listings = each_of(lambda place: _list(*place), places, concurrently=bool(locator.remote))
     root_length = len(_common_root([listing.root for listing in listings]))
-    found, rest = FoundFiles(), iter(listings)
+    found = FoundFiles()
+    rest = iter(listings)
     for source in sources:
         if _is_path(source):
             folders, _, files, _ = next(rest)
@@ -171,7 +177,10 @@ def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
 
 
 def _common_root(roots: list[str]) -> str:
-    """The nearest shared directory that is no partition, so that a key counts even if all files share it."""
+    """Return the nearest directory above all the roots that is not itself a partition.
+
+    A `name=value` directory then gives a column even if all the files are in it.
+    """
     levels = zip(*(root.split("/")[:-1] for root in set(roots)), strict=False)
     directories = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
     while directories and "=" in directories[-1]:
@@ -180,10 +189,11 @@ def _common_root(roots: list[str]) -> str:
 
 
 def _list(folders: Folders, path: str, directory_filter: DirectoryFilter | None = None) -> _Match:
+    """Return the files that one path stands for, whether it is a file, a directory or a glob."""
     is_pattern = bool(_WILDCARD.search(path))
-    # Looking a directory up takes a store two requests, and a final slash tells as much.
-    is_told = folders.lists_trees and path.endswith("/") and not is_pattern
-    entry = Entry(path, True) if is_told else folders.entry(path)
+    # It takes a store two requests to tell that a path is a directory, so a final slash is believed.
+    is_assumed_directory = folders.lists_trees and path.endswith("/") and not is_pattern
+    entry = Entry(path, True) if is_assumed_directory else folders.entry(path)
     if entry is not None and not entry.is_directory:
         return _Match(folders, directory_of(path), [path])
     if entry is None and not is_pattern:
@@ -192,7 +202,7 @@ def _list(folders: Folders, path: str, directory_filter: DirectoryFilter | None 
     walk = Walk(folders, root, segments, directory_filter)
     files = sorted(walk.files()) if entry or folders.entry(root) else []
     if not files:
-        if is_told and folders.entry(path) is None:
+        if is_assumed_directory and folders.entry(path) is None:
             raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
         problem = "No data files in the directory" if entry else "No files match"
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
@@ -205,7 +215,10 @@ def _as_root(directory: str) -> str:
 
 
 def _split_pattern(folders: Folders, pattern: str) -> tuple[str, list[str]]:
-    """The directory before the first wildcard, and the rest. A name that exists is no wildcard."""
+    """Return the directory before a glob's first wildcard, and the glob's segments from there on.
+
+    A name that exists is taken literally, even if it has a character such as `[`.
+    """
     root, rest = os.path.splitdrive(pattern)
     segments = rest.rstrip("/").split("/")
     while len(segments) > 1 and (not _WILDCARD.search(segments[0]) or folders.entry(root + segments[0])):

@@ -1,4 +1,7 @@
-"""The files of a source, in order. Of thousands a read may need one, so until then each is only a path."""
+"""Holds the files of a source in order.
+
+A read may need only one file of thousands, so each is just a path until its `Source` is asked for.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +14,15 @@ from parquet_vec.storage.source import Source
 
 
 class FoundFiles:
-    """`directories` has each file's path between the root and its name, which is where its partition
-    columns are."""
+    """The files of a source, which are known by their numbers in its order."""
 
     unlisted: Sequence[str] = ()
-    """Likewise, the directories that a filter has ruled out."""
+    """The directories below the root that a filter has ruled out, and that were therefore not listed."""
     are_mapped = False
 
     def __init__(self) -> None:
         self.directories: list[str] = []
+        """Each file's path between the root and its name. Its partition values come from there."""
         self._paths: list[str] = []
         self._folders: list[Folders | None] = []
         self._sources: dict[int, Source] = {}
@@ -39,17 +42,18 @@ class FoundFiles:
         """Add files whose paths start with a root of this length."""
         self._paths += paths
         self._folders += [folders] * len(paths)
+        # Only a lone path can be an HTTP URL, whose query `directory_of` must drop.
         located = map(directory_of, paths) if len(paths) == 1 else paths
         self.directories += [path[root_length : path.rfind("/") + 1] for path in located]
         return self
 
     def name(self, number: int) -> str:
-        """What errors call a file."""
+        """Return the name that error messages use for a file."""
         folders, path = self._folders[number], self._paths[number]
         return folders.name_of(path) if folders else path
 
     def source(self, number: int) -> Source:
-        """A file's source, which is the same each time."""
+        """Return a file's source, which is the same object each time."""
         source = self._sources.get(number)
         if source is None and (folders := self._folders[number]):
             source = self._sources.setdefault(number, folders.source(self._paths[number]))
@@ -58,12 +62,16 @@ class FoundFiles:
         return source
 
     def has_all_before(self, number: int) -> bool:
-        """Whether no unlisted directory comes before a file."""
+        """Return whether every file that sorts before this one has been listed."""
         return not self.unlisted or self._below_root(number) < min(self.unlisted)
 
     def completed_by(self, later: FoundFiles) -> FoundFiles:
-        """These files, whatever has become of them, and a later listing's in the unlisted directories."""
-        unlisted, found = set(self.unlisted), FoundFiles()
+        """Return these files, together with those that a later listing found in the unlisted directories.
+
+        The directories that were listed the first time keep the files that they had then.
+        """
+        unlisted = set(self.unlisted)
+        found = FoundFiles()
         places = [(self, number) for number in range(len(self))]
         for number, directory in enumerate(later.directories):
             if not unlisted.isdisjoint(accumulate(f"{name}/" for name in directory.split("/"))):
@@ -78,7 +86,7 @@ class FoundFiles:
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy, since other threads may add sources meanwhile."""
+        """Return a copy of the state, since other threads may add sources while it is pickled."""
         return {**vars(self), "_sources": self._sources.copy()}
 
     def _below_root(self, number: int) -> str:
@@ -86,7 +94,7 @@ class FoundFiles:
 
 
 def directory_of(path: str) -> str:
-    """A path up to its last slash."""
+    """Return a path up to and including its last slash."""
     if path.startswith(("http://", "https://")):
         path = path.partition("?")[0]  # a signature has slashes and equals signs
     return path[: path.rfind("/") + 1]

@@ -1,4 +1,4 @@
-"""The files of a source as they were listed, and the footers that reads have needed so far."""
+"""Keeps a dataset's files as they were listed, and the footers that its reads have needed so far."""
 
 from __future__ import annotations
 
@@ -17,43 +17,48 @@ from parquet_vec.system.platform import is_url
 
 
 class Listing:
-    """Threads share it without a lock: two that need one thing at once both make it, and either will do."""
+    """The files of a source, their partitions, and the footers that have been read.
+
+    Threads share a listing without a lock. If two need the same thing at once, both make it, and either
+    result will do.
+    """
 
     _complete: Listing | None = None
 
     def __init__(
         self, source: Any, options: ReadOptions, directory_filter: DirectoryFilter | None = None
     ) -> None:
-        """Directories that the directory filter rules out are left for `complete`."""
+        """List a source. The directories that `directory_filter` rules out are left for `complete`."""
         self.options = options
         self.opened: dict[Source, File] = {}
-        """Footers that were read with these options. No pages are kept."""
+        """The files whose footers have been read with these options. Their pages are not kept."""
         self._take(find_some_files(source, options.filesystem, options.storage_options, directory_filter))
         if self.unlisted:
-            self._path = path = os.fsdecode(source)
-            is_relative = options.filesystem is None and not (
-                is_url(path) or os.path.isabs(os.path.expanduser(path))
-            )
+            self._path = os.fsdecode(source)
+            is_local = options.filesystem is None and not is_url(self._path)
+            is_relative = is_local and not os.path.isabs(os.path.expanduser(self._path))
             self._working_directory = os.getcwd() if is_relative else None
 
     def _take(self, found: FoundFiles) -> None:
-        self.found, self.unlisted, found.are_mapped = found, len(found.unlisted), self.options.memory_map
+        found.are_mapped = self.options.memory_map
+        self.found = found
+        self.unlisted = len(found.unlisted)
         has_partitions = found.unlisted or "=" in "".join(found.directories)
         self.partitions = HivePartitions(found.directories, found.unlisted) if has_partitions else None
 
     @property
     def partitions_so_far(self) -> HivePartitions | None:
-        """The partition columns of all the directories if those have been listed by now, and else
-        `partitions`."""
+        """The partitions of the complete listing if that has been made, and else those of this one."""
         return (self._complete or self).partitions
 
     def complete(self) -> Listing:
-        """The listing of all the directories."""
+        """Return a listing that includes the directories that were ruled out. It is made only once."""
         if not self.unlisted:
             return self
         if self._complete is None:
-            path, then = self._path, self._working_directory
-            path = os.path.join(then, path) if then and then != os.getcwd() else path
+            path = self._path
+            if self._working_directory and self._working_directory != os.getcwd():
+                path = os.path.join(self._working_directory, path)
             found = find_some_files(path, self.options.filesystem, self.options.storage_options)
             complete = copy(self)
             complete.opened = self.opened
@@ -62,5 +67,5 @@ class Listing:
         return vars(self)["_complete"]
 
     def __getstate__(self) -> dict[str, Any]:
-        """The footers stay behind, but each source still knows the version that it has read."""
+        """Leave the footers out of a pickle. Each source still knows which version of its file was read."""
         return {**vars(self), "opened": {}}

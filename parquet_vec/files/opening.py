@@ -1,4 +1,4 @@
-"""Reads footers: of one file, or of those that a read needs."""
+"""Reads the footer of one file, or the footers of all the files that a read needs."""
 
 from __future__ import annotations
 
@@ -16,9 +16,12 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource, Reader, Source
 
 FOOTERS_IN_FLIGHT = 32
-_REMOTE_TAIL, _LOCAL_TAIL = 512 << 10, 4 << 10
-_SMALL_FILE = 64 << 10
-_MOST_BYTES_HELD = 16 << 20
+# A footer's length is unknown until the file's end is read, so the first read guesses. A second request to
+# a store costs far more than extra bytes do, while a second local read is cheap.
+_REMOTE_TAIL = 512 << 10
+_LOCAL_TAIL = 4 << 10
+_SMALL_FILE = 64 << 10  # among many local files, one this small is read whole, to save opening it again
+_MOST_BYTES_HELD = 16 << 20  # for all the files that one read has read whole
 
 
 def open_file(
@@ -31,7 +34,10 @@ def open_file(
     like: Footer | None = None,
     decryption: Decryption | None = None,
 ) -> File:
-    """Read a footer. A file of at most `whole` bytes is read whole, and kept."""
+    """Read a file's footer. A file of at most `whole` bytes is read whole, and its bytes are kept.
+
+    `like` is the footer of another file, whose schema is shared if this file has the same one.
+    """
     size = source.size
     start = _tail_start(source) if source.is_remote or size > whole else 0
     tail = reader.read(start, size - start, stats) if size else b""
@@ -49,12 +55,13 @@ def open_file(
         decrypt = partial(open_footer, decryption, source)
     footer = read_footer(source.name, size, read, limits, is_for_reading, like, decrypt)
     reader.check_unchanged()
-    is_held = len(tail) == size <= whole
-    return File(source, footer, BufferSource(tail, source.name, counts_reads=False) if is_held else source)
+    if size <= whole and len(tail) == size:
+        return File(source, footer, BufferSource(tail, source.name, counts_reads=False))
+    return File(source, footer, source)
 
 
 def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: ReadStats) -> Footer | None:
-    """Return an excerpt's footer, or None if the options have other keys than it was made with."""
+    """Return an excerpt's footer, or None if the options' decryption is not what it was made with."""
     if excerpt.seal is None and options.decryption is None:
         return excerpt.footer(source.name, options.limits)
     if excerpt.seal is None or options.decryption is None:
@@ -69,12 +76,15 @@ def _tail_start(source: Source) -> int:
 
 
 class Opener:
-    """Opens each file of one read once. A small file's bytes come with its footer, and are held."""
+    """Opens each file of one read once. A small file is read whole with its footer, and held in memory."""
 
     def __init__(
         self, listing: Listing, options: ReadOptions, stats: ReadStats, is_for_reading: bool
     ) -> None:
-        self._options, self._stats, self._is_for_reading = options, stats, is_for_reading
+        self._options = options
+        self._stats = stats
+        self._is_for_reading = is_for_reading
+        # The listing's footers serve only reads that have the same limits and the same decryption.
         own = listing.options
         is_alike = options is own or (options.limits == own.limits and options.decryption is own.decryption)
         self._kept = listing.opened if is_alike else {}
@@ -82,26 +92,28 @@ class Opener:
         self._latest: Footer | None = None
         self._held_bytes = 0
         self.files: dict[Source, File] = {}
-        """Those that have been opened, even if a later one has failed."""
+        """The files that have been opened. They stay here even if a later file fails to open."""
 
     def open(self, sources: Sequence[Source]) -> list[File]:
-        """The files. One whose footer the listing has kept raises if it has changed."""
-        files, kept, opened = self.files, self._kept, []
+        """Return the opened files. A file whose footer the listing has kept raises if it has changed."""
+        opened = []
         tails: dict[Source, object] = {}
         for position, source in enumerate(sources):
-            if (file := files.get(source)) is None:
-                if file := kept.get(source):
+            file = self.files.get(source)
+            if file is None:
+                file = self._kept.get(source)
+                if file is not None:
                     source.check_version()
                 else:
                     if source.is_remote and source not in tails:
                         tails = self._prefetch(sources[position : position + FOOTERS_IN_FLIGHT])
                     file = self._read(source)
-                files[source] = file
+                self.files[source] = file
             opened.append(file)
         return opened
 
     def _prefetch(self, sources: Sequence[Source]) -> dict[Source, object]:
-        """Request the tails of remote files. They last for as long as the result does."""
+        """Request the tails of some remote files. The bytes stay ready while the returned dict is kept."""
         readers = {own: own.open() for own in sources if own.is_remote and own not in self._kept}
         return {
             own: (reader, reader.prefetch([(_tail_start(own), own.size)], self._stats))
@@ -111,18 +123,29 @@ class Opener:
 
     def _read(self, source: Source) -> File:
         whole = _REMOTE_TAIL if source.is_remote else self._small_file
-        whole = 0 if self._held_bytes > _MOST_BYTES_HELD else whole
-        limits, keys = self._options.limits, self._options.decryption
+        if self._held_bytes > _MOST_BYTES_HELD:
+            whole = 0
         file = open_file(
-            source, source.open(), limits, self._stats, self._is_for_reading, whole, self._latest, keys
+            source,
+            source.open(),
+            self._options.limits,
+            self._stats,
+            self._is_for_reading,
+            whole,
+            like=self._latest,
+            decryption=self._options.decryption,
         )
-        is_held = file.pages is not source
-        self._latest, self._kept[source] = file.footer, File(source, file.footer, source) if is_held else file
-        self._held_bytes += source.size * is_held
+        self._latest = file.footer
+        if file.pages is source:
+            self._kept[source] = file
+        else:  # this read holds the file's bytes, and the listing keeps only its footer
+            self._kept[source] = File(source, file.footer, source)
+            self._held_bytes += source.size
         return file
 
     def release(self, sources: Iterable[Source]) -> None:
         """Let go of the bytes of files that the read is done with."""
         for source in sources:
-            if (file := self.files.pop(source, None)) and file.pages is not source:
+            file = self.files.pop(source, None)
+            if file is not None and file.pages is not source:
                 self._held_bytes -= source.size

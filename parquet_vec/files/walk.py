@@ -1,4 +1,4 @@
-"""Finds the files below a directory, a level at a time, and leaves out what a glob or a filter does."""
+"""Finds the files below a directory, a level at a time, skipping what a glob or a filter rules out."""
 
 from __future__ import annotations
 
@@ -22,112 +22,139 @@ _MOST_LISTED_APART = 8  # for more directories, a store that lists whole trees d
 
 
 class DirectoryFilter(Protocol):
-    """What a filter needs of a listing."""
+    """Tells a walk which directories a read can leave unlisted."""
 
     def keeps(self, directories: HivePartitions) -> np.ndarray:
-        """Whether each directory, by its partition columns, may have matching rows."""
+        """Return, for each directory, whether its partition values allow rows that match."""
 
     def needs_all_values(self, name: str) -> bool:
-        """Whether the read has a column whose type follows from all the values of this partition column."""
+        """Return whether the read infers a partition column's type, which takes all of its values."""
 
     def needs_first_file(self, partitions: Iterable[str]) -> bool:
-        """Whether it takes the footer of the source's first file to tell what these partition columns
-        mean."""
+        """Return whether the source's first footer is needed to interpret these partition columns."""
 
 
 class Walk:
-    """The files below `root` that match a glob's `segments`, and those in directories that match.
+    """A search for the files below `root` that match a glob's `segments`, or are in directories that do.
 
-    fsspec's own `glob` would take a directory that it cannot list for an empty one.
+    fsspec's own `glob` is not used, because it takes a directory that it cannot list for an empty one.
     """
 
     def __init__(
         self, folders: Folders, root: str, segments: list[str], directory_filter: DirectoryFilter | None
     ) -> None:
-        self._folders, self._root, self._segments, self._directory_filter = (
-            folders,
-            root,
-            segments,
-            directory_filter,
-        )
+        self._folders = folders
+        self._root = root
+        self._segments = segments
+        self._directory_filter = directory_filter
         self._steps = segments[: segments.index("**")] if "**" in segments else segments
-        """The segments that each match one level."""
+        """The glob's segments before any `**`. Each of them matches exactly one level."""
         self._partition_names: set[str] = set()
+        """The partition names that have been met in any directory."""
         self._partitions_of_all_unlisted: set[str] = set()
+        """The partition names that are in the path of every unlisted directory."""
         self.unlisted: list[str] = []
         """The directories that the directory filter has ruled out."""
 
     def files(self) -> list[str]:
-        """The files, in no order. There is one, if the source has any, even if the directory filter keeps
-        none."""
-        folders, shows_hidden = self._folders, any(step[0] in "_." for step in self._steps)
-        if (
-            isinstance(folders, RemoteFolders)
-            and (self._directory_filter or self._steps)
-            and not shows_hidden
-        ):
-            tree = folders.small_tree(self._root)
-            return self._by_levels() if tree is None else self._matching(tree)
+        """Return the files, in no order.
+
+        If the source has any file, at least one is returned, even if the filter keeps no directory. An empty
+        result takes its columns from that file.
+        """
+        is_selective = self._directory_filter or self._steps
+        shows_hidden = any(step[0] in "_." for step in self._steps)
+        if isinstance(self._folders, RemoteFolders) and is_selective and not shows_hidden:
+            # S3 lists up to 1,000 objects in one request. Past that, going down by levels is cheaper.
+            tree = self._folders.small_tree(self._root)
+            if tree is not None:
+                return self._matching(tree)
         return self._by_levels()
 
     def _by_levels(self) -> list[str]:
+        """Return the files, listing all the directories of one depth before any of the next."""
         folders: Any = self._folders
-        level, files, is_remote = [self._root], list[str](), isinstance(folders, RemoteFolders)
+        is_remote = isinstance(folders, RemoteFolders)
+        files: list[str] = []
+        level = [self._root]
+        listed: list[tuple[list[str], list[str]]]
         while level:
-            has_trees = folders.lists_trees and all(self._depth(each) >= len(self._steps) for each in level)
-            if has_trees and not (self._directory_filter and len(level) <= _MOST_LISTED_APART):
-                if self._directory_filter and not self._steps:
-                    return self._without_directory_filter()
-                listed = [(tree, list[str]()) for tree in each_of(folders.tree, level, is_remote)]
+            if not self._prefers_trees(level):
+                list_children = self._matching_children if self._steps else folders.children
+                listed = each_of(list_children, level, is_remote)
+            elif self._directory_filter and not self._steps:
+                return self._without_directory_filter()
             else:
-                listed = each_of(
-                    self._matching_children if self._steps else folders.children, level, is_remote
-                )
-            found = [file for own, _ in listed for file in own]
+                listed = [(tree, []) for tree in each_of(folders.tree, level, is_remote)]
+            found = [file for own_files, _ in listed for file in own_files]
             files += self._matching(found) if "**" in self._segments else found
             level = [directory for _, below in listed for directory in below]
             if folders.links:
                 level = [directory for directory in level if not self._closes_a_circle(directory)]
             if self._directory_filter:
-                partitions = HivePartitions(self._below_root(level))
-                self._partition_names.update(partitions.names)
-                if partitions.names:
-                    level = self._set_aside(level, partitions, ~self._directory_filter.keeps(partitions))
+                level = self._kept_by(self._directory_filter, level)
                 level = level or self._needed_anyway(files, self._directory_filter)
         return files
 
+    def _prefers_trees(self, level: list[str]) -> bool:
+        """Return whether to list everything below some directories at once, and not only their children."""
+        if not self._folders.lists_trees:
+            return False
+        if self._directory_filter and len(level) <= _MOST_LISTED_APART:
+            return False
+        return all(self._depth(directory) >= len(self._steps) for directory in level)
+
+    def _kept_by(self, directory_filter: DirectoryFilter, level: list[str]) -> list[str]:
+        """Return the directories that a filter keeps, and set the others aside."""
+        partitions = HivePartitions(self._below_root(level))
+        self._partition_names.update(partitions.names)
+        if not partitions.names:
+            return level
+        return self._set_aside(level, partitions, ~directory_filter.keeps(partitions))
+
     def _without_directory_filter(self) -> list[str]:
-        self._directory_filter, self.unlisted = None, []
+        """Start again and list the whole tree, because the filter keeps too many directories to save any
+        requests.
+        """
+        self._directory_filter = None
+        self.unlisted = []
         return self._by_levels()
 
     def _below_root(self, paths: list[str]) -> list[str]:
-        # Stores differ on a slash at the start.
-        start = len(self._root) - self._root.startswith("/") + bool(paths and paths[0].startswith("/"))
+        # A store may list paths with a slash at the start though the root has none, or the reverse.
+        start = len(self._root.removeprefix("/"))
+        if paths and paths[0].startswith("/"):
+            start += 1
         return [path[start:] for path in paths]
 
     def _depth(self, directory: str) -> int:
         return self._below_root([directory])[0].count("/")
 
     def _matching_children(self, parent: str) -> tuple[list[str], list[str]]:
-        """A hidden name matches only a segment that starts like one."""
-        if (depth := self._depth(parent)) >= len(self._steps):
+        """Return the files and directories in `parent` that match the glob's segment for their depth.
+
+        A hidden name matches only a segment that itself starts with `_` or `.`.
+        """
+        depth = self._depth(parent)
+        if depth >= len(self._steps):
             return self._folders.children(parent)
         step = self._steps[depth]
-        files, directories = (
-            [path for path in paths if fnmatchcase(base_name(path), step)]
-            for paths in self._folders.children(parent, shows_hidden=step[0] in "_.")
-        )
-        return files if depth + 1 == len(self._steps) else [], directories
+        files, directories = self._folders.children(parent, shows_hidden=step[0] in "_.")
+        directories = [path for path in directories if fnmatchcase(base_name(path), step)]
+        if depth + 1 < len(self._steps):  # only the last step can match a file
+            return [], directories
+        return [path for path in files if fnmatchcase(base_name(path), step)], directories
 
     def _matching(self, files: list[str]) -> list[str]:
-        return list(
-            compress(
-                files, (_starts_like(path.split("/"), self._segments) for path in self._below_root(files))
-            )
-        )
+        """Return the files that match the glob, or that are in a directory that does."""
+        matches = (_starts_like(path.split("/"), self._segments) for path in self._below_root(files))
+        return list(compress(files, matches))
 
     def _closes_a_circle(self, directory: str) -> bool:
-        """Whether a link has led back to a directory above this one, within what the steps have matched."""
+        """Return whether a link has led back to a directory above this one, so that the walk would never end.
+
+        The levels that the glob's steps match are left out, since there are only so many of them.
+        """
         names = directory[len(self._root) :].split("/")
         chain = list(accumulate((f"{name}/" for name in names[:-1]), initial=self._root))[len(self._steps) :]
         if self._folders.links.isdisjoint(chain):
@@ -139,33 +166,32 @@ class Walk:
     def _set_aside(
         self, directories: list[str], partitions: HivePartitions, is_unlisted: np.ndarray
     ) -> list[str]:
-        """Return the others."""
+        """Add the directories that `is_unlisted` marks to `unlisted`, and return the others."""
         if is_unlisted.any():
-            own = {name for name in partitions.names if ABSENT not in partitions.codes[name][is_unlisted]}
-            self._partitions_of_all_unlisted = (
-                self._partitions_of_all_unlisted & own if self.unlisted else own
-            )
+            shared = {name for name in partitions.names if ABSENT not in partitions.codes[name][is_unlisted]}
+            if self.unlisted:
+                shared &= self._partitions_of_all_unlisted
+            self._partitions_of_all_unlisted = shared
             self.unlisted += compress(directories, is_unlisted.tolist())
         return list(compress(directories, (~is_unlisted).tolist()))
 
     def _needed_anyway(self, files: list[str], directory_filter: DirectoryFilter) -> list[str]:
-        """Directories with values of a partition column deeper than the filter's, and one that may have
-        the first file."""
-        names = list(
-            filter(
-                directory_filter.needs_all_values, self._partition_names - self._partitions_of_all_unlisted
-            )
-        )
+        """Take back, and return, the ruled-out directories that must be listed all the same.
+
+        Some may hide values of a deeper partition column whose type is inferred from all its values. One may
+        hold the source's first file.
+        """
+        with_unseen_values = self._partition_names - self._partitions_of_all_unlisted
+        names = list(filter(directory_filter.needs_all_values, with_unseen_values))
         lacks_file = not files
         if files and self.unlisted and directory_filter.needs_first_file(self._partition_names):
             lacks_file = min(self.unlisted) < min(files)
         if not (names or lacks_file):
             return []
-        directories, self.unlisted = sorted(self.unlisted), []
-        partitions, is_spared = (
-            HivePartitions(self._below_root(directories)),
-            np.ones(len(directories), np.bool_),
-        )
+        directories = sorted(self.unlisted)
+        self.unlisted = []
+        partitions = HivePartitions(self._below_root(directories))
+        is_spared = np.ones(len(directories), np.bool_)
         for name in names:
             is_spared &= partitions.codes.get(name, ABSENT) != ABSENT
         if lacks_file and is_spared.all():
@@ -174,7 +200,7 @@ class Walk:
 
 
 def _starts_like(names: list[str], segments: list[str]) -> bool:
-    """Whether a path, or a directory above it, matches; `**` stands for any number of names."""
+    """Return whether a path, or a directory above it, matches a glob. `**` stands for any number of names."""
     if not segments:
         return True
     if segments[0] == "**":
@@ -183,15 +209,16 @@ def _starts_like(names: list[str], segments: list[str]) -> bool:
 
 
 def each_of(function: Callable[[Any], T], items: Sequence[Any], concurrently: bool) -> list[T]:
-    """The function of each item, in order."""
+    """Return the result of a function for each item, in order, using threads if `concurrently` is set."""
     if not concurrently or len(items) < 2:
         return list(map(function, items))
     from parquet_vec.storage.remote.source import CONCURRENT_REQUESTS
 
-    crew, jobs = Crew(CONCURRENT_REQUESTS), []
+    crew = Crew(CONCURRENT_REQUESTS)
+    jobs = []
     try:
         jobs += [crew.start(partial(function, item)) for item in items]
         return [job.result() for job in jobs]
     finally:
-        jobs.clear()  # after an error, those that have not begun never do
+        jobs.clear()  # after an error, this cancels the jobs that have not begun
         crew.close()

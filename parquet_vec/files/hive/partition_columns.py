@@ -1,4 +1,8 @@
-"""partition columns as typed columns."""
+"""Gives partition columns their types, and adds them to the files of a read.
+
+A column's type is the one that the options give, or else the one that pandas saved, or else is inferred from
+the text of all its values.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +35,8 @@ from parquet_vec.vectors.layout import layout_of
 _WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_DATE, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_DATE = r"\d{4}-\d\d-\d\d"
+_CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 _NAIVE_TIME = re.compile(f"{_DATE}[ T]{_CLOCK}")
 _ZONED_TIME = re.compile(rf"{_DATE}[ T]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)")
 _TIME_SPELLINGS = [
@@ -42,12 +47,15 @@ _TIME_SPELLINGS = [
     (_ZONED_TIME, DataType("timestamp", 64, "ns", "UTC")),
     (re.compile(r"\d\d:\d\d:\d\d(\.\d+)?"), DataType("time", 64, "ns")),
 ]
-_NULLS = ("NULL", "null")  # DuckDB's up to 1.4, and Iceberg's
+_NULLS = ("NULL", "null")  # DuckDB up to 1.4 writes the first for a null, and Iceberg writes the second
 
 
 class PartitionColumn(NamedTuple):
-    """A partition column in one type. `values` has an entry for each of its `texts`, and `codes` index
-    both."""
+    """A partition column with a type.
+
+    `texts` are its distinct values as the paths spell them, and `values` are the same in the column's type.
+    `codes` has each directory's index into both.
+    """
 
     field: Field
     values: ColumnVector
@@ -56,7 +64,9 @@ class PartitionColumn(NamedTuple):
 
 
 class HivePartitions(PathPartitions):
-    """The partition columns of some files' directories, and then of some directories that are not listed."""
+    """The partition columns of a listing: first of each file's directory, and then of each unlisted
+    directory.
+    """
 
     def __init__(self, listed: Sequence[str], unlisted: Sequence[str] = ()) -> None:
         super().__init__([*listed, *unlisted])
@@ -66,8 +76,9 @@ class HivePartitions(PathPartitions):
     def column(
         self, name: str, given: DataType | None = None, saved: DataType | None = None
     ) -> PartitionColumn:
-        """A partition column in the `given` type, or else in the one that pandas `saved`, or else in one
-        that suits it."""
+        """Return a partition column in the `given` type, or else the one that pandas `saved`, or else an
+        inferred one.
+        """
         if (name, given, saved) not in self._columns:
             type, values = _typed(name, self.texts[name], given, saved)
             column = PartitionColumn(Field(name, type), values, self.texts[name], self.codes[name])
@@ -75,8 +86,9 @@ class HivePartitions(PathPartitions):
         return self._columns[name, given, saved]
 
     def time_type(self, name: str) -> DataType | None:
-        """The date, timestamp or time type that holds a partition column, if its values are all ISO text
-        of one kind."""
+        """Return a date, timestamp or time type for a column whose values are all ISO text of one
+        such kind.
+        """
         texts = [text for text in _with_nulls(self.texts[name]) if text is not None]
         for spelling, type in _TIME_SPELLINGS:
             if texts and all(map(spelling.fullmatch, texts)):
@@ -85,12 +97,15 @@ class HivePartitions(PathPartitions):
         return None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_columns": {}}  # which other threads may add to meanwhile
+        return {**vars(self), "_columns": {}}  # other threads may add to the cache while it is pickled
 
     def is_settled(self, name: str, saved: DataType | None) -> bool:
-        """Whether listing the other directories, which may have deeper partition columns or no files,
-        changes no type."""
-        column, codes = self.column(name, None, saved), self.codes[name]
+        """Return whether a column is sure to keep its inferred type once the unlisted directories are listed.
+
+        Those directories may turn out to have no files, or to have further values at a deeper level.
+        """
+        column = self.column(name, None, saved)
+        codes = self.codes[name]
         seen = np.unique(codes[: self.listed])
         type, values = _typed(name, [column.texts[code] for code in seen.tolist()], None, saved)
         is_alike = (type, values.null_count) == (column.field.type, column.values.take(seen).null_count)
@@ -100,25 +115,32 @@ class HivePartitions(PathPartitions):
 def _typed(
     name: str, texts: list[str | None], given: DataType | None, saved: DataType | None
 ) -> tuple[DataType, ColumnVector]:
+    """Return the type that `HivePartitions.column` describes, and the texts as values of that type."""
     if given is None and saved is not None:
         with suppress(ParquetError):  # the hint does not fit the directories
             return saved, _vector(name, texts, saved)
     if given is None:
-        if (nulled := _with_nulls(texts)) != texts and _are_values(set(nulled)):
+        nulled = _with_nulls(texts)
+        if nulled != texts and _are_values(set(nulled)):
             texts = nulled
         given = _infer(texts)
     return given, _vector(name, texts, given.as_values())
 
 
 def needs_first_footer(names: Iterable[str], options: ReadOptions) -> bool:
-    """Whether `partitioning` leaves any of these partition columns for the source's first footer to
-    explain."""
+    """Return whether any of these partition columns is missing from the `partitioning` option.
+
+    The source's first footer then tells whether files store that column, and which type pandas saved for it.
+    """
     return not all(map(options.names_partition, names))
 
 
 def is_ordinary(name: str, first: Footer | None, options: ReadOptions) -> bool:
-    """Whether a partition column is a column like any other, by the source's first footer. If not,
-    directories decide."""
+    """Return whether a partition column is read like any other column, so that directories decide nothing.
+
+    That is so if the source's first file stores the column, and `partitioning` does not name it. A
+    directory's name cannot then be trusted: pyiceberg, for one, writes a space as `+`.
+    """
     return first is not None and first.schema.position(name) is not None and not options.names_partition(name)
 
 
@@ -129,8 +151,10 @@ def add_partition_columns(
     first: Footer | None,
     options: ReadOptions,
 ) -> None:
-    """Give the files of these numbers their partition columns. A partition column's value is null for a
-    file that stores it."""
+    """Set the partition columns of a file set, whose files have these `numbers` in the listing.
+
+    A file that stores such a column itself gets a null here, and its own values are read.
+    """
     schemas = [
         schema
         for schema_id, (_, schema) in file_set.schemas.items()
@@ -140,22 +164,25 @@ def add_partition_columns(
         for name in options.partitioning.keys() - set(partitions.names):
             if not any(name in schema for schema in schemas) and not file_set.find_elsewhere(name):
                 raise no_such_column(name, partitions.names, "the partition keys")
-    saved, partition_types = saved_types(first, partitions.names), {}
+    saved = saved_types(first, partitions.names)
+    partition_types = {}
     for name in partitions.names:
         codes = codes_of_files(partitions, name, numbers, file_set)
         stored = [schema.field(name).type for schema in schemas if schema.position(name) is not None]
-        if not (codes.any() or stored):
-            continue
         is_in_a_path = codes.any()
+        if not (is_in_a_path or stored):
+            continue
         if stored:
             codes[[file.footer.schema.position(name) is not None for file in file_set.files]] = NULL
         if first and is_ordinary(name, first, options):
             type = options.declared_type(name) or next(iter(stored), first.schema.field(name).type)
             texts = [partitions.texts[name][code] for code in codes.tolist()]
-            field, values = Field(name, type), _vector(name, texts, type.as_values())
+            field = Field(name, type)
+            values = _vector(name, texts, type.as_values())
         else:
             column = partitions.column(name, options.partition_type(name), saved.get(name))
-            field, values = column.field, column.values.take(codes)
+            field = column.field
+            values = column.values.take(codes)
             if any(type.as_values() != field.type.as_values() for type in stored):
                 partition_types[name] = field.type
         if is_in_a_path:
@@ -166,8 +193,9 @@ def add_partition_columns(
 def codes_of_files(
     partitions: HivePartitions, name: str, numbers: Sequence[int], file_set: FileSet
 ) -> np.ndarray:
-    """For each of the files of these numbers, which of a partition column's texts its directory has."""
-    texts, codes = partitions.texts[name], partitions.codes[name].take(numbers)
+    """Return each file's index into a partition column's texts. An old DuckDB's `NULL` counts as a null."""
+    texts = partitions.texts[name]
+    codes = partitions.codes[name].take(numbers)
     if "NULL" in texts:
         for file in np.flatnonzero(codes == texts.index("NULL")).tolist():
             if _WRITES_NULL_AS_WORD.match(file_set.files[file].footer.created_by or ""):
@@ -176,7 +204,7 @@ def codes_of_files(
 
 
 def saved_types(footer: Footer | None, names: Sequence[str]) -> Mapping[str, DataType]:
-    """The types that these partition columns had as columns of the frame that pandas partitioned."""
+    """Return the types that these partition columns had in the frame that pandas partitioned."""
     frame = footer and footer.metadata.get(pandas_index.KEY)
     return _saved_types(frame, tuple(names)) if frame else {}
 
@@ -194,7 +222,10 @@ def _saved_types(text: bytes, names: tuple[str, ...]) -> Mapping[str, DataType]:
 
 
 def _saved_type(name: str, entry: dict[str, Any]) -> DataType:
-    kind, dtype, details = entry["pandas_type"], entry["numpy_type"], entry["metadata"]
+    """Return the type that a column's entry in pandas' metadata describes, or raise if it describes none."""
+    kind = entry["pandas_type"]
+    dtype = entry["numpy_type"]
+    details = entry["metadata"]
     if kind == "categorical":
         raise TypeError("the type of its labels is not saved")
     if match := _SAVED_UNIT.match(dtype):
@@ -215,15 +246,18 @@ def _with_nulls(texts: list[str | None]) -> list[str | None]:
 
 
 def _are_values(texts: set[str | None]) -> bool:
-    """Whether these are all numbers, or all dates or times, so that `NULL` among them is no word."""
+    """Return whether some texts are all numbers, or all dates or times. `NULL` among such texts is a null."""
     given = [text for text in texts if text is not None]
-    kinds = text_partitions.VALUE_TYPES
-    return bool(given) and any(
-        all(text_partitions.value_of(t, kind) is not None for t in given) for kind in kinds
-    )
+    if not given:
+        return False
+    for type in text_partitions.VALUE_TYPES:
+        if all(text_partitions.value_of(text, type) is not None for text in given):
+            return True
+    return False
 
 
 def _infer(texts: list[str | None]) -> DataType:
+    """Return int64 if every text is an integer that would print the same again, and else string."""
     distinct = {text for text in texts if text is not None}
     round_trip = all(
         _CANONICAL_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in distinct
@@ -232,6 +266,7 @@ def _infer(texts: list[str | None]) -> DataType:
 
 
 def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
+    """Return some texts as values of a type. `NULL` is a null in every type but text and bytes."""
     if not layout_of(type).is_views and type.kind != "fixed_binary":
         texts = _with_nulls(texts)
     encoded: dict[str | None, bytes | None] = {None: None}

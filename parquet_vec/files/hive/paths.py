@@ -1,4 +1,4 @@
-"""The `name=value` directories of many paths."""
+"""Parses the `name=value` directories of many paths at once."""
 
 from __future__ import annotations
 
@@ -8,31 +8,39 @@ from urllib.parse import unquote
 
 import numpy as np
 
-ABSENT, NULL = 0, 1
-"""The codes for a path without the partition column, and for one that says that it is null."""
+ABSENT = 0
+"""The code of a path that has no directory for a partition column."""
+NULL = 1
+"""The code of a path whose directory says that the value is null."""
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class PathPartitions:
-    """The partition columns of some directories below a root. Each distinct name of each level is parsed
-    once."""
+    """The partition values in the paths of some directories, as text.
+
+    Each partition column is a dictionary: `texts` has its distinct values, and `codes` has each directory's
+    place among them. A folder name that many paths share is parsed only once.
+    """
 
     def __init__(self, directories: Sequence[str]) -> None:
         self.size = len(directories)
         self.has_two_values: dict[str, np.ndarray] = {}
-        """For each partition column, whether each directory's path gives it two values. `codes` has the
-        inner one."""
+        """By partition name, whether each path gives it two values. `codes` then has the inner one."""
         distinct = dict(zip(dict.fromkeys(directories), count()))
         texts: dict[str, dict[str | None, int]] = {}
+        """By partition name, its distinct values. The first two are None, for `ABSENT` and `NULL`."""
         codes: dict[str, np.ndarray] = {}
-        firsts: dict[str, tuple[int, int]] = {}
+        """By partition name, each directory's index into `texts`."""
+        firsts: dict[str, tuple[int, int]] = {}  # the directory and the depth at which each name first occurs
         for depth, level in enumerate(_levels(distinct)):
-            names = dict(zip(dict.fromkeys(level), count()))
-            if not (found := _partitions_among(list(names), texts)):
+            folders = dict(zip(dict.fromkeys(level), count()))
+            found = _partitions_among(list(folders), texts)
+            if not found:
                 continue
-            places = np.fromiter(map(names.__getitem__, level), np.int64, len(level))
+            places = np.fromiter(map(folders.__getitem__, level), np.int64, len(level))
             for name, by_folder in found.items():
-                own, outer = by_folder[places], codes.get(name)
+                own = by_folder[places]
+                outer = codes.get(name)
                 first = int(own.astype(bool).argmax()), depth
                 firsts[name] = min(first, firsts.get(name, first))
                 if outer is None:
@@ -42,7 +50,7 @@ class PathPartitions:
                     codes[name] = np.where(own, own, outer)
                     self.has_two_values[name] |= (outer != ABSENT) & (outer != codes[name])
         self.names = sorted(firsts, key=firsts.__getitem__)
-        """In the order in which the paths have them."""
+        """The partition names, in the order in which the paths have them."""
         self.texts: dict[str, list[str | None]] = {name: [None, *texts[name]] for name in self.names}
         """Each partition column's distinct values, of which the first two are for `ABSENT` and `NULL`."""
         self.codes = codes
@@ -53,14 +61,15 @@ class PathPartitions:
             self.has_two_values = {name: own[places] for name, own in self.has_two_values.items()}
 
     def of(self, number: int) -> dict[str, str | None]:
-        """The partition columns of one directory."""
-        return {
-            name: self.texts[name][code] for name in self.names if (code := self.codes[name].item(number))
-        }
+        """Return the partition values of one directory, by name."""
+        codes = {name: self.codes[name].item(number) for name in self.names}
+        return {name: self.texts[name][code] for name, code in codes.items() if code != ABSENT}
 
 
 def _levels(directories: Collection[str]) -> list[list[str]]:
-    """For each depth, the name that each directory has there. A directory ends in a slash, or is empty."""
+    """Return, for each depth, the folder name that each path has there. A path ends in a slash, or
+    is empty.
+    """
     depths = list(map(str.count, directories, repeat("/")))
     most = max(depths, default=0)
     if min(depths, default=0) < most:
@@ -69,19 +78,21 @@ def _levels(directories: Collection[str]) -> list[list[str]]:
     return [names[depth::most] for depth in range(most)]
 
 
-def _partitions_among(names: list[str], texts: dict[str, dict[str | None, int]]) -> dict[str, np.ndarray]:
-    """For each partition column that these directories' names have, each name's code. New values are added
-    to `texts`."""
+def _partitions_among(folders: list[str], texts: dict[str, dict[str | None, int]]) -> dict[str, np.ndarray]:
+    """Return, for each partition name among some folder names, each folder's code.
+
+    Values that are met for the first time are added to `texts`.
+    """
     found: dict[str, np.ndarray] = {}
-    for place, folder in enumerate(names):
+    for place, folder in enumerate(folders):
         name, equals, text = folder.partition("=")
         if name and equals:
-            if (
-                "%" in folder
-            ):  # bytes that are not UTF-8 stay distinct, and can still be given as a binary partition column
-                name, text = (unquote(part, errors="surrogateescape") for part in (name, text))
+            if "%" in folder:
+                # Bytes that are not UTF-8 stay distinct, and can still be read as a binary column.
+                name = unquote(name, errors="surrogateescape")
+                text = unquote(text, errors="surrogateescape")
             if name not in found:
-                found[name] = np.zeros(len(names), np.int64)
+                found[name] = np.zeros(len(folders), np.int64)
                 texts.setdefault(name, {None: NULL})
             own = texts[name]
             found[name][place] = NULL if text == _HIVE_NULL else own.setdefault(text, len(own) + 1)

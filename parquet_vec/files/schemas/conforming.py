@@ -1,4 +1,4 @@
-"""Each file's field, seen in the shape of the one that the result has."""
+"""Fits each file's field to the shape and types of the result's field, keeping the file's own levels."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from parquet_vec.format.schema.types import TO_UNSHRED, DataType, Extension, Fie
 
 
 def conform(stored: Field, target: Field) -> Field:
-    """A file's field, with its own levels and leaves, in the shape of a united or declared one."""
+    """Return a file's field, with its own levels and leaves, in the shape of a united or declared field."""
     if stored.type.kind == "null" and target.type.kind != "null":
         return absent(target)
     return _conform(stored, target)
@@ -33,9 +33,11 @@ def _conform(stored: Field, target: Field) -> Field:
         conformed = stored.with_type(target.type)
         if conformed.column and stored.type.kind == "duration":
             conformed.column.stored_type = stored.type.as_values()  # the annotation has no unit to cast from
-        if (column := conformed.column) and column.physical_type is PhysicalType.INT96:
-            is_finer = target.type.unit == "ns" and column.stored_type.unit and not column.may_drop_digits
-            column.stored_type = column.stored_type._replace(unit="ns") if is_finer else column.stored_type
+        column = conformed.column
+        if column and column.physical_type is PhysicalType.INT96:
+            needs_nanoseconds = target.type.unit == "ns" and not column.may_drop_digits
+            if needs_nanoseconds and column.stored_type.unit:
+                column.stored_type = column.stored_type._replace(unit="ns")
     else:
         conformed = stored.with_children(_conform_children(stored.type, target.type))
         conformed.type = conformed.type._replace(length=target.type.length, extension=target.type.extension)
@@ -45,6 +47,7 @@ def _conform(stored: Field, target: Field) -> Field:
 
 
 def _is_of_shape(stored: DataType, target: DataType) -> bool:
+    """Return whether a stored type can be read as the target at this level of nesting."""
     if stored.extension and target.extension and _contradict(stored.extension, target.extension):
         return False
     if not (stored.is_nested or target.is_nested):
@@ -55,23 +58,33 @@ def _is_of_shape(stored: DataType, target: DataType) -> bool:
 
 
 def _contradict(ours: Extension, theirs: Extension) -> bool:
-    """Coordinates must not pass for those of another system, but an unknown one contradicts none."""
+    """Return whether two extension types conflict.
+
+    Coordinates must not pass for those of another reference system, but an unknown system conflicts with
+    none.
+    """
     return not ours.agrees_with(theirs if ours.crs and theirs.crs else theirs._replace(crs=ours.crs))
 
 
 def _shredded(variant: DataType) -> Field | None:
+    """Return the field that holds a variant's shredded values, if it has one."""
     return next((child for child in variant.children if child.name == "typed_value"), None)
 
 
 def _to_unshred(variant: DataType, typed: Field) -> DataType:
+    """Return the type that makes the decoder turn a file's shredded variant back into an encoded one."""
     if any(child.type.dictionary for child in variant.children):
         raise TypeError("read_dictionary does not take the parts of a variant that files shred differently")
     return variant._replace(children=(*variant.children, typed), extension=TO_UNSHRED)
 
 
 def case_mismatches(stored: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
-    """For each wanted name that is stored only in another case, a message. It would else read as nulls."""
-    if not (unclaimed := {name.casefold(): name for name in set(stored).difference(wanted)}):
+    """Return an error message for each wanted name that is stored only in another case.
+
+    Such a column would otherwise read as nulls without a word.
+    """
+    unclaimed = {name.casefold(): name for name in set(stored).difference(wanted)}
+    if not unclaimed:
         return {}
     missing = set(wanted).difference(stored)
     return {
@@ -83,44 +96,61 @@ def case_mismatches(stored: Sequence[str], wanted: Sequence[str]) -> dict[str, s
 
 def _conform_children(stored: DataType, target: DataType) -> tuple[Field, ...]:
     if target.kind == "struct":
-        own, children = by_name(stored), by_name(target).items()
-        stored_names, wanted_names = ([child.name for child in type.children] for type in (stored, target))
-        for problem in case_mismatches(stored_names, wanted_names).values():
-            raise ParquetError(problem)
-        fields = [_conform(own[key], child) if key in own else absent(child) for key, child in children]
-        if own and own.keys().isdisjoint(by_name(target)):
-            fields[0] = _for_levels_only(stored, fields[0])
-        return tuple(fields)
-    ours, wanted = stored.children[0], target.children[0]
+        return _conform_struct_fields(stored, target)
+    ours = stored.children[0]
+    wanted = target.children[0]
     if target.kind == "map":
         entry = ours.with_children(tuple(map(_conform, *map_parts(ours, wanted))))
         return (replace(entry, name=wanted.name),)
     return (_conform(ours, wanted),)
 
 
+def _conform_struct_fields(stored: DataType, target: DataType) -> tuple[Field, ...]:
+    """Return a stored struct's fields in the target's order. Those that the file lacks read as nulls."""
+    stored_names = [child.name for child in stored.children]
+    wanted_names = [child.name for child in target.children]
+    for problem in case_mismatches(stored_names, wanted_names).values():
+        raise ParquetError(problem)
+    own = by_name(stored)
+    wanted = by_name(target)
+    fields = [_conform(own[name], child) if name in own else absent(child) for name, child in wanted.items()]
+    if own and own.keys().isdisjoint(wanted):
+        fields[0] = _for_levels_only(stored, fields[0])
+    return tuple(fields)
+
+
 def _for_levels_only(struct: DataType, wanted: Field) -> Field:
-    """A struct none of whose fields is wanted still needs a leaf, to tell where it is null."""
+    """Return `wanted` as a field of nulls that has the levels of one of a stored struct's leaves.
+
+    A file may store none of a struct's wanted fields. Some leaf must still be read, to tell where the struct
+    itself is null.
+    """
     fields = list(struct.children)
     for field in fields:
         if field.column:
             column = replace(field.column, stored_type=types.NULL, logical_type=types.NULL, julian_zone=None)
             return replace(wanted, definition_level=field.definition_level, column=column)
-        fields += field.type.children if field.type.kind == "struct" else ()
+        if field.type.kind == "struct":
+            fields += field.type.children
     raise UnsupportedFeatureError("the schema names no field of a struct that holds only lists; keep one")
 
 
 def conform_all(found: Mapping[int, tuple[str, Field]], target: Field) -> dict[int, Field]:
-    """Each schema's (file name, field) in the target's shape; one object for all that are stored alike."""
+    """Return each schema's field in the target's shape, given its (file name, field) by schema id.
+
+    Fields that are stored alike become one object. A field that stores nothing of the target is left out.
+    """
     distinct: dict[Any, Field] = {}
     conformed: dict[int, Field] = {}
-    for identity, (file, own) in {id(own): (file, own) for file, own in found.values()}.items():
+    by_identity = {id(own): (file, own) for file, own in found.values()}
+    for identity, (file, own) in by_identity.items():
         try:
             field = conform(own, target)
         except ParquetError as error:
             raise error.at(file, column=target.name) from None
         if leaves := tuple(field.leaves()):
             conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
-    return {key: conformed[id(own)] for key, (_, own) in found.items() if id(own) in conformed}
+    return {schema_id: conformed[id(own)] for schema_id, (_, own) in found.items() if id(own) in conformed}
 
 
 def _levels(field: Field) -> tuple[Any, ...]:

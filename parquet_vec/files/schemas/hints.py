@@ -1,4 +1,7 @@
-"""The embedded metadata of many files as one. A hint holds for all their rows only if they agree on it."""
+"""Merges the metadata that pandas, Arrow and GeoParquet embed in many files.
+
+A hint about a column holds for the rows of all the files only if they agree on it.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ _NO_DTYPE = {"pandas_type": "object", "numpy_type": "object", "metadata": None}
 
 
 def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
-    """The first file's metadata, less what would give another file's values a wrong meaning."""
+    """Return the first file's metadata, without whatever would give another file's values a wrong meaning."""
     metadata = dict(schemas[0].metadata)
     if any(schema.metadata.get(ATTRS_KEY) != metadata.get(ATTRS_KEY) for schema in schemas):
         metadata.pop(ATTRS_KEY, None)
@@ -48,7 +51,9 @@ def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
 def without_types_of(
     names: Iterable[str], metadata: Mapping[bytes, bytes], schemas: Sequence[Schema]
 ) -> Mapping[bytes, bytes]:
-    """The metadata, less what it says of the types of columns that are read as other types."""
+    """Return the metadata without what it says about the types of some columns, which are read as other
+    types.
+    """
     metadata = dict(metadata)
     paths = [path_among(schemas, name) or (name,) for name in names]
     columns = {".".join(path[:length]) for path in paths for length in range(1, len(path) + 1)}
@@ -67,19 +72,27 @@ def without_types_of(
 
 
 def label_ranges(footers: Sequence[Footer], metadata: Mapping[bytes, bytes]) -> list[list[range]] | None:
-    """Each file's saved ranges of labels, if all have them and some do more than count the rows."""
+    """Return the ranges of row labels that pandas saved for each file.
+
+    Return None if some file's ranges do not fit its rows, or if all the ranges merely count rows from 0.
+    """
     first = split_index(metadata)[0]
-    count, found, only_count = len(saved_ranges(first)), [], True
+    count = len(saved_ranges(first))
     if not count:
         return None
+    found = []
+    only_count = True
     for footer in footers:
         if not footer.num_rows:
             found.append([range(0)] * count)
             continue
         levels = first if footer.metadata is metadata else split_index(footer.metadata)[0]
-        # A file that has a column in the range's place gets labels too, which are not used.
-        found.append([range(footer.num_rows)] if levels == index_names(first) != [] else saved_ranges(levels))
-        # Each file of a partitioned frame has the range of the whole, whose rows have been regrouped.
+        if levels and levels == index_names(first):
+            # This file has a column in the range's place. It gets labels too, but they are not used.
+            found.append([range(footer.num_rows)])
+        else:
+            found.append(saved_ranges(levels))
+        # Each file of a partitioned frame has the whole frame's range, which no longer fits its rows.
         if list(map(len, found[-1])) != [footer.num_rows] * count:
             return None
         only_count = only_count and only_counts_rows(levels)
@@ -87,6 +100,7 @@ def label_ranges(footers: Sequence[Footer], metadata: Mapping[bytes, bytes]) -> 
 
 
 def _common_frame(schemas: Sequence[Schema]) -> bytes:
+    """Return pandas metadata that describes the frames of all the files."""
     indexes = [split_index(schema.metadata) for schema in schemas]
     names = level_names(indexes[0][0])
     has_one_index = all(level_names(levels) == names for levels, _ in indexes)
@@ -99,9 +113,9 @@ def _common_frame(schemas: Sequence[Schema]) -> bytes:
     common["columns"] = _common_columns(frames)
     if not has_one_index:
         common["index_columns"] = _range_or_column(frames, [levels for levels, _ in indexes], schemas)
-    for key, nothing in (("column_indexes", []), ("attributes", {})):
-        if any(frame.get(key) != common.get(key) for frame, _ in frames):
-            common[key] = nothing
+    for section, nothing in (("column_indexes", []), ("attributes", {})):
+        if any(frame.get(section) != common.get(section) for frame, _ in frames):
+            common[section] = nothing
     if len({frame.get("creator", {}).get("library") for frame, _ in frames}) > 1:
         common["creator"] = {}
     return json.dumps(common).encode()
@@ -110,12 +124,16 @@ def _common_frame(schemas: Sequence[Schema]) -> bytes:
 def _range_or_column(
     frames: list[tuple[dict[str, Any], Schema]], indexes: list[list[Any]], schemas: Sequence[Schema]
 ) -> list[Any]:
-    """The index of a frame of which some parts have a range and others other integers; else no index."""
+    """Return the index for files of which some saved a range, and the others a column of integers.
+
+    Files that disagree about their index in any other way get no index.
+    """
     ranges = [levels for levels in indexes if len(levels) == len(saved_ranges(levels)) == 1]
     others = [levels for levels in indexes if not saved_ranges(levels)]
     if not ranges or not others or len(ranges) + len(others) < len(indexes) or len(others[0]) != 1:
         return []
-    (column,), label = others[0], ranges[0][0]["name"]
+    (column,) = others[0]
+    label = ranges[0][0]["name"]
     entries = [e for frame, _ in frames for e in frame["columns"] if e.get("field_name") == column]
     fits = (
         all(levels == [column] for levels in others)
@@ -131,7 +149,7 @@ def _frame(schema: Schema) -> dict[str, Any]:
 
 
 def _common_columns(frames: list[tuple[dict[str, Any], Schema]]) -> list[dict[str, Any]]:
-    """Each column's entry; without its dtype if the files that have values of it differ on that."""
+    """Return each column's entry for pandas. It loses its dtype if the files with values disagree on that."""
     entries: dict[str, dict[str, Any]] = {}
     dtypes: dict[str, list[Any]] = {}
     for frame, schema in frames:
@@ -163,7 +181,9 @@ def _geometries_agree(schemas: Sequence[Schema]) -> bool:
 
 
 def _stored_types_agree(schemas: Sequence[Schema]) -> bool:
-    """Whether each extension type or enum of the first file is that of the column in all the others."""
+    """Return whether each column that is an extension type or an enum in the first file is so in all the
+    others.
+    """
     try:
         first = StoredSchema(schemas[0].metadata)
         if not first.may_have_types:
@@ -182,7 +202,7 @@ def _stored_types_agree(schemas: Sequence[Schema]) -> bool:
 
 
 def _claims(schema: StoredSchema, field: Field, stored: StoredField | None) -> list[Any]:
-    """The metadata that changes a field's type, at any depth."""
+    """Return the Arrow metadata that changes a field's type, at any depth of the field."""
     if stored is None:
         return []
     found: list[Any] = sorted(

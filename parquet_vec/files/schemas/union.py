@@ -1,4 +1,4 @@
-"""One type for a column that files store differently."""
+"""Finds one type for a column that files store with different types."""
 
 from __future__ import annotations
 
@@ -22,12 +22,15 @@ class _ConflictError(Exception):
     """Two types have no common one. `path` names the struct fields that lead to them."""
 
     def __init__(self, left: DataType, right: DataType) -> None:
-        self.left, self.right = left, right
+        self.left = left
+        self.right = right
         self.path: list[str] = []
 
 
 def unify(fields: list[tuple[str, Field]]) -> Field:
-    """The field that holds every value of each (file name, field), or an error that names two files."""
+    """Return a field that holds every value of each (file name, field), or raise an error that names two
+    files.
+    """
     files: dict[Field, str] = {}
     for file, field in fields:
         files.setdefault(field, file)
@@ -46,7 +49,9 @@ def _conflict_among(fields: Sequence[Field]) -> _ConflictError | None:
 
 
 def _explain(files: dict[Field, str]) -> ParquetError:
-    """Name the first file that conflicts, and the first one that it conflicts with by itself, if any."""
+    """Return the error for a conflict. It names the first file that conflicts, and an earlier one that it
+    conflicts with.
+    """
     fields = list(files)
     place = bisect_left(range(len(fields)), True, key=lambda last: bool(_conflict_among(fields[: last + 1])))
     field = fields[place]
@@ -64,7 +69,10 @@ def _explain(files: dict[Field, str]) -> ParquetError:
 
 
 def _merge(fields: Sequence[Field]) -> Field:
-    """Merge all the fields at once. Pair by pair, a struct that grows with each would be copied each time."""
+    """Return the field that holds the values of all the fields.
+
+    They are merged all at once. Merging pair by pair would copy a growing struct again for each file.
+    """
     typed = [field for field in fields if field.type.kind != "null"] or [fields[-1]]
     is_nullable = len(typed) < len(fields) or any(field.nullable for field in typed)
     first, *others = typed
@@ -76,8 +84,12 @@ def _merge(fields: Sequence[Field]) -> Field:
 
 
 def _common_extension(left: DataType, right: DataType) -> Extension | None:
-    """A geometry beside plain bytes is plain bytes. Coordinates of two systems must not pass for one."""
-    ours, theirs = left.extension, right.extension
+    """Return the extension that two types share.
+
+    A geometry beside plain bytes becomes plain bytes. Geometries of two reference systems conflict.
+    """
+    ours = left.extension
+    theirs = right.extension
     if not (ours and theirs):
         return None
     if not ours.agrees_with(theirs):
@@ -86,6 +98,7 @@ def _common_extension(left: DataType, right: DataType) -> Extension | None:
 
 
 def _nested(nested: Sequence[DataType]) -> DataType:
+    """Return the common type of some lists, maps, structs or variants."""
     common = nested[0]
     for other in nested[1:]:
         if common.kind != other.kind or common.is_variant != other.is_variant:
@@ -106,7 +119,9 @@ def _nested(nested: Sequence[DataType]) -> DataType:
 
 
 def _encoded_variant(variant: DataType) -> DataType:
-    """Each file may be shredded in its own way, and then only encoded values suit all."""
+    """Return a variant's type without shredding, which is the only one that suits files that shred
+    differently.
+    """
     own = {child.name: child for child in variant.children}
     encoded = (
         replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in types.ENCODED_VARIANT.children
@@ -115,15 +130,16 @@ def _encoded_variant(variant: DataType) -> DataType:
 
 
 def map_parts(*entries: Field) -> list[tuple[Field, ...]]:
-    """The key and the value of each map's entry."""
+    """Return the key field and the value field of each map's entry."""
     return [entry.type.children for entry in entries]
 
 
 def _struct_children(structs: Sequence[DataType]) -> tuple[Field, ...]:
+    """Return the fields of all the structs, matched by name. A field that some lack becomes nullable."""
     namesakes: dict[tuple[str, int], list[Field]] = defaultdict(list)
     for struct in structs:
-        for key, child in by_name(struct).items():
-            namesakes[key].append(child)
+        for occurrence, child in by_name(struct).items():
+            namesakes[occurrence].append(child)
     children = []
     for (name, _), fields in namesakes.items():
         try:
@@ -136,7 +152,7 @@ def _struct_children(structs: Sequence[DataType]) -> tuple[Field, ...]:
 
 
 def by_name(struct: DataType) -> dict[tuple[str, int], Field]:
-    """A struct's fields by name and, since a name can repeat, its occurrence."""
+    """Return a struct's fields by their name and its occurrence, since a name can repeat."""
     return dict(zip(occurrences(child.name for child in struct.children), struct.children, strict=True))
 
 
@@ -152,6 +168,7 @@ def _flat(left: DataType, right: DataType) -> DataType:
 
 
 def _common_values(left: DataType, right: DataType) -> DataType | None:
+    """Return the narrowest type that holds the values of two flat types, or None if there is none."""
     kinds = {left.kind, right.kind}
     if left == right:
         return left
@@ -190,6 +207,8 @@ def _common_decimal(left: DataType, right: DataType) -> DataType | None:
 
 
 def _whole_digits(type: DataType) -> int:
+    """Return how many digits a decimal or an integer type can have before the point."""
     if type.precision is not None:
         return type.precision - (type.scale or 0)
-    return len(str(1 << type.bits - (type.kind == "int")))
+    value_bits = type.bits - 1 if type.kind == "int" else type.bits
+    return len(str(1 << value_bits))
