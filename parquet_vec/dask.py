@@ -29,7 +29,7 @@ _NO_ROWS = slice(0, 0)
 
 
 def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
-    """A lazy Dask DataFrame of the source, with the options of `plan_splits`.
+    """Return a lazy Dask DataFrame of a source. It takes the options of `plan_splits`.
 
     `filters` and later column selections reach the reader. Integers and booleans that may have nulls get
     pandas' nullable dtypes in every partition. A partition is read on one thread unless `threads` is given.
@@ -51,6 +51,7 @@ def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
 
 
 def _with_index_columns(table: pv.Table) -> pv.Table:
+    """Return a table in which the columns that were kept aside for pandas' index are ordinary columns."""
     aside = table.saved_index
     schema = Schema([*table.schema, *aside.fields], table.schema.metadata)
     labels = SavedIndex(labels=aside.labels)
@@ -58,13 +59,15 @@ def _with_index_columns(table: pv.Table) -> pv.Table:
 
 
 class _Order(NamedTuple):
-    """Where a worker finds all the categories of an ordered column, and how many they are."""
+    """A split that has all the categories of an ordered column, and the number of those categories."""
 
     split: pv.Split
     size: int
 
     def dtype_for(self, table: pv.Table, name: str) -> pd.CategoricalDtype:
-        """The dtype that all partitions share. A partition that lacks some categories reads them."""
+        """Return the dtype that all partitions share. If a table lacks some categories, the split is read for
+        them.
+        """
         own = pandas_array(table[name], SavedColumn(name), True).categories
         categories = own if len(own) == self.size else _categories(self.split, [name])[name]
         return pd.CategoricalDtype(categories, ordered=True)
@@ -74,7 +77,8 @@ class _PartitionReader:
     """Reads a split into dtypes that follow from the schema, and not from the split's own values."""
 
     def __init__(self, empty: pv.Table, splits: Sequence[pv.Split]) -> None:
-        names, frame = empty.column_names, empty.to_pandas()
+        names = empty.column_names
+        frame = empty.to_pandas()
         require_unique(names)
         has_ranges = bool(empty.saved_index.labels)
         positions = SavedFrame(empty.schema.metadata).index_positions(names, has_ranges)
@@ -85,7 +89,7 @@ class _PartitionReader:
         saved_levels = split_index(empty.schema.metadata)[0]
         kept = [at for at in saved_levels if (at in self.index_names if isinstance(at, str) else has_ranges)]
         self.levels = {name: kept.index(name) for name in self.index_names if name in kept}
-        """Where each of those is in the index, which may also have levels that were saved as ranges."""
+        """Each index column's level in the index, which may also have levels that were saved as ranges."""
         dtypes |= {name: frame.index.get_level_values(n).dtype for name, n in self.levels.items()}
         self.dtypes = {
             field.name: _for_any_values(field, dtypes[field.name])
@@ -94,7 +98,9 @@ class _PartitionReader:
         }
         ordered = [field.name for field in empty.schema if field.type.ordered]
         self.secret_categories: dict[str, _Order] = {}
-        """The orders of encrypted columns. The graph holds this reader, so it must not hold their labels."""
+        """The orders of encrypted columns. Dask's graph holds this reader, so it must not hold
+        their labels.
+        """
         orders = _orders(splits, ordered) if ordered and splits else {}
         for name, (split, categories) in orders.items():
             if split._options.decryption is None:
@@ -104,7 +110,7 @@ class _PartitionReader:
                 self.secret_categories[name] = _Order(split, len(categories))
 
     def __call__(self, split: pv.Split, columns: list[Hashable]) -> pd.DataFrame:
-        """Dask passes the columns that the rest of its graph needs."""
+        """Read one partition. Dask passes the columns that the rest of its graph needs."""
         names = [self.names[label] for label in columns]
         table = pv.read_table(split, columns=names + self.index_names)
         dtypes = dict(self.dtypes)
@@ -118,9 +124,11 @@ class _PartitionReader:
         return isinstance(dtype, pd.CategoricalDtype) and dtype.categories is None
 
     def conform(self, table: pv.Table, dtypes: dict[str, Any]) -> pd.DataFrame:
+        """Return a table as a frame whose columns and index have the given dtypes."""
         frame = table.to_pandas(copy=False)  # nothing else has the table
         for position, name in enumerate(name for name in table.column_names if name not in self.index_names):
-            if (column := frame.iloc[:, position]).dtype != dtypes[name]:
+            column = frame.iloc[:, position]
+            if column.dtype != dtypes[name]:
                 frame.isetitem(position, column.astype(dtypes[name]))
         levels = [frame.index.get_level_values(n) for n in range(frame.index.nlevels)]
         for name, n in self.levels.items():
@@ -129,7 +137,7 @@ class _PartitionReader:
 
 
 def _for_any_values(field: Field, dtype: Any) -> Any:
-    """From the dtype of a column without rows, one that suits any of its rows."""
+    """Given the dtype of a column without rows, return one that suits any rows of that column."""
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.CategoricalDtype(None, False)
     if field.nullable and dtype.kind in "iub" and not isinstance(dtype, pd.api.extensions.ExtensionDtype):
@@ -138,9 +146,9 @@ def _for_any_values(field: Field, dtype: Any) -> Any:
 
 
 def _orders(splits: Sequence[pv.Split], names: list[str]) -> dict[str, tuple[pv.Split, pd.Index]]:
-    """For each ordered column whose categories agree: a split that has them all, and those categories.
+    """Return, for each ordered column whose categories agree, a split that has them all and those categories.
 
-    pandas cannot join the partitions of any other column, so it loses its order.
+    pandas cannot join ordered partitions whose categories disagree, so such a column loses its order.
     """
     found = dask.compute(*[dask.delayed(_categories)(split, names) for split in splits])
     orders = {}
@@ -154,7 +162,7 @@ def _orders(splits: Sequence[pv.Split], names: list[str]) -> dict[str, tuple[pv.
 
 
 def _categories(split: pv.Split, names: list[str]) -> dict[str, pd.Index | None]:
-    """Each column's categories in order, or None where the split's own row groups disagree."""
+    """Return each column's categories in order, or None where the split's own row groups disagree."""
     table = pv.read_table(split, columns=names)
     arrays = {name: pandas_array(table[name], SavedColumn(name), True) for name in names}
     return {name: array.categories if array.ordered else None for name, array in arrays.items()}

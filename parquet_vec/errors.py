@@ -48,8 +48,12 @@ class ParquetError(Exception):
         return self
 
     def __str__(self) -> str:
-        parts = [("{}", self.file), ("row group {}", self.row_group), ('column "{}"', self.column)]
-        parts.append(("page {}", self.page))
+        parts = [
+            ("{}", self.file),
+            ("row group {}", self.row_group),
+            ('column "{}"', self.column),
+            ("page {}", self.page),
+        ]
         place = ", ".join(form.format(part) for form, part in parts if part is not None)
         return printable(f"{place}: {self.problem}" if place else self.problem)
 
@@ -67,12 +71,12 @@ class DecryptionError(ParquetError):
 
     @classmethod
     def without_keys(cls, what: str) -> Self:
-        """The error for something encrypted, in a read that has no `decryption`."""
+        """Return the error for something that is encrypted, in a read that has no `decryption`."""
         return cls(f"{what} is encrypted; give its key with decryption=parquet_vec.Decryption(...)")
 
     @classmethod
     def mismatch(cls, what: str, proof: str = "tag") -> Self:
-        """The error for a module that fails its authentication, which cannot tell why."""
+        """Return the error for a module that fails authentication. The cipher cannot tell why it failed."""
         return cls(
             f"{what} does not match its {proof}: a key or AAD prefix is wrong, or the file was changed"
         )
@@ -86,9 +90,9 @@ Failure = Callable[[], Exception]
 
 
 def repeatable(error: BaseException) -> Failure:
-    """What makes the errors of a reader that has failed, so that it never seems merely to have ended.
+    """Return a function that makes an error anew, so that a failed reader never seems merely to have ended.
 
-    The error itself is not kept: its traceback would form a cycle, and that would keep files open.
+    The error itself is not kept, because its traceback would form a cycle that keeps files open.
     """
     if isinstance(error, ParquetError):
         return partial(type(error), error.problem, error.file, error.row_group, error.column, error.page)
@@ -96,7 +100,7 @@ def repeatable(error: BaseException) -> Failure:
 
 
 def out_of_memory(file: str) -> LimitExceededError:
-    """What stands in for a `MemoryError` during a read."""
+    """Return the error that replaces a `MemoryError` during a read."""
     return LimitExceededError("the read needs more memory than this process can get", file)
 
 
@@ -116,7 +120,9 @@ class Limits:
     """The memory allocated for one table, or one step of a stream. By default, all that the process has."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The default `result_bytes` stays behind: the receiver may have another amount of memory."""
+        """Leave the default `result_bytes` out of a pickle, since the receiver may have more or
+        less memory.
+        """
         chosen = dict(vars(self))
         if self.result_bytes == USABLE_MEMORY:
             del chosen["result_bytes"]
@@ -128,5 +134,5 @@ class Limits:
             raise self.exceeded(limit, amount, what)
 
     def exceeded(self, limit: str, amount: int, what: str) -> LimitExceededError:
-        """The error for an amount that is past the field named `limit`."""
+        """Return the error for an amount that is past the field named `limit`."""
         return LimitExceededError(f"{what} is {amount:,}, but Limits.{limit} is {getattr(self, limit):,}")

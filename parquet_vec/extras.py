@@ -1,4 +1,4 @@
-"""The libraries that only some features need."""
+"""Imports the optional libraries that only some features need."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ LIBRARIES = {
     "polars": ("polars", "1.20"),
     "pyarrow": ("pyarrow", "17"),
 }
-"""Each one's extra, and the oldest version that works. An installer checks that only if given the extra."""
+"""For each library, the extra that installs it and the oldest version that works.
+
+An installer checks that version only if it is given the extra, so `require` checks it too.
+"""
 
 
 def require(package: str) -> Any:
@@ -33,13 +36,15 @@ def require(package: str) -> Any:
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """As `isinstance`, without the import: a library that has not been imported has made no value."""
+    """Do an `isinstance` test without importing the class. A library that is not imported has made
+    no values.
+    """
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 @cache
 def is_before(version: str, other: str) -> bool:
-    """Compare two versions by their numbers."""
+    """Return whether one version is older than another, by their numbers."""
     return list(map(int, re.findall(r"\d+", version))) < list(map(int, re.findall(r"\d+", other)))
 
 

@@ -1,4 +1,7 @@
-"""`Dataset`: files that are listed once, and read any number of times. Every read of a source is by one."""
+"""Defines `Dataset`, whose files are listed once and read any number of times.
+
+`read_table`, `iter_batches` and `plan_splits` each make a dataset and call one of its methods.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,8 @@ class Dataset:
         self._contents: Listing | SplitSet
         source = materialized(source)
         if isinstance(source, Dataset):
-            self.options, self._contents = source._options_for(options), source._contents
+            self.options = source._options_for(options)
+            self._contents = source._contents
             self._fixed_schema = source._fixed_schema
         elif isinstance(source, Split) or (
             isinstance(source, list) and source and isinstance(source[0], Split)
@@ -57,10 +61,9 @@ class Dataset:
             self._contents = SplitSet(source if isinstance(source, list) else [source])
             self.options = self._contents.options.updated(options)
         else:
-            self.options = chosen = DEFAULTS.updated(options)
-            self._contents = Listing(
-                source, chosen, PartitionFilter(chosen) if can_rule_out(chosen) else None
-            )
+            self.options = DEFAULTS.updated(options)
+            partition_filter = PartitionFilter(self.options) if can_rule_out(self.options) else None
+            self._contents = Listing(source, self.options, partition_filter)
 
     @property
     def files(self) -> list[str]:
@@ -72,22 +75,23 @@ class Dataset:
 
     @property
     def schema(self) -> Schema:
-        """The columns that a read with no further options gives. It takes their footers to tell."""
+        """The columns that a read with no further options gives. Finding them reads the files' footers."""
         if self._schema is None:
             self._schema = self._read_schema()
         return self._schema
 
     def _read_schema(self) -> Schema:
-        options, contents, stats = self.options, self._contents, ReadStats()
+        options = self.options
+        contents = self._contents
         if options.filters or isinstance(contents, SplitSet):
             return self._plan_for_schema().schema
         # Many footers are scanned by a kernel, which is not worth loading for one.
-        choice = FileChoice(
-            contents, options, stats, self._fixed_schema, is_for_reading=len(contents.found) > 1
-        )
+        has_many = len(contents.found) > 1
+        choice = FileChoice(contents, options, ReadStats(), self._fixed_schema, is_for_reading=has_many)
         file_set = choice.for_schema()
         projection = Projection(file_set, options, file_set.int96_units)
-        if unsettled_paths(result_columns := projection.result_columns(), options, file_set.int96_units):
+        result_columns = projection.result_columns()
+        if unsettled_paths(result_columns, options, file_set.int96_units):
             return self._plan_for_schema().schema
         return Schema([result_column.field for result_column in result_columns], projection.file_set.metadata)
 
@@ -105,8 +109,11 @@ class Dataset:
 
     def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
-        chosen, stats = self._options_for(options), ReadStats()
-        if not (isinstance(chosen.schema, Schema) and (choice := self._gradual_choice(chosen, stats))):
+        chosen = self._options_for(options)
+        stats = ReadStats()
+        # A whole schema fixes the columns, so the files can be opened as the stream reaches them.
+        choice = self._file_by_file_choice(chosen, stats) if isinstance(chosen.schema, Schema) else None
+        if choice is None:
             return BatchReader(self._plan_with_units(chosen, stats), batch_size, stats)
         plans = file_by_file_plans(choice, chosen)
         first = next(plans)
@@ -117,11 +124,14 @@ class Dataset:
         return split_plan(self.plan(options, ReadStats()), positive("target_bytes", target_bytes))
 
     def head(self, n: int = 5, **options: Any) -> Table:
-        """The first `n` rows of a read, with the columns of the files that they are in."""
+        """Return the first `n` rows of a read. The columns are those of the files that hold these rows."""
         if operator.index(n) < 0:
             raise ValueError(f"n must not be negative, and is {n}")
-        chosen, stats = self._options_for(options), ReadStats()
-        if (choice := self._gradual_choice(chosen, stats)) and (plan := plan_head(choice, chosen, n, stats)):
+        chosen = self._options_for(options)
+        stats = ReadStats()
+        choice = self._file_by_file_choice(chosen, stats)
+        plan = plan_head(choice, chosen, n, stats) if choice else None
+        if plan is not None:
             return read_plan(plan, stats)
         plan = self._plan_with_units(chosen, stats)
         with BatchReader(plan, max(n, 1), stats) as batches:
@@ -130,26 +140,33 @@ class Dataset:
         return read_plan(Plan(plan.file_set, chosen._replace(rows=slice(0))), stats)
 
     def count_rows(self, filters: Any = None) -> int:
-        """The number of rows that match. Without a filter on a stored column, it reads only footers."""
+        """Return the number of rows that match. Without a filter on a stored column, only footers
+        are read.
+        """
         stats = ReadStats()
         plan = self._plan(self._options_for({"columns": [], "filters": filters}), stats)
         plan.index_result_columns = []
         return read_plan(plan, stats).num_rows
 
     def scan_polars(self) -> pl.LazyFrame:
-        """A lazy frame that passes its columns, row limit and predicates down to the reader."""
+        """Return a lazy frame that passes its columns, row limit and predicates down to the reader."""
         require("polars")
         from parquet_vec.read.stream.polars_scan import scan_polars
 
         return scan_polars(self._with_time_partitions().with_fixed_schema())
 
     def _with_time_partitions(self) -> Dataset:
-        """A dataset whose partition columns are dates and times where Polars' own scan would infer those."""
-        options, contents = self.options, self._contents
+        """Return a dataset whose partition columns are dates and times where Polars' own scan would infer
+        those.
+        """
+        options = self.options
+        contents = self._contents
         if isinstance(contents, SplitSet) or isinstance(options.schema, Schema) or not contents.partitions:
             return self
-        schema = self.with_fixed_schema().schema  # which lists whatever a partition column's type depends on
-        partitions, times = contents.partitions_so_far or contents.partitions, {}
+        # Fixing the schema also lists any further directories that a partition column's type depends on.
+        schema = self.with_fixed_schema().schema
+        partitions = contents.partitions_so_far or contents.partitions
+        times = {}
         for name in partitions.names:
             field = schema.find(name)
             is_inferred_text = (
@@ -160,11 +177,14 @@ class Dataset:
         return Dataset(self, schema={**(options.schema or {}), **times}) if times else self
 
     def with_fixed_schema(self) -> Dataset:
-        """A dataset of the same files whose reads all have this one's types, whichever files they open."""
+        """Return a dataset of the same files whose reads all give this one's types, whichever files they
+        open.
+        """
         if self._fixed_schema or isinstance(self.options.schema, Schema):
             return self
         if self._fixed is None:
-            fixed, plan = copy(self), self._plan_for_schema()
+            fixed = copy(self)
+            plan = self._plan_for_schema()
             fixed._fixed_schema = plan.fixed_schema(
                 is_for_other_files=plan.file_set.search_elsewhere is not None
             )
@@ -193,8 +213,12 @@ class Dataset:
                 raise ValueError(f"a dataset's files have been found already; give {name} to dataset")
         return options
 
-    def _gradual_choice(self, options: ReadOptions, stats: ReadStats) -> FileChoice | None:
-        """None if the read needs all its footers first, or has them."""
+    def _file_by_file_choice(self, options: ReadOptions, stats: ReadStats) -> FileChoice | None:
+        """Return the files of a read that may open them a few at a time.
+
+        Return None if the read needs all its footers first, as row numbers do, or has them already, as splits
+        do.
+        """
         if isinstance(self._contents, SplitSet) or options.rows is not None or options.row_groups is not None:
             return None
         return self._choice(self._contents, options, stats)
@@ -203,7 +227,7 @@ class Dataset:
         return FileChoice(listing, options, stats, self._fixed_schema, _count_rows)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """A new scan of all the rows."""
+        """Start a new scan of all the rows, and return it as an Arrow stream."""
         return self.iter_batches().__arrow_c_stream__(requested_schema)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,7 +241,9 @@ class Dataset:
         contents = self._contents
         if isinstance(contents, SplitSet):
             return f"<Dataset of {len(contents.splits):,} splits>"
-        count = f"{'at least ' * bool(contents.unlisted)}{len(contents.found):,}"
+        count = f"{len(contents.found):,}"
+        if contents.unlisted:
+            count = f"at least {count}"
         files = "files" if len(contents.found) > 1 else "file"
         return f"<Dataset of {count} {files}, from {contents.found.name(0)!r}>"
 

@@ -1,4 +1,4 @@
-"""The options of every read function, declared once."""
+"""Declares and checks the options that all the read functions take."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class ReadOptions(NamedTuple):
     int96_unit: str | None = None
     """The unit of INT96 timestamps. By default microseconds, or nanoseconds if the values have them."""
     partitioning: Any = "hive"
-    """Types for partition columns, as `{key: type}`; None ignores the keys."""
+    """The types of partition columns, as `{name: type}`. None ignores `name=value` directories."""
     page_checksum_verification: bool = True
     use_statistics: bool = True
     """False prunes nothing by statistics, bloom filters or page indexes."""
@@ -63,9 +63,13 @@ class ReadOptions(NamedTuple):
     """The keys of encrypted files. With it, a file that is not encrypted is refused."""
 
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
-        """These options with others in their place, checked, and with iterators made into lists."""
+        """Return these options with the `given` ones in their place. Those are checked, and iterators become
+        lists.
+        """
         changes = {}
-        for name, value in (given if _PYARROW_OPTIONS.isdisjoint(given) else _from_pyarrow(given)).items():
+        if not _PYARROW_OPTIONS.isdisjoint(given):
+            given = _from_pyarrow(given)
+        for name, value in given.items():
             if name not in self._fields:
                 close = get_close_matches(name, self._fields, n=1)
                 raise TypeError(
@@ -77,7 +81,7 @@ class ReadOptions(NamedTuple):
         return self._replace(**changes) if changes else self
 
     def narrowed(self, given: Mapping[str, Any]) -> ReadOptions:
-        """As `updated`, except that rows must match both these filters and the given ones."""
+        """Return what `updated` does, except that rows must match both these filters and the given ones."""
         options = self.updated(given)
         if self.filters and "filters" in given:
             both = [ours + theirs for ours in self.filters for theirs in options.filters or [[]]]
@@ -85,23 +89,23 @@ class ReadOptions(NamedTuple):
         return options
 
     def declared_type(self, name: str) -> DataType | None:
-        """The type that `schema` gives a column."""
+        """Return the type that `schema` gives a column, if it gives one."""
         if isinstance(self.schema, Schema):
             position = self.schema.position(name)
             return None if position is None else self.schema.field(position).type
         return self.schema.get(name) if self.schema else None
 
     def partition_type(self, name: str) -> DataType | None:
-        """The type that `schema` or `partitioning` gives a partition column."""
+        """Return the type that `schema` or `partitioning` gives a partition column, if either does."""
         return self.declared_type(name) or (self.partitioning[name] if self.names_partition(name) else None)
 
     def names_partition(self, name: str) -> bool:
-        """Whether `partitioning` gives the type of a partition column."""
+        """Return whether `partitioning` gives the type of a partition column."""
         return isinstance(self.partitioning, Mapping) and name in self.partitioning
 
 
 def _from_pyarrow(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options with pyarrow's names translated. Where both are given, ours wins."""
+    """Return the options with pyarrow's names translated to ours. Where both are given, ours wins."""
     own: dict[str, Any] = {} if given.get("use_threads", True) else {"threads": 1}
     if unit := given.get("coerce_int96_timestamp_unit"):
         own["int96_unit"] = unit
@@ -116,14 +120,14 @@ def _names(option: str, given: Iterable[str]) -> list[str]:
 
 
 def _rows(option: str, given: Any) -> Any:
-    """A copy, so that the caller may go on to shuffle the original."""
+    """Return a copy of the row numbers, so that the caller may go on to shuffle the original."""
     if isinstance(given, slice | range):
         return given
     return np.asarray(given if hasattr(given, "__len__") else list(given)).copy()
 
 
 def _own_containers(given: Any) -> Any:
-    """A copy of nested mappings and lists. Other objects, such as a client's session, stay shared."""
+    """Return a copy of nested dicts and lists. Other objects, such as a client's session, stay shared."""
     if type(given) is list:
         return list(map(_own_containers, given))
     if type(given) is dict:
@@ -149,7 +153,7 @@ def _one_of(*allowed: str) -> Any:
 
 
 def positive(option: str, given: int) -> int:
-    """An integer argument that must be at least 1."""
+    """Return an integer argument, after checking that it is at least 1."""
     if isinstance(given, bool):
         raise TypeError(f"{option} must be a number, not {given}")
     if operator.index(given) < 1:
@@ -171,14 +175,14 @@ def _schema(option: str, given: Any) -> Any:
 
 def _partitioning(option: str, given: Any) -> Any:
     if isinstance(given, Mapping):
-        return {key: named_type(type, f'the partition key "{key}"') for key, type in given.items()}
+        return {name: named_type(type, f'the partition key "{name}"') for name, type in given.items()}
     if given != "hive":
         raise ValueError(f'{option} must be "hive", None or a dict of types, not {given!r}')
     return given
 
 
 def _decryption(option: str, given: Decryption) -> Decryption:
-    if not isinstance(given, Decryption):  # which is not shown, since it may be a key
+    if not isinstance(given, Decryption):  # the message leaves the value out, since it may be a key
         raise TypeError(f"{option} must be a parquet_vec.Decryption, not {type(given).__name__}")
     return given
 

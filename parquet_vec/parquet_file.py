@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 
 _ROWS_PER_CONVERSION = 4096
 _AS_OPENED: Any = ...
-"""The default of the options that pyarrow takes by position. None would undo the file's own."""
+"""Stands for "as given to `ParquetFile`" in the options that pyarrow takes by position.
+
+None cannot be their default, because it would reset an option that the file was opened with.
+"""
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -107,14 +110,16 @@ class ParquetFile:
         return RowIterator(self.iter_batches(batch_size, **options))
 
     def pages(self, column: str | int) -> list[PageInfo]:
-        """A named tuple for each page of a column, from the headers alone. An integer is a leaf's number."""
+        """Return a named tuple for each page of a column, from the headers alone. An integer is a leaf's
+        number.
+        """
         from parquet_vec.inspect.pages import list_pages
 
         self._open()
         return list_pages(self._file, column)
 
     def column_sizes(self) -> list[ColumnSize]:
-        """A named tuple for each leaf: sizes, encodings and indexes. It reads every page header."""
+        """Return a named tuple of each leaf's sizes, encodings and indexes. This reads every page header."""
         from parquet_vec.inspect.pages import column_sizes
 
         self._open()
@@ -122,7 +127,8 @@ class ParquetFile:
 
     def close(self) -> None:
         """Let go of the file. Reads that have started keep it open until they end."""
-        self._reader, self.closed = None, True
+        self._reader = None
+        self.closed = True
 
     def _open(self) -> Reader:
         if self.closed:
@@ -131,7 +137,9 @@ class ParquetFile:
         return reader
 
     def _plan(self, options: dict[str, Any]) -> Plan:
-        chosen, file, reader = self._options.updated(options), self._file, self._open()
+        chosen = self._options.updated(options)
+        reader = self._open()
+        file = self._file
         if chosen.decryption is not file.footer.decryption:
             file = open_file(file.source, reader, chosen.limits, ReadStats(), decryption=chosen.decryption)
         return Plan(FileSet([file], reader), chosen)

@@ -1,4 +1,4 @@
-"""What a read did."""
+"""Counts the work that a read does."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ class ReadStats:
     """Dictionaries remapped into a merged one."""
 
     def take_from(self, other: ReadStats) -> None:
-        """Move here the counts of a task, which keeps its own so that threads share none."""
+        """Add another's counts to these, and reset them. Each task counts by itself, so threads share
+        nothing.
+        """
         self.bytes_read += other.bytes_read
         self.read_calls += other.read_calls
         self.pages_decoded += other.pages_decoded

@@ -52,10 +52,16 @@ class ParquetDataset(IterableDataset):
         self._transform = transform or ToArrays(self._loader.schema, length, fill, null_value, _tensor)
         self._epoch = torch.tensor(_NO_EPOCH).share_memory_()  # so that persistent workers see it
         self._is_read_by_workers = torch.tensor(False).share_memory_()  # the workers set it
-        self._is_in_worker = self._keeps_place = False
+        self._is_in_worker = False
+        self._keeps_place = False
+        """Whether the next iteration goes on from the loader's place, and does not start its epoch again.
+
+        torchdata loads a worker's state after `set_epoch`, and starts again at once if that epoch had ended.
+        So a loaded state holds for one iteration only.
+        """
 
     def __len__(self) -> int:
-        """The batches of an epoch, from all of this rank's workers together."""
+        """Return the number of batches in an epoch, from all of this rank's workers together."""
         self._take_ranks()
         return len(self._loader)
 
@@ -93,7 +99,7 @@ class ParquetDataset(IterableDataset):
 
     def __getstate__(self) -> dict[str, Any]:
         self._take_ranks()  # a spawned worker is in no process group
-        self._refuse_second_division()  # nor can it see what has started it
+        self._refuse_second_division()  # a spawned worker cannot see the call stack that started it
         return self.__dict__
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,7 +108,7 @@ class ParquetDataset(IterableDataset):
         self._is_read_by_workers.share_memory_()
 
     def _take_ranks(self) -> None:
-        """The process group may start after the dataset is made."""
+        """Take the rank from `torch.distributed`, whose process group may start after the dataset is made."""
         if self._awaits_ranks and distributed.is_available() and distributed.is_initialized():
             self._world_size = distributed.get_world_size()
             self._loader = for_rank(self._loader, distributed.get_rank(), self._world_size)
@@ -118,15 +124,21 @@ class ParquetDataset(IterableDataset):
             )
 
     def _own_loader(self) -> Loader:
+        """Return the loader for this rank and, inside a worker, for that worker's share."""
         self._take_ranks()
-        if (worker := get_worker_info()) and not self._is_in_worker:
-            self._loader, self._is_in_worker = for_worker(self._loader, worker.id, worker.num_workers), True
+        worker = get_worker_info()
+        if worker and not self._is_in_worker:
+            self._loader = for_worker(self._loader, worker.id, worker.num_workers)
+            self._is_in_worker = True
             self._keeps_place = True  # the shared epoch may move on before all the workers have started
         return self._loader
 
 
 def _is_called_by_accelerate_divider() -> bool:
-    """Accelerate tells a dataset nothing, so only the call stack shows it. A forked worker inherits that."""
+    """Return whether Accelerate is dividing this dataset's batches among the ranks.
+
+    Accelerate tells a dataset nothing, so only the call stack shows it. A forked worker inherits that stack.
+    """
     return any(
         frame.f_globals.get("__name__") == "accelerate.data_loader"
         and frame.f_code.co_qualname.partition(".")[0] in _ACCELERATE_DIVIDERS
@@ -135,5 +147,7 @@ def _is_called_by_accelerate_divider() -> bool:
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
-    """A function of ours, since it must be pickled for spawned workers."""
+    """Return an array as a tensor. Unlike `torch.from_numpy` itself, this can be pickled for
+    spawned workers.
+    """
     return torch.from_numpy(array)

@@ -1,4 +1,4 @@
-"""The opened files of a read, with their footers and their partition columns."""
+"""Holds the opened files of a read, with their footers and their partition columns."""
 
 from __future__ import annotations
 
@@ -30,13 +30,16 @@ def without_values(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
 
 
 class FixedSchema(NamedTuple):
-    """What makes a read of some of a plan's files give the types that all of them do."""
+    """The types of a plan's files as a whole, kept so that a read of only some of them gives the
+    same types.
+    """
 
     columns: Schema | None
-    """None if all the files have one schema."""
+    """The columns of all the files together, or None if the files have one schema."""
     metadata: Mapping[bytes, bytes]
     int96_units: Mapping[str, str]
     elsewhere: Mapping[str, Schema | None]
+    """What `FileSet.elsewhere` held for that plan."""
     withheld_keys: tuple[bytes, ...] = ()
     """The keys that `for_encrypted_files` left out of `metadata`. A read takes them from its own files."""
 
@@ -51,41 +54,43 @@ class FixedSchema(NamedTuple):
 
 
 class FileSet:
-    """Files whose columns are matched by name."""
+    """Some opened files that are read together. Their columns are matched by name.
+
+    Files with equal schemas usually share one `Schema` object, so planning works once for each such object,
+    and not once for each file. A "schema id" is the `id` of that object.
+    """
 
     fixed_types: Schema | None = None
-    """The columns of all the files that these are some of, if those differ."""
+    """The `columns` of a `FixedSchema`, if these files are some of a larger set whose schemas differ."""
     int96_units: Mapping[str, str] = MappingProxyType({})
-    """The units that INT96 leaves have been promised in."""
+    """The unit that a fixed schema gives each INT96 leaf, by the leaf's path."""
     row_groups: Sequence[Sequence[int]] | None = None
-    """For several splits: the row groups that are read of each file."""
+    """The row groups to read of each file, if the files come from several splits."""
     partition_types: Mapping[str, DataType] = MappingProxyType({})
-    """The types of those partition columns that the directories decide, and that a file stores as another
-    type."""
+    """The type of each partition column whose directories decide its type, though a file stores another."""
     directories: Sequence[str] = ()
     """Each file's path between the root and its name, if the files have partition columns."""
     has_fixed_schema = False
-    """Whether an earlier plan of more files has fixed the types of these."""
+    """Whether an earlier plan of more files has fixed the types of these files."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
+    """If the source has other files, this finds the schema of one that has a column of a given name."""
     search_all: Callable[[], Iterable[tuple[str, Schema]]] = list
-    """If the source has more files than these, it gives the name and schema of each, opened in turn."""
+    """If the source has other files, this opens every file in turn and gives its name and schema."""
 
     def __init__(self, files: list[File], reader: Reader | None = None) -> None:
         self.files = files
         self.reader = reader
-        """Keeps a lone file open. Many files are opened one at a time."""
+        """The reader that keeps a lone file open. Several files are opened one at a time instead."""
         self.name = files[0].source.name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-        self.schemas = {
-            id(file.footer.schema): (file.source.name, file.footer.schema) for file in reversed(files)
-        }
-        """Each distinct schema, by its identity, with the first file that has it."""
-        if len(self.schemas) > 1:
-            self.schemas = {
-                schema_id: self.schemas[schema_id] for schema_id in (id(file.footer.schema) for file in files)
-            }
+        self.schemas: dict[int, tuple[str, Schema]] = {}
+        """By schema id, the name of the first file that has the schema, and the schema itself."""
+        for source, footer, _ in files:
+            if id(footer.schema) not in self.schemas:
+                self.schemas[id(footer.schema)] = source.name, footer.schema
         self.without_rows: Set[int] = frozenset()
-        """Those of the schemas that have no say in a column's type."""
-        self.metadata: Mapping[bytes, bytes] = dict(files[0].footer.metadata)  # other reads may share that
+        """The ids of the schemas whose files have no rows. Such schemas have no say in a column's type."""
+        # The metadata is copied, because other reads may share the footer.
+        self.metadata: Mapping[bytes, bytes] = dict(files[0].footer.metadata)
         if len(self.schemas) > 1:
             with_rows = {id(footer.schema): footer.schema for _, footer, _ in files if footer.num_rows}
             self.without_rows = self.schemas.keys() - with_rows.keys()
@@ -97,7 +102,7 @@ class FileSet:
         self.partition_columns: dict[str, tuple[Field, ColumnVector]] = {}
         """Each partition column's field, and its value for each file."""
         self.elsewhere: dict[str, Schema | None] = {}
-        """For a name that none of these files has: a schema of the same source that does."""
+        """For a column that none of these files has, the schema of another file of the source that does."""
 
     @property
     def keys(self) -> dict[str, tuple[Field, ColumnVector]]:
@@ -109,7 +114,7 @@ class FileSet:
         self.partition_columns = columns
 
     def keep(self, fixed_schema: FixedSchema) -> None:
-        """Give the types that were promised for more files than these."""
+        """Make these files give the types that were fixed for a larger set of files."""
         if fixed_schema.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):
             self.label_ranges = None
         withheld = {key: self.metadata[key] for key in fixed_schema.withheld_keys if key in self.metadata}
@@ -120,23 +125,23 @@ class FileSet:
         self.elsewhere.update(fixed_schema.elsewhere)
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:
-        """Of the schemas that have these fields, those in whose files statistics show more than nulls.
+        """Given a field for each of some schema ids, return the ids whose files may have values in that
+        field.
 
-        If they are wrong, the value that turns up is cast exactly or refused.
+        A file has no values if its statistics count only nulls. Should they be wrong, a value that turns up
+        is still cast exactly, or refused.
         """
         found = set()
         for _, footer, _ in self.files:
             schema_id = id(footer.schema)
-            if (
-                schema_id in fields
-                and schema_id not in found
-                and not _has_only_nulls(footer, fields[schema_id])
-            ):
+            if schema_id not in fields or schema_id in found:
+                continue
+            if not _has_only_nulls(footer, fields[schema_id]):
                 found.add(schema_id)
         return [schema_id for schema_id in fields if schema_id in found]
 
     def has_only_nulls(self, name: str) -> bool:
-        """Whether the files that have a column show that it has no values."""
+        """Return whether some files have a column, and their statistics show that it holds only nulls."""
         fields = {
             schema_id: field
             for schema_id, (_, schema) in self.schemas.items()
@@ -145,18 +150,19 @@ class FileSet:
         return bool(fields) and not self.with_values(fields)
 
     def find_elsewhere(self, name: str) -> Schema | None:
-        """The schema of one of the source's other files that has a column, if any does."""
+        """Return the schema of one of the source's other files that has a column, if any does."""
         if name not in self.elsewhere and self.search_elsewhere:
             self.elsewhere[name] = self.search_elsewhere(name)
         return self.elsewhere.get(name)
 
     @property
     def names(self) -> list[str]:
-        """The names of all columns. A name is there as often as in the file that repeats it most."""
+        """The names of all the columns. A name appears as often as it does in the file that repeats
+        it most.
+        """
         schemas = {schema_id: schema.names for schema_id, (_, schema) in self.schemas.items()}
-        for (
-            schema_id
-        ) in self.without_rows:  # pandas gives a column to the index of a frame that a mask has emptied
+        for schema_id in self.without_rows:
+            # pandas writes the index of a frame that a mask has emptied as a column, which no other file has.
             schemas[schema_id] = [
                 name for name in schemas[schema_id] if not name.startswith(pandas_index.UNNAMED_LEVEL)
             ]
@@ -164,11 +170,8 @@ class FileSet:
         if len(lists) == 1 and not self.partition_columns:
             return lists[0]
         distinct = {id(names): names for names in lists}
-        found = dict.fromkeys(
-            schema_id
-            for names in (*distinct.values(), self.partition_columns)
-            for schema_id in occurrences(names)
-        )
+        groups = (*distinct.values(), self.partition_columns)
+        found = dict.fromkeys(occurrence for names in groups for occurrence in occurrences(names))
         return [name for name, _ in found]
 
 

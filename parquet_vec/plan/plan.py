@@ -1,4 +1,4 @@
-"""What a read will produce, and from which rows, worked out from the footers alone."""
+"""Works out what a read will produce, and from which rows, from the footers alone."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Plan:
     """The columns, row groups and filter of one read. Wrong options raise here, before any page is read."""
 
     files_to_come = 0
-    """The files of the later plans of the same stream, which its threads will serve too."""
+    """How many files the later plans of the same stream have. This plan's threads will serve those too."""
 
     def __init__(
         self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str] | None = None
@@ -64,6 +64,7 @@ class Plan:
             self.index_result_columns += range_label_columns(file_set.label_ranges)
 
     def _index_result_columns(self, columns: Sequence[str]) -> list[ResultColumn]:
+        """Return the columns of pandas' saved index that the `columns` option leaves out."""
         names = index_names(split_index(self.metadata)[0])
         missing = [
             name for name in dict.fromkeys(names) if name not in columns and name in self.projection.names
@@ -73,7 +74,11 @@ class Plan:
         return result_columns
 
     def _wanted_rows(self) -> WantedRows:
-        """They cost memory by the row before any page is read, so an unlikely row count is checked first."""
+        """Return the rows that the `rows` option asks for.
+
+        They may take memory for each row before any page is read. So a row group that claims an unlikely
+        number of rows is first checked against its page headers.
+        """
         table = self.row_groups.table
         if self.source_rows > _ROWS_TAKEN_ON_TRUST:
             is_unlikely = table[:, RowGroup.rows] > np.maximum(
@@ -81,7 +86,7 @@ class Plan:
             )
             for row_group in np.flatnonzero(is_unlikely).tolist():
                 for chunk in islice(self._stored_chunks(row_group, self.columns_read), 1):
-                    deque(chunk.pages(), 0)  # which raises unless their headers add up
+                    deque(chunk.pages(), 0)  # this raises unless the pages' headers add up to the rows
         try:
             return WantedRows(self.options.rows, self.source_rows)
         except MemoryError:
@@ -94,8 +99,12 @@ class Plan:
             yield StoredChunk(footer, row_group, leaf, partial(pages.open().read, stats=ReadStats()))
 
     def unlock(self, result_columns: list[ResultColumn] | None = None) -> None:
-        """Get the keys of some columns, or of all that are read, before any other is read in vain."""
-        files, table = self.file_set.files, self.row_groups.table
+        """Fetch the decryption keys of some columns, or of all that are read.
+
+        A missing key then raises before any other column has been read in vain.
+        """
+        files = self.file_set.files
+        table = self.row_groups.table
         for number in [number for number, file in enumerate(files) if file.footer.has_locked_chunks]:
             footer = files[number].footer
             first, stop = table[:, RowGroup.file].searchsorted([number, number + 1])
@@ -109,12 +118,12 @@ class Plan:
 
     @property
     def table_result_columns(self) -> list[ResultColumn]:
-        """The result's columns, and then those that it keeps aside."""
+        """The result's columns, followed by those that the table keeps aside for pandas' index."""
         return self.result_columns + self.index_result_columns
 
     @property
     def columns_read(self) -> list[ResultColumn]:
-        """The result's columns and the filter's."""
+        """Every column that is read, whether for the result or for the filter."""
         return self.table_result_columns + (self.filter.result_columns if self.filter else [])
 
     @property
@@ -129,17 +138,22 @@ class Plan:
 
     @property
     def kept_name(self) -> str | None:
-        """The flat column that the filter tests last, if it is returned, and its matches can be kept."""
+        """The name of the column whose matching values the filter can hand to the result, if there is one.
+
+        That saves decoding the column twice. It must be a flat column of the result that the filter tests
+        last.
+        """
         if not self.filter or len(self.filter.conjunctions) != 1 or self.filter.residual_filters:
             return None
-        for test in self.filter.conjunctions[0][-1:]:
-            name, type = test.result_column.field.name, test.result_column.field.type
-            is_returned = any(
-                result_column.field.name == test.column for result_column in self.table_result_columns
-            )
-            if is_returned and not (type.is_nested or type.dictionary or test.matches_null):
-                return name
-        return None
+        (tests,) = self.filter.conjunctions
+        if not tests:
+            return None
+        test = tests[-1]
+        field = test.result_column.field
+        if field.type.is_nested or field.type.dictionary or test.matches_null:
+            return None
+        is_returned = any(column.field.name == test.column for column in self.table_result_columns)
+        return field.name if is_returned else None
 
     def mark_dictionaries(self, columns: Sequence[ColumnVector], is_batch: bool = False) -> None:
         """Tell the dictionary vectors among the result's columns which unused labels they may give out."""
@@ -150,7 +164,10 @@ class Plan:
     def workers(
         self, stats: ReadStats, threads: int | None = None, only: list[ResultColumn] | None = None
     ) -> Workers:
-        """As many threads as the options allow and the work can keep busy, for all columns or `only` some."""
+        """Return as many threads as the options allow and the work can keep busy.
+
+        The keys of the columns that are read, or of `only` some, are fetched first.
+        """
         self.unlock(only)
         options = self.options
         threads = threads or options.threads
@@ -161,37 +178,45 @@ class Plan:
         return Workers(threads, settings, stats)
 
     def _work(self) -> int:
-        """About the bytes that pass through the cache, by the row groups' sizes; 0 if threads would lose."""
+        """Estimate the bytes that decoding will handle, from the row groups' sizes. Return 0 if threads would
+        slow it.
+        """
         row_groups = self.rows.reach(self.row_groups) if self.rows else self.row_groups
-        stored, rows = (
-            sum(column) for column in row_groups.table[:, [RowGroup.byte_size, RowGroup.rows]].T.tolist()
-        )
-        columns, of_all = len(self.columns_read), max(len(self.file_set.files[0].footer.schema), 1)
-        work = (max(stored, 0) // of_all + _WORK_OF_VALUE * rows + WORK_OF_CHUNK * len(row_groups)) * columns
-        files = (
-            row_groups.table.item(-1, RowGroup.file) - row_groups.table.item(0, RowGroup.file) + 1
-            if len(row_groups)
-            else 0
-        )
+        if not len(row_groups):
+            return 0
+        table = row_groups.table
+        stored_bytes = max(sum(table[:, RowGroup.byte_size].tolist()), 0)
+        rows = sum(table[:, RowGroup.rows].tolist())
+        stored_per_column = stored_bytes // max(len(self.file_set.files[0].footer.schema), 1)
+        work_per_column = stored_per_column + _WORK_OF_VALUE * rows + WORK_OF_CHUNK * len(row_groups)
+        work = work_per_column * len(self.columns_read)
+        files = table.item(-1, RowGroup.file) - table.item(0, RowGroup.file) + 1
         is_local = not self.file_set.files[0].source.is_remote
         # Each system call on a file hands the GIL over, which for a small file costs more than its decoding.
         return 0 if is_local and 2 * work < files * SMALLEST_TASK else work
 
     def row_groups_in_reach(self, workspace: Workspace) -> RowGroups:
-        """The whole row groups, from the first that the `rows` option wants to the last."""
+        """Return the whole row groups, from the first that the `rows` option wants to the last."""
         row_groups = self.rows.reach(self.row_groups) if self.rows else self.row_groups
         workspace.stats.row_groups_skipped += len(self.row_groups) - len(row_groups)
         return row_groups
 
     def wanted_among(self, whole: RowGroups, workspace: Workspace) -> RowGroups:
-        """Of some consecutive whole row groups, those that the `rows` option wants, with only those rows."""
+        """Given consecutive whole row groups, return those that the `rows` option wants, with only
+        its rows.
+        """
         row_groups = self.rows.narrow(whole, workspace) if self.rows else whole
         workspace.stats.row_groups_skipped += len(whole) - len(row_groups)
         return row_groups
 
     def fixed_schema(self, is_for_other_files: bool = False) -> FixedSchema:
-        """Its types of all columns, planned or not, for reads of some of its files with any options."""
-        file_set, options, fields = self.file_set, self.options, []
+        """Return the types of all the files' columns, whether or not this plan reads them.
+
+        Later reads of some of these files then give the same types, whatever their options.
+        `is_for_other_files` says that those reads may also open files that are not in this plan.
+        """
+        file_set = self.file_set
+        options = self.options
         typing = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
         is_alike = len(file_set.schemas) == 1 and all(
             not own.null_count for _, own in file_set.partition_columns.values()
@@ -201,6 +226,7 @@ class Plan:
                 file_set.fixed_types, self.metadata, self.int96_units, dict(file_set.elsewhere)
             )
         projection = Projection(file_set, typing, self.int96_units)
+        fields = []
         for name, occurrence in occurrences(projection.names):
             with suppress(ParquetError):  # the files conflict on a column that was not asked for
                 fields.append(projection.result_column(name, occurrence).field)

@@ -1,4 +1,4 @@
-"""A `pyarrow.compute` expression that says more than our conditions can, for pyarrow to evaluate."""
+"""Has pyarrow evaluate a `pyarrow.compute` expression that our own conditions cannot fully express."""
 
 from __future__ import annotations
 
@@ -14,7 +14,11 @@ from parquet_vec.vectors.base import ColumnVector
 
 
 class ResidualFilter:
-    """`result_columns` are the columns that it needs. If it does not suit them, pyarrow raises at once."""
+    """An expression, and the `result_columns` that it needs.
+
+    The expression is tried on a table without rows, so pyarrow raises at once if it does not suit those
+    columns.
+    """
 
     def __init__(self, expression: Any, projection: Projection, column_names: list[str]) -> None:
         import pyarrow as pa
@@ -26,20 +30,19 @@ class ResidualFilter:
         self.result_columns = [
             projection.result_column(*own) for own in occurrences(column_names if names is None else names)
         ]
-        self._expression, self._schema = (
-            expression,
-            Schema([result_column.field for result_column in self.result_columns]),
-        )
+        self._expression = expression
+        self._schema = Schema([result_column.field for result_column in self.result_columns])
         self._numbers: list[int] = []
-        """The positions of partition columns like `month=01`, which are text here and numbers to the
-        expression."""
+        """The positions of partition columns, such as `month=01`, that are text here but numbers to
+        pyarrow.
+        """
         no_rows = pa.Table.from_batches([], to_arrow_schema(self._schema))
         try:
             self._verdicts(no_rows)
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
             self._numbers = [
-                n
-                for n, result_column in enumerate(self.result_columns)
+                position
+                for position, result_column in enumerate(self.result_columns)
                 if _is_partition_of_digits(result_column)
             ]
             if not self._numbers:
@@ -47,7 +50,7 @@ class ResidualFilter:
             self._verdicts(no_rows)
 
     def evaluate(self, columns: Sequence[ColumnVector], rows: int) -> np.ndarray:
-        """Whether each row passes."""
+        """Return whether each row passes."""
         from parquet_vec.interop.arrow.to_arrow import to_arrow
 
         return self._verdicts(to_arrow(self._schema, columns, rows))

@@ -1,4 +1,8 @@
-"""What the `schema` and `match_by` options make of the files' columns."""
+"""Applies the `schema` and `match_by` options to the files' columns.
+
+The `schema` option is either a "whole schema", which lists every column of the result, or a dict that gives
+the types of some columns.
+"""
 
 from __future__ import annotations
 
@@ -18,20 +22,21 @@ from parquet_vec.options import ReadOptions
 
 
 def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
-    """The files, with the metadata that suits the declared types, and with their columns' present names."""
-    schema, declared = options.schema, copy(file_set)
+    """Return a copy of a file set with metadata that suits the declared types.
+
+    If columns are matched by id, the copy's schemas also have the declared names.
+    """
+    schema = options.schema
+    declared = copy(file_set)
     if isinstance(schema, Schema) and not any(file.footer.num_rows for file in file_set.files):
         declared.without_rows = set(file_set.schemas)
     if options.match_by == "field_id":
         if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
             raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
-        declared.schemas = {
-            schema_id: (
-                file,
-                own if schema_id in declared.without_rows else _matched_by_id(own, schema, file),
-            )
-            for schema_id, (file, own) in file_set.schemas.items()
-        }
+        declared.schemas = dict(file_set.schemas)
+        for schema_id, (file, own) in file_set.schemas.items():
+            if schema_id not in declared.without_rows:
+                declared.schemas[schema_id] = file, _matched_by_id(own, schema, file)
     if not isinstance(schema, Schema):
         stored = [own for _, own in file_set.schemas.values()]
         declared.metadata = without_types_of(schema, file_set.metadata, stored)
@@ -40,13 +45,15 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
     declared.metadata = schema.metadata
     frames = (metadata.get(pandas_index.KEY) for metadata in (schema.metadata, file_set.metadata))
     if len(file_set.files) > 1 or len(set(frames)) > 1:
-        # It takes all the footers to tell whether they hold, and a stream has few.
+        # Only all the footers together show whether the saved ranges hold, and a stream opens few at a time.
         declared.label_ranges = None
     return declared
 
 
 def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
-    """Raise if no file of the source has any column of a whole schema, since all would be null."""
+    """Raise if no file of the source has any column of a whole schema, since the result would be
+    all nulls.
+    """
     names = set(wanted.names)
     own = [
         schema
@@ -72,19 +79,18 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
 
 
 def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
-    """For each column of a whole schema that a file or a partition column spells in another case, the
-    error."""
+    """Return an error for each column of a whole schema that a file or a directory spells in another case."""
     errors: dict[str, ParquetError] = {}
     for schema_id, (file, schema) in file_set.schemas.items():
         if schema_id not in file_set.without_rows:
-            for name, problem in case_mismatches(
-                [*schema.names, *file_set.partition_columns], wanted.names
-            ).items():
+            stored_names = [*schema.names, *file_set.partition_columns]
+            for name, problem in case_mismatches(stored_names, wanted.names).items():
                 errors.setdefault(name, ParquetError(problem, file))
     return errors
 
 
 def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
+    """Return a file's schema with the names that the wanted schema gives to the same field ids."""
     try:
         fields = list(own)
     except ParquetError as error:
@@ -95,17 +101,22 @@ def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
 
 
 def _renamed(own: Iterable[Field], wanted: Iterable[Field]) -> Iterator[Field]:
-    """A wanted field without an id goes by its name. The other fields get a name that nothing asks for."""
+    """Yield a file's fields under the names of the wanted fields that they match.
+
+    A wanted field that has no id is matched by its name. A field that matches none gets a name that nothing
+    asks for.
+    """
     by_id_or_name = {field.name if field.field_id is None else field.field_id: field for field in wanted}
     for field in own:
-        match = by_id_or_name.get(-1 if field.field_id is None else field.field_id) or by_id_or_name.get(
-            field.name
-        )
+        field_id = -1 if field.field_id is None else field.field_id
+        match = by_id_or_name.get(field_id) or by_id_or_name.get(field.name)
         yield _named_as(field, match) if match else replace(field, name=f"\0{field.name}")
 
 
 def _named_as(own: Field, wanted: Field) -> Field:
-    ours, theirs = own.type.children, wanted.type.children
+    """Return a file's field with the wanted field's name, and with the fields inside it renamed likewise."""
+    ours = own.type.children
+    theirs = wanted.type.children
     if own.type.kind == wanted.type.kind == "struct":
         own = own.with_children(tuple(_renamed(ours, theirs)))
     elif own.type.kind == wanted.type.kind == "map":
@@ -141,6 +152,8 @@ def _given_type(path: Path, given: Mapping[Path, DataType]) -> DataType | None:
 
 
 def constrains_rows(field: Field) -> bool:
-    """Whether a field says more than its values' types: that it has no nulls, or lists of one length."""
+    """Return whether a field demands more than types: that there are no nulls, or that lists have
+    one length.
+    """
     is_sized = field.type.kind == "list" and field.type.length is not None
     return is_sized or not field.nullable or any(map(constrains_rows, field.type.children))

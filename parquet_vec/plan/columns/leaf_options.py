@@ -1,4 +1,4 @@
-"""What `int96_unit`, `binary_columns` and `read_dictionary` make of the leaves of a column."""
+"""Applies the options `int96_unit`, `binary_columns` and `read_dictionary` to the leaves of a column."""
 
 from __future__ import annotations
 
@@ -26,7 +26,9 @@ class _LeafPlace(NamedTuple):
 
 
 class LeafOptions:
-    """`int96_units` has the units, by leaf path, that the values have called for.
+    """The options that change the types of single leaves.
+
+    `int96_units` has the units that the values of INT96 leaves have called for, by the leaf's path.
 
     `find_path` gives the path of the column or struct field that a name stands for. An option's other
     names lead into lists or maps, and are compared with the leaves' dotted paths in their files.
@@ -42,17 +44,16 @@ class LeafOptions:
         self._dictionaries = {find_path(name) or name: name for name in self._vocabularies}
 
     def with_int96_units(self, field: Field) -> Field:
-        """A file's field, with the units that its INT96 leaves are read in."""
+        """Return a file's field with the units that its INT96 leaves are read in."""
         return map_flat(field, self._with_int96_unit)
 
     def _with_int96_unit(self, field: Field) -> Field:
-        column, chosen = field.column, self._int96_unit
-        if (
-            not column
-            or column.physical_type is not PhysicalType.INT96
-            or column.stored_type.kind != "timestamp"
-        ):
+        column = field.column
+        if not column or column.physical_type is not PhysicalType.INT96:
             return field
+        if column.stored_type.kind != "timestamp":
+            return field
+        chosen = self._int96_unit
         unit = chosen or self._int96_units.get(column.path, "us")
         column = replace(
             column, stored_type=column.stored_type._replace(unit=unit), may_drop_digits=bool(chosen)
@@ -68,7 +69,8 @@ class LeafOptions:
         places = _leaf_places(field, path)
 
         def change(leaf: Field) -> Field:
-            type, place = leaf.type, next(places)
+            type = leaf.type
+            place = next(places)
             if type.is_text and self._is_binary(place):
                 type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
             if type.kind != "null" and self._dictionary_name(place) is not None:
@@ -109,7 +111,9 @@ def _leaf_places(field: Field, path: Path) -> Iterator[_LeafPlace]:
 
 
 def leaf_paths(field: Field, path: str) -> Iterator[str]:
-    """Each leaf's path in its file; or, for one that no file stores, the one that writers usually give it."""
+    """Yield each leaf's path in its file. A leaf that no file stores gets the path that writers usually give
+    it.
+    """
     if not field.type.children:
         yield field.column.path if field.column else path
     elif field.type.kind == "list":

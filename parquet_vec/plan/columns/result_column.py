@@ -1,4 +1,4 @@
-"""A column of the result: its field, and the field that stands for it in each file."""
+"""Describes a column of the result: its field, and the field that stands for it in each file."""
 
 from __future__ import annotations
 
@@ -17,29 +17,34 @@ from parquet_vec.vectors.operations.combine import flat_vectors, map_children
 
 _MOST_CATEGORIES_IN_BATCH = 1 << 16  # past this, converting each batch would cost more than its rows do
 StoredFields = dict[int, tuple[str, Field]]
-"""For the identity of each schema that has a column: a file of that schema, and its field."""
+"""By the id of each schema that has a column, the name of a file with that schema, and its field there."""
 
 
 class ResultColumn:
     """A column of the result."""
 
     vocabularies: Mapping[int, ColumnVector] = MappingProxyType({})
-    """By position among the field's leaves."""
+    """The labels that `read_dictionary` gives in advance, by the leaf's position in the field."""
     plain_leaves: frozenset[int] = frozenset()
     """The positions of the leaves that are read as dictionaries, but were not saved as categoricals."""
     trimmed_leaves: frozenset[int] = frozenset()
-    """Those of them that only `read_dictionary` asks for. A read that drops rows renumbers their codes."""
+    """The positions of the leaves that are dictionaries only because `read_dictionary` asks for it.
+
+    A read that drops rows removes their unused labels, and renumbers their codes.
+    """
     is_checked = False
-    """Whether the `schema` option says things of its rows that the files may not bear out."""
+    """Whether the rows must be checked against the `schema` option, which forbids nulls or fixes a length."""
     stable_encoders: dict[int, Any] | None = None
-    """For a stream that has a plan for every few files: its leaves' dictionaries, which outlast those."""
+    """The dictionary encoders of the leaves, if a stream has a plan for every few files and they
+    share those.
+    """
 
     def __init__(
         self, field: Field, stored: dict[int, Field], partition_values: ColumnVector | None = None
     ) -> None:
         self.field = field
         self.stored = stored
-        """For the identity of each schema that has it: the field with that schema's levels and leaves."""
+        """By the id of each schema that has the column, its field with that schema's levels and leaves."""
         self.partition_values = partition_values
         """For a partition column, each file's value, which stands in where the file lacks the column."""
 
@@ -49,7 +54,9 @@ class ResultColumn:
         return self.partition_values
 
     def in_file(self, footer: Footer) -> Field | None:
-        """The field as a file stores it. Files that store it alike give the same object."""
+        """Return the field as a file stores it, if it does. Files that store it alike give the same
+        object.
+        """
         return self.stored.get(id(footer.schema))
 
     def mark_dictionaries(self, vector: ColumnVector, is_batch: bool) -> None:
@@ -60,30 +67,36 @@ class ResultColumn:
                 leaf.fixed_labels = len(self.vocabularies.get(position, ()))
 
     def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
-        """Some rows of the column, with no label of the others, unless the label is to stay."""
+        """Return some rows of the column without the labels that only other rows used. A vocabulary stays
+        whole.
+        """
         return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
 
     def _trimmed(self, vector: Any, positions: Iterator[int]) -> ColumnVector:
         if vector.type.is_nested:
             return map_children(vector, lambda child: self._trimmed(child, positions))
-        if (position := next(positions)) not in self.trimmed_leaves:
+        position = next(positions)
+        if position not in self.trimmed_leaves:
             return vector
         return vector.without_unused_labels(len(self.vocabularies.get(position, ())))
 
     def leaves(self) -> Iterator[ColumnDescriptor]:
-        """The leaves of all the files."""
+        """Yield the column's leaves in all the files."""
         distinct = {id(field): field for field in self.stored.values()}
         return (leaf for field in distinct.values() for leaf in field.leaves())
 
 
 class UnitedResultColumn(ResultColumn):
-    """A nested column that files store with different fields.
+    """A nested column whose fields are the union of those that its files store.
 
-    Each file's view of it has all the files' fields, so those views are made only for a read of its values.
+    Each file's entry in `stored` has the fields of all the files, which is slow to make if there are many. So
+    the entries are made only when the column's values are read.
     """
 
     def __init__(self, field: Field, found: StoredFields) -> None:
-        self.field, self.partition_values, self._found = field, None, found
+        self.field = field
+        self.partition_values = None
+        self._found = found
 
     @cached_property
     def stored(self) -> dict[int, Field]:  # type: ignore[override]
@@ -98,17 +111,20 @@ class UnitedResultColumn(ResultColumn):
 
 
 def stored_columns(result_columns: Iterable[ResultColumn], footer: Footer) -> list[ColumnDescriptor]:
-    """The leaves that a file stores of some columns."""
+    """Return the leaves that a file stores for some result columns."""
     fields = filter(None, (result_column.in_file(footer) for result_column in result_columns))
     return [leaf for field in fields for leaf in field.leaves()]
 
 
 def dictionary_leaves(field: Field) -> frozenset[int]:
+    """Return the positions of a field's leaves that have dictionary types."""
     return frozenset(position for position, leaf in enumerate(flat_fields(field)) if leaf.type.dictionary)
 
 
 def find_plain_leaves(result_column: ResultColumn, found: StoredFields) -> frozenset[int]:
-    """The dictionary leaves that get labels from directories, or from a file that saved no categorical."""
+    """Return the dictionary leaves whose labels come from directories, or from a file that saved no
+    categorical.
+    """
     type = result_column.field.type
     leaves = dictionary_leaves(result_column.field) if type.dictionary or type.children else frozenset()
     if not leaves or result_column.partition_values is not None:

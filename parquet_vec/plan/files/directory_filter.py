@@ -1,4 +1,4 @@
-"""Rules out files and directories by their partition columns, before any of them is opened."""
+"""Rules out files and directories by their partition values, before any of them is opened."""
 
 from __future__ import annotations
 
@@ -25,25 +25,29 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.options import ReadOptions
 
-_UNSUITED = (ParquetError, TypeError, ValueError)  # the plan says so, once it has all the files
+# A filter that does not suit a column rules nothing out here. The plan raises, once it has the files.
+_UNSUITED = (ParquetError, TypeError, ValueError)
 
 
 def can_rule_out(options: ReadOptions) -> bool:
-    """Row numbers count over all the files, and a directory has the name that its column had at the time."""
+    """Return whether a read's filters may rule out files by their directories.
+
+    They may not if the read asks for row numbers, which count over all the files. Nor may they if columns are
+    matched by id, since a directory keeps the name that its column had when it was written.
+    """
     counts_rows = options.rows is not None or options.row_groups is not None
     has_partitions = options.partitioning is not None and options.match_by == "name"
     return bool(options.filters) and has_partitions and not counts_rows
 
 
 def filtered_columns(options: ReadOptions) -> set[str] | None:
-    """None if there is an expression, which may be about any column."""
+    """Return the names that the filters test, or None if one is an expression, which may test any column."""
     names = {item.column for items in options.filters for item in items}
     return None if None in names else names
 
 
 class PartitionFilter:
-    """A read's filters, as far as they are about partition columns. It is the `DirectoryFilter` of a
-    listing."""
+    """The part of a read's filters that tests partition columns. It implements `DirectoryFilter`."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
@@ -66,9 +70,12 @@ class PartitionFilter:
         return self._filtered is None or name in self._filtered
 
     def columns(self, partitions: HivePartitions, first: Footer | None = None) -> dict[str, PartitionColumn]:
-        """The partition columns that can rule files out. Without the source's `first` footer, they are
-        only a guess."""
-        options, columns = self._options, {}
+        """Return the partition columns that can rule files out, with their types.
+
+        Without the source's `first` footer, the answer is only a guess.
+        """
+        options = self._options
+        columns = {}
         saved = saved_types(first, partitions.names)
         for name in partitions.names:
             if self._is_filtered(name) and not is_ordinary(name, first, options):
@@ -77,20 +84,25 @@ class PartitionFilter:
         return columns
 
     def verdicts(self, partitions: HivePartitions, columns: Mapping[str, PartitionColumn]) -> np.ndarray:
-        """For each file and unlisted directory, False if its partition columns rule out all of its rows."""
+        """Return, for each file and each unlisted directory, False if its partition values rule out all its
+        rows.
+        """
 
         def type_of(path: tuple[str, ...]) -> DataType | None:
             return columns[path[0]].field.type if len(path) == 1 and path[0] in columns else None
 
+        if not columns:
+            return np.ones(partitions.size, np.bool_)
         may_match = np.zeros(partitions.size, np.bool_)
         try:
-            for conditions in translate_filters(self._options.filters, type_of)[0] if columns else [[]]:
+            conjunctions, _ = translate_filters(self._options.filters, type_of)
+            for conditions in conjunctions:
                 passes: Any = True
                 for condition in conditions:
-                    if isinstance(condition.column, str) and (column := columns.get(condition.column)):
-                        is_ambiguous = partitions.has_two_values[
-                            condition.column
-                        ]  # reading such a file raises
+                    if isinstance(condition.column, str) and condition.column in columns:
+                        column = columns[condition.column]
+                        # A path with two values stays in the read, so that it raises its error.
+                        is_ambiguous = partitions.has_two_values[condition.column]
                         passes = passes & (_may_pass(condition, column)[column.codes] | is_ambiguous)
                 may_match |= passes
         except _UNSUITED:
@@ -99,10 +111,10 @@ class PartitionFilter:
 
 
 def _may_pass(condition: Condition, column: PartitionColumn) -> np.ndarray:
-    """For each of a partition column's distinct texts."""
+    """Return, for each of a partition column's distinct texts, whether rows under it may meet a condition."""
     predicate = bind_partition(condition, column.field.type, column.values)
     passes = np.where(column.values.is_null(), predicate.matches_null, predicate.evaluate(column.values))
-    passes[ABSENT] = True  # the file may store it
+    passes[ABSENT] = True  # a file without such a directory may store the column itself
     if column.field.type.is_text and predicate.matches_null and "NULL" in column.texts:
-        passes[column.texts.index("NULL")] = True  # it is one, if an old DuckDB wrote the file
+        passes[column.texts.index("NULL")] = True  # the word means a null if an old DuckDB wrote the file
     return passes

@@ -1,4 +1,9 @@
-"""Which of a listing's files one read needs. They are opened all at once, or a few at a time."""
+"""Chooses which of a listing's files one read needs, and opens them all at once or a few at a time.
+
+Filters rule out files by the names of their directories. One footer then confirms that choice, because only a
+footer shows that pandas saved another type for a partition column, or that the files store the column
+themselves. Any doubt leads to opening or listing more, and never less.
+"""
 
 from __future__ import annotations
 
@@ -34,8 +39,11 @@ _UNREADABLE = (ParquetError, OSError)
 
 
 class FileChoice:
-    """`numbers` are the files that the filters' partition columns leave; if none, one that types the empty
-    result."""
+    """The files of a listing that one read needs.
+
+    `numbers` are their places in the listing. If the filters rule out every file, it holds one file all the
+    same, from which the empty result takes its columns.
+    """
 
     def __init__(
         self,
@@ -46,8 +54,14 @@ class FileChoice:
         count_rows: Callable[[Plan], int] | None = None,
         is_for_reading: bool = True,
     ) -> None:
-        """`count_rows` runs the plans that check files against their directories. A schema needs no check."""
-        self._options, self._fixed_schema, self._count_rows = options, fixed_schema, count_rows
+        """Choose the files, opening only those that the choice itself depends on.
+
+        `count_rows` runs the plans that check files against their directories. A caller that wants only a
+        schema leaves it out.
+        """
+        self._options = options
+        self._fixed_schema = fixed_schema
+        self._count_rows = count_rows
         self._opener = Opener(listing, options, stats, is_for_reading)
         self._elsewhere: dict[str, Schema | None] = {}
         self._listing = listing
@@ -59,18 +73,19 @@ class FileChoice:
 
     @cached_property
     def _first_footer(self) -> Footer | None:
-        """The footer that tells which partition columns are stored, and which types pandas saved, whatever
-        the filters.
+        """The footer that tells which partition columns the files store, and which types pandas saved for
+        them.
 
-        It is that of the source's first file that has rows and can be opened.
+        It belongs to the source's first file that has rows and can be opened, so it is the same whatever the
+        filters are. It is None if the options leave nothing for a footer to tell.
         """
-        if not (
-            self._listing.partitions and needs_first_footer(self._listing.partitions.names, self._options)
-        ):
+        partitions = self._listing.partitions
+        if not (partitions and needs_first_footer(partitions.names, self._options)):
             return None
         number = self._first_with_rows(self._listing)
         if number is not None and self._listing.found.has_all_before(number):
             return self._open([number])[0].footer
+        # The first file may be in a directory that has not been listed.
         footers = (file.footer for _, file in self._readable(self._listing.complete()))
         return next((footer for footer in footers if footer.num_rows), None)
 
@@ -78,29 +93,32 @@ class FileChoice:
         return next((number for number, file in self._readable(listing) if file.footer.num_rows), None)
 
     def _remaining(self) -> Sequence[int]:
-        """The files that their directories do not rule out."""
-        listing, partition_filter = self._listing, PartitionFilter(self._options)
+        """Return the numbers of the files that their directories do not rule out."""
+        listing = self._listing
         count = len(listing.found)
-        if not (partitions := listing.partitions):
+        partitions = listing.partitions
+        if not partitions:
             return range(count)
-        may_match = partition_filter.verdicts(
-            partitions, partition_filter.columns(partitions, self._first_footer)
-        )
+        partition_filter = PartitionFilter(self._options)
+        columns = partition_filter.columns(partitions, self._first_footer)
+        may_match = partition_filter.verdicts(partitions, columns)
         numbers = np.flatnonzero(may_match[:count]).tolist()
-        if not numbers and (sample := self._first_with_rows(listing)) is not None:
-            numbers = [sample]
-        if listing.unlisted and (
-            not numbers
-            or may_match[count:].any()
-            or not self._has_settled_types(partitions, partition_filter)
-        ):
-            self._listing = listing.complete()
-            return self._remaining()
+        if not numbers:
+            # An empty result still needs a file to take its columns from.
+            sample = self._first_with_rows(listing)
+            numbers = [] if sample is None else [sample]
+        if listing.unlisted:
+            # The walk ruled those directories out before it could see a footer, so it may have been wrong.
+            are_ruled_out = not may_match[count:].any()
+            if not (numbers and are_ruled_out and self._has_settled_types(partitions, partition_filter)):
+                self._listing = listing.complete()
+                return self._remaining()
         return numbers or [0]
 
     def _has_settled_types(self, partitions: HivePartitions, partition_filter: PartitionFilter) -> bool:
-        """Whether the partition columns have the types that they would have if all the directories were
-        listed."""
+        """Return whether the partition columns have the types that listing all the directories would give
+        them.
+        """
         first = self._first_footer
         stored = first.schema.names if first else []
         names = [
@@ -120,30 +138,47 @@ class FileChoice:
         numbers: Sequence[int] = (),
         skipped: tuple[type[Exception], ...] = _UNREADABLE,
     ) -> Iterator[tuple[int, File]]:
-        """Some files or all, opened as they are asked for. One that has been ruled out need not be sound."""
-        numbers, start = numbers or range(len(listing.found)), 0
-        while sources := list(map(listing.found.source, numbers[start : start + _count_to_open(start)])):
+        """Yield the number and the opened file of each of `numbers`, or of every file, opening them as
+        needed.
+
+        Files that raise a `skipped` error are passed over, since a file that the read does not need may be
+        damaged.
+        """
+        numbers = numbers or range(len(listing.found))
+        done = 0
+        while done < len(numbers):
+            group = numbers[done : done + _count_to_open(done)]
+            sources = list(map(listing.found.source, group))
             with suppress(*skipped):
                 self._opener.open(sources)
-            for source in sources:
-                start += 1
+            for number, source in zip(group, sources, strict=True):
+                done += 1
                 if source not in self._opener.files:
-                    break
-                yield numbers[start - 1], self._opener.files[source]
+                    break  # opening stopped at this file, so the next group starts after it
+                yield number, self._opener.files[source]
 
     def plan(self, file_set: FileSet | None = None) -> Plan:
-        """If a filter fails on a column that has only nulls in the chosen files, the others type it."""
-        file_set, options = file_set or self.file_set(self.numbers), self._options
+        """Return the plan for a file set, or else for all the chosen files.
+
+        A column that has only nulls in those files may have a type that its filter does not suit. The plan is
+        then made again from all the source's files, which may give the column its real type.
+        """
+        file_set = file_set or self.file_set(self.numbers)
         try:
-            return Plan(file_set, options)
+            return Plan(file_set, self._options)
         except UNSUITED_TYPES:
-            may_change = file_set.search_elsewhere and not self.has_fixed_types
-            if not (
-                may_change and any(map(file_set.has_only_nulls, filtered_columns(options) or file_set.names))
-            ):
+            if not self._may_be_retyped(file_set):
                 raise
         self._listing = self._listing.complete()
-        return Plan(self.file_set([number for number, _ in self._readable(self._listing)]), options)
+        numbers = [number for number, _ in self._readable(self._listing)]
+        return Plan(self.file_set(numbers), self._options)
+
+    def _may_be_retyped(self, file_set: FileSet) -> bool:
+        """Return whether opening the source's other files could change the type of a filtered column."""
+        if self.has_fixed_types or not file_set.search_elsewhere:
+            return False
+        names = filtered_columns(self._options) or file_set.names
+        return any(map(file_set.has_only_nulls, names))
 
     @property
     def has_fixed_types(self) -> bool:
@@ -151,44 +186,61 @@ class FileChoice:
         return self._fixed_schema is not None or isinstance(self._options.schema, Schema)
 
     def for_schema(self) -> FileSet:
-        """The files that have a say in the columns. A damaged one fails only the reads of its partition."""
+        """Return the files that decide the result's columns.
+
+        In a partitioned source, damaged files are left out, so that each fails only the reads of its own
+        partition.
+        """
         options = self._options
+        # A whole schema fixes the columns, so one file is enough, unless `rows` must be checked too.
         most = 1 if isinstance(options.schema, Schema) and options.rows is None else None
         try:
             self._open(self.numbers[:most])
         except CorruptFileError:
+            if not self._listing.partitions:
+                raise
             files = self._readable(self._listing, self.numbers, (CorruptFileError,))
-            if not (self._listing.partitions and (sound := [number for number, _ in islice(files, most)])):
+            sound = [number for number, _ in islice(files, most)]
+            if not sound:
                 raise
             self.numbers = sound
         return self.file_set(self.numbers[:most])
 
     def open_next(self, done: int, count: int | None = None) -> dict[int, File]:
-        """Some of the chosen files after the first `done`. One that cannot be opened raises in its turn."""
+        """Open some of the chosen files after the first `done`, and return them by number.
+
+        The result stops before a file that cannot be opened. That file raises when it is the first one asked
+        for.
+        """
         count = _count_to_open(done) if count is None else min(count, FOOTERS_IN_FLIGHT)
-        numbers, files = self.numbers[done : done + count], {}
+        numbers = self.numbers[done : done + count]
         try:
             self._open(numbers)
         except _UNREADABLE:
             if self._listing.found.source(numbers[0]) not in self._opener.files:
                 raise
+        files = {}
         for number in numbers:
-            if (file := self._opener.files.get(self._listing.found.source(number))) is None:
+            file = self._opener.files.get(self._listing.found.source(number))
+            if file is None:
                 break
             files[number] = file
         return files
 
     def release(self, files: Iterable[File]) -> None:
-        """Let go of what is held of some files."""
+        """Let go of any bytes that are held for some files."""
         self._opener.release(file.source for file in files)
 
     def file_set(self, numbers: Sequence[int]) -> FileSet:
-        """Some of the chosen files."""
-        listing, options = self._listing, self._options
+        """Open some of the listing's files, and return them with their partition columns."""
+        listing = self._listing
+        options = self._options
         reader = listing.found.source(numbers[0]).open() if len(numbers) == 1 else None
         file_set = FileSet(self._open(numbers), reader)
         if len(numbers) < len(listing.found) or listing.unlisted:
-            file_set.elsewhere, file_set.search_elsewhere = self._elsewhere, self._search
+            # The source has other files, which may have a column that these lack.
+            file_set.elsewhere = self._elsewhere
+            file_set.search_elsewhere = self._search
             file_set.search_all = self._all_schemas
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
@@ -204,8 +256,11 @@ class FileChoice:
         return file_set
 
     def _search(self, name: str) -> Schema | None:
-        """The schema of a partition column, or else of the first file that has a column."""
-        listing, options = self._listing.complete(), self._options
+        """Return a schema that has a column: one made for a partition column, or else the first
+        such file's.
+        """
+        listing = self._listing.complete()
+        options = self._options
         if listing.partitions and name in listing.partitions.names and options.partitioning is not None:
             first = self._first_footer
             if first and is_ordinary(name, first, options):
@@ -221,5 +276,8 @@ class FileChoice:
 
 
 def _count_to_open(done: int) -> int:
-    """As many as have been opened, so that a read that stops early has not opened many in vain."""
+    """Return how many files to open next.
+
+    The number doubles as the read goes on, so a read that stops early has not opened many files in vain.
+    """
     return min(max(done, 1), FOOTERS_IN_FLIGHT)

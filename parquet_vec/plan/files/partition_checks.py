@@ -1,6 +1,7 @@
-"""Refuses files that contradict the partition columns that their directories decide.
+"""Refuses files that contradict the partition values in their paths.
 
-A filter rules out such a file unopened, so it would otherwise lose rows that a whole read gives.
+A filter rules files out by their paths without opening them. If such files were allowed, a filtered read
+would lose rows that a whole read gives.
 """
 
 from __future__ import annotations
@@ -32,21 +33,23 @@ def check_partitions(
     options: ReadOptions,
     count_rows: Callable[[Plan], int],
 ) -> None:
-    """Raise for the first file whose path gives a partition column two values, or that stores others than
-    its path's."""
-    files, saved = file_set.files, saved_types(first, partitions.names)
+    """Raise if a file's path gives a column two values, or if the file stores other values than its path
+    says.
+    """
+    files = file_set.files
+    saved = saved_types(first, partitions.names)
     for name in partitions.names:
         if is_ordinary(name, first, options):
             continue
-        if (is_ambiguous := partitions.has_two_values[name].take(numbers)).any():
+        is_ambiguous = partitions.has_two_values[name].take(numbers)
+        if is_ambiguous.any():
             problem = "the path gives this key two values; partitioning=None ignores the directories"
             raise ParquetError(problem, files[int(is_ambiguous.argmax())].source.name, column=name)
         if all(schema.position(name) is None for _, schema in file_set.schemas.values()):
             continue
         column = partitions.column(name, options.partition_type(name), saved.get(name))
-        for code, file in zip(
-            codes_of_files(partitions, name, numbers, file_set).tolist(), files, strict=True
-        ):
+        codes = codes_of_files(partitions, name, numbers, file_set)
+        for code, file in zip(codes.tolist(), files, strict=True):
             if code == ABSENT or not file.footer.num_rows or file.footer.schema.position(name) is None:
                 continue
             if count_rows(_plan_other_values(file, column, code, options)):
@@ -59,9 +62,12 @@ def check_partitions(
 
 
 def _plan_other_values(file: File, column: PartitionColumn, code: int, options: ReadOptions) -> Plan:
-    """The plan for a file's rows whose partition column is not the value of this code. Statistics usually
-    find none."""
-    name, value = column.field.name, column.values[code]
+    """Return a plan for the rows of a file in which a column differs from the partition value of this code.
+
+    The statistics usually show that there are none, so running the plan decodes nothing.
+    """
+    name = column.field.name
+    value = column.values[code]
     if value is None:
         filters: Any = [(name, "is not", None)]
     else:
