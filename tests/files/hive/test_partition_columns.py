@@ -19,7 +19,7 @@ NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def column(texts, partitioning="hive"):
-    given = DEFAULTS.updated({"partitioning": partitioning}).key_type("k")
+    given = DEFAULTS.updated({"partitioning": partitioning}).partition_type("k")
     key = HivePartitions([f"k={NULL if text is None else text}/" for text in texts]).column("k", given)
     return str(key.field.type), key.values.take(key.codes).to_pylist()
 
