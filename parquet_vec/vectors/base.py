@@ -46,9 +46,9 @@ class ColumnVector(ABC):
     capacity: int | None = None
     """The most rows that `read_vector` puts in a refillable vector; None for any other vector."""
     is_read_only = False
-    """Whether `fill` is refused, as it is for a dictionary, which other vectors share."""
+    """Whether `fill` is refused. It is for a dictionary's labels, which many vectors share."""
     is_part = False
-    """Whether text buffers are shared with rows that a slice or a `take` has left out."""
+    """Whether the text buffers also hold the bytes of other rows, which a slice or a `take` left out."""
 
     def __init__(self, type: DataType, size: int, validity: np.ndarray | None) -> None:
         if validity is not None and 8 * validity.nbytes < size:
@@ -73,12 +73,12 @@ class ColumnVector(ABC):
         return read_only(self._validity) if self.capacity is None else self._validity
 
     def own_validity(self) -> np.ndarray | None:
-        """As `validity`, but with no bits of the rows that follow a slice."""
+        """Return `validity` with the bits past the last row cleared, since those may be another slice's."""
         validity = self.validity
         return None if validity is None else bitmaps.trimmed(validity, self.size)
 
     def is_null(self) -> np.ndarray:
-        """A bool array that is true at each null."""
+        """Return a bool array that is true at each null."""
         validity = self.validity
         return np.zeros(self.size, np.bool_) if validity is None else bitmaps.unpack(~validity, self.size)
 
@@ -109,17 +109,20 @@ class ColumnVector(ABC):
         return self.size
 
     def __eq__(self, other: object) -> bool:
-        """Whether two vectors have the same type and values. An array compares itself, row by row."""
+        """Return whether two vectors have the same type and values.
+
+        A comparison with a NumPy array is left to the array, which compares row by row.
+        """
         if isinstance(other, ColumnVector):
             return _equals(self, other)
-        if isinstance(other, _VALUES):  # False would pass for a mask, or for an answer
+        if isinstance(other, _VALUES):  # a plain False could be mistaken for a result for each row
             raise TypeError("a vector is not compared row by row; use to_numpy() or to_pylist() first")
         return NotImplemented
 
     __hash__ = object.__hash__
 
     def __getitem__(self, key: Any) -> Any:
-        """A Python value for a position; a vector for a slice."""
+        """Return the Python value at a position, or a vector for a slice."""
         if isinstance(key, slice):
             start, stop, step = key.indices(self.size)
             return self.between(start, max(start, stop)) if step == 1 else self.take(range(start, stop, step))
@@ -134,18 +137,18 @@ class ColumnVector(ABC):
             yield from self[start : start + _ROWS_PER_ITERATION].to_pylist()
 
     def between(self, start: int, stop: int) -> Self:
-        """The rows from `start` to `stop`, sharing this vector's memory."""
+        """Return the rows from `start` to `stop`, as a vector that shares this one's memory."""
         start, stop = operator.index(start), operator.index(stop)
         if not 0 <= start <= stop <= self.size:
             raise IndexError(f"rows {start} to {stop} are outside a vector of {self.size} rows")
         validity = None if self._null_count == 0 else bitmaps.slice_bits(self._validity, start, stop)
         part = self._slice(start, stop, validity)
         if self.capacity is not None:
-            part.capacity = part.size  # its memory changes with the next refill, too
+            part.capacity = part.size  # the next refill overwrites the slice's memory too
         return part
 
     def split(self, size: int) -> Iterator[Self]:
-        """Consecutive slices of `size` rows; the last may be shorter."""
+        """Return an iterator of consecutive slices of `size` rows. The last may be shorter."""
         starts = range(0, self.size, size)
         stops = [*starts[1:], self.size]
         if self._null_count == 0 and self.capacity is None:
@@ -153,7 +156,7 @@ class ColumnVector(ABC):
         return map(self.between, starts, stops)
 
     def take(self, positions: Any) -> Self:
-        """A new vector of the rows at these positions, in their order."""
+        """Return a new vector of the rows at these positions, in the order given."""
         positions = checked_positions(positions, self.size)
         validity = self.validity
         return self._take(positions, None if validity is None else bitmaps.take(validity, positions))
@@ -165,16 +168,18 @@ class ColumnVector(ABC):
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self: ...
 
     def to_pylist(self) -> list[Any]:
-        """The values as Python objects, with None for each null."""
+        """Return the values as Python objects, with None for each null."""
         return python_values.to_pylist(self)
 
     def to_numpy(
         self, *, null_value: Any = None, width: int | None = None, writable: bool = False
     ) -> np.ndarray:
-        """The values in their logical dtype: uncopied and read-only where the layout allows.
+        """Return the values as a NumPy array of their logical dtype.
 
-        With `writable`, the array is the caller's own.
-        A null becomes NaN, NaT or None where the dtype has one; otherwise it needs a `null_value`.
+        Where the layout allows, the array shares the vector's memory and is read-only. With `writable`, the
+        caller gets an array of its own.
+
+        A null becomes NaN, NaT or None if the dtype has such a value, and otherwise needs a `null_value`.
         Fixed-size lists give a 2-D array, and so do other lists when given a `width`.
         """
         return numpy_values.to_numpy(self, null_value, width, writable)
@@ -203,7 +208,7 @@ class ColumnVector(ABC):
 
 
 def checked_positions(positions: Any, size: int) -> np.ndarray:
-    """Positions among so many rows, as the array that a gather can trust."""
+    """Check that positions lie within `size` rows, and return them as the int64 array that kernels take."""
     positions = np.asarray(positions)
     if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
         raise TypeError("positions must be a flat sequence of integers")
@@ -214,7 +219,7 @@ def checked_positions(positions: Any, size: int) -> np.ndarray:
 
 
 def _equals(one: Any, other: Any) -> bool:
-    """Whether the types, the nulls and the values are the same. Here NaN is the same as NaN."""
+    """Return whether two vectors have the same type, nulls and values. Here NaN equals NaN."""
     if one.type != other.type or one.size != other.size or not np.array_equal(one.is_null(), other.is_null()):
         return False
     type = one.type

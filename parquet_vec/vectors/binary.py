@@ -1,7 +1,7 @@
-"""Text and bytes, as Arrow's 16-byte views.
+"""The vector of text and bytes, which holds Arrow's 16-byte views into buffers of its own.
 
 With views, a dictionary look-up is a fixed-width gather, a PLAIN page need not be copied again, and a column
-is not limited to 2 GiB.
+has no limit of 2 GiB.
 """
 
 from __future__ import annotations
@@ -28,10 +28,11 @@ _NO_VIEWS = np.empty((0, VIEW_BYTES), np.uint8)
 
 
 class BinaryColumnVector(ColumnVector):
-    """`values` holds a read-only view for each row, as rows by 16 bytes.
+    """Text or bytes. `values` is a read-only array with a view of 16 bytes for each row.
 
-    A view is a 4-byte length and then either the value itself, if it has at most 12 bytes, or its first
-    4 bytes, the index of one of `buffers` and an offset into that. A null is all zeros.
+    A view starts with a 4-byte length. A value of at most 12 bytes follows that directly. A longer one has
+    its first 4 bytes there, then the index of one of `buffers`, and then an offset into that buffer. The view
+    of a null is all zeros.
     """
 
     value_type = VectorType.BINARY
@@ -50,7 +51,7 @@ class BinaryColumnVector(ColumnVector):
 
     @classmethod
     def from_values(cls, values: Sequence[bytes], type: DataType = types.BINARY) -> Self:
-        """A vector of these byte strings."""
+        """Return a vector of these byte strings."""
         vector = cls(type=type)
         vector.fill(b"".join([len(value).to_bytes(4, "little") + value for value in values]))
         return vector
@@ -74,7 +75,7 @@ class BinaryColumnVector(ColumnVector):
             self._memory = memory  # for the next refill
 
     def addresses(self) -> array[int]:
-        """Where each buffer starts, which is how kernels take them. Keep the vector alive meanwhile."""
+        """Return the address of each buffer, for a kernel. Keep the vector alive while they are in use."""
         return buffer_addresses(self.buffers)
 
     def to_offsets(self, *, int32: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +93,7 @@ class BinaryColumnVector(ColumnVector):
         return offsets, data[:total]
 
     def repacked(self) -> Self:
-        """These rows, with buffers that hold their bytes and no others."""
+        """Return a vector of the same rows, whose buffers hold their bytes and no others."""
         if not self.buffers:
             return self
         values, buffers = repacked(self.values, self.buffers)
@@ -100,7 +101,7 @@ class BinaryColumnVector(ColumnVector):
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         values = self.values[start:stop]
-        if self.capacity is not None:  # a refill writes views of other buffers
+        if self.capacity is not None:  # a refill would overwrite these with views of other buffers
             values = read_only(values.copy())
         return self._part(values, validity, self.is_part or stop - start < self.size)
 

@@ -1,6 +1,7 @@
-"""Arrow bitmaps: uint8 arrays, least significant bit first. Bits past the last row mean nothing.
+"""Functions on Arrow bitmaps, which are uint8 arrays with the least significant bit first.
 
-Nulls are kept in this form because a flat column's bit-packed definition levels already are such a bitmap.
+Bits past the last row may have any value. Vectors keep their nulls in this form because a flat column's
+bit-packed definition levels already are such a bitmap.
 """
 
 from __future__ import annotations
@@ -13,22 +14,22 @@ from parquet_vec.kernels.compute import bitmap
 
 
 def byte_length(bits: int) -> int:
-    """The bytes that hold so many bits."""
+    """Return the number of bytes that hold this many bits."""
     return (bits + 7) >> 3
 
 
 def count(bits: Any, start: int, stop: int) -> int:
-    """The number of set bits from `start` to `stop`."""
+    """Return the number of set bits from `start` to `stop`."""
     return bitmap.count_range(bits, start, stop - start)
 
 
 def pack(flags: np.ndarray) -> np.ndarray:
-    """A bitmap from a bool array."""
+    """Convert a bool array to a bitmap."""
     return np.packbits(flags, bitorder="little")
 
 
 def unpack(bits: np.ndarray, size: int) -> np.ndarray:
-    """A bool array from a bitmap."""
+    """Convert the first `size` bits of a bitmap to a bool array."""
     return np.unpackbits(bits, count=size, bitorder="little").view(np.bool_)
 
 
@@ -38,7 +39,7 @@ def copy(bits: Any, start: int, target: np.ndarray, size: int) -> None:
 
 
 def slice_bits(bits: Any, start: int, stop: int) -> np.ndarray:
-    """The bits from `start` to `stop`; copied only if they start inside a byte."""
+    """Return the bits from `start` to `stop`. They are copied only if `start` is inside a byte."""
     if start & 7 == 0:
         return bits[start >> 3 : (stop + 7) >> 3]
     moved = np.zeros(byte_length(stop - start), np.uint8)
@@ -47,7 +48,7 @@ def slice_bits(bits: Any, start: int, stop: int) -> np.ndarray:
 
 
 def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
-    """The first `size` bits, with zeros after them; copied only if there were others."""
+    """Return the first `size` bits with zeros after them. They are copied only if a later bit is set."""
     bits = bits[: byte_length(size)]
     if size & 7 and bits[-1] >> (size & 7):
         bits = bits.copy()
@@ -56,7 +57,7 @@ def trimmed(bits: np.ndarray, size: int) -> np.ndarray:
 
 
 def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The bits at some positions, which are checked and contiguous int64s."""
+    """Return the bits at some positions, which must be contiguous int64s that have been checked."""
     from parquet_vec.kernels.rows.take import take_bits
 
     taken = np.empty(byte_length(len(positions)), np.uint8)
@@ -65,7 +66,7 @@ def take(bits: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def join(parts: list[tuple[np.ndarray | None, int]]) -> np.ndarray | None:
-    """One bitmap from pairs of a bitmap and its size, where None stands for all set."""
+    """Concatenate (bitmap, size) pairs. None stands for a bitmap with all bits set, also in the result."""
     if len(parts) == 1:
         return parts[0][0]
     if all(bits is None for bits, _ in parts):

@@ -1,10 +1,11 @@
-"""Codes into a dictionary of values.
+"""The vector of codes into a dictionary, whose entries are called labels.
 
-A dictionary may hold labels of rows that the vector lacks. One rule keeps those in the process: a pickle or
-an export gets only the labels that the vector's rows use, and its `fixed_labels`.
+A dictionary may hold labels that only other rows use, such as rows that a filter dropped. Those must not
+leave the process, so a pickle or an export gets only the labels that the vector's rows use, and its
+`fixed_labels`.
 
-Codes are always int32, so users' compiled loops need one signature. A stream's dictionary could also outgrow
-any narrower type.
+Codes are always int32. Users' compiled loops then need only one signature, and the dictionary of a stream may
+outgrow any narrower type.
 """
 
 from __future__ import annotations
@@ -21,7 +22,8 @@ from parquet_vec.vectors.binary import BinaryColumnVector
 from parquet_vec.vectors.layout import flat_vector, null_vector
 from parquet_vec.vectors.sharing import read_only
 
-_SORTED_LABELS_PER_ROW = 16  # with more, sorting the codes is quicker than going through the labels
+# With more labels than this for each row, sorting the codes is quicker than going through the labels.
+_SORTED_LABELS_PER_ROW = 16
 _ROWS_PER_STEP = 1 << 16
 
 
@@ -31,14 +33,19 @@ def _as_dictionary(type: DataType, ordered: bool) -> DataType:
 
 
 class _SparseLabels:
-    """The dictionary of a pickle: `size` labels, of which only those at the ascending `codes` are known."""
+    """The dictionary of a pickled vector.
+
+    Of its `size` labels, only those at the ascending `codes` are kept.
+    """
 
     def __init__(self, known: Any, codes: np.ndarray, size: int) -> None:
-        self._known, self._codes = known, codes
-        self.type, self.size = known.type, size
+        self._known = known
+        self._codes = codes
+        self.type = known.type
+        self.size = size
 
     def take(self, codes: np.ndarray) -> ColumnVector:
-        """The labels of some of the known codes."""
+        """Return the labels of some codes, all of which must be among the known ones."""
         return self._known.take(self._codes.searchsorted(codes))
 
     @cached_property
@@ -53,7 +60,10 @@ class _SparseLabels:
 
 
 class DictionaryVector(ColumnVector):
-    """`codes` (int32, zero under a null) index `dictionary`, a read-only vector without nulls."""
+    """A column as `codes` into `dictionary`, which is a read-only vector without nulls.
+
+    The codes are int32, and the code of a null is zero.
+    """
 
     value_type = VectorType.DICTIONARY
     fixed_labels: int | None = None
@@ -77,7 +87,7 @@ class DictionaryVector(ColumnVector):
 
     @property
     def label_count(self) -> int:
-        """The size of `dictionary`, which an unpickled vector knows without building that."""
+        """The size of `dictionary`. An unpickled vector knows it without building the dictionary."""
         return self._labels.size
 
     @property
@@ -91,11 +101,11 @@ class DictionaryVector(ColumnVector):
         return self.type.ordered
 
     def to_codes(self, null_code: int = -1) -> np.ndarray:
-        """A copy of the codes, with `null_code` at each null."""
+        """Return a copy of the codes, with `null_code` at each null."""
         return np.where(self.is_null(), np.int32(null_code), self.codes)
 
     def expand(self) -> ColumnVector:
-        """A vector of the values themselves."""
+        """Return a plain vector in which each code is replaced by its label."""
         labels: Any = self._labels
         if self.null_count == self.size:
             return null_vector(labels.type, self.size)
@@ -109,11 +119,14 @@ class DictionaryVector(ColumnVector):
         return expanded
 
     def for_export(self) -> Self:
-        """These rows, with only the labels that another library may get."""
+        """Return the same rows with only the labels that may be handed to another library."""
         return self.without_unused_labels(self.fixed_labels)
 
     def without_unused_labels(self, fixed: int | None) -> Self:
-        """These rows, with the first `fixed` labels and those that the rows use, in the same order."""
+        """Return the same rows with only the first `fixed` labels and those in use, in their old order.
+
+        If `fixed` is None, all the labels are kept.
+        """
         kept = self._kept_codes(fixed)
         if kept is None:
             return self
@@ -132,7 +145,10 @@ class DictionaryVector(ColumnVector):
         return self.label_count > _SORTED_LABELS_PER_ROW * self.size
 
     def _kept_codes(self, fixed: int | None) -> np.ndarray | None:
-        """The codes that are below `fixed` or that a row uses, in order. None if those are all the codes."""
+        """Return, in order, the codes that are below `fixed` or in use.
+
+        Return None if that is all of them.
+        """
         if fixed is None or fixed >= self.label_count:
             return None
         if self._has_few_rows:
@@ -156,7 +172,7 @@ class DictionaryVector(ColumnVector):
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
         codes = self.codes[start:stop]
-        if self.capacity is not None:  # a refill writes codes of another dictionary
+        if self.capacity is not None:  # a refill would overwrite these with codes of another dictionary
             codes = codes.copy()
         return self._with_codes(codes, validity)
 
@@ -169,7 +185,7 @@ class DictionaryVector(ColumnVector):
         return part
 
     def __copy__(self) -> Self:
-        """A copy stays in the process, so it has the whole dictionary, which never changes."""
+        """Copy the rows but share the whole dictionary, which never changes and here stays in the process."""
         validity = self.validity
         return self._with_codes(self.codes.copy(), None if validity is None else validity.copy())
 

@@ -13,10 +13,13 @@ from parquet_vec.vectors.sharing import read_only
 
 
 class FixedWidthVector(ColumnVector):
-    """`values` is the array itself, `size` long; null slots hold zero. That of a result is read-only."""
+    """A vector whose `values` is one NumPy array of `size` rows, with zero in the slot of each null.
+
+    The array is read-only in a vector that a read returns.
+    """
 
     dtype: ClassVar[np.dtype]
-    """The dtype of `values`. For an unsigned type, that has the unsigned dtype of this width."""
+    """The dtype of `values`. A vector of an unsigned type has the unsigned dtype of the same width."""
     default_type: ClassVar[DataType]
 
     def __init__(
@@ -35,15 +38,19 @@ class FixedWidthVector(ColumnVector):
         if len(values) > len(self._memory) or self.capacity is None:
             self._memory = np.empty_like(values)  # other vectors may share a result's memory
         self._memory[: len(values)] = values
-        self.values, self.size = self._memory[: len(values)], len(values)
-        self._validity, self._null_count = None, 0
+        self.values = self._memory[: len(values)]
+        self.size = len(values)
+        self._validity = None
+        self._null_count = 0
 
     @classmethod
     def around(cls, values: np.ndarray, type: DataType, validity: np.ndarray | None) -> Self:
-        """As the constructor, less its checks, which would tell on each column of each batch."""
+        """Wrap an array without the constructor's checks, whose cost would add up over many small batches."""
         vector = object.__new__(cls)
         vector.values = vector._memory = values
-        vector.type, vector.size, vector._validity = type, len(values), validity
+        vector.type = type
+        vector.size = len(values)
+        vector._validity = validity
         vector._null_count = 0 if validity is None else None
         return vector
 
@@ -64,7 +71,9 @@ def _unpickle(cls: Any, values: np.ndarray, type: DataType, validity: np.ndarray
 class BooleanColumnVector(FixedWidthVector):
     """Booleans, one byte each."""
 
-    value_type, dtype, default_type = VectorType.BOOLEAN, np.dtype(np.bool_), types.BOOL
+    value_type = VectorType.BOOLEAN
+    dtype = np.dtype(np.bool_)
+    default_type = types.BOOL
 
     def fill(self, buffer: Any) -> None:
         """Copy one byte for each value; set the size and clear the nulls."""
@@ -74,31 +83,40 @@ class BooleanColumnVector(FixedWidthVector):
 class IntColumnVector(FixedWidthVector):
     """32-bit integers: also narrower and unsigned ones, dates, times and small decimals."""
 
-    value_type, dtype, default_type = VectorType.INT, np.dtype(np.int32), types.INT32
+    value_type = VectorType.INT
+    dtype = np.dtype(np.int32)
+    default_type = types.INT32
 
 
 class LongColumnVector(FixedWidthVector):
     """64-bit integers: also unsigned ones, times, timestamps, durations and decimals up to 18 digits."""
 
-    value_type, dtype, default_type = VectorType.LONG, np.dtype(np.int64), types.INT64
+    value_type = VectorType.LONG
+    dtype = np.dtype(np.int64)
+    default_type = types.INT64
 
 
 class FloatColumnVector(FixedWidthVector):
     """32-bit floats."""
 
-    value_type, dtype, default_type = VectorType.FLOAT, np.dtype(np.float32), types.FLOAT32
+    value_type = VectorType.FLOAT
+    dtype = np.dtype(np.float32)
+    default_type = types.FLOAT32
 
 
 class DoubleColumnVector(FixedWidthVector):
     """64-bit floats."""
 
-    value_type, dtype, default_type = VectorType.DOUBLE, np.dtype(np.float64), types.FLOAT64
+    value_type = VectorType.DOUBLE
+    dtype = np.dtype(np.float64)
+    default_type = types.FLOAT64
 
 
 class FixedBinaryColumnVector(FixedWidthVector):
     """Bytes, as rows by width: also UUIDs, intervals, float16 and little-endian decimals over 18 digits."""
 
-    value_type, dtype = VectorType.FIXED_BINARY, np.dtype(np.uint8)
+    value_type = VectorType.FIXED_BINARY
+    dtype = np.dtype(np.uint8)
 
     def __init__(self, values: Any, type: DataType | None = None, validity: np.ndarray | None = None) -> None:
         super().__init__(values, type or DataType("fixed_binary", length=np.shape(values)[1]), validity)

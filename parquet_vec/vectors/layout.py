@@ -25,7 +25,10 @@ from parquet_vec.vectors.sharing import read_only
 
 
 class Layout(NamedTuple):
-    """Every flat value is `width` opaque bytes: one row of an array."""
+    """How the values of a flat type lie in memory. Each is one row of an array, of `width` bytes.
+
+    Kernels treat those bytes as opaque, so one gather serves every type and there is little to compile.
+    """
 
     vector_class: Any
     dtype: np.dtype
@@ -34,11 +37,11 @@ class Layout(NamedTuple):
     is_views: bool = False
 
     def empty(self, rows: int) -> np.ndarray:
-        """An uninitialised array for so many values."""
+        """Return an uninitialised array for this many values."""
         return np.empty((rows, *self.row_shape), self.dtype)
 
     def view(self, memory: np.ndarray, rows: int, first: int = 0) -> np.ndarray:
-        """Some of the values in an array of bytes."""
+        """View an array of bytes as `rows` values, starting at the value numbered `first`."""
         return np.ndarray((rows, *self.row_shape), self.dtype, memory, first * self.width)
 
 
@@ -51,13 +54,13 @@ VIEWS = Layout(BinaryColumnVector, np.dtype(np.uint8), (VIEW_BYTES,), VIEW_BYTES
 
 
 def fixed_binary(width: int) -> Layout:
-    """The layout of values of so many bytes."""
+    """Return the layout of byte strings of one width."""
     return Layout(FixedBinaryColumnVector, np.dtype(np.uint8), (width,), width)
 
 
 @lru_cache(maxsize=256)
 def layout_of(type: DataType) -> Layout:
-    """The layout of a flat type's values; for a dictionary, of its entries."""
+    """Return the layout of a flat type's values. For a dictionary type, that is the layout of its labels."""
     if type.kind in ("string", "json", "binary"):
         return VIEWS
     if type.length is not None or type.bits > 64:
@@ -73,7 +76,7 @@ def layout_of(type: DataType) -> Layout:
 def flat_vector(
     type: DataType, values: np.ndarray, validity: np.ndarray | None = None, buffers: Sequence[np.ndarray] = ()
 ) -> Any:
-    """The read-only vector of a flat type, around an array in that type's layout."""
+    """Wrap an array that has a flat type's layout in a read-only vector of that type."""
     layout = layout_of(type)
     if layout.is_views:
         return BinaryColumnVector(values, buffers, type, validity)
@@ -81,7 +84,7 @@ def flat_vector(
 
 
 def from_bytes(values: Sequence[bytes], type: DataType, validity: np.ndarray | None = None) -> ColumnVector:
-    """The flat vector of some values, each as its type lays it out."""
+    """Build a flat vector from the bytes of each value, which must be in the type's layout."""
     layout = layout_of(type)
     if layout.is_views:
         binary = BinaryColumnVector.from_values(values, type)
@@ -91,7 +94,7 @@ def from_bytes(values: Sequence[bytes], type: DataType, validity: np.ndarray | N
 
 
 def null_vector(type: DataType, size: int) -> ColumnVector:
-    """A flat vector of nulls."""
+    """Return a flat vector of nulls."""
     layout = layout_of(type)
     values = np.zeros((size, *layout.row_shape), layout.dtype)
     return flat_vector(type, values, np.zeros(bitmaps.byte_length(size), np.uint8))

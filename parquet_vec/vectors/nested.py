@@ -35,7 +35,8 @@ class ListVector(ColumnVector):
     def _take(self, positions: np.ndarray, validity: np.ndarray | None) -> Self:
         from parquet_vec.vectors.operations.runs import Runs
 
-        runs, items = Runs.of_lists(self.checked_offsets(), positions), self.items
+        runs = Runs.of_lists(self.checked_offsets(), positions)
+        items = self.items
         if isinstance(items, FixedWidthVector) and not items.null_count:
             taken: ColumnVector = items.around(read_only(runs.copy_from(items.values)), items.type, None)
         else:
@@ -43,19 +44,20 @@ class ListVector(ColumnVector):
         return self.__class__(runs.offsets, taken, self.type, validity)
 
     def checked_offsets(self) -> np.ndarray:
-        """The offsets as a kernel may take them. Those of a vector that was built by hand may be unsound."""
+        """Return the offsets, checked for a kernel, since a vector built by hand may have wrong ones."""
         if not self._has_sound_offsets:
             offsets = np.ascontiguousarray(self.offsets, np.int64)
             if offsets[0] < 0 or offsets[-1] > self.items.size or (offsets[1:] < offsets[:-1]).any():
                 raise IndexError(f"the offsets do not ascend within the {self.items.size} items")
-            self.offsets, self._has_sound_offsets = read_only(offsets), True
+            self.offsets = read_only(offsets)
+            self._has_sound_offsets = True
         return self.offsets
 
     def to_padded(self, length: int | None = None, fill: Any = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Lists of numbers as a new matrix with `length` columns, and the int64 number of items in each row.
+        """Return lists of numbers as a new matrix of `length` columns, and each row's count of items.
 
-        Longer lists are cut, and shorter ones end in `fill`. By default the longest sets the length.
-        A null list has no items, and a null item becomes `fill`.
+        Longer lists are cut, and shorter ones end in `fill`. By default the longest list sets the length. A
+        null list has no items, and a null item becomes `fill`. The counts are int64.
         """
         from parquet_vec.vectors.convert.tensors import to_padded
 
@@ -72,7 +74,10 @@ class MapVector(ListVector):
 
 
 class StructVector(ColumnVector):
-    """`vector["name"]` is a field; `fields` has them all, in order. Each is null where the struct is."""
+    """A column of structs. `vector["name"]` is one field, and `fields` has all of them in order.
+
+    Every field is null in the rows where the struct is null.
+    """
 
     value_type = VectorType.STRUCT
 
@@ -89,7 +94,7 @@ class StructVector(ColumnVector):
         return [child.name for child in self.type.children]
 
     def __getitem__(self, key: Any) -> Any:
-        """A field for a name; otherwise as for any vector."""
+        """Return the field of a name. A position or a slice selects rows, as for any vector."""
         if not isinstance(key, str):
             return super().__getitem__(key)
         if self._positions is None:  # backwards, so that the first of a repeated name wins
@@ -99,9 +104,9 @@ class StructVector(ColumnVector):
         return self.fields[self._positions[key]]
 
     def extract(self, path: str, type: Any) -> ColumnVector:
-        """For a variant: the values at a path like `"user.tags[0]"`, as a vector of a type like `"int64"`.
+        """Return a variant's values at a path like `"user.tags[0]"`, as a vector of a type like `"int64"`.
 
-        A row is null if it lacks the path, or has a value there of another kind or that the type cannot hold.
+        A row is null if it lacks the path, or if its value there is of another kind or does not fit the type.
         """
         from parquet_vec.vectors.variant.extract import extract
 
@@ -110,7 +115,10 @@ class StructVector(ColumnVector):
         return extract(self, path, type)
 
     def variant_values(self, convert: Callable[[ColumnVector], list[Any]]) -> list[Any]:
-        """For a variant: each row in dicts and lists. `convert` gives the values of a flat vector."""
+        """Return a variant's rows as Python dicts, lists and scalars.
+
+        `convert` turns a flat vector into a list of Python values.
+        """
         from parquet_vec.vectors.variant.values import variant_values
 
         return variant_values(self, convert)

@@ -17,8 +17,9 @@ from parquet_vec.vectors.sharing import unlocked
 
 
 def empty_vector(type: DataType, capacity: int) -> ColumnVector:
-    """A vector of no rows, with memory for `capacity`."""
-    if (capacity := operator.index(capacity)) < 0:
+    """Return a refillable vector that has no rows yet, and memory for `capacity` rows."""
+    capacity = operator.index(capacity)
+    if capacity < 0:
         raise ValueError(f"a vector cannot have a capacity of {capacity}")
     vector: Any = nulls(type, 0)
     vector.capacity = capacity
@@ -32,17 +33,18 @@ def check_refillable(vector: Any, type: DataType) -> None:
     """Raise unless the vector can take values of this type."""
     if getattr(vector, "capacity", None) is None or not (type.is_nested or hasattr(vector, "_bitmap")):
         raise TypeError("only a vector from allocate_vector can be refilled")
-    if (
-        vector.type.kind != type.kind
-        if type.is_nested
-        else vector.type._replace(ordered=type.ordered) != type
-    ):
+    if type.is_nested:
+        fits = vector.type.kind == type.kind
+    else:
+        fits = vector.type._replace(ordered=type.ordered) == type
+    if not fits:
         raise TypeError(f"the vector holds {vector.type}, but the values are {type}")
 
 
 def refill(vector: Any, source: Any, start: int, stop: int) -> None:
     """Make `vector` hold the rows of `source` from `start` to `stop`, in its own memory if it is flat."""
-    size, kind = stop - start, vector.value_type
+    size = stop - start
+    kind = vector.value_type
     if size > vector.capacity:
         raise ValueError(f"{size} values do not fit a vector with a capacity of {vector.capacity}")
     if source.type.is_nested:
@@ -53,17 +55,22 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
         return
     values = vector._memory[:size]
     values[...] = source.values[start:stop]
-    vector.size, vector.type = size, source.type
+    vector.size = size
+    vector.type = source.type
     if kind is VectorType.DICTIONARY:
         vector.codes = values
-        vector._labels, vector.fixed_labels = source._labels, source.fixed_labels
+        vector._labels = source._labels
+        vector.fixed_labels = source.fixed_labels
     else:
         vector.values = values
     if kind is VectorType.BINARY:
         values.setflags(write=False)
-        vector.buffers, vector.is_part = source.buffers, True
+        vector.buffers = source.buffers
+        vector.is_part = True
     if source._validity is None:
-        vector._validity, vector._null_count = None, 0
+        vector._validity = None
+        vector._null_count = 0
     else:
         bitmaps.copy(source._validity, start, vector._bitmap, size)
-        vector._validity, vector._null_count = vector._bitmap[: (size + 7) >> 3], None
+        vector._validity = vector._bitmap[: (size + 7) >> 3]
+        vector._null_count = None

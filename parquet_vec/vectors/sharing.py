@@ -6,14 +6,15 @@ import numpy as np
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """The same memory, which cannot be written through the result."""
+    """Return a read-only view of an array."""
     view = array.view()
-    view.setflags(False)  # type: ignore[call-arg]  # `write`, which takes twice as long by keyword
+    # The argument is `write`. Passing it by keyword takes twice as long.
+    view.setflags(False)  # type: ignore[call-arg]
     return view
 
 
 def unlocked(array: np.ndarray) -> np.ndarray:
-    """The array for an owner that may write: the same memory, unless that is itself immutable."""
+    """Return a writable view of an array, or a copy if the memory under it is immutable."""
     view = array.view()
     try:
         view.setflags(write=True)

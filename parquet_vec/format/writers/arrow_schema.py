@@ -21,10 +21,10 @@ from parquet_vec.system.lazy import cached_property
 
 KEY = b"ARROW:schema"
 BROKEN = (struct.error, TypeError, ValueError)
-"""What reading damaged bytes raises."""
+"""The exceptions that reading a damaged schema can raise."""
 _ENUM_KEY = b"_PL_ENUM"
 TYPE_KEYS = (b"ARROW:extension:", _ENUM_KEY)
-"""How the keys start whose values give a field another type: an extension type, or a Polars enum."""
+"""Prefixes of the metadata keys that give a field another type: an extension type, or a Polars enum."""
 
 INT, DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 2, 7, 10, 12, 13, 16, 17, 18
 DATE, TIME = 8, 9
@@ -44,7 +44,7 @@ class _Node(Table):
     def __init__(self, data: bytes, position: int) -> None:
         self.Bytes, self.Pos = data, position
 
-    # The library's own versions of these two check the position's type in more calls, which doubles the cost.
+    # The library's `Get` and `Indirect` make extra calls to check the position's type, at twice the cost.
     def Get(self, flags: Any, position: int) -> Any:
         return flags.packer_type.unpack_from(self.Bytes, position)[0]
 
@@ -66,7 +66,7 @@ class _Node(Table):
         return _Node(self.Bytes, self.Indirect(self.Pos + offset))
 
     def entries(self, slot: int) -> range:
-        """Where the references in a vector of tables are."""
+        """Return the positions of the references in a flatbuffer vector of tables."""
         offset = self.Offset(4 + 2 * slot)
         if not offset:
             return range(0)
@@ -75,7 +75,7 @@ class _Node(Table):
 
 
 class StoredField(_Node):
-    """One field. Any member may raise one of `BROKEN`."""
+    """One field of the embedded Arrow schema. Any member may raise one of `BROKEN`."""
 
     @property
     def name(self) -> str:
@@ -135,7 +135,7 @@ class StoredField(_Node):
         return bool(self.node(3).number(0, BoolFlags))
 
     def children_for(self, field: Field) -> list[StoredField] | None:
-        """The stored counterpart of each child of a nested field, or None if the shapes differ."""
+        """Return the stored counterpart of each child of a nested field, or None if the shapes differ."""
         entries = self.entries(5)
         if _NESTED_KINDS.get(self.type_id) != field.type.kind or len(entries) != len(field.type.children):
             return None
@@ -143,7 +143,7 @@ class StoredField(_Node):
 
 
 class StoredSchema:
-    """The top-level fields. The constructor and any method may raise one of `BROKEN`."""
+    """The embedded Arrow schema. The constructor and any method may raise one of `BROKEN`."""
 
     def __init__(self, metadata: Mapping[bytes, bytes]) -> None:
         self.data = a2b_base64(metadata.get(KEY) or b"")
@@ -160,7 +160,7 @@ class StoredSchema:
 
     @property
     def may_have_types(self) -> bool:
-        """False if no field has one of the `TYPE_KEYS`, which takes no walk to tell."""
+        """False if no field has one of the `TYPE_KEYS`. This searches the bytes, and walks no fields."""
         return any(key in self.data for key in TYPE_KEYS)
 
     @property
@@ -169,20 +169,20 @@ class StoredSchema:
         return _ENUM_KEY in self.data
 
     def field(self, number: int) -> StoredField:
-        """The field at a position."""
+        """Return the top-level field at a position."""
         return StoredField(self.data, self._schema.Indirect(self._entries[number]))
 
     def find(self, field: Field) -> StoredField | None:
-        """The counterpart of a result's column, which may be a struct's field under a dotted name."""
+        """Return the counterpart of a result's column, which may be a struct's field under a dotted name."""
         leaf = next(field.leaves(), None)
         if leaf is not None and leaf.index < len(self):
-            guess = self.field(leaf.index)  # right for a flat file, however wide
+            guess = self.field(leaf.index)  # in a flat file this is right, and spares indexing all the names
             if guess.name == field.name:
                 return guess
         return self._by_name.get(field.name) or self._below(self._by_name, field.name)
 
     def metadata(self, field: StoredField) -> dict[bytes, bytes]:
-        """A field's key-value pairs."""
+        """Return a field's key-value metadata."""
         pairs = (_Node(self.data, field.Indirect(entry)) for entry in field.entries(6))
         return {self._spend(pair.string(0)): self._spend(pair.string(1)) for pair in pairs}
 
@@ -199,12 +199,14 @@ class StoredSchema:
             if (parent := fields.get(name)) and parent.type_id == STRUCT:
                 if parent.Pos not in self._children:
                     self._children[parent.Pos] = self._named(parent.entries(5))
-                children, rest = self._children[parent.Pos], path[len(name) + 1 :]
+                children = self._children[parent.Pos]
+                rest = path[len(name) + 1 :]
                 if found := children.get(rest) or self._below(children, rest):
                     return found
         return None
 
     def _spend(self, text: bytes) -> bytes:
+        """Count a string against the allowance of text, and return it."""
         self._allowance -= len(text) + 1
         if self._allowance < 0:
             raise ValueError("the schema holds more text than it has bytes")

@@ -1,4 +1,4 @@
-"""Short previews of vectors and tables. The work is bounded, whatever the rows, columns or cells hold."""
+"""Short previews of vectors and tables. A preview takes bounded work, however large the data is."""
 
 from __future__ import annotations
 
@@ -12,25 +12,29 @@ from parquet_vec.kernels.text.views import MAX_INLINE
 if TYPE_CHECKING:
     from parquet_vec.vectors.base import ColumnVector
 
-_ROWS, _COLUMNS, _PARTS, _DEPTH = 10, 20, 4, 3
-_CELL_CHARACTERS, _LINE_CHARACTERS = 36, 120
+_ROWS = 10
+_COLUMNS = 20
+_PARTS = 4  # the items of a list, or the fields of a struct, that one cell shows
+_DEPTH = 3  # the levels of nesting that one cell shows
+_CELL_CHARACTERS = 36
+_LINE_CHARACTERS = 120
 _CELL_BYTES = 4 * (_CELL_CHARACTERS + 1)
 _VARIANT_BYTES = 1 << 14
 _MORE = "…"
 
 
 def vector_text(vector: ColumnVector) -> str:
-    """The class, type and size, then the first and last values."""
+    """Return a vector's class, type and size, and then its first and last values."""
     return f"{_vector_title(vector)}\n[{', '.join(_cells(vector))}]"
 
 
 def vector_html(vector: ColumnVector) -> str:
-    """The same as an HTML table."""
+    """Return the preview of a vector as an HTML table."""
     return _html(_vector_title(vector), [_cells(vector)], 0)
 
 
 def table_text(names: Sequence[str], vectors: Sequence[ColumnVector], num_rows: int) -> str:
-    """The size, then the first and last rows of the columns that fit a line."""
+    """Return a table's size, and then the first and last rows of the columns that fit on a line."""
     columns: list[list[str]] = []
     room = _LINE_CHARACTERS
     for column in _columns(names, vectors):
@@ -44,7 +48,7 @@ def table_text(names: Sequence[str], vectors: Sequence[ColumnVector], num_rows: 
 
 
 def table_html(names: Sequence[str], vectors: Sequence[ColumnVector], num_rows: int) -> str:
-    """The size, then the first and last rows of the first columns."""
+    """Return a table's size, and then the first and last rows of its first columns, as HTML."""
     return _html(_table_title(names, num_rows), list(_columns(names, vectors)), 2)
 
 
@@ -63,7 +67,7 @@ def _table_title(names: Sequence[str], num_rows: int) -> str:
 
 
 def _columns(names: Sequence[str], vectors: Sequence[ColumnVector]) -> Iterable[list[str]]:
-    """The name, type and cells of each column shown."""
+    """Yield the name, type and cells of each column that is shown."""
     for number, (name, vector) in enumerate(zip(names[: _COLUMNS + 1], vectors, strict=False)):
         column = [_clip(name), _clip(str(vector.type)), *_cells(vector)]
         yield column if number < _COLUMNS else [_MORE] * len(column)
@@ -87,13 +91,15 @@ def _clip(text: str, width: int = _CELL_CHARACTERS) -> str:
 
 
 def _cells(vector: ColumnVector) -> list[str]:
-    size, half = vector.size, _ROWS // 2
+    size = vector.size
+    half = _ROWS // 2
     shown = range(size) if size <= _ROWS else [*range(half), None, *range(size - half, size)]
     return [_MORE if row is None else _clip(_cell(vector, row, _DEPTH)) for row in shown]
 
 
 def _cell(vector: Any, row: int, depth: int) -> str:
-    type, validity = vector.type, vector.validity
+    type = vector.type
+    validity = vector.validity
     if validity is not None and not validity[row >> 3] >> (row & 7) & 1:
         return "null"
     if type.dictionary:
@@ -119,7 +125,7 @@ def _variant_cell(one_row: Any) -> str:
 
 
 def _stored_size(vector: Any) -> int:
-    """About the bytes of a vector's values. The count stops once it is past `_VARIANT_BYTES`."""
+    """Estimate the bytes of a vector's values. Past `_VARIANT_BYTES`, the estimate may be too low."""
     if vector.size > _VARIANT_BYTES:
         return vector.size
     if vector.type.is_nested:

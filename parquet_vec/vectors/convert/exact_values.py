@@ -1,4 +1,4 @@
-"""Single values, from text or from a number, as the bytes of a type that must hold them exactly."""
+"""Encodes single values, given as text or numbers, as the bytes of a type that must hold them exactly."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import from_bytes, layout_of
 
 INEXACT = (ValueError, ArithmeticError)
-"""What is raised for a value that its type cannot hold."""
-_LARGEST_EXPONENT = 999  # past every type, and still quick to expand
+"""The exceptions that these functions raise for a value that its type cannot hold."""
+_LARGEST_EXPONENT = 999  # this is beyond every type, and still quick to expand into a fraction
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 def vector_of(encoded: Sequence[bytes | None], type: DataType) -> ColumnVector:
-    """The flat vector of encoded values and nulls."""
+    """Build a flat vector from encoded values, with a null for each None."""
     layout = layout_of(type)
     blank = b"" if layout.is_views else bytes(layout.width)
     values = [blank if value is None else value for value in encoded]
@@ -32,7 +32,7 @@ def vector_of(encoded: Sequence[bytes | None], type: DataType) -> ColumnVector:
 
 
 def encode_text(text: str, type: DataType) -> bytes:
-    """The value that a text spells. A float is the nearest one."""
+    """Encode the value that a text spells. Only a float is rounded, to the nearest one."""
     if type.is_text:
         return text.encode()
     if type.kind == "uuid":
@@ -46,14 +46,14 @@ def encode_text(text: str, type: DataType) -> bytes:
 
 
 def encode_bytes(data: bytes, type: DataType) -> bytes:
-    """A byte string, if it has the type's length."""
+    """Return a byte string unchanged, or raise if the type has a fixed length and it has another."""
     if type.length not in (None, len(data)):
         raise ValueError(data)
     return data
 
 
 def encode_steps(steps: Fraction | int, type: DataType) -> bytes:
-    """A number of the steps that the type counts, such as hundredths, days or microseconds."""
+    """Encode a count of the type's smallest steps, such as hundredths, days or microseconds."""
     lowest, highest = range_of(type)
     if steps.denominator != 1 or not lowest <= steps <= highest:
         raise ValueError(steps)
@@ -61,7 +61,7 @@ def encode_steps(steps: Fraction | int, type: DataType) -> bytes:
 
 
 def range_of(type: DataType) -> tuple[int, int]:
-    """The fewest and the most steps that a value can have."""
+    """Return the lowest and the highest count of steps that the type can hold."""
     if type.precision:
         return 1 - 10**type.precision, 10**type.precision - 1
     if type.kind in ("bool", "uint"):
@@ -85,7 +85,7 @@ def _steps(text: str, type: DataType) -> Fraction | int:
 
 
 def _finite_number(text: str) -> Fraction | int:
-    if text.isascii() and text.isdigit():  # most are, and need no fraction
+    if text.isascii() and text.isdigit():  # most texts are plain digits, which need no fraction
         return int(text)
     number = parse_number(text)
     if abs(number.adjusted()) > _LARGEST_EXPONENT:
@@ -94,7 +94,7 @@ def _finite_number(text: str) -> Fraction | int:
 
 
 def _nanoseconds(text: str, zone: str | None) -> Fraction | int:
-    """Nanoseconds since the epoch. A time without an offset is one in the type's zone."""
+    """Parse a timestamp into nanoseconds since 1970. One without an offset is taken to be in `zone`."""
     moment, nanoseconds = parse_datetime(text)
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=time_zone(zone or "UTC"))

@@ -19,7 +19,7 @@ _OWN_NULLS = {"f": np.nan, "M": "NaT", "m": "NaT", "O": None}
 def to_numpy(
     vector: ColumnVector, null_value: Any = None, width: int | None = None, writable: bool = False
 ) -> np.ndarray:
-    """The values in their logical dtype; see `ColumnVector.to_numpy`."""
+    """Return the values in their logical dtype, as `ColumnVector.to_numpy` describes."""
     if vector.type.kind == "list":
         return _lists(vector, null_value, vector.type.length if width is None else width, writable)
     if width is not None:
@@ -32,14 +32,17 @@ def to_numpy(
 
 
 def is_shared(array: np.ndarray, vector: Any) -> bool:
-    """Whether an array is a vector's own memory. An empty one is if it is read-only."""
+    """Return whether an array shares a vector's memory.
+
+    An empty array overlaps nothing, so any read-only array counts as shared too.
+    """
     if vector.type.is_nested:
         return False
     return not array.flags.writeable or np.may_share_memory(array, vector.values)
 
 
 def as_array(vector: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-    """NumPy's `__array__` protocol. Asking for a float or object dtype gives nulls a value."""
+    """Implement NumPy's `__array__` protocol. A null is NaN in a float dtype, and None among objects."""
     wanted = None if dtype is None else np.dtype(dtype)
     leaf = vector
     while leaf.type.kind == "list":
@@ -57,7 +60,10 @@ def as_array(vector: Any, dtype: Any = None, copy: bool | None = None) -> np.nda
 
 
 def without_nulls(vector: Any) -> np.ndarray:
-    """The values in their logical dtype. Under a null is None, or any value if the dtype is not object."""
+    """Return the values in their logical dtype, without filling in the nulls.
+
+    A null is None in an array of objects. In any other array its slot may hold any value.
+    """
     type = vector.type
     if type.kind not in _NUMPY_KINDS or type.bits > 64:
         return python_values.to_objects(vector)
@@ -69,7 +75,7 @@ def without_nulls(vector: Any) -> np.ndarray:
 
 
 def _filler(dtype: np.dtype, null_value: Any) -> np.ndarray:
-    """What stands for a null among values of this dtype, in the dtype of the result."""
+    """Return the scalar array that replaces nulls among values of this dtype. The result takes its dtype."""
     if null_value is None:
         if dtype.kind not in _OWN_NULLS:
             raise ValueError(f"there are nulls, and {dtype} has no value for them; give a null_value")
@@ -108,7 +114,7 @@ def _lists(vector: Any, null_value: Any, width: int | None, writable: bool) -> n
 
 
 def first_other_length(vector: Any, length: int) -> int | None:
-    """The first row of a list vector that is neither null nor of this length."""
+    """Return the first row of a list vector that is neither null nor of this length, or None."""
     other = np.diff(vector.offsets) != length
     if vector.null_count:
         other &= ~vector.is_null()

@@ -20,12 +20,12 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 
 
 def numpy_dtype(type: DataType) -> np.dtype:
-    """The dtype of a temporal type. A time of day is the time since midnight."""
+    """Return the NumPy dtype of a temporal type. A time of day becomes the time since midnight."""
     return np.dtype(f"{'M' if type.kind in ('date', 'timestamp') else 'm'}8[{type.unit or 'D'}]")
 
 
 def to_objects(counts: np.ndarray, type: DataType) -> np.ndarray:
-    """An array of objects for these counts of the type's unit."""
+    """Convert counts of the type's unit to an array of Python objects."""
     counts = counts.astype(np.int64, copy=False)
     first, after = (days * UNITS_PER_DAY[type.unit or "D"] for days in _DAYS[type.kind])
     ordinary = (counts >= max(first, NOT_A_TIME + 1)) & (counts < after)
@@ -40,8 +40,10 @@ def to_objects(counts: np.ndarray, type: DataType) -> np.ndarray:
 
 
 def _standard(counts: np.ndarray, type: DataType) -> np.ndarray:
+    """Convert counts that the `datetime` module can hold."""
     if type.unit == "ns":
-        counts, type = counts // 1000, type._replace(unit="us")
+        counts = counts // 1000
+        type = type._replace(unit="us")
     if type.kind == "time":
         moments = counts.view(f"M8[{type.unit}]").tolist()
         return np.fromiter(map(datetime.datetime.time, moments), object, len(counts))
@@ -59,7 +61,7 @@ def _zoned(spans: list[datetime.timedelta], zone: datetime.tzinfo) -> np.ndarray
 
 
 def _zoned_if_possible(span: datetime.timedelta, zone: datetime.tzinfo) -> datetime.datetime:
-    """The moment in the zone, or in UTC if the local date is outside the years 1 to 9999."""
+    """Return a moment in the zone, or in UTC if its local date is outside the years 1 to 9999."""
     moment = _EPOCH.replace(tzinfo=datetime.UTC) + span
     try:
         return moment.astimezone(zone)
@@ -68,11 +70,12 @@ def _zoned_if_possible(span: datetime.timedelta, zone: datetime.tzinfo) -> datet
 
 
 def _beyond_standard(counts: np.ndarray, type: DataType) -> np.ndarray:
+    """Convert counts that are too large or too precise for the `datetime` module."""
     scalars: Any = counts.view(numpy_dtype(type))
     if type.unit == "ns" and type.kind != "time":
         scalars = _pandas_scalars(scalars, type)
     result = np.fromiter(scalars, object, len(counts))
-    result[counts == NOT_A_TIME] = NOT_A_TIME  # both libraries would read this count as a null
+    result[counts == NOT_A_TIME] = NOT_A_TIME  # NumPy and pandas would read this count as a null
     return result
 
 

@@ -29,7 +29,7 @@ _EXACT = decimal.Context(prec=100)  # more digits than 256 bits hold
 
 
 def to_pylist(vector: ColumnVector) -> list[Any]:
-    """A vector's values, with None for each null."""
+    """Return a vector's values as a list, with None for each null."""
     values = _convert(vector)
     if isinstance(values, list) and not vector.null_count:
         return values
@@ -37,17 +37,17 @@ def to_pylist(vector: ColumnVector) -> list[Any]:
 
 
 def to_objects(vector: ColumnVector) -> np.ndarray:
-    """As `to_pylist`, but in a new array of objects."""
+    """Return a vector's values in a new array of objects, with None for each null."""
     return _with_nulls(vector, _convert(vector))
 
 
 def rows(names: Sequence[str], vectors: Sequence[ColumnVector], num_rows: int) -> list[dict[str, Any]]:
-    """A dict for each row of these columns."""
+    """Return a dict for each row of these vectors."""
     return records(names, [to_pylist(vector) for vector in vectors], num_rows)
 
 
 def records(names: Sequence[str], columns: Sequence[Sequence[Any]], num_rows: int) -> list[dict[str, Any]]:
-    """A dict for each row of columns that are already Python objects."""
+    """Return a dict for each row of columns that are already Python objects."""
     require_unique(names)
     blank = dict.fromkeys(names)
     result: list[dict[str, Any]] = []
@@ -68,18 +68,22 @@ def require_unique(names: Sequence[str]) -> None:
 
 
 def split_rows(items: Any, offsets: np.ndarray) -> list[Any]:
-    """The slices of a sequence between each offset and the next."""
+    """Return the slices of a sequence between each offset and the next."""
     return [items[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
 def object_array(values: Sequence[Any]) -> np.ndarray:
-    """A flat array of these objects, even if they are sequences."""
+    """Return a one-dimensional array of these objects, even if they are sequences."""
     return np.fromiter(values, object, len(values))
 
 
 def numbers(vector: Any) -> np.ndarray:
-    """The values of a bool, integer or float vector in their own dtype; copied only if they are narrowed."""
-    type, values = vector.type, vector.values
+    """Return the values of a bool, integer or float vector in the dtype of its logical type.
+
+    Only integers of 8 and 16 bits are copied, since a vector holds them in 32.
+    """
+    type = vector.type
+    values = vector.values
     if type.kind == "float" and type.bits == 16:
         return values.view("<f2").reshape(-1)
     if type.kind not in ("int", "uint"):
@@ -96,7 +100,7 @@ def _with_nulls(vector: ColumnVector, values: list[Any] | np.ndarray) -> np.ndar
 
 
 def _convert(vector: Any) -> list[Any] | np.ndarray:
-    """A new list or object array of the values, with anything at all under a null."""
+    """Return the values in a new list or object array. The slot of a null may hold anything."""
     type = vector.type
     if vector.null_count == vector.size or type.kind == "null":
         return [None] * vector.size
@@ -130,7 +134,10 @@ def _convert(vector: Any) -> list[Any] | np.ndarray:
 
 
 def _each_value_once(integers: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Convert integers to immutable objects, through a table if their range is much smaller than they are."""
+    """Convert integers to immutable objects.
+
+    If the integers span a range much smaller than their count, each number in that range is converted once.
+    """
     low, high = int(integers.min()), int(integers.max())
     if 2 * (high - low + 1) > len(integers):
         return convert(integers)
@@ -146,7 +153,8 @@ def _decimals(vector: Any) -> np.ndarray:
     integers = vector.values
     if integers.ndim == 2:
         words = integers.view(np.int64)
-        if not (words[:, 1:] == words[:, :1] >> 63).all():
+        fit_64_bits = (words[:, 1:] == words[:, :1] >> 63).all()
+        if not fit_64_bits:
             return scaled([int.from_bytes(value, "little", signed=True) for value in _fixed_bytes(vector)])
         integers = words[:, 0]
     return _each_value_once(integers, lambda part: scaled(part.tolist()))
@@ -157,10 +165,11 @@ def _fixed_bytes(vector: Any) -> list[bytes]:
 
 
 def _byte_strings(vector: Any) -> list[Any] | np.ndarray:
-    """Text or bytes, with one object for each value if they repeat, as those of a dictionary page do."""
+    """Convert text or bytes. Values that repeat, as those from a dictionary page do, share one object."""
     if vector.size >= _FEWEST_TO_GROUP:
         slots = np.zeros(1 << min(vector.size.bit_length(), 16), np.int64)
-        firsts, groups = np.empty(vector.size // 8, np.int64), np.empty(vector.size, np.int64)
+        firsts = np.empty(vector.size // 8, np.int64)
+        groups = np.empty(vector.size, np.int64)
         count = handover.group_equal_views(vector.values, slots, firsts, groups)
         if count > 0:
             return object_array(_decode(vector.take(firsts[:count]))).take(groups)
@@ -168,8 +177,12 @@ def _byte_strings(vector: Any) -> list[Any] | np.ndarray:
 
 
 def _decode(vector: Any) -> list[Any]:
-    """Join the values with NULs, so that one decode and one split make all the objects of a block."""
-    addresses, is_text = vector.addresses(), vector.type.is_text
+    """Convert text or bytes a block at a time.
+
+    A block's values are joined with NULs, so that one decode and one split make all its objects.
+    """
+    addresses = vector.addresses()
+    is_text = vector.type.is_text
     result: list[Any] = []
     for start in range(0, vector.size, _TEXTS_IN_CACHE):
         block = vector.values[start : start + _TEXTS_IN_CACHE]

@@ -16,19 +16,22 @@ _NUMBERS = ("bool", "int", "uint", "float")
 
 
 def is_tensor(type: DataType) -> bool:
-    """Whether the values are numbers, or fixed-size lists of them at any depth."""
+    """Return whether the values are numbers, or fixed-size lists of numbers at any depth."""
     while type.kind == "list" and type.length is not None:
         type = type.children[0].type
     return type.kind in _NUMBERS
 
 
 def can_be_padded(type: DataType) -> bool:
-    """Whether the values are lists of dictionary codes, or of what `is_tensor`."""
+    """Return whether the values are lists whose items are dictionary codes or pass `is_tensor`."""
     return type.kind == "list" and (type.children[0].type.dictionary or is_tensor(type.children[0].type))
 
 
 def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **request: Any) -> object:
-    """A DLPack capsule. The first versions cannot mark memory as read-only, so their consumers get a copy."""
+    """Return a DLPack capsule of a vector.
+
+    DLPack before version 1 cannot mark memory as read-only, so such a consumer gets a copy.
+    """
     if not is_tensor(vector.type):
         advice = "to_padded()" if vector.type.kind == "list" else "to_numpy()"
         advice = "to_codes()" if vector.type.dictionary else advice
@@ -37,7 +40,8 @@ def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **
         )
     if _has_nulls(vector):
         raise BufferError("DLPack has no nulls; use to_numpy(null_value=...)")
-    array, knows_read_only = vector.to_numpy(), max_version is not None and max_version[0] >= 1
+    array = vector.to_numpy()
+    knows_read_only = max_version is not None and max_version[0] >= 1
     is_shared = np.may_share_memory(array, next(flat_vectors(vector)).values)
     if copy is False and array.size and not (is_shared and knows_read_only):
         raise BufferError(f"these {vector.type} values cannot be handed over without a copy")
@@ -48,7 +52,8 @@ def export(vector: Any, *, max_version: Any = None, copy: bool | None = None, **
 
 def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, np.ndarray]:
     """See `ListVector.to_padded`."""
-    items, offsets = vector.items, vector.checked_offsets()
+    items = vector.items
+    offsets = vector.checked_offsets()
     if not can_be_padded(vector.type):
         raise TypeError(f"to_padded is for lists of numbers or of dictionary codes, not for {vector.type}")
     length = int(np.diff(offsets).max(initial=0)) if length is None else operator.index(length)
@@ -64,7 +69,10 @@ def to_padded(vector: Any, length: int | None, fill: Any) -> tuple[np.ndarray, n
 
 
 def to_filled(vector: Any, null_value: Any) -> np.ndarray:
-    """A new array of what `is_tensor`. Unlike that of `to_numpy`, its dtype is the same with nulls."""
+    """Return a new array of a vector that passes `is_tensor`, with `null_value` for each null.
+
+    Unlike `to_numpy`, this never changes the dtype to make room for `null_value`.
+    """
     if null_value is not None and _has_nulls(vector):
         null_value = _exactly("null_value", null_value, _dtype_of(vector))
     return vector.to_numpy(null_value=null_value, writable=True)
@@ -79,7 +87,7 @@ def _dtype_of(vector: Any) -> np.dtype:
 
 
 def _exactly(name: str, value: Any, dtype: np.dtype) -> Any:
-    """NumPy would round or wrap one that integers cannot hold."""
+    """Return a number in a dtype, or raise if NumPy would round or wrap it to make it an integer."""
     if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if dtype.kind != "f":

@@ -22,7 +22,7 @@ JoinDictionaries = Callable[[Sequence[DictionaryVector]], DictionaryVector]
 
 
 def nulls(type: DataType, size: int) -> ColumnVector:
-    """A vector of nulls."""
+    """Return a vector of nulls, of any type."""
     validity = np.zeros(bitmaps.byte_length(size), np.uint8)
     if type.dictionary:
         return DictionaryVector(
@@ -36,17 +36,20 @@ def nulls(type: DataType, size: int) -> ColumnVector:
 
 
 def list_vector(offsets: np.ndarray, items: ColumnVector, type: DataType, validity: np.ndarray | None) -> Any:
-    """A list or a map, as its type says."""
+    """Return a `ListVector` or a `MapVector`, whichever the type calls for."""
     return (MapVector if type.kind == "map" else ListVector)(offsets, items, type, validity)
 
 
 def joined_validity(parts: Sequence[ColumnVector]) -> np.ndarray | None:
-    """The validity of these vectors, one after another."""
+    """Return the validity bitmap of these vectors laid end to end."""
     return bitmaps.join([(part.validity, part.size) for part in parts])
 
 
 def concatenate(parts: Sequence[Any], join_dictionaries: JoinDictionaries) -> ColumnVector:
-    """One vector from several of one type."""
+    """Join vectors of one type into one.
+
+    Dictionary vectors, at any depth, are left to `join_dictionaries`.
+    """
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -78,31 +81,34 @@ def concatenate(parts: Sequence[Any], join_dictionaries: JoinDictionaries) -> Co
 
 
 def flat_vectors(vector: Any) -> Iterator[Any]:
-    """The vectors at the ends of a vector's tree, in the order of its field's leaves."""
+    """Yield the flat vectors inside a vector, in the order of its field's leaves."""
     if not vector.type.is_nested:
         yield vector
         return
-    for child in vector.fields if isinstance(vector, StructVector) else [vector.items]:
+    for child in _children(vector):
         yield from flat_vectors(child)
 
 
+def _children(nested: Any) -> list[Any]:
+    return nested.fields if isinstance(nested, StructVector) else [nested.items]
+
+
 def map_children(vector: Any, change: Callable[[Any], ColumnVector]) -> ColumnVector:
-    """A nested vector with `change` applied to each of its children; a flat one as it is."""
+    """Return a nested vector with `change` applied to each child. A flat vector is returned unchanged."""
     if not vector.type.is_nested:
         return vector
-    is_struct = isinstance(vector, StructVector)
-    children = [change(child) for child in (vector.fields if is_struct else [vector.items])]
+    children = [change(child) for child in _children(vector)]
     fields = zip(vector.type.children, children, strict=True)
     type = vector.type._replace(children=tuple(field.with_type(child.type) for field, child in fields))
-    if is_struct:
+    if isinstance(vector, StructVector):
         return StructVector(children, type, vector.validity)
     return list_vector(vector.offsets, children[0], type, vector.validity)
 
 
 def without_dropped_rows(vector: ColumnVector) -> ColumnVector:
-    """The vector, with text buffers that hold the bytes of its rows and no others, at any depth.
+    """Return the vector with text buffers, at any depth, that hold only the bytes of its own rows.
 
-    Rows that share a value still do. A dictionary is left as it is, since many vectors share it.
+    Rows that shared a value's bytes still share them. A dictionary is left alone, since many vectors use it.
     """
     if isinstance(vector, BinaryColumnVector):
         return vector.repacked()
@@ -110,7 +116,7 @@ def without_dropped_rows(vector: ColumnVector) -> ColumnVector:
 
 
 def settle_type(vector: Any) -> ColumnVector:
-    """A nested vector whose type claims no more than its values bear out."""
+    """Return the vector with each fixed-size list made an ordinary one if its rows have other lengths."""
     vector = map_children(vector, settle_type)
     if vector.type.kind == "list" and vector.type.length is not None:
         is_sized = first_other_length(vector, vector.type.length) is None

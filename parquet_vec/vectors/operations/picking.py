@@ -1,7 +1,8 @@
-"""Copies some rows of a large vector, in any order, to a vector that shares only labels and short text.
+"""Copies chosen rows of a large vector, in any order, into a small one.
 
-Beyond the cache a random read takes over ten times as long as within it. So rows are read in runs, and
-only the result, which is small, is written at random.
+The result shares only dictionaries and short text with its source. A random read beyond the cache takes over
+ten times as long as one within it. So the source is read in runs, and only the result, which is small, is
+written at random.
 """
 
 from __future__ import annotations
@@ -31,21 +32,26 @@ _SHORT_TEXT = 128  # copying values of so few bytes would take as long as decodi
 
 
 class Picks:
-    """The rows of some runs. With `places`, an int32 permutation, each goes to its place in the result."""
+    """The rows to copy, as runs, and the order in which they go into the result.
+
+    `places` is an int32 permutation that gives each row's position in the result. Without it, the rows stay
+    in the order of the runs.
+    """
 
     def __init__(self, runs: Runs, places: np.ndarray | None = None) -> None:
-        self.runs, self.places = runs, places
+        self.runs = runs
+        self.places = places
 
     @cached_property
     def positions(self) -> np.ndarray:
-        """Where each row of the result comes from."""
+        """For each row of the result, its position in the source."""
         positions = self.runs.positions()
         if self.places is not None:
             positions[self.places] = positions.copy()
         return positions
 
     def values_of(self, values: np.ndarray) -> np.ndarray:
-        """These rows of a contiguous array."""
+        """Copy the picked rows of a contiguous array."""
         if self.places is None:
             return self.runs.copy_from(values)
         dealt = empty_like(values, self.runs.rows)
@@ -53,14 +59,14 @@ class Picks:
         return dealt
 
     def validity_of(self, validity: np.ndarray) -> np.ndarray:
-        """These rows of a bitmap."""
+        """Copy the picked rows of a bitmap."""
         dealt = np.full(bitmaps.byte_length(self.runs.rows), 0xFF, np.uint8)
         take.deal_nulls(validity, *self.runs, self.places, dealt)
         return dealt
 
 
 def picked(vector: Any, picks: Picks) -> ColumnVector:
-    """Some rows of a vector that a read has made. It must have them."""
+    """Copy the picked rows of a vector that a read has made. Nothing checks that the vector has them."""
     validity = picks.validity_of(vector.validity) if vector.null_count else None
     if isinstance(vector, StructVector):
         return vector.__class__(list(map(partial(picked, picks=picks), vector.fields)), vector.type, validity)
@@ -78,11 +84,15 @@ def picked(vector: Any, picks: Picks) -> ColumnVector:
 
 
 def _own_text(values: np.ndarray, source: BinaryColumnVector) -> Sequence[np.ndarray]:
-    """The buffers for some of a vector's views: a copy of their text, unless that costs too much."""
+    """Return the text buffers for some of a vector's views, and point the views at them.
+
+    The text is copied, unless the values are short or the copy would be as large as the source's buffers.
+    """
     held = sum(map(len, source.buffers))
-    if held <= _SHORT_TEXT * source.size or (size := views.count_outside(values)) >= min(
-        held, MAX_BUFFER_BYTES
-    ):
+    if held <= _SHORT_TEXT * source.size:
+        return source.buffers
+    size = views.count_outside(values)
+    if size >= min(held, MAX_BUFFER_BYTES):
         return source.buffers
     buffer = pool.empty(size + PADDING)[:size]
     views.relocate(values, source.addresses(), buffer)

@@ -1,4 +1,4 @@
-"""Text buffers that hold the bytes of some views, and nothing else."""
+"""Copies the text that some views refer to into new buffers, which hold nothing else."""
 
 from __future__ import annotations
 
@@ -15,12 +15,15 @@ MAX_BUFFER_BYTES = (1 << 31) - 1
 
 
 def buffer_addresses(buffers: Sequence[np.ndarray]) -> array[int]:
-    """The address of each buffer, and a zero, so that there is always a first."""
+    """Return the address of each buffer, and then a zero, so that the array is never empty."""
     return array("q", [*map(views.address_of, buffers), 0])
 
 
 def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.ndarray]]:
-    """Equal views, and buffers of exactly their bytes. The time follows the views, whatever the buffers."""
+    """Return views of the same values, and buffers that hold exactly their bytes.
+
+    The time taken depends on those values, and not on the size of the old buffers.
+    """
     count, size, may_share = repack.survey(values)
     held = sum(map(len, buffers))
     if not count:
@@ -38,7 +41,11 @@ def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndar
 
 
 def _move_each_once(moved: np.ndarray, addresses: array[int], count: int, size: int) -> list[np.ndarray]:
-    """`count` and `size` bound the distinct values, unless they overlap; then some are copied again."""
+    """Copy the text of views into new buffers, so that views which shared bytes still share them.
+
+    `count` and `size` are upper bounds on the number and the bytes of the distinct values. Values that
+    overlap can exceed those bounds, and some are then copied more than once.
+    """
     slots = np.zeros(repack.SLOT_WORDS << (count + count // 2).bit_length(), np.int64)
     buffers: list[np.ndarray] = []
     start = 0
@@ -47,8 +54,9 @@ def _move_each_once(moved: np.ndarray, addresses: array[int], count: int, size: 
         done, used, count = repack.relocate_once(moved[start:], addresses, slots, count, buffer, len(buffers))
         start += done
         if 2 * used < len(buffer):
-            buffer, roomy = _new_buffer(used), buffer
-            buffer[:] = roomy[:used]
+            smaller = _new_buffer(used)
+            smaller[:] = buffer[:used]
+            buffer = smaller
         buffers.append(buffer[:used])
     return buffers
 

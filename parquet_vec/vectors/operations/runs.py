@@ -12,44 +12,47 @@ from parquet_vec.system import pool
 
 
 class Runs(NamedTuple):
-    """Run `i` starts at row `starts[i]`, and goes to `offsets[i]:offsets[i + 1]`. Both are int64."""
+    """Runs of consecutive rows. Both members are int64 arrays.
+
+    Run `i` starts at row `starts[i]` of the source, and fills `offsets[i]:offsets[i + 1]` of the copy.
+    """
 
     starts: np.ndarray
     offsets: np.ndarray
 
     @classmethod
     def of_sizes(cls, starts: np.ndarray, sizes: np.ndarray) -> Runs:
-        """Runs of so many rows each."""
+        """Return the runs that have these starts and these numbers of rows."""
         return cls(np.ascontiguousarray(starts, np.int64), np.concatenate([[0], sizes.cumsum()]))
 
     @classmethod
     def of_lists(cls, offsets: np.ndarray, positions: np.ndarray) -> Runs:
-        """The items of the lists at some positions."""
+        """Return the runs of items that belong to the lists at some positions."""
         runs = cls(np.empty(len(positions), np.int64), np.empty(len(positions) + 1, np.int64))
         take.take_offsets(offsets, positions, *runs)
         return runs
 
     @property
     def rows(self) -> int:
-        """The rows in all of them."""
+        """The number of rows in all the runs."""
         return self.offsets.item(-1)
 
     def positions(self) -> np.ndarray:
-        """The position of each row."""
+        """Return the position in the source of each row of the runs."""
         return np.repeat(self.starts - self.offsets[:-1], np.diff(self.offsets)) + np.arange(self.rows)
 
     def copy_from(self, values: np.ndarray) -> np.ndarray:
-        """A new array of these rows of a contiguous one, which must have them."""
+        """Copy the runs out of a contiguous array. Nothing checks that the array has those rows."""
         copy = empty_like(values, self.rows)
         take.take_runs(values, row_bytes(values), *self, copy)
         return copy
 
 
 def row_bytes(values: np.ndarray) -> int:
-    """The size of one row of an array."""
+    """Return the number of bytes in one row of an array."""
     return values.itemsize * math.prod(values.shape[1:])
 
 
 def empty_like(values: np.ndarray, rows: int) -> np.ndarray:
-    """An uninitialised array for so many rows like these."""
+    """Return an uninitialised array of this many rows, with the dtype and row shape of `values`."""
     return np.ndarray((rows, *values.shape[1:]), values.dtype, pool.empty(rows * row_bytes(values)))

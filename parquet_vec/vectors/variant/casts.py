@@ -1,4 +1,4 @@
-"""A VARIANT's primitives as the type that was asked for. A value that the type does not hold is a null."""
+"""Casts a VARIANT's primitives to the type that was asked for. A value that does not fit becomes null."""
 
 from __future__ import annotations
 
@@ -13,18 +13,22 @@ from parquet_vec.vectors.layout import flat_vector, layout_of
 
 _EXACT = ("int", "uint", "decimal")
 _UNIT_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
-_EXACT_IN_DOUBLE, _DIGITS_IN_DOUBLE = 1 << 53, 22
+_EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer up to this
+_DIGITS_IN_DOUBLE = 22  # a double holds every power of ten up to this exponent
 
 
 def is_same_kind(source: DataType, target: DataType) -> bool:
-    """Integers and decimals are one kind, as the format says, and a float takes any number."""
+    """Return whether values of `source` may be cast to `target`.
+
+    Integers and decimals are one kind, as the format says, and any number may become a float.
+    """
     if source.kind in _EXACT:
         return target.kind in (*_EXACT, "float")
     return source.kind == target.kind and (source.tz is None) == (target.tz is None)
 
 
 def cast(vector: Any, target: DataType) -> Any:
-    """A flat vector as one of a type of the same kind. Only a float is rounded."""
+    """Cast a flat vector to a type of the same kind. Only a cast to a float rounds."""
     if vector.type == target:
         return vector
     values, fits = _floats(vector, target) if target.kind == "float" else _counts(vector, target)
@@ -34,13 +38,13 @@ def cast(vector: Any, target: DataType) -> Any:
 
 
 def _integers(vector: Any) -> np.ndarray:
-    """As int64 if they all fit, and else as Python's."""
+    """Return a vector's integers as int64 if they all fit, and otherwise as Python objects."""
     if vector.values.ndim == 1:
         return vector.values.astype(np.int64, copy=False)
     low, high = vector.values.view(np.int64).T
-    return (
-        low if (high == low >> 63).all() else high.astype(object) << 64 | low.view(np.uint64).astype(object)
-    )
+    if (high == low >> 63).all():
+        return low
+    return high.astype(object) << 64 | low.view(np.uint64).astype(object)
 
 
 def _magnitude(integers: np.ndarray) -> int:
@@ -48,6 +52,7 @@ def _magnitude(integers: np.ndarray) -> int:
 
 
 def _floats(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
+    """Return numbers as floats of the target's width, and whether each one fits."""
     numbers = vector.values if vector.type.kind == "float" else _integers(vector)
     if scale := vector.type.scale:  # a quotient of exact operands is rounded once
         is_exact = scale <= _DIGITS_IN_DOUBLE and _magnitude(numbers) <= _EXACT_IN_DOUBLE
@@ -60,18 +65,22 @@ def _floats(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _counts(vector: Any, target: DataType) -> tuple[np.ndarray, np.ndarray]:
-    """Integers, decimals and times, in the target's units."""
-    counts, digits = _integers(vector), _digits(target) - _digits(vector.type)
-    factor, fits = 10 ** abs(digits), np.ones(len(counts), np.bool_)
-    if digits and (factor * _magnitude(counts) if digits > 0 else factor) >> 63:
+    """Return integers, decimals or times in the target's units, and whether each one fits."""
+    counts = _integers(vector)
+    digits = _digits(target) - _digits(vector.type)
+    factor = 10 ** abs(digits)
+    fits = np.ones(len(counts), np.bool_)
+    largest = factor * _magnitude(counts) if digits > 0 else factor
+    if largest >= 1 << 63:  # the scaling would overflow int64
         counts = counts.astype(object)
     if digits < 0:
-        counts, fits = counts // factor, counts % factor == 0
+        fits = counts % factor == 0
+        counts = counts // factor
     elif digits:
         counts = counts * factor
     lowest, highest = range_of(target)
     fits &= (counts >= lowest) & (counts <= highest)
-    return _in_layout(counts if fits.all() else counts * fits, target), fits
+    return _in_layout(counts if fits.all() else np.where(fits, counts, 0), target), fits
 
 
 def _digits(type: DataType) -> int:
@@ -79,6 +88,7 @@ def _digits(type: DataType) -> int:
 
 
 def _in_layout(counts: np.ndarray, type: DataType) -> np.ndarray:
+    """Return integers as an array in the layout of a type's vector."""
     layout = layout_of(type)
     if counts.dtype == object:
         words = [

@@ -24,13 +24,14 @@ from parquet_vec.vectors.layout import from_bytes
 from parquet_vec.vectors.variant.primitives import TYPES, decimal_type, fault_error
 
 MAX_DEPTH = 200
-"""Objects and arrays inside each other. Python recurses to print, compare or pickle them."""
+"""The deepest nesting of objects and arrays allowed. Python recurses to print, compare or pickle them."""
 Convert = Callable[[ColumnVector], list[Any]]
 _CONSTANTS = None, True, False
 _CODES = {2: "H", 4: "I"}
 
 
 def _numbers(data: bytes, start: int, count: int, width: int) -> Sequence[int]:
+    """Read `count` unsigned little-endian integers of `width` bytes each."""
     if width == 1:
         return data[start : start + count]
     if width in _CODES:
@@ -46,7 +47,7 @@ def _text(data: bytes) -> str:
 
 
 def read_names(metadata: bytes | None) -> list[str]:
-    """The names that a value's field ids stand for."""
+    """Parse a variant's metadata into the names that its field ids stand for."""
     if not metadata:
         raise fault_error(encoding.BAD_METADATA)
     if metadata[0] & 15 != encoding.VERSION:
@@ -65,16 +66,17 @@ def read_names(metadata: bytes | None) -> list[str]:
 
 
 class Decoder:
-    """Primitives other than null, booleans, integers and text are put off until `finish`.
+    """Decodes VARIANT values into the containers that it is given.
 
-    That converts those of each type as one vector, so they are what a column of the type would give.
+    Nulls, booleans, integers and text are set at once. Other primitives wait for `finish`, which converts
+    those of each type as one vector, so that they become the same objects as a column of that type gives.
     """
 
     def __init__(self) -> None:
         self._put_off: dict[tuple[int, int], list[tuple[Any, Any, bytes]]] = defaultdict(list)
 
     def decode(self, data: bytes, names: list[str], container: Any, key: Any) -> None:
-        """Set `container[key]` to a value, now or in `finish`."""
+        """Decode one value into `container[key]`, either now or in `finish`."""
         if not data:
             raise fault_error(encoding.CUT_SHORT)
         self._fill(container, [(key, 0, len(data))], data, 0, names, 0)
@@ -82,24 +84,31 @@ class Decoder:
     def _fill(
         self, container: Any, places: Any, data: bytes, base: int, names: list[str], depth: int
     ) -> None:
-        """`places` has a key, a start and an end for each value. Those of two values never overlap."""
+        """Decode values into a container.
+
+        `places` has each value's key or index in the container, and its start and end relative to `base`. The
+        bytes of two values never overlap.
+        """
         for key, start, end in places:
             if start >= end:
                 raise fault_error(encoding.BAD_OFFSET)
-            start, end = start + base + 1, end + base
+            start += base + 1  # past the header byte
+            end += base
             header = data[start - 1]
-            if header & 2:
+            if header & 2:  # an object or an array
                 if depth == MAX_DEPTH:
                     raise LimitExceededError(f"a VARIANT is more than {MAX_DEPTH} objects and arrays deep")
                 container[key], inner, values = _open(data, start, end, names)
                 self._fill(container[key], inner, data, values, names, depth + 1)
                 continue
-            if header & 1:
-                type, after = STRING, start + (header >> 2)
+            if header & 1:  # a short string, whose length is in its header
+                type = STRING
+                after = start + (header >> 2)
             elif (type := header >> 2) >= len(PAYLOAD_BYTES):
                 raise fault_error(encoding.NEWER_TYPE)
             elif BINARY <= type <= STRING:
-                start, after = start + 4, start + 4 + int.from_bytes(data[start : start + 4], "little")
+                start += 4
+                after = start + int.from_bytes(data[start - 4 : start], "little")
             else:
                 after = start + PAYLOAD_BYTES[type]
             if after > end:
@@ -127,21 +136,28 @@ class Decoder:
 
 
 def _open(data: bytes, start: int, end: int, names: list[str]) -> tuple[Any, Any, int]:
-    """For what follows an object's or array's header: a blank one, its places, and where those start."""
+    """Parse the object or array whose header byte lies just before `start`.
+
+    Return a container of Nones for it, the places of its values as `_fill` takes them, and their base.
+    """
     header = data[start - 1]
-    is_object, width = not header & 1, (header >> 2 & 3) + 1
+    is_object = not header & 1
+    width = (header >> 2 & 3) + 1
     id_width = (header >> 4 & 3) + 1 if is_object else 0
-    ids = start + (4 if header & (64 if is_object else 16) else 1)
+    is_large = header & (64 if is_object else 16)
+    ids = start + (4 if is_large else 1)
     count = int.from_bytes(data[start:ids], "little")
     values = ids + count * id_width + (count + 1) * width
     if values > end:
         raise fault_error(encoding.CUT_SHORT)
     offsets = list(_numbers(data, ids + count * id_width, count + 1, width))
-    ascending, ends = sorted(offsets), offsets[1:]
+    ascending = sorted(offsets)
+    ends = offsets[1:]
     if values + offsets[-1] > end:
         raise fault_error(encoding.CUT_SHORT)
     if offsets != ascending:
-        # Values that shared bytes could make a few of them stand for any number of objects.
+        # An object's values may be in any order, but must not share bytes. If they could, a few bytes
+        # would be able to stand for any number of objects.
         following = dict(pairwise(ascending))
         if not is_object or len(set(offsets)) <= count or offsets[-1] != ascending[-1]:
             raise fault_error(encoding.BAD_OFFSET)

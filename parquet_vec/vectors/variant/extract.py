@@ -1,7 +1,11 @@
-"""A typed vector of what lies at one path in each row of a VARIANT column.
+"""Extracts the values at one path of a VARIANT column as a typed vector.
 
 The path is followed through the shredded columns for as long as they have it. Wherever a row's value is
-encoded instead, a kernel follows the rest of the path. So the result comes in pieces, of different rows.
+encoded instead, a kernel follows the rest of the path. Each of those steps yields a piece of the result, with
+rows of its own, and the pieces are then merged.
+
+Fields are not found by binary search, because Spark sorts their names as Java sorts text, and not by their
+bytes.
 """
 
 from __future__ import annotations
@@ -30,33 +34,41 @@ _TAGS = TYPES | {FIRST_SCALE + scale: decimal_type(scale) for scale in range(enc
 
 
 class _Piece(NamedTuple):
+    """The values that were found for some of the result's rows."""
+
     vector: Any
     rows: np.ndarray | None = None
-    """The result's row for each of the vector's; None if they are the same."""
+    """For each row of the vector, its row in the result. None means that the two are the same."""
 
 
 class _Reach(NamedTuple):
-    """The rows that have come so far along the path, and where each is in a group; None for all, in order."""
+    """The rows whose values have the path so far, and the position of each in the current group.
+
+    Both members are None while that is every row, at its own position.
+    """
 
     rows: Any = None
     positions: Any = None
 
     def where(self, flags: np.ndarray) -> _Reach:
-        """Those for whose position a flag is set."""
+        """Keep the rows at whose position a flag is set."""
         if self.rows is None:
-            return _Reach(*[np.flatnonzero(flags)] * 2)
+            rows = np.flatnonzero(flags)
+            return _Reach(rows, rows)
         kept = np.flatnonzero(flags[self.positions])
         return self if len(kept) == len(self.rows) else _Reach(self.rows[kept], self.positions[kept])
 
     def into_lists(self, offsets: np.ndarray, index: int) -> _Reach:
-        """Those whose list has an item at the index, with its position among all items."""
+        """Keep the rows whose list has an item at the index, and move each one's position to that item."""
         rows, lists = self.where(np.diff(offsets) > max(index, ~index))
-        return _Reach(rows, offsets[lists + (index < 0)] + index)
+        origins = offsets[lists + 1] if index < 0 else offsets[lists]  # a negative index counts from the end
+        return _Reach(rows, origins + index)
 
 
 def extract(variant: Any, path: str, type: Any) -> ColumnVector:
     """See `StructVector.extract`."""
-    steps, target = parse_path(path), named_type(type, "an extracted value")
+    steps = parse_path(path)
+    target = named_type(type, "an extracted value")
     is_plain = not (target.dictionary or target.extension or (target.kind == "float" and target.bits < 32))
     if not (is_plain and any(is_same_kind(source, target) for source in _TAGS.values())):
         raise TypeError(f"a VARIANT has no values of type {target}")
@@ -65,18 +77,23 @@ def extract(variant: Any, path: str, type: Any) -> ColumnVector:
 
 
 def _pieces(variant: Any, steps: list[Step], target: DataType) -> Iterator[_Piece]:
-    group, reach = variant, _Reach()
+    """Follow the path through the shredded groups, and yield the values that are found at each depth."""
+    group = variant
+    reach = _Reach()
     for depth, step in enumerate([*steps, None]):
         encoded, typed = open_group(group)
         kind = typed is not None and typed.type.kind
         has_field = kind == "struct" and step in typed.names
         if encoded is not None and encoded.null_count < encoded.size:
-            left = reach.where(typed.is_null() > encoded.is_null() if has_field else ~encoded.is_null())
-            yield from _from_encoded(variant, encoded, left, steps[depth:], target)
+            is_encoded = ~encoded.is_null()
+            if has_field:  # a shredded object never has this field among its encoded ones
+                is_encoded &= typed.is_null()
+            yield from _from_encoded(variant, encoded, reach.where(is_encoded), steps[depth:], target)
         if has_field:
             group = stored_field(typed, str(step))
         elif kind == "list" and isinstance(step, int):
-            group, reach = typed.items, reach.into_lists(typed.checked_offsets(), step)
+            group = typed.items
+            reach = reach.into_lists(typed.checked_offsets(), step)
         else:
             if kind and step is None and is_same_kind(typed.type, target):
                 yield _Piece(typed if reach.rows is None else typed.take(reach.positions), reach.rows)
@@ -86,13 +103,18 @@ def _pieces(variant: Any, steps: list[Step], target: DataType) -> Iterator[_Piec
 def _follow(
     variant: Any, encoded: Any, reach: _Reach, steps: Sequence[Step], wanted: int
 ) -> tuple[int, np.ndarray, np.ndarray]:
-    """What the kernel gives: the tags that it has seen, and each row's tag and slot."""
-    keys, words = b"", []
+    """Follow the steps through encoded values with the kernel, keeping values whose tag's bit is `wanted`.
+
+    Return a bit mask of the tags that were found, each row's tag, and each row's slot of value bytes.
+    """
+    keys = b""
+    words = []  # for a key, its length and its offset in `keys`; for an index, -1 and the index
     for step in steps:
         name = step.encode() if isinstance(step, str) else b""
         words.append((len(name), len(keys)) if isinstance(step, str) else (-1, step))
         keys += name
-    tags, slots = np.zeros(variant.size, np.uint8), pool.empty(SLOT_BYTES * variant.size)
+    tags = np.zeros(variant.size, np.uint8)
+    slots = pool.empty(SLOT_BYTES * variant.size)
     slots.fill(0)
     metadata = stored_field(variant, "metadata")
     sources = encoded.values, encoded.addresses(), metadata.values, metadata.addresses()
@@ -103,24 +125,30 @@ def _follow(
 
 
 def encoded_at(variant: Any, keys: Sequence[str]) -> ColumnVector:
-    """The encoded values at a path in a variant that is not shredded. An absent one is a variant's null."""
+    """Return the encoded values at a path in a variant that is not shredded.
+
+    A row that lacks the path gets an encoded VARIANT null.
+    """
     with naming_column(variant):
         encoded, _ = open_group(variant)
         _, tags, slots = _follow(variant, encoded, _Reach().where(~encoded.is_null()), keys, kernel.ENCODED)
-    slots[:, 0] |= (tags == encoding.NULL) > variant.is_null()  # a length of one, and a zero
+    # A VARIANT null is one zero byte. These slots are all zeros, so only their length has to become one.
+    slots[:, 0] |= (tags == encoding.NULL) & ~variant.is_null()
     return flat_vector(encoded.type, slots, variant.validity, encoded.buffers).repacked()
 
 
 def _from_encoded(
     variant: Any, encoded: Any, reach: _Reach, steps: list[Step], target: DataType
 ) -> Iterator[_Piece]:
+    """Yield a piece for each primitive type that the encoded values have at the path."""
     if not len(reach.rows):
         return
     wanted = sum(1 << tag for tag, type in _TAGS.items() if is_same_kind(type, target))
     seen, tags, slots = _follow(variant, encoded, reach, steps, wanted)
     found = [tag for tag in _TAGS if seen >> tag & 1]
     for tag in found:
-        layout, rows = layout_of(_TAGS[tag]), np.flatnonzero(tags == tag) if len(found) > 1 else None
+        layout = layout_of(_TAGS[tag])
+        rows = np.flatnonzero(tags == tag) if len(found) > 1 else None
         own = (slots if rows is None else slots.take(rows, axis=0)).view(layout.dtype)
         validity = bitmaps.pack(tags) if rows is None else None
         vector = flat_vector(_TAGS[tag], own if layout.row_shape else own[:, 0], validity, encoded.buffers)
@@ -129,18 +157,24 @@ def _from_encoded(
 
 
 def _merged(pieces: list[_Piece], type: DataType, size: int) -> Any:
+    """Merge pieces of one type into a vector of `size` rows. A row that no piece has is null."""
     pieces = [piece for piece in pieces if piece.vector.null_count < piece.vector.size]
     if len(pieces) == 1 and pieces[0].vector.size == size:
         return pieces[0].vector.between(0, size)
-    layout, is_valid, buffers = layout_of(type), np.zeros(size, np.bool_), list[np.ndarray]()
-    memory, opaque = np.zeros(size * layout.width, np.uint8), f"V{layout.width}"
+    layout = layout_of(type)
+    is_valid = np.zeros(size, np.bool_)
+    buffers: list[np.ndarray] = []
+    memory = np.zeros(size * layout.width, np.uint8)
+    opaque = f"V{layout.width}"
     for vector, rows in pieces:
         present = np.flatnonzero(~vector.is_null())
-        values, rows = vector.values.take(present, axis=0), present if rows is None else rows[present]
+        values = vector.values.take(present, axis=0)
+        rows = present if rows is None else rows[present]
         if layout.is_views:
             views.renumber(values, len(buffers))
             buffers += vector.buffers
-        memory.view(opaque)[rows], is_valid[rows] = values.reshape(-1).view(opaque), True
+        memory.view(opaque)[rows] = values.reshape(-1).view(opaque)
+        is_valid[rows] = True
     merged = flat_vector(type, layout.view(memory, size), bitmaps.pack(is_valid), buffers)
     merged.is_part = bool(buffers)
     return merged

@@ -12,10 +12,18 @@ _ROOT = re.compile(r"\$(?=[.\[]|$)")
 
 
 def parse_path(path: str) -> list[Step]:
-    """The keys and indexes of a path. It may start with `$`, and has none if that is all, or it is empty."""
+    """Return the keys and indexes of a path.
+
+    A path may start with `$`, which stands for the whole value. `$` alone and the empty path have no steps.
+    """
     if not isinstance(path, str):
         raise TypeError(f'a path is text, such as "user.tags[0]", not {path!r}')
-    text = path[1:] if _ROOT.match(path) else path if path[:1] in "[" else f".{path}"
+    if _ROOT.match(path):
+        text = path[1:]
+    elif not path or path.startswith("["):
+        text = path
+    else:
+        text = f".{path}"
     steps: list[Step] = []
     position = 0
     while position < len(text):

@@ -38,22 +38,22 @@ _UNKNOWN = {encoding.NEWER_VERSION: "version", encoding.NEWER_TYPE: "primitive t
 
 
 def decimal_type(scale: int, bits: int = 128) -> DataType:
-    """The type of an encoded decimal, which states no precision."""
+    """Return the type of an encoded decimal. The encoding states no precision, so it gets the greatest."""
     return DataType("decimal", bits, precision=encoding.MAX_SCALE, scale=scale)
 
 
 def primitive_id(type: DataType) -> int | None:
-    """The primitive that a shredded column of this type holds; None if the format has none."""
+    """Return the id of the primitive that a shredded column of this type holds, or None if there is none."""
     return _DECIMAL_IDS.get(type.bits) if type.kind == "decimal" else _IDS.get(type)
 
 
 def fault_error(fault: int) -> ParquetError:
-    """The error for one of the encoding's faults."""
+    """Return the error for one of the encoding's fault codes."""
     if fault in _UNKNOWN:
         return UnsupportedFeatureError(f"a VARIANT has an unknown {_UNKNOWN[fault]}")
     return invalid(_PROBLEMS[fault])
 
 
 def invalid(problem: str) -> CorruptFileError:
-    """The error for a value that the format forbids."""
+    """Return the error for a value that the format forbids."""
     return CorruptFileError(f"a VARIANT is invalid: {problem}")

@@ -1,4 +1,7 @@
-"""A VARIANT's stored groups, each of which has encoded values, typed ones, or both."""
+"""Opens a VARIANT's stored groups, and adds the column and the row to errors in them.
+
+Each group has encoded values in `value`, shredded ones in `typed_value`, or both.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,11 @@ from parquet_vec.kernels.variant.encoding import OBJECT
 from parquet_vec.vectors.variant.primitives import invalid, primitive_id
 
 T = TypeVar("T")
-_FIRST_BYTE = 4  # in a view of any length
+_FIRST_BYTE = 4  # where a view holds its value's first byte, whatever the value's length
 
 
 def stored_field(group: Any, name: str) -> Any:
-    """A group's field, with a dictionary as its values; None if there is none, or it has only nulls."""
+    """Return a group's field, with a dictionary expanded. Return None if it is absent or of the null type."""
     if name not in group.names or group[name].type.kind == "null":
         return None
     if group[name].size != group.size:  # kernels would read past its end
@@ -24,7 +27,10 @@ def stored_field(group: Any, name: str) -> Any:
 
 
 def open_group(group: Any) -> tuple[Any, Any]:
-    """A group's `value` and `typed_value`. It is checked that no row has both, unless it is an object."""
+    """Return a group's `value` and `typed_value`, either of which may be None.
+
+    Raise if a row has both, which the format allows only for a partly shredded object.
+    """
     if group is None or group.type.kind != "struct" or {"value", "typed_value"}.isdisjoint(group.names):
         raise invalid("a shredded field or element has neither a value nor a typed_value")
     encoded, typed = stored_field(group, "value"), stored_field(group, "typed_value")
@@ -49,7 +55,7 @@ def open_group(group: Any) -> tuple[Any, Any]:
 
 @contextmanager
 def naming_column(variant: Any) -> Iterator[None]:
-    """Errors name the column that the vector was read from."""
+    """Add the name of the variant's column to any error that is raised in the block."""
     try:
         yield
     except ParquetError as error:
@@ -58,9 +64,9 @@ def naming_column(variant: Any) -> Iterator[None]:
 
 
 def naming_row(variant: Any, use: Callable[[Any], T]) -> T:
-    """`use(variant)`, whose errors name the column and the first row that fails alone.
+    """Return `use(variant)`. If that fails, name the column and the first bad row in the error.
 
-    That row is found by halving, which takes about as long again, and costs valid values nothing.
+    The row is found by bisection, which takes about as long as the failed call and costs valid data nothing.
     """
     with naming_column(variant):
         try:
@@ -75,10 +81,15 @@ def naming_row(variant: Any, use: Callable[[Any], T]) -> T:
                 return error
             return None
 
-        if variant.size == 1 or error_in(0, 0):  # a row that was picked, or a fault of the column's type
+        # A single row needs no number, and an error that occurs without any rows is about the column's type.
+        if variant.size == 1 or error_in(0, 0):
             raise failure
         row, stop = 0, variant.size
-        while (middle := (row + stop) // 2) > row:
-            row, stop = (row, middle) if error_in(row, middle) else (middle, stop)
+        while stop - row > 1:
+            middle = (row + stop) // 2
+            if error_in(row, middle):
+                stop = middle
+            else:
+                row = middle
         failure = error_in(row, stop) or failure
         raise type(failure)(f"{failure.problem}, in row {row} of this vector")

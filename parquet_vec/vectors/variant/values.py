@@ -14,13 +14,14 @@ _MISSING: Any = object()
 
 
 def variant_values(variant: Any, convert: Convert) -> list[Any]:
-    """A value for each row. `convert` gives those of a flat vector."""
+    """Return the Python value of each row. `convert` turns a flat vector into a list of Python values."""
     return naming_row(variant, lambda rows: _required(_values(rows, _names(rows), convert)))
 
 
 def _names(variant: Any) -> np.ndarray:
-    """Each row's list of the names that its field ids stand for."""
-    metadata, known = to_pylist(variant["metadata"]), {}
+    """Return, for each row, the list of the names that its field ids stand for."""
+    metadata = to_pylist(variant["metadata"])
+    known = {}
     for row in np.flatnonzero(~variant.is_null()).tolist():
         if metadata[row] not in known:
             known[metadata[row]] = read_names(metadata[row])
@@ -28,16 +29,17 @@ def _names(variant: Any) -> np.ndarray:
 
 
 def _required(values: list[Any]) -> list[Any]:
-    """Only an object's field can be missing. Anything else is then a null."""
+    """Replace missing values with None. Only an object's field can be missing, and elsewhere it is a null."""
     return [None if value is _MISSING else value for value in values]
 
 
 def _values(group: Any, names: np.ndarray, convert: Convert) -> list[Any]:
-    """`names` has each row's list of them."""
+    """Return the value of each row of a group, or `_MISSING`. `names` has each row's list of field names."""
     encoded, typed = open_group(group)
     values = [_MISSING] * group.size
     if encoded is not None and encoded.null_count < group.size:
-        decoder, rows = Decoder(), np.flatnonzero(~encoded.is_null())
+        decoder = Decoder()
+        rows = np.flatnonzero(~encoded.is_null())
         for row, data, own in zip(rows.tolist(), to_pylist(encoded.take(rows)), names[rows], strict=True):
             decoder.decode(data, own, values, row)
         decoder.finish(convert)
@@ -56,7 +58,10 @@ def _values(group: Any, names: np.ndarray, convert: Convert) -> list[Any]:
 
 
 def _objects(typed: Any, rest: list[Any], names: np.ndarray, convert: Convert) -> list[Any]:
-    """The fields are in the order of their names, as in an encoded object. A shredded one wins."""
+    """Return each row's object, from its shredded fields and the decoded ones in `rest`.
+
+    The fields are sorted by name, as in an encoded object. If a field is in both, the shredded one wins.
+    """
     keys = sorted(typed.names)
     columns = [_values(typed[key], names, convert) for key in keys]
     objects = []
