@@ -1,4 +1,9 @@
-"""Compiles a kernel to object code. Numba makes the LLVM IR, and llvmlite optimises and assembles it."""
+"""Compiles a kernel to object code. Numba makes the LLVM IR, and llvmlite optimises and assembles it.
+
+A few things that we use are outside Numba's reference manual, so check them on each upgrade: the options
+`_dbg_optnone`, `no_cpython_wrapper` and `no_cfunc_wrapper`, `AttributeTemplate` in `row_types.py`, and the
+calling convention that `entry_point.py` follows.
+"""
 
 from __future__ import annotations
 
