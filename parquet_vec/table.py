@@ -1,4 +1,4 @@
-"""Named column vectors of one length."""
+"""`Table`, the result of a read: named column vectors of one length."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Table:
         return self.num_rows
 
     def __eq__(self, other: object) -> bool:
-        """Whether the columns have the same names, types and values."""
+        """Return True if the columns have the same names, types and values."""
         if not isinstance(other, Table):
             return NotImplemented
         is_alike = self.num_rows == other.num_rows and self.schema.names == other.schema.names
@@ -69,7 +69,7 @@ class Table:
         return iter(self.columns)
 
     def __getitem__(self, key: Any) -> Any:
-        """A column for a name or position; a table for a slice of rows."""
+        """Return a column for a name or a position, and a table for a slice of rows."""
         if not isinstance(key, slice):
             return self.column(key)
         size = len(range(self.num_rows)[key])
@@ -77,7 +77,7 @@ class Table:
         return Table(self.schema, columns, size, self.stats, self.saved_index.of_rows(key))
 
     def column(self, key: int | str) -> ColumnVector:
-        """The column at a position, or the first one of a name."""
+        """Return the column at a position, or the first column of a name."""
         return self.columns[self._position(key)]
 
     def _position(self, key: int | str) -> int:
@@ -90,7 +90,7 @@ class Table:
         return operator.index(key)
 
     def select(self, columns: Iterable[int | str]) -> Table:
-        """A table of these columns, by name or position. It shares their memory."""
+        """Return a table of these columns, by name or position. It shares their memory."""
         if isinstance(columns, str):
             raise TypeError(f"select takes a list of columns; write [{columns!r}]")
         positions = list(map(self._position, columns))
@@ -100,29 +100,29 @@ class Table:
         )
 
     def slice(self, offset: int = 0, length: int | None = None) -> Table:
-        """Up to `length` rows from `offset` on. It shares this table's memory."""
+        """Return up to `length` rows from `offset` on. It shares this table's memory."""
         if offset < 0 or (length or 0) < 0:
             raise IndexError(f"offset and length must not be negative; got {offset} and {length}")
         return self[offset : None if length is None else offset + length]
 
     def take(self, indices: Any) -> Table:
-        """A new table of the rows at these positions, in their order."""
+        """Return a new table of the rows at these positions, in their order."""
         rows = checked_positions(indices, self.num_rows)
         columns = [column.take(rows) for column in self.columns]
         return Table(self.schema, columns, len(rows), self.stats, self.saved_index.take(rows))
 
     def to_pydict(self) -> dict[str, list[Any]]:
-        """A list of Python values for each column."""
+        """Return a list of Python values for each column."""
         return {name: column.to_pylist() for name, column in self._by_name().items()}
 
     def to_pylist(self) -> list[dict[str, Any]]:
-        """A dict of Python values for each row."""
+        """Return a dict of Python values for each row."""
         return python_values.rows(self.schema.names, self.columns, self.num_rows)
 
     def to_numpy(
         self, *, null_value: Any = None, width: int | Mapping[str, int] | None = None, writable: bool = False
     ) -> dict[str, np.ndarray]:
-        """An array for each column, as `ColumnVector.to_numpy` gives it.
+        """Return an array for each column, as `ColumnVector.to_numpy` gives it.
 
         `null_value` and `width` are each one value for all columns, or a mapping from names to values.
         """
@@ -139,7 +139,7 @@ class Table:
         return arrays
 
     def to_arrow(self) -> pa.Table:
-        """A `pyarrow.Table`, with the types that `pyarrow.parquet.read_table` gives."""
+        """Return a `pyarrow.Table`, with the types that `pyarrow.parquet.read_table` gives."""
         from parquet_vec.interop.arrow.to_arrow import to_arrow
 
         return to_arrow(self._arrow_schema(), self.columns, self.num_rows)
@@ -151,7 +151,7 @@ class Table:
         copy: bool = True,
         types_mapper: Callable[[pa.DataType], Any] | None = None,
     ) -> pd.DataFrame:
-        """What `pandas.read_parquet` gives, except that integers with nulls stay exact.
+        """Return what `pandas.read_parquet` gives, except that integers with nulls stay exact.
 
         With `nullable_integers=False` they become floats, unless they were saved in a nullable dtype.
         With `copy=False`, numeric columns share the table's memory until pandas copies them on a write.
@@ -165,7 +165,7 @@ class Table:
         )
 
     def to_polars(self) -> pl.DataFrame:
-        """A Polars DataFrame that shares this table's memory where the layouts agree."""
+        """Return a Polars DataFrame that shares this table's memory where the layouts agree."""
         require("polars")
         from parquet_vec.interop.to_polars import to_polars
 
@@ -188,7 +188,10 @@ class Table:
         return display.table_html(self.schema.names, self.columns, self.num_rows)
 
     def _arrow_schema(self) -> Schema:
-        """pyarrow applies a saved range to any rows of its length, so it must be that of these rows."""
+        """Return the schema for Arrow, in whose metadata any saved range is that of this table's rows.
+
+        pyarrow applies a saved range to any table of the same length, so a stale one would give wrong labels.
+        """
         metadata = with_row_labels(self.schema.metadata, self.saved_index.range_labels())
         return self.schema if metadata is self.schema.metadata else Schema(self.schema, metadata)
 
@@ -197,7 +200,7 @@ class Table:
         return dict(zip(self.schema.names, self.columns, strict=True))
 
     def _for_columns(self, option: Any, names: list[str]) -> Mapping[str, Any]:
-        """An option's value for each column: as mapped, or else the same for all of `names`."""
+        """Return an option's value by column name. One that is no mapping applies to all of `names`."""
         if not isinstance(option, Mapping):
             return dict.fromkeys(names, option)
         for name in option.keys() - self.schema.names:

@@ -1,4 +1,4 @@
-"""Finds every page of a row group that cannot be read, where a read stops at the first."""
+"""Finds every page of a row group that cannot be read. An ordinary read stops at the first."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _LENIENT = DEFAULTS.updated({"int96_unit": "us", "dictionary_mode": "per_batch"}
 
 
 def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> list[ParquetError]:
-    """Decode a row group, and if that fails, each page by itself. `on_rows` is given each batch's size."""
+    """Return the errors in a row group. It is decoded whole, and if that fails, each page is by itself.
+
+    `on_rows` is called with the size of each batch that is read.
+    """
     try:
         plan = Plan(FileSet([file]), _LENIENT.updated({"row_groups": [row_group]}))
         with BatchReader(plan, DEFAULT_BATCH_SIZE, ReadStats()) as batches:
@@ -49,27 +52,29 @@ def find_damage(file: File, row_group: int, on_rows: Callable[[int], Any]) -> li
 
 
 def _damage_in_chunk(row_group: RowGroups, leaf: ColumnDescriptor) -> list[ParquetError]:
-    column, files = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True), row_group.files
-    leaves, workspace = LeafBuffers([column], {}, reuses_memory=True), Workspace(Settings(_LENIENT.limits))
+    """Decode each page of one chunk by itself, and return one error for each page that fails."""
+    files = row_group.files
+    column = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True)
+    leaves = LeafBuffers([column], {}, reuses_memory=True)
+    workspace = Workspace(Settings(_LENIENT.limits))
+    whole = ChunkSpans(row_group, leaves, False, workspace).whole
     found: dict[int | None, ParquetError] = {}
-    for span in _single_pages(
-        ChunkSpans(row_group, leaves, False, workspace).whole, files[0], leaves, workspace
-    ):
+    for span in _single_pages(whole, files[0], leaves, workspace):
         try:
             if span.item(Span.status):
                 raise span_error(span[0], files, leaves, workspace)
-            if (
-                0 in found
-                and (pages := PageTable(span, files, leaves, workspace)).table.item(Page.decoder) == INDICES
-            ):
-                pages.decompress(has_targets=False)  # its dictionary is lost
-                continue
+            if 0 in found:
+                # The dictionary page is damaged, so a page of indices into it can only be decompressed.
+                pages = PageTable(span, files, leaves, workspace)
+                if pages.table.item(Page.decoder) == INDICES:
+                    pages.decompress(has_targets=False)
+                    continue
             tally(span, leaves.table)
             leaves.allocate(workspace)
             Task(span, files, leaves, workspace).run(NO_TURNS)
         except ParquetError as error:
             found.setdefault(error.page, locate(error.with_traceback(None), span[0], None, files, leaves))
-            leaves.table[:, Leaf.chunk_row] = -1  # the count of the rows is lost
+            leaves.table[:, Leaf.chunk_row] = -1  # After a damaged page, the count of rows is unknown.
         leaves.discard()
     return list(found.values())
 
@@ -77,7 +82,7 @@ def _damage_in_chunk(row_group: RowGroups, leaf: ColumnDescriptor) -> list[Parqu
 def _single_pages(
     whole: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
 ) -> Iterator[np.ndarray]:
-    """A table of one span for each page, and for each header that cannot be read."""
+    """Yield a table of one span for each page of a chunk, and for each header that cannot be read."""
     if whole.item(Span.status):
         yield whole
         return
@@ -87,19 +92,19 @@ def _single_pages(
     if not spans[-1, Span.status]:
         return
     # Only an offset index tells where the page after a damaged header starts.
-    row_group, read = whole.item(Span.row_group), partial(read_file, file, workspace)
-    index = read_offset_index(
-        file.footer, row_group, file.footer.chunk(row_group, leaves.columns[0].index), read
-    )
-    first_number = bool(index and index.offsets[0] > whole.item(Span.start))
-    for number, (start, size, row) in enumerate(zip(*index, strict=False) if index else (), first_number):
+    row_group = whole.item(Span.row_group)
+    chunk = file.footer.chunk(row_group, leaves.columns[0].index)
+    index = read_offset_index(file.footer, row_group, chunk, partial(read_file, file, workspace))
+    if not index:
+        return
+    # The index lists only data pages. If there is a dictionary page before them, that is page 0.
+    first_number = 1 if index.offsets[0] > whole.item(Span.start) else 0
+    for number, (start, size, row) in enumerate(zip(*index, strict=False), first_number):
         if start > spans[-1, Span.start]:
             page = whole.copy()
-            page[0, [Span.start, Span.stop, Span.page, Span.row, Span.wanted_stop]] = (
-                start,
-                start + size,
-                number,
-                row,
-                1,
-            )
+            page[0, Span.start] = start
+            page[0, Span.stop] = start + size
+            page[0, Span.page] = number
+            page[0, Span.row] = row
+            page[0, Span.wanted_stop] = 1
             yield cut_span(page, 0, [file], leaves, workspace)[-1:]

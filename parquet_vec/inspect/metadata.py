@@ -68,10 +68,12 @@ class SortingColumn(NamedTuple):
 
 
 class _Record:
+    """A piece of metadata that is printed, compared and made a dict by the attributes named in `_shown`."""
+
     _shown: ClassVar[tuple[str, ...]]
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes, and those of the parts, as plain Python values."""
+        """Return the attributes, and those of any nested records, as plain Python values."""
         return {name: _plain(getattr(self, name)) for name in self._shown}
 
     def __eq__(self, other: object) -> bool:
@@ -104,13 +106,17 @@ class Statistics(_Record):
     def __init__(self, footer: Footer, column: ColumnDescriptor, meta: _FullMetaData) -> None:
         given = meta.statistics or statistics.Statistics()
         bounds = statistics.LeafOrder(footer, column, column.logical_type).bounds(meta)
-        bounds = bounds if bounds and bounds[0] <= bounds[1] else None  # reversed, or spoilt by a NaN
+        if bounds and not bounds[0] <= bounds[1]:  # They are reversed, or one of them is NaN.
+            bounds = None
         self.has_min_max = bool(bounds)
         self.min = python_value(bounds[0], column.logical_type) if bounds else None
         self.max = python_value(bounds[1], column.logical_type) if bounds else None
-        self.is_min_value_exact, self.is_max_value_exact = given.is_min_value_exact, given.is_max_value_exact
-        self.null_count, self.has_null_count = given.null_count, given.null_count is not None
-        self.distinct_count, self.has_distinct_count = given.distinct_count, given.distinct_count is not None
+        self.is_min_value_exact = given.is_min_value_exact
+        self.is_max_value_exact = given.is_max_value_exact
+        self.null_count = given.null_count
+        self.has_null_count = given.null_count is not None
+        self.distinct_count = given.distinct_count
+        self.has_distinct_count = given.distinct_count is not None
         self.nan_count = given.nan_count
         self.num_values = meta.num_values - (given.null_count or 0)
         self.physical_type = column.physical_type.name
@@ -144,7 +150,8 @@ class ColumnChunkMetaData(_Record):
         if chunk.meta_data is None and not chunk.crypto_metadata:
             raise CorruptFileError("the column chunk has no metadata")
         meta = chunk.meta_data or _FullMetaData()
-        self.file_offset, self.file_path = chunk.file_offset, chunk.file_path or ""
+        self.file_offset = chunk.file_offset
+        self.file_path = chunk.file_path or ""
         self.path_in_schema = column.path
         self.physical_type = column.physical_type.name
         self.num_values = meta.num_values
@@ -167,15 +174,17 @@ class ColumnChunkMetaData(_Record):
 
 
 class RowGroupMetaData(_Record):
-    """One row group."""
+    """What a file's footer says of one row group."""
 
     _shown = ("num_columns", "num_rows", "total_byte_size")
 
     def __init__(self, file: FileMetaData, number: int) -> None:
-        self._file, self._number = file, number
+        self._file = file
+        self._number = number
         group = file._footer.row_groups[number]
         self.num_columns = min(len(group.columns), file.num_columns)
-        self.num_rows, self.total_byte_size = group.num_rows, group.total_byte_size
+        self.num_rows = group.num_rows
+        self.total_byte_size = group.total_byte_size
 
     @property
     def sorting_columns(self) -> tuple[SortingColumn, ...]:
@@ -184,8 +193,9 @@ class RowGroupMetaData(_Record):
         return tuple([SortingColumn(c.column_idx, c.descending, c.nulls_first) for c in declared])
 
     def column(self, i: int) -> ColumnChunkMetaData:
-        """The chunk of the leaf at this position."""
-        footer, column = self._file._footer, self._file._leaves()[_checked(i, self.num_columns, "column")]
+        """Return the metadata of the chunk of the leaf at this position."""
+        footer = self._file._footer
+        column = self._file._leaves()[_checked(i, self.num_columns, "column")]
         try:
             return ColumnChunkMetaData(footer, self._number, column)
         except ParquetError as error:
@@ -216,7 +226,7 @@ class FileMetaData(_Record):
         self.metadata = dict(footer.metadata) or None
 
     def row_group(self, i: int) -> RowGroupMetaData:
-        """The row group at this position."""
+        """Return the metadata of the row group at this position."""
         return RowGroupMetaData(self, _checked(i, self.num_row_groups, "row group"))
 
     def to_dict(self) -> dict[str, Any]:

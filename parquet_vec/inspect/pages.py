@@ -1,4 +1,4 @@
-"""Why a file is big or slow, from its footer and page headers. Nothing is decompressed."""
+"""Shows why a file is big or slow, from its footer and page headers. Nothing is decompressed."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class PageInfo(NamedTuple):
     type: str
     encoding: str | None
     num_values: int
-    """Nulls included; in a dictionary page, its entries."""
+    """The number of entries. In a data page, that includes nulls."""
     offset: int
     """Where the header starts in the file."""
     header_size: int
@@ -59,7 +59,7 @@ class ColumnSize(NamedTuple):
     data_pages: int
     compression: tuple[str, ...]
     encodings: tuple[str, ...]
-    """Of the values in data pages."""
+    """The encodings of the values in data pages."""
     chunks: int
     fallback_chunks: int
     """Chunks that have a dictionary, and also data pages that do not use it."""
@@ -70,13 +70,13 @@ class ColumnSize(NamedTuple):
 
 
 def list_pages(file: File, column: str | int) -> list[PageInfo]:
-    """The pages of a leaf, or of each leaf of a nested column."""
+    """Return the pages of a leaf, or of each leaf of a nested column."""
     leaves = _leaves(file.footer.schema, column)
     return [page for leaf in leaves for chunk in _pages_by_chunk(file, leaf) for page in chunk]
 
 
 def column_sizes(file: File) -> list[ColumnSize]:
-    """A summary of each leaf's pages and indexes."""
+    """Return a summary of each leaf's pages and indexes."""
     metadata = FileMetaData(file.footer)
     return [_summarize(leaf, _pages_by_chunk(file, leaf), metadata) for leaf in file.footer.schema.columns]
 
@@ -87,7 +87,9 @@ def _leaves(schema: Schema, column: str | int) -> list[ColumnDescriptor]:
 
 
 def _pages_by_chunk(file: File, leaf: ColumnDescriptor) -> list[list[PageInfo]]:
-    footer, reader = file.footer, file.pages.open()
+    """Return a leaf's pages in each row group. A row group without rows has none."""
+    footer = file.footer
+    reader = file.pages.open()
     read = partial(reader.read, stats=ReadStats())
     chunks = [
         list(_pages(StoredChunk(footer, number, leaf, read))) if footer.group_rows(number) else []
@@ -137,5 +139,6 @@ def _summarize(leaf: ColumnDescriptor, chunks: list[list[PageInfo]], metadata: F
 
 
 def _falls_back(pages: list[PageInfo]) -> bool:
+    """Return True if a chunk has a dictionary, and also data pages that do not use it."""
     has_dictionary = any(page.type == "DICTIONARY_PAGE" for page in pages)
     return has_dictionary and any(p.is_data and not str(p.encoding).endswith("DICTIONARY") for p in pages)

@@ -1,4 +1,4 @@
-"""A batch as a dict of the arrays that a model takes."""
+"""Converts a batch to a dict of the arrays that a model takes."""
 
 from __future__ import annotations
 
@@ -20,19 +20,23 @@ _COUNTED_IN_UNITS = ("date", "time", "timestamp", "duration")
 
 
 class ToArrays:
-    """Each array is new and writable, and is handed to `wrap`. What no array can hold is a list."""
+    """A function from a batch to a dict, with an entry for each column.
+
+    Each array is new and writable, and is passed through `wrap`, which may make a tensor of it. A column that
+    no array can hold becomes a list of Python values.
+    """
 
     def __init__(
         self, schema: Schema, length: Any, fill: Any, null_value: Any, wrap: Callable[[np.ndarray], Any]
     ) -> None:
         _check_keys(schema)
-        self._wrap, names = wrap, schema.names
-        options = (
-            _by_column(length, None, names),
-            _by_column(fill, 0, names),
-            _by_column(null_value, None, names),
-        )
-        self._options = dict(zip(names, zip(*options, strict=True), strict=True))
+        self._wrap = wrap
+        names = schema.names
+        lengths = _by_column(length, None, names)
+        fills = _by_column(fill, 0, names)
+        null_values = _by_column(null_value, None, names)
+        options = zip(lengths, fills, null_values, strict=True)
+        self._options = dict(zip(names, options, strict=True))
 
     def __call__(self, batch: Table) -> dict[str, Any]:
         arrays: dict[str, Any] = {}
@@ -46,7 +50,9 @@ class ToArrays:
     def _add(
         self, arrays: dict[str, Any], field: Field, vector: Any, length: Any, fill: Any, null_value: Any
     ) -> None:
-        name, type, wrap = field.name, field.type, self._wrap
+        """Add the entries for one column, or for one field of a struct, to `arrays`."""
+        name, type = field.name, field.type
+        wrap = self._wrap
         if type.dictionary:
             arrays[name] = wrap(vector.to_codes().astype(np.int64))
         elif is_tensor(type):
@@ -55,7 +61,9 @@ class ToArrays:
             counts = LongColumnVector(vector.values.astype(np.int64, copy=False), validity=vector.validity)
             arrays[name] = wrap(to_filled(counts, null_value))
         elif can_be_padded(type):
-            arrays[name], arrays[_LENGTHS.format(name)] = map(wrap, vector.to_padded(length, fill))
+            padded, lengths = vector.to_padded(length, fill)
+            arrays[name] = wrap(padded)
+            arrays[_LENGTHS.format(name)] = wrap(lengths)
         elif type.kind == "struct" and not type.is_variant:
             arrays[name] = {}
             for child, values in zip(type.children, vector.fields, strict=True):
@@ -65,7 +73,7 @@ class ToArrays:
 
 
 def _by_column(option: Any, default: Any, names: list[str]) -> list[Any]:
-    """An option is one value for all columns, or a mapping from the names of some."""
+    """Return an option's value for each column. It is one value for all, or a mapping from some names."""
     if not isinstance(option, Mapping):
         return [option] * len(names)
     for name in option.keys() - set(names):

@@ -1,4 +1,4 @@
-"""The batches of one epoch."""
+"""Decodes one epoch of a loader, window by window, and hands it out in batches."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ from parquet_vec.training.settings import LoaderSettings
 
 @dataclass
 class Place:
-    """The batches of an epoch that are done. It `is_pending` until an iteration is asked for a batch."""
+    """How far a loader has come: its epoch, and the number of batches of it that are done."""
 
     epoch: int = 0
     batches: int = 0
     is_pending: bool = True
+    """True until an iteration is asked for a batch. Until then, the next iteration starts from here."""
 
 
 @keeping_interrupts
@@ -36,20 +37,23 @@ def epoch_batches(
     first, last = settings.rows_of_rank(rows)
     start, stop = settings.rows_of_worker(last - first)
     count = -((stop - start) // -size)
-    # A rank that has a row less than another may have a batch less. It then halves its last.
-    halves = stop == last - first and stop <= (settings.batches_of_rank(rows) - 1) * size
-    if place.batches >= count + halves:
+    # A rank with one row fewer than another may have one batch fewer, and the other would wait for it. So
+    # the worker that has the rank's last batch then hands it out in two halves.
+    has_last_batch = stop == last - first
+    halves = has_last_batch and stop <= (settings.batches_of_rank(rows) - 1) * size
+    if place.batches >= (count + 1 if halves else count):
         return
     skipped = min(place.batches, count - 1) * size
     with workers:
-        if settings.shuffle or (asked := reader.rows.order_asked) is None:
+        asked = None if settings.shuffle else reader.rows.order_asked
+        if asked is None:
             blocks = _epoch_blocks(EpochOrder(reader, settings, place.epoch), reader, skipped, workers)
         else:
-            own = asked[first + start + skipped : first + stop]
-            blocks = blocks_in_order(reader, own, size, settings.window_bytes, workers, is_whole=False)
+            order = asked[first + start + skipped : first + stop]
+            blocks = blocks_in_order(reader, order, size, settings.window_bytes, workers, is_whole=False)
         for batch, _ in cut_blocks(blocks, plan, plan.schema, size, workers.stats):
             if halves and place.batches >= count - 1:
-                if place.batches < count:
+                if place.batches < count:  # A resumed epoch may have had the first half already.
                     place.batches += 1
                     yield batch[: (size + 1) // 2]
                 batch = batch[(size + 1) // 2 :]
@@ -61,9 +65,8 @@ def _epoch_blocks(order: EpochOrder, reader: WindowReader, skipped: int, workers
     """Yield an epoch's rows in blocks, leaving out the first `skipped` rows."""
 
     def decode(window_rows: WindowRows) -> tuple[WindowRows, Window]:
-        return window_rows, reader.read(
-            window_rows.ranges.starts, window_rows.ranges.starts + window_rows.ranges.sizes, workers
-        )
+        ranges = window_rows.ranges
+        return window_rows, reader.read(ranges.starts, ranges.starts + ranges.sizes, workers)
 
     for window_rows, window in read_ahead(map(decode, order.windows(skipped, workers)), workers):
         for place, picks in order.shuffle_groups(window_rows, skipped):

@@ -24,15 +24,18 @@ from parquet_vec.training import state as states
 from parquet_vec.training.epochs import Place, epoch_batches
 from parquet_vec.training.settings import LoaderSettings
 
-_BUFFER_OF_THREAD = 32 << 20  # each has scratch of its own, which must not outgrow the buffer
-_MOST_BYTES = 1 << 58
+# Each thread has scratch memory of its own. By default there is one thread for this much buffer, so that
+# their scratch does not outgrow it.
+_BUFFER_OF_THREAD = 32 << 20
+_MOST_BYTES = 1 << 58  # Sums of row sizes stay well within an int64 below this.
 
 
 class Loader:
-    """`Table`s for a training loop. Each iteration is an epoch, in which the ranks get every row once.
+    """Gives `Table`s to a training loop. Each iteration is an epoch, in which the ranks get every row once.
 
     The rows are shuffled within about `buffer_bytes`, in an order that follows from `seed` and `set_epoch`.
-    Give every rank the same other arguments. It takes what `read_table` takes.
+    Give every rank the same arguments, apart from `rank`. The source and the options are those of
+    `read_table`.
     """
 
     def __init__(
@@ -48,20 +51,27 @@ class Loader:
         buffer_bytes: int = 256 << 20,
         **options: Any,
     ) -> None:
-        world_size, rank = positive("world_size", world_size), operator.index(rank)
+        world_size = positive("world_size", world_size)
+        rank = operator.index(rank)
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be from 0 to {world_size - 1}, not {rank}")
         self._settings = LoaderSettings(
-            positive("batch_size", batch_size), bool(shuffle), operator.index(seed), rank, world_size,
-            bool(drop_last), positive("buffer_bytes", buffer_bytes),
-        )  # fmt: skip
-        self._dataset, self._place = Dataset(source, **options), Place()
+            batch_size=positive("batch_size", batch_size),
+            shuffle=bool(shuffle),
+            seed=operator.index(seed),
+            rank=rank,
+            world_size=world_size,
+            drop_last=bool(drop_last),
+            buffer_bytes=positive("buffer_bytes", buffer_bytes),
+        )
+        self._dataset = Dataset(source, **options)
+        self._place = Place()
         self._readers: dict[int, WindowReader] = {}
         rows = self._plan.rows
         if shuffle and rows and rows.order is not None and len(rows.order) > len(rows.numbers):
             raise ValueError("a shuffled epoch has each row once, so rows must have no repeats")
         if not self._plan.filter:
-            len(self)  # which raises if the rows cannot be shared out
+            len(self)  # This raises at once if the rows cannot be shared among the ranks.
 
     @property
     def schema(self) -> Schema:
@@ -69,7 +79,7 @@ class Loader:
         return self._plan.schema
 
     def __len__(self) -> int:
-        """The batches of an epoch, which every rank has as many of. Any filters' columns are scanned once."""
+        """Return each rank's number of batches in an epoch. Any filters are applied at the first call."""
         return self._settings.batches_of_rank(self._rows_in_epoch)
 
     def set_epoch(self, epoch: int) -> None:
@@ -80,22 +90,26 @@ class Loader:
             self._place = Place(epoch)
 
     def __iter__(self) -> Iterator[Table]:
-        """An epoch from its start, or the rest of one if a state has just been loaded."""
+        """Return the batches of a whole epoch, or of the rest of one if a state has just been loaded."""
         done = self._place.batches if self._place.is_pending else 0
-        rows, self._place = self._rows_in_epoch, Place(self._place.epoch, done)
+        rows = self._rows_in_epoch
+        self._place = Place(self._place.epoch, done)
         return epoch_batches(self._reader, self._settings, rows, self._place, self._workers())
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the latest batch, as a small dict that JSON can hold."""
+        """Return the place after the latest batch, as a small dict that JSON can hold."""
         return states.saved(self._settings, self._digests, self._place.epoch, self._place.batches)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next iteration give the batches that were still to come, unless the state is refused."""
+        """Make the next iteration give the batches that were still to come when the state was saved.
+
+        It raises `ValueError` if the state was saved with other files, columns, rows or arguments.
+        """
         digests = states.digests_to_match(state, self._reader, self._digests)
         self._place = Place(*states.loaded(state, self._settings, digests, len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
-        """What the filters have found comes along."""
+        """Leave out the open files, but keep the filters' matches, so that a worker need not scan again."""
         own = {name: value for name, value in vars(self).items() if name != "_plan"}
         return own | {"_place": copy.copy(self._place), "_readers": {}}
 
@@ -117,13 +131,13 @@ class Loader:
 
     @property
     def _reader(self) -> WindowReader:
-        """Each process has its own, since a fork may come while a thread holds one of its locks."""
+        """The reader of this process. A forked child needs a new one, since it may inherit a held lock."""
         if (process := os.getpid()) not in self._readers:
             self._readers[process] = self._new_reader()
         return self._readers[process]
 
     def _new_reader(self) -> WindowReader:
-        self._plan.unlock()  # the sizes of an encrypted column are encrypted too
+        self._plan.unlock()  # The sizes of an encrypted column are encrypted too.
         rows = NumberedRows(self._plan, self._matches)
         reader = WindowReader(rows, self._plan.table_result_columns)
         if (reader.row_bytes.astype(float) * (rows.firsts[1:] - rows.firsts[:-1])).sum() > _MOST_BYTES:
@@ -132,8 +146,12 @@ class Loader:
 
     @property
     def _rows_in_epoch(self) -> int:
-        """An empty batch would give a loss of NaN, or an error that leaves the other ranks waiting."""
-        rows, ranks = self._reader.rows.count_asked, self._settings.world_size
+        """The number of rows that all the ranks get. It raises if some rank would get an empty batch.
+
+        An empty batch would give a loss of NaN, or an error on one rank that leaves the others waiting.
+        """
+        rows = self._reader.rows.count_asked
+        ranks = self._settings.world_size
         problem = f"{self._plan.file_set.name} gives {rows:,} rows"
         if rows < ranks:
             raise ValueError(f"{problem}, too few for a world_size of {ranks}")
@@ -154,19 +172,19 @@ class Loader:
 
 
 def for_rank(loader: Loader, rank: int, world_size: int) -> Loader:
-    """A loader like another, for a rank."""
+    """Return a copy of a loader for another rank or world size."""
     own = copy.copy(loader)
     own._settings = loader._settings._replace(rank=rank, world_size=world_size)
     return own
 
 
 def start_over(loader: Loader) -> None:
-    """Forget a loaded place, and keep its epoch."""
+    """Make a loader forget the place of a loaded state, but keep its epoch."""
     loader._place = Place(loader._place.epoch)
 
 
 def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
-    """A loader of one worker's share of a rank's batches. Its `len` is still the rank's."""
+    """Return a loader of one worker's share of a rank's batches. Its `len` is still the rank's."""
     if loader._place.is_pending and loader._place.batches:
         raise ValueError(
             "a state that was loaded in one process is no place for workers; use a StatefulDataLoader"

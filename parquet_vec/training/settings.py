@@ -1,4 +1,4 @@
-"""What a loader is told, beside its read options, and the shares of the rows that follow from that."""
+"""A loader's own arguments, and each rank's and worker's share of the rows, which follow from them."""
 
 from __future__ import annotations
 
@@ -20,24 +20,23 @@ class LoaderSettings(NamedTuple):
 
     @property
     def window_bytes(self) -> int:
-        """One window is handed out while the next is decoded."""
+        """The size of a window. It is half the buffer, since one is handed out while the next is decoded."""
         return max(min(self.buffer_bytes, 1 << 50) // 2, 1)
 
     def batches_of_rank(self, rows: int) -> int:
-        """How many batches each rank makes of a source with so many rows."""
+        """Return the number of batches that each rank makes of a source with so many rows."""
         step = self.batch_size * self.world_size
         return rows // step if self.drop_last else -(rows // -step)
 
     def rows_of_rank(self, rows: int) -> tuple[int, int]:
-        """Where the rank's rows start and stop among all."""
+        """Return where this rank's rows start and stop among all the `rows` of an epoch."""
         if self.drop_last:
             rows -= rows % (self.batch_size * self.world_size)
         return rows * self.rank // self.world_size, rows * (self.rank + 1) // self.world_size
 
     def rows_of_worker(self, rows: int) -> tuple[int, int]:
-        """Where the worker's rows start and stop among the rank's. The last worker has the last batch."""
+        """Return where this worker's rows start and stop among its rank's. The last has the last batch."""
         batches = -(rows // -self.batch_size)
-        start, stop = (
-            batches * worker // self.workers * self.batch_size for worker in (self.worker, self.worker + 1)
-        )
+        start = batches * self.worker // self.workers * self.batch_size
+        stop = batches * (self.worker + 1) // self.workers * self.batch_size
         return start, min(stop, rows)

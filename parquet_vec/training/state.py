@@ -1,4 +1,8 @@
-"""A loader's saved state: a place in an epoch, and what must be the same for that place to mean the same."""
+"""Saves and checks a loader's state.
+
+A state is a place in an epoch. It also has the settings, and digests of the files, columns and rows, because
+that place means the same only while those are the same.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +23,14 @@ from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.stored_partitions import files_left_by_directories
+from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.binary import BinaryColumnVector
 
 VERSION = 1
-"""It covers the keys, the digests, and the order of rows in `order.py`."""
-_SAMPLED_FILES, _SAMPLED_TWINS, _SAMPLE_BYTES = 4, 64, 4 << 10
+"""The version covers a state's keys, its digests, and the order of rows that `order.py` decides."""
+_SAMPLED_FILES = 4
+_SAMPLED_TWINS = 64  # Twins are files whose footers are equal.
+_SAMPLE_BYTES = 4 << 10
 _DIGESTS = {
     "files": "other files",
     "columns": "other columns, types, partition values or vocabularies",
@@ -32,30 +39,36 @@ _DIGESTS = {
 
 
 def digests(reader: WindowReader, files: np.ndarray | None = None) -> dict[str, str]:
-    """The digests of what is read, as if the plan had only the `files` of these numbers.
+    """Return the digests of what a loader reads, as if its plan had only the `files` of these numbers.
 
     Files are known by their contents, so they may be moved or copied.
     """
-    rows, plan = reader.rows, reader.rows.plan
-    files = np.arange(len(rows.row_groups.files)) if files is None else files
-    places = rows.row_groups.table[:, [RowGroup.file, RowGroup.number, RowGroup.rows, RowGroup.wanted]]
+    rows = reader.rows
+    plan = rows.plan
+    table = rows.row_groups.table
+    if files is None:
+        files = np.arange(len(rows.row_groups.files))
+    places = table[:, [RowGroup.file, RowGroup.number, RowGroup.rows, RowGroup.wanted]]
     places[:, 0] = files.searchsorted(places[:, 0])
-    # The sizes of the rows follow from the rest, unless a release has changed how.
-    numbers: list[Any] = [places, reader.row_bytes, [] if (order := rows.order_asked) is None else order]
-    bits = rows.matches.bits[
-        : -(int(rows.row_groups.table[rows.matches.is_partial, RowGroup.rows].sum()) // -8)
-    ]
+    order: Any = [] if rows.order_asked is None else rows.order_asked
+    # The rows' sizes follow from the rest. They are included in case a release changes their estimate.
+    numbers = [np.ascontiguousarray(array, "<i8") for array in (places, reader.row_bytes, order)]
+    partial_rows = int(table[rows.matches.is_partial, RowGroup.rows].sum())
+    bits = rows.matches.bits[: bitmaps.byte_length(partial_rows)]
+    descriptions = (piece for column in plan.result_columns for piece in _describe(column, plan, files))
     return {
         "files": _digest(_contents([rows.row_groups.files[number] for number in files.tolist()])),
-        "columns": _digest(
-            piece for result_column in plan.result_columns for piece in _describe(result_column, plan, files)
-        ),
-        "rows": _digest([*(np.ascontiguousarray(own, "<i8") for own in numbers), bits]),
+        "columns": _digest(descriptions),
+        "rows": _digest([*numbers, bits]),
     }
 
 
 def digests_to_match(state: Any, reader: WindowReader, own: Mapping[str, str]) -> Mapping[str, str]:
-    """A loader's `own` digests, unless the state leaves out files in which the filters find no row."""
+    """Return the digests that a state must have to be loaded.
+
+    Those are the loader's `own`, unless the state leaves out files in which the filters find no row, as
+    `stored_partitions.py` explains.
+    """
     if not isinstance(state, Mapping) or state.get("files") == own["files"]:
         return own
     is_left = files_left_by_directories(reader.rows.plan)
@@ -65,14 +78,14 @@ def digests_to_match(state: Any, reader: WindowReader, own: Mapping[str, str]) -
 
 
 def saved(settings: LoaderSettings, own: Mapping[str, str], epoch: int, batches: int) -> dict[str, Any]:
-    """The state after so many batches of an epoch."""
+    """Return the state after so many batches of an epoch. `own` has the loader's digests."""
     return {"version": VERSION, "epoch": epoch, "batches": batches, **settings._asdict(), **own}
 
 
 def loaded(
     state: Any, settings: LoaderSettings, own: Mapping[str, str], most_batches: int
 ) -> tuple[int, int]:
-    """The epoch of a state, and its batches that are done."""
+    """Check a state against a loader's settings and digests, and return its epoch and its batches done."""
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is a dict from state_dict(), not a {type(state).__name__}")
     if "version" in state and state["version"] != VERSION:
@@ -103,7 +116,10 @@ def _digest(pieces: Iterable[Any]) -> str:
 
 
 def _contents(files: Sequence[File]) -> Iterable[Any]:
-    """Files with the same values in another order can have the same footer, so some bytes are read too."""
+    """Yield the bytes by which files are recognised: every footer, and the first bytes of a few files.
+
+    Footers alone are not enough, since files with the same values in another order can have equal ones.
+    """
     footers = [file.footer.data for file in files]
     yield from footers
     marks = [xxh3_64(footer).digest() for footer in footers]
@@ -114,14 +130,20 @@ def _contents(files: Sequence[File]) -> Iterable[Any]:
 
 
 def _evenly(files: Sequence[File], most: int) -> Sequence[File]:
+    """Return at most so many of the files, evenly spaced."""
     return files[:: max(-(len(files) // -most), 1)]
 
 
 def _describe(result_column: ResultColumn, plan: Plan, files: np.ndarray) -> Iterable[Any]:
-    name, mode = result_column.field.name, plan.options.dictionary_mode
+    """Yield the bytes by which a column is recognised: its name, types, Hive values and vocabularies."""
+    name = result_column.field.name
+    mode = plan.options.dictionary_mode
     types = [leaf.type for leaf in flat_fields(result_column.field)]
     leaves = [[type.kind, type.bits, type.unit, type.scale, type.dictionary and mode] for type in types]
     partition = plan.file_set.partition_columns.get(name)
     yield json.dumps([name, leaves, partition and partition[1].take(files).to_pylist()], default=str).encode()
     for labels in result_column.vocabularies.values():
-        yield from labels.to_offsets() if isinstance(labels, BinaryColumnVector) else [labels.values]  # type: ignore[attr-defined]
+        if isinstance(labels, BinaryColumnVector):
+            yield from labels.to_offsets()
+        else:
+            yield labels.values  # type: ignore[attr-defined]

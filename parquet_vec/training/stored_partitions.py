@@ -1,4 +1,4 @@
-"""Which files a state of release 0.2.0 covers, where files store their partition columns too.
+"""Finds the files that a state of release 0.2.0 covers, where files store their partition columns too.
 
 That release left a file out of the plan, and so out of the digests, if its directory failed the filters.
 Such a file's own statistics rule it out now, which gives the same order of rows. These rules are frozen.
@@ -21,12 +21,16 @@ _DOUBTED_TEXTS = {"", "null", "none", "nan", "default"}
 
 
 def files_left_by_directories(plan: Plan) -> np.ndarray:
-    """For each of a plan's files, False if the directory of a partition column that files store rules it
-    out."""
-    file_set, options = plan.file_set, plan.options
+    """Return a flag for each of a plan's files, which is False if its directory fails the filters.
+
+    Only partition columns that files also store are judged. The others have kept their files out of the plan.
+    """
+    file_set = plan.file_set
+    options = plan.options
     if not (file_set.partition_columns and file_set.directories and can_rule_out(options)):
         return np.ones(len(file_set.files), np.bool_)
-    partitions, columns = HivePartitions(file_set.directories), {}
+    partitions = HivePartitions(file_set.directories)
+    columns = {}
     for name, (field, _) in file_set.partition_columns.items():
         is_stored = any(name in schema.names for _, schema in file_set.schemas.values())
         if is_stored and field.type.kind in _TRUSTED_KINDS:
@@ -40,4 +44,5 @@ def files_left_by_directories(plan: Plan) -> np.ndarray:
 
 
 def _is_doubted(text: str | None) -> bool:
+    """Return True if a directory's text may stand for a null or for other text, and so ruled nothing out."""
     return text is None or text.lower() in _DOUBTED_TEXTS or "+" in text

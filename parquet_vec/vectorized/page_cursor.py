@@ -1,4 +1,4 @@
-"""The pages of one column, for engines that decode them by hand."""
+"""Goes through the raw pages of one column, for engines that decode them by hand."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ class DataPage(NamedTuple):
 
     row_group: int
     value_count: int
-    """Nulls included."""
+    """The number of entries in the page, including nulls."""
     encoding: Any
     repetition_level_encoding: Any
     definition_level_encoding: Any
     repetition_levels_length: int | None
-    """None in a V1 page, where RLE levels start with their own length."""
+    """The bytes of the levels. It is None in a V1 page, where RLE levels start with their own length."""
     definition_levels_length: int | None
     data: bytes
 
@@ -42,6 +42,8 @@ class DataPage(NamedTuple):
 
 
 class _Place(NamedTuple):
+    """A data page, with its chunk and that chunk's dictionary page."""
+
     chunk: StoredChunk
     page: StoredPage
     dictionary: StoredPage | None
@@ -58,15 +60,16 @@ class PageCursor:
         self._dictionary: tuple[StoredPage, ColumnVector] | None = None
 
     def read_page(self) -> DataPage | None:
-        """The next data page; None after the last."""
+        """Return the next data page, or None after the last."""
         if not self._has_looked_ahead:
             self._place = next(self._pages, None)
         self._has_looked_ahead = False
         if self._place is None:
             return None
         chunk, page, _ = self._place
-        details, sizes = page.details, page.level_sizes
-        levels = EncodingId.RLE, EncodingId.RLE
+        details = page.details
+        sizes = page.level_sizes
+        levels = EncodingId.RLE, EncodingId.RLE  # Only a V1 page names the encodings of its levels.
         if sizes[0] is None:
             levels = details.repetition_level_encoding, details.definition_level_encoding
         try:
@@ -79,11 +82,16 @@ class PageCursor:
         )
 
     def read_dictionary_page(self) -> ColumnVector | None:
-        """The dictionary of the chunk that the latest page is from, or the first page will be; else None."""
+        """Return the dictionary of the latest page's chunk, or None if it has none.
+
+        Before any page has been read, it is the dictionary of the first page's chunk.
+        """
         if self._place is None and not self._has_looked_ahead:
-            self._place, self._has_looked_ahead = next(self._pages, None), True
-        if self._place is None or (page := self._place.dictionary) is None:
+            self._place = next(self._pages, None)
+            self._has_looked_ahead = True
+        if self._place is None or self._place.dictionary is None:
             return None
+        page = self._place.dictionary
         if not (self._dictionary and self._dictionary[0] is page):
             chunk = self._place.chunk
             try:
@@ -99,8 +107,10 @@ class PageCursor:
 
 
 def _data_pages(result_column: ResultColumn, row_groups: RowGroups, workspace: Workspace) -> Iterator[_Place]:
+    """Yield each data page that has entries, in the files that store the column."""
     for number, row_group in row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist():
-        file, dictionary = row_groups.files[number], None
+        file = row_groups.files[number]
+        dictionary = None
         if field := result_column.in_file(file.footer):
             chunk = StoredChunk(
                 file.footer, row_group, next(field.leaves()), partial(read_file, file, workspace)
@@ -116,14 +126,15 @@ def _data_pages(result_column: ResultColumn, row_groups: RowGroups, workspace: W
 
 def _decode_dictionary(column: ColumnDescriptor, page: StoredPage, data: bytes) -> ColumnVector:
     encoding, count = page.details.encoding, page.details.num_values
-    if count > 8 * len(data):
+    if count > 8 * len(data):  # No value takes less than one bit.
         raise CorruptFileError(f"the dictionary claims {count:,} values, which is more than it can have")
     required = replace(column, max_definition_level=0)
     reader = values_reader(
         EncodingId.PLAIN if encoding == EncodingId.PLAIN_DICTIONARY else encoding, required
     )
     reader.init_from_page(count, data)
-    reader.read_vector(vector := reader.allocate_vector(count))
+    vector = reader.allocate_vector(count)
+    reader.read_vector(vector)
     return cast(vector.take(np.arange(count)), column.logical_type.as_values())
 
 

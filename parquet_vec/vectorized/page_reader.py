@@ -25,10 +25,11 @@ from parquet_vec.vectors.refill import check_refillable, refill
 
 
 class SharedRowGroups:
-    """Waves that are filtered once, for columns that each go through them at their own pace."""
+    """Filters row groups once, for several columns that each go through them at their own pace."""
 
-    def __init__(self, coming: Iterator[WantedRowGroups]) -> None:
-        self._source, self._seen = coming, list[WantedRowGroups]()
+    def __init__(self, source: Iterator[WantedRowGroups]) -> None:
+        self._source = source
+        self._seen: list[WantedRowGroups] = []
         self._failure: Failure | None = None
 
     def __iter__(self) -> Iterator[WantedRowGroups]:
@@ -38,6 +39,7 @@ class SharedRowGroups:
             yield self._seen[position]
 
     def _draw(self) -> bool:
+        """Filter the next few row groups, and return False if there are none. Every column gets an error."""
         if self._failure:
             raise self._failure()
         try:
@@ -45,21 +47,23 @@ class SharedRowGroups:
         except BaseException as error:
             self._failure = repeatable(error)
             raise
-        if wanted:
-            self._seen.append(
-                wanted._replace(row_groups=wanted.row_groups.without_fetched())
-            )  # they would pile up
-        return wanted is not None
+        if wanted is None:
+            return False
+        # These are kept until the reader closes, so the remote bytes that they hold would pile up.
+        self._seen.append(wanted._replace(row_groups=wanted.row_groups.without_fetched()))
+        return True
 
 
 class PageReader:
-    """A column's pages, across row groups: as they are, or decoded. The two ways advance independently."""
+    """Reads a column across row groups, as raw pages or as decoded rows. The two advance independently."""
 
     def __init__(
         self, plan: Plan, result_column: ResultColumn, coming: SharedRowGroups, workers: Workers
     ) -> None:
-        self._result_column, self._workers, self._mode = result_column, workers, plan.options.dictionary_mode
-        # A nested vector is refilled with a slice of the block, not with a copy.
+        self._result_column = result_column
+        self._workers = workers
+        self._mode = plan.options.dictionary_mode
+        # A nested vector is refilled with a slice of the block and not a copy, so that block must last.
         reuses_memory = not result_column.field.type.is_nested
         self._open_blocks: Any = partial(
             open_blocks, plan, [result_column], coming, workers, reuses_memory=reuses_memory
@@ -67,8 +71,10 @@ class PageReader:
         self._blocks: Iterator[Block] | None = None
         self._cursor: Any = PageCursor(result_column, plan.row_groups, workers.new_workspace())
         self._decoded: ColumnVector = combine.nulls(result_column.field.type, 0)
+        """The rows of the latest block. Those before `_position` have been handed out."""
         self._position = 0
         self._checked: object = None
+        """The latest vector that was found fit to be refilled."""
         self._failure: Failure | None = None
         self._progress_before = self._progress_after = 0.0
 
@@ -79,15 +85,18 @@ class PageReader:
         return self._progress_after - (self._progress_after - self._progress_before) * left
 
     def read_page(self) -> DataPage | None:
-        """The next data page, whatever `rows` and `filters` say; None after the last."""
+        """Return the next data page, whatever `rows` and `filters` say, or None after the last."""
         return self._pages().read_page()
 
     def read_dictionary_page(self) -> ColumnVector | None:
-        """The dictionary of the chunk that the latest page is from, or the first will be; else None."""
+        """Return the dictionary of the latest page's chunk, or None if it has none.
+
+        Before any page has been read, it is the dictionary of the first page's chunk.
+        """
         return self._pages().read_dictionary_page()
 
     def read_vector(self, vector: ColumnVector) -> int:
-        """Refill the vector with the next rows. Return how many: its capacity, until the column ends."""
+        """Refill the vector with the next rows, and return their number: its capacity, until the end."""
         if vector is not self._checked:
             check_refillable(vector, self._result_column.field.type)
             self._checked = vector
@@ -104,11 +113,15 @@ class PageReader:
         self._stop(partial(ValueError, "the reader is closed"))
 
     def _stop(self, failure: Failure) -> None:
-        self._progress_after, self._failure = self.progress, failure
+        """Let go of everything, and make every later read raise `failure`."""
+        self._progress_after = self.progress
+        self._failure = failure
         self._open_blocks = self._blocks = self._cursor = None
-        self._decoded, self._position = combine.nulls(self._result_column.field.type, 0), 0
+        self._decoded = combine.nulls(self._result_column.field.type, 0)
+        self._position = 0
 
     def _read_on(self, capacity: int) -> None:
+        """Decode the next block, unless the rows that are left must be handed out by themselves."""
         if self._failure:
             raise self._failure()
         rest = self._decoded.size - self._position
@@ -123,9 +136,11 @@ class PageReader:
             self._stop(repeatable(error))
             raise
         self._progress_after = block.progress if block else 1.0
-        if pieces := pieces + (block.columns if block else []):
-            is_stable = self._mode == "stable"
-            self._decoded, self._position = join_vectors(pieces, self._workers.workspace, is_stable), 0
+        if block:
+            pieces += block.columns
+        if pieces:
+            self._decoded = join_vectors(pieces, self._workers.workspace, self._mode == "stable")
+            self._position = 0
             self._result_column.mark_dictionaries(self._decoded, is_batch=True)
 
     def _next_block(self, capacity: int) -> Block | None:
@@ -136,6 +151,7 @@ class PageReader:
         return next(self._blocks, None)
 
     def _pages(self) -> PageCursor:
+        """Return the cursor over raw pages, or raise if this reader cannot give them."""
         if self._failure:
             raise self._failure()
         if len(flat_fields(self._result_column.field)) > 1:

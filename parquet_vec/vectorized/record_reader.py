@@ -1,4 +1,4 @@
-"""One column at a time, into vectors that the caller reuses."""
+"""Reads one column at a time, into vectors that the caller reuses. Each column is a stream of its own."""
 
 from __future__ import annotations
 
@@ -24,13 +24,16 @@ Descriptor = ColumnDescriptor | Field
 
 
 def allocate_vector(descriptor: Descriptor, capacity: int = 8192) -> ColumnVector:
-    """An empty vector that `read_vector` refills with up to `capacity` rows of a leaf or of a whole field.
+    """Return an empty vector that `read_vector` refills with up to `capacity` rows of a leaf or a field.
 
     A leaf inside lists gets a `ListVector` for each of them.
     """
-    type = descriptor.type if isinstance(descriptor, Field) else descriptor.logical_type
-    for _ in range(0 if isinstance(descriptor, Field) else descriptor.max_repetition_level):
-        type = DataType("list", children=(Field("element", type),))
+    if isinstance(descriptor, Field):
+        type = descriptor.type
+    else:
+        type = descriptor.logical_type
+        for _ in range(descriptor.max_repetition_level):
+            type = DataType("list", children=(Field("element", type),))
     return empty_vector(type, positive("capacity", capacity))
 
 
@@ -42,12 +45,12 @@ class VectorizedColumnReader:
         self.page_reader = page_reader
 
     def read_vector(self, vector: ColumnVector) -> int:
-        """Refill the vector with the next rows. Return how many: its capacity, until the column ends."""
+        """Refill the vector with the next rows, and return their number: its capacity, until the end."""
         return self.page_reader.read_vector(vector)
 
 
 class VectorizedRecordReader(ABC):
-    """What an engine needs of a source of column vectors. It is a context manager."""
+    """The interface that an engine needs of a source of column vectors. It is a context manager."""
 
     @abstractmethod
     def initialize(self, split: Any) -> None:
@@ -83,12 +86,14 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         self._open = ExitStack()
         self._columns: dict[Any, VectorizedColumnReader] = {}
         self._by_identity: dict[int, tuple[Descriptor, PageReader]] = {}
+        """Readers by their descriptor's `id`. Each entry holds its descriptor, so no `id` is reused."""
         self._final_progress = 0.0
 
     def initialize(self, split: Any, **options: Any) -> None:
         """Start on a split. The options are those of `read_table`."""
         self.close()
-        self.stats, self._final_progress = ReadStats(), 0.0
+        self.stats = ReadStats()
+        self._final_progress = 0.0
         self._plan = plan = Dataset(split, **options).plan({}, self.stats)
         self._schema = plan.schema
         self._coming = SharedRowGroups(iter_wanted_row_groups(plan, self._workers()))
@@ -107,23 +112,20 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         )
 
     def column_reader(self, descriptor: Descriptor) -> VectorizedColumnReader:
-        """The reader of a leaf or of a whole field."""
+        """Return the reader of a leaf or of a whole field. It is made on first use."""
         plan = self._started()
         position, leaf = _find(plan.result_columns, descriptor)
         if (position, leaf) not in self._columns:
-            result_column = (
-                plan.result_columns[position]
-                if leaf is None
-                else _leaf_result_column(plan.result_columns[position], leaf)
-            )
-            pages = self._open.enter_context(
-                closing(PageReader(plan, result_column, self._coming, self._workers()))
-            )
+            result_column = plan.result_columns[position]
+            if leaf is not None:
+                result_column = _leaf_result_column(result_column, leaf)
+            pages = PageReader(plan, result_column, self._coming, self._workers())
+            self._open.enter_context(closing(pages))
             self._columns[position, leaf] = VectorizedColumnReader(descriptor, pages)
         return self._columns[position, leaf]
 
     def read_vector(self, descriptor: Descriptor, vector: ColumnVector) -> int:
-        """Refill the vector with a column's next rows. Return how many: its capacity, until the end."""
+        """Refill the vector with a column's next rows, and return their number. It is 0 at the end."""
         known = self._by_identity.get(id(descriptor))
         if known is None:
             known = self._by_identity[id(descriptor)] = descriptor, self.column_reader(descriptor).page_reader
@@ -133,7 +135,10 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Free the file and the decoded pages. The reader can be initialized again."""
         self._final_progress = self.progress
         self._open.close()
-        self._plan, self._columns, self._by_identity, self._coming = None, {}, {}, SharedRowGroups(iter(()))
+        self._plan = None
+        self._columns = {}
+        self._by_identity = {}
+        self._coming = SharedRowGroups(iter(()))
 
     def _started(self) -> Plan:
         if self._plan is None:
@@ -145,7 +150,7 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
 
 
 def _find(result_columns: list[ResultColumn], descriptor: Descriptor) -> tuple[int, int | None]:
-    """The position of a descriptor's column and, if it is a leaf of a nested one, its position in that."""
+    """Return the position of a descriptor's column, and its leaf's in that, or None for a whole column."""
     if not isinstance(descriptor, Descriptor):
         raise TypeError(f"a column is given by schema.column(path) or schema.field(name), not {descriptor!r}")
     name = descriptor.name if isinstance(descriptor, Field) else descriptor.path
@@ -156,22 +161,25 @@ def _find(result_columns: list[ResultColumn], descriptor: Descriptor) -> tuple[i
             found.append((field if isinstance(descriptor, Field) else field.column, position, None))
         elif not isinstance(descriptor, Field):
             leaves = enumerate(leaf.column for leaf in flat_fields(field))
-            found += [(c, position, n) for n, c in leaves if c and c.path == name]
+            found += [(leaf, position, number) for number, leaf in leaves if leaf and leaf.path == name]
     if not found:
         raise KeyError(f"the column {name!r} is not among those being read")
-    # Two columns can have one name or path.
-    return min(
-        found, key=lambda match: (match[0] is not descriptor, _leaves(match[0]) != _leaves(descriptor))
-    )[1:]
+
+    # Two columns can have one name or path. The very same object wins, and then one with the same leaves.
+    def distance(match: tuple[Any, int, int | None]) -> tuple[bool, bool]:
+        return match[0] is not descriptor, _leaves(match[0]) != _leaves(descriptor)
+
+    return min(found, key=distance)[1:]
 
 
 def _leaves(descriptor: Descriptor | None) -> list[int]:
+    """Return the indexes of a descriptor's leaves in its file."""
     leaves = descriptor.leaves() if isinstance(descriptor, Field) else filter(None, [descriptor])
     return [leaf.index for leaf in leaves]
 
 
 def _leaf_result_column(result_column: ResultColumn, position: int) -> ResultColumn:
-    """A nested column cut down to one leaf."""
+    """Return a nested column cut down to the leaf at a position."""
     cut = {id(field): branch(field, position) for field in result_column.stored.values()}
     stored = {
         key: cut[id(field)] for key, field in result_column.stored.items() if any(cut[id(field)].leaves())

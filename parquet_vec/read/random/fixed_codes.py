@@ -1,7 +1,8 @@
-"""Dictionary codes that do not depend on which rows are read first, so that all readers of a plan agree.
+"""Gives dictionary codes that do not depend on which rows are read first, so all ranks of a loader agree.
 
-Labels are numbered as a stream in file order meets them. Mostly a vocabulary or the first dictionary page has
-them all. Only when another label turns up are the columns scanned, once, for the rest.
+Labels are numbered in the order in which a stream in file order would meet them. Usually a vocabulary or the
+first dictionary page has them all. Only when another label turns up are the columns scanned, once, for the
+rest.
 """
 
 from __future__ import annotations
@@ -31,23 +32,29 @@ _BYTES_PER_STEP = 4 << 20
 
 
 class FixedCodes:
-    """Gives the dictionary vectors among some columns their codes. Threads share it."""
+    """Renumbers the dictionary vectors among some columns. Several threads may share one."""
 
     def __init__(self, rows: NumberedRows, result_columns: Sequence[ResultColumn]) -> None:
-        self._rows, self._lock = rows, threading.Lock()
-        leaves = [list(flat_fields(result_column.field)) for result_column in result_columns]
-        self._positions = [n for n, own in enumerate(leaves) if any(leaf.type.dictionary for leaf in own)]
-        self._result_columns = [result_columns[n] for n in self._positions]
-        self._types = [leaf.type for own in leaves for leaf in own if leaf.type.dictionary]
-        given = [
-            labels for result_column in self._result_columns for labels in result_column.vocabularies.values()
-        ]
+        self._rows = rows
+        self._lock = threading.Lock()
+        self._positions = []
+        """The positions of the columns that have dictionary leaves."""
+        self._types = []
+        """The type of each of those leaves."""
+        for position, result_column in enumerate(result_columns):
+            types = [leaf.type for leaf in flat_fields(result_column.field) if leaf.type.dictionary]
+            if types:
+                self._positions.append(position)
+                self._types += types
+        self._result_columns = [result_columns[position] for position in self._positions]
         self._known: list[DictionaryBuffer] | None = None
+        """The labels that each dictionary leaf is known to have, in the order of their codes."""
+        given = [labels for column in self._result_columns for labels in column.vocabularies.values()]
         if len(given) == len(self._types):
             self._learn(given, [type.ordered for type in self._types])
 
     def apply(self, columns: list[ColumnVector], workers: Workers) -> None:
-        """Replace the columns that have dictionaries."""
+        """Replace, in the list, each column that has dictionaries with one that has the fixed codes."""
         leaves = _dictionary_vectors([columns[position] for position in self._positions])
         with self._lock:
             if self._known is None:
@@ -60,10 +67,11 @@ class FixedCodes:
             columns[position] = _replaced(columns[position], replacements)
 
     def _learn(self, dictionaries: Sequence[ColumnVector], is_ordered: Sequence[bool]) -> None:
+        """Make these the known labels of the dictionary leaves."""
         known = list(map(DictionaryBuffer, self._types))
-        for buffer, labels, own in zip(known, dictionaries, is_ordered, strict=True):
+        for buffer, labels, ordered in zip(known, dictionaries, is_ordered, strict=True):
             buffer.add_values(labels)
-            buffer.is_ordered = own
+            buffer.is_ordered = ordered
         self._known = known
 
     def _scan(self, workers: Workers, is_whole: bool) -> None:
@@ -78,31 +86,33 @@ class FixedCodes:
                 row_groups = wanted[start : start + _ROW_GROUPS_AT_ONCE]
                 step = max(_BYTES_PER_STEP // int(row_bytes(row_groups, self._result_columns).max()), 1)
                 try:
-                    for columns, _ in decode_in_steps(
-                        scan, scan.list_chunks(row_groups), row_groups.wanted, step
-                    ):
+                    chunks = scan.list_chunks(row_groups)
+                    for columns, _ in decode_in_steps(scan, chunks, row_groups.wanted, step):
                         workers.settings.stop_if_asked()
                         scanners.settings.result_bytes = 0
                         leaves = _dictionary_vectors(columns)
                     scanners.collect()
                 except ParquetError as error:
                     raise locate_error(error, plan, self._result_columns, row_groups, scanners) from None
+        # A stable dictionary only grows, so that of the last step has every label.
         self._learn([leaf.dictionary for leaf in leaves], [leaf.ordered for leaf in leaves])
 
     def _coded(self, leaves: list[DictionaryVector], may_grow: bool = False) -> list[DictionaryVector] | None:
-        """None if a row has a label that is not known."""
+        """Return the leaves with fixed codes, or None if a row has an unknown label and none may be added."""
         coded = []
         for leaf, known in zip(leaves, self._known or (), strict=True):
             is_used = np.zeros(max(leaf.dictionary.size, 1), np.bool_)
             is_used[leaf.codes[~leaf.is_null()] if leaf.null_count else leaf.codes] = True
-            size, restore, remap = known.size, known.checkpoint(), np.zeros(len(is_used), np.int32)
+            size = known.size
+            restore = known.checkpoint()
+            remap = np.zeros(len(is_used), np.int32)
             remap[is_used] = known.add_values(leaf.dictionary.take(np.flatnonzero(is_used)))
             if known.size > size and not may_grow:
                 restore()
                 return None
             codes = remap.take(leaf.codes)
             if leaf.validity is not None:
-                codes *= bitmaps.unpack(leaf.validity, leaf.size)
+                codes *= bitmaps.unpack(leaf.validity, leaf.size)  # A null row has the code zero.
             coded.append(DictionaryVector(codes, known.vector, leaf.validity, known.is_ordered))
         return coded
 
@@ -112,6 +122,7 @@ def _dictionary_vectors(columns: Sequence[ColumnVector]) -> list[DictionaryVecto
 
 
 def _replaced(vector: Any, coded: Iterator[DictionaryVector]) -> ColumnVector:
+    """Return a vector in which each dictionary leaf is replaced by the next of `coded`."""
     if vector.type.dictionary:
         return next(coded)
     return map_children(vector, lambda child: _replaced(child, coded))

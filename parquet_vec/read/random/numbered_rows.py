@@ -1,6 +1,6 @@
-"""The rows that a plan wants and its filters pass, found once so that they can be read in any order.
+"""Finds, once, the rows that a plan wants and its filters pass, so that they can be read in any order.
 
-A row's ordinal is how many of them come before it in the source.
+Those rows are numbered from zero, in file order. Such a number is called the row's ordinal.
 """
 
 from __future__ import annotations
@@ -24,100 +24,113 @@ from parquet_vec.vectors import bitmaps
 
 
 class Matches(NamedTuple):
-    """Which of a plan's row groups have wanted rows. Unlike `RowGroups` it holds no address, so it can be
-    pickled."""
+    """The wanted rows of a plan. Unlike `RowGroups`, this holds no address, so it can be pickled."""
 
     row_groups: np.ndarray
+    """The positions, among the plan's row groups, of those that have wanted rows."""
     is_partial: np.ndarray
+    """For each of those, whether it also has unwanted rows."""
     bits: np.ndarray
-    """A bit for each row of the row groups that also have other rows, and the padding."""
+    """A bit for each row of the partial row groups, which is set if the row is wanted. Padding follows."""
 
 
 def find_matches(plan: Plan, workers: Workers) -> Matches:
-    """Decode the filters' columns, a few row groups at a time."""
-    tables, pieces, size = [plan.row_groups.table[:0]], [], 0
+    """Find a plan's wanted rows. The filters' columns are decoded, a few row groups at a time."""
+    all_row_groups = plan.row_groups.table
+    tables = [all_row_groups[:0]]
+    pieces = []  # Each has a bitmap, the place of its first bit among all, and its number of bits.
+    size = 0
     try:
-        if not (plan.rows or plan.filter):
-            tables.append(plan.row_groups.table)
-        for row_groups, _ in (
-            iter_wanted_row_groups(plan, workers, keeps_matches=False) if plan.rows or plan.filter else ()
-        ):
-            tables.append(row_groups.table)
-            if row_groups.is_selective:
-                partial = row_groups[row_groups.table[:, RowGroup.selection] != 0]
-                pieces.append((partial.bitmap(workers.workspace), size, rows := int(partial.starts()[-1])))
-                size += rows
+        if plan.rows or plan.filter:
+            for row_groups, _ in iter_wanted_row_groups(plan, workers, keeps_matches=False):
+                tables.append(row_groups.table)
+                if row_groups.is_selective:
+                    partial = row_groups[row_groups.table[:, RowGroup.selection] != 0]
+                    rows = int(partial.starts()[-1])
+                    pieces.append((partial.bitmap(workers.workspace), size, rows))
+                    size += rows
+        else:
+            tables.append(all_row_groups)
         workers.collect()
         bits = np.zeros(bitmaps.byte_length(size) + PADDING, np.uint8)
     except MemoryError:
         raise out_of_memory(plan.file_set.name) from None
     except ParquetError as error:
         raise error.at(plan.file_set.name) from None
-    while pieces:
+    while pieces:  # Each piece is freed once it has been copied.
         piece, start, rows = pieces.pop()
         bitmap.copy_range(piece, 0, bits, start, rows)
     table = np.concatenate(tables)
-    numbers = plan.row_groups.table[:, RowGroup.first_row].searchsorted(table[:, RowGroup.first_row])
-    return Matches(numbers, table[:, RowGroup.selection] != 0, bits)
+    positions = all_row_groups[:, RowGroup.first_row].searchsorted(table[:, RowGroup.first_row])
+    return Matches(positions, table[:, RowGroup.selection] != 0, bits)
 
 
 class NumberedRows:
-    """`row_groups` want the rows, and `firsts` has the ordinal at which each row group starts, and then
-    the `count`."""
+    """Translates between the ordinals of a plan's wanted rows and their places in row groups."""
 
     def __init__(self, plan: Plan, matches: Matches) -> None:
-        self.plan, self.matches = plan, matches
+        self.plan = plan
+        self.matches = matches
         table = plan.row_groups.table[matches.row_groups]
         if matches.is_partial.any():
-            table[matches.is_partial] = (
-                plan.row_groups[matches.row_groups[matches.is_partial]].narrowed(matches.bits).table
-            )
-        self.row_groups = RowGroups(
-            plan.row_groups.files, table, matches.bits if plan.rows or plan.filter else None
-        )
+            partial = plan.row_groups[matches.row_groups[matches.is_partial]]
+            table[matches.is_partial] = partial.narrowed(matches.bits).table
+        bits = matches.bits if plan.rows or plan.filter else None
+        self.row_groups = RowGroups(plan.row_groups.files, table, bits)
+        """The row groups that have wanted rows, narrowed to those. A `position` is a place among these."""
         self.firsts = np.concatenate([[0], table[:, RowGroup.wanted].cumsum()])
+        """The ordinal at which each of those row groups starts, followed by `count`."""
         self.count: int = self.firsts.item(-1)
 
     @property
     def count_asked(self) -> int:
-        """The rows, with any repeats that the `rows` option has."""
+        """The number of wanted rows, counting any that the `rows` option repeats each time."""
         return self.count if self.order_asked is None else len(self.order_asked)
 
     @cached_property
     def order_asked(self) -> np.ndarray | None:
-        """The ordinals in the order of the `rows` option, unless that ascends."""
+        """The ordinals in the order of the `rows` option, or None if that is the order of the files."""
         rows = self.plan.rows
         if rows is None or rows.order is None:
             return None
         return rows.order_among(self.row_groups.row_numbers()) if self.plan.filter else rows.order
 
     def row_group_of(self, numbers: np.ndarray) -> np.ndarray:
-        """The row group that holds each of some ordinals."""
+        """Return the position of the row group that holds each of some ordinals."""
         return self.firsts.searchsorted(numbers, "right") - 1
 
     def ordinals_at(self, position: int, rows: np.ndarray) -> np.ndarray:
-        """For some ascending rows of a row group, the ordinal of each or else of the next wanted row."""
-        if own := self.row_groups.table.item(position, RowGroup.selection):
-            ordinals.count_wanted_before(own, rows, rows := np.empty_like(rows))
-        return rows + self.firsts[position]
+        """Return the ordinals of a row group's ascending rows. An unwanted row gets the next ordinal."""
+        selection_address = self.row_groups.table.item(position, RowGroup.selection)
+        if not selection_address:
+            return rows + self.firsts[position]
+        wanted_before = np.empty_like(rows)
+        ordinals.count_wanted_before(selection_address, rows, wanted_before)
+        return wanted_before + self.firsts[position]
 
     def row_groups_with(self, starts: np.ndarray, stops: np.ndarray, workspace: Workspace) -> RowGroups:
-        """The row groups that want only some ascending ranges of ordinals, each of which lies within a row
-        group."""
+        """Return row groups that want only some ranges of ordinals.
+
+        The ranges must ascend, and each must lie within one row group.
+        """
         owners = self.row_group_of(starts)
-        numbers, places, counts = np.unique(owners, return_index=True, return_counts=True)
-        row_groups = self.row_groups[numbers]
+        positions, first_ranges, counts = np.unique(owners, return_index=True, return_counts=True)
+        row_groups = self.row_groups[positions]
         if (stops - starts).sum() == row_groups.wanted:
             return row_groups
+        # Each range becomes its first and last row, counted among the wanted rows of its row group.
         ranges = np.stack([starts, stops - 1], axis=1) - self.firsts[owners, None]
-        for own, place, count in zip(
-            row_groups.table[:, RowGroup.selection].tolist(), places, counts, strict=True
-        ):
-            if own:
-                ordinals.find_wanted(own, ranges[place : place + count], ranges[place : place + count])
+        # They are then counted among all the rows of that row group.
+        selections = row_groups.table[:, RowGroup.selection].tolist()
+        for selection_address, first, count in zip(selections, first_ranges, counts, strict=True):
+            if selection_address:
+                of_row_group = ranges[first : first + count]
+                ordinals.find_wanted(selection_address, of_row_group, of_row_group)
+        # Finally they become a start and a stop in the bitmap of all the row groups.
         ranges += np.repeat(row_groups.starts()[:-1], counts)[:, None]
         ranges[:, 1] += 1
-        selection.mark_ranges(ranges, bits := row_groups.empty_bitmap(workspace))
+        bits = row_groups.empty_bitmap(workspace)
+        selection.mark_ranges(ranges, bits)
         if row_groups.is_selective:
             bits &= row_groups.bitmap(workspace)
         return row_groups.narrowed(bits)

@@ -1,4 +1,4 @@
-"""Streams of `rows` that do not ascend: a window of them at a time is read in file order, and rearranged."""
+"""Streams `rows` that do not ascend. One window of them at a time is read in file order, and rearranged."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from parquet_vec.vectors.operations.picking import Picks
 from parquet_vec.vectors.operations.runs import Runs
 
 _WINDOW_BYTES = 64 << 20
-_BYTES_OF_POSITION = 64  # for sorting it, and finding its row
+_BYTES_OF_POSITION = 64  # Sorting a row's ordinal and finding that row again take about this much memory.
 
 
 def reordered_blocks(
@@ -47,6 +47,7 @@ def blocks_in_order(
     """
     done = 0
     while done < len(order):
+        # A window takes as many of the next rows as fit, in whole batches unless it is the last.
         ahead = order[done : done + max(window_bytes // _BYTES_OF_POSITION, batch_size)]
         sizes = (reader.row_bytes[reader.rows.row_group_of(ahead)] + _BYTES_OF_POSITION).cumsum()
         rows = int(sizes.searchsorted(window_bytes, "right"))
@@ -55,8 +56,9 @@ def blocks_in_order(
         wanted, positions = np.unique(ahead[:rows], return_inverse=True)
         window = reader.read(wanted, wanted + 1, workers, is_only=is_whole and rows == len(order))
         for start in range(0, rows, batch_size):
-            own = positions[start : start + batch_size]
-            done += len(own)
-            block = reader.block_of(window, Picks(Runs(own, np.arange(len(own) + 1))), done / len(order))
+            batch = positions[start : start + batch_size]
+            done += len(batch)
+            single_rows = Runs(batch, np.arange(len(batch) + 1))
+            block = reader.block_of(window, Picks(single_rows), done / len(order))
             yield block._replace(columns=list(map(without_dropped_rows, block.columns)))
-        del window
+        del window  # It is freed before another one is decoded.

@@ -28,36 +28,42 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.picking import Picks, picked
 
 _REMOTE_MAPS_AT_ONCE = 16
-_SMALLEST_MAPPED = 16 << 10
+_SMALLEST_MAPPED = 16 << 10  # A smaller chunk is not worth a map of its pages.
 
 
 class Window(NamedTuple):
-    """Rows of each column, in file order."""
+    """Some decoded rows of each column, in file order."""
 
     columns: list[ColumnVector]
     rows: int
 
 
 class WindowReader:
-    """What the windows of a plan share."""
+    """Decodes the windows of a plan. It keeps what they share: dictionary codes, and maps of pages."""
 
     def __init__(self, rows: NumberedRows, result_columns: Sequence[ResultColumn]) -> None:
-        self.rows, self.result_columns, self._plan = rows, result_columns, rows.plan
+        self.rows = rows
+        self.result_columns = result_columns
         self.row_bytes = row_bytes(rows.row_groups, result_columns)
-        """For each row group."""
-        self._codes = (
-            FixedCodes(rows, result_columns) if self._plan.options.dictionary_mode == "stable" else None
-        )
-        self._maps, self._latest_start = PageMaps(), 0.0
+        """The estimated size of a decoded row, for each row group."""
+        self._plan = rows.plan
+        is_stable = self._plan.options.dictionary_mode == "stable"
+        self._codes = FixedCodes(rows, result_columns) if is_stable else None
+        self._maps = PageMaps()
+        self._latest_start = 0.0
 
     def read(self, starts: np.ndarray, stops: np.ndarray, workers: Workers, is_only: bool = False) -> Window:
-        """Ascending ranges of ordinals, each within a row group. If it `is_only`, nothing is kept for
-        others."""
-        plan, settings = self._plan, workers.settings
+        """Decode some ranges of ordinals. They must ascend, and each must lie within one row group.
+
+        `is_only` says that there will be no other window, so this one needs no page maps or fixed codes.
+        """
+        plan = self._plan
+        settings = workers.settings
         # Windows differ in size, so what the last one did not reuse would pile up beside the buffer.
         pool.release_idle(before=self._latest_start)
         self._latest_start = monotonic()
-        settings.result_bytes, row_groups = 0, self.rows.row_groups[:0]
+        settings.result_bytes = 0
+        row_groups = self.rows.row_groups[:0]
         try:
             row_groups = self.rows.row_groups_with(starts, stops, workers.workspace)
             if not is_only:
@@ -73,16 +79,17 @@ class WindowReader:
         return Window(columns, row_groups.wanted)
 
     def _maps_for(self, row_groups: RowGroups, workers: Workers) -> dict[tuple[int, int], PageMap | None]:
-        """Those of the chunks that are wanted in part, unless they are small."""
-        table, chunks, keys = row_groups.table[row_groups.table[:, RowGroup.selection] != 0], [], []
-        numbers = (
-            self.rows.row_groups.table[:, RowGroup.first_row]
-            .searchsorted(table[:, RowGroup.first_row])
-            .tolist()
-        )
-        for position, (first_row, rows) in zip(
-            numbers, table[:, [RowGroup.first_row, RowGroup.rows]].tolist(), strict=True
-        ):
+        """Return the page maps of the large chunks that are wanted in part, by first row and leaf index.
+
+        With a map, a window reads only the pages that it needs, and does not search the chunk for them.
+        """
+        partial = row_groups.table[row_groups.table[:, RowGroup.selection] != 0]
+        all_first_rows = self.rows.row_groups.table[:, RowGroup.first_row]
+        positions = all_first_rows.searchsorted(partial[:, RowGroup.first_row]).tolist()
+        places = partial[:, [RowGroup.first_row, RowGroup.rows]].tolist()
+        chunks = []
+        keys = []
+        for position, (first_row, rows) in zip(positions, places, strict=True):
             leaves = self.leaves_of(position)
             if rows * self.row_bytes.item(position) >= _SMALLEST_MAPPED * len(leaves):
                 chunks += [(position, leaf) for leaf in leaves]
@@ -90,28 +97,28 @@ class WindowReader:
         return dict(zip(keys, self.page_maps(chunks, workers), strict=True))
 
     def block_of(self, window: Window, picks: Picks, progress: float = 0.0) -> Block:
-        """Some rows of a window."""
+        """Copy some rows of a window, in the order of `picks`, into a block."""
         columns = [picked(column, picks) for column in window.columns]
         return Block(columns, picks.runs.rows, progress)
 
     def leaves_of(self, position: int) -> list[ColumnDescriptor]:
-        """The leaves that are read from a row group."""
-        return stored_columns(
-            self.result_columns,
-            self.rows.row_groups.files[self.rows.row_groups.table.item(position, RowGroup.file)].footer,
-        )
+        """Return the leaves that are read from the row group at a position."""
+        row_groups = self.rows.row_groups
+        file = row_groups.files[row_groups.table.item(position, RowGroup.file)]
+        return stored_columns(self.result_columns, file.footer)
 
     def page_maps(self, chunks: list[tuple[int, ColumnDescriptor]], workers: Workers) -> list[PageMap | None]:
-        """The map of each row group's leaf."""
+        """Return the page map of each chunk, which is given by its row group's position and its leaf."""
         row_groups = self.rows.row_groups
 
         def find(chunk: tuple[int, ColumnDescriptor], workspace: Workspace) -> PageMap | None:
             workers.settings.stop_if_asked()
-            return self._maps.of(row_groups[chunk[0] : chunk[0] + 1], chunk[1], workspace)
+            position, leaf = chunk
+            return self._maps.of(row_groups[position : position + 1], leaf, workspace)
 
         if row_groups[sorted({position for position, _ in chunks})].remote_files is None:
             return workers.map(find, chunks)
-        # Each chunk's requests follow one another, so many chunks wait at once.
+        # A remote chunk's headers are requested one after another, so many threads wait on a chunk each.
         with Workers(_REMOTE_MAPS_AT_ONCE, replace(workers.settings), workers.stats) as waiters:
             maps = waiters.map(find, chunks)
             waiters.collect()

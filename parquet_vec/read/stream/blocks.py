@@ -114,7 +114,7 @@ class FileOrderBlocks:
         self._queued: deque[np.ndarray] = deque()
         """Where the rows of each queued row group end, until they are all taken."""
         self._held: deque[tuple[int, RowGroups, list[ListedChunks]]] = deque()
-        """Queued row groups, each with the end of its rows and the chunks that keep its remote bytes alive."""
+        """Queued row groups, with the end of their rows and the chunks that hold their remote bytes."""
         self._queued_rows = 0
         self._taken_rows = 0
         self._source_rows = 0
@@ -124,7 +124,7 @@ class FileOrderBlocks:
         self._block_rows = 1
         """The number of rows that fit in the budget, judging by the widest of the waiting rows."""
         self._failure: Failure | None = None
-        """The error in the row groups after the listed ones. It is raised after the rows before it."""
+        """An error in the row groups after the listed ones. The rows before it come out first."""
 
     def __iter__(self) -> Self:
         return self
