@@ -14,6 +14,7 @@ from bench.cases import (
     streams,
     variants,
     whole,
+    whole_job,
 )
 from bench.cases.case import Case
 
@@ -22,6 +23,7 @@ CASES += [*lazy_frames.CASES, *variants.CASES]
 CASES += partitions.CASES
 CASES += encrypted.CASES
 CASES += epochs.CASES
+CASES += whole_job.CASES
 
 
 def select(patterns: list[str]) -> list[Case]:

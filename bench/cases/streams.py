@@ -1,15 +1,13 @@
-"""Batches, rows, peak memory, queries and start-up."""
+"""Batches, rows, peak memory, queries and the command line."""
 
 from bench.cases.case import Case
 from bench.cases.files import LINEITEM, MILLION, MIXED, PLAIN, TINY_GROUPS, UNCOMPRESSED, classic_twelve
 from bench.contenders import streams, tpch
 from bench.contenders.command_line import cat
-from bench.contenders.startup import startup
 from bench.data.files import Random, Tpch
 from bench.measure.floor import floor
 
 _THREE_COLUMNS = {name: MIXED[name] for name in ("id", "amount", "note")}
-_SMALL = Random(_THREE_COLUMNS, 2000)
 _MIXED = Random(MIXED, 500_000, UNCOMPRESSED)
 
 
@@ -34,6 +32,4 @@ CASES = [
     *[Case(f"tpch/{name}", [LINEITEM, Tpch("orders")], tpch.query, {"name": name}) for name in tpch.QUERIES],
     Case("cat/lineitem-as-csv", [Tpch(factor=0.5)], cat, {"format": "csv"}, rounds=3),
     Case("cat/mixed-as-json", [Random(MIXED, 2 * MILLION)], cat, {"format": "json"}, rounds=3),
-    Case("start-up/empty-cache", [_SMALL], startup, {"cold": True}, rounds=1),
-    Case("start-up/filled-cache", [_SMALL], startup, {"cold": False}),
 ]

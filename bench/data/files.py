@@ -131,12 +131,13 @@ class Default:
     kind: str
     writer: str
     share: float = 1.0
-    """How much of the table to write."""
+    """How much to write, as a multiple of the table's usual size."""
 
     def _lineitem(self, data: Data) -> pa.Table:
         # TPC-H has no seed, so each set takes its own end of a larger table.
-        larger = pq.read_table(data.path(Tpch(factor=0.5)))
-        rows = max(int(len(larger) * 0.4 * self.share), 10)
+        factor = max(0.5, 0.2 * self.share)
+        larger = pq.read_table(data.path(Tpch(factor=factor)))
+        rows = min(max(int(len(larger) * (0.2 / factor) * self.share), 10), len(larger))
         end = larger.slice(len(larger) - rows if data.confirm else 0, rows)
         # A table that was built with no options is nullable throughout, and has no views.
         types = {f.name: pa.string() if pa.types.is_string_view(f.type) else f.type for f in end.schema}
