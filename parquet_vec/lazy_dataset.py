@@ -231,7 +231,7 @@ class Dataset:
         return self.iter_batches().__arrow_c_stream__(requested_schema)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self).copy()  # which other threads may add to meanwhile
+        state = vars(self).copy()  # other threads may add attributes while it is pickled
         if self.options.decryption is not None:  # a schema's metadata may hold values
             state["_schema"] = state["_fixed"] = None
             state["_fixed_schema"] = self._fixed_schema and self._fixed_schema.for_encrypted_files()

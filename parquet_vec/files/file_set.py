@@ -104,15 +104,6 @@ class FileSet:
         self.elsewhere: dict[str, Schema | None] = {}
         """For a column that none of these files has, the schema of another file of the source that does."""
 
-    @property
-    def keys(self) -> dict[str, tuple[Field, ColumnVector]]:
-        """The former name of `partition_columns`."""
-        return self.partition_columns
-
-    @keys.setter
-    def keys(self, columns: dict[str, tuple[Field, ColumnVector]]) -> None:
-        self.partition_columns = columns
-
     def keep(self, fixed_schema: FixedSchema) -> None:
         """Make these files give the types that were fixed for a larger set of files."""
         if fixed_schema.metadata.get(pandas_index.KEY) != self.metadata.get(pandas_index.KEY):

@@ -18,7 +18,7 @@ from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
+from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import decode_in_steps
 from parquet_vec.read.filter.row_filter import RowFilter

@@ -25,7 +25,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import Field
 from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.columns.projection import stored_columns
+from parquet_vec.plan.columns.result_column import stored_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.plan.row_selection import WantedRows
 from parquet_vec.read.columns.column_scan import alike_row_groups
@@ -87,7 +87,7 @@ class Split:
     _whole: _WholeFile = field(repr=False)
     _options: ReadOptions = field(repr=False)
     _fixed_schema: FixedSchema = field(repr=False)
-    _keys: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
+    _partition_columns: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
     _label_ranges: list[list[range]] | None = field(repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -130,7 +130,10 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
             _whole=wholes[file],
             _options=options._replace(row_groups=excerpt.row_groups, rows=_rows_option(plan, group)),
             _fixed_schema=fixed_schema,
-            _keys={name: (key, values.take([file])) for name, (key, values) in file_set.keys.items()},
+            _partition_columns={
+                name: (column, values.take([file]))
+                for name, (column, values) in file_set.partition_columns.items()
+            },
             _label_ranges=file_set.label_ranges and [file_set.label_ranges[file]],
         )
         splits.append(split)
@@ -228,11 +231,11 @@ class SplitSet:
         file_set.label_ranges = None
         if first._label_ranges:
             file_set.label_ranges = [ranges for split in splits for ranges in split._label_ranges or ()]
-        # Hive keys are plain values, so there are no dictionaries to join.
+        # Partition values are plain, so there are no dictionaries to join.
         join = partial(combine.concatenate, join_dictionaries=cast(Any, None))
-        file_set.keys = {
-            name: (field, join([split._keys[name][1] for split in splits]))
-            for name, (field, _) in first._keys.items()
+        file_set.partition_columns = {
+            name: (field, join([split._partition_columns[name][1] for split in splits]))
+            for name, (field, _) in first._partition_columns.items()
         }
         return file_set
 
@@ -244,7 +247,8 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
     """
     if one.schema is not other.schema and one.schema != other.schema:
         return False
-    if one._keys.keys() != other._keys.keys() or (one._label_ranges is None) != (other._label_ranges is None):
+    same_partitions = one._partition_columns.keys() == other._partition_columns.keys()
+    if not same_partitions or (one._label_ranges is None) != (other._label_ranges is None):
         return False
     for name in _DECIDE_THE_ROWS:
         ours, theirs = getattr(one._options, name), getattr(other._options, name)

@@ -19,7 +19,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import Field
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import ColumnScan
 from parquet_vec.read.columns.locate_error import locate_error

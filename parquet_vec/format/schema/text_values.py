@@ -1,4 +1,4 @@
-"""The one parser of values that are spelled as text: in casts, Hive keys, filters and the command line.
+"""The one parser of values that are spelled as text: in casts, directories, filters and the command line.
 
 Each function raises `ValueError` for text that spells no such value. Which types and zones suit a column is
 for the caller to say.

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parquet_vec.errors import printable
+from parquet_vec.filters.domains import domain_of
+from parquet_vec.filters.literals import exact_value
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema import types
 from parquet_vec.format.schema.field_trees import flat_fields, map_flat
 from parquet_vec.format.schema.schema import Path
-from parquet_vec.format.schema.types import Field
+from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.columns.vocabulary import vocabulary_vector
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import from_bytes, layout_of
 
 
 class _LeafPlace(NamedTuple):
@@ -86,7 +90,7 @@ class LeafOptions:
         for position, (leaf, place) in enumerate(leaves):
             name = self._dictionary_name(place)
             if name is not None and self._vocabularies[name] is not None and leaf.type.dictionary:
-                found[position] = vocabulary_vector(name, self._vocabularies[name], leaf.type.as_values())
+                found[position] = _vocabulary_vector(name, self._vocabularies[name], leaf.type.as_values())
         return found
 
     def _is_binary(self, place: _LeafPlace) -> bool:
@@ -123,3 +127,30 @@ def leaf_paths(field: Field, path: str) -> Iterator[str]:
     else:
         for child in field.type.children:
             yield from leaf_paths(child, f"{path}.{child.name}")
+
+
+def _vocabulary_vector(column: str, values: Sequence[Any], type: DataType) -> ColumnVector:
+    """Return a user's vocabulary as a vector. Each value must be exactly of the type, and be there once."""
+    try:
+        entries = [_stored_bytes(value, type) for value in values]
+        if len(set(entries)) < len(entries):
+            raise ValueError("a value is there twice")
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(printable(f'vocabulary of "{column}" ({type}): {error}')) from None
+    return from_bytes(entries, type)
+
+
+def _stored_bytes(value: Any, type: DataType) -> bytes:
+    if value is None:
+        raise ValueError("None has no code; nulls stay nulls")
+    exact = exact_value(value, type)
+    stored = domain_of(type).equal_to(exact) if exact == exact else None
+    if type.kind == "float" and (stored is not None or exact != exact):
+        # A dictionary compares floats by their bits, so NaN and -0.0 are values of their own.
+        return np.array(value, f"<f{type.bits // 8}").tobytes()
+    if stored is None:
+        raise ValueError(f"the type has no value {value!r}")
+    if isinstance(stored, bytes):
+        return stored.decode().encode() if type.is_text else stored
+    return stored.to_bytes(layout_of(type).width, "little", signed=stored < 0)

@@ -48,11 +48,6 @@ class ResultColumn:
         self.partition_values = partition_values
         """For a partition column, each file's value, which stands in where the file lacks the column."""
 
-    @property
-    def key_values(self) -> ColumnVector | None:
-        """The former name of `partition_values`."""
-        return self.partition_values
-
     def in_file(self, footer: Footer) -> Field | None:
         """Return the field as a file stores it, if it does. Files that store it alike give the same
         object.

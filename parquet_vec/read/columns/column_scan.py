@@ -28,7 +28,7 @@ from parquet_vec.format.schema.field_trees import stored_leaves
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.read.columns.declared_rows import check_declared_rows
 from parquet_vec.read.columns.missing_columns import NumberQueue, missing_column_rows
 from parquet_vec.vectors.base import ColumnVector

@@ -13,7 +13,7 @@ from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import CorruptFileError, ParquetError, out_of_memory
 from parquet_vec.kernels.tables import RowGroup
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 

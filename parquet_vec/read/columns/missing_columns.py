@@ -1,6 +1,6 @@
 """Generates the rows of columns that files do not store.
 
-Such a column holds each file's Hive key, or values that follow from the rows' numbers, or else nulls.
+Such a column holds each file's partition value, or values that follow from the rows' numbers, or else nulls.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import flat_vector, layout_of
 from parquet_vec.vectors.operations import combine
@@ -73,23 +73,23 @@ def missing_column_rows(
 ) -> ColumnVector:
     """Return `counts[i]` rows for the file numbered `files[i]`, for each `i`, of a column that they lack.
 
-    The rows hold the file's Hive key, or null. A stream whose dictionary is stable passes its `encoder`.
+    The rows hold the file's partition value, or null. A stream with a stable dictionary passes its `encoder`.
     """
     type = result_column.field.type
     total = int(counts.sum())
     # No stored bytes bound the number of these rows, so their memory is checked against the limits.
     workspace.allocate(total * _WIDEST_USUAL_VALUE)
-    keys: Any = result_column.key_values
+    by_file: Any = result_column.partition_values
     has_labels = encoder or (type.dictionary and result_column.vocabularies)
-    if keys is None and not has_labels:
+    if by_file is None and not has_labels:
         return combine.nulls(type, total)
-    if keys is not None and keys.type == type and not (layout_of(type).is_views or keys.null_count):
-        return flat_vector(type, keys.values[files].repeat(counts, axis=0))
+    if by_file is not None and by_file.type == type and not (layout_of(type).is_views or by_file.null_count):
+        return flat_vector(type, by_file.values[files].repeat(counts, axis=0))
     # In the general case, one value is made for each file, and is then repeated.
-    if keys is None:
+    if by_file is None:
         values: Any = combine.nulls(type.as_values(), len(files))
     else:
-        values = combine.without_dropped_rows(keys.take(files))
+        values = combine.without_dropped_rows(by_file.take(files))
     values = cast(values, type.as_values())
     if type.dictionary:
         encoder = encoder or DictionaryEncoder(type, workspace, result_column.vocabularies.get(0), None)

@@ -1,6 +1,6 @@
 """Finds the rows of some row groups that match a read's filters.
 
-The filters are an OR of conjunctions, and each conjunction has a test for each of its columns. Hive keys,
+The filters are an OR of conjunctions, and each conjunction has a test for each of its columns. Partitions,
 statistics and bloom filters first rule out row groups, and page indexes then rule out pages. Each test's
 column is decoded only for the rows that are left. The residual filters, which pyarrow evaluates, come last.
 """
@@ -78,7 +78,7 @@ class RowFilter:
         self._file_verdicts: dict[int, np.ndarray | None] = {}
 
     def may_match(self, row_groups: RowGroups) -> np.ndarray:
-        """Return, for each row group, False if Hive keys, statistics or bloom filters rule it out."""
+        """Return, for each row group, False if partition values, statistics or bloom filters rule it out."""
         return reduce(np.logical_or, [self._survivors(row_groups, tests)[0] for tests in self._conjunctions])
 
     def apply(self, row_groups: RowGroups) -> RowGroups:
@@ -146,7 +146,7 @@ class RowFilter:
         return matching
 
     def _survivors(self, row_groups: RowGroups, tests: list[ColumnTest]) -> tuple[np.ndarray, np.ndarray]:
-        """Judge row groups by their Hive keys, statistics and bloom filters.
+        """Judge row groups by their partition values, statistics and bloom filters.
 
         Return two flags for each row group: whether it may have a row that passes all the tests, and whether
         a tested column has a page index in it.
@@ -189,7 +189,7 @@ class RowFilter:
                 yield from (LeafPruner(predicate, field.column, footer) for predicate in predicates)
 
     def _verdicts_on_files(self, test: ColumnTest) -> np.ndarray | None:
-        """Return, for each file, False if it lacks the test's column and its Hive key or null fails the test.
+        """Return, for each file, False if it lacks the column and its partition value or null fails the test.
 
         The result is None if no file lacks the column.
         """

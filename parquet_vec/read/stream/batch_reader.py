@@ -18,7 +18,7 @@ from parquet_vec.format.writers.pandas_index import with_row_labels
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.options import positive
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups, iter_wanted_row_groups
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks, read_ahead
