@@ -30,7 +30,8 @@ def listed(monkeypatch, tmp_path):
     names, scandir = [], os.scandir
 
     def noting(path):
-        names.append(os.path.relpath(path, tmp_path))
+        if not isinstance(path, int):  # storing a compiled kernel removes a folder by its descriptor
+            names.append(os.path.relpath(path, tmp_path))
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", noting)

@@ -183,7 +183,8 @@ def test_integers_keep_their_extremes_in_every_wider_type(source):
 @given(data=st.data())
 def test_decimals_rescale_exactly_or_raise(narrow, wide, data):
     digits = data.draw(st.integers(0, wide * 3 // 10 - 1))
-    source, target = decimal(narrow * 3 // 10, 0, narrow), decimal(wide * 3 // 10 - 1, digits, wide)
+    most_digits = {32: 9, 64: 18, 128: 38, 256: 76}
+    source, target = decimal(most_digits[narrow], 0, narrow), decimal(wide * 3 // 10 - 1, digits, wide)
     low, high = 1 - 10**target.precision, 10**target.precision - 1
     edges = [edge // 10**digits + step for edge in (low, high) for step in (-1, 0, 1)]
     numbers = [*edges, 0, -1, data.draw(st.integers(*bounds(source)))]
