@@ -27,7 +27,7 @@ def _one_source(context: click.Context, _: object, given: str) -> Any:
 
 
 def _copy_of(pipe: BinaryIO, name: str, context: click.Context) -> BinaryIO:
-    """A file's footer comes last, so a pipe is read to its end first. The copy is on disk, to save memory."""
+    """Copy a pipe to a temporary file, since a Parquet file's footer comes last and must be read first."""
     copy: Any = context.with_resource(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.raw.name = name  # for errors

@@ -1,4 +1,4 @@
-"""`check`."""
+"""The `check` command, which decodes whole files and reports their damage."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,7 +52,7 @@ def check(sources: list[Any], as_json: bool) -> None:
 
 
 def _check_file(source: Source, advance: Callable[[float], None]) -> _Verdict:
-    """`advance` is given each share of the file's rows that has been decoded."""
+    """Decode one file. `advance` is called with each fraction of its rows that has been decoded."""
     verdict = _Verdict(source.name)
     try:
         file = open_file(source, source.open(), DEFAULTS.limits, ReadStats(), is_for_reading=True)

@@ -1,4 +1,4 @@
-"""`head`, `tail`, `cat` and `count`."""
+"""The commands that read rows: `head`, `tail`, `cat` and `count`."""
 
 import sys
 from collections import deque
@@ -63,7 +63,7 @@ def tail(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str
     with BatchReader(plan, max(wanted, _batch_size(plan)), ReadStats()) as batches:
         last: list[Table] = []
         for batch in reversed(deque(batches, 2)):
-            if missing := wanted - sum(row_group.num_rows for row_group in last):
+            if missing := wanted - sum(kept.num_rows for kept in last):
                 last.insert(0, batch[-missing:])
         _show(batches.schema.names, last, as_json)
 
@@ -117,7 +117,7 @@ def _show(names: Sequence[str], batches: list[Table], as_json: bool) -> None:
 
 
 def _batch_size(plan: Plan) -> int:
-    """Enough rows that the work for each column is spread thin, but few if they are long."""
+    """Return a batch size that makes the fixed cost of each column small, but is lower for long rows."""
     row_groups = plan.row_groups.table
     row_bytes = int(
         (row_groups[:, RowGroup.byte_size] // np.maximum(row_groups[:, RowGroup.rows], 1)).max(initial=1)
@@ -127,7 +127,7 @@ def _batch_size(plan: Plan) -> int:
 
 
 def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
-    """Names and filter values are understood by the schema of all the files."""
+    """Plan a read. Column names and filter values are interpreted with the schema of all the files."""
     dataset = Dataset(source, dictionary_mode="per_batch")
     if columns:
         options["columns"] = _split_names(columns, dataset)
@@ -145,8 +145,8 @@ def _split_names(columns: Sequence[str], dataset: Dataset) -> list[str]:
 
 def _describe(source: Any, dataset: Dataset, column: str) -> Column:
     type = Dataset(dataset, columns=[column]).schema.field(0).type
-    # The dataset does not keep the directory's value for a file that also stores the key.
+    # The dataset does not keep the directory's value for a file that also stores the column.
     files = (
         find_files(source, None, None) if type.is_text and any("=" in name for name in dataset.files) else []
     )
-    return Column(type, {key for file in files if (key := file.keys.get(column)) is not None})
+    return Column(type, {value for file in files if (value := file.keys.get(column)) is not None})

@@ -20,22 +20,24 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV  # noqa: 
 __all__ = ["AESGCM", "AESSIV", "InvalidTag"]
 
 CIPHERTEXT = LENGTH + NONCE
-"""Where it starts in a module."""
+"""The offset at which a module's ciphertext starts."""
 FIRST_COUNTER = (1).to_bytes(4, "big")
 length_at = Struct("<I").unpack_from
 
 
 class Key:
-    """A key, ready for any number of threads."""
+    """An AES key, which threads may share. `number` is how the chunk table refers to it."""
 
     __slots__ = ("_key", "decrypt_into", "gcm", "number")
 
     def __init__(self, key: bytes, number: int = 0) -> None:
-        self._key, self.gcm, self.number = key, AESGCM(key), number
+        self._key = key
+        self.gcm = AESGCM(key)
+        self.number = number
         self.decrypt_into = self.gcm.decrypt_into
 
     def open(self, module: Any, aad: bytes) -> bytes | None:
-        """The plaintext of a GCM module; None unless its length and its tag are right."""
+        """Return the plaintext of a GCM module, or None if its length or its tag is wrong."""
         if len(module) < GCM_OVERHEAD or length_at(module)[0] != len(module) - LENGTH:
             return None
         try:
@@ -44,5 +46,8 @@ class Key:
             return None
 
     def counter_mode(self, nonce: bytes = bytes(NONCE)) -> Any:
-        """A CTR decryptor for one thread."""
+        """Return a CTR decryptor for one thread.
+
+        Making one costs more than decrypting a small page, so reset its nonce to use it for many pages.
+        """
         return Cipher(algorithms.AES(self._key), modes.CTR(nonce + FIRST_COUNTER)).decryptor()

@@ -30,7 +30,11 @@ class Scheme(NamedTuple):
     """How all the modules of a file are encrypted."""
 
     aad: bytes | None
-    """None in DuckDB's files, which have none. Their headers also leave a page's overhead out of its size."""
+    """The file's additional authenticated data, which starts that of each module.
+
+    It is None for DuckDB's files, which have none. Their headers also leave a page's overhead out of its
+    size.
+    """
     has_ctr_pages: bool
     has_plain_levels: bool = False
     """Whether the writer is known to keep a V2 page's levels outside its module, as parquet-mr does."""
@@ -47,64 +51,79 @@ class Scheme(NamedTuple):
 
 
 class ChunkCipher:
-    """Pages are numbered as everywhere else: the dictionary page, if there is one, is 0."""
+    """Decrypts the modules of one chunk. Its pages are numbered from 0, including any dictionary page."""
 
     __slots__ = ("_leaf", "_locate", "_row_group", "_scheme", "has_dictionary", "key")
 
     def __init__(
         self, key: Key, scheme: Scheme, row_group: int, leaf: int, locate: Callable[..., Any]
     ) -> None:
-        self.key, self._scheme, self._locate = key, scheme, locate
-        self._row_group, self._leaf = row_group, leaf
+        self.key = key
+        self._scheme = scheme
+        self._locate = locate
+        self._row_group = row_group
+        self._leaf = leaf
         self.has_dictionary = False
-        """Told by the footer, or by a dictionary's header, which is opened before any other."""
+        """Whether page 0 is a dictionary. The footer says so, or else that page's header, once opened."""
 
     @property
     def knows_places(self) -> bool:
-        """Whether a module that is in another's place is found out."""
+        """Whether each module's AAD names its place, so that a module that has been moved is detected."""
         return self._scheme.aad is not None
 
     def open(self, stored: bytes, module: Module) -> bytes:
-        """The plaintext of a module other than a page or its header."""
+        """Decrypt a module other than a page or a page header."""
         if (plaintext := self.key.open(stored, self._aad(module))) is None:
             error = DecryptionError.mismatch(f"the {module.name.lower().replace('_', ' ')}")
             raise self._locate(error, self._row_group, self._leaf)
         return plaintext
 
     def header_at(self, read: ReadBuffer, offset: int, stop: int, number: int) -> tuple[PageHeader, int]:
-        """The header of a page, with the size of all that is stored for it, and where that starts."""
+        """Decrypt a page's header, and return it with the offset of the page's body.
+
+        The header's `compressed_page_size` includes the overhead of encryption.
+        """
         plaintext, body, _ = self._open_header(read, offset, stop, number)
         if plaintext is None:
             raise DecryptionError.mismatch("the page header")
         return self._decode_header(plaintext), body
 
     def open_headers(self, read: ReadBuffer, offset: int, stop: int, number: int) -> bytes:
-        """The headers from page `number` on as `OpenedHeader`s, up to any that does not match its tag.
+        """Decrypt the headers from page `number` on, and return them as packed `OpenedHeader` records.
 
-        `read` may give more bytes than it is asked for.
+        This stops at the first header that does not match its tag. `read` may return more than it is asked
+        for.
         """
         records: list[bytes] = []
-        overhead, uncounted = self._scheme.overhead, 0 if self.knows_places else self._scheme.overhead
+        overhead = self._scheme.overhead
+        uncounted = 0 if self.knows_places else overhead
         # A page's module starts with its length, which saves decoding the header, unless levels come first.
-        decodes, latest, latest_body = self._scheme.has_plain_levels, None, 0
+        decodes = self._scheme.has_plain_levels
+        latest = None
+        latest_body = 0
         while offset != stop:
             header, body, size = self._open_header(read, offset, stop, number)
             if header is not None:
                 records += _pack_header(offset, len(header), body, overhead, uncounted), header
-                latest, latest_body, offset, number = header, body, body + size, number + 1
+                latest = header
+                latest_body = body
+                offset = body + size
+                number += 1
                 if not decodes:
                     continue
             elif decodes or latest is None:
                 break
             try:
-                offset, decodes = latest_body + max(self._decode_header(latest).compressed_page_size, 0), True
+                offset = latest_body + max(self._decode_header(latest).compressed_page_size, 0)
+                decodes = True
             except CorruptFileError:
                 break
         return b"".join([*records, _NO_MORE_HEADERS])
 
     def decrypt_page(self, stored: bytes, number: int, levels: int) -> bytes:
-        """The plaintext of one page, whose V2 levels take so many bytes."""
-        scheme, rest = self._scheme, len(stored) - LENGTH
+        """Decrypt one page. `levels` is the size of a V2 page's levels, which may be stored in plaintext."""
+        scheme = self._scheme
+        rest = len(stored) - LENGTH
         if len(stored) < scheme.overhead:
             raise CorruptFileError("the page is too short to be encrypted")
         is_whole = length_at(stored)[0] == rest
@@ -122,8 +141,12 @@ class ChunkCipher:
         return stored[:levels] + plaintext
 
     def _page_aad(self, module: int, number: int) -> bytes:
-        """Each module type of a data page is followed by the same of a dictionary page."""
-        ordinal, aad = number - self.has_dictionary, self._scheme.aad
+        """Return the AAD of a page or its header, given the module type that a data page would have.
+
+        The module type for a dictionary page is always the next number.
+        """
+        ordinal = number - 1 if self.has_dictionary else number
+        aad = self._scheme.aad
         if ordinal < 0 or aad is None:
             return self._aad(module + 1)
         return aad + _pack_page(
@@ -132,16 +155,17 @@ class ChunkCipher:
 
     def _aad(self, module: int) -> bytes:
         aad = self._scheme.aad
-        return (
-            b""
-            if aad is None
-            else aad + _pack_place(module, self._row_group & _ORDINALS, self._leaf & _ORDINALS)
-        )
+        if aad is None:
+            return b""
+        return aad + _pack_place(module, self._row_group & _ORDINALS, self._leaf & _ORDINALS)
 
     def _open_header(
         self, read: ReadBuffer, offset: int, stop: int, number: int
     ) -> tuple[bytes | None, int, int]:
-        """A header or None, where its page starts, and that page's size if it starts with its length."""
+        """Return a decrypted header or None, the offset of its page, and that page's apparent size.
+
+        The size is right only if the page starts with its module's length.
+        """
         room = stop - offset
         if room < GCM_OVERHEAD + LENGTH:
             return None, 0, 0
@@ -159,5 +183,6 @@ class ChunkCipher:
 
     def _decode_header(self, plaintext: bytes) -> PageHeader:
         header = thrift.decode(PageHeader, plaintext)[0]
-        header.compressed_page_size += 0 if self.knows_places else self._scheme.overhead
+        if not self.knows_places:  # DuckDB leaves the overhead out
+            header.compressed_page_size += self._scheme.overhead
         return header

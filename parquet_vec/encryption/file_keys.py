@@ -31,7 +31,7 @@ class Protection(NamedTuple):
     algorithm: EncryptionAlgorithm | None
     footer_key_metadata: bytes
     has_encrypted_footer: bool
-    """If not, the footer is signed."""
+    """True if the footer is encrypted, and False if it is in plaintext and signed."""
 
 
 class FileKeys:
@@ -67,7 +67,8 @@ class FileKeys:
 
     def decrypt_footer(self, module: bytes) -> bytes:
         """Return an encrypted footer in plaintext. DuckDB's has no AAD, which `scheme` then records."""
-        key, aad = self.key(None), self.scheme.aad or b""
+        key = self.key(None)
+        aad = self.scheme.aad or b""
         data = key.open(module, aad + bytes([Module.FOOTER]))
         if data is None and not aad and not self.scheme.has_ctr_pages:
             data = key.open(module, b"")
@@ -78,7 +79,8 @@ class FileKeys:
 
     def verify_footer(self, data: bytes, signature: bytes) -> None:
         """Raise unless a plaintext footer matches its signature."""
-        aad, nonce = (self.scheme.aad or b"") + bytes([Module.FOOTER]), signature[:NONCE]
+        aad = (self.scheme.aad or b"") + bytes([Module.FOOTER])
+        nonce = signature[:NONCE]
         is_whole = len(signature) == NONCE + TAG
         if not is_whole or not compare_digest(
             self.key(None).gcm.encrypt(nonce, data, aad)[-TAG:], signature[NONCE:]

@@ -35,20 +35,24 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Source
 from parquet_vec.system.lazy import cached_property
 
-_META_DATA_FIELD, _END_OF_STRUCT = b"\x0c\x06", b"\0"  # a later field 3 takes the place of an earlier one
+_META_DATA_FIELD = b"\x0c\x06"  # the header of field 3, which replaces any earlier field 3 of its struct
+_END_OF_STRUCT = b"\0"
 
 
 class _Opened(NamedTuple):
     cipher: ChunkCipher | None
     struct: bytes | None = None
-    """The `ColumnChunk` with its metadata in plaintext, unless the footer already has it so."""
+    """The serialized `ColumnChunk` with its metadata decrypted, or None if the footer has it in plaintext."""
 
 
 class EncryptedFooter(Footer):
-    """`data` is the footer in plaintext, in which the chunks with keys of their own stay encrypted."""
+    """The footer of an encrypted file.
+
+    `data` is the footer's plaintext. In it, the metadata of chunks with their own keys is still encrypted.
+    """
 
     _positions: np.ndarray | None = None
-    """Where the chunks are in `data`, once the chunk table may point elsewhere."""
+    """The chunks' positions in `data`, saved before the chunk table is pointed at decrypted copies."""
 
     def __init__(
         self,
@@ -73,20 +77,21 @@ class EncryptedFooter(Footer):
         """The keys that could not be had. Only a read asks for them again."""
         self._opened: dict[tuple[int, int], _Opened] = {}
         self._scanned: list[bytes] = []
-        """What rows of the chunk table point into."""
+        """Decrypted chunk metadata, which is kept alive because rows of the chunk table point into it."""
         self._locate = partial(_locate, self.name, self.schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """It travels as it is stored, and the receiver fetches the keys anew."""
-        source, is_encrypted = self._file_keys.source, self._file_keys.protection.has_encrypted_footer
+        """Pickle the footer as the file stores it, so the receiver has to decrypt it again."""
+        source = self._file_keys.source
+        is_encrypted = self._file_keys.protection.has_encrypted_footer
         return open_footer, (self.decryption, source, self._stored, is_encrypted, self.start, self.limits)
 
     def excerpts(self, groups: Sequence[Sequence[int]]) -> list[Excerpt]:
-        """They are sealed, since they will be pickled."""
+        """Return excerpts that are sealed, since a pickle must not give away their statistics."""
         return sealed(super().excerpts(groups), self._file_keys)
 
     def chunk(self, row_group: int, leaf: int, struct: type[Struct] = ColumnChunk) -> Any:
-        """A chunk whose key cannot be had is as the footer shows it."""
+        """Decode a chunk's metadata. Without the chunk's key, it has only what the footer shows."""
         cipher, opened = self._open(row_group, leaf, needs_key=False)
         chunk: Any = thrift.decode(struct, opened)[0] if opened else super().chunk(row_group, leaf, struct)
         if cipher and getattr(chunk, "meta_data", None):
@@ -120,7 +125,7 @@ class EncryptedFooter(Footer):
     def _fill_rows(self, rows: np.ndarray, opened: list[_Opened]) -> None:
         chunks = self.tables.chunks
         if structs := [struct for _, struct in opened if struct]:
-            # Another thread may be about to change them, so the first copy stands.
+            # Another thread may be about to change the positions, so only the first copy is kept.
             if self._positions is None:
                 vars(self).setdefault("_positions", chunks[:, Chunk.position].copy())
             data, table = scan_chunks(structs)
@@ -155,7 +160,8 @@ class EncryptedFooter(Footer):
                 return self._opened.setdefault((row_group, leaf), _Opened(None))
             if not (key := self._column_key(chunk.crypto_metadata, needs_key)):
                 return _Opened(None)
-            cipher, struct = ChunkCipher(key, self.scheme, row_group, leaf, self._locate), None
+            cipher = ChunkCipher(key, self.scheme, row_group, leaf, self._locate)
+            struct = None
             if chunk.encrypted_column_metadata is not None:
                 meta = cipher.open(chunk.encrypted_column_metadata, Module.COLUMN_METADATA)
                 meta = meta[: thrift.decode(Empty, meta)[1]]  # parquet-mr pads it

@@ -22,16 +22,16 @@ _FILE_NAME = "_KEY_MATERIAL_FOR_{}.json"
 
 
 class KeyMaterial(NamedTuple):
-    """A data key, wrapped."""
+    """A wrapped data key. `for_kms` is the wrapped key that the KMS is asked to unwrap."""
 
     master_key: str
     for_kms: str
     data_key: bytes | None = None
-    """With double wrapping: its nonce, ciphertext and tag."""
+    """With double wrapping, the nonce, ciphertext and tag of the data key."""
     aad: bytes = b""
 
     def unwrap(self, wrapper: AESGCM) -> bytes:
-        """With double wrapping: the data key, by the key that the KMS has given."""
+        """Decrypt a doubly wrapped data key with the key that the KMS has unwrapped."""
         stored = self.data_key or b""
         try:
             key = wrapper.decrypt(stored[:NONCE], stored[NONCE:], self.aad)
@@ -48,7 +48,7 @@ def is_described_by(metadata: bytes) -> bool:
 
 
 def find(metadata: bytes, read_beside: Callable[[], Mapping[str, Any]]) -> KeyMaterial | None:
-    """The material of a key; None if its metadata is of another kind."""
+    """Return the material that a key's metadata holds or refers to, or None for other metadata."""
     if (fields := _parse(metadata)).get("keyMaterialType") != _TYPE:
         return None
     if not fields.get("internalStorage"):
@@ -64,12 +64,13 @@ def find(metadata: bytes, read_beside: Callable[[], Mapping[str, Any]]) -> KeyMa
 
 
 class MaterialFile:
-    """The key material beside a source, which is read at the first call."""
+    """A callable that returns the file of key material beside a source. It reads that file once."""
 
     _contents: Mapping[str, Any] | None = None
 
     def __init__(self, source: Source, limits: Limits) -> None:
-        self._source, self._limits = source, limits
+        self._source = source
+        self._limits = limits
 
     def __call__(self) -> Mapping[str, Any]:
         if self._contents is None:

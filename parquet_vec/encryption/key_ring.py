@@ -14,27 +14,28 @@ from parquet_vec.errors import DecryptionError
 
 
 class KeyRing:
-    """`read_material` gives the key material that lies beside it."""
+    """Finds one file's keys. `read_material` returns the key material that lies beside the file."""
 
     def __init__(self, decryption: Decryption, read_material: Callable[[], Mapping[str, Any]]) -> None:
-        self._given, self._read_material = decryption, read_material
+        self._given = decryption
+        self._read_material = read_material
         self._wrappers: dict[bytes, AESGCM] = {}
         can_fetch = decryption._key_retriever is not None or decryption._kms is not None
         self.offers_footer_key = can_fetch or decryption._footer_key is not None
 
     def given_for(self, path: tuple[str, ...]) -> bytes | None:
-        """The key in `column_keys` for a leaf, or else for the nearest group that it is in."""
+        """Return the key in `column_keys` for a leaf or the nearest group around it, or None."""
         for depth in range(len(path), 0, -1):
             if key := self._given._column_keys.get(".".join(path[:depth])):
                 return key
         return None
 
     def footer_key(self, metadata: bytes) -> bytes:
-        """The key that the footer is encrypted or signed with."""
+        """Return the key that the footer is encrypted or signed with."""
         return self._given._footer_key or self._fetch(metadata, "the footer's key", "footer_key")
 
     def column_key(self, path: tuple[str, ...], metadata: bytes) -> bytes:
-        """The key of a column that has its own."""
+        """Return the key of a column that has its own."""
         return self.given_for(path) or self._fetch(metadata, "the column's key", "column_keys")
 
     def _fetch(self, metadata: bytes, what: str, option: str) -> bytes:
@@ -57,7 +58,7 @@ class KeyRing:
             if question not in fetched:
                 try:
                     key = function(*question)
-                except Exception as error:  # its words are not repeated, since they may hold a key
+                except Exception as error:  # its message is not repeated, since it may hold a key
                     raise DecryptionError(f"{who} raised {type(error).__name__} for {what}") from error
                 if key is None:
                     raise DecryptionError(f"{who} does not have {what}")

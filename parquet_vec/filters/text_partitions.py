@@ -62,7 +62,10 @@ def _type_of(literal: Any) -> DataType:
 
 
 class _ByValue(Predicate):
-    """Reads each distinct text as a value of each literal's type. A partition column has few of them."""
+    """Compares partition values that are text with literals of other types, by parsing the text.
+
+    Each distinct text is parsed once for each type of literal. A partition column has few distinct values.
+    """
 
     def __init__(self, condition: Condition, type: DataType, literals: dict[DataType, list[Any]]) -> None:
         super().__init__(condition.name, type)

@@ -12,7 +12,10 @@ from parquet_vec.vectors.convert import numpy_values, python_values
 
 
 def table_array(vectors: Sequence[ColumnVector], num_rows: int, dtype: Any) -> np.ndarray:
-    """Unless a dtype is given, it has one that holds every value exactly, which may be `object`."""
+    """Return the columns as one matrix.
+
+    Without a `dtype`, the matrix gets one that holds every value exactly, which may be `object`.
+    """
     if dtype is None:
         dtype = _exact_dtype(vectors)
     matrix = np.empty((num_rows, len(vectors)), dtype, order="F")
@@ -36,7 +39,9 @@ def _exact_dtype(vectors: Sequence[ColumnVector]) -> np.dtype:
     if not vectors or not (is_numeric or is_uniform) or has_holes:
         return np.dtype(object)
     dtype = np.result_type(*{vector[:0].to_numpy().dtype for vector in vectors})
-    for vector in vectors if dtype.kind == "f" else ():
+    if dtype.kind != "f":
+        return dtype
+    for vector in vectors:  # a float64 holds integers exactly only up to 2**53
         if vector.type.kind != "float" and vector.size:
             integers = vector.to_numpy()
             if max(-int(integers.min()), int(integers.max())) > 1 << 53:

@@ -26,7 +26,7 @@ _MOST_POLARS_DIGITS = 38
 
 
 class _Dialect(PolarsDialect):
-    """What an older Polars would panic at goes as the type that its own reader gives."""
+    """Replaces the types that an older Polars would panic at with those that its own reader gives."""
 
     def _format(self, type: DataType, stored: StoredField | None) -> str:
         if type.kind == "map" and not hasattr(pl, "Map"):
@@ -37,12 +37,14 @@ class _Dialect(PolarsDialect):
 
 
 def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> pl.DataFrame:
-    """A `polars.DataFrame` of these columns."""
+    """Return a `polars.DataFrame` of these columns."""
     require_unique(schema.names)
     if not vectors:
         return pl.DataFrame() if IS_VERSION_1 else pl.DataFrame(height=num_rows)
-    plain, with_enums = _Dialect(), None
-    columns, has_wide_integers = [], False
+    plain = _Dialect()
+    with_enums = None
+    columns = []
+    has_wide_integers = False
     for field, vector in zip(schema, vectors, strict=True):
         field = field if field.type is vector.type else replace(field, type=vector.type)
         column = plain.column(field)
@@ -58,7 +60,7 @@ def to_polars(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) ->
         columns.append(column)
     batch = record_batch(record_schema(columns), columns, vectors, num_rows)
     frame = pl.DataFrame(_Retyped(batch, columns) if has_wide_integers else batch)
-    if "\0" in "".join(schema.names):  # a C string ends there
+    if "\0" in "".join(schema.names):  # the C interface has cut such a name at its NUL
         frame.columns = schema.names
     return frame
 
@@ -79,9 +81,9 @@ def _require_held(vector: Any, name: str) -> None:
 
 
 def enums_fit(column: ArrowField, vector: ColumnVector | None) -> bool:
-    """Whether each stored enum has all the column's labels. Polars would turn any other into a null.
+    """Return whether each stored enum has all the column's labels. Polars would make any other a null.
 
-    Without a vector, the labels are not yet known.
+    Without a vector the labels are not yet known, so no enum fits.
     """
     for leaf, part in _leaves(column, vector):
         if leaf.dictionary and any(

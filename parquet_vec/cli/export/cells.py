@@ -38,17 +38,19 @@ _PADDING = bytes(PADDING)
 
 
 def cells_of(vector: Any, format: Format) -> Cells:
-    """A vector's cells, whose text is padded."""
+    """Print a vector's values as cells, whose text is padded for the kernel that joins them."""
     if vector.type.dictionary:
         vector = vector.expand()
     if vector.type.is_nested and not vector.type.is_variant and not isinstance(format, JsonLines):
         vector = _as_json_text(vector)
     cells, is_special = _plain_cells(vector, format)
     null = format.cell(None).encode()
-    parts, plain_end = [cells.text, b" ", null], len(cells.text) + 1  # a plain cell may be empty, and last
+    parts = [cells.text, b" ", null]
+    plain_end = len(cells.text) + 1  # with the space, even an empty last cell starts before this
     if vector.null_count:
         is_null = vector.is_null()
-        cells.starts[is_null], cells.lengths[is_null] = plain_end, len(null)
+        cells.starts[is_null] = plain_end
+        cells.lengths[is_null] = len(null)
         is_special = is_special & ~is_null
     if len(rows := np.flatnonzero(is_special)):
         values = json_values(vector if len(rows) == vector.size else vector.take(rows))
@@ -60,8 +62,9 @@ def cells_of(vector: Any, format: Format) -> Cells:
 
 
 def _plain_cells(vector: Any, format: Format) -> tuple[Cells, Any]:
-    """The cells that libraries can print, and which rows are special instead."""
-    type, quotes = vector.type, (b'"', b'"')
+    """Print the cells that libraries can print. Also return which rows are special instead."""
+    type = vector.type
+    quotes = (b'"', b'"')
     match type.kind if vector.null_count < vector.size else None:
         case "bool":
             return _between(b"falsetrue", np.array([0, 5, 9])).take(vector.values), False
@@ -89,7 +92,7 @@ def _plain_cells(vector: Any, format: Format) -> tuple[Cells, Any]:
 
 
 def _array_cells(vector: Any, format: Format) -> Cells:
-    """Every item is followed by a separator, and a row's cell stops short of its last one."""
+    """Print lists or maps. Every item gets a separator, and a row's cell stops before its last one."""
     items = vector.items
     parts, labels, closing = (
         (items.fields, ["[", ", "], "]") if vector.type.kind == "map" else ([items], [""], "")
@@ -111,7 +114,7 @@ def _between(text: Any, offsets: np.ndarray) -> Cells:
 
 
 def _once_each(printer: Callable[[np.ndarray], T], integers: np.ndarray) -> T:
-    """Where integers lie close together, as dates and counts do, only their range is printed."""
+    """Print integers. If they lie close together, as dates do, each number in their range is printed once."""
     least = integers.min()
     count = int(integers.max()) - int(least) + 1
     if count > len(integers) // 2 or integers.itemsize < 4:  # narrower ones could wrap around
@@ -136,7 +139,10 @@ def _decimal_cells(values: np.ndarray, scale: int) -> tuple[Cells, Any]:
 
 
 def _decimals(scale: int, words: np.ndarray) -> Cells:
-    """Arrow drops the digits past a type's precision, which files exceed. So the type has the most."""
+    """Print decimals at the greatest precision.
+
+    arro3 drops the digits past a type's precision, and files do hold values that exceed theirs.
+    """
     words = np.stack([words, words >> 63], axis=1) if words.ndim == 1 else words
     array = nanoarrow.c_array_from_buffers(
         nanoarrow.decimal128(_MOST_DIGITS, scale), len(words), [None, words]
@@ -175,5 +181,6 @@ def _clock_texts() -> tuple[np.ndarray, ...]:
 def _character_kinds(escaped: str, guarded: str) -> np.ndarray:
     is_printable = map(str.isprintable, map(chr, range(_KNOWN_CHARACTERS)))
     kinds = np.fromiter(is_printable, np.uint8, _KNOWN_CHARACTERS) * np.uint8(PLAIN)
-    kinds[list(map(ord, guarded))], kinds[list(map(ord, escaped))] = PLAIN_BUT_FIRST, 0
+    kinds[list(map(ord, guarded))] = PLAIN_BUT_FIRST
+    kinds[list(map(ord, escaped))] = 0
     return kinds

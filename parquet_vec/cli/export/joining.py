@@ -13,7 +13,10 @@ from parquet_vec.system import pool
 
 
 class Cells(NamedTuple):
-    """Row `i` is `lengths[i]` bytes of `text` from `starts[i]`, between `quotes` if before `plain_end`."""
+    """A column of printed cells. Cell `i` is `lengths[i]` bytes of `text`, from `starts[i]`.
+
+    A cell that starts before `plain_end` is put between `quotes` when it is joined into a line.
+    """
 
     text: Any
     starts: np.ndarray
@@ -29,9 +32,13 @@ class Cells(NamedTuple):
 def joined(
     columns: Sequence[Cells], labels: Sequence[str], ending: str, rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The text and offsets of lines, in which each cell follows its label. The cells' text must be padded."""
+    """Join columns into lines, and return their text and offsets.
+
+    Each cell follows its column's label, and each line ends with `ending`. The cells' text must be padded.
+    """
     padded_labels = [np.frombuffer(label.encode() + bytes(PADDING), np.uint8) for label in labels]
-    table, size = CellColumn.empty(len(columns)), len(ending) * rows
+    table = CellColumn.empty(len(columns))
+    size = len(ending) * rows
     for row, label, cells in zip(table, padded_labels, columns, strict=True):
         opening, closing = cells.quotes
         row[:] = (
@@ -40,6 +47,7 @@ def joined(
             int.from_bytes(opening, "little"), len(opening), int.from_bytes(closing, "little"), len(closing),
         )  # fmt: skip
         size += int(cells.lengths.sum()) + (len(label) - PADDING + len(opening + closing)) * rows
-    text, offsets = pool.empty(size + PADDING), np.zeros(rows + 1, np.int64)
+    text = pool.empty(size + PADDING)
+    offsets = np.zeros(rows + 1, np.int64)
     join_lines(table, rows, ending.encode(), text, offsets[1:])
     return text[: offsets[-1]], offsets

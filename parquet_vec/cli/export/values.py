@@ -18,7 +18,7 @@ _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
 def json_values(vector: Any) -> list[Any]:
-    """One value for each row; None for a null."""
+    """Return a JSON-compatible value for each row, with None for a null."""
     if vector.null_count == vector.size:
         return [None] * vector.size
     values = _convert(vector.expand() if vector.type.dictionary else vector)
@@ -66,7 +66,10 @@ def _convert(vector: Any) -> list[Any]:
 
 
 def _variant_primitives(vector: Any) -> list[Any]:
-    """A decimal is a number if a float keeps its digits: no schema would tell it from a string."""
+    """Convert a variant's primitives. A decimal becomes a number if a float keeps its digits.
+
+    A variant has no schema that would tell a quoted decimal from a string.
+    """
     values = json_values(vector)
     return [text and _as_number(text) for text in values] if vector.type.kind == "decimal" else values
 
@@ -80,7 +83,8 @@ def _as_number(text: Number) -> Any:
 def _time_text(count: int, type: DataType) -> str:
     per_second = PER_SECOND[type.unit]
     seconds, fraction = divmod(abs(count), per_second)
-    sign, digits = "-" * (count < 0), f".{str(per_second + fraction)[1:]}" if per_second > 1 else ""
+    sign = "-" if count < 0 else ""
+    digits = f".{str(per_second + fraction)[1:]}" if per_second > 1 else ""
     if type.kind == "duration":
         return f"PT{sign}{seconds}{digits}S"
     return f"{sign}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{digits}"

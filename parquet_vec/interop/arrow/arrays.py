@@ -30,14 +30,16 @@ class LayoutOverflowError(LimitExceededError):
 
 
 class _Mode(NamedTuple):
+    """How a vector's memory is handed over."""
+
     copies: bool
-    """For a refillable vector, whose memory changes."""
+    """Whether to copy the buffers, as a refillable vector needs because its memory changes."""
     repacks: bool
-    """Whether a slice leaves the other rows' text behind. Arrow IPC writes a view's buffers whole."""
+    """Whether to drop the text of rows outside a slice. Arrow IPC would write a view's buffers whole."""
 
 
 def column_array(vector: ColumnVector, field: ArrowField, repacks: bool = True) -> Any:
-    """The `CArray` of a column. It is a copy if the vector is refillable."""
+    """Return a column as a nanoarrow `CArray`. It is a copy if the vector is refillable."""
     try:
         return _array(vector, field, _Mode(vector.capacity is not None, repacks))
     except ParquetError as error:
@@ -47,14 +49,14 @@ def column_array(vector: ColumnVector, field: ArrowField, repacks: bool = True) 
 def record_batch(
     schema: Any, fields: list[ArrowField], vectors: Sequence[Any], num_rows: int, repacks: bool = True
 ) -> Any:
-    """The `CArray` of a record batch, given its `record_schema`."""
+    """Return a record batch as a `CArray`. `schema` comes from `record_schema`."""
     _check_sizes(vectors, num_rows)
     columns = [column_array(vector, field, repacks) for vector, field in zip(vectors, fields, strict=True)]
     return _assemble(schema, num_rows, 0, [None], columns)
 
 
 def _check_sizes(vectors: Sequence[ColumnVector], size: int) -> None:
-    """`fill` can resize a part of a table, and Arrow's consumers would read past its end."""
+    """Raise if `fill` has resized one of the vectors, since Arrow's consumers would read past its end."""
     for vector in vectors:
         if vector.size != size:
             raise ValueError(f"a vector has been filled with {vector.size} rows where {size} belong")
@@ -83,9 +85,11 @@ def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -
     nulls = vector.null_count
     if nulls == parent_nulls and not field.nullable and not (field.dictionary and nulls == vector.size):
         nulls = 0  # pyarrow refuses nulls in a required field, even under a null struct
-    buffers, children = (
-        _nested_parts(vector, field, mode) if field.children else (_buffers(vector, field), [])
-    )
+    if field.children:
+        buffers, children = _nested_parts(vector, field, mode)
+    else:
+        buffers = _buffers(vector, field)
+        children = []
     buffers.insert(0, vector.own_validity() if nulls else None)
     if mode.copies:
         buffers = [None if buffer is None else buffer.copy() for buffer in buffers]
@@ -96,7 +100,7 @@ def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -
 
 
 def set_dictionary(array: Any, dictionary: Any) -> None:
-    """Swap `dictionary` with the empty one that nanoarrow gave `array`; it has no setter."""
+    """Give an array its dictionary. nanoarrow has no setter, so this swaps it with the empty one."""
     slot, given = array.dictionary._addr(), dictionary._addr()
     empty = ctypes.string_at(slot, _ARROW_ARRAY_BYTES)
     ctypes.memmove(slot, given, _ARROW_ARRAY_BYTES)
@@ -104,7 +108,7 @@ def set_dictionary(array: Any, dictionary: Any) -> None:
 
 
 def _buffers(vector: Any, field: ArrowField) -> list[Any]:
-    """The buffers of a flat vector, after its validity."""
+    """Return the Arrow buffers of a flat vector, other than its validity."""
     if field.dictionary:
         return [vector.codes]
     match field.format:
@@ -115,6 +119,7 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
         case "f" if field.type.bits == 16:
             return [python_values.numbers(vector).astype(np.float32)]
         case "vu" | "vz":
+            # nanoarrow takes the sizes of a view array's text buffers as one more buffer, which comes last.
             sizes = np.array([len(buffer) for buffer in vector.buffers], np.int64)
             return [_aligned(vector.values), *vector.buffers, sizes]
         case "U" | "Z":
@@ -129,7 +134,7 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
 
 
 def _aligned(values: np.ndarray) -> np.ndarray:
-    """The values, flat and on the 16-byte boundary that Rust consumers need for views and wide decimals."""
+    """Return the values flat and aligned to 16 bytes, as Rust consumers need views and decimals to be."""
     return values.flatten() if views.address_of(values) % 16 else values.reshape(-1)
 
 
@@ -148,7 +153,7 @@ def _require_small(last_offset: int) -> None:
 
 
 def _decimals(values: np.ndarray, bits: int) -> np.ndarray:
-    """Scaled integers in another width."""
+    """Return the scaled integers of decimals in a width of `bits`."""
     if values.ndim == 1 and bits <= 64:
         resized = values.astype(f"i{bits // 8}", copy=False)
         if resized.itemsize < values.itemsize and not np.array_equal(resized, values):
@@ -165,10 +170,11 @@ def _decimals(values: np.ndarray, bits: int) -> np.ndarray:
 
 
 def _wide_integers(vector: Any, is_256: bool) -> np.ndarray:
-    """Arrow has no 128-bit integers, so they go as decimals."""
-    words, is_signed = vector.values.view(np.int64), vector.type.kind == "int"
+    """Return 128-bit integers as the buffer of a decimal array, since Arrow has no such integers."""
+    words = vector.values.view(np.int64)
+    is_signed = vector.type.kind == "int"
     if is_256:
-        sign = (words[:, 1:] >> 63) * is_signed
+        sign = words[:, 1:] >> 63 if is_signed else np.zeros_like(words[:, 1:])
         return _aligned(np.hstack([words, sign, sign]))
     high = words[:, 1] if is_signed else words[:, 1].view(np.uint64)
     doubtful = vector.take(np.flatnonzero(np.abs(high.astype(np.float64)) >= 0.99e38 / 2**64))
@@ -178,7 +184,7 @@ def _wide_integers(vector: Any, is_256: bool) -> np.ndarray:
 
 
 def _nested_parts(vector: Any, field: ArrowField, mode: _Mode) -> tuple[list[Any], list[Any]]:
-    """The buffers after the validity, and the child arrays."""
+    """Return a nested vector's Arrow buffers, other than its validity, and its child arrays."""
     if field.format == "+s":
         pairs = zip(vector.fields, field.children, strict=True)
         return [], [_array(part, child, mode, vector.null_count) for part, child in pairs]
@@ -195,7 +201,7 @@ def _nested_parts(vector: Any, field: ArrowField, mode: _Mode) -> tuple[list[Any
 
 
 def _fixed_size_items(vector: Any, field: ArrowField, length: int, mode: _Mode) -> Any:
-    """The items of a fixed-size list, which in Arrow has them under its null rows too."""
+    """Return the items of a fixed-size list. Arrow needs items under the null rows too."""
     if (row := numpy_values.first_other_length(vector, length)) is not None:
         found = vector.offsets[row + 1] - vector.offsets[row]
         raise CorruptFileError(f"a list has {found} items, but the embedded Arrow schema says {length}")

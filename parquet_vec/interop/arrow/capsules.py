@@ -38,7 +38,7 @@ class Batch(Protocol):
 
 
 def export_vector(vector: ColumnVector, requested_schema: object = None) -> tuple[object, object]:
-    """The schema and array capsules of a vector."""
+    """Return the schema and array capsules of a vector."""
     field = Field("", vector.type)
     if requested_schema is None:
         return column_array(vector, Dialect().column(field)).__arrow_c_array__()
@@ -48,7 +48,7 @@ def export_vector(vector: ColumnVector, requested_schema: object = None) -> tupl
 
 
 def _hinted_fields(schema: Schema, vectors: Sequence[ColumnVector] | None) -> list[ArrowField]:
-    """The columns, with the metadata and the extension types that their writer stored."""
+    """Return the columns' Arrow fields, with the metadata and extension types that their writer stored."""
     plain = CapsuleDialect()
     try:
         hinted = CapsuleDialect(StoredSchema(schema.metadata))
@@ -107,9 +107,12 @@ def export_stream(
     requested_schema: object = None,
     vectors: Sequence[ColumnVector] | None = None,
 ) -> object:
-    """A stream capsule. `make_batches` is called when the consumer pulls the first batch, if it ever does.
+    """Return a stream capsule.
 
-    `vectors` are the columns of a table, which is the only batch; without them the batches are a reader's.
+    `make_batches` is called only when the consumer pulls the first batch. DuckDB asks for a stream more than
+    once, so exporting one must consume nothing.
+
+    For a table, which is a single batch, `vectors` are its columns. For a reader they are None.
     """
     from arro3.core import RecordBatchReader
 
@@ -120,7 +123,7 @@ def export_stream(
 
     @keeping_interrupts
     def arrow_batches() -> Iterator[Any]:
-        started_in_exit = _exiting.is_set()  # by an exit handler, which is free to finish
+        started_in_exit = _exiting.is_set()  # an exit handler that starts a stream may finish it
         try:
             with _noticing_release() if holds_files and not started_in_exit else nullcontext():
                 for batch in make_batches():
@@ -138,7 +141,8 @@ def export_stream(
     if request:
         stream = request.cast_stream(stream)
     elif not holds_files and sys.modules.get("pyarrow") and any(map(_is_ordered, fields)):
-        # arro3 drops that flag. A reader does without: its later batches may contradict the order.
+        # arro3 drops a dictionary's ordered flag, so a cast restores it. A reader's stream goes without the
+        # flag, since its later batches may contradict the order.
         stream = cast_stream(stream, arrow_schema)
     return stream.__arrow_c_stream__()
 
@@ -148,10 +152,14 @@ def _is_ordered(field: ArrowField) -> bool:
 
 
 class _EndsOnce:
-    """Polars pulls from one stream for every `collect` of a lazy frame, and would find no rows again."""
+    """An iterator that raises if it is read again after its end.
+
+    Polars pulls from the same stream for every `collect` of a lazy frame, and would silently find no rows.
+    """
 
     def __init__(self, batches: Iterator[Any]) -> None:
-        self._batches, self._has_ended = batches, False
+        self._batches = batches
+        self._has_ended = False
 
     def __iter__(self) -> _EndsOnce:
         return self
@@ -159,7 +167,7 @@ class _EndsOnce:
     def __next__(self) -> Any:
         if self._has_ended:
             raise ValueError("this Arrow stream has been read already; make a new one for each pass")
-        self._has_ended = True  # also if it fails
+        self._has_ended = True  # stays set if `next` raises anything
         batch = next(self._batches)
         self._has_ended = False
         return batch

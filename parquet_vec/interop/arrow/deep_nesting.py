@@ -1,6 +1,7 @@
-"""Fields and arrays for pyarrow, at any depth.
+"""Imports fields and arrays into pyarrow, however deeply they are nested.
 
-It holds any nesting, but imports only 64 levels through the C interface. Those above are built by its API.
+pyarrow can hold any nesting, but imports only 64 levels through the C interface. The outer levels of anything
+deeper are built with its Python API.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ _MOST_LEVELS = 60
 
 
 def import_field(field: ArrowField) -> Any:
-    """The `pyarrow.Field`."""
+    """Return a field as a `pyarrow.Field`."""
     import pyarrow as pa
 
     if field.depth <= _MOST_LEVELS:
@@ -35,7 +36,7 @@ def import_field(field: ArrowField) -> Any:
 
 
 def import_array(array: Any, field: ArrowField, type: Any = None) -> Any:
-    """The `pyarrow.Array` of a `CArray`."""
+    """Return a nanoarrow `CArray` as a `pyarrow.Array`."""
     import pyarrow as pa
 
     if field.depth <= _MOST_LEVELS:

@@ -36,7 +36,7 @@ _EXTENSIONS = {b"arrow.uuid": types.UUID, b"arrow.json": types.JSON}
 
 
 def given_schema(given: Any) -> Schema | dict[str, DataType]:
-    """The option in our own types. Its fields say nothing of any file's leaves."""
+    """Convert the `schema` option to our own types. The resulting fields refer to no file's leaves."""
     if isinstance(given, Schema):
         return Schema(map(absent, given), dict(given.metadata))
     if hasattr(given, "__arrow_c_schema__"):
@@ -71,7 +71,7 @@ def _arrow_schema(given: Any) -> Schema:
     if arrow.format != "+s":
         raise TypeError(f"schema must have columns, and {given} is a single type")
     metadata = _metadata(arrow)
-    if hasattr(given, "serialize"):  # pyarrow's, whose layouts and extension types `to_arrow` then restores
+    if hasattr(given, "serialize"):  # `to_arrow` then restores a pyarrow schema's layouts and extension types
         metadata[arrow_schema.KEY] = b64encode(given.serialize())
     return Schema([_field(child, child.name or "") for child in arrow.children], metadata)
 
@@ -97,11 +97,8 @@ def _type(arrow: Any, column: str) -> DataType:
     match code[:2], code[2:]:
         case ("+s", _) if children:
             struct = DataType("struct", children=children)
-            return (
-                as_variant(struct)
-                if _metadata(arrow).get(EXTENSION_NAME) == VARIANT.name.encode()
-                else struct
-            )
+            is_variant = _metadata(arrow).get(EXTENSION_NAME) == VARIANT.name.encode()
+            return as_variant(struct) if is_variant else struct
         case ("+m", _):
             return DataType("map", children=children)
         case ("+l" | "+L" | "+v" | "+w", _):

@@ -22,37 +22,37 @@ _LISTS = ("+l", "+L", "+vl", "+vL")
 
 
 class Request:
-    """A consumer's schema."""
+    """The schema that a consumer has asked for."""
 
     def __init__(self, capsule: object) -> None:
         self._schema = nanoarrow.c_schema(capsule)
         self.metadata = _Wanted(self._schema).metadata
 
     def array_field(self, field: Field) -> ArrowField:
-        """The field of a lone vector."""
+        """Return the Arrow field for a single vector, in the requested layout."""
         return _RequestedDialect()._field(field, _Wanted(self._schema))
 
     def record_fields(self, schema: Schema) -> list[ArrowField]:
-        """The fields of a table's columns."""
+        """Return the Arrow fields for a table's columns, in the requested layouts."""
         names = [child.name for child in self._schema.children]
         if self._schema.format != "+s" or names != schema.names:
             raise ValueError(f"the requested schema has the columns {names}, but these are {schema.names}")
         return list(map(_RequestedDialect()._field, schema, map(_Wanted, self._schema.children)))
 
     def cast_array(self, array: Any) -> Any:
-        """The array in the requested type."""
+        """Cast an array to the requested type, if pyarrow is installed."""
         if find_spec("pyarrow") is None:
             return array
         pa = require("pyarrow")
         return pa.array(array).cast(pa.field(self._schema).type)
 
     def cast_stream(self, stream: Any) -> Any:
-        """The stream in the requested types."""
+        """Cast a stream to the requested types, if pyarrow is installed."""
         return stream if find_spec("pyarrow") is None else cast_stream(stream, self._schema)
 
 
 def cast_stream(stream: Any, schema: Any) -> Any:
-    """A stream with this schema. It stays lazy, and a value that would change raises."""
+    """Cast a stream to a schema, lazily. A value that the cast would change raises an error."""
     pa = require("pyarrow")
     wanted = pa.schema(schema)
     if pa.schema(stream.schema).equals(wanted, check_metadata=True):
@@ -61,12 +61,13 @@ def cast_stream(stream: Any, schema: Any) -> Any:
 
 
 class _Wanted:
-    """A requested field, as a `Dialect` reads a stored one."""
+    """A requested field, with the members of `StoredField` that a `Dialect` uses."""
 
     keys_sorted = False
 
     def __init__(self, schema: Any) -> None:
-        self.schema, self.format = schema, schema.format
+        self.schema = schema
+        self.format = schema.format
         self.metadata = dict((schema.metadata or {}).items())
 
     def children_for(self, field: Field) -> list[_Wanted] | None:

@@ -18,7 +18,7 @@ from parquet_vec.vectors.base import ColumnVector
 
 
 def to_arrow(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> Any:
-    """A `pyarrow.Table` of these columns."""
+    """Return a `pyarrow.Table` of these columns."""
     pa = require("pyarrow")
     metadata = schema_metadata(schema.metadata)
     if not vectors:
@@ -31,19 +31,20 @@ def to_arrow(schema: Schema, vectors: Sequence[ColumnVector], num_rows: int) -> 
 
 
 def to_arrow_schema(schema: Schema) -> Any:
-    """The `pyarrow.Schema` of such a table."""
-    pa, dialect = require("pyarrow"), stored_dialect(schema)
+    """Return the `pyarrow.Schema` of the table that `to_arrow` would give."""
+    pa = require("pyarrow")
+    dialect = stored_dialect(schema)
     fields = [_named(_target(field, dialect)[1], field.name) for field in schema]
     return pa.schema(fields, schema_metadata(schema.metadata) or None)
 
 
 def to_arrow_field(field: Field) -> Any:
-    """The `pyarrow.Field` of a column whose file stores no Arrow schema."""
+    """Return the `pyarrow.Field` of a column whose file stores no Arrow schema."""
     return _named(import_field(PyarrowDialect().column(field)), field.name)
 
 
 def stored_dialect(schema: Schema) -> PyarrowDialect:
-    """The dialect that follows the schema's embedded Arrow schema, if it has one."""
+    """Return the dialect that follows the schema's embedded Arrow schema, if it has one."""
     try:
         return PyarrowDialect(StoredSchema(schema.metadata))
     except BROKEN:
@@ -51,7 +52,7 @@ def stored_dialect(schema: Schema) -> PyarrowDialect:
 
 
 def arrow_column(field: Field, vector: ColumnVector, dialect: PyarrowDialect) -> tuple[Any, Any]:
-    """A column's `pyarrow.Field`, and its array: chunked where 32-bit offsets do not reach."""
+    """Return a column's `pyarrow.Field` and its array, which is chunked if 32-bit offsets need that."""
     import pyarrow as pa
 
     if field.type is not vector.type:
@@ -78,7 +79,7 @@ def _named(arrow_field: Any, name: str) -> Any:
 
 
 def _chunks(vector: ColumnVector, target: ArrowField) -> list[Any]:
-    """The vector's array, or those of its halves if it overflows the layout."""
+    """Return the vector as a list of arrays, halving it until each one fits the layout."""
     try:
         return [column_array(vector, target)]
     except LayoutOverflowError:

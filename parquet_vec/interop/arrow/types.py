@@ -57,39 +57,43 @@ class ArrowField(NamedTuple):
     depth: int = 1
     """The levels of Arrow fields, from this one down."""
     expands: bool = False
-    """Whether a dictionary vector goes as its values."""
+    """Whether a dictionary vector is expanded to its values when it is handed over."""
 
 
 class Dialect:
-    """Chooses among Arrow's layouts. This one gives those of the vectors themselves.
+    """Chooses among Arrow's layouts for each type. This base class chooses the vectors' own layouts.
 
-    Decimals are the exception: Polars 1 takes those of 32 and 64 bits for 128, and reads garbage.
+    Decimals are the exception, and have at least 128 bits. Polars 1 misreads those of 32 and 64 bits.
     """
 
-    binary_format, list_format, wide_integer_format = "vz", "+L", "d:38,0,128"
+    binary_format = "vz"
+    list_format = "+L"
+    wide_integer_format = "d:38,0,128"
 
     def __init__(self, stored: StoredSchema | None = None) -> None:
         self._stored = stored
 
     def column(self, field: Field) -> ArrowField:
-        """The Arrow field of a column. With a stored schema, this may raise one of its `BROKEN` errors."""
+        """Return a column's Arrow field. With a stored schema, this may raise one of its `BROKEN` errors."""
         return self._field(field, self._stored.find(field) if self._stored else None)
 
     def _field(self, field: Field, stored: StoredField | None) -> ArrowField:
         type = field.type
         nullable = field.nullable or type.kind == "null"
-        flags = NULLABLE * nullable
+        flags = NULLABLE if nullable else 0
         children: tuple[ArrowField, ...] = ()
         dictionary = None
         if type.dictionary:
             dictionary = self._field(Field(field.name, type.as_values()), self._labels(stored))
-            format, flags = "i", flags | ORDERED * type.ordered
+            format = "i"
+            if type.ordered:
+                flags |= ORDERED
         else:
             format = self._format(type, stored)
         if type.is_nested:
             counterparts: Any = stored and stored.children_for(field)
-            if type.kind == "map" and stored and counterparts:
-                flags |= KEYS_SORTED * stored.keys_sorted
+            if type.kind == "map" and stored and counterparts and stored.keys_sorted:
+                flags |= KEYS_SORTED
             children = tuple(map(self._field, _children(type), counterparts or [None] * len(type.children)))
         schema = _BLANK.modify(
             format=format,
@@ -100,7 +104,9 @@ class Dialect:
             dictionary=dictionary and dictionary.schema,
             validate=False,
         )
-        depth = 1 + (max([child.depth for child in children]) if children else dictionary is not None)
+        depth = 1 if dictionary is None else 2
+        if children:
+            depth = 1 + max([child.depth for child in children])
         return ArrowField(field.name, type, nullable, format, schema, children, dictionary, depth)
 
     def _format(self, type: DataType, stored: StoredField | None) -> str:
@@ -114,7 +120,8 @@ class Dialect:
             case "list":
                 return self._list_format(stored) if type.length is None else f"+w:{type.length}"
             case "decimal":
-                least, digits = self._decimal_bits(type, stored), type.precision or 0
+                least = self._decimal_bits(type, stored)
+                digits = type.precision or 0
                 bits = min(bits for bits, most in _DECIMAL_DIGITS.items() if bits >= least and most >= digits)
                 return f"d:{type.precision},{type.scale},{bits}"
             case "int" | "uint":
@@ -128,7 +135,7 @@ class Dialect:
         return f"w:{type.length}"
 
     def _labels(self, stored: Any) -> Any:
-        """The counterpart of a dictionary's values."""
+        """Return the stored or requested field that describes a dictionary's values, if there is one."""
         return None
 
     def _binary_format(self, stored: StoredField | None) -> str:
@@ -156,9 +163,10 @@ class Dialect:
 
 
 class PyarrowDialect(Dialect):
-    """The types of `pyarrow.parquet.read_table`: the stored ones, or else the oldest layouts."""
+    """Chooses the types that `pyarrow.parquet.read_table` gives: stored ones, or the oldest layouts."""
 
-    binary_format, list_format = "z", "+l"
+    binary_format = "z"
+    list_format = "+l"
 
     def _binary_format(self, stored: StoredField | None) -> str:
         return _STORED_BINARIES.get(stored.type_id if stored else 0, self.binary_format)
@@ -173,14 +181,14 @@ class PyarrowDialect(Dialect):
 
 
 class _ExtensionDialect(PyarrowDialect):
-    """An extension type in a capsule."""
+    """Chooses the layout of an extension type in a capsule, which is the one that it was stored with."""
 
     def _metadata(self, field: Field, stored: StoredField | None) -> dict[bytes, bytes]:
         return _as_text(super()._metadata(field, stored))
 
 
 class CapsuleDialect(Dialect):
-    """The vectors' own layouts with the stored metadata, but an extension type in the layout that it had."""
+    """Chooses the vectors' own layouts, with the stored metadata. An extension type keeps its layout."""
 
     def __init__(self, stored: StoredSchema | None = None) -> None:
         super().__init__(stored)
@@ -197,13 +205,14 @@ class CapsuleDialect(Dialect):
 
 
 class LargeDialect(Dialect):
-    """Layouts without views that hold values of any size."""
+    """Chooses layouts that hold values of any size and do not use views."""
 
-    binary_format, wide_integer_format = "Z", "d:39,0,256"
+    binary_format = "Z"
+    wide_integer_format = "d:39,0,256"
 
 
 class PolarsDialect(Dialect):
-    """What Polars takes without a copy of its own, with the metadata that restores its enums."""
+    """Chooses the layouts that Polars takes without copying, with the metadata that restores its enums."""
 
     wide_integer_format = "w:16"  # nanoarrow builds no array of Polars' own formats for them
 
@@ -227,21 +236,21 @@ def _children(type: DataType) -> tuple[Field, ...]:
 
 
 def record_schema(columns: list[ArrowField], metadata: Mapping[bytes, bytes] | None = None) -> Any:
-    """The `CSchema` of a record batch of these columns."""
+    """Return the `CSchema` of a record batch of these columns."""
     children = [column.schema for column in columns]
     own = _as_text(schema_metadata(metadata or {}))
     return _BLANK.modify(format="+s", flags=0, children=children, metadata=own or None, validate=False)
 
 
 def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
-    """A file's metadata as that of an Arrow schema."""
+    """Return a file's key-value metadata without the entries that are untrue of an exported table."""
     # With Spark's calendar keys, a file that is written from the table would have its dates converted again.
     outdated = (arrow_schema.KEY, *calendar_keys(metadata))
     return {key: value or b"" for key, value in metadata.items() if key not in outdated}
 
 
 def _as_text(metadata: dict[bytes, bytes]) -> dict[bytes, bytes]:
-    """The entries that are UTF-8. The Rust libraries refuse a schema with any other."""
+    """Return the entries that are UTF-8. The Rust libraries refuse a schema with any other entry."""
     text = {key: value for key, value in metadata.items() if _is_text(key) and _is_text(value)}
     if EXTENSION_METADATA in metadata and EXTENSION_METADATA not in text:
         text.pop(EXTENSION_NAME, None)

@@ -24,11 +24,11 @@ _UNSAVED = SavedColumn(None)
 
 
 def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> Any:
-    """A NumPy or extension array, in the dtype that the column was saved from if that still fits."""
+    """Return a vector as a NumPy or extension array, in the dtype that it was saved from if that fits."""
     type = vector.type
     if type.dictionary:
         return _categorical(vector.for_export(), saved)
-    if saved.is_categorical and not type.is_nested and type.kind != "null":  # a Hive key
+    if saved.is_categorical and not type.is_nested and type.kind != "null":  # a partition column
         return pd.Categorical(indexable(pandas_array(vector, _UNSAVED, True)))
     if type.kind == "string":
         return _strings(vector, pd.StringDtype() if saved.dtype.startswith("string") else text_dtype())
@@ -43,7 +43,7 @@ def pandas_array(vector: Any, saved: SavedColumn, nullable_integers: bool) -> An
         prefix, masked_array = _MASKED_ARRAYS[type.kind]
         needs_mask = nullable_integers and vector.null_count and type.kind in ("int", "uint")
         if needs_mask or saved.dtype.startswith(prefix):
-            # Its `values` are handed out writable, past copy-on-write, so it gets memory of its own.
+            # pandas hands out a masked array's values writable, despite copy-on-write, so they are copied.
             return masked_array(python_values.numbers(vector).copy(), vector.is_null())
     return _numpy_array(vector, nullable_integers)
 
@@ -92,12 +92,12 @@ def _categorical(vector: Any, saved: SavedColumn) -> Any:
 
 
 def indexable(array: Any) -> Any:
-    """The array in a dtype that an index can have."""
+    """Return the array in a dtype that a pandas index can have."""
     return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def _numpy_array(vector: Any, exact_integers: bool) -> np.ndarray:
-    """A vector as NumPy alone can hold it, which is also how a cell holds the items of a list."""
+    """Return a vector as a plain NumPy array. The cell of a list holds its items in this form too."""
     kind = vector.type.kind
     if vector.type.dictionary:
         return _numpy_array(vector.expand(), exact_integers)

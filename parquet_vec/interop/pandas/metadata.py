@@ -23,7 +23,7 @@ from parquet_vec.format.writers.pandas_index import (
 from parquet_vec.interop.pandas.versions import pandas_zone
 
 MISFIT = (Exception,)
-"""The metadata can be any JSON at all, and pandas refuses nonsense with every kind of error."""
+"""The errors that mean the metadata does not fit. It can be any JSON, and pandas raises every kind."""
 
 _MASKED_PREFIXES = ("Int", "UInt", "Float", "boolean")
 _LABEL_PARSERS: dict[str, Any] = {
@@ -34,7 +34,7 @@ _LABEL_PARSERS: dict[str, Any] = {
 
 
 class SavedColumn(NamedTuple):
-    """How one column was held."""
+    """How the saved DataFrame held one column."""
 
     label: Any
     dtype: str = ""
@@ -66,7 +66,7 @@ class SavedFrame:
         self.attrs = dict(frame.get("attributes") or {})
 
     def column(self, name: str) -> SavedColumn:
-        """What is known of a stored column."""
+        """Return what the metadata says about a stored column."""
         return self._columns.get(name) or SavedColumn(name)
 
     def index_positions(self, names: list[str], has_ranges: bool) -> list[int]:
@@ -93,10 +93,10 @@ class SavedFrame:
         return levels[0] if levels else pd.RangeIndex(num_rows)
 
     def labels(self, names: list[str]) -> pd.Index:
-        """The labels of these columns, which were saved as text."""
+        """Return the column labels for these names, in the types that they had before they became text."""
         if (labels := self._saved_labels(names)) is not None:
             return labels
-        # A Hive key was no column of the saved frame, so its name need not suit the type of the labels.
+        # A partition column was not in the saved frame, so its name need not suit the type of the labels.
         known = [name for name in names if name in self._columns]
         if not known or (labels := self._saved_labels(known)) is None:
             return pd.Index(names)
@@ -110,7 +110,7 @@ class SavedFrame:
         return pd.Index([by_name.get(name, name) for name in names], dtype=object, name=labels.name)
 
     def _saved_labels(self, names: list[str]) -> pd.Index | None:
-        """The labels in their saved types; None if one of them does not fit."""
+        """Return the labels in their saved types, or None if one of them does not fit."""
         with suppress(*MISFIT):
             texts = [self.column(name).label for name in names]
             # An index that is not used leaves a column without a label.
@@ -125,10 +125,11 @@ class SavedFrame:
 
 
 def _column(entry: dict[str, Any], keeps_order: bool) -> SavedColumn:
-    kind, label = str(entry["pandas_type"]), entry["name"]
+    kind = str(entry["pandas_type"])
+    label = entry["name"]
     if not isinstance(label, Hashable):
         raise TypeError("a label must be hashable")
-    # fastparquet names a nullable dtype in the other of the two entries.
+    # fastparquet names a nullable dtype in `pandas_type`, where pyarrow names it in `numpy_type`.
     dtype = kind if kind.startswith(_MASKED_PREFIXES) else str(entry["numpy_type"])
     zone = (entry["metadata"] or {}).get("timezone") if kind == "datetimetz" else None
     is_categorical = kind == "categorical"

@@ -36,19 +36,22 @@ def to_pandas(
     aside: SavedIndex,
     types_mapper: Callable[[Any], Any] | None = None,
 ) -> Any:
-    """A `pandas.DataFrame` of these columns."""
+    """Return a `pandas.DataFrame` of these columns."""
     if aside.failure:
         raise aside.failure()
     count = len(vectors)
     if aside.fields:
-        schema, vectors = Schema([*schema, *aside.fields], schema.metadata), [*vectors, *aside.columns]
-    saved, names = SavedFrame(schema.metadata), schema.names
-    arrays, levels = [], saved.index_positions(names, bool(aside.labels))
+        schema = Schema([*schema, *aside.fields], schema.metadata)
+        vectors = [*vectors, *aside.columns]
+    saved = SavedFrame(schema.metadata)
+    names = schema.names
+    arrays = []
+    levels = saved.index_positions(names, bool(aside.labels))
     dialect = types_mapper and stored_dialect(schema)
     for position, vector in enumerate(vectors):
         vector = vector if vector.capacity is None else vector.take(np.arange(vector.size))
         column = saved.column(names[position])
-        if column.is_categorical and schema.field(position).column:  # then the file's own type tells
+        if column.is_categorical and schema.field(position).column:  # a stored column's own type decides
             column = column._replace(is_categorical=False)
         exact_integers = nullable_integers or (position in levels and bool(aside.labels))  # it may have gaps
         array = _mapped(schema.field(position), vector, types_mapper, dialect) if types_mapper else None
@@ -58,7 +61,8 @@ def to_pandas(
         named = {names[position]: indexable(arrays[position]) for position in levels}
         index = saved.index(named, aside.range_labels(), num_rows)
     except MISFIT:  # such as lists, which cannot be a level among others
-        index, levels = pd.RangeIndex(num_rows), []
+        index = pd.RangeIndex(num_rows)
+        levels = []
     kept = [position for position in range(count) if position not in levels]
     labels = saved.labels([names[position] for position in kept])
     frame = _frame([arrays[position] for position in kept], index, labels, copy or not COPIES_ON_WRITE)
@@ -67,14 +71,14 @@ def to_pandas(
 
 
 def _mapped(field: Field, vector: ColumnVector, types_mapper: Callable[[Any], Any], dialect: Any) -> Any:
-    """The column in the dtype that the user gives for its pyarrow type; None if there is none."""
+    """Return the column in the dtype that `types_mapper` gives its pyarrow type, or None if it gives none."""
     _, array = arrow_column(field, vector, dialect)
     dtype = types_mapper(array.type)
     return None if dtype is None else dtype.__from_arrow__(array)
 
 
 def _through_pyarrow(schema: Schema, position: int, vector: ColumnVector, saved: SavedColumn) -> Any:
-    """The column in the `ArrowDtype` or third-party dtype that it was saved from; otherwise None."""
+    """Return the column in the `ArrowDtype` or third-party dtype that it was saved from, or else None."""
     is_arrow_dtype = saved.dtype.endswith("[pyarrow]")
     if not saved.dtype or (saved.dtype.startswith(_BUILT_IN_DTYPES) and not is_arrow_dtype):
         return None
@@ -87,7 +91,7 @@ def _through_pyarrow(schema: Schema, position: int, vector: ColumnVector, saved:
 
 
 def _unshared(array: np.ndarray) -> np.ndarray:
-    """The array, copied if it is the table's: `Series.array` writes past copy-on-write."""
+    """Copy an array if the table shares it, since a write through `Series.array` evades copy-on-write."""
     if array.flags.writeable:
         return array
     own = np.empty_like(array) if array.dtype.hasobject else pool.empty(array.nbytes).view(array.dtype)
@@ -96,7 +100,7 @@ def _unshared(array: np.ndarray) -> np.ndarray:
 
 
 def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index, copy: bool) -> pd.DataFrame:
-    # Read-only arrays would make an unpickled frame refuse assignments.
+    # Pickle protocol 5 keeps an array read-only, and an unpickled frame would then refuse assignments.
     writable = _unshared if copy and len(arrays) <= _MOST_BLOCKS else unlocked
     blocks = [
         (writable(array).reshape(1, -1) if isinstance(array, np.ndarray) else array, np.array([position]))
@@ -105,7 +109,9 @@ def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index, copy: bool) -> 
     frame = frame_from_blocks(blocks, index, labels)
     if len(blocks) > _MOST_BLOCKS:
         return frame.copy()  # which joins the blocks of each dtype
-    for block in () if copy else frame._mgr.blocks:
+    if copy:
+        return frame
+    for block in frame._mgr.blocks:
         # The memory may be the table's, and so another frame's. With a reference that never dies, pandas
         # copies a column before it first writes to it. No public call says that memory is shared.
         block.refs.add_index_reference(SavedFrame)

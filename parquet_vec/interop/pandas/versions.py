@@ -12,7 +12,7 @@ from parquet_vec.format.schema.times import time_zone
 
 _IS_VERSION_2 = pd.__version__.startswith("2.")
 COPIES_ON_WRITE = not _IS_VERSION_2
-"""In version 2 that is an option, which may be turned off while a frame lives."""
+"""Whether copy-on-write can be relied on. In version 2 it is an option, which may be turned off later."""
 
 
 def text_dtype() -> Any:
@@ -21,7 +21,7 @@ def text_dtype() -> Any:
 
 
 def pandas_zone(name: str) -> Any:
-    """The time zone of this name, or None. Version 2 makes pytz's zones, which equal no others."""
+    """Return the time zone of a name, or None. Version 2 needs pytz's zones, which equal no others."""
     zone = time_zone(name)
     if zone and _IS_VERSION_2:
         with suppress(KeyError):
@@ -30,14 +30,14 @@ def pandas_zone(name: str) -> Any:
 
 
 def arrow_strings(array: Any, dtype: pd.StringDtype) -> Any:
-    """pandas' array around pyarrow's large strings."""
+    """Wrap a pyarrow array of large strings in a pandas array."""
     return dtype.__from_arrow__(array) if _IS_VERSION_2 else pd.arrays.ArrowStringArray(array, dtype=dtype)
 
 
 def frame_from_blocks(
     blocks: list[tuple[Any, np.ndarray]], index: pd.Index, labels: pd.Index
 ) -> pd.DataFrame:
-    """A frame of arrays, each with its columns' positions. Nothing is copied or inferred."""
+    """Build a frame from (array, column positions) pairs, without copying or inferring anything."""
     if _IS_VERSION_2:
         from pandas.core.internals import BlockManager, make_block
 
