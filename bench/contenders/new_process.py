@@ -15,11 +15,9 @@ from bench.model import Entry
 _ROOT = Path(__file__).parents[2]
 
 
-def python(*arguments: str | Path, **environment: str) -> str:
+def _python(*arguments: str | Path) -> str:
     """What a new interpreter prints. It inherits this one's CPUs."""
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=_ROOT, env=os.environ | environment, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, *arguments], cwd=_ROOT, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}")
     return done.stdout
@@ -35,7 +33,7 @@ def first_read(large: Path, tiny: Path, *, threads: int) -> list[Entry]:
             read_ours(path, threads)
 
     def clock(number: int) -> float:
-        return float(python("-m", __name__, large, tiny, str(threads), str(number)))
+        return float(_python("-m", __name__, large, tiny, str(threads), str(number)))
 
     entries = [
         replace(entry, clock=partial(clock, number))

@@ -26,7 +26,8 @@ TABLES = {
         "result = file.read(use_threads=threads > 1)"
     ),
     (DUCKDB, "to_arrow_table"): (
-        "import duckdb; result = duckdb.connect(config={'threads': threads}).read_parquet(path).to_arrow_table()"
+        "import duckdb\n"
+        "result = duckdb.connect(config={'threads': threads}).read_parquet(path).to_arrow_table()"
     ),
 }
 FRAMES = {
@@ -34,7 +35,7 @@ FRAMES = {
     (
         "pandas",
         "read_parquet",
-    ): "import pandas as pd; result = pd.read_parquet(path, use_threads=threads > 1)",
+    ): ("import pandas as pd; result = pd.read_parquet(path, use_threads=threads > 1)"),
 }
 # getrusage would not do: a child's peak starts at its parent's.
 _PRINT_PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
