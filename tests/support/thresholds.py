@@ -112,7 +112,7 @@ def _is_cached(function):
     return any(name.endswith("cache") for name in names)
 
 
-FILTER_BATCH_BYTES = Threshold("read.filter.wanted_row_groups._WAVE_BYTES")
+FILTER_BATCH_BYTES = Threshold("read.filter.wanted_row_groups._BYTES_AT_ONCE")
 KEPT_BYTES_OF_THREAD = Threshold("read.filter.wanted_row_groups._KEPT_BYTES_OF_THREAD")
 LARGEST_READ = Threshold("system.platform._LARGEST_READ")
 LARGEST_SMALL_OFFSET = Threshold("vectors.binary.MAX_SMALL_OFFSET")
@@ -140,7 +140,7 @@ SMALL_VALUES = {
     Threshold("decode.values.text_buffers._SMALLEST_SHARE_OF_ALLOCATION"): 16,
     Threshold("read.filter.matching._RESIDUAL_ROWS_PER_STEP"): 64,
     Threshold("read.filter.matching._ROWS_PER_STEP"): 64,
-    Threshold("read.stream.blocks._MOST_BYTES_SIFTED"): 2000,
+    Threshold("read.stream.blocks._MOST_SELECTIVE_BYTES"): 2000,
     Threshold("read.stream.blocks._SMALLEST_BLOCK"): 900,
     Threshold("vectors.dictionary._ROWS_PER_STEP"): 64,
     FILTER_BATCH_BYTES: 600,

@@ -15,7 +15,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.row_filter import RowFilter
 
 # Row groups are taken together until they reach this size, so that small ones share the cost of Python.
-_WAVE_BYTES = 4 << 20
+_BYTES_AT_ONCE = 4 << 20
 _MOST_ROW_GROUPS_AT_ONCE = 512
 _LEAST_BYTES_OF_ROW = 8  # Rows that are stored in almost no bytes still take memory once they are decoded.
 # If a filter's column is larger than this, its matches are decoded again and not kept, to keep memory flat.
@@ -44,7 +44,7 @@ def iter_wanted_row_groups(
     if plan.filter:
         most_kept = max(_KEPT_BYTES_OF_THREAD * workers.threads, least_block_bytes) if keeps_matches else 0
         row_filter = RowFilter(plan, workers, most_kept)
-    size = _WAVE_BYTES
+    size = _BYTES_AT_ONCE
     if left.remote_files is None:
         # A local read without a filter fetches and decodes nothing ahead, so it can take more at once.
         size = max(size if row_filter else 4 * size, least_block_bytes)

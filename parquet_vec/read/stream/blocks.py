@@ -40,7 +40,7 @@ _LARGEST_BLOCK = 64 << 20
 _REUSED_BYTES = 1 << 20  # Memory that is reused for each block of a leaf is small enough to stay in cache.
 _REMOTE_LISTINGS_AHEAD = 2
 # This bounds the full size of the row groups that are held because a few of their rows wait to be decoded.
-_MOST_BYTES_SIFTED = 32 << 20
+_MOST_SELECTIVE_BYTES = 32 << 20
 
 
 class Block(NamedTuple):
@@ -180,7 +180,7 @@ class FileOrderBlocks:
         while self._waiting < self._rows_wanted():
             # Decoding early copies the rows that are already decoded, so it waits longer as those grow.
             if self._selective_bytes > max(
-                _MOST_BYTES_SIFTED, self._budget * self._waiting // self._block_rows
+                _MOST_SELECTIVE_BYTES, self._budget * self._waiting // self._block_rows
             ):
                 if self._waiting >= self.batch_size:
                     return self._waiting - self._waiting % self.batch_size
