@@ -40,8 +40,10 @@ def _each_source(context: click.Context, parameter: object, given: Sequence[str]
 
 
 def _all_sources(context: click.Context, parameter: object, given: Sequence[str]) -> Any:
-    """A lone source is not put in a list, in which a file would get the partition columns of the folders
-    above it."""
+    """Return the sources as a list, or a single source by itself.
+
+    In a list, a lone file would get partition values from the folders above it.
+    """
     found = _each_source(context, parameter, given)
     return found if len(found) > 1 else found[0]
 

@@ -32,15 +32,17 @@ _LEADING_ZERO = re.compile(r"0[0-9]+")
 
 
 class Column(NamedTuple):
-    """What decides how a value is read. `partition_values` are the directories' values, for a partition
-    column that is text."""
+    """What decides how a filter's value is parsed.
+
+    For a partition column that is text, `partition_values` are the values in its directories' names.
+    """
 
     type: DataType
     partition_values: Set[str]
 
 
 def parse_condition(text: str, describe: Callable[[str], Column]) -> tuple[str, str, Any]:
-    """One `(column, op, value)`."""
+    """Parse the text of one `--filter` into `(column, op, value)`."""
     found = _CONDITION.fullmatch(text)
     if not found:
         raise _wrong(text, "write a column, an operator and a value, such as 'fare > 50'")
@@ -97,7 +99,7 @@ def _partition_value(text: str, partition_values: Set[str], is_equality: bool) -
 
 
 def _typed(text: str, type: DataType) -> Any:
-    """The inverse of what `cat` prints. Filters take text, dates, times and UUIDs as strings."""
+    """Parse a value as `cat` prints it. Text, dates, times and UUIDs stay strings, which filters accept."""
     match type.kind:
         case "bool":
             return parse_boolean(text)

@@ -46,7 +46,7 @@ def bind_partition(condition: Condition, type: DataType, partition_values: Colum
 
 
 def value_of(text: str, type: DataType) -> Any:
-    """What a partition column's text stands for, in the units of the type; None if it is no such value."""
+    """Return the value that a partition's text spells, in the type's units, or None if it spells none."""
     try:
         return exact_value(parse_number_or_boolean(text) if type == NUMBER else text, type)
     except (TypeError, ValueError):

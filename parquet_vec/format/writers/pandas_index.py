@@ -9,9 +9,9 @@ from typing import Any
 
 KEY, ATTRS_KEY = b"pandas", b"PANDAS_ATTRS"
 UNNAMED_LEVEL = "__index_level_"
-"""How the name of a column starts that stores a level without a name."""
+"""The prefix of the name of a column that stores an index level without a name."""
 BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
-"""What JSON of another shape raises."""
+"""The exceptions that metadata of an unexpected shape can raise."""
 OR_COLUMN = "or_column"
 """Our addition to a range, for many files: the column of integers that some of them have in its place."""
 _LEVELS = re.compile(rb'"index_columns":\s*')
@@ -19,12 +19,12 @@ _DECODER = json.JSONDecoder()
 
 
 def stored_name(entry: Mapping[str, Any]) -> Any:
-    """The name in the file of the column that an entry describes. Old writers give only its label."""
+    """Return the name in the file of the column that an entry describes. Old writers give only a label."""
     return entry.get("field_name") or entry["name"]
 
 
 def split_index(metadata: Mapping[bytes, bytes]) -> tuple[list[Any], str]:
-    """The index's levels, and the rest of the text unparsed: it is long if the file is wide."""
+    """Return the index's levels, and the rest of the metadata unparsed, since a wide file's is long."""
     text = metadata.get(KEY) or b""
     if found := _LEVELS.search(text):
         try:
@@ -37,13 +37,13 @@ def split_index(metadata: Mapping[bytes, bytes]) -> tuple[list[Any], str]:
 
 
 def index_names(levels: list[Any]) -> list[str]:
-    """The columns among an index's levels."""
+    """Return the names of the columns among an index's levels."""
     names = (level.get(OR_COLUMN) if isinstance(level, dict) else level for level in levels)
     return [name for name in names if isinstance(name, str)]
 
 
 def saved_ranges(levels: list[Any]) -> list[range]:
-    """The labels of those of an index's levels that are ranges."""
+    """Return the range of labels for each level that was saved as a range."""
     try:
         ranges = [range(at["start"], at["stop"], at["step"]) for at in levels if not isinstance(at, str)]
     except BROKEN:
@@ -53,12 +53,12 @@ def saved_ranges(levels: list[Any]) -> list[range]:
 
 
 def level_names(levels: list[Any]) -> list[Any]:
-    """What is equal for the indexes of parts of one frame."""
+    """Return the levels without their bounds, which is the same for all files of one frame."""
     return [[level.get("name")] if isinstance(level, dict) else level for level in levels]
 
 
 def only_counts_rows(levels: list[Any]) -> bool:
-    """Whether an index is the range that pandas gives a frame without one. Any rows get it anew."""
+    """Return whether an index is pandas' default range, which is made anew for whatever rows are read."""
     if level_names(levels) != [[None]] or index_names(levels):
         return False
     return (levels[0].get("start"), levels[0].get("step")) == (0, 1)
