@@ -18,7 +18,7 @@ from parquet_vec.errors import CorruptFileError, ParquetError, UnsupportedFeatur
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import RowGroup
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.vectors.base import ColumnVector
 
 

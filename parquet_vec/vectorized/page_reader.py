@@ -13,7 +13,7 @@ from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups
 from parquet_vec.read.stream.batch_reader import open_blocks

@@ -12,7 +12,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.stats import ReadStats

@@ -41,12 +41,10 @@ from parquet_vec.plan.columns.result_column import (
     UnitedResultColumn,
     dictionary_leaves,
     find_plain_leaves,
-    stored_columns,
 )
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector
 
-__all__ = ["Projection", "ResultColumn", "stored_columns"]
 _INT96 = PhysicalType.INT96
 _MOST_COLUMNS_WITHOUT_INDEX = 32  # for so few, indexing every name of wide files would cost more
 

@@ -17,7 +17,7 @@ from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.field_trees import flat_fields
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.random.numbered_rows import NumberedRows

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.decode.workers import Workers
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.numbered_rows import NumberedRows, find_matches
 from parquet_vec.read.random.windows import WindowReader

@@ -15,7 +15,7 @@ from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
-from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
+from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
 from parquet_vec.read.columns.column_scan import alike_row_groups, first_file
 
 _WIDTHS = {PhysicalType.BOOLEAN: 1, PhysicalType.INT32: 4, PhysicalType.FLOAT: 4, PhysicalType.BYTE_ARRAY: 16}

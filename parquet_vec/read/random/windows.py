@@ -16,7 +16,7 @@ from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.tables import RowGroup
-from parquet_vec.plan.columns.projection import ResultColumn, stored_columns
+from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.random.fixed_codes import FixedCodes
 from parquet_vec.read.random.numbered_rows import NumberedRows

@@ -23,7 +23,7 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import CorruptFileError, Failure, ParquetError, out_of_memory, repeatable
 from parquet_vec.format.schema.field_trees import flat_fields
 from parquet_vec.kernels.tables import RowGroup
-from parquet_vec.plan.columns.projection import ResultColumn
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import ColumnScan, ListedChunks
 from parquet_vec.read.columns.locate_error import first_damage
