@@ -15,7 +15,7 @@ from bench.model import Entry
 _ROOT = Path(__file__).parents[2]
 
 
-def _python(*arguments: str | Path) -> str:
+def python(*arguments: str | Path) -> str:
     """What a new interpreter prints. It inherits this one's CPUs."""
     done = subprocess.run([sys.executable, *arguments], cwd=_ROOT, capture_output=True, text=True)
     if done.returncode:
@@ -33,7 +33,7 @@ def first_read(large: Path, tiny: Path, *, threads: int) -> list[Entry]:
             read_ours(path, threads)
 
     def clock(number: int) -> float:
-        return float(_python("-m", __name__, large, tiny, str(threads), str(number)))
+        return float(python("-m", __name__, large, tiny, str(threads), str(number)))
 
     entries = [
         replace(entry, clock=partial(clock, number))
