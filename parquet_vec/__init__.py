@@ -1,9 +1,9 @@
 """A vectorized Parquet reader: Python parses, Numba kernels decode, and the results are NumPy columns."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from parquet_vec.api import iter_batches, plan_splits, read_metadata, read_schema, read_table
-from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import (
     CorruptFileError,
     DecryptionError,
@@ -16,16 +16,11 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset, dataset
 from parquet_vec.options import ReadOptions
-from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.pyarrow_names import ParquetDataset, read_pandas
-from parquet_vec.read.splits import Split
-from parquet_vec.read.stream.batch_reader import BatchReader
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.pool import release_unused
 from parquet_vec.table import Table
 from parquet_vec.vectors.base import ColumnVector, VectorType
 from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.fixed import (
     BooleanColumnVector,
     DoubleColumnVector,
@@ -37,7 +32,13 @@ from parquet_vec.vectors.fixed import (
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
 
 if TYPE_CHECKING:
+    from parquet_vec.encryption.keys import Decryption
+    from parquet_vec.parquet_file import ParquetFile
+    from parquet_vec.pyarrow_names import ParquetDataset, read_pandas
+    from parquet_vec.read.splits import Split
+    from parquet_vec.read.stream.batch_reader import BatchReader
     from parquet_vec.training.loader import Loader
+    from parquet_vec.vectors.dictionary import DictionaryVector
 
 __version__ = "0.2.0"
 
@@ -85,14 +86,24 @@ __all__ = [
     "release_unused",
 ]
 
+_LAZY_MODULES = {
+    "BatchReader": "read.stream.batch_reader",
+    "Decryption": "encryption.keys",
+    "DictionaryVector": "vectors.dictionary",
+    "Loader": "training.loader",
+    "ParquetDataset": "pyarrow_names",
+    "ParquetFile": "parquet_file",
+    "Split": "read.splits",
+    "read_pandas": "pyarrow_names",
+}
+"""The module of each public name that a plain read does not use. It is imported when the name is used."""
+
 
 def __getattr__(name: str) -> Any:
-    """Only those who train wait for the loader's modules."""
-    if name != "Loader":
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from parquet_vec.training.loader import Loader
-
-    return Loader
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_LAZY_MODULES[name]}"), name)
+    return value
 
 
 def __dir__() -> list[str]:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
-from parquet_vec.parquet_file import ParquetFile
-from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split
-from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
+from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULT_SPLIT_BYTES
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
     from parquet_vec.inspect.metadata import FileMetaData
+    from parquet_vec.read.splits import Split
+    from parquet_vec.read.stream.batch_reader import BatchReader
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -38,6 +38,8 @@ def plan_splits(source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **optio
 
 def read_metadata(source: Any, **options: Any) -> FileMetaData:
     """The footer of one file, as `ParquetFile.metadata` gives it."""
+    from parquet_vec.parquet_file import ParquetFile
+
     with ParquetFile(source, **options) as file:
         return file.metadata
 

@@ -10,28 +10,26 @@ from collections.abc import Mapping
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from parquet_vec.extras import require
+from parquet_vec.extras import is_instance, require
 from parquet_vec.files.discovery import materialized
 from parquet_vec.files.file_set import FixedSchema
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
-from parquet_vec.options import DEFAULTS, ReadOptions, positive
+from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULT_SPLIT_BYTES, DEFAULTS, ReadOptions, positive
 from parquet_vec.plan.columns.projection import Projection
-from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out
-from parquet_vec.plan.files.file_choice import FileChoice
+from parquet_vec.plan.files.file_choice import FileChoice, partition_filter_for
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.head import plan_head
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
-from parquet_vec.read.splits import DEFAULT_SPLIT_BYTES, Split, SplitSet, split_plan
-from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
-from parquet_vec.read.stream.file_by_file import file_by_file_plans
 from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from parquet_vec.read.splits import Split, SplitSet
+    from parquet_vec.read.stream.batch_reader import BatchReader
 
 _FIXED_BY_LISTING = ("filesystem", "storage_options", "memory_map")
 
@@ -55,20 +53,19 @@ class Dataset:
             self.options = source._options_for(options)
             self._contents = source._contents
             self._fixed_schema = source._fixed_schema
-        elif isinstance(source, Split) or (
-            isinstance(source, list) and source and isinstance(source[0], Split)
-        ):
+        elif _holds_splits(source):
+            from parquet_vec.read.splits import SplitSet
+
             self._contents = SplitSet(source if isinstance(source, list) else [source])
             self.options = self._contents.options.updated(options)
         else:
             self.options = DEFAULTS.updated(options)
-            partition_filter = PartitionFilter(self.options) if can_rule_out(self.options) else None
-            self._contents = Listing(source, self.options, partition_filter)
+            self._contents = Listing(source, self.options, partition_filter_for(self.options))
 
     @property
     def files(self) -> list[str]:
         """The paths or URLs of all the files, in the order in which they are read."""
-        if isinstance(self._contents, SplitSet):
+        if not isinstance(self._contents, Listing):
             return [split.path for split in self._contents.splits]
         found = self._contents.complete().found
         return list(map(found.name, range(len(found))))
@@ -83,7 +80,7 @@ class Dataset:
     def _read_schema(self) -> Schema:
         options = self.options
         contents = self._contents
-        if options.filters or isinstance(contents, SplitSet):
+        if options.filters or not isinstance(contents, Listing):
             return self._plan_for_schema().schema
         # Many footers are scanned by a kernel, which is not worth loading for one.
         has_many = len(contents.found) > 1
@@ -97,7 +94,7 @@ class Dataset:
 
     def _plan_for_schema(self) -> Plan:
         stats = ReadStats()
-        if isinstance(self._contents, SplitSet):
+        if not isinstance(self._contents, Listing):
             return self.plan({}, stats)
         choice = FileChoice(self._contents, self.options, stats, self._fixed_schema)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
@@ -109,22 +106,30 @@ class Dataset:
 
     def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
+        from parquet_vec.read.stream.batch_reader import BatchReader
+
         chosen = self._options_for(options)
         stats = ReadStats()
         # A whole schema fixes the columns, so the files can be opened as the stream reaches them.
         choice = self._file_by_file_choice(chosen, stats) if isinstance(chosen.schema, Schema) else None
         if choice is None:
             return BatchReader(self._plan_with_units(chosen, stats), batch_size, stats)
+        from parquet_vec.read.stream.file_by_file import file_by_file_plans
+
         plans = file_by_file_plans(choice, chosen)
         first = next(plans)
         return BatchReader(first, batch_size, stats, plans if first.files_to_come else None)
 
     def plan_splits(self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
         """Divide a read into `Split`s of about `target_bytes`."""
+        from parquet_vec.read.splits import split_plan
+
         return split_plan(self.plan(options, ReadStats()), positive("target_bytes", target_bytes))
 
     def head(self, n: int = 5, **options: Any) -> Table:
         """Return the first `n` rows of a read. The columns are those of the files that hold these rows."""
+        from parquet_vec.read.head import plan_head
+
         if operator.index(n) < 0:
             raise ValueError(f"n must not be negative, and is {n}")
         chosen = self._options_for(options)
@@ -134,6 +139,8 @@ class Dataset:
         if plan is not None:
             return read_plan(plan, stats)
         plan = self._plan_with_units(chosen, stats)
+        from parquet_vec.read.stream.batch_reader import BatchReader
+
         with BatchReader(plan, max(n, 1), stats) as batches:
             if n and (batch := next(batches, None)) is not None:
                 return batch
@@ -150,9 +157,9 @@ class Dataset:
 
     def scan_polars(self) -> pl.LazyFrame:
         """Return a lazy frame that passes its columns, row limit and predicates down to the reader."""
-        require("polars")
         from parquet_vec.read.stream.polars_scan import scan_polars
 
+        require("polars")
         return scan_polars(self._with_time_partitions().with_fixed_schema())
 
     def _with_time_partitions(self) -> Dataset:
@@ -161,7 +168,7 @@ class Dataset:
         """
         options = self.options
         contents = self._contents
-        if isinstance(contents, SplitSet) or isinstance(options.schema, Schema) or not contents.partitions:
+        if not isinstance(contents, Listing) or isinstance(options.schema, Schema) or not contents.partitions:
             return self
         # Fixing the schema also lists any further directories that a partition column's type depends on.
         schema = self.with_fixed_schema().schema
@@ -200,7 +207,7 @@ class Dataset:
 
     def _plan(self, options: ReadOptions, stats: ReadStats) -> Plan:
         """Return a plan that suits only a table, since the unit of its INT96 columns is not settled."""
-        if isinstance(self._contents, SplitSet):
+        if not isinstance(self._contents, Listing):
             return Plan(self._contents.file_set(options, stats), options)
         return self._choice(self._contents, options, stats).plan()
 
@@ -219,7 +226,11 @@ class Dataset:
         Return None if the read needs all its footers first, as row numbers do, or has them already, as splits
         do.
         """
-        if isinstance(self._contents, SplitSet) or options.rows is not None or options.row_groups is not None:
+        if (
+            not isinstance(self._contents, Listing)
+            or options.rows is not None
+            or options.row_groups is not None
+        ):
             return None
         return self._choice(self._contents, options, stats)
 
@@ -239,13 +250,18 @@ class Dataset:
 
     def __repr__(self) -> str:
         contents = self._contents
-        if isinstance(contents, SplitSet):
+        if not isinstance(contents, Listing):
             return f"<Dataset of {len(contents.splits):,} splits>"
         count = f"{len(contents.found):,}"
         if contents.unlisted:
             count = f"at least {count}"
         files = "files" if len(contents.found) > 1 else "file"
         return f"<Dataset of {count} {files}, from {contents.found.name(0)!r}>"
+
+
+def _holds_splits(source: Any) -> bool:
+    first = source[0] if isinstance(source, list) and source else source
+    return is_instance(first, "parquet_vec.read.splits", "Split")
 
 
 def _count_rows(plan: Plan) -> int:

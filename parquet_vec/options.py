@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from parquet_vec.decode.values.conversion import INT96_UNITS
-from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
 from parquet_vec.filters.conditions import parse_filters
 from parquet_vec.format.schema.schema import Schema
-from parquet_vec.format.schema.type_names import named_type
 from parquet_vec.format.schema.types import DataType
 
+if TYPE_CHECKING:
+    from parquet_vec.encryption.keys import Decryption
+
+DEFAULT_BATCH_SIZE = 65_536
+DEFAULT_SPLIT_BYTES = 128 << 20
 DICTIONARY_MODES = ("stable", "per_batch", "aligned")
 _PYARROW_OPTIONS = frozenset([
     "use_threads", "coerce_int96_timestamp_unit",
@@ -71,6 +73,8 @@ class ReadOptions(NamedTuple):
             given = _from_pyarrow(given)
         for name, value in given.items():
             if name not in self._fields:
+                from difflib import get_close_matches
+
                 close = get_close_matches(name, self._fields, n=1)
                 raise TypeError(
                     f"unknown option {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
@@ -175,6 +179,8 @@ def _schema(option: str, given: Any) -> Any:
 
 def _partitioning(option: str, given: Any) -> Any:
     if isinstance(given, Mapping):
+        from parquet_vec.format.schema.type_names import named_type
+
         return {name: named_type(type, f'the partition key "{name}"') for name, type in given.items()}
     if given != "hive":
         raise ValueError(f'{option} must be "hive", None or a dict of types, not {given!r}')
@@ -182,6 +188,8 @@ def _partitioning(option: str, given: Any) -> Any:
 
 
 def _decryption(option: str, given: Decryption) -> Decryption:
+    from parquet_vec.encryption.keys import Decryption
+
     if not isinstance(given, Decryption):  # the message leaves the value out, since it may be a key
         raise TypeError(f"{option} must be a parquet_vec.Decryption, not {type(given).__name__}")
     return given

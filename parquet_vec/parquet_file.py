@@ -9,10 +9,9 @@ from parquet_vec.files.discovery import single_file
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.files.opening import open_file
 from parquet_vec.format.schema.schema import Schema
-from parquet_vec.options import DEFAULTS
+from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.int96 import with_int96_units_settled
-from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader, RowIterator
 from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
     from parquet_vec.inspect.metadata import FileMetaData
     from parquet_vec.inspect.pages import ColumnSize, PageInfo
+    from parquet_vec.read.stream.batch_reader import BatchReader
 
 _ROWS_PER_CONVERSION = 4096
 _AS_OPENED: Any = ...
@@ -97,6 +97,8 @@ class ParquetFile:
         **options: Any,
     ) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
+        from parquet_vec.read.stream.batch_reader import BatchReader
+
         options |= _given(row_groups=row_groups, columns=columns)
         stats = ReadStats()
         return BatchReader(with_int96_units_settled(self._plan(options), stats), batch_size, stats)
@@ -107,6 +109,8 @@ class ParquetFile:
 
     def iter_rows(self, batch_size: int = _ROWS_PER_CONVERSION, **options: Any) -> Iterator[dict[str, Any]]:
         """Read as a dict for each row, converting `batch_size` rows at a time."""
+        from parquet_vec.read.stream.batch_reader import RowIterator
+
         return RowIterator(self.iter_batches(batch_size, **options))
 
     def pages(self, column: str | int) -> list[PageInfo]:

@@ -11,10 +11,8 @@ from parquet_vec.extras import require
 from parquet_vec.format.schema.schema import Schema, no_such_column
 from parquet_vec.format.writers.pandas_index import with_row_labels
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
-from parquet_vec.interop.table_array import table_array
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.base import ColumnVector, checked_positions
-from parquet_vec.vectors.convert import display, python_values
 
 if TYPE_CHECKING:
     import numpy as np
@@ -117,6 +115,8 @@ class Table:
 
     def to_pylist(self) -> list[dict[str, Any]]:
         """Return a dict of Python values for each row."""
+        from parquet_vec.vectors.convert import python_values
+
         return python_values.rows(self.schema.names, self.columns, self.num_rows)
 
     def to_numpy(
@@ -157,21 +157,23 @@ class Table:
         With `copy=False`, numeric columns share the table's memory until pandas copies them on a write.
         `types_mapper`, such as `pandas.ArrowDtype`, gives a pyarrow type's dtype, or None for the usual.
         """
-        require("pandas")
         from parquet_vec.interop.pandas.to_pandas import to_pandas
 
+        require("pandas")
         return to_pandas(
             self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index, types_mapper
         )
 
     def to_polars(self) -> pl.DataFrame:
         """Return a Polars DataFrame that shares this table's memory where the layouts agree."""
-        require("polars")
         from parquet_vec.interop.to_polars import to_polars
 
+        require("polars")
         return to_polars(self.schema, self.columns, self.num_rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        from parquet_vec.interop.table_array import table_array
+
         if copy is False:
             raise ValueError("a table's columns cannot become one array without a copy")
         return table_array(self.columns, self.num_rows, dtype)
@@ -182,9 +184,13 @@ class Table:
         return export_stream(self._arrow_schema(), lambda: iter([self]), requested_schema, self.columns)
 
     def __repr__(self) -> str:
+        from parquet_vec.vectors.convert import display
+
         return display.table_text(self.schema.names, self.columns, self.num_rows)
 
     def _repr_html_(self) -> str:
+        from parquet_vec.vectors.convert import display
+
         return display.table_html(self.schema.names, self.columns, self.num_rows)
 
     def _arrow_schema(self) -> Schema:
@@ -196,6 +202,8 @@ class Table:
         return self.schema if metadata is self.schema.metadata else Schema(self.schema, metadata)
 
     def _by_name(self) -> dict[str, ColumnVector]:
+        from parquet_vec.vectors.convert import python_values
+
         python_values.require_unique(self.schema.names)
         return dict(zip(self.schema.names, self.columns, strict=True))
 

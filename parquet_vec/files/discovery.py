@@ -11,15 +11,12 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from parquet_vec.files.found_files import FoundFiles, directory_of
-from parquet_vec.files.hive.paths import PathPartitions
-from parquet_vec.files.walk import DirectoryFilter, Walk, each_of
-from parquet_vec.storage.file_objects import file_object_source
 from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
 from parquet_vec.storage.source import BufferSource, FileSource, Source
-from parquet_vec.storage.table_formats import refuse_tables
 from parquet_vec.system.platform import absolute, is_url, with_slashes
 
 if TYPE_CHECKING:
+    from parquet_vec.files.walk import DirectoryFilter
     from parquet_vec.storage.remote.stores import Store
 
 Options = Mapping[str, Any] | None
@@ -63,6 +60,8 @@ def find_files(source: Any, filesystem: Any = None, storage_options: Options = N
 
     A list keeps its order. The files of a directory or a glob are sorted by path.
     """
+    from parquet_vec.files.hive.paths import PathPartitions
+
     found = find_some_files(source, filesystem, storage_options)
     partitions = PathPartitions(found.directories)
     return [Found(found.source(number), partitions.of(number)) for number in range(len(found))]
@@ -119,6 +118,8 @@ def _in_hand(source: Any) -> Source:
         if not (hasattr(source, "read") and hasattr(source, "seek")):
             expected = "a path, URL, buffer or seekable binary file"
             raise TypeError(f"source must be {expected}, not {type(source).__name__}") from None
+    from parquet_vec.storage.file_objects import file_object_source
+
     return file_object_source(source)
 
 
@@ -160,6 +161,8 @@ def _local(path: str) -> tuple[Folders, str]:
 
 def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
     """Return the files of a list of sources. Remote paths are listed concurrently."""
+    from parquet_vec.files.walk import each_of
+
     if not sources:
         raise FileNotFoundError("the list of files is empty")
     places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
@@ -199,6 +202,8 @@ def _list(folders: Folders, path: str, directory_filter: DirectoryFilter | None 
     if entry is None and not is_pattern:
         raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
     root, segments = (_as_root(path), []) if entry else _split_pattern(folders, path)
+    from parquet_vec.files.walk import Walk
+
     walk = Walk(folders, root, segments, directory_filter)
     files = sorted(walk.files()) if entry or folders.entry(root) else []
     if not files:
@@ -206,6 +211,8 @@ def _list(folders: Folders, path: str, directory_filter: DirectoryFilter | None 
             raise FileNotFoundError(errno.ENOENT, "No such file or directory", folders.name_of(path))
         problem = "No data files in the directory" if entry else "No files match"
         raise FileNotFoundError(errno.ENOENT, problem, folders.name_of(path))
+    from parquet_vec.storage.table_formats import refuse_tables
+
     refuse_tables(folders, root, files)
     return _Match(folders, root, files, [directory[len(root) :] for directory in walk.unlisted])
 

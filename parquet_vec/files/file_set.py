@@ -10,7 +10,6 @@ from typing import NamedTuple
 from parquet_vec.decode.row_groups import File
 from parquet_vec.files.schemas.hints import common_metadata, label_ranges
 from parquet_vec.format.footer import Footer
-from parquet_vec.format.indexes.statistics import ChunkWithStatistics
 from parquet_vec.format.schema.schema import Schema, occurrences
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.writers import arrow_schema, pandas_index
@@ -167,6 +166,8 @@ class FileSet:
 
 
 def _has_only_nulls(footer: Footer, field: Field) -> bool:
+    from parquet_vec.format.indexes.statistics import ChunkWithStatistics
+
     if field.column is None or field.type.kind == "null":
         return field.type.kind == "null"
     for row_group, rows in footer.tables.row_groups[:, [RowGroup.number, RowGroup.rows]].tolist():

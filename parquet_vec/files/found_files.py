@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from parquet_vec.storage.folders import Folders
 from parquet_vec.storage.source import Source
+
+if TYPE_CHECKING:
+    from parquet_vec.storage.folders import Folders
 
 
 class FoundFiles:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from copy import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.files.discovery import find_some_files
 from parquet_vec.files.found_files import FoundFiles
-from parquet_vec.files.hive.partition_columns import HivePartitions
-from parquet_vec.files.walk import DirectoryFilter
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.source import Source
 from parquet_vec.system.platform import is_url
+
+if TYPE_CHECKING:
+    from parquet_vec.files.hive.partition_columns import HivePartitions
+    from parquet_vec.files.walk import DirectoryFilter
 
 
 class Listing:
@@ -43,8 +45,11 @@ class Listing:
         found.are_mapped = self.options.memory_map
         self.found = found
         self.unlisted = len(found.unlisted)
-        has_partitions = found.unlisted or "=" in "".join(found.directories)
-        self.partitions = HivePartitions(found.directories, found.unlisted) if has_partitions else None
+        self.partitions: HivePartitions | None = None
+        if found.unlisted or "=" in "".join(found.directories):
+            from parquet_vec.files.hive import partition_columns
+
+            self.partitions = partition_columns.HivePartitions(found.directories, found.unlisted)
 
     @property
     def partitions_so_far(self) -> HivePartitions | None:

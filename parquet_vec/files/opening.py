@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from parquet_vec.decode.row_groups import File
-from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import Limits
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.footer import Excerpt, Footer
@@ -14,6 +14,9 @@ from parquet_vec.format.trailer import read_footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import BufferSource, Reader, Source
+
+if TYPE_CHECKING:
+    from parquet_vec.encryption.keys import Decryption
 
 FOOTERS_IN_FLIGHT = 32
 # A footer's length is unknown until the file's end is read, so the first read guesses. A second request to

@@ -23,9 +23,9 @@ from parquet_vec.format.indexes.offset_index import read_offset_index
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.spans import tally
 from parquet_vec.kernels.tables import INDICES, Leaf, Page, Span
-from parquet_vec.options import DEFAULTS
+from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.stream.batch_reader import DEFAULT_BATCH_SIZE, BatchReader
+from parquet_vec.read.stream.batch_reader import BatchReader
 from parquet_vec.stats import ReadStats
 
 # Under these options a read refuses nothing that is valid.

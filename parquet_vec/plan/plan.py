@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,11 +26,13 @@ from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.columns.numbered_column import range_label_columns
 from parquet_vec.plan.columns.projection import Projection
 from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
-from parquet_vec.plan.filter_plan import FilterPlan
 from parquet_vec.plan.row_selection import WantedRows, whole_row_groups
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.resources import usable_cpus
 from parquet_vec.vectors.base import ColumnVector
+
+if TYPE_CHECKING:
+    from parquet_vec.plan.filter_plan import FilterPlan
 
 _WORK_OF_VALUE = 2  # a guess, for deciding whether threads are worth starting
 _ROWS_TAKEN_ON_TRUST = 1 << 24
@@ -51,9 +54,11 @@ class Plan:
         self.result_columns = self.projection.result_columns()
         self.index_result_columns: list[ResultColumn] = []
         """The other columns of the index that pandas saved. A table keeps them aside for `to_pandas`."""
-        self.filter = (
-            FilterPlan(options.filters, self.projection, self.projection.names) if options.filters else None
-        )
+        self.filter: FilterPlan | None = None
+        if options.filters:
+            from parquet_vec.plan import filter_plan
+
+            self.filter = filter_plan.FilterPlan(options.filters, self.projection, self.projection.names)
         self.row_groups, self.source_rows = whole_row_groups(file_set, options.row_groups)
         self.rows = None if options.rows is None else self._wanted_rows()
         self.metadata = file_set.metadata

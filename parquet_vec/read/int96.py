@@ -21,7 +21,6 @@ from parquet_vec.options import ReadOptions
 from parquet_vec.plan.columns.result_column import ResultColumn, stored_columns
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import decode_in_steps
-from parquet_vec.read.filter.row_filter import RowFilter
 from parquet_vec.stats import ReadStats
 
 _ROWS_PER_PROBE = 1 << 16
@@ -64,6 +63,8 @@ def with_nanoseconds(plan: Plan, error: FinerThanUnitError) -> Plan | None:
 
 def _first_unit(plan: Plan, path: str, workers: Workers) -> str:
     """Return the unit that a leaf needs in the first row group that the read does not rule out."""
+    from parquet_vec.read.filter.row_filter import RowFilter
+
     row_groups = plan.row_groups_with_wanted_rows
     row_filter = RowFilter(plan, workers) if plan.filter else None
     for position, file in enumerate(row_groups.table[:, RowGroup.file].tolist()):

@@ -35,7 +35,6 @@ from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations import combine
 
-DEFAULT_SPLIT_BYTES = 128 << 20
 _DECIDE_THE_ROWS = (
     "columns",
     "filters",

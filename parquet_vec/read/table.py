@@ -23,8 +23,6 @@ from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import ColumnScan
 from parquet_vec.read.columns.locate_error import locate_error
-from parquet_vec.read.columns.missing_columns import no_rows
-from parquet_vec.read.filter.row_filter import RowFilter
 from parquet_vec.read.int96 import with_nanoseconds
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
@@ -46,6 +44,8 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
             try:
                 row_groups = plan.wanted_among(plan.row_groups_in_reach(workers.workspace), workers.workspace)
                 if plan.filter:
+                    from parquet_vec.read.filter.row_filter import RowFilter
+
                     row_groups = RowFilter(plan, workers, most_kept=inf).apply(row_groups)
                 columns = decode_row_groups(row_groups, result_columns, workers)
                 workers.collect()
@@ -67,6 +67,8 @@ def decode_row_groups(
 ) -> list[ColumnVector]:
     """Decode the wanted rows of some row groups, all at once and in file order."""
     if not len(row_groups):
+        from parquet_vec.read.columns.missing_columns import no_rows
+
         return [no_rows(result_column, workers.workspace) for result_column in result_columns]
     kept_name = row_groups.kept.field.name if row_groups.kept else None
     scan = ColumnScan(result_columns, row_groups.files, workers, mode=None, kept_name=kept_name)

@@ -13,7 +13,7 @@ import numpy as np
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.hive.partition_columns import HivePartitions
 from parquet_vec.files.hive.paths import ABSENT
-from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out
+from parquet_vec.plan.files.file_choice import partition_filter_for
 from parquet_vec.plan.plan import Plan
 
 _TRUSTED_KINDS = {"int", "uint", "bool", "date", "string"}
@@ -27,7 +27,8 @@ def files_left_by_directories(plan: Plan) -> np.ndarray:
     """
     file_set = plan.file_set
     options = plan.options
-    if not (file_set.partition_columns and file_set.directories and can_rule_out(options)):
+    partition_filter = partition_filter_for(options)
+    if not (file_set.partition_columns and file_set.directories and partition_filter):
         return np.ones(len(file_set.files), np.bool_)
     partitions = HivePartitions(file_set.directories)
     columns = {}
@@ -40,7 +41,7 @@ def files_left_by_directories(plan: Plan) -> np.ndarray:
                 columns[name] = column._replace(
                     codes=np.where(is_doubted[column.codes], ABSENT, column.codes)
                 )
-    return PartitionFilter(options).verdicts(partitions, columns)
+    return partition_filter.verdicts(partitions, columns)
 
 
 def _is_doubted(text: str | None) -> bool:

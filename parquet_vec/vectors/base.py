@@ -15,7 +15,6 @@ import numpy as np
 
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors import bitmaps
-from parquet_vec.vectors.convert import display, numpy_values, python_values
 from parquet_vec.vectors.sharing import read_only
 
 _ROWS_PER_ITERATION = 4096
@@ -169,6 +168,8 @@ class ColumnVector(ABC):
 
     def to_pylist(self) -> list[Any]:
         """Return the values as Python objects, with None for each null."""
+        from parquet_vec.vectors.convert import python_values
+
         return python_values.to_pylist(self)
 
     def to_numpy(
@@ -182,9 +183,13 @@ class ColumnVector(ABC):
         A null becomes NaN, NaT or None if the dtype has such a value, and otherwise needs a `null_value`.
         Fixed-size lists give a 2-D array, and so do other lists when given a `width`.
         """
+        from parquet_vec.vectors.convert import numpy_values
+
         return numpy_values.to_numpy(self, null_value, width, writable)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        from parquet_vec.vectors.convert import numpy_values
+
         return numpy_values.as_array(self, dtype, copy)
 
     def __dlpack__(self, **request: Any) -> object:
@@ -201,9 +206,13 @@ class ColumnVector(ABC):
         return export_vector(self, requested_schema)
 
     def __repr__(self) -> str:
+        from parquet_vec.vectors.convert import display
+
         return display.vector_text(self)
 
     def _repr_html_(self) -> str:
+        from parquet_vec.vectors.convert import display
+
         return display.vector_html(self)
 
 
@@ -232,5 +241,7 @@ def _equals(one: Any, other: Any) -> bool:
     if type.is_text or type.kind == "binary":
         return all(map(np.array_equal, one.to_offsets(), other.to_offsets()))
     if type.kind == "float":
+        from parquet_vec.vectors.convert import python_values
+
         return np.array_equal(python_values.numbers(one), python_values.numbers(other), equal_nan=True)
     return np.array_equal(one.values, other.values)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from parquet_vec.errors import printable
@@ -218,6 +217,8 @@ def _positions_of(names: Iterable[str]) -> dict[str, list[int]]:
 def no_such_column(name: str, names: list[str], where: str | None = None) -> KeyError:
     """Return the error for a column that is not among `names`. It suggests the closest name."""
     folded = {other.lower(): other for other in names}
+    from difflib import get_close_matches
+
     close = get_close_matches(name.lower(), folded, n=1)
     advice = f'; did you mean "{folded[close[0]]}"?' if close else ""
     return KeyError(printable(f'no column "{name}"{f" in {where}" if where else ""}{advice}'))

@@ -15,11 +15,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
-from parquet_vec.files.schemas.conforming import conform_all
-from parquet_vec.files.schemas.union import unify
 from parquet_vec.filters.conditions import Column
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.schema.field_trees import flat_fields
@@ -27,14 +26,6 @@ from parquet_vec.format.schema.schema import Path, Schema, no_such_column, occur
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.format.writers.spark_hints import with_zoned_int96
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.columns.declared_schema import (
-    as_declared,
-    case_errors,
-    constrains_rows,
-    is_overridden,
-    retyped,
-)
-from parquet_vec.plan.columns.leaf_options import LeafOptions, leaf_paths
 from parquet_vec.plan.columns.result_column import (
     ResultColumn,
     StoredFields,
@@ -44,6 +35,9 @@ from parquet_vec.plan.columns.result_column import (
 )
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.vectors.base import ColumnVector
+
+if TYPE_CHECKING:
+    from parquet_vec.plan.columns.leaf_options import LeafOptions
 
 _INT96 = PhysicalType.INT96
 _MOST_COLUMNS_WITHOUT_INDEX = 32  # for so few, indexing every name of wide files would cost more
@@ -70,6 +64,8 @@ class Projection:
             len(file_set.schemas) == 1 and file_set.fixed_types is None and options.schema is None
         )
         if options.schema is not None or options.match_by != "name":
+            from parquet_vec.plan.columns.declared_schema import as_declared, case_errors
+
             self.file_set = as_declared(file_set, options)
             if isinstance(options.schema, Schema):
                 self._whole = options.schema
@@ -79,6 +75,8 @@ class Projection:
                 for name in options.schema:
                     self._check_name(name)
         if options.binary_columns or options.read_dictionary or options.int96_unit or int96_units:
+            from parquet_vec.plan.columns.leaf_options import LeafOptions
+
             self._leaf_options = LeafOptions(options, int96_units, self._find_path)
             for name in [*(options.binary_columns or ()), *(options.read_dictionary or ())]:
                 self._check_name(name)
@@ -191,7 +189,11 @@ class Projection:
         if field.type.is_nested and self._options.schema is None:
             return UnitedResultColumn(field, with_rows)
         _, partition_values = self._partition_at(path)
+        from parquet_vec.files.schemas.conforming import conform_all
+
         result_column = ResultColumn(field, conform_all(with_rows, field), partition_values)
+        from parquet_vec.plan.columns.declared_schema import is_overridden
+
         if self._whole is not None or (self._overrides and is_overridden(path, self._overrides)):
             _declare(result_column)
         return result_column
@@ -280,12 +282,16 @@ class Projection:
         """Return the field that holds the values of those `having_a_say`. It is nullable if any file lacks
         it.
         """
+        from parquet_vec.files.schemas.union import unify
+
         file_set = self.file_set
         fields = self._with_fixed_type(path, occurrence, list(having_a_say.values()))
         is_in_all = fields and len(having_a_say) + len(file_set.without_rows) == len(file_set.schemas)
         if not fields:
             fields = [(file_set.name, self._stand_in(path, found))]
         if self._overrides:
+            from parquet_vec.plan.columns.declared_schema import retyped
+
             fields = [(file, retyped(field, path, self._overrides)) for file, field in fields]
         field = fields[0][1] if len(fields) == 1 else unify(fields)
         return field if is_in_all or field.nullable else replace(field, nullable=True)
@@ -331,6 +337,8 @@ class Projection:
         if any(name in schema for schema in schemas) or name in self.file_set.partition_columns:
             return
         if self._whole is not None:
+            from parquet_vec.plan.columns.leaf_options import leaf_paths
+
             is_known = any(name in leaf_paths(field, field.name) for field in self._whole)
         else:
             is_known = any(schema.leaves_at(name) for schema in schemas) or bool(
@@ -344,6 +352,8 @@ def _declare(result_column: ResultColumn) -> None:
     """Finish a column whose type the user has declared: note whether to check its rows, and give it
     a leaf.
     """
+    from parquet_vec.plan.columns.declared_schema import constrains_rows
+
     result_column.is_checked = constrains_rows(result_column.field)
     if result_column.stored and not result_column.field.type.is_nested:
         stored = next(iter(result_column.stored.values()))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from parquet_vec.files.schemas.conforming import conform_all
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.field_trees import flat_fields, stored_leaves
 from parquet_vec.format.schema.types import ColumnDescriptor, Field
@@ -95,6 +94,8 @@ class UnitedResultColumn(ResultColumn):
 
     @cached_property
     def stored(self) -> dict[int, Field]:  # type: ignore[override]
+        from parquet_vec.files.schemas.conforming import conform_all
+
         return conform_all(self._found, self.field)
 
     @cached_property

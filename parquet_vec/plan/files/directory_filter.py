@@ -29,17 +29,6 @@ from parquet_vec.options import ReadOptions
 _UNSUITED = (ParquetError, TypeError, ValueError)
 
 
-def can_rule_out(options: ReadOptions) -> bool:
-    """Return whether a read's filters may rule out files by their directories.
-
-    They may not if the read asks for row numbers, which count over all the files. Nor may they if columns are
-    matched by id, since a directory keeps the name that its column had when it was written.
-    """
-    counts_rows = options.rows is not None or options.row_groups is not None
-    has_partitions = options.partitioning is not None and options.match_by == "name"
-    return bool(options.filters) and has_partitions and not counts_rows
-
-
 def filtered_columns(options: ReadOptions) -> set[str] | None:
     """Return the names that the filters test, or None if one is an expression, which may test any column."""
     names = {item.column for items in options.filters for item in items}

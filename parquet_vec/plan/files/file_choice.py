@@ -10,32 +10,42 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.files.file_set import FileSet, FixedSchema
-from parquet_vec.files.hive.partition_columns import (
-    HivePartitions,
-    add_partition_columns,
-    is_ordinary,
-    needs_first_footer,
-    saved_types,
-)
 from parquet_vec.files.listing import Listing
 from parquet_vec.files.opening import FOOTERS_IN_FLIGHT, Opener
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.options import ReadOptions
-from parquet_vec.plan.files.directory_filter import PartitionFilter, can_rule_out, filtered_columns
-from parquet_vec.plan.files.partition_checks import check_partitions
-from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 from parquet_vec.plan.plan import Plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.lazy import cached_property
 
+if TYPE_CHECKING:
+    from parquet_vec.files.hive.partition_columns import HivePartitions
+    from parquet_vec.plan.files.directory_filter import PartitionFilter
+
 _UNREADABLE = (ParquetError, OSError)
+
+
+def partition_filter_for(options: ReadOptions) -> PartitionFilter | None:
+    """Return the filter that rules out a read's files by their directories, or None if nothing may.
+
+    Nothing may if the read asks for row numbers, which count over all the files, or if columns are matched
+    by id, since a directory keeps the name that its column had when it was written.
+    """
+    counts_rows = options.rows is not None or options.row_groups is not None
+    has_partitions = options.partitioning is not None and options.match_by == "name"
+    if not options.filters or not has_partitions or counts_rows:
+        return None
+    from parquet_vec.plan.files.directory_filter import PartitionFilter
+
+    return PartitionFilter(options)
 
 
 class FileChoice:
@@ -65,8 +75,9 @@ class FileChoice:
         self._opener = Opener(listing, options, stats, is_for_reading)
         self._elsewhere: dict[str, Schema | None] = {}
         self._listing = listing
-        if listing.partitions and can_rule_out(options):
-            self.numbers: Sequence[int] = self._remaining()
+        partition_filter = partition_filter_for(options) if listing.partitions else None
+        if partition_filter:
+            self.numbers: Sequence[int] = self._remaining(partition_filter)
         else:
             self._listing = listing.complete()
             self.numbers = range(len(self._listing.found))
@@ -79,6 +90,8 @@ class FileChoice:
         It belongs to the source's first file that has rows and can be opened, so it is the same whatever the
         filters are. It is None if the options leave nothing for a footer to tell.
         """
+        from parquet_vec.files.hive.partition_columns import needs_first_footer
+
         partitions = self._listing.partitions
         if not (partitions and needs_first_footer(partitions.names, self._options)):
             return None
@@ -92,14 +105,13 @@ class FileChoice:
     def _first_with_rows(self, listing: Listing) -> int | None:
         return next((number for number, file in self._readable(listing) if file.footer.num_rows), None)
 
-    def _remaining(self) -> Sequence[int]:
+    def _remaining(self, partition_filter: PartitionFilter) -> Sequence[int]:
         """Return the numbers of the files that their directories do not rule out."""
         listing = self._listing
         count = len(listing.found)
         partitions = listing.partitions
         if not partitions:
             return range(count)
-        partition_filter = PartitionFilter(self._options)
         columns = partition_filter.columns(partitions, self._first_footer)
         may_match = partition_filter.verdicts(partitions, columns)
         numbers = np.flatnonzero(may_match[:count]).tolist()
@@ -112,13 +124,15 @@ class FileChoice:
             are_ruled_out = not may_match[count:].any()
             if not (numbers and are_ruled_out and self._has_settled_types(partitions, partition_filter)):
                 self._listing = listing.complete()
-                return self._remaining()
+                return self._remaining(partition_filter)
         return numbers or [0]
 
     def _has_settled_types(self, partitions: HivePartitions, partition_filter: PartitionFilter) -> bool:
         """Return whether the partition columns have the types that listing all the directories would give
         them.
         """
+        from parquet_vec.files.hive.partition_columns import saved_types
+
         first = self._first_footer
         stored = first.schema.names if first else []
         names = [
@@ -164,6 +178,10 @@ class FileChoice:
         then made again from all the source's files, which may give the column its real type.
         """
         file_set = file_set or self.file_set(self.numbers)
+        if not self._options.filters:
+            return Plan(file_set, self._options)
+        from parquet_vec.plan.filter_plan import UNSUITED_TYPES
+
         try:
             return Plan(file_set, self._options)
         except UNSUITED_TYPES:
@@ -177,6 +195,8 @@ class FileChoice:
         """Return whether opening the source's other files could change the type of a filtered column."""
         if self.has_fixed_types or not file_set.search_elsewhere:
             return False
+        from parquet_vec.plan.files.directory_filter import filtered_columns
+
         names = filtered_columns(self._options) or file_set.names
         return any(map(file_set.has_only_nulls, names))
 
@@ -245,9 +265,13 @@ class FileChoice:
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
         if listing.partitions and options.partitioning is not None:
+            from parquet_vec.files.hive.partition_columns import add_partition_columns
+
             add_partition_columns(file_set, listing.partitions, numbers, self._first_footer, options)
             file_set.directories = [listing.found.directories[number] for number in numbers]
             if self._count_rows:
+                from parquet_vec.plan.files.partition_checks import check_partitions
+
                 check_partitions(
                     file_set, listing.partitions, numbers, self._first_footer, options, self._count_rows
                 )
@@ -263,6 +287,8 @@ class FileChoice:
         options = self._options
         if listing.partitions and name in listing.partitions.names and options.partitioning is not None:
             first = self._first_footer
+            from parquet_vec.files.hive.partition_columns import is_ordinary, saved_types
+
             if first and is_ordinary(name, first, options):
                 return first.schema
             saved = saved_types(first, listing.partitions.names).get(name)

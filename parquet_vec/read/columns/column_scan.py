@@ -12,7 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from parquet_vec.decode.leaf_scan import LeafScan
 from parquet_vec.decode.row_groups import File, RowGroups
 from parquet_vec.decode.spans import ChunkSpans
 from parquet_vec.decode.values.assembly import assemble
-from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
-from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure
 from parquet_vec.format.schema.field_trees import stored_leaves
@@ -29,9 +27,11 @@ from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.result_column import ResultColumn
-from parquet_vec.read.columns.declared_rows import check_declared_rows
-from parquet_vec.read.columns.missing_columns import NumberQueue, missing_column_rows
 from parquet_vec.vectors.base import ColumnVector
+
+if TYPE_CHECKING:
+    from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
+    from parquet_vec.read.columns.missing_columns import NumberQueue
 
 _IS_CHECKED = attrgetter("is_checked")
 _NO_FORM = -1
@@ -219,6 +219,8 @@ class ColumnScan:
         if len(pieces) == 1:
             return pieces[0]
         is_stable = self._mode == "stable"
+        from parquet_vec.decode.values.joining import join_vectors
+
         return [join_vectors(each, self._workers.workspace, is_stable) for each in zip(*pieces, strict=True)]
 
     def _take_from_segment(self, group: _ColumnGroup, segment: _Segment, rows: int) -> list[ColumnVector]:
@@ -240,11 +242,15 @@ class ColumnScan:
         if group.is_checked:
             for result_column, column in zip(group.result_columns, columns, strict=True):
                 if result_column.is_checked:
+                    from parquet_vec.read.columns.declared_rows import check_declared_rows
+
                     check_declared_rows(result_column.field, column, self._files, *files)
         return columns
 
     def _missing_column(self, position: int, files: np.ndarray, counts: np.ndarray) -> ColumnVector:
         """Return rows of a column that some files lack, given those files' numbers and their row counts."""
+        from parquet_vec.read.columns.missing_columns import missing_column_rows
+
         result_column = self._result_columns[position]
         has_stable_codes = self._mode == "stable" and result_column.field.type.dictionary
         encoder = self._encoder(position, 0, result_column.field.type) if has_stable_codes else None
@@ -269,6 +275,8 @@ class ColumnScan:
             segment.files = np.empty((0, 2), np.int64)
             for position, result_column in zip(group.positions, group.result_columns, strict=True):
                 if isinstance(result_column, NumberedColumn):
+                    from parquet_vec.read.columns.missing_columns import NumberQueue
+
                     segment.numbers[position] = NumberQueue(result_column)
         return segment
 
@@ -280,6 +288,8 @@ class ColumnScan:
             stable = self._stable_encoders[position]
         if (encoder := stable.get(leaf)) is None:
             vocabulary = result_column.vocabularies.get(leaf)
+            from parquet_vec.decode.values.dictionary_encoder import DictionaryEncoder
+
             encoder = DictionaryEncoder(type, self._workers.new_workspace(), vocabulary, self._mode)
             if self._mode == "stable":
                 stable[leaf] = encoder

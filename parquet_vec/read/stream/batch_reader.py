@@ -16,7 +16,7 @@ from parquet_vec.errors import Failure, repeatable
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.writers.pandas_index import with_row_labels
 from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
-from parquet_vec.options import positive
+from parquet_vec.options import DEFAULT_BATCH_SIZE, positive
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
@@ -30,7 +30,6 @@ from parquet_vec.table import Table
 if TYPE_CHECKING:
     import asyncio
 
-DEFAULT_BATCH_SIZE = 65_536
 WHOLE_BLOCKS = (1 << 62) + 1
 """The `batch_size` for a consumer that takes batches of any size, such as Polars. Each is then a block.
 

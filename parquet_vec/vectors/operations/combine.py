@@ -13,7 +13,6 @@ from parquet_vec.system import pool
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.binary import BinaryColumnVector
-from parquet_vec.vectors.convert.numpy_values import first_other_length
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import flat_vector, null_vector
 from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
@@ -119,6 +118,8 @@ def settle_type(vector: Any) -> ColumnVector:
     """Return the vector with each fixed-size list made an ordinary one if its rows have other lengths."""
     vector = map_children(vector, settle_type)
     if vector.type.kind == "list" and vector.type.length is not None:
+        from parquet_vec.vectors.convert.numpy_values import first_other_length
+
         is_sized = first_other_length(vector, vector.type.length) is None
         vector.type = vector.type if is_sized else vector.type._replace(length=None)
     return vector
