@@ -11,6 +11,7 @@ from bench.cases import (
     partitions,
     selective,
     small,
+    stores,
     streams,
     variants,
     whole,
@@ -21,6 +22,7 @@ from bench.cases.case import Case
 CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *selective.CASES, *streams.CASES]
 CASES += [*lazy_frames.CASES, *variants.CASES]
 CASES += partitions.CASES
+CASES += stores.CASES
 CASES += encrypted.CASES
 CASES += epochs.CASES
 CASES += whole_job.CASES

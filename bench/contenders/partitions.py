@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 import pyarrow.fs
 
 from bench.contenders.libraries import DUCKDB, PYARROW, pv
-from bench.contenders.local_s3 import KEY, REGION, SECRET, local_s3, uploaded
+from bench.contenders.local_s3 import local_s3, uploaded
 from bench.contenders.whole import duckdb_entries, polars_entries
 from bench.model import Entry, ours
 
@@ -107,17 +107,8 @@ def on_s3(path: Path, *, threads: int, partition: Partition) -> list[Entry]:
 
     server, prefix = local_s3(), uploaded(path)
     url = f"s3://{prefix}"
-    polars_options = {
-        "aws_access_key_id": KEY,
-        "aws_secret_access_key": SECRET,
-        "aws_region": REGION,
-        "aws_endpoint_url": server.endpoint,
-        "aws_allow_http": "true",
-    }
-    frame = partial(pl.scan_parquet, url, storage_options=polars_options, credential_provider=None)
-    filesystem = pyarrow.fs.S3FileSystem(
-        access_key=KEY, secret_key=SECRET, region=REGION, endpoint_override=server.endpoint
-    )
+    frame = partial(pl.scan_parquet, url, storage_options=server.polars_options, credential_provider=None)
+    filesystem = pyarrow.fs.S3FileSystem(**server.pyarrow_options)
 
     def by_duckdb() -> Any:
         config = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
