@@ -189,6 +189,9 @@ class Walk:
         if not (names or lacks_file):
             return []
         directories = sorted(self.unlisted)
+        if not names:
+            self.unlisted = directories[1:]
+            return directories[:1]
         self.unlisted = []
         partitions = HivePartitions(self._below_root(directories))
         is_spared = np.ones(len(directories), np.bool_)

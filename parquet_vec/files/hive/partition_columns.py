@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -35,6 +36,7 @@ from parquet_vec.vectors.layout import layout_of
 _WRITES_NULL_AS_WORD = re.compile(r"DuckDB($| \(version v(0|1\.[0-4])\.)")
 _SAVED_UNIT = re.compile(r"(datetime64|timestamp|timedelta64)\[(s|ms|us|ns)")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_INT64 = struct.Struct("<q")
 _DATE = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 _NAIVE_TIME = re.compile(f"{_DATE}[ T]{_CLOCK}")
@@ -123,7 +125,10 @@ def _typed(
         nulled = _with_nulls(texts)
         if nulled != texts and _are_values(set(nulled)):
             texts = nulled
-        given = _infer(texts)
+        if _are_integers(texts):
+            encoded = [None if text is None else _INT64.pack(int(text)) for text in texts]
+            return types.INT64, vector_of(encoded, types.INT64)
+        given = types.STRING
     return given, _vector(name, texts, given.as_values())
 
 
@@ -256,13 +261,13 @@ def _are_values(texts: set[str | None]) -> bool:
     return False
 
 
-def _infer(texts: list[str | None]) -> DataType:
-    """Return int64 if every text is an integer that would print the same again, and else string."""
+def _are_integers(texts: list[str | None]) -> bool:
+    """Return whether there are texts, and each is an int64 that would print the same again."""
     distinct = {text for text in texts if text is not None}
     round_trip = all(
         _CANONICAL_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in distinct
     )
-    return types.INT64 if distinct and round_trip else types.STRING
+    return bool(distinct) and round_trip
 
 
 def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
