@@ -111,8 +111,8 @@ class _PartitionReader:
 
     def __call__(self, split: pv.Split, columns: list[Hashable]) -> pd.DataFrame:
         """Read one partition. Dask passes the columns that the rest of its graph needs."""
-        names = [self.names[label] for label in columns]
-        table = pv.read_table(split, columns=names + self.index_names)
+        names = [self.names[label] for label in columns] + self.index_names
+        table = pv.read_table(split, columns=names).select(names)  # without an unwanted `file_column`
         dtypes = dict(self.dtypes)
         for name, order in self.secret_categories.items():
             if name in table:

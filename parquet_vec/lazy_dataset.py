@@ -152,6 +152,7 @@ class Dataset:
         """
         stats = ReadStats()
         plan = self._plan(self._options_for({"columns": [], "filters": filters}), stats)
+        plan.result_columns = []
         plan.index_result_columns = []
         return read_plan(plan, stats).num_rows
 

@@ -41,6 +41,10 @@ class ReadOptions(NamedTuple):
     """A whole schema, Arrow's or ours, that fixes the columns and their types; or `{name: type}` for some."""
     match_by: str = "name"
     """How a file's columns are matched to a whole `schema`: by `"name"` or by `"field_id"`."""
+    file_column: str | None = None
+    """The name of a further column, which has the path or URL of each row's file."""
+    row_column: str | None = None
+    """The name of a further column, which has each row's number in its file, counting from zero."""
     read_dictionary: Any = None
     """Names of columns to read as `DictionaryVector`; or a mapping from name to vocabulary."""
     dictionary_mode: str = "stable"
@@ -123,6 +127,12 @@ def _names(option: str, given: Iterable[str]) -> list[str]:
     return names
 
 
+def _name(option: str, given: str) -> str:
+    if not isinstance(given, str):
+        raise TypeError(f"{option} must be a name for the column, not {given!r}")
+    return given
+
+
 def _rows(option: str, given: Any) -> Any:
     """Return a copy of the row numbers, so that the caller may go on to shuffle the original."""
     if isinstance(given, slice | range):
@@ -201,6 +211,8 @@ _CHECKS = {
     "partitioning": _partitioning,
     "decryption": _decryption,
     "columns": _names,
+    "file_column": _name,
+    "row_column": _name,
     "filters": lambda _, given: parse_filters(given),
     "rows": _rows,
     "storage_options": lambda _, given: _own_containers(dict(given)),

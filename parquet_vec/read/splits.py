@@ -43,6 +43,8 @@ _DECIDE_THE_ROWS = (
     "int96_unit",
     "schema",
     "match_by",
+    "file_column",
+    "row_column",
 )
 """The options that splits must have in common to be read together."""
 

@@ -15,6 +15,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from parquet_vec.errors import ParquetError
@@ -54,6 +55,8 @@ class Projection:
     _overrides: dict[Path, DataType] | None = None
     """The `schema` option, if it is a dict that gives the types of some columns."""
     _leaf_options: LeafOptions | None = None
+    _origins: Mapping[str, ResultColumn] = MappingProxyType({})
+    """The columns that `file_column` and `row_column` add, by name."""
 
     def __init__(self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str]) -> None:
         if file_set.partition_types and not isinstance(options.schema, Schema):
@@ -80,11 +83,16 @@ class Projection:
             self._leaf_options = LeafOptions(options, int96_units, self._find_path)
             for name in [*(options.binary_columns or ()), *(options.read_dictionary or ())]:
                 self._check_name(name)
+        if options.file_column is not None or options.row_column is not None:
+            from parquet_vec.plan.columns.origin_columns import origin_columns
+
+            self._origins = origin_columns(self.file_set, options, self.names)
 
     @property
     def names(self) -> list[str]:
         """The names of all columns."""
-        return self.file_set.names if self._whole is None else self._whole.names
+        names = self.file_set.names if self._whole is None else self._whole.names
+        return [*names, *self._origins] if self._origins else names
 
     @property
     def _schemas(self) -> list[Schema]:
@@ -97,11 +105,16 @@ class Projection:
         return schemas
 
     def result_columns(self) -> list[ResultColumn]:
-        """Return the columns that the `columns` option asks for, or else all of them."""
-        if self._options.columns is not None:
-            return [self.result_column(name) for name in self._options.columns]
+        """Return the columns that the `columns` option asks for, or else all of them.
+
+        The columns of `file_column` and `row_column` come last, unless `columns` gives them a place.
+        """
+        names = self._options.columns
+        if names is not None:
+            unplaced = [column for name, column in self._origins.items() if name not in names]
+            return [*map(self.result_column, names), *unplaced]
         if self._has_one_schema and not self._leaf_options:
-            return self._all_as_stored()
+            return [*self._all_as_stored(), *self._origins.values()]
         return [self.result_column(name, occurrence) for name, occurrence in occurrences(self.names)]
 
     def _all_as_stored(self) -> list[ResultColumn]:
@@ -118,7 +131,7 @@ class Projection:
 
     def _find_path(self, name: str) -> Path | None:
         """Return the path that a name in an option stands for. It is the same in every file."""
-        if "." not in name or name in self.file_set.partition_columns:
+        if "." not in name or name in self.file_set.partition_columns or name in self._origins:
             return (name,)
         if self._whole is None and name in self._places:
             return (name,)
@@ -147,6 +160,8 @@ class Projection:
         `occurrence` chooses among columns that have the same name.
         """
         path = self._path_to(column)
+        if path[0] in self._origins and len(path) == 1:
+            return self._origins[path[0]]
         found = self._find_stored(path, occurrence)
         leaf_options = self._leaf_options
         if found and self._has_one_schema:

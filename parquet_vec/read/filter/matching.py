@@ -36,8 +36,8 @@ from parquet_vec.kernels.compute import gather
 from parquet_vec.kernels.pages.slots import skip_unmatched
 from parquet_vec.kernels.rows.selection import list_flags, mark_matches, number_positions
 from parquet_vec.kernels.tables import NO_DECODER, Chunk, Page, RowGroup
+from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.filter_plan import ColumnTest
-from parquet_vec.plan.residual_filter import ResidualFilter
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.fixed import BooleanColumnVector
@@ -192,17 +192,22 @@ def passing_rows(verdicts: Verdicts, field: Field, row_groups: RowGroups, worker
     return _narrowed(row_groups, flags, workers.workspace).holding(chunks.fetched)
 
 
-def passing_residual_filter(row_groups: RowGroups, residual: ResidualFilter, workers: Workers) -> RowGroups:
-    """Narrow row groups to the rows that pass a residual filter, which pyarrow evaluates."""
+def passing_decoded(
+    row_groups: RowGroups,
+    result_columns: list[ResultColumn],
+    passes: Callable[[list[ColumnVector], int], np.ndarray],
+    workers: Workers,
+) -> RowGroups:
+    """Narrow row groups by a function that takes some decoded columns and their number of rows."""
     if not row_groups.wanted:
         return row_groups
-    scan = ColumnScan(residual.result_columns, row_groups.files, workers, "per_batch")
+    scan = ColumnScan(result_columns, row_groups.files, workers, "per_batch")
     chunks = scan.list_chunks(row_groups)
     result_bytes = workers.settings.result_bytes
 
     def evaluate(columns: list[ColumnVector], rows: int) -> np.ndarray:
         workers.settings.result_bytes = result_bytes  # These columns are no part of the result.
-        return residual.evaluate(columns, rows)
+        return passes(columns, rows)
 
     steps = decode_in_steps(scan, chunks, row_groups.wanted, _RESIDUAL_ROWS_PER_STEP)
     return _narrowed(row_groups, starmap(evaluate, steps), workers.workspace).holding(chunks)

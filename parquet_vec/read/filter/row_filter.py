@@ -20,6 +20,7 @@ from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import Footer, Read
 from parquet_vec.kernels.rows.selection import mark_ranges
 from parquet_vec.kernels.tables import RowGroup
+from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.columns.column_scan import alike_row_groups, first_file, group_by_forms
@@ -28,7 +29,7 @@ from parquet_vec.read.filter.matching import (
     KeptMatches,
     Verdicts,
     is_worth_keeping,
-    passing_residual_filter,
+    passing_decoded,
     passing_rows,
 )
 from parquet_vec.vectors.dictionary import DictionaryVector
@@ -88,8 +89,8 @@ class RowFilter:
         found = [self._passing_all(tests, row_groups, decoded_row_groups) for tests in self._conjunctions]
         matching = union(found, workspace)
         decoded_row_groups.update(matching.table[:, RowGroup.first_row].tolist())
-        for residual_filter in self._residual_filters:
-            matching = passing_residual_filter(matching, residual_filter, self._workers)
+        for residual in self._residual_filters:
+            matching = passing_decoded(matching, residual.result_columns, residual.evaluate, self._workers)
         workspace.stats.row_groups_skipped += len(row_groups) - len(decoded_row_groups)
         return matching
 
@@ -111,6 +112,10 @@ class RowFilter:
 
     def _passing(self, test: ColumnTest, row_groups: RowGroups, decoded_row_groups: set[int]) -> RowGroups:
         """Narrow row groups by one test. Files that lack its column have been judged by `_survivors`."""
+        if isinstance(test.result_column, NumberedColumn):
+            return passing_decoded(
+                row_groups, [test.result_column], lambda columns, _: test.evaluate(columns[0]), self._workers
+            )
         prunes = self._workers.settings.use_indexes
         found = []
         for _, alike in alike_row_groups(row_groups, self._forms[id(test.result_column)]):
@@ -199,7 +204,7 @@ class RowFilter:
 
     def _judge_files(self, test: ColumnTest) -> np.ndarray | None:
         lacking = np.flatnonzero([test.result_column.in_file(file.footer) is None for file in self._files])
-        if not len(lacking):
+        if not len(lacking) or isinstance(test.result_column, NumberedColumn):
             return None
         # All the rows of such a file have the same value, so one row stands for the file.
         one_each = np.ones_like(lacking)

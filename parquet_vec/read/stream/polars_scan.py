@@ -74,7 +74,7 @@ class _Scan:
         if IS_VERSION_1 and not options["columns"]:  # In Polars 1, a frame without columns has no rows.
             options["columns"] = self._schema.names[:1]
         if limit is not None:
-            yield self._frame(self._dataset.head(limit, **options), predicate)
+            yield self._frame(self._dataset.head(limit, **options), options["columns"], predicate)
             return
         if predicate is not None:
             # Our conditions pass at least the predicate's rows, and `_frame` then applies the predicate.
@@ -83,12 +83,13 @@ class _Scan:
             options["filters"] = advisory if all(advisory) else None
         with self._dataset.iter_batches(WHOLE_BLOCKS, **options) as batches:
             for batch in batches:
-                yield from self._frame(batch, predicate).iter_slices(_ROWS_PER_FRAME)
+                yield from self._frame(batch, options["columns"], predicate).iter_slices(_ROWS_PER_FRAME)
         if IS_VERSION_1:  # Polars 1 panics if a source gives no frame.
             yield pl.DataFrame(schema={name: self.dtypes[name] for name in options["columns"]})
 
-    def _frame(self, table: Table, predicate: pl.Expr | None) -> pl.DataFrame:
-        """Convert a table to a frame with the dtypes that the scan has declared, and filter it."""
+    def _frame(self, table: Table, names: list[str], predicate: pl.Expr | None) -> pl.DataFrame:
+        """Convert some columns to a frame with the dtypes that the scan has declared, and filter it."""
+        table = table.select(names)  # A read also gives its `file_column` and `row_column`.
         frame = to_polars(Schema(table.schema, self._schema.metadata), table.columns, table.num_rows)
         # An enum is a categorical where its labels are not the stored ones, and the cast then raises.
         unlike = {
