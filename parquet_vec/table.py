@@ -183,6 +183,13 @@ class Table:
 
         return export_stream(self._arrow_schema(), lambda: iter([self]), requested_schema, self.columns)
 
+    @property
+    def _numba_type_(self) -> object:
+        """Numba reads this to accept the table as an argument of a compiled function."""
+        from parquet_vec.njit import numba_type_of
+
+        return numba_type_of(self)
+
     def __repr__(self) -> str:
         from parquet_vec.vectors.convert import display
 

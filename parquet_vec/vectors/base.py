@@ -205,6 +205,13 @@ class ColumnVector(ABC):
 
         return export_vector(self, requested_schema)
 
+    @property
+    def _numba_type_(self) -> object:
+        """Numba reads this to accept the vector as an argument of a compiled function."""
+        from parquet_vec.njit import numba_type_of
+
+        return numba_type_of(self)
+
     def __repr__(self) -> str:
         from parquet_vec.vectors.convert import display
 

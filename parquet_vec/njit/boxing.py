@@ -1,0 +1,42 @@
+"""Passing a vector from Python into compiled code, and returning one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numba.core import cgutils
+from numba.extending import NativeValue, box, unbox
+
+from parquet_vec.njit.native import NativeVector, Value, pack
+from parquet_vec.njit.records import Word, describe
+from parquet_vec.njit.vector_types import NumbaVector
+
+
+@unbox(NumbaVector)
+def _unbox(type: NumbaVector, vector: Value, boxer: Any) -> NativeValue:
+    """Call `describe`, and make its result the owner of the vector's memory."""
+    builder, python = boxer.builder, boxer.pyapi
+    native_type = boxer.context.get_value_type(type)
+    native = cgutils.alloca_once(builder, native_type)
+    builder.store(native_type(None), native)
+    # The function is pickled by name, since a cached function cannot hold an address of this process.
+    function = python.unserialize(python.serialize_object(describe))
+    with cgutils.if_likely(builder, cgutils.is_not_null(builder, function)):
+        description = python.call_function_objargs(function, [vector])
+        python.decref(function)
+        with cgutils.if_likely(builder, cgutils.is_not_null(builder, description)):
+            record = python.long_as_longlong(python.tuple_getitem(description, 0))
+            owner = python.nrt_meminfo_new_from_pyobject(cgutils.voidptr_t(None), description)
+            python.decref(description)
+            builder.store(pack(builder, type, owner, record, []), native)
+    return NativeValue(builder.load(native), is_error=python.c_api_error())
+
+
+@box(NumbaVector)
+def _box(type: NumbaVector, native: Value, boxer: Any) -> Value:
+    """Return the Python object that the vector was made from, and release the reference that was returned."""
+    address = NativeVector(boxer.context, boxer.builder, type, native).word(Word.OBJECT)
+    vector = boxer.builder.inttoptr(address, boxer.pyapi.pyobj)
+    boxer.pyapi.incref(vector)
+    boxer.context.nrt.decref(boxer.builder, type, native)
+    return vector
