@@ -29,8 +29,9 @@ def without_values(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
 
 
 class FixedSchema(NamedTuple):
-    """The types of a plan's files as a whole, kept so that a read of only some of them gives the
-    same types.
+    """The column types that all the files of a plan have together.
+
+    A later read of only some of those files uses this to give the same types.
     """
 
     columns: Schema | None
@@ -38,7 +39,7 @@ class FixedSchema(NamedTuple):
     metadata: Mapping[bytes, bytes]
     int96_units: Mapping[str, str]
     elsewhere: Mapping[str, Schema | None]
-    """What `FileSet.elsewhere` held for that plan."""
+    """For each column that the plan's files lack, the schema of another file of the source that has it."""
     withheld_keys: tuple[bytes, ...] = ()
     """The keys that `for_encrypted_files` left out of `metadata`. A read takes them from its own files."""
 

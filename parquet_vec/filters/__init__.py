@@ -11,13 +11,5 @@ Start with `predicate.py`. A filter goes through these steps:
    of remote bloom filters.
 4. `Predicate.evaluate` tests the decoded values, with a function from `evaluation.py`.
 
-To add an operator:
-
-1. List it in `conditions.OPERATORS`, and check its value in `conditions._condition`. If a null can pass it,
-   say so in `Condition.matches_null`.
-2. Subclass `Predicate`, and return the subclass from `predicate._test_of_values`. Its `may_match_between` may
-   always return True, which prunes nothing.
-3. Handle or refuse it in `text_partitions._ByValue`, which compares values without a bound predicate.
-4. If they should have it too, teach it to `--where` in `cli/conditions.py`, and to the translators in
-   `foreign/`.
+`docs/architecture.md` says how to add an operator.
 """

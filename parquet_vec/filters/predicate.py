@@ -48,16 +48,20 @@ class Predicate:
         raise NotImplementedError
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
-        """Return, for each pair of bounds in two object arrays, whether a value between them may match."""
+        """Return, for each pair of bounds in two object arrays, whether a value between them may match.
+
+        Both bounds are included, and need not be values that occur. Each is an `int`, a `float` or `bytes`,
+        in the same units as the literals that `exact_values` gives. So the bounds of text are UTF-8 bytes.
+        """
         raise NotImplementedError
 
 
 class Constant(Predicate):
     """A predicate that gives the same answer for every value, so only whether a row is null matters."""
 
-    def __init__(self, column: str, type: DataType, values: bool) -> None:
+    def __init__(self, column: str, type: DataType, matches: bool) -> None:
         super().__init__(column, type)
-        self.matches_any_value = self.matches_nan = values
+        self.matches_any_value = self.matches_nan = matches
 
     def evaluate(self, vector: Any) -> np.ndarray:
         return np.full(len(vector), self.matches_any_value)
@@ -165,14 +169,15 @@ def bind(condition: Condition, type: DataType) -> Predicate:
 
     Raise `TypeError` or `ValueError` if the condition's value does not suit the type.
     """
-    predicate = _test_of_values(condition, type.as_values())
+    predicate = _choose_predicate(condition, type.as_values())
     predicate.matches_null = condition.matches_null
     return predicate
 
 
-def _test_of_values(condition: Condition, type: DataType) -> Predicate:
+def _choose_predicate(condition: Condition, type: DataType) -> Predicate:
     """Choose the predicate for a condition's operator. The caller settles whether nulls match."""
-    column, op = condition.name, condition.op
+    column = condition.name
+    op = condition.op
     if type.kind == "null":  # every row of such a column reads as null, whatever is stored
         return Constant(column, type, condition.matches_null)
     if op in ("is", "is not"):
@@ -181,6 +186,7 @@ def _test_of_values(condition: Condition, type: DataType) -> Predicate:
         return _comparison(condition, type)
     if op in ("==", "!=", "in", "not in"):
         return _membership(condition, type)
+    # Only `not <` and its like are left, which come from the expressions of other libraries.
     failed = op.removeprefix("not ")
     return Complement(
         failed=bind(condition._replace(op=failed), type),
@@ -235,7 +241,7 @@ def rounded(condition: Condition, type: DataType) -> Condition:
 
 
 def exact_values(column: str, type: DataType, values: Sequence[Any]) -> list[Any]:
-    """Return literals in the column's units. An error names the column and its type."""
+    """Return literals in the column's units, with text as UTF-8. An error names the column and its type."""
     try:
         if type.is_nested:
             raise TypeError('a nested column takes only "is" and "is not" with None')

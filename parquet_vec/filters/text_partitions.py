@@ -1,4 +1,4 @@
-"""Numbers, booleans, dates and times against a partition column that is text, such as `month=01`."""
+"""Compares a partition column that is text, such as `month=01`, with numbers, booleans, dates and times."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from parquet_vec.format.schema.types import STRING, DataType
 from parquet_vec.vectors.base import ColumnVector
 
 NUMBER = DataType("decimal", 256, precision=76, scale=0)
-NAIVE, ZONED = DataType("timestamp", 64, "ns"), DataType("timestamp", 64, "ns", "UTC")
+NAIVE = DataType("timestamp", 64, "ns")
+ZONED = DataType("timestamp", 64, "ns", "UTC")
 CLOCK = DataType("time", 64, "ns")
 VALUE_TYPES = (NUMBER, NAIVE, ZONED, CLOCK)
 """The types of the values that a partition column's text can stand for."""
@@ -30,7 +31,10 @@ _NAMES = {
 
 
 def bind_partition(condition: Condition, type: DataType, partition_values: ColumnVector | None) -> Predicate:
-    """As `bind`, for a column that is a partition column if it has `partition_values`."""
+    """Return the predicate of a condition, as `bind` does, on a column that may be a partition column.
+
+    `partition_values` is None for any other column.
+    """
     if partition_values is None or not type.is_text:
         return bind(condition, type)
     literals: dict[DataType, list[Any]] = {}
@@ -39,9 +43,8 @@ def bind_partition(condition: Condition, type: DataType, partition_values: Colum
     if literals.keys() <= {STRING}:
         return bind(condition, type)
     predicate = _ByValue(condition, type.as_values(), literals)
-    predicate.evaluate(
-        partition_values
-    )  # so that a partition column without such a value raises before any page is read
+    # A text that does not parse as the literals' type then raises before any page is read.
+    predicate.evaluate(partition_values)
     return predicate
 
 
@@ -71,7 +74,10 @@ class _ByValue(Predicate):
         super().__init__(condition.name, type)
         self._op = condition.op
         self.matches_null = condition.matches_null
-        self._literals = {own: set(exact_values(self.column, own, given)) for own, given in literals.items()}
+        self._literals = {
+            literal_type: set(exact_values(self.column, literal_type, given))
+            for literal_type, given in literals.items()
+        }
 
     def evaluate(self, vector: Any) -> np.ndarray:
         texts = vector.to_pylist()

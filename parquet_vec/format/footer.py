@@ -80,7 +80,7 @@ class Footer:
                 self._check_tables(tables)
 
     def _shared_metadata(self, tables: FooterTables, like: Footer | None) -> SharedMetadata:
-        """Cut the row groups out of the footer's bytes, so that files which differ only in them can share."""
+        """Return the footer's metadata without its row groups, so that similar files can share one object."""
         data = self.data
         schema_end, groups_start, groups_end = tables.schema_end, tables.groups_start, tables.groups_end
         if not (0 < schema_end < groups_start and _ROW_COUNT.fullmatch(data, schema_end, groups_start)):

@@ -43,7 +43,8 @@ def scan_tables(data: bytes, start: int) -> FooterTables:
     groups = len(data) // _USUAL_GROUP_BYTES + 1
     chunks = len(data) // _USUAL_CHUNK_BYTES + 1
     while True:
-        row_group_table, chunk_table = RowGroup.empty(groups), Chunk.empty(chunks)
+        row_group_table = RowGroup.empty(groups)
+        chunk_table = Chunk.empty(chunks)
         status, groups, chunks, *found = scan_footer(
             data, scanning.FOOTER, start, row_group_table, chunk_table
         )
@@ -55,7 +56,8 @@ def scan_tables(data: bytes, start: int) -> FooterTables:
             return FooterTables(row_group_table[:groups], chunk_table[:chunks], *found)
         if groups + chunks > len(data) // _FEWEST_BYTES:
             raise CorruptFileError("the footer's row groups and column chunks are empty")
-        groups, chunks = groups + 1, chunks + 1
+        groups += 1
+        chunks += 1
 
 
 def scan_chunks(structs: Sequence[bytes]) -> tuple[bytes, np.ndarray]:

@@ -52,7 +52,8 @@ def scanner_layout(root: type[Struct], columns: Mapping[str, int], tables: Seque
     return rules.tobytes()
 
 
-_CHUNK, _META = "row_groups.columns", "row_groups.columns.meta_data"
+_CHUNK = "row_groups.columns"
+_META = "row_groups.columns.meta_data"
 FOOTER = scanner_layout(
     FileMetaData,
     {
@@ -74,7 +75,9 @@ FOOTER = scanner_layout(
     tables=["row_groups", _CHUNK],
 )
 
-_V1, _V2, _DICTIONARY = "data_page_header", "data_page_header_v2", "dictionary_page_header"
+_V1 = "data_page_header"
+_V2 = "data_page_header_v2"
+_DICTIONARY = "dictionary_page_header"
 PAGE_HEADER = scanner_layout(
     PageHeader,
     {

@@ -33,9 +33,13 @@ class WireType(NamedTuple):
     arguments: Any = None
 
 
-BOOL, I8, I32, I64 = WireType(TType.BOOL), WireType(TType.BYTE), WireType(TType.I32), WireType(TType.I64)
+BOOL = WireType(TType.BOOL)
+I8 = WireType(TType.BYTE)
+I32 = WireType(TType.I32)
+I64 = WireType(TType.I64)
 DOUBLE = WireType(TType.DOUBLE)
-TEXT, BINARY = WireType(TType.STRING, "UTF8"), WireType(TType.STRING, "BINARY")
+TEXT = WireType(TType.STRING, "UTF8")
+BINARY = WireType(TType.STRING, "BINARY")
 
 DECODE_ERRORS = (EOFError, TypeError, ValueError, OverflowError, TException)
 

@@ -66,12 +66,18 @@ class FilterPlan:
         conditions, expressions = translate_filters(
             filters, lambda path: projection.result_column(path).field.type
         )
-        self.residual_filters = [ResidualFilter(own, projection, column_names) for own in expressions]
+        self.residual_filters = [
+            ResidualFilter(expression, projection, column_names) for expression in expressions
+        ]
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
         result_columns = {name: projection.result_column(name) for name in names}
         self.result_columns = [
             *result_columns.values(),
-            *(result_column for own in self.residual_filters for result_column in own.result_columns),
+            *(
+                result_column
+                for residual in self.residual_filters
+                for result_column in residual.result_columns
+            ),
         ]
         for result_column in self.result_columns:
             if path_of(result_column.field) is not None:
@@ -84,11 +90,15 @@ def _tests(
 ) -> list[ColumnTest]:
     """Return one test for each column of a conjunction, which holds all the conditions on that column."""
     tests: dict[Column, ColumnTest] = {}
-    binding = {condition.column for condition in conjunction if not isinstance(condition, AdvisoryCondition)}
+    required_columns = {
+        condition.column for condition in conjunction if not isinstance(condition, AdvisoryCondition)
+    }
     for condition in conjunction:
         column = condition.column
         result_column = result_columns[column]
-        test = tests.setdefault(column, ColumnTest(column, result_column, [], {}, column not in binding))
+        test = tests.setdefault(
+            column, ColumnTest(column, result_column, [], {}, column not in required_columns)
+        )
         type = result_column.field.type
         partition_values = projection.partition_values(column)
         if partition_values is None and type.is_text and not result_column.stored:
@@ -107,4 +117,4 @@ def _narrower_floats(result_column: ResultColumn) -> set[DataType]:
     if type.kind != "float":
         return set()
     stored = {leaf.stored_type for leaf in result_column.leaves()}
-    return {own for own in stored if own.kind == "float" and own.bits < type.bits}
+    return {other for other in stored if other.kind == "float" and other.bits < type.bits}

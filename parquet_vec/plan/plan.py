@@ -183,9 +183,7 @@ class Plan:
         return Workers(threads, settings, stats)
 
     def _work(self) -> int:
-        """Estimate the bytes that decoding will handle, from the row groups' sizes. Return 0 if threads would
-        slow it.
-        """
+        """Estimate the bytes that decoding will handle, or return 0 if threads would slow the read."""
         row_groups = self.rows.reach(self.row_groups) if self.rows else self.row_groups
         if not len(row_groups):
             return 0
@@ -201,15 +199,13 @@ class Plan:
         return 0 if is_local and 2 * work < files * SMALLEST_TASK else work
 
     def row_groups_in_reach(self, workspace: Workspace) -> RowGroups:
-        """Return the whole row groups, from the first that the `rows` option wants to the last."""
+        """Return the row groups from the first to the last that `rows` wants any row of, not yet narrowed."""
         row_groups = self.rows.reach(self.row_groups) if self.rows else self.row_groups
         workspace.stats.row_groups_skipped += len(self.row_groups) - len(row_groups)
         return row_groups
 
     def wanted_among(self, whole: RowGroups, workspace: Workspace) -> RowGroups:
-        """Given consecutive whole row groups, return those that the `rows` option wants, with only
-        its rows.
-        """
+        """Narrow consecutive whole row groups to the rows that the `rows` option wants."""
         row_groups = self.rows.narrow(whole, workspace) if self.rows else whole
         workspace.stats.row_groups_skipped += len(whole) - len(row_groups)
         return row_groups
@@ -222,7 +218,7 @@ class Plan:
         """
         file_set = self.file_set
         options = self.options
-        typing = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
+        type_options = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
         is_alike = len(file_set.schemas) == 1 and all(
             not own.null_count for _, own in file_set.partition_columns.values()
         )
@@ -230,7 +226,7 @@ class Plan:
             return FixedSchema(
                 file_set.fixed_types, self.metadata, self.int96_units, dict(file_set.elsewhere)
             )
-        projection = Projection(file_set, typing, self.int96_units)
+        projection = Projection(file_set, type_options, self.int96_units)
         fields = []
         for name, occurrence in occurrences(projection.names):
             with suppress(ParquetError):  # the files conflict on a column that was not asked for

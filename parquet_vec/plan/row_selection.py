@@ -18,8 +18,9 @@ from parquet_vec.kernels.tables import RowGroup
 
 
 def whole_row_groups(file_set: FileSet, row_groups: Sequence[int] | None) -> tuple[RowGroups, int]:
-    """Return the files' row groups that have rows, or those that `row_groups` names, and their
-    total of rows.
+    """Return the row groups to read, before any filter or `rows`, and the number of rows in them.
+
+    They are those that the `row_groups` option names, or else all that have rows.
     """
     files = file_set.files
     footer = files[0].footer
@@ -111,9 +112,7 @@ class WantedRows:
         return before[1] - before[0]
 
     def narrow(self, row_groups: RowGroups, workspace: Workspace) -> RowGroups:
-        """Given consecutive whole row groups, return those that have wanted rows, with only those rows
-        selected.
-        """
+        """Narrow consecutive whole row groups to the wanted rows, and drop those that have none."""
         if len(row_groups) == 1:
             # Reading a file's first rows is common, and so quick that NumPy's calls would slow it.
             start = row_groups.table.item(0, RowGroup.first_row)
@@ -140,8 +139,9 @@ class WantedRows:
         return row_groups.narrowed(bits)
 
     def order_among(self, kept: np.ndarray) -> np.ndarray:
-        """Return the user's order of the rows that a filter has kept, as positions among their numbers,
-        `kept`.
+        """Return the rows that passed a filter, in the user's order, as positions in `kept`.
+
+        `kept` has the numbers of those rows, in ascending order.
         """
         is_kept = np.isin(as_array(self.numbers), kept, assume_unique=True)
         positions = np.cumsum(is_kept) - 1

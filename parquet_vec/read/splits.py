@@ -35,7 +35,7 @@ from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations import combine
 
-_DECIDE_THE_ROWS = (
+_SHARED_OPTIONS = (
     "columns",
     "filters",
     "read_dictionary",
@@ -50,7 +50,7 @@ _DECIDE_THE_ROWS = (
 
 
 class _WholeFile:
-    """Opens a file with its whole footer, for a split that is read with other keys or row groups.
+    """Opens a file with its whole footer, when a split is read with other decryption keys or row groups.
 
     The splits of one file share this object, so they read that footer once. A pickle leaves the footer out.
     """
@@ -59,7 +59,8 @@ class _WholeFile:
 
     def open(self, source: Source, reader: Reader, options: ReadOptions, stats: ReadStats) -> File:
         file = self._file
-        limits, decryption = options.limits, options.decryption
+        limits = options.limits
+        decryption = options.decryption
         if file is None or (file.footer.limits, file.footer.decryption) != (limits, decryption):
             file = self._file = open_file(source, reader, limits, stats, True, decryption=decryption)
         return file
@@ -188,7 +189,8 @@ def _groups(
         has_gap = refuses_gaps and group and group[-1].first_row + group[-1].rows != candidate.first_row
         if group and (has_gap or total + candidate.size / 2 > target_bytes):
             yield group
-            group, total = [], 0
+            group = []
+            total = 0
         group.append(candidate)
         total += candidate.size
     yield group
@@ -251,7 +253,7 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
     same_partitions = one._partition_columns.keys() == other._partition_columns.keys()
     if not same_partitions or (one._label_ranges is None) != (other._label_ranges is None):
         return False
-    for name in _DECIDE_THE_ROWS:
+    for name in _SHARED_OPTIONS:
         ours, theirs = getattr(one._options, name), getattr(other._options, name)
         if ours is not theirs and repr(ours) != repr(theirs):
             return False

@@ -111,7 +111,8 @@ class BinaryColumnVector(ColumnVector):
     def _part(self, values: np.ndarray, validity: np.ndarray | None, is_part: bool) -> Self:
         part = object.__new__(self.__class__)  # the constructor would go through the buffers again
         part.values = part._memory = values
-        part.buffers, part.is_part = self.buffers, is_part
+        part.buffers = self.buffers
+        part.is_part = is_part
         ColumnVector.__init__(part, self.type, len(values), validity)
         return part
 

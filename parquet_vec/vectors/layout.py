@@ -49,7 +49,9 @@ def _numbers(vector_class: Any) -> Layout:
     return Layout(vector_class, vector_class.dtype, (), vector_class.dtype.itemsize)
 
 
-BOOLEANS, INTS, LONGS = _numbers(BooleanColumnVector), _numbers(IntColumnVector), _numbers(LongColumnVector)
+BOOLEANS = _numbers(BooleanColumnVector)
+INTS = _numbers(IntColumnVector)
+LONGS = _numbers(LongColumnVector)
 VIEWS = Layout(BinaryColumnVector, np.dtype(np.uint8), (VIEW_BYTES,), VIEW_BYTES, is_views=True)
 
 

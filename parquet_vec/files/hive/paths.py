@@ -67,8 +67,9 @@ class PathPartitions:
 
 
 def _levels(directories: Collection[str]) -> list[list[str]]:
-    """Return, for each depth, the folder name that each path has there. A path ends in a slash, or
-    is empty.
+    """Return, for each depth, the folder name that each path has there.
+
+    Each path ends in a slash, or is empty.
     """
     depths = list(map(str.count, directories, repeat("/")))
     most = max(depths, default=0)

@@ -153,7 +153,8 @@ class SchemaTree:
         element = self._elements[position]
         children = self._children[position]
         if len(children) == 1 and self._elements[children[0]].repetition_type == REPEATED:
-            logical, converted = element.logical_type, element.converted_type
+            logical = element.logical_type
+            converted = element.converted_type
             if converted in (_MAP, _MAP_KEY_VALUE) or (logical and logical.map):
                 return self._map_type(element, children[0], inner)
             if converted == _LIST or (logical and logical.list):

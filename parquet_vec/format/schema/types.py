@@ -153,10 +153,18 @@ def _as_pyarrow(field: Field) -> Any:
     return to_arrow_field(field)
 
 
-NULL, BOOL, STRING, BINARY = DataType("null"), DataType("bool"), DataType("string"), DataType("binary")
-INT32, INT64 = DataType("int", 32), DataType("int", 64)
-FLOAT16, FLOAT32, FLOAT64 = DataType("float", 16, length=2), DataType("float", 32), DataType("float", 64)
-DATE, JSON, UUID = DataType("date", 32), DataType("json"), DataType("uuid", length=16)
+NULL = DataType("null")
+BOOL = DataType("bool")
+STRING = DataType("string")
+BINARY = DataType("binary")
+INT32 = DataType("int", 32)
+INT64 = DataType("int", 64)
+FLOAT16 = DataType("float", 16, length=2)
+FLOAT32 = DataType("float", 32)
+FLOAT64 = DataType("float", 64)
+DATE = DataType("date", 32)
+JSON = DataType("json")
+UUID = DataType("uuid", length=16)
 
 
 def as_variant(struct: DataType) -> DataType:

@@ -26,11 +26,24 @@ _ENUM_KEY = b"_PL_ENUM"
 TYPE_KEYS = (b"ARROW:extension:", _ENUM_KEY)
 """Prefixes of the metadata keys that give a field another type: an extension type, or a Polars enum."""
 
-INT, DECIMAL, TIMESTAMP, LIST, STRUCT, FIXED_SIZE_LIST, MAP, DURATION = 2, 7, 10, 12, 13, 16, 17, 18
-DATE, TIME = 8, 9
-LARGE_BINARY, LARGE_UTF8, LARGE_LIST, BINARY_VIEW, UTF8_VIEW, LIST_VIEW, LARGE_LIST_VIEW = (
-    19, 20, 21, 23, 24, 25, 26,
-)  # fmt: skip
+# These are members of Arrow's `Type` union.
+INT = 2
+DECIMAL = 7
+TIMESTAMP = 10
+LIST = 12
+STRUCT = 13
+FIXED_SIZE_LIST = 16
+MAP = 17
+DURATION = 18
+DATE = 8
+TIME = 9
+LARGE_BINARY = 19
+LARGE_UTF8 = 20
+LARGE_LIST = 21
+BINARY_VIEW = 23
+UTF8_VIEW = 24
+LIST_VIEW = 25
+LARGE_LIST_VIEW = 26
 _NESTED_KINDS = {STRUCT: "struct", MAP: "map"} | dict.fromkeys(
     (LIST, LARGE_LIST, FIXED_SIZE_LIST, LIST_VIEW, LARGE_LIST_VIEW), "list"
 )

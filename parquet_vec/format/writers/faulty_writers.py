@@ -84,7 +84,8 @@ def _faults_of(created_by: str) -> list[_Fault]:
 
 def _sort_of(column: ColumnDescriptor) -> str:
     """Return a name for the way in which writers compare this leaf's values."""
-    type, physical = column.stored_type, column.physical_type
+    type = column.stored_type
+    physical = column.physical_type
     if physical < PhysicalType.BYTE_ARRAY:
         # A narrow unsigned integer never sets the sign bit of its INT32, so it sorts as a signed one does.
         return "int" if type.kind == "uint" and type.bits < 32 else type.kind

@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-KEY, ATTRS_KEY = b"pandas", b"PANDAS_ATTRS"
+KEY = b"pandas"
+ATTRS_KEY = b"PANDAS_ATTRS"
 UNNAMED_LEVEL = "__index_level_"
 """The prefix of the name of a column that stores an index level without a name."""
 BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
@@ -53,7 +54,7 @@ def saved_ranges(levels: list[Any]) -> list[range]:
 
 
 def level_names(levels: list[Any]) -> list[Any]:
-    """Return the levels without their bounds, which is the same for all files of one frame."""
+    """Return the levels without their ranges' bounds. The result is the same for all files of one frame."""
     return [[level.get("name")] if isinstance(level, dict) else level for level in levels]
 
 
@@ -65,9 +66,14 @@ def only_counts_rows(levels: list[Any]) -> bool:
 
 
 def with_row_labels(metadata: Mapping[bytes, bytes], labels: Sequence[Any]) -> Mapping[bytes, bytes]:
-    """The metadata for rows that have these labels in place of the saved ranges. It can hold only ranges."""
+    """Return the metadata with its saved ranges replaced by the ranges among these row labels.
+
+    Metadata can hold labels only as ranges. If the labels lack a range for any saved one, all the ranges are
+    removed from the index.
+    """
     levels = split_index(metadata)[0]
-    saved, own = saved_ranges(levels), [each for each in labels if isinstance(each, range)]
+    saved = saved_ranges(levels)
+    own = [each for each in labels if isinstance(each, range)]
     if not saved or (not labels and only_counts_rows(levels)):
         return metadata
     if len(own) != len(saved) or any(OR_COLUMN in level for level in levels if isinstance(level, dict)):
@@ -80,4 +86,4 @@ def with_row_labels(metadata: Mapping[bytes, bytes], labels: Sequence[Any]) -> M
     try:
         return {**metadata, KEY: json.dumps(json.loads(metadata[KEY]) | {"index_columns": levels}).encode()}
     except BROKEN:
-        return metadata  # what is broken is never applied
+        return metadata  # Broken metadata is never applied, so its stale ranges do no harm.

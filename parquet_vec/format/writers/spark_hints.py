@@ -13,8 +13,10 @@ from parquet_vec.format.schema.field_trees import map_flat
 from parquet_vec.format.schema.types import Field, as_variant
 from parquet_vec.system.lazy import cached_property
 
-_VERSION, _TIME_ZONE = b"org.apache.spark.version", b"org.apache.spark.timeZone"
-_LEGACY_DATETIME, _LEGACY_INT96 = b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96"
+_VERSION = b"org.apache.spark.version"
+_TIME_ZONE = b"org.apache.spark.timeZone"
+_LEGACY_DATETIME = b"org.apache.spark.legacyDateTime"
+_LEGACY_INT96 = b"org.apache.spark.legacyINT96"
 _SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _FIRST_GREGORIAN = {_LEGACY_DATETIME: (3, 0), _LEGACY_INT96: (3, 1)}
 _MAJOR_AND_MINOR = re.compile(rb"([0-9]{1,4})\.([0-9]{1,4})")

@@ -294,8 +294,9 @@ class Projection:
         return self._unified(path, occurrence, having_a_say, found)
 
     def _unified(self, path: Path, occurrence: int, having_a_say: StoredFields, found: StoredFields) -> Field:
-        """Return the field that holds the values of those `having_a_say`. It is nullable if any file lacks
-        it.
+        """Return a field that holds the column's values from the files of the schemas `having_a_say`.
+
+        It is nullable if any file lacks the column.
         """
         from parquet_vec.files.schemas.union import unify
 

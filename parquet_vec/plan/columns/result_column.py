@@ -48,8 +48,9 @@ class ResultColumn:
         """For a partition column, each file's value, which stands in where the file lacks the column."""
 
     def in_file(self, footer: Footer) -> Field | None:
-        """Return the field as a file stores it, if it does. Files that store it alike give the same
-        object.
+        """Return the field as a file stores it, or None if the file lacks the column.
+
+        Files that store it alike give the same object.
         """
         return self.stored.get(id(footer.schema))
 

@@ -73,9 +73,7 @@ class PartitionFilter:
         return columns
 
     def verdicts(self, partitions: HivePartitions, columns: Mapping[str, PartitionColumn]) -> np.ndarray:
-        """Return, for each file and each unlisted directory, False if its partition values rule out all its
-        rows.
-        """
+        """Return whether each file, and then each unlisted directory, may have rows that match."""
 
         def type_of(path: tuple[str, ...]) -> DataType | None:
             return columns[path[0]].field.type if len(path) == 1 and path[0] in columns else None

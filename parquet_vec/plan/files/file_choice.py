@@ -77,7 +77,7 @@ class FileChoice:
         self._listing = listing
         partition_filter = partition_filter_for(options) if listing.partitions else None
         if partition_filter:
-            self.numbers: Sequence[int] = self._remaining(partition_filter)
+            self.numbers: Sequence[int] = self._not_ruled_out(partition_filter)
         else:
             self._listing = listing.complete()
             self.numbers = range(len(self._listing.found))
@@ -105,7 +105,7 @@ class FileChoice:
     def _first_with_rows(self, listing: Listing) -> int | None:
         return next((number for number, file in self._readable(listing) if file.footer.num_rows), None)
 
-    def _remaining(self, partition_filter: PartitionFilter) -> Sequence[int]:
+    def _not_ruled_out(self, partition_filter: PartitionFilter) -> Sequence[int]:
         """Return the numbers of the files that their directories do not rule out."""
         listing = self._listing
         count = len(listing.found)
@@ -124,13 +124,11 @@ class FileChoice:
             are_ruled_out = not may_match[count:].any()
             if not (numbers and are_ruled_out and self._has_settled_types(partitions, partition_filter)):
                 self._listing = listing.complete()
-                return self._remaining(partition_filter)
+                return self._not_ruled_out(partition_filter)
         return numbers or [0]
 
     def _has_settled_types(self, partitions: HivePartitions, partition_filter: PartitionFilter) -> bool:
-        """Return whether the partition columns have the types that listing all the directories would give
-        them.
-        """
+        """Return whether listing the remaining directories could not change a partition column's type."""
         from parquet_vec.files.hive.partition_columns import saved_types
 
         first = self._first_footer
@@ -260,7 +258,7 @@ class FileChoice:
         if len(numbers) < len(listing.found) or listing.unlisted:
             # The source has other files, which may have a column that these lack.
             file_set.elsewhere = self._elsewhere
-            file_set.search_elsewhere = self._search
+            file_set.search_elsewhere = self._schema_with_column
             file_set.search_all = self._all_schemas
             if isinstance(options.schema, Schema):
                 file_set.label_ranges = None
@@ -279,9 +277,10 @@ class FileChoice:
             file_set.keep(self._fixed_schema)
         return file_set
 
-    def _search(self, name: str) -> Schema | None:
-        """Return a schema that has a column: one made for a partition column, or else the first
-        such file's.
+    def _schema_with_column(self, name: str) -> Schema | None:
+        """Search the whole source for a column, and return a schema that has it, or None.
+
+        That is the schema of the first file with the column. For a partition column, a schema is made up.
         """
         listing = self._listing.complete()
         options = self._options

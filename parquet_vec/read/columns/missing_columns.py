@@ -71,7 +71,7 @@ def missing_column_rows(
     workspace: Workspace,
     encoder: DictionaryEncoder | None = None,
 ) -> ColumnVector:
-    """Return `counts[i]` rows for the file numbered `files[i]`, for each `i`, of a column that they lack.
+    """Return the rows of a column that some files lack: `counts[i]` rows for each file number `files[i]`.
 
     The rows hold the file's partition value, or null. A stream with a stable dictionary passes its `encoder`.
     """

@@ -60,10 +60,15 @@ class Verdicts:
     takes_turns = False
 
     def __init__(self, test: ColumnTest, prunes: bool, decoded_row_groups: set[int]) -> None:
-        """Whenever a row group's data page is decoded, its first row is added to `decoded_row_groups`."""
+        """Prepare to apply a test. With `prunes`, pages whose dictionary has no match are not decoded.
+
+        Whenever a data page is decoded, its row group's first row is added to `decoded_row_groups`.
+        """
         self.test = test
         self._decoded_row_groups = decoded_row_groups
-        self._skips_keys = prunes and not (test.matches_null or test.result_column.field.type.is_nested)
+        self._skips_unmatched_pages = prunes and not (
+            test.matches_null or test.result_column.field.type.is_nested
+        )
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
         """Return whether each of some decoded values or dictionary entries passes the test."""
@@ -71,7 +76,7 @@ class Verdicts:
 
     def settle(self, pages: np.ndarray) -> int:
         """Skip the pages whose dictionary has no entry that passes, and return the number skipped."""
-        if self._skips_keys:
+        if self._skips_unmatched_pages:
             skip_unmatched(pages)
         is_skipped = pages[:, Page.decoder] == NO_DECODER
         self._decoded_row_groups.update(
@@ -100,7 +105,7 @@ class KeptMatches(Verdicts):
     width = INTS.width
 
     def __init__(self, test: ColumnTest, workspace: Workspace, decoded_row_groups: set[int]) -> None:
-        """Tasks on any thread allocate through the `workspace`, so no other work may use it."""
+        """Prepare to apply a test. Tasks on any thread allocate from `workspace`, so it must be unshared."""
         super().__init__(test, workspace.settings.use_indexes, decoded_row_groups)
         self._workspace = workspace
         self._lock = threading.Lock()

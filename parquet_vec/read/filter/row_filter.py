@@ -56,7 +56,11 @@ class RowFilter:
     """Applies a plan's filters during one read. Each step handles all the row groups that it is given."""
 
     def __init__(self, plan: Plan, workers: Workers, most_kept: float = 0) -> None:
-        """If the column that is tested last is also returned, up to `most_kept` bytes of it are kept."""
+        """Prepare to filter the row groups of a plan.
+
+        If the result also has the column that is tested last, its matching values are kept for the result,
+        provided that they are sure to fit in `most_kept` bytes.
+        """
         assert plan.filter is not None
         self._conjunctions = plan.filter.conjunctions
         self._workers = workers
@@ -185,7 +189,10 @@ class RowFilter:
         return self._files[file].footer, partial(read_file, self._files[file], self._workers.workspace)
 
     def _pruners(self, file: int, tests: list[ColumnTest]) -> Iterator[LeafPruner]:
-        """Yield a pruner for each predicate. INT96 has none, since only decoding it confirms its unit."""
+        """Yield a pruner for each predicate on a leaf that a file stores.
+
+        An INT96 leaf gets none, since only decoding its values confirms its unit.
+        """
         footer = self._files[file].footer
         for test in tests:
             field = test.result_column.in_file(footer)
@@ -223,11 +230,11 @@ class RowFilter:
         places = row_groups.table[indexed][:, [RowGroup.file, RowGroup.number]].tolist()
         pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
         remote_ranges = (
-            (file, *span)
+            (file, *byte_range)
             for file, row_group in places
             if self._files[file].pages.is_remote
             for pruner in pruners[file]
-            for span in pruner.index_ranges(row_group)
+            for byte_range in pruner.index_ranges(row_group)
         )
         fetched = prefetch(self._files, remote_ranges, workspace)
         ruled_out = []

@@ -59,7 +59,7 @@ class WindowReader:
         """
         plan = self._plan
         settings = workers.settings
-        # Windows differ in size, so what the last one did not reuse would pile up beside the buffer.
+        # Windows differ in size, so pooled memory that the last one did not reuse would pile up.
         pool.release_idle(before=self._latest_start)
         self._latest_start = monotonic()
         settings.result_bytes = 0
@@ -88,13 +88,13 @@ class WindowReader:
         positions = all_first_rows.searchsorted(partial[:, RowGroup.first_row]).tolist()
         places = partial[:, [RowGroup.first_row, RowGroup.rows]].tolist()
         chunks = []
-        keys = []
+        chunk_ids = []
         for position, (first_row, rows) in zip(positions, places, strict=True):
             leaves = self.leaves_of(position)
             if rows * self.row_bytes.item(position) >= _SMALLEST_MAPPED * len(leaves):
                 chunks += [(position, leaf) for leaf in leaves]
-                keys += [(first_row, leaf.index) for leaf in leaves]
-        return dict(zip(keys, self.page_maps(chunks, workers), strict=True))
+                chunk_ids += [(first_row, leaf.index) for leaf in leaves]
+        return dict(zip(chunk_ids, self.page_maps(chunks, workers), strict=True))
 
     def block_of(self, window: Window, picks: Picks, progress: float = 0.0) -> Block:
         """Copy some rows of a window, in the order of `picks`, into a block."""

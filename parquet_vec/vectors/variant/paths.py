@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 Step = str | int
-_KEY, _INDEX = r"\.(?P<key>[^.\[\]]+)", r"\[(?P<index>-?[0-9]{1,18})\]"
+_KEY = r"\.(?P<key>[^.\[\]]+)"
+_INDEX = r"\[(?P<index>-?[0-9]{1,18})\]"
 _QUOTED_KEY = r"""\[(?P<quote>["'])(?P<quoted>(?:\\.|(?!(?P=quote))[^\\])*)(?P=quote)\]"""
 _STEP = re.compile(f"{_KEY}|{_INDEX}|{_QUOTED_KEY}")
 _ROOT = re.compile(r"\$(?=[.\[]|$)")

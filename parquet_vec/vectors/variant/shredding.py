@@ -33,7 +33,8 @@ def open_group(group: Any) -> tuple[Any, Any]:
     """
     if group is None or group.type.kind != "struct" or {"value", "typed_value"}.isdisjoint(group.names):
         raise invalid("a shredded field or element has neither a value nor a typed_value")
-    encoded, typed = stored_field(group, "value"), stored_field(group, "typed_value")
+    encoded = stored_field(group, "value")
+    typed = stored_field(group, "typed_value")
     if encoded is not None and encoded.type.kind != "binary":
         raise invalid(f"its encoded values are stored as {encoded.type}")
     if typed is None:
