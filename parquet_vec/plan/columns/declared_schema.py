@@ -73,9 +73,9 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
             return
     for error in case_errors(file_set, wanted).values():
         raise error
-    raise ParquetError(
-        f'no file has any of the schema\'s columns, such as "{wanted.names[0]}"', file_set.name
-    )
+    missing = [name for name in wanted.names if name not in file_set.partition_columns]
+    columns = "columns" if len(missing) == len(wanted) else "columns other than its Hive keys"
+    raise ParquetError(f'no file has any of the schema\'s {columns}, such as "{missing[0]}"', file_set.name)
 
 
 def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:

@@ -272,7 +272,7 @@ def test_wrong_options(options, error):
         ({"order_id": pa.int64(), "S": pa.int64()}, 'has "S", but here the name is "s"'),
         ({"s": pa.struct({"A": pa.int64()})}, 'has "A", but here the name is "a"'),
         ({"order_id": pa.int64(), "YEAR": pa.int64()}, 'has "YEAR", but here the name is "year"'),
-        ({"id": pa.int64(), "year": pa.int64()}, "no file has any of the schema's columns"),
+        ({"year": pa.int64(), "driver": pa.int64()}, 'other than its Hive keys, such as "driver"'),
     ],
 )
 def test_a_whole_schema_that_misses_the_columns_is_refused(tmp_path, read, schema, problem):
