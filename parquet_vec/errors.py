@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -17,6 +18,9 @@ def printable(text: str) -> str:
 
 class ParquetError(Exception):
     """A file cannot be read. `file`, `row_group`, `column` and `page` name the place, where known."""
+
+    advice: str | None = None
+    """What a Python caller can do about the problem. The command line leaves it out."""
 
     def __init__(
         self,
@@ -47,7 +51,16 @@ class ParquetError(Exception):
         self.page = page if self.page is None else self.page
         return self
 
+    def advising(self, advice: str | None) -> Self:
+        """Set the advice, and return the error. Any mention of an option or a function belongs there."""
+        self.advice = advice
+        return self
+
     def __str__(self) -> str:
+        return self.without_advice() + (f"; {printable(self.advice)}" if self.advice else "")
+
+    def without_advice(self) -> str:
+        """Return the place and the problem, for a user who is not writing Python."""
         parts = [
             ("{}", self.file),
             ("row group {}", self.row_group),
@@ -72,7 +85,9 @@ class DecryptionError(ParquetError):
     @classmethod
     def without_keys(cls, what: str) -> Self:
         """Return the error for something that is encrypted, in a read that has no `decryption`."""
-        return cls(f"{what} is encrypted; give its key with decryption=parquet_vec.Decryption(...)")
+        return cls(f"{what} is encrypted").advising(
+            "give its key with decryption=parquet_vec.Decryption(...)"
+        )
 
     @classmethod
     def mismatch(cls, what: str, proof: str = "tag") -> Self:
@@ -95,7 +110,7 @@ def repeatable(error: BaseException) -> Failure:
     The error itself is not kept, because its traceback would form a cycle that keeps files open.
     """
     if isinstance(error, ParquetError):
-        return partial(type(error), error.problem, error.file, error.row_group, error.column, error.page)
+        return partial(copy, copy(error))  # A copy has the attributes, but no traceback.
     return partial(RuntimeError, f"the read has failed: {error!r}")
 
 

@@ -28,7 +28,8 @@ class _Verdict:
     problems: list[ParquetError] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        return list(map(str, self.problems)) or [printable(f"{self.file}: ok, {self.rows:,} rows")]
+        lines = [problem.without_advice() for problem in self.problems]
+        return lines or [printable(f"{self.file}: ok, {self.rows:,} rows")]
 
     def as_json(self) -> dict[str, Any]:
         places = ("row_group", "column", "page", "problem")

@@ -9,7 +9,9 @@ from parquet_vec.cli.arguments import file_argument, json_option, source_argumen
 from parquet_vec.cli.export.formats import Number, json_line
 from parquet_vec.cli.export.values import json_value
 from parquet_vec.cli.output import write, write_records
+from parquet_vec.cli.parts import field_parts, type_without_parts
 from parquet_vec.errors import printable
+from parquet_vec.format.schema.types import Field
 from parquet_vec.inspect.metadata import FileMetaData
 from parquet_vec.inspect.pages import ColumnSize, PageInfo
 from parquet_vec.lazy_dataset import Dataset
@@ -24,11 +26,19 @@ _NAMES_IN_A_NOTE = 5
 def schema(source: Any, as_json: bool) -> None:
     """Show the columns and their types."""
     fields = Dataset(source).schema
-    columns = [{"name": f.name, "type": str(f.type), "nullable": f.nullable} for f in fields]
     if as_json:
-        write([json_line(columns)])
+        write([json_line([{"name": f.name, "type": str(f.type), "nullable": f.nullable} for f in fields])])
     else:
-        write_records(columns)
+        write_records([row for field in fields for row in _tree_rows(field.name, field, indent="")])
+
+
+def _tree_rows(label: str, field: Field, indent: str) -> Iterator[dict[str, Any]]:
+    """Yield a field's line of the schema, and then the lines of its parts, which start with `indent`."""
+    yield {"name": label, "type": type_without_parts(field.type), "nullable": field.nullable}
+    parts = field_parts(field.type)
+    for number, (name, part) in enumerate(parts, 1):
+        branch, trunk = ("└─ ", "   ") if number == len(parts) else ("├─ ", "│  ")
+        yield from _tree_rows(indent + branch + name, part, indent + trunk)
 
 
 @click.command()
@@ -36,7 +46,7 @@ def schema(source: Any, as_json: bool) -> None:
 @json_option
 def meta(file: Any, as_json: bool) -> None:
     """Show the footer; with --json, all of it."""
-    with ParquetFile(file) as opened:
+    with _open(file) as opened:
         metadata = opened.metadata
     pairs = {json_value(key): json_value(value) for key, value in (metadata.metadata or {}).items()}
     if as_json:
@@ -64,7 +74,7 @@ def pages(file: Any, column: str | None, as_json: bool) -> None:
 
     With a COLUMN, list its pages.
     """
-    with ParquetFile(file) as opened:
+    with _open(file) as opened:
         found: list[Any] = opened.column_sizes() if column is None else opened.pages(column)
     if as_json:
         write([json_line([record._asdict() for record in found])])
@@ -78,6 +88,17 @@ def pages(file: Any, column: str | None, as_json: bool) -> None:
         write_records(
             [({"column": page.column} if has_many_leaves else {}) | _page_row(page) for page in found]
         )
+
+
+def _open(file: Any) -> ParquetFile:
+    """Open one file, with errors that name no Python function for a directory or a glob."""
+    try:
+        return ParquetFile(file)
+    except (FileNotFoundError, IsADirectoryError) as error:
+        if error.filename is None:
+            raise
+        problem = "this is a directory" if isinstance(error, IsADirectoryError) else "no such file"
+        raise click.ClickException(f"{error.filename}: {problem}; the command takes one file") from None
 
 
 def _as_json(value: Any) -> Any:

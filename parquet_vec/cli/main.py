@@ -9,7 +9,7 @@ import sys
 import click
 
 from parquet_vec import __version__
-from parquet_vec.cli import check, describe, rows, warmup
+from parquet_vec.cli import check, describe, rows, stats, warmup
 from parquet_vec.errors import ParquetError, printable
 
 _INTERRUPTED = 130
@@ -18,7 +18,7 @@ _INTERRUPTED = 130
 @click.group(
     commands=[
         describe.schema, describe.meta, describe.pages, rows.head, rows.tail, rows.cat, rows.count,
-        check.check, warmup.warmup,
+        stats.stats, check.check, warmup.warmup,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )  # fmt: skip
@@ -44,7 +44,9 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(error.format_message(), error.exit_code)
     except KeyError as error:
         return _fail(str(error.args[0]))
-    except (ParquetError, OSError, ImportError, IndexError, TypeError, ValueError) as error:
+    except ParquetError as error:
+        return _fail(error.without_advice())
+    except (OSError, ImportError, IndexError, TypeError, ValueError) as error:
         return _fail(str(error))
 
 

@@ -44,7 +44,7 @@ _FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
 def head(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str], as_json: bool) -> None:
     """Show the first rows as a table."""
     if filters:
-        with BatchReader(_plan(source, columns, filters), wanted, ReadStats()) as batches:
+        with BatchReader(plan_read(source, columns, filters), wanted, ReadStats()) as batches:
             return _show(batches.schema.names, list(islice(batches, 1)), as_json)
     dataset = Dataset(source)
     table = dataset.head(wanted, columns=_split_names(columns, dataset) or None)
@@ -59,8 +59,8 @@ def head(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str
 @json_option
 def tail(source: Any, wanted: int, columns: Sequence[str], filters: Sequence[str], as_json: bool) -> None:
     """Show the last rows as a table."""
-    plan = _plan(source, columns, filters, rows=None if filters else slice(-wanted, None))
-    with BatchReader(plan, max(wanted, _batch_size(plan)), ReadStats()) as batches:
+    plan = plan_read(source, columns, filters, rows=None if filters else slice(-wanted, None))
+    with BatchReader(plan, max(wanted, batch_size_for(plan)), ReadStats()) as batches:
         last: list[Table] = []
         for batch in reversed(deque(batches, 2)):
             if missing := wanted - sum(kept.num_rows for kept in last):
@@ -89,8 +89,8 @@ def cat(
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both")
     format = Csv(allow_formulas, sys.stdout.isatty()) if as_csv else JsonLines()
-    plan = _plan(source, columns, filters)
-    with BatchReader(plan, _batch_size(plan), ReadStats()) as batches:
+    plan = plan_read(source, columns, filters)
+    with BatchReader(plan, batch_size_for(plan), ReadStats()) as batches:
         write(format.heading(batches.schema.names))
         write_rows(batches, format)
 
@@ -101,7 +101,7 @@ def cat(
 @json_option
 def count(source: Any, filters: Sequence[str], as_json: bool) -> None:
     """Count the rows."""
-    rows = read_plan(_plan(source, (), filters, columns=[]), ReadStats()).num_rows
+    rows = read_plan(plan_read(source, (), filters, columns=[]), ReadStats()).num_rows
     write([json_line({"rows": rows} if as_json else rows)])
 
 
@@ -116,7 +116,7 @@ def _show(names: Sequence[str], batches: list[Table], as_json: bool) -> None:
     write_table(names, columns)
 
 
-def _batch_size(plan: Plan) -> int:
+def batch_size_for(plan: Plan) -> int:
     """Return a batch size that makes the fixed cost of each column small, but is lower for long rows."""
     row_groups = plan.row_groups.table
     row_bytes = int(
@@ -126,7 +126,7 @@ def _batch_size(plan: Plan) -> int:
     return max(rows, _FEWEST_BATCH_ROWS)
 
 
-def _plan(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
+def plan_read(source: Any, columns: Sequence[str], filters: Sequence[str], /, **options: Any) -> Plan:
     """Plan a read. Column names and filter values are interpreted with the schema of all the files."""
     dataset = Dataset(source, dictionary_mode="per_batch")
     if columns:

@@ -138,7 +138,7 @@ def _instant(value: Any, zoned: bool) -> int | Fraction:
         raise ValueError('NaT matches nothing; use "is" or "is not" with None')
     if (isinstance(moment, datetime) and moment.tzinfo is not None) != zoned:
         if zoned:
-            example = 'datetime(2024, 1, 31, tzinfo=UTC) or "2024-01-31T00:00Z"'
+            example = '"2024-01-31T00:00Z"' if isinstance(value, str) else "datetime(2024, 1, 31, tzinfo=UTC)"
             raise TypeError(f"{value!r} has no time zone, but the column has; write it like {example}")
         raise TypeError(f"{value!r} has a time zone, but the column has none; leave the zone out")
     if hasattr(moment, "to_datetime64"):  # a pandas Timestamp holds more digits and years than a datetime

@@ -35,12 +35,13 @@ def refuse_tables(folders: Folders, root: str, files: Sequence[str]) -> None:
             _refuse_uncommitted(folders, table, members)
         elif marker != ICEBERG_METADATA or _has_iceberg_metadata(folders, table):
             kind, live_files = _FORMATS[HUDI_PREFIX if marker.startswith(HUDI_PREFIX) else marker]
-            problem = (
-                f"this is {kind} table, and its directory also keeps deleted and superseded rows. Use that "
-                f"format's library; or, unless rows were deleted without rewriting their files, pass a list "
-                f"of the live files, from {live_files}"
+            problem = f"this is {kind} table, and its directory also keeps deleted and superseded rows"
+            advice = (
+                "use that format's library; or, unless rows were deleted without rewriting their files, pass "
+                f"a list of the live files, from {live_files}"
             )
-            raise UnsupportedFeatureError(problem, folders.name_of(table.rstrip("/") or table or "."))
+            name = folders.name_of(table.rstrip("/") or table or ".")
+            raise UnsupportedFeatureError(problem, name).advising(advice)
 
 
 def _marked(folders: Folders, root: str, files: Sequence[str]) -> Iterator[tuple[str, str, Sequence[str]]]:

@@ -242,7 +242,7 @@ def test_csv_has_no_live_formula_but_keeps_negative_numbers(run, formula):
     assert run("cat", {formula: [formula]}, "--csv", "--allow-formulas")[1] == f'"{formula}"\n' * 2
 
 
-@pytest.mark.parametrize("command", ["schema", "meta", "head", "cat", "pages"])
+@pytest.mark.parametrize("command", ["schema", "meta", "head", "cat", "pages", "stats"])
 def test_text_from_a_file_cannot_steer_a_terminal(run, command):
     table = pa.table({HOSTILE: [HOSTILE], "nested": [{HOSTILE: [HOSTILE]}]}, metadata={HOSTILE: HOSTILE})
     for options in [[], ["--csv" if command == "cat" else "--json"]]:

@@ -39,7 +39,6 @@ _PROBLEMS = {
     faults.BAD_ALP: "the ALP encoding has a size, an offset or an exponent that is not valid",
     faults.BAD_LENGTH: "a value of {detail:,} bytes does not fit the page or the type",
     faults.BAD_PREFIX: "a prefix of {detail:,} bytes is longer than the value before it",
-    faults.NOT_UTF8: "the text is not UTF-8; name the column in binary_columns to read it as bytes",
     faults.DECIMAL_OVERFLOW: "a decimal is far beyond its stated precision: it does not fit {detail} bits",
 }
 
@@ -48,12 +47,17 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
     """The error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
     kind, detail = faults.explain(status)
     if kind == faults.FINER_THAN_UNIT:
-        return FinerThanUnitError(
-            'a timestamp has nanoseconds; pass int96_unit="ns" to keep them, or "us" to drop them'
+        return FinerThanUnitError("a timestamp has nanoseconds").advising(
+            'pass int96_unit="ns" to keep them, or "us" to drop them'
         )
     if kind == faults.OUT_OF_RANGE:
         (unit,) = (unit for unit, tick in NANOSECONDS.items() if tick == detail)
-        return LimitExceededError(f'a timestamp is out of range in "{unit}"; pass a coarser int96_unit')
+        return LimitExceededError(f'a timestamp is out of range in "{unit}"').advising(
+            "pass a coarser int96_unit"
+        )
+    if kind == faults.NOT_UTF8:
+        advice = "name the column in binary_columns to read it as bytes"
+        return CorruptFileError("the text is not UTF-8").advising(advice)
     if kind == faults.WIDE_TIME:
         return LimitExceededError(f"a time or timestamp is out of range for its unit in {detail} bits")
     if kind == faults.NEWER_ALP:

@@ -92,6 +92,6 @@ def decompress(codec: str, stored: memoryview, target: memoryview) -> None:
 def verify_checksum(stored: bytes | memoryview, expected: int) -> None:
     """Raise unless a page's bytes have this CRC-32, which headers store as signed."""
     if expected and crc32(stored) != expected & 0xFFFF_FFFF:  # Parquet.jl stores 0 for none
-        raise CorruptFileError(
-            "the page's checksum is wrong; page_checksum_verification=False reads it as it is"
+        raise CorruptFileError("the page's checksum is wrong").advising(
+            "page_checksum_verification=False reads it as it is"
         )

@@ -231,6 +231,5 @@ def _spelled(value: Any, type: DataType) -> str:
 def _inexact(vector: ColumnVector, position: int, target: DataType) -> ParquetError:
     shown = _spelled(_raw_values(vector.between(position, position + 1))[0], vector.type)
     shown = shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "..."
-    return ParquetError(
-        f"the {vector.type} value {shown} does not fit {target} exactly; see the schema option"
-    )
+    problem = f"the {vector.type} value {shown} does not fit {target} exactly"
+    return ParquetError(problem).advising("see the schema option")

@@ -142,7 +142,8 @@ class DictionaryBuffer:
             )  # fmt: skip
             self._workspace.stats.bytes_hashed += hashed
             if max(self.size, self._text_size) > MAX_BUFFER_BYTES:
-                raise LimitExceededError("a merged dictionary cannot pass 2 GiB; read the column as values")
+                problem = "a merged dictionary cannot pass 2 GiB"
+                raise LimitExceededError(problem).advising("read the column as values")
         if self.size > size:
             self._vector = None
         return codes

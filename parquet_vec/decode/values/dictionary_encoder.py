@@ -144,7 +144,5 @@ class DictionaryEncoder:
     def _check_limit(self) -> None:
         limit = self._workspace.settings.limits.dictionary_bytes
         if self._mode == "stable" and self.buffer.nbytes > limit:
-            raise LimitExceededError(
-                f"the dictionary has grown past Limits.dictionary_bytes, which is {limit:,}; "
-                'dictionary_mode="per_batch" gives each batch its own'
-            )
+            problem = f"the dictionary has grown past Limits.dictionary_bytes, which is {limit:,}"
+            raise LimitExceededError(problem).advising('dictionary_mode="per_batch" gives each batch its own')

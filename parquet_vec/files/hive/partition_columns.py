@@ -281,5 +281,5 @@ def _vector(name: str, texts: list[str | None], type: DataType) -> ColumnVector:
                 encoded[text] = encode_text(text, type)
             except INEXACT:
                 problem = f'the directory "{name}={text}" does not hold a value of type {type}'
-                raise ParquetError(f"{problem}; see the partitioning option", column=name) from None
+                raise ParquetError(problem, column=name).advising("see the partitioning option") from None
     return vector_of([encoded[text] for text in texts], type)

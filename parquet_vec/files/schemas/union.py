@@ -61,11 +61,8 @@ def _explain(files: dict[Field, str]) -> ParquetError:
     conflict = conflict or _conflict_among(fields[: place + 1])
     assert conflict
     problem = f"it is {conflict.right} here but {conflict.left} in {files[earlier]}, and no type holds both"
-    return ParquetError(
-        f"{problem} exactly; see the schema option",
-        files[field],
-        column=".".join([field.name, *conflict.path]),
-    )
+    column = ".".join([field.name, *conflict.path])
+    return ParquetError(f"{problem} exactly", files[field], column=column).advising("see the schema option")
 
 
 def _merge(fields: Sequence[Field]) -> Field:

@@ -24,6 +24,8 @@ from parquet_vec.format.footer import Footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.plan import Plan
 
+_ADVICE = "partitioning=None ignores the directories"
+
 
 def check_partitions(
     file_set: FileSet,
@@ -43,8 +45,8 @@ def check_partitions(
             continue
         is_ambiguous = partitions.has_two_values[name].take(numbers)
         if is_ambiguous.any():
-            problem = "the path gives this key two values; partitioning=None ignores the directories"
-            raise ParquetError(problem, files[int(is_ambiguous.argmax())].source.name, column=name)
+            path = files[int(is_ambiguous.argmax())].source.name
+            raise ParquetError("the path gives this key two values", path, column=name).advising(_ADVICE)
         if all(schema.position(name) is None for _, schema in file_set.schemas.values()):
             continue
         column = partitions.column(name, options.partition_type(name), saved.get(name))
@@ -55,10 +57,10 @@ def check_partitions(
             if count_rows(_plan_other_values(file, column, code, options)):
                 raise ParquetError(
                     f"the file stores other values than its directory's {column.field.type} "
-                    f"{column.values[code]!r}; partitioning=None ignores the directories",
+                    f"{column.values[code]!r}",
                     file.source.name,
                     column=name,
-                )
+                ).advising(_ADVICE)
 
 
 def _plan_other_values(file: File, column: PartitionColumn, code: int, options: ReadOptions) -> Plan:
