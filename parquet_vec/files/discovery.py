@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from parquet_vec.files.found_files import FoundFiles, directory_of
-from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders
+from parquet_vec.storage.folders import Entry, Folders, LocalFolders, RemoteFolders, are_remote_files
 from parquet_vec.storage.source import BufferSource, FileSource, Source
 from parquet_vec.system.platform import absolute, is_url, with_slashes
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Options = Mapping[str, Any] | None
 
 _WILDCARD = re.compile(r"[*?\[]")
+# On S3, a query chooses a filesystem that knows versions. Two colons chain filesystems.
+_ORIGIN = re.compile(r"(?!.*::)(?:https?://[^/]+/|s3://[^/]+/(?!.*\?))")
 
 
 class Found(NamedTuple):
@@ -131,6 +133,8 @@ class _Locator:
         self._options = storage_options
         self.remote: dict[int, tuple[Store, dict[str, bool]]] = {}
         """By each filesystem's `id`, its store and the markers that have been looked for in it."""
+        self._by_origin: dict[str, Any] = {}
+        """The filesystem of each bucket or web server, which fsspec is slow to find for every URL."""
 
     def locate(self, path: str) -> tuple[Folders, str]:
         """Return the folders that can list a path, and the path as they spell it."""
@@ -138,10 +142,15 @@ class _Locator:
             raise FileNotFoundError(errno.ENOENT, "The path is empty", path)
         if self._filesystem is None and not is_url(path):
             return _local(with_slashes(os.path.expanduser(path)))
-        from parquet_vec.storage.remote.locations import resolve
-        from parquet_vec.storage.remote.stores import store_for
+        from parquet_vec.storage.remote.locations import resolve, store_for
 
-        filesystem, within = resolve(path, self._filesystem, self._options)
+        origin = _ORIGIN.match(path)
+        if origin and origin[0] in self._by_origin:
+            filesystem, within = resolve(path, self._by_origin[origin[0]], None)
+        else:
+            filesystem, within = resolve(path, self._filesystem, self._options)
+            if origin and self._filesystem is None:
+                self._by_origin[origin[0]] = filesystem
         if path.endswith("/") and _WILDCARD.search(within):
             within = _as_root(within)  # fsspec drops the slash
         if filesystem is None:
@@ -166,7 +175,8 @@ def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
     if not sources:
         raise FileNotFoundError("the list of files is empty")
     places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
-    listings = each_of(lambda place: _list(*place), places, concurrently=bool(locator.remote))
+    needs_threads = bool(locator.remote) and not are_remote_files(places)
+    listings = each_of(lambda place: _list(*place), places, concurrently=needs_threads)
     root_length = len(_common_root([listing.root for listing in listings]))
     found = FoundFiles()
     rest = iter(listings)

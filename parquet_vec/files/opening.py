@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,18 +13,17 @@ from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.trailer import read_footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.source import BufferSource, Reader, Source
+from parquet_vec.storage.source import REMOTE_TAIL_BYTES, BufferSource, Reader, Source
 
 if TYPE_CHECKING:
     from parquet_vec.encryption.keys import Decryption
 
 FOOTERS_IN_FLIGHT = 32
-# A footer's length is unknown until the file's end is read, so the first read guesses. A second request to
-# a store costs far more than extra bytes do, while a second local read is cheap.
-_REMOTE_TAIL = 512 << 10
-_LOCAL_TAIL = 4 << 10
+_REMOTE_TAILS_AHEAD = 100
+_LOCAL_TAIL = 4 << 10  # a guess at the footer's length, since a second local read is cheap
 _SMALL_FILE = 64 << 10  # among many local files, one this small is read whole, to save opening it again
 _MOST_BYTES_HELD = 16 << 20  # for all the files that one read has read whole
+_MOST_REMOTE_BYTES_HELD = 64 << 20
 
 
 def open_file(
@@ -75,7 +74,7 @@ def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: 
 
 
 def _tail_start(source: Source) -> int:
-    return max(source.size - (_REMOTE_TAIL if source.is_remote else _LOCAL_TAIL), 0)
+    return max(source.size - (REMOTE_TAIL_BYTES if source.is_remote else _LOCAL_TAIL), 0)
 
 
 class Opener:
@@ -101,6 +100,7 @@ class Opener:
         """Return the opened files. A file whose footer the listing has kept raises if it has changed."""
         opened = []
         tails: dict[Source, object] = {}
+        requested = 0
         for position, source in enumerate(sources):
             file = self.files.get(source)
             if file is None:
@@ -108,26 +108,28 @@ class Opener:
                 if file is not None:
                     source.check_version()
                 else:
-                    if source.is_remote and source not in tails:
-                        tails = self._prefetch(sources[position : position + FOOTERS_IN_FLIGHT])
+                    if source.is_remote:
+                        stop = position + _REMOTE_TAILS_AHEAD
+                        tails.update(self._prefetch(sources[max(position, requested) : stop]))
+                        requested = stop
                     file = self._read(source)
+                    tails.pop(source, None)
                 self.files[source] = file
             opened.append(file)
         return opened
 
-    def _prefetch(self, sources: Sequence[Source]) -> dict[Source, object]:
-        """Request the tails of some remote files. The bytes stay ready while the returned dict is kept."""
-        readers = {own: own.open() for own in sources if own.is_remote and own not in self._kept}
-        return {
-            own: (reader, reader.prefetch([(_tail_start(own), own.size)], self._stats))
-            for own, reader in readers.items()
-            if own not in self.files
-        }
+    def _prefetch(self, sources: Sequence[Source]) -> Iterator[tuple[Source, object]]:
+        """Request the tails of the unopened remote files. Yield each with the object that keeps its bytes."""
+        for source in sources:
+            if source.is_remote and source not in self._kept and source not in self.files:
+                reader = source.open()
+                yield source, (reader, reader.prefetch([(_tail_start(source), source.size)], self._stats))
 
     def _read(self, source: Source) -> File:
-        whole = _REMOTE_TAIL if source.is_remote else self._small_file
-        if self._held_bytes > _MOST_BYTES_HELD:
-            whole = 0
+        if source.is_remote:
+            whole = REMOTE_TAIL_BYTES if self._held_bytes <= _MOST_REMOTE_BYTES_HELD else 0
+        else:
+            whole = self._small_file if self._held_bytes <= _MOST_BYTES_HELD else 0
         file = open_file(
             source,
             source.open(),

@@ -215,7 +215,7 @@ def each_of(function: Callable[[Any], T], items: Sequence[Any], concurrently: bo
     """Return the result of a function for each item, in order, using threads if `concurrently` is set."""
     if not concurrently or len(items) < 2:
         return list(map(function, items))
-    from parquet_vec.storage.remote.source import CONCURRENT_REQUESTS
+    from parquet_vec.storage.remote.stores import CONCURRENT_REQUESTS
 
     crew = Crew(CONCURRENT_REQUESTS)
     jobs = []

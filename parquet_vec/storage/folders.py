@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquet_vec.storage.source import FileSource, Source
@@ -113,6 +113,10 @@ class RemoteFolders:
         self.lists_trees = store.lists_trees
         self._details: dict[str, Mapping[str, Any]] = {}
         """The details, such as size and version, that the store has given for each path."""
+        self._look_ups: dict[str, Callable[[], dict[str, Any]]] = {}
+        """The function that waits for each look-up that has been started, until `entry` takes its result."""
+        self._tails: dict[str, Any] = {}
+        """The last bytes that have come with a file's look-up, until its source takes them."""
         self.links: set[str] = set()
         self.markers: set[tuple[str, str]] = set()
 
@@ -124,12 +128,24 @@ class RemoteFolders:
         """Return the source for a file that has been listed or looked up."""
         from parquet_vec.storage.remote.source import RemoteSource
 
-        return RemoteSource(self._store, path, self._details[path])
+        return RemoteSource(self._store, path, self._details[path], self._tails.pop(path, b""))
+
+    def start_look_up(self, path: str, among: int = 1) -> Callable[[], dict[str, Any]] | None:
+        """Start to look up one of `among` paths, as `Store.start_look_up` does, for `entry` to use."""
+        wait = self._store.start_look_up(path, among)
+        if wait is not None:
+            self._look_ups[path] = wait
+        return wait
 
     def entry(self, path: str) -> Entry | None:
         """Return what is at a path, or None if the path does not exist."""
         try:
-            details = self._details[path] = self._store.look_up(path)
+            if path in self._look_ups or self.start_look_up(path):
+                details = self._look_ups.pop(path)()
+                self._tails[path] = details.pop("tail", b"")
+            else:
+                details = self._store.look_up(path)
+            self._details[path] = details
             return Entry(path, details["type"] == "directory")
         except FileNotFoundError:
             if self._store.has_directories:
@@ -148,7 +164,7 @@ class RemoteFolders:
             directory, slash, name = path.rpartition("/")
             if name in _MARKERS:
                 self.markers.add((directory + slash, name))
-            if is_hidden(name, is_directory) and not shows_hidden:
+            if (is_hidden(name, is_directory) or self._store.is_bookkeeping(path)) and not shows_hidden:
                 continue
             self._details[path] = details
             if is_directory:
@@ -172,14 +188,35 @@ class RemoteFolders:
         for path, details in found.items():
             *directories, name = path.lstrip("/").removeprefix(root.lstrip("/")).split("/")
             hidden = is_hidden(name, False) or any(is_hidden(part, True) for part in directories)
-            if name and not hidden:
+            if name and not (hidden or self._store.is_bookkeeping(path)):
                 self._details[path] = details
                 yield path
             for marker in _MARKERS.intersection([*directories, name]):
                 self.markers.add((path[: f"/{path}/".rindex(f"/{marker}/")], marker))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the files' bytes out of a pickle."""
+        return {**vars(self), "_look_ups": {}, "_tails": {}}
+
 
 Folders = LocalFolders | RemoteFolders
+
+
+def are_remote_files(places: Sequence[tuple[Folders, str]]) -> bool:
+    """Look up some paths at once, where their stores can. Return True if each is then known to be a file.
+
+    This needs no threads. The folders keep each answer, or failure, for `entry`.
+    """
+    waits = [
+        folders.start_look_up(path, among=len(places))
+        if isinstance(folders, RemoteFolders) and not path.endswith("/")
+        else None
+        for folders, path in places
+    ]
+    try:
+        return all(wait and wait()["type"] == "file" for wait in waits)
+    except OSError:
+        return False
 
 
 def base_name(path: str) -> str:

@@ -15,7 +15,12 @@ from tests.support.web_server import Logged, Request, serving, span_of
 def waits(monkeypatch):
     """The seconds of each back-off, which is noted and not waited for."""
     noted = []
+
+    async def note(seconds):
+        noted.append(seconds)
+
     monkeypatch.setattr("parquet_vec.storage.remote.retries._sleep", noted.append)
+    monkeypatch.setattr("parquet_vec.storage.remote.retries._async_sleep", note)
     return noted
 
 
@@ -52,10 +57,14 @@ class S3Server(Logged):
         )
 
     def _serve(self, environ, respond):
-        if environ["REQUEST_METHOD"] != "PUT":
-            span = span_of(environ.get("HTTP_RANGE"))
-            self.requests.append(Request(environ["REQUEST_METHOD"], environ["PATH_INFO"], span))
-        return self._app(environ, respond)
+        def log_and_respond(status, headers, *rest):
+            if environ["REQUEST_METHOD"] != "PUT":
+                size = int(dict(headers).get("content-range", "/0").rpartition("/")[2])
+                span = span_of(environ.get("HTTP_RANGE"), size) if status.startswith("206") else None
+                self.requests.append(Request(environ["REQUEST_METHOD"], environ["PATH_INFO"], span))
+            return respond(status, headers, *rest)
+
+        return self._app(environ, log_and_respond)
 
     def put(self, name, data):
         self.client.put_object(Bucket=self.bucket, Key=name, Body=data)

@@ -119,7 +119,7 @@ LARGEST_SMALL_OFFSET = Threshold("vectors.binary.MAX_SMALL_OFFSET")
 LARGEST_TEXT_BUFFER = Threshold("vectors.operations.repack.MAX_BUFFER_BYTES")
 PRINTED_BATCH_BYTES = Threshold("cli.rows._BATCH_BYTES")
 REORDERING_WINDOW_BYTES = Threshold("read.random.reordered._WINDOW_BYTES")
-STALL_SECONDS = Threshold("storage.remote.stores._STALL_SECONDS")
+STALL_SECONDS = Threshold("storage.remote.http._STALL_SECONDS")
 
 # With these, a file of a few kilobytes takes the paths of a large one: threads, indexes and cut chunks.
 SMALL_VALUES = {

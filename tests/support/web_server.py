@@ -15,11 +15,12 @@ class Request(NamedTuple):
     span: tuple[int, int] | None
 
 
-def span_of(header):
+def span_of(header, size):
+    """The start and stop that a Range header asks for, of a file of this size."""
     if not header:
         return None
     first, last = header.removeprefix("bytes=").split("-")
-    return int(first), int(last) + 1
+    return (int(first), int(last) + 1) if first else (max(size - int(last), 0), size)
 
 
 class Logged:
@@ -41,10 +42,17 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        server, span = self.server, span_of(self.headers["Range"])
-        server.requests.append(Request(self.command, self.path, span))
+        server = self.server
         data = server.files.get(self.path.partition("?")[0])
-        fault = server.fault() if span else server.look_up_status
+        span = span_of(self.headers["Range"], len(data or b""))
+        server.requests.append(Request(self.command, self.path, span))
+        server.headers.append(self.headers)
+        server.clients.add(self.client_address)
+        is_suffix = self.headers.get("Range", "").startswith("bytes=-")
+        fault = server.fault() if span and not is_suffix else server.look_up_status
+        fault = fault or (server.suffix_fault if is_suffix else None)
+        if data is not None and span and span[0] >= len(data):
+            fault = fault or 416
         if data is None or isinstance(fault, int):
             return self._send(fault or 404, b"refused", server.refusal_headers)
         headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'} if self.command in server.tagged else {}
@@ -73,13 +81,20 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class WebServer(ThreadingHTTPServer, Logged):
-    """Serves `files`. `fault()` runs at each range request, and gives a status or a way to misbehave."""
+    """Serves `files`. `fault()` runs at each range request, and gives a status or a way to misbehave.
 
-    request_queue_size = 64
+    A request for a file's last bytes counts as a look-up, and meets `look_up_status` or `suffix_fault`.
+    """
+
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.requests = {}, []
+        self.headers = []
+        self.clients = set()
+        self.suffix_fault = None
+        self.scheme = "http"
         self.fault, self.look_up_status = lambda: None, None
         self.options, self.tagged, self.refusal_headers = None, ["GET", "HEAD"], {}
 
@@ -88,16 +103,19 @@ class WebServer(ThreadingHTTPServer, Logged):
         return self.url(name)
 
     def url(self, name):
-        return f"http://127.0.0.1:{self.server_port}/{name}"
+        return f"{self.scheme}://127.0.0.1:{self.server_port}/{name}"
 
     def handle_error(self, *_):
         """A client that refuses a response hangs up in the middle of it."""
 
 
 @contextmanager
-def serving():
+def serving(tls=None):
     pytest.importorskip("aiohttp")
     with WebServer() as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.scheme = "https"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -50,7 +50,7 @@ class ArrowFilesystem:
     def cat_file(self, path: str, start: int, end: int) -> bytes:
         """Return a range of a file's bytes."""
         with self._filesystem.open_input_file(path) as file:
-            file.seek(start)
+            file.seek(min(start, file.size()))  # the file may have been replaced by a shorter one
             return file.read(end - start)
 
 

@@ -1,16 +1,18 @@
-"""Turns a URL, or a path with an fsspec or pyarrow filesystem, into a filesystem and a path within it."""
+"""Turns a URL, or a path with an fsspec or pyarrow filesystem, into a store and a path within it."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
 from parquet_vec.extras import is_instance, require
 from parquet_vec.storage.remote.redaction import guarded, redact
+from parquet_vec.storage.remote.stores import CONCURRENT_SMALL_REQUESTS, Store
 
 _FILE_URL = re.compile(r"file://(?:localhost(?=/))?")
 _FROM_WILDCARD_ON = re.compile(r"[^/]*[*?\[].*", re.DOTALL)
@@ -34,9 +36,8 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
     if is_instance(filesystem, "pyarrow._fs", "FileSystem"):
         return _in_arrow(url, filesystem)
     if filesystem is None:
-        fsspec = require("fsspec")
         options = storage_options or {}
-        filesystem, path = guarded(lambda: fsspec.core.url_to_fs(url, **options), redact(url), options)
+        filesystem, path = guarded(partial(_named_by, url, require("fsspec"), options), redact(url), options)
         if is_instance(filesystem, "fsspec.implementations.arrow", "ArrowFSWrapper"):  # as for hdfs://
             return _in_arrow(path, filesystem.fs)
     elif is_instance(filesystem, "fsspec", "AbstractFileSystem"):
@@ -48,6 +49,34 @@ def resolve(url: str, filesystem: Any, storage_options: Mapping[str, Any] | None
     if type(filesystem).__module__ == "fsspec.implementations.local":
         return None, path
     return filesystem, path
+
+
+def _named_by(url: str, fsspec: Any, options: Mapping[str, Any]) -> tuple[Any, str]:
+    """Return the filesystem that a URL names, and the path within it."""
+    filesystem, path = fsspec.core.url_to_fs(url, **options)
+    if type(filesystem).__module__ != "s3fs.core":
+        return filesystem, path
+    # Unless it is told otherwise, botocore allows only ten connections.
+    config = {"max_pool_connections": CONCURRENT_SMALL_REQUESTS, **filesystem.config_kwargs}
+    return fsspec.core.url_to_fs(url, **{**options, "config_kwargs": config})
+
+
+def store_for(filesystem: Any) -> Store:
+    """Return the store that suits a filesystem."""
+    match type(filesystem).__module__:  # a subclass elsewhere may change how bytes are read
+        case "fsspec.implementations.http":
+            from parquet_vec.storage.remote.http import HttpStore
+
+            return HttpStore(filesystem)
+        case "s3fs.core":
+            from parquet_vec.storage.remote.s3 import S3Store
+
+            return S3Store(filesystem)
+        case "huggingface_hub.hf_file_system":
+            from parquet_vec.storage.remote.hugging_face import HubStore
+
+            return HubStore(filesystem)
+    return Store(filesystem)
 
 
 def _local_path(written: str) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from parquet_vec.errors import ParquetError, printable
+from parquet_vec.storage.remote.statuses import RANGE_NOT_SATISFIABLE, has_status
+from parquet_vec.storage.versions import changed_error
 
 T = TypeVar("T")
 
@@ -16,7 +18,6 @@ _USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:\[]*:(?!:|\d+/)\S*)@")
 _QUERY = re.compile(r"(https?://[^?\n]*)\?.*|\?[\w.%-]+=.*")
 _SECRET_OPTION = re.compile("key|secret|token|pass|auth|credential|connection|cookie|header|param", re.I)
 _SHORTEST_SECRET = 4  # blanking anything shorter would garble the message
-_ERROR_FOR_STATUS = {401: PermissionError, 403: PermissionError, 404: FileNotFoundError}
 
 
 def redact(text: str) -> str:
@@ -40,16 +41,24 @@ def guarded(call: Callable[[], T], name: str, options: Mapping[str, Any]) -> T:
 
 def _replacement(error: BaseException, name: str, options: Mapping[str, Any]) -> Exception:
     """Return a built-in error of the same kind as a library's, whose message has no secret."""
+    if has_status(error, RANGE_NOT_SATISFIABLE):  # every range that we ask for lay within the object
+        return changed_error(name)
+    if has_status(error, 404):
+        return FileNotFoundError(printable(f"{name}: no such file (HTTP status 404)"))
     if isinstance(error, FileNotFoundError) and error.__cause__:
         error = error.__cause__  # fsspec calls every failed HTTP look-up a missing file
+    kind: type[Exception] = PermissionError if has_status(error, 401, 403) else OSError
     status = getattr(error, "status", None)
     if isinstance(status, int):
-        return _ERROR_FOR_STATUS.get(status, OSError)(printable(f"{name}: HTTP status {status}"))
+        return kind(printable(f"{name}: HTTP status {status}"))
     problem = redact(str(error))
     for secret in sorted(_secrets(options), key=len, reverse=True):
         problem = problem.replace(secret, "***")
-    kind: type[Exception] = OSError
-    if isinstance(error, OSError | ImportError | MemoryError) or type(error) in (TypeError, ValueError):
+    is_built_in = isinstance(error, OSError | ImportError | MemoryError) or type(error) in (
+        TypeError,
+        ValueError,
+    )
+    if is_built_in and kind is OSError:
         builtins = (base for base in type(error).__mro__ if base.__module__ == "builtins")
         kind = next(builtins)
     if kind is not type(error):

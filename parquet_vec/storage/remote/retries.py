@@ -6,29 +6,36 @@ ETag, and fsspec's HTTP filesystem retries nothing.
 
 from __future__ import annotations
 
+import asyncio
 import atexit
 import time
 from _thread import allocate_lock
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import tenacity
 
 from parquet_vec.extras import is_instance
+from parquet_vec.storage.remote.statuses import causes, response_of
 
 T = TypeVar("T")
 
 ATTEMPTS = 7
 PATIENCE_SECONDS = 120
-"""No attempt begins later than this after the first."""
+"""No attempt begins later than this after the first has failed."""
 _BACK_OFF = tenacity.wait_exponential(multiplier=0.1) + tenacity.wait_random_exponential(multiplier=0.1)
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 _PASSING_ERRORS = {
     "builtins": ("ConnectionError", "TimeoutError"),
     "aiohttp": ("ClientConnectionError", "ClientPayloadError"),
     "botocore.exceptions": ("HTTPClientError", "IncompleteReadError"),
+    # Each version of huggingface_hub uses one of these three.
+    "httpx": ("TimeoutException", "NetworkError", "RemoteProtocolError"),
+    "httpx2": ("TimeoutException", "NetworkError", "RemoteProtocolError"),
+    "requests.exceptions": ("ConnectionError", "Timeout", "ChunkedEncodingError"),
 }
 _LASTING_ERRORS = {"ssl": ("SSLCertVerificationError",), "aiohttp": ("ServerFingerprintMismatch",)}
 
@@ -40,49 +47,52 @@ atexit.register(_until_exit.release)
 
 def with_retries(request: Callable[[], T]) -> T:
     """Return `request()`, which must be safe to repeat. The last failure is raised unchanged."""
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
-        wait=_wait,
-        stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_before_delay(PATIENCE_SECONDS),
-        sleep=_sleep,
-        reraise=True,
-    )(request)
+    return tenacity.Retrying(sleep=_sleep, **_policy())(request)
+
+
+async def with_async_retries(request: Callable[[], Awaitable[T]]) -> T:
+    """Do what `with_retries` does, for a coroutine."""
+    try:
+        return await request()  # tenacity would add a fifth to the cost of a small request
+    except Exception as error:
+        failures = [error]
+
+    async def attempt() -> T:
+        if failures:
+            raise failures.pop()
+        return await request()
+
+    return await tenacity.AsyncRetrying(sleep=_async_sleep, **_policy())(attempt)
+
+
+@cache
+def _policy() -> dict[str, Any]:
+    return {
+        "retry": tenacity.retry_if_exception(_may_pass),
+        "wait": _wait,
+        "stop": tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_before_delay(PATIENCE_SECONDS),
+        "reraise": True,
+    }
 
 
 def _may_pass(error: BaseException) -> bool:
     """Return whether a failure may be temporary, so that the request is worth repeating."""
-    for cause in _causes(error):
-        if (status := _response(cause)[0]) is not None:
+    for cause in causes(error):
+        if (status := response_of(cause)[0]) is not None:
             return status in _PASSING_STATUSES
         if _is_one_of(cause, _PASSING_ERRORS):
             return not _is_one_of(cause, _LASTING_ERRORS)
     return False
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """Yield an error and its chain of causes. fsspec and s3fs wrap the error that tells what happened."""
-    while isinstance(error, Exception):
-        yield error
-        error = error.__cause__
-
-
 def _is_one_of(error: BaseException, kinds: Mapping[str, tuple[str, ...]]) -> bool:
     return any(is_instance(error, module, name) for module, names in kinds.items() for name in names)
 
 
-def _response(error: BaseException) -> tuple[int | None, Mapping[str, str]]:
-    """Return the HTTP status and headers that an error of botocore or aiohttp carries, if it has any."""
-    if isinstance(response := getattr(error, "response", None), dict):
-        details = response.get("ResponseMetadata", {})
-        return details.get("HTTPStatusCode"), details.get("HTTPHeaders", {})
-    status = getattr(error, "status", None)
-    return status if isinstance(status, int) else None, getattr(error, "headers", None) or {}
-
-
 def _wait(state: tenacity.RetryCallState) -> float:
     """Return the seconds to wait: our own back-off, or longer if the server asks for that."""
-    causes = _causes(state.outcome.exception() if state.outcome else None)
-    asked_for = [_seconds(_response(cause)[1].get("retry-after", "")) for cause in causes]
+    error = state.outcome.exception() if state.outcome else None
+    asked_for = [_seconds(response_of(cause)[1].get("retry-after", "")) for cause in causes(error)]
     return max(_BACK_OFF(state), *asked_for)
 
 
@@ -99,3 +109,7 @@ def _sleep(seconds: float) -> None:
     if _until_exit.acquire(timeout=seconds):
         _until_exit.release()
         raise OSError("the store did not answer before the interpreter's exit")
+
+
+async def _async_sleep(seconds: float) -> None:
+    await asyncio.sleep(seconds)  # the interpreter does not wait for the event loop as it exits

@@ -13,20 +13,17 @@ import threading
 import weakref
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any
 
 from parquet_vec.errors import printable
 from parquet_vec.stats import ReadStats
-from parquet_vec.storage.remote.stores import Store, Version
-from parquet_vec.storage.source import Reader, Source
+from parquet_vec.storage.remote.stores import Answer, Bytes, Store, Version
+from parquet_vec.storage.source import Reader, Source, copy_bytes
 from parquet_vec.storage.versions import changed_error, digest
-from parquet_vec.system.threads import Crew, Job
 
-CONCURRENT_REQUESTS = 32
-"""Requests mostly wait, so their number does not depend on the `threads` option."""
 MAX_GAP_BYTES = 32 << 10
 """Ranges this close are fetched as one, since the bytes between them cost less than a request."""
 MAX_REQUEST_BYTES = 8 << 20
@@ -34,12 +31,6 @@ MAX_REQUEST_BYTES = 8 << 20
 _MAX_TAIL_BYTES = 1 << 20
 _COMPARED_BYTES = 64 << 10
 _START = itemgetter(0)
-
-
-@cache
-def _crew(process: int) -> Crew:
-    """Return the threads that wait for responses. They do not survive a fork, so each process has its own."""
-    return Crew(CONCURRENT_REQUESTS)
 
 
 def plan_requests(ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -64,7 +55,7 @@ class RemoteSource(Source):
     _end: tuple[int, int] | None = None
     """The offset and digest of the object's last bytes, as first read, if the store states no version."""
 
-    def __init__(self, store: Store, path: str, details: Mapping[str, Any]) -> None:
+    def __init__(self, store: Store, path: str, details: Mapping[str, Any], tail: Bytes = b"") -> None:
         self.name = store.name_of(path)
         self._store = store
         self._path = path
@@ -74,11 +65,15 @@ class RemoteSource(Source):
             raise OSError(printable(f"{self.name}: the server does not tell the file's size"))
         self.size = int(details["size"])
         self._version = Version.of(self.size, details)
+        self._early_tail = tail
+        """The last bytes, if they came with the look-up. The first reader takes them."""
+        self._note_end(tail)
 
     def open(self) -> Reader:
         reader = self._shared() if self._shared else None
         if reader is None:
-            reader = _RemoteReader(self)
+            reader = _RemoteReader(self, self._early_tail)
+            self._early_tail = b""
             self._shared = weakref.ref(reader)
         return reader
 
@@ -89,29 +84,37 @@ class RemoteSource(Source):
         directory, slash, name = path.rpartition("/")
         return RemoteSource(self._store, directory + slash + rename(name), {})
 
-    def _fetch(self, start: int, stop: int) -> tuple[bytes, bool]:
-        """Request a range. Return its bytes, and whether the response itself proved their version."""
-        data, version = self._store.get(self._path, start, stop)
+    def _verify(self, start: int, stop: int, answer: Answer) -> bool:
+        """Raise unless an answer has a range's bytes. Return whether it also proves their version."""
+        data, version = answer
         if version is not None:
             self._expect(version)
         if len(data) != stop - start:
             self._look_up_again()
             problem = f"asked for {stop - start:,} bytes at offset {start:,}, but got {len(data):,}"
             raise OSError(printable(f"{self.name}: {problem}"))
-        if stop == self.size and self._end is None and not self._version.marks:
-            end = data[-_COMPARED_BYTES:]
-            self._end = stop - len(end), digest(end)
-        return data, version is not None and bool(version.marks)
+        if stop == self.size:
+            self._note_end(data)
+        return version is not None and bool(version.marks)
+
+    def _note_end(self, tail: Bytes) -> None:
+        if tail and self._end is None and not self._version.marks:
+            end = tail[-_COMPARED_BYTES:]
+            self._end = self.size - len(end), digest(end)
 
     def _check_version(self) -> None:
         """Ask the store whether the object has changed, and raise if it has."""
         if self._end is None:
             self._look_up_again()
-        elif digest(self._fetch(self._end[0], self.size)[0]) != self._end[1]:
+            return
+        start, expected = self._end
+        answer = self._store.get(self._path, start, self.size)
+        self._verify(start, self.size, answer)
+        if digest(answer.data) != expected:
             raise changed_error(self.name)
 
     def _look_up_again(self) -> None:
-        details = self._store.look_up(self._path)
+        details = self._store.look_up_again(self._path)
         self._expect(Version.of(details.get("size"), details))
 
     def _expect(self, version: Version) -> None:
@@ -122,7 +125,7 @@ class RemoteSource(Source):
             raise changed_error(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_shared": None}
+        return {**vars(self), "_shared": None, "_early_tail": b""}
 
     def __repr__(self) -> str:
         return f"RemoteSource({self.name!r})"
@@ -133,10 +136,10 @@ class _Piece:
     not begun.
     """
 
-    def __init__(self, start: int, stop: int, response: Job[bytes]) -> None:
+    def __init__(self, start: int, stop: int, wait: Callable[[], Bytes]) -> None:
         self.start = start
         self.stop = stop
-        self.response = response
+        self.wait = wait
 
 
 class _PieceIndex:
@@ -173,9 +176,10 @@ class _RemoteReader(Reader):
     before it, and the whole of a small file.
     """
 
-    def __init__(self, source: RemoteSource) -> None:
+    def __init__(self, source: RemoteSource, tail: Bytes) -> None:
         self._source = source
-        self._tail = (source.size, b"")
+        self._tail = (source.size - len(tail), tail)
+        self._uncounted_bytes = len(tail)  # a look-up has no statistics to add its tail to
         self._indexes: dict[int, _PieceIndex] = {}
         # Each response that states no version makes `_latest` a new token. A check of the version copies
         # it to `_checked`, so the two differ while any response is still unchecked.
@@ -200,6 +204,9 @@ class _RemoteReader(Reader):
         return held + pieces
 
     def read(self, offset: int, size: int, stats: ReadStats) -> bytes:
+        if self._uncounted_bytes:
+            self.count(self._uncounted_bytes, stats)
+            self._uncounted_bytes = 0
         data = b"".join(self._parts(offset, offset + size, stats))
         if offset + size == self._source.size and len(self._tail[1]) < size <= _MAX_TAIL_BYTES:
             self._tail = (offset, data)
@@ -207,7 +214,7 @@ class _RemoteReader(Reader):
 
     def read_into(self, offset: int, target: memoryview, stats: ReadStats) -> None:
         for part in self._parts(offset, offset + len(target), stats):
-            target[: len(part)] = part
+            copy_bytes(target[: len(part)], part)
             target = target[len(part) :]
 
     def check_unchanged(self) -> None:
@@ -228,27 +235,27 @@ class _RemoteReader(Reader):
             found = self._index.find(start)
             pieces = [found] if found else self._request([(start, before_tail)], stats)
             for piece in pieces:
-                yield memoryview(piece.response.result())[start - piece.start : before_tail - piece.start]
+                yield memoryview(piece.wait())[start - piece.start : before_tail - piece.start]
                 start = min(piece.stop, before_tail)
         if start < stop:
             yield memoryview(tail)[start - tail_start : stop - tail_start]
 
     def _request(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> list[_Piece]:
-        crew = _crew(os.getpid())
+        source = self._source
         pieces = []
         for start, stop in plan_requests(ranges):
-            pieces.append(_Piece(start, stop, crew.start(partial(self._fetch, start, stop))))
-            stats.read_calls += 1
-            stats.bytes_read += stop - start
+            wait = source._store.start_get(source._path, start, stop, partial(self._accept, start, stop))
+            pieces.append(_Piece(start, stop, wait))
+            self.count(stop - start, stats)
         return pieces
 
-    def _fetch(self, start: int, stop: int) -> bytes:
+    def _accept(self, start: int, stop: int, answer: Answer) -> Bytes:
         had_end = self._source._end is not None
-        data, is_vouched_for = self._source._fetch(start, stop)
+        is_vouched_for = self._source._verify(start, stop, answer)
         sets_the_version = not had_end and self._source._end is not None
         if not (is_vouched_for or sets_the_version):
             self._latest = object()
         if stop == self._source.size:
             # Checking on the request's own thread lets the look-ups for many files' footers overlap.
             self.check_unchanged()
-        return data
+        return answer.data

@@ -7,25 +7,32 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-from functools import partial
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from parquet_vec.storage.remote.redaction import guarded, redact
 from parquet_vec.storage.remote.retries import with_retries
 from parquet_vec.system.platform import at_fork
+from parquet_vec.system.threads import Crew
 
 T = TypeVar("T")
+Bytes = bytes | memoryview
+
+CONCURRENT_REQUESTS = 32
+"""Requests mostly wait, so their number does not depend on the `threads` option."""
+CONCURRENT_SMALL_REQUESTS = 100
+"""Small requests do little but wait, so more of them run at once. This is aiohttp's limit on connections."""
 
 # These are filesystems' names for fields that change with an object's contents, the most reliable first.
+# On GCS, the `etag` also changes with an object's metadata, while the `generation` does not.
 _VERSION_FIELDS = (
-    "ETag", "etag", "generation", "blob_id", "sha", "CRC", "mtime", "LastModified", "Last-Modified",
+    "generation", "ETag", "etag", "blob_id", "sha", "CRC", "mtime", "LastModified", "Last-Modified",
     "last_modified", "modificationTime", "modify", "created",
 )  # fmt: skip
 # The filesystems of these protocols share one connection, file position or cache file between their calls.
 _SINGLE_THREADED = {"ftp", "sftp", "tar", "libarchive", "blockcache", "filecache", "simplecache"}
-_STALL_SECONDS = 15  # as in s3fs
 _one_at_a_time = threading.RLock()
 
 
@@ -37,6 +44,17 @@ def _renew_after_fork() -> None:
 
 
 at_fork(after_in_child=_renew_after_fork)
+
+
+def one_at_a_time() -> AbstractContextManager[Any]:
+    """Return the lock for the calls that a filesystem cannot serve together."""
+    return _one_at_a_time
+
+
+@cache
+def _crew(process: int) -> Crew:
+    """Return the threads that wait for responses. They do not survive a fork, so each process has its own."""
+    return Crew(CONCURRENT_REQUESTS)
 
 
 class Version(NamedTuple):
@@ -69,6 +87,13 @@ class Version(NamedTuple):
 def _mark(value: Any) -> str:
     """Return a field's value in one spelling, since listings and look-ups spell it differently."""
     return str(value.timestamp() if isinstance(value, datetime) else value).removeprefix("W/").strip('"')
+
+
+class Answer(NamedTuple):
+    """The bytes that came for a range, and their version if the response states it."""
+
+    data: Bytes
+    version: Version | None
 
 
 class Store:
@@ -109,14 +134,30 @@ class Store:
         return guarded(lambda: with_retries(attempt), self.name_of(path), filesystem.storage_options)
 
     def look_up(self, path: str) -> dict[str, Any]:
-        """Return a path's details as they are now, whatever the filesystem has cached."""
+        """Return a path's details, which are no older than the read that asks for them."""
 
         def request(filesystem: Any) -> dict[str, Any]:
             filesystem.invalidate_cache(path)
-            filesystem.invalidate_cache(filesystem._parent(path))
             return filesystem.info(path)
 
         return self.call(path, request)
+
+    def look_up_again(self, path: str) -> dict[str, Any]:
+        """Return a file's details as they are now, even if the filesystem has cached its directory."""
+        self.call(path, lambda filesystem: filesystem.invalidate_cache(filesystem._parent(path)))
+        return self.look_up(path)
+
+    def start_look_up(self, path: str, among: int) -> Callable[[], dict[str, Any]] | None:
+        """Start a look-up that also requests a file's last bytes, and return the function that waits for it.
+
+        Those bytes are the details' "tail", if they come. The more paths this one is `among`, the fewer
+        bytes are requested. A store that has no such request returns None.
+        """
+        return None
+
+    def is_bookkeeping(self, path: str) -> bool:
+        """Return whether a listed file is one that this kind of store keeps beside the data."""
+        return False
 
     def small_tree(self, root: str) -> dict[str, Any] | None:
         """Return the details of each object below a directory by its path, or None if that takes many
@@ -124,103 +165,42 @@ class Store:
         """
         return None
 
-    def get(self, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
-        """Request a range. Return the bytes that came, and their version if the response states it."""
+    def start_get(
+        self, path: str, start: int, stop: int, accept: Callable[[Answer], Bytes]
+    ) -> Callable[[], Bytes]:
+        """Start to request a range. Return a function that waits for it, and gives `accept(answer)`.
+
+        Dropping that function cancels a request that has not begun.
+        """
+        return _crew(os.getpid()).start(lambda: accept(self.get(path, start, stop))).result
+
+    def get(self, path: str, start: int, stop: int) -> Answer:
+        """Request a range, and wait for it."""
         return self.call(path, lambda filesystem: self._get(filesystem, path, start, stop))
 
-    def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
+    def _get(self, filesystem: Any, path: str, start: int, stop: int) -> Answer:
         # The default `cat_file` opens a buffered file, which would read megabytes ahead.
         options = {"cache_type": "none"} if _inherits(filesystem, "cat_file") else {}
-        return filesystem.cat_file(path, start=start, end=stop, **options), None
+        return Answer(filesystem.cat_file(path, start=start, end=stop, **options), None)
 
 
-class _RangeStore(Store):
-    """A store to which we send Range requests ourselves.
-
-    fsspec's `cat_file` drops the response's headers, which tell its range and its version.
-    """
-
-    def _get(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version | None]:
-        from fsspec.asyn import sync
-
-        return sync(filesystem.loop, self._request, filesystem, path, start, stop)
-
-    async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
-        raise NotImplementedError
+def stated_range(content_range: str) -> tuple[int | None, int | None]:
+    """Return the first offset and the object's size from a Content-Range header. Either may be unstated."""
+    span, _, size = content_range.removeprefix("bytes").strip().partition("/")
+    start = span.partition("-")[0]
+    return int(start) if start.isdecimal() else None, int(size) if size.isdecimal() else None
 
 
-class _HttpStore(_RangeStore):
-    has_directories = False
-
-    def look_up(self, path: str) -> dict[str, Any]:
-        from fsspec.asyn import sync
-
-        def request(filesystem: Any) -> dict[str, Any]:
-            # The blocking `info` would take the time-out for its own.
-            return sync(filesystem.loop, partial(filesystem._info, path, **_stall_limit(filesystem)))
-
-        return self.call(path, request)
-
-    async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
-        options = {**filesystem.kwargs, **_stall_limit(filesystem)}
-        wanted = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
-        options["headers"] = {**options.get("headers", {}), **wanted}
-        session = await filesystem.set_session()
-        async with session.get(filesystem.encode_url(path), **options) as response:
-            response.raise_for_status()
-            size = _object_size(response.headers.get("Content-Range"), response.content_length, start, stop)
-            return await response.read(), Version.of(size, response.headers)
-
-
-def _stall_limit(filesystem: Any) -> dict[str, Any]:
-    """Return the options that make a request to a silent server time out, unless the user has set some.
-
-    aiohttp's default is only a limit of five minutes on the whole request.
-    """
-    from aiohttp import ClientTimeout
-    from fsspec.implementations.http import get_client
-
-    has_timeout = "timeout" in {**filesystem.kwargs, **filesystem.client_kwargs}
-    has_own_client = filesystem.get_client is not get_client
-    if has_timeout or has_own_client:
-        return {}
-    return {"timeout": ClientTimeout(total=300, sock_connect=_STALL_SECONDS, sock_read=_STALL_SECONDS)}
-
-
-class _S3Store(_RangeStore):
-    def small_tree(self, root: str) -> dict[str, Any] | None:
-        bucket, _, prefix = root.lstrip("/").partition("/")
-        if self.filesystem.version_aware or not bucket:
-            return None
-        options = {"Bucket": bucket, "Prefix": prefix, **self.filesystem.req_kw}
-        page = self.call(root, lambda filesystem: filesystem.call_s3("list_objects_v2", **options))
-        objects = {f"{bucket}/{each['Key']}": each for each in page.get("Contents", ())}
-        found = {path: {**each, "size": each["Size"], "type": "file"} for path, each in objects.items()}
-        return None if page["IsTruncated"] else found
-
-    async def _request(self, filesystem: Any, path: str, start: int, stop: int) -> tuple[bytes, Version]:
-        bucket, key, version_id = filesystem.split_path(path)
-        options = {**filesystem.req_kw, **({"VersionId": version_id} if version_id else {})}
-        response = await filesystem._call_s3(
-            "get_object", Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}", **options
-        )
-        try:
-            size = _object_size(response.get("ContentRange"), response.get("ContentLength"), start, stop)
-            return await response["Body"].read(), Version.of(size, {"ETag": response.get("ETag")})
-        finally:
-            response["Body"].close()
-
-
-def _object_size(content_range: str | None, length: int | None, start: int, stop: int) -> int | None:
+def object_size(content_range: str | None, length: int | None, start: int, stop: int) -> int | None:
     """Return the whole object's size from a response's headers. Raise if they are of another range."""
     if content_range is None:
         if start == 0 and length == stop:
             return length
         raise OSError("the server ignores Range requests; download the file and read the copy")
-    span, _, size = content_range.removeprefix("bytes").strip().partition("/")
-    if not span.startswith(f"{start}-"):
-        raise OSError(f"asked for the bytes from {start}, but the server sent {span}")
-    return int(size) if size.isdecimal() else None
+    sent_start, size = stated_range(content_range)
+    if sent_start != start:
+        raise OSError(f"asked for the bytes from {start}, but the server sent {content_range}")
+    return size
 
 
 def _inherits(filesystem: Any, method: str) -> bool:
@@ -239,11 +219,3 @@ def _is_single_threaded(filesystem: Any) -> bool:
     inner = vars(filesystem).get("fs")
     is_own = bool(_protocols(filesystem) & _SINGLE_THREADED)
     return is_own or (hasattr(type(inner), "protocol") and _is_single_threaded(inner))
-
-
-def store_for(filesystem: Any) -> Store:
-    """Return the store that suits a filesystem."""
-    library = type(filesystem).__module__  # a subclass elsewhere may change how bytes are read
-    if library == "fsspec.implementations.http":
-        return _HttpStore(filesystem)
-    return _S3Store(filesystem) if library == "s3fs.core" else Store(filesystem)

@@ -1,6 +1,7 @@
 """Whole reads from remote stores ask for few ranges and only the needed bytes."""
 
 import pickle
+import threading
 
 import numpy as np
 import pyarrow as pa
@@ -27,13 +28,63 @@ def test_the_footer_is_one_range(server):
     with pv.ParquetFile(server.put("f", DATA), storage_options=server.options) as file:
         assert file.num_rows == ROWS
     assert server.spans == [(len(DATA) - TAIL_BYTES, len(DATA))]
-    assert len(server.requests) == 2
+    assert len(server.requests) == 1
 
 
-def test_a_small_file_is_one_range(server):
+def test_a_small_file_is_one_request(server):
     data = write(TABLE[:100])
     assert pv.read_table(server.put("f", data), storage_options=server.options).to_arrow() == TABLE[:100]
-    assert server.spans == [(0, len(data))]
+    assert [request.span for request in server.requests] == [(0, len(data))]
+
+
+def test_each_small_file_of_a_list_is_one_request(server):
+    files = [write(TABLE[start : start + 10]) for start in range(0, 50, 10)]
+    urls = [server.put(f"f{number}", data) for number, data in enumerate(files)]
+    table = pv.read_table(urls, storage_options=server.options)
+    assert table.to_arrow() == TABLE[:50]
+    assert len(server.requests) == table.stats.read_calls == 5
+    assert table.stats.bytes_read == sum(map(len, files))
+
+
+@pytest.mark.parametrize(("budget", "fetched"), [(30_000, 30_000), (3000, 3)])
+def test_the_look_ups_of_a_list_share_a_budget_of_bytes(web, monkeypatch, budget, fetched):
+    monkeypatch.setattr("parquet_vec.storage.remote.async_store._TAILS_OF_A_LIST", budget)
+    dataset = pv.dataset([web.put(name, DATA) for name in "abc"])
+    assert web.bytes_asked == fetched
+    assert len(pickle.dumps(dataset)) < 10_000
+    assert dataset.read(columns=["id"]).to_arrow() == pa.concat_tables([TABLE.select(["id"])] * 3)
+
+
+def test_the_look_ups_of_a_long_list_overlap(web):
+    together = threading.Barrier(50, timeout=20)
+
+    class Files(dict):
+        def get(self, path):
+            together.wait()
+            return data
+
+    data = write(TABLE[:1])
+    web.files = Files()
+    assert pv.read_table([web.url(str(number)) for number in range(50)]).num_rows == 50
+
+
+def test_a_list_may_mix_files_directories_and_globs(s3):
+    for number, name in enumerate(["a.parquet", "b.parquet/part", "c/part", "d/part"]):
+        s3.put(name, write(TABLE[number : number + 1]))
+    urls = [s3.url(name) for name in ("a.parquet", "b.parquet", "c/", "d/p*")]
+    assert pv.read_table(urls, storage_options=s3.options).to_arrow() == TABLE[:4]
+
+
+def test_a_missing_file_of_a_list_is_named(server):
+    urls = [server.put("f", write(TABLE[:1])), server.url("absent")]
+    with pytest.raises(FileNotFoundError, match="absent"):
+        pv.dataset(urls, storage_options=server.options)
+
+
+def test_an_empty_object_is_no_parquet_file(server):
+    with pytest.raises(pv.CorruptFileError) as caught:
+        pv.read_table(server.put("f", b""), storage_options=server.options)
+    assert "changed" not in str(caught.value)
 
 
 def test_neighbouring_columns_are_one_range_in_each_row_group(server):

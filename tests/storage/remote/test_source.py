@@ -14,6 +14,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import fs
 
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.files.discovery import find_files, single_file
@@ -28,9 +29,10 @@ OTHER = DATA[::-1]
 
 
 def open_reader(server, data=DATA):
-    reader = single_file(server.put("file", data), None, server.options).open()
+    source = single_file(server.put("file", data), None, server.options)
+    source.open()  # the first reader takes the tail that came with the look-up
     server.requests.clear()
-    return reader
+    return source.open()
 
 
 def read(reader, start, stop):
@@ -112,7 +114,7 @@ def test_threads_prefetch_and_read_overlapping_ranges(web):
     ("fault", "message"),
     [
         ("ignore range", "ignores Range"),
-        ("other range", "sent 0-99"),
+        ("other range", "sent bytes 0-99"),
         ("short", "got 99"),
         ("hang up", "Payload"),
         (500, "status 500"),
@@ -138,7 +140,7 @@ def test_a_server_without_ranges_can_still_send_a_whole_file(web):
     assert read(open_reader(web, DATA[:1000]), 0, 1000) == DATA[:1000]
 
 
-@pytest.mark.parametrize("replacement", [OTHER, DATA + b"more"], ids=["same size", "longer"])
+@pytest.mark.parametrize("replacement", [OTHER, DATA + b"more", DATA[:15], DATA[:5], b""], ids=len)
 def test_a_replaced_object_is_refused(server, replacement):
     reader = open_reader(server)
     assert read(reader, 0, 10) == DATA[:10]
@@ -158,6 +160,47 @@ def test_a_replaced_object_is_refused_where_responses_have_no_version(memory):
     read(reader, 10, 20)
     with pytest.raises(CorruptFileError, match="changed"):
         reader.check_unchanged()
+
+
+class MockGcs(fsspec.AbstractFileSystem):
+    """One object, with the fields that gcsfs gives it, and gcsfs's error for a range past its end."""
+
+    cachable = False
+    data = DATA
+    generation = "1700000000000001"
+    etag = "CIGA+fjB"
+
+    def info(self, path):
+        return {"type": "file", "size": len(self.data), "etag": self.etag, "generation": self.generation}
+
+    def cat_file(self, path, start, end):
+        if start >= len(self.data):
+            raise type("HttpError", (Exception,), {"code": 416})("Request range not satisfiable")
+        return self.data[start:end]
+
+
+def test_on_gcs_new_metadata_is_no_change_but_a_new_generation_is():
+    store = MockGcs()
+    reader = single_file("file", store).open()
+    store.etag = "CIGA+fjC"
+    assert read(reader, 0, 10) == DATA[:10]
+    reader.check_unchanged()
+    store.generation = "1700000000000002"
+    read(reader, 10, 20)
+    with pytest.raises(CorruptFileError, match="changed"):
+        reader.check_unchanged()
+
+
+def test_a_range_past_the_end_of_a_shorter_replacement_is_a_change_in_any_filesystem(tmp_path):
+    (tmp_path / "file").write_bytes(DATA)
+    store = MockGcs()
+    subtree = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
+    readers = [single_file("file", filesystem).open() for filesystem in (store, subtree)]
+    store.data = DATA[:5]
+    (tmp_path / "file").write_bytes(DATA[:5])
+    for reader in readers:
+        with pytest.raises(CorruptFileError, match="changed"):
+            read(reader, 10, 20)
 
 
 def test_a_new_read_sees_new_and_replaced_objects(s3):
