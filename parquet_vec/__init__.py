@@ -33,6 +33,7 @@ from parquet_vec.vectors.nested import ListVector, MapVector, StructVector
 
 if TYPE_CHECKING:
     from parquet_vec.encryption.keys import Decryption
+    from parquet_vec.pandas_reader import read_parquet
     from parquet_vec.parquet_file import ParquetFile
     from parquet_vec.pyarrow_names import ParquetDataset, read_pandas
     from parquet_vec.read.splits import Split
@@ -81,6 +82,7 @@ __all__ = [
     "plan_splits",
     "read_metadata",
     "read_pandas",
+    "read_parquet",
     "read_schema",
     "read_table",
     "release_unused",
@@ -95,6 +97,7 @@ _LAZY_MODULES = {
     "ParquetFile": "parquet_file",
     "Split": "read.splits",
     "read_pandas": "pyarrow_names",
+    "read_parquet": "pandas_reader",
 }
 """The module of each public name that a plain read does not use. It is imported when the name is used."""
 

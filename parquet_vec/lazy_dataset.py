@@ -71,6 +71,13 @@ class Dataset:
         return list(map(found.name, range(len(found))))
 
     @property
+    def listing(self) -> Listing:
+        """The listed files, which are for this package's own use. `files` is the public view of them."""
+        if not isinstance(self._contents, Listing):
+            raise TypeError("the source must be files, and not splits")
+        return self._contents
+
+    @property
     def schema(self) -> Schema:
         """The columns that a read with no further options gives. Finding them reads the files' footers."""
         if self._schema is None:

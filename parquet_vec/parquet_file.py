@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from parquet_vec.files.discovery import single_file
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.files.opening import open_file
+from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan
@@ -66,6 +67,11 @@ class ParquetFile:
         from parquet_vec.inspect.metadata import FileMetaData
 
         return FileMetaData(self._file.footer)
+
+    @property
+    def footer(self) -> Footer:
+        """The parsed footer, which is for this package's own use. `metadata` is the public view of it."""
+        return self._file.footer
 
     @property
     def num_rows(self) -> int:

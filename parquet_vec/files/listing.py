@@ -51,6 +51,11 @@ class Listing:
 
             self.partitions = partition_columns.HivePartitions(found.directories, found.unlisted)
 
+    def set_directories(self, directories: list[str]) -> None:
+        """Take each file's partition values from these `name=value` directories, and not from its path."""
+        self.found.directories = directories
+        self._take(self.found)
+
     @property
     def partitions_so_far(self) -> HivePartitions | None:
         """The partitions of the complete listing if that has been made, and else those of this one."""

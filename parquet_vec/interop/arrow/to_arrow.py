@@ -59,7 +59,7 @@ def arrow_column(field: Field, vector: ColumnVector, dialect: PyarrowDialect) ->
         field = replace(field, type=vector.type)
     target, arrow_field = _target(field, dialect)
     with suppress(LayoutOverflowError):
-        chunks = [import_array(chunk, target) for chunk in _chunks(vector, target)]
+        chunks = arrow_chunks(vector, target)
         return _named(arrow_field, field.name), chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks)
     target = LargeDialect().column(field)
     return _named(import_field(target), field.name), import_array(column_array(vector, target), target)
@@ -78,12 +78,12 @@ def _named(arrow_field: Any, name: str) -> Any:
     return arrow_field.with_name(name) if "\0" in name else arrow_field  # a C string ends at the NUL
 
 
-def _chunks(vector: ColumnVector, target: ArrowField) -> list[Any]:
-    """Return the vector as a list of arrays, halving it until each one fits the layout."""
+def arrow_chunks(vector: ColumnVector, target: ArrowField) -> list[Any]:
+    """Return the vector as a list of pyarrow arrays, halving it until each one fits the layout."""
     try:
-        return [column_array(vector, target)]
+        return [import_array(column_array(vector, target), target)]
     except LayoutOverflowError:
         if vector.size <= 1:
             raise
     half = vector.size // 2
-    return _chunks(vector[:half], target) + _chunks(vector[half:], target)
+    return arrow_chunks(vector[:half], target) + arrow_chunks(vector[half:], target)

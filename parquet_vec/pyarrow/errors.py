@@ -1,0 +1,50 @@
+"""Raises errors that a program written for pyarrow can catch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from parquet_vec.encryption.keys import Decryption
+from parquet_vec.errors import ParquetError, UnsupportedFeatureError
+
+
+class ReadError(ParquetError, pa.ArrowInvalid, OSError):
+    """A read has failed. pyarrow raises `ArrowInvalid` for some damage and `OSError` for other damage."""
+
+
+class UnsupportedReadError(ReadError, pa.ArrowNotImplementedError):
+    """A file or an argument needs something that this reader does not do."""
+
+
+@contextmanager
+def as_pyarrow_errors() -> Iterator[None]:
+    """Turn the errors for a bad file, an unknown column and an unknown row group into `ReadError`s."""
+    try:
+        yield
+    except pa.ArrowException:
+        raise
+    except ParquetError as error:
+        kind = UnsupportedReadError if isinstance(error, UnsupportedFeatureError) else ReadError
+        raise kind(error.problem, error.file, error.row_group, error.column, error.page) from error
+    except LookupError as error:
+        raise ReadError(" ".join(map(str, error.args))) from error
+
+
+def refuse_memory_pool(memory_pool: Any) -> None:
+    """Raise if the caller wants the result in a memory pool of pyarrow's."""
+    if memory_pool is not None:
+        raise UnsupportedReadError("memory_pool is not supported, since parquet_vec allocates the result")
+
+
+def checked_decryption(properties: Any) -> Decryption | None:
+    """Return the keys in the `decryption_properties` argument. pyarrow's own class does not give them out."""
+    if properties is None or isinstance(properties, Decryption):
+        return properties
+    raise UnsupportedReadError(
+        "pyarrow's decryption properties hide their keys; "
+        "pass decryption_properties=parquet_vec.Decryption(...), which takes the same keys or KMS client"
+    )

@@ -1,0 +1,58 @@
+"""Interprets the arguments that `ParquetFile` and `ParquetDataset` share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.fs
+from pyarrow.parquet import core as pq
+
+from parquet_vec.errors import LimitExceededError
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.footer import MAGIC, Footer
+from parquet_vec.format.schema.schema import Schema
+from parquet_vec.system.platform import is_url
+
+T = TypeVar("T")
+
+
+def located(source: Any, filesystem: Any) -> tuple[Any, Any]:
+    """Return a source and its filesystem. A URI goes to pyarrow's filesystems, which have its credentials."""
+    if filesystem is None and isinstance(source, str) and is_url(source):
+        filesystem, source = pyarrow.fs._resolve_filesystem_and_path(source)  # it knows fsspec+ and hf too
+    return source, filesystem
+
+
+def thread_count(use_threads: bool) -> int:
+    """Return the threads that a read may use, which `pyarrow.set_cpu_count` limits."""
+    return pa.cpu_count() if use_threads else 1
+
+
+def footer_as_file(footer: Footer, options: Mapping[str, Any]) -> pq.ParquetFile:
+    """Open a footer without its pages in pyarrow, which then says what types it would give the columns."""
+    data = b"".join([MAGIC, footer.data, len(footer.data).to_bytes(4, "little"), MAGIC])
+    return pq.ParquetFile(pa.BufferReader(data), **options)
+
+
+def dictionary_paths(schema: Schema, read_dictionary: Iterable[str | int] | None) -> list[str] | None:
+    """Return the leaves that pyarrow would read as dictionaries. It ignores all but text and bytes."""
+    if read_dictionary is None:
+        return None
+    named = set(read_dictionary)
+    leaves = (leaf for leaf in schema.columns if leaf.path in named or leaf.index in named)
+    return [leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.BYTE_ARRAY]
+
+
+def without_wrapping(read: Callable[..., T], int96_unit: str | None) -> T:
+    """Read with INT96 in the given unit, or else in nanoseconds, as pyarrow does.
+
+    If a value is outside the years that nanoseconds can hold, its column is read in microseconds.
+    """
+    try:
+        return read(int96_unit=int96_unit or "ns")
+    except LimitExceededError as error:
+        if int96_unit or error.column is None:
+            raise
+    return read(int96_unit=None)

@@ -1,0 +1,77 @@
+"""Turns decoded columns into a `pyarrow.Table` with the fields that pyarrow would give them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Settings
+from parquet_vec.errors import Limits
+from parquet_vec.format.schema.types import Field
+from parquet_vec.interop.arrow.arrays import LayoutOverflowError
+from parquet_vec.interop.arrow.requested_schema import Request
+from parquet_vec.interop.arrow.to_arrow import arrow_chunks, arrow_column
+from parquet_vec.interop.arrow.types import ArrowField, PyarrowDialect
+from parquet_vec.stats import ReadStats
+from parquet_vec.vectors.base import ColumnVector
+
+_PIECE_BYTES = 4 << 20
+_OFFSET_FORMATS = ("u", "U", "z", "Z")
+
+
+@dataclass
+class Column:
+    """A decoded column, and the pyarrow field that it is to have. `values` is a vector or a pyarrow array."""
+
+    field: pa.Field
+    values: Any
+
+
+@dataclass
+class Decoded:
+    """The result of a read, before its vectors have become pyarrow's arrays."""
+
+    columns: list[Column]
+    num_rows: int
+    metadata: Mapping[bytes, bytes] | None
+    threads: int
+
+    def to_table(self) -> pa.Table:
+        """Convert the columns one at a time, freeing each vector when its arrays have been made."""
+        if not self.columns:
+            return pa.table([pa.nulls(self.num_rows)], [""], metadata=self.metadata).select([])
+        with Workers(self.threads, Settings(Limits()), ReadStats()) as workers:
+            for column in self.columns:
+                if isinstance(column.values, ColumnVector):
+                    column.field, column.values = _converted(column.values, column.field, workers)
+        schema = pa.schema([column.field for column in self.columns], self.metadata)
+        return pa.Table.from_arrays([column.values for column in self.columns], schema=schema)
+
+
+def _converted(vector: ColumnVector, wanted: pa.Field, workers: Workers) -> tuple[pa.Field, Any]:
+    """Return a vector's field and arrays. It keeps its own type if the wanted one cannot hold its values."""
+    own = Field(wanted.name, vector.type, wanted.nullable)
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, LayoutOverflowError):
+        layout = Request(wanted).array_field(own)
+        pieces = workers.map(lambda piece, _: arrow_chunks(piece, layout), _pieces(vector, layout))
+        chunks = [chunk for piece in pieces for chunk in piece]
+        if chunks[0].type != wanted.type:
+            chunks = [chunk.cast(wanted.type) for chunk in chunks]
+        return wanted, pa.chunked_array(chunks, wanted.type)
+    return arrow_column(own, vector, PyarrowDialect())
+
+
+def _pieces(vector: Any, layout: ArrowField) -> list[ColumnVector]:
+    """Divide text that has to be copied, so that the threads share it and each piece stays in the cache."""
+    if layout.format not in _OFFSET_FORMATS:
+        return [vector]
+    size = vector.values.nbytes + sum(map(len, getattr(vector, "buffers", ())))
+    if size <= _PIECE_BYTES:
+        return [vector]
+    rows = vector.size * _PIECE_BYTES // size
+    return list(vector.split(rows // 8 * 8 + 8))  # a piece then starts at a whole byte of the validity

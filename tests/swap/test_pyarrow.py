@@ -1,0 +1,248 @@
+"""`parquet_vec.pyarrow` gives what `pyarrow.parquet` gives, except where that loses data."""
+
+import io
+import pickle
+from datetime import date, datetime
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as theirs
+import pyarrow.parquet.encryption as pe
+import pytest
+from pyarrow import fs
+
+import parquet_vec as pv
+import parquet_vec.pyarrow as ours
+from parquet_vec.pyarrow import tables
+
+pytestmark = pytest.mark.usefixtures("in_folder")
+NAN = float("nan")
+
+
+def described(result):
+    """Return a result in a form that compares types and metadata, and in which NaN equals NaN."""
+    if isinstance(result, list):
+        return list(map(described, result))
+    if isinstance(result, pa.Table | pa.RecordBatch):
+        result.validate(full=True)
+        schema = result.schema.to_string(truncate_metadata=False)
+        return type(result), result.shape, schema, repr([column.to_pylist() for column in result.columns])
+    return result
+
+
+def in_memory(path):
+    filesystem = fsspec.filesystem("memory")
+    filesystem.pipe("/swap/file", Path(path).read_bytes())
+    return filesystem
+
+
+def rewritten(pq):
+    sink = io.BytesIO()
+    pq.write_table(pq.read_table("ships"), sink)
+    return pq.read_table(sink)
+
+
+def year_partitioning(flavor=None):
+    return ds.partitioning(pa.schema({"year": pa.int16()}), flavor=flavor)
+
+
+IDIOMS = {
+    "whole": lambda pq: pq.read_table("ships"),
+    "no stored schema, and INT96": lambda pq: pq.read_table(Path("bare")),
+    "INT96 unit": lambda pq: pq.read_table("bare", coerce_int96_timestamp_unit="ms"),
+    "columns": lambda pq: pq.read_table("ships", columns=["decks", "port", "decks"], use_threads=False),
+    "no columns": lambda pq: pq.read_table("ships", columns=[]),
+    "struct fields": lambda pq: pq.read_table("ships", columns=["hull.size.beam", "hull", "hull.paint"]),
+    "computed": lambda pq: pq.read_table("ships", columns={"twice": pc.field("decks") * 2}),
+    "compute": lambda pq: pc.sum(pq.read_table("ships")["decks"]).as_py(),
+    "group": lambda pq: pq.read_table("ships").group_by("port").aggregate([("decks", "max")]).sort_by("port"),
+    "write back": rewritten,
+    "dictionaries": lambda pq: pq.read_table(
+        "ships", read_dictionary=["port", "decks", "stops.list.element", "stops", "unknown"]
+    ),
+    "views": lambda pq: pq.read_table("bare", binary_type=pa.binary_view(), list_type=pa.LargeListType),
+    "schema": lambda pq: pq.read_table("ships", schema=pa.schema({"decks": pa.int8(), "new": pa.string()})),
+    "open file": lambda pq: pq.read_table(io.BytesIO(Path("ships").read_bytes())),
+    "pyarrow's file": lambda pq: pq.read_table(pa.memory_map("ships")),
+    "buffer": lambda pq: pq.read_table(pa.py_buffer(Path("ships").read_bytes())),
+    "URI": lambda pq: pq.read_table(Path("ships").resolve().as_uri()),
+    "mapped": lambda pq: pq.read_table("ships", memory_map=True, buffer_size=4096, pre_buffer=False),
+    "subtree": lambda pq: pq.read_table("hive", filesystem=fs.SubTreeFileSystem(".", fs.LocalFileSystem())),
+    "fsspec": lambda pq: pq.read_table("/swap/file", filesystem=in_memory("ships")),
+    "list": lambda pq: pq.read_table(["ships", "ships"]),
+    "index": lambda pq: pq.read_pandas("indexed", ["fare", "city"]),
+    "saved range": lambda pq: pq.read_table("ranged", filters=[("fare", ">", 2)]),
+    "Hive": lambda pq: pq.read_table("hive"),
+    "padded numbers": lambda pq: pq.read_table("months", filters=[("month", "=", 2)]),
+    "Hive filter": lambda pq: pq.read_table("hive", filters=[("paid", "=", "true"), ("year", ">", 1000)]),
+    "no match": lambda pq: pq.read_table("hive", filters=[("year", "=", 1)]),
+    "only keys": lambda pq: pq.read_table("hive", columns=["city"]),
+    "no keys": lambda pq: pq.read_table("hive", partitioning=None),
+    "typed keys": lambda pq: pq.read_table("hive", partitioning=year_partitioning("hive")),
+    "named levels": lambda pq: pq.read_table("plain", partitioning=["year"], filters=[("year", "=", 2024)]),
+    "typed levels": lambda pq: pq.read_table("plain", partitioning=year_partitioning()),
+    "prefixes": lambda pq: pq.read_table("plain", ignore_prefixes=["p"]),
+    "empty directory": lambda pq: pq.read_table("empty"),
+    "dataset": lambda pq: pq.ParquetDataset("hive", filters=[("year", "=", 2024)]).read(["fare", "year"]),
+    "dataset's parts": lambda pq: [(d := pq.ParquetDataset("hive")).files, d.schema, len(d.fragments)],
+    "file": lambda pq: pq.ParquetFile("ships").read(),
+    "file's leaves": lambda pq: pq.ParquetFile("ships").read(["hull.size.beam", "unknown", "crew"]),
+    "leaves in lists": lambda pq: pq.ParquetFile("ships").read(["cabins.list.element.name"]),
+    "file's index": lambda pq: pq.ParquetFile("indexed").read(["fare"], use_pandas_metadata=True),
+    "row groups": lambda pq: pq.ParquetFile("ships", read_dictionary=[0]).read_row_groups([1, 0, 1]),
+    "no row groups": lambda pq: pq.ParquetFile("ships").read_row_groups([]),
+    "batches": lambda pq: list(pq.ParquetFile("bare").iter_batches(5)),
+    "batches of dictionaries": lambda pq: list(pq.ParquetFile("ships").iter_batches(3)),
+    "some batches": lambda pq: list(pq.ParquetFile("ships").iter_batches(1, [1], ["port"])),
+    "scan": lambda pq: pq.ParquetFile("ships").scan_contents(["port"]),
+    "metadata": lambda pq: pq.ParquetFile("ships", metadata=pq.read_metadata("ships")).metadata,
+}
+
+
+@pytest.mark.parametrize("idiom", IDIOMS.values(), ids=IDIOMS)
+def test_an_idiom_gives_what_pyarrow_gives(idiom):
+    assert described(idiom(ours)) == described(idiom(theirs))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        ("draft", "==", 0.1),
+        ("draft", "<=", 0.1),
+        ("draft", "in", [0.1, NAN]),
+        ("knots", "!=", 21.5),
+        ("knots", "in", [0.0]),
+        ("knots", "not in", [NAN]),
+        ("decks", "not in", [12]),
+        ("decks", "in", [7, None]),
+        ("decks", "==", None),
+        ("class", "<", "y"),
+        ("berth", "==", 3),
+        ("sold", ">=", date(2020, 1, 1)),
+        (("hull", "size", "length"), ">", 2),
+    ],
+    ids=repr,
+)
+def test_filters_follow_pyarrows_rules(condition):
+    expected = theirs.read_table("ships").filter(theirs.filters_to_expression([[condition]]))
+    assert ours.read_table("ships", filters=[[condition]])["crew"] == expected["crew"]
+
+
+def nightly_job(pq, output):
+    """Sum the fares of each city, stream a file into another, and return what was written."""
+    trips = pq.read_table("hive", columns=["city", "fare", "seats"], filters=[("year", ">=", 2023)])
+    trips = trips.filter(pc.is_valid(trips["fare"])).append_column("tip", pa.array([0.5] * 2))
+    trips = trips.set_column(0, "city", trips["city"].cast(pa.string()))
+    totals = trips.group_by("city").aggregate([("fare", "sum"), ("tip", "mean")]).sort_by("city")
+    pq.write_to_dataset(totals, output / "totals", partition_cols=["city"])
+    with pq.ParquetFile("ships") as source, pq.ParquetWriter(output / "copy", source.schema_arrow) as writer:
+        most = source.metadata.row_group(0).column(1).statistics.max
+        for batch in source.iter_batches(batch_size=2):
+            writer.write_batch(batch.filter(pc.less(batch["decks"], most)))
+    return [theirs.read_table(output / "totals"), theirs.read_table(output / "copy"), source.closed]
+
+
+def test_a_job_needs_only_its_import_changed(tmp_path):
+    assert described(nightly_job(ours, tmp_path / "a")) == described(nightly_job(theirs, tmp_path / "b"))
+
+
+def test_other_names_are_pyarrows_own():
+    replaced = {name for name in theirs.core.__all__ if getattr(ours, name) is not getattr(theirs, name)}
+    assert replaced == {"ParquetDataset", "ParquetFile", "read_pandas", "read_table"}
+
+
+@pytest.mark.parametrize("use_threads", [False, True])
+def test_text_that_is_converted_in_pieces_keeps_its_order_and_nulls(tmp_path, monkeypatch, use_threads):
+    monkeypatch.setattr(tables, "_PIECE_BYTES", 500)
+    table = pa.table({"text": [None if n % 7 == 0 else "x" * (n % 70) + str(n % 3) for n in range(1000)]})
+    theirs.write_table(table, tmp_path / "file")
+    read = ours.read_table(tmp_path / "file", use_threads=use_threads)
+    assert read["text"].num_chunks > 10
+    assert read == table
+
+
+def test_int96_does_not_wrap(tmp_path):
+    table = pa.table({"until": [datetime(9999, 12, 31)]})
+    theirs.write_table(table, tmp_path / "file", use_deprecated_int96_timestamps=True)
+    assert ours.read_table(tmp_path / "file") == ours.ParquetFile(tmp_path / "file").read() == table
+    with pytest.raises(pa.ArrowInvalid, match="until"):
+        list(ours.ParquetFile(tmp_path / "file").iter_batches())
+
+
+def test_later_files_keep_their_columns_fields_and_digits(tmp_path):
+    first = {"x": pa.array([0.5], pa.float32()), "s": [{"a": 1}], "old": [1]}
+    theirs.write_to_dataset(pa.table(first | {"k": [1]}), tmp_path, ["k"])
+    theirs.write_to_dataset(pa.table({"new": [7], "x": [0.1], "s": [{"b": 2}], "k": [2]}), tmp_path, ["k"])
+    second = {"x": 0.1, "s": {"a": None, "b": 2}, "old": None, "new": 7, "k": 2}
+    assert list(ours.read_table(tmp_path).to_pylist()[1].items()) == list(second.items())
+    assert ours.read_table(tmp_path, filters=[("k", "=", 2)]).column_names == list(second)
+
+
+def test_keys_that_would_become_one_number_stay_text(tmp_path):
+    theirs.write_to_dataset(pa.table({"agent": ["007", "7"], "n": [1, 2]}), tmp_path, ["agent"])
+    assert ours.read_table(tmp_path)["agent"].to_pylist() == ["007", "7"]
+
+
+def test_labels_of_dropped_rows_are_left_out():
+    ships = ours.read_table("ships", columns=["port"], read_dictionary=["port"], filters=[("crew", "=", 1)])
+    trips = ours.read_table("hive", columns=["city"], filters=[("year", "=", 2024)])
+    batch = next(ours.ParquetFile("ships", read_dictionary=["port"]).iter_batches(1, columns=["port"]))
+    assert ships["port"].chunk(0).dictionary.to_pylist() == ["Oslo"]
+    assert trips["city"].chunk(0).dictionary.to_pylist() == ["Oslo"]
+    assert batch["port"].dictionary.to_pylist() == ["Kiel"]
+
+
+@pytest.mark.parametrize("caught", [pa.ArrowInvalid, OSError, pv.ParquetError])
+def test_damage_can_be_caught_as_pyarrows_error(caught):
+    data = bytearray(Path("ships").read_bytes())
+    data[4:40] = bytes(36)
+    with pytest.raises(caught, match="port") as raised:
+        ours.read_table(io.BytesIO(data))
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+    with pytest.raises(caught, match="port"):
+        list(ours.ParquetFile(io.BytesIO(data)).iter_batches())
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error"),
+    [
+        (lambda pq: pq.read_table("missing"), FileNotFoundError),
+        (lambda pq: pq.read_table("ships", columns=["unknown"]), pa.ArrowInvalid),
+        (lambda pq: pq.read_table("ships", filters=[("unknown", "=", 1)]), pa.ArrowInvalid),
+        (lambda pq: pq.read_table("ships", filters=[("port", "=", 1)]), pa.ArrowNotImplementedError),
+        (lambda pq: pq.read_table("ships", filters=[]), ValueError),
+        (lambda pq: pq.read_table("ships", colums=["port"]), TypeError),
+        (lambda pq: pq.read_table("ships", thrift_string_size_limit=2), OSError),
+        (lambda pq: pq.ParquetFile("ships").read_row_group(2), (pa.ArrowInvalid, OSError)),
+        (lambda pq: pq.ParquetFile("ships").read_row_group(-1), (pa.ArrowInvalid, OSError)),
+    ],
+)
+def test_a_mistake_raises_pyarrows_error(mistake, error):
+    for pq in (theirs, ours):
+        with pytest.raises(error):
+            mistake(pq)
+
+
+@pytest.mark.parametrize("plaintext_footer", [False, True])
+def test_encrypted_files_need_our_keys(tmp_path, plaintext_footer):
+    key, path = b"0123456789012345", tmp_path / "file"
+    table = pa.table({"salary": np.arange(5), "name": list("abcde")})
+    properties = pe.create_encryption_properties(key, plaintext_footer=plaintext_footer)
+    theirs.write_table(table, path, encryption_properties=properties)
+    keys = pv.Decryption(footer_key=key)
+    assert ours.read_table(path, decryption_properties=keys) == table
+    assert ours.ParquetFile(path, decryption_properties=keys).read(["name"]) == table.select(["name"])
+    assert ours.ParquetDataset(tmp_path, decryption_properties=keys).read() == table
+    with pytest.raises(NotImplementedError, match=r"parquet_vec\.Decryption"):
+        ours.read_table(path, decryption_properties=pe.create_decryption_properties(key))
+
+
+def test_an_argument_that_cannot_be_honoured_raises():
+    with pytest.raises(NotImplementedError, match="memory_pool"):
+        ours.read_table("ships", memory_pool=pa.system_memory_pool())
+    with pytest.raises(NotImplementedError, match="metadata"):
+        ours.ParquetFile("ships", metadata=theirs.read_metadata("bare"))
