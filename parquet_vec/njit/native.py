@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES
+from parquet_vec.njit.escapes import may_escape
 from parquet_vec.njit.records import Word
 from parquet_vec.njit.vector_types import NumbaVector
 
@@ -113,7 +114,7 @@ class NativeVector:
         stop = min(first + type.word_count, _copied_words(self.type))
         known = [self.word(position) for position in range(first, stop)]
         record = self.builder.add(self._record, INT64(8 * first))
-        child = pack(self.builder, type, self._owner, record, known)
+        child = pack(self.builder, type, self._owner_of_part(), record, known)
         self.context.nrt.incref(self.builder, type, child)
         return child
 
@@ -178,6 +179,10 @@ class NativeVector:
             builder.store(builder.and_(is_same, builder.not_(self.is_null(row))), result)
         return builder.load(result)
 
+    def _owner_of_part(self) -> Value:
+        """Return the owner for an array or child. It is null, and so not counted, unless they may escape."""
+        return self._owner if may_escape(self.context) else self._owner.type(None)
+
     def _row_address(self, row: Value, width: int) -> Value:
         return self.builder.add(self.word(Word.DATA), self.builder.mul(row, INT64(width)))
 
@@ -200,15 +205,16 @@ class NativeVector:
         return builder.select(is_short, in_view, in_buffer)
 
     def _array(self, item: types.Type, address: Value, size: Value) -> Value:
-        """Return a read-only array that keeps the vector's memory alive."""
+        """Return a new reference to a read-only array of the vector's memory."""
         context, builder = self.context, self.builder
         type = read_only_array(item)
         stored = context.get_data_type(item)
         item_size = INT64(context.get_abi_sizeof(stored))
         array = context.make_array(type)(context, builder)
         data = builder.inttoptr(address, stored.as_pointer())
+        owner = self._owner_of_part()
         context.populate_array(
-            array, data=data, shape=[size], strides=[item_size], itemsize=item_size, meminfo=self._owner
+            array, data=data, shape=[size], strides=[item_size], itemsize=item_size, meminfo=owner
         )
         value = array._getvalue()
         context.nrt.incref(builder, type, value)

@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from numba import TypingError, njit, prange
+from numba import TypingError, njit, objmode, prange, types
+from numba.typed import List
 
 import parquet_vec as pv
 from parquet_vec import vectorized as vz
@@ -249,17 +250,80 @@ def test_boundscheck_checks_every_member():
                 touch(table, member, row)
 
 
-def test_a_returned_row_keeps_its_buffer_alive_through_a_refill_and_no_longer():
+@njit
+def first_row(column):
+    return column[0]
+
+
+def through_a_list(column):
+    rows = List.empty_list(types.Array(types.uint8, 1, "C", readonly=True))
+    njit(lambda column, rows: rows.append(column[0]))(column, rows)
+    return rows[0]
+
+
+def through_a_generator(column):
+    @njit
+    def rows(column):
+        yield column[0]
+
+    return list(rows(column))[0]  # noqa: RUF015 (Numba releases the argument only at the generator's end)
+
+
+def through_python(column):
+    kept = {}
+
+    def keep(row):
+        kept["row"] = row
+
+    @njit
+    def hand_over(column):
+        row = column[0]
+        with objmode():
+            keep(row)
+
+    hand_over(column)
+    return kept.pop("row")
+
+
+WAYS_OUT = {
+    "returned": first_row,
+    "as a view in a tuple": lambda column: njit(lambda column: (1, column[0][:].view(np.int8)))(column)[1],
+    "from a helper": njit(lambda column: first_row(column)),
+    "in a list": through_a_list,
+    "yielded": through_a_generator,
+    "handed to Python": through_python,
+}
+
+
+@pytest.mark.parametrize("way_out", WAYS_OUT)
+def test_a_row_keeps_its_buffer_alive_through_a_refill_and_no_longer(way_out):
     column = pv.BinaryColumnVector.from_values([b"longer than twelve bytes"])
     buffer = weakref.ref(column.buffers[0])
-    row = item(column, 0)
+    row = WAYS_OUT[way_out](column)
     column.fill(b"")
     del column
     gc.collect()
     assert buffer() is not None
     assert row.tobytes() == b"longer than twelve bytes"
     del row
+    gc.collect()
     assert buffer() is None
+
+
+def test_a_row_that_stays_in_its_function_is_not_counted():
+    @njit
+    def last_bytes(table):
+        found = np.zeros(len(table), np.uint8)
+        for row in range(len(table)):
+            text = table["x"][row]
+            if len(text) > 1 and text[0] == 79:
+                found[row] = text[-1]
+        return found
+
+    table = table_of(x=["Oslo", "Lima"])
+    assert last_bytes(table).tobytes() == b"o\0"
+    function = last_bytes.inspect_llvm(last_bytes.signatures[0]).partition("\ndefine ")[2].partition("\n}")[0]
+    assert function.count("@NRT_incref") <= 1  # for the table, outside the loop
 
 
 def test_a_returned_vector_is_the_python_object_and_no_reference_leaks():
