@@ -8,6 +8,7 @@ from bench.cases import (
     encrypted,
     epochs,
     lazy_frames,
+    loops,
     partitions,
     selective,
     small,
@@ -25,6 +26,7 @@ CASES += partitions.CASES
 CASES += stores.CASES
 CASES += encrypted.CASES
 CASES += epochs.CASES
+CASES += loops.CASES
 CASES += whole_job.CASES
 
 

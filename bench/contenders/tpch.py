@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from bench.contenders import tpch_loops
-from bench.contenders.libraries import DUCKDB, POLARS, PYARROW, connection, sql_source
+from bench.contenders.libraries import DUCKDB, POLARS, PYARROW, connection, pv, sql_source
 from bench.contenders.streams import PYARROW_SETTINGS, stream_ours, stream_pyarrow
 from bench.contenders.tpch_loops import HIGH_PRIORITIES, Q1_LAST_DAY, SHIP_MODES, YEAR_END, YEAR_START
 from bench.model import Entry, Role, ours
@@ -19,11 +19,8 @@ from bench.model import Entry, Role, ours
 _BATCH_SIZE = 65_536
 
 
-def _feed_ours(threads: int, path: Path, numbers: list[str], texts: list[str]) -> Iterator[list[Any]]:
-    options = {"batch_size": _BATCH_SIZE, "columns": numbers + texts, "read_dictionary": texts}
-    for batch in stream_ours(path, threads, **options):
-        labelled = [(batch[name].codes, batch[name].dictionary.to_pylist()) for name in texts]
-        yield [batch[name].values for name in numbers] + labelled
+def _feed_ours(threads: int, path: Path, numbers: list[str], texts: list[str]) -> Iterator[Any]:
+    return stream_ours(path, threads, batch_size=_BATCH_SIZE, columns=numbers + texts, read_dictionary=texts)
 
 
 def _integers(array: pa.Array) -> np.ndarray:
@@ -33,14 +30,21 @@ def _integers(array: pa.Array) -> np.ndarray:
     return words[array.offset : array.offset + len(array)]
 
 
+def _dictionary_vector(array: pa.DictionaryArray) -> Any:
+    """The array's own codes, and a copy of its few labels."""
+    encoded = [label.encode() for label in array.dictionary.to_pylist()]
+    labels = pv().BinaryColumnVector.from_values(encoded, pv().DataType("string"))
+    return pv().DictionaryVector(_integers(array.indices), labels)
+
+
 def _feed_pyarrow(
     threads: int, options: dict[str, Any], path: Path, numbers: list[str], texts: list[str]
 ) -> Iterator[list[Any]]:
     for batch in stream_pyarrow(
         path, threads, _BATCH_SIZE, numbers + texts, read_dictionary=texts, **options
     ):
-        labelled = [(_integers(batch[name].indices), batch[name].dictionary.to_pylist()) for name in texts]
-        yield [_integers(batch[name]) for name in numbers] + labelled
+        arrays = [_integers(batch[name]) for name in numbers]
+        yield arrays + [_dictionary_vector(batch[name]) for name in texts]
 
 
 def _cents(name: str) -> pl.Expr:
@@ -106,9 +110,9 @@ def query(lineitem: Path, orders: Path, *, threads: int, name: str) -> list[Entr
     def from_polars(engine: str) -> list[tuple]:
         return plan(pl.scan_parquet(lineitem), pl.scan_parquet(orders)).collect(engine=engine).rows()
 
-    decoded: dict[Path, list[list[Any]]] = {}
+    decoded: dict[Path, list[Any]] = {}
 
-    def from_memory(path: Path, numbers: list[str], texts: list[str]) -> Iterator[list[Any]]:
+    def from_memory(path: Path, numbers: list[str], texts: list[str]) -> Iterator[Any]:
         if path not in decoded:
             decoded[path] = list(_feed_ours(threads, path, numbers, texts))
         return iter(decoded[path])

@@ -156,6 +156,7 @@ def test_the_command_races_checks_and_reports(tmp_path, capsys, monkeypatch):
         "modes/100-plain-fallback",
         "selective/in-200000-ids",
         "tpch/q6",
+        "visitors/moves-between-sections",
     ]
     outputs = [f"--json={figures}", "--markdown"]
     status = main(
