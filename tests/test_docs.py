@@ -46,6 +46,8 @@ def example_files(tmp_path, monkeypatch):
         pq.write_table(trips(10), path)
     devices = ["mobile", "desktop", "mobile", "mobile", "tablet", None]
     pq.write_table(pa.table({"device": devices}), "visits.parquet", row_group_size=3)
+    urls = ["/cart?add=7", "/cart?add=8", "/search?q=socks", "/checkout", "/checkout"]
+    pq.write_table(pa.table({"visitor": [1, 2, 2, 1, 2], "url": urls}), "views.parquet")
     store = fsspec.filesystem("memory")
     for path in ["trips.parquet", *partitions]:
         store.pipe_file(f"/bucket/{path}", Path(path).read_bytes())

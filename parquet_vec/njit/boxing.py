@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numba.core import cgutils
+from numba.core.imputils import lower_constant
 from numba.extending import NativeValue, box, unbox
 
 from parquet_vec.njit.native import NativeVector, Value, pack
@@ -40,3 +41,8 @@ def _box(type: NumbaVector, native: Value, boxer: Any) -> Value:
     boxer.pyapi.incref(vector)
     boxer.context.nrt.decref(boxer.builder, type, native)
     return vector
+
+
+@lower_constant(NumbaVector)
+def _refuse_constant(context: Any, builder: Any, type: NumbaVector, vector: object) -> None:
+    raise TypeError("a compiled function cannot use a global vector or table; pass it as an argument")

@@ -32,21 +32,20 @@ def _len(context: Any, builder: Any, signature: Any, arguments: list[Value]) -> 
 
 @type_callable(operator.getitem)
 def _type_getitem(context: Any) -> Callable[..., Any]:
-    return lambda column, key: _item_type(column, key) if isinstance(column, NumbaVector) else None
+    return lambda column, key: _getitem_signature(column, key) if isinstance(column, NumbaVector) else None
 
 
-def _item_type(column: NumbaVector, key: types.Type) -> types.Type:
-    """Return the type of `column[key]`."""
+def _getitem_signature(column: NumbaVector, key: types.Type) -> Any:
     if isinstance(column, Struct):
-        return column.children[_field_position(column, key)]
+        return column.children[_field_position(column, key)](column, key)
     if isinstance(column, List):
         raise TypeError("in @njit, list i is the rows of column.items from column.start(i) to column.stop(i)")
     if isinstance(column, Opaque):
         raise _cannot_show(column)
-    _check_row(key)
     if isinstance(column, Numbers):
-        return column.value
-    return types.int32 if isinstance(column, Dictionary) else read_only_array(types.uint8)
+        return column.value(column, _row_type(key))
+    item = types.int32 if isinstance(column, Dictionary) else read_only_array(types.uint8)
+    return item(column, _row_type(key))
 
 
 def _field_position(column: Struct, key: types.Type) -> int:
@@ -63,13 +62,19 @@ def _field_position(column: Struct, key: types.Type) -> int:
 def _cannot_show(column: Opaque) -> TypeError:
     return TypeError(
         f"Numba has no type for the values of a {column.spelling} column; "
-        "convert it before the call, or pass its `values`, which are rows of bytes"
+        "read it as another type with the `schema` option, or pass its `values`, which are rows of bytes"
     )
 
 
-def _check_row(row: types.Type) -> None:
-    if not isinstance(row, types.Integer):
-        raise TypeError(f"in @njit, a vector's row must be one integer, not {types.unliteral(row)}")
+def _row_type(row: types.Type) -> types.Integer:
+    """Return the integer type to which Numba is to convert a row's position."""
+    if isinstance(row, types.Optional):
+        row = row.type
+    if isinstance(row, types.Integer):
+        return row
+    # A variable that starts as None may yet be given an integer, and after a TypingError Numba tries again.
+    error = TypingError if row == types.none else TypeError
+    raise error(f"in @njit, a vector's row must be one integer, not {types.unliteral(row)}")
 
 
 def _check_text(method: str, text: types.Type) -> None:
@@ -104,11 +109,10 @@ def _add_row_method(owner: type, result: types.Type, read: Callable[[NativeVecto
 
     @intrinsic
     def operation(context: Any, column: Any, row: Any) -> Any:
-        return result(column, row), _emitter_for_row(read)
+        return result(column, _row_type(row)), _emitter_for_row(read)
 
     @overload_method(owner, read.__name__, inline="always")
     def method(column, row):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature
-        _check_row(row)
         return lambda column, row: operation(column, row)
 
 
@@ -128,12 +132,11 @@ def _add_text_method(name: str, length_comparison: str) -> None:
 
     @intrinsic
     def operation(context: Any, column: Any, row: Any, text: Any) -> Any:
-        return types.boolean(column, row, text), emit
+        _check_text(name, text)
+        return types.boolean(column, _row_type(row), text), emit
 
     @overload_method(Bytes, name, inline="always")
     def method(column, row, text):  # type: ignore[no-untyped-def]
-        _check_row(row)
-        _check_text(name, text)
         return lambda column, row, text: operation(column, row, text)
 
 

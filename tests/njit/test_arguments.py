@@ -86,6 +86,19 @@ def test_a_negative_row_counts_from_the_end():
     assert is_null(vector_of([1, None, 3]), -2)
 
 
+def test_a_row_may_be_a_variable_that_starts_as_none():
+    @njit
+    def rises(column):
+        count, previous = 0, None
+        for row in range(len(column)):
+            if previous is not None and not column.is_null(previous):
+                count += column[row] > column[previous]
+            previous = row
+        return count
+
+    assert rises(vector_of([1, 2, None, 5, 4, 6])) == 2
+
+
 def test_text_is_its_bytes_in_place_and_read_only():
     column = vector_of(TEXTS)
     assert texts(column) == TEXTS
@@ -341,7 +354,9 @@ def test_a_returned_vector_is_the_python_object_and_no_reference_leaks():
     assert list(map(sys.getrefcount, watched)) == before
 
 
+GLOBAL = pv.IntColumnVector([1])
 MISTAKES = [
+    (lambda table: GLOBAL[0], TypeError, "pass it as an argument"),
     (lambda table: table["wide"][0], TypeError, r"no type for the values of a decimal\(60, 2\) column"),
     (lambda table: table["half"].values, TypeError, "no type for the values of a float16 column"),
     (lambda table: table["Text"], KeyError, 'no column "Text"; did you mean "text"'),
