@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from weakref import WeakKeyDictionary
 
 import botocore.exceptions
@@ -112,6 +112,7 @@ def _without_key(request: _Template, quoted_key: str) -> _Template:
     auth_path = request.auth_path and request.auth_path.removesuffix(quoted_key)
     # Only the client itself would verify the checksum that this header asks for.
     headers = {name: value for name, value in request.headers.items() if name != "x-amz-checksum-mode"}
+    headers["Host"] = urlsplit(request.url).netloc  # or else the signer works it out twice for each request
     return _Template(request.url.removesuffix(quoted_key), auth_path, headers, request.context)
 
 
@@ -126,6 +127,8 @@ async def _send_copy(client: Any, template: _Template, quoted_key: str, byte_ran
     request.context.update(template.context)
     events = client.meta.events
     await events.emit(_CREATED, request=request, operation_name="GetObject")  # this signs it
+    if not request.url.startswith(template.url):  # a hook has sent it to another host
+        return None
     prepared = AWSPreparedRequest("GET", request.url, HeadersDict(request.headers.items()), None, True)
     if any(answer for _, answer in await events.emit("before-send.s3.GetObject", request=prepared)):
         return None
