@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench.cases import select
 from bench.cases.case import Case
+from bench.contenders import nginx
 from bench.data.files import DEFAULT_FOLDER, Data
 from bench.model import Result
 from bench.report import chart, record, tables
@@ -67,6 +68,8 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"{case.name:50}", *(map(data.path, case.files) if options.paths else [case.row]))
         return 0
 
+    if any(case.suite == "stores" for case in cases) and nginx.program() is None:
+        parser.error(f"{nginx.MISSING}; or choose other cases with -k")
     results = run(cases, data, thread_counts, options.seconds)
     report = [*tables.sheets(results), tables.summary(results)], [tables.LEGEND, *tables.origins(results)]
     if options.markdown:

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import socket
 import threading
 
 import pytest
@@ -22,6 +23,18 @@ def waits(monkeypatch):
     monkeypatch.setattr("parquet_vec.storage.remote.retries._sleep", noted.append)
     monkeypatch.setattr("parquet_vec.storage.remote.retries._async_sleep", note)
     return noted
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """Fails a test whose client would look up any host but the servers here."""
+    resolve = socket.getaddrinfo
+
+    def resolve_only_loopback(host, *rest, **options):
+        assert host == "127.0.0.1"
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_only_loopback)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ class HttpStore(AsyncStore):
         return await filesystem._info(path, **_stall_limit(filesystem))
 
     async def _send(self, filesystem: Any, path: str, byte_range: str) -> Response:
-        options = {**filesystem.kwargs, **_stall_limit(filesystem), "raise_for_status": True}
+        options = {**filesystem.kwargs, **_stall_limit(filesystem)}
         options["headers"] = {
             **options.get("headers", {}),
             "Range": byte_range,
@@ -29,6 +29,7 @@ class HttpStore(AsyncStore):
         }
         session = await filesystem.set_session()
         response = await session.get(filesystem.encode_url(path), **options)
+        response.raise_for_status()
         return Response.of(response)
 
 

@@ -57,7 +57,7 @@ class S3Store(AsyncStore):
         return await filesystem._info(path, refresh=True)
 
     async def _look_up_by_tail(self, filesystem: Any, path: str, tail_bytes: int) -> dict[str, Any]:
-        bucket, _, key = path.strip("/").partition("/")
+        bucket, key, _ = filesystem.split_path(path)
         if not key or path.endswith("/"):
             return await self._details(filesystem, path)
         try:

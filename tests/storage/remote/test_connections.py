@@ -127,6 +127,17 @@ def test_each_request_to_s3_is_signed_for_its_own_key_and_range(web, s3_server, 
         assert fields["Signature"] == signer.signature(text, request)
 
 
+def test_requests_to_s3_follow_a_bucket_that_has_moved_to_another_region(web, s3_server):
+    web.put("bucket/file", DATA)
+    reader = single_file("s3://bucket/file", None, as_s3(s3_server, web)).open()
+    web.refusal_headers = {"x-amz-bucket-region": "eu-west-1"}
+    web.fault = lambda: None if "/eu-west-1/" in web.headers[-1]["Authorization"] else 301
+    assert reader.read(0, 10, ReadStats()) == DATA[:10]
+    web.requests.clear()
+    assert reader.read(10, 10, ReadStats()) == DATA[10:20]
+    assert len(web.requests) == 1
+
+
 def test_anonymous_requests_to_s3_are_not_signed(web, s3_server):
     web.put("bucket/file", DATA)
     assert read("s3://bucket/file", as_s3(s3_server, web, anon=True), size=10) == DATA[7:17]

@@ -68,6 +68,20 @@ def test_the_look_ups_of_a_long_list_overlap(web):
     assert pv.read_table([web.url(str(number)) for number in range(50)]).num_rows == 50
 
 
+def test_the_footers_of_a_listed_directory_overlap(memory, monkeypatch):
+    for number in range(20):
+        memory.pipe(f"/set/{number:02}", write(TABLE[number : number + 1]))
+    together = threading.Barrier(20, timeout=20)
+    cat_file = memory.cat_file
+
+    def wait_for_all(*given, **options):
+        together.wait()
+        return cat_file(*given, **options)
+
+    monkeypatch.setattr(memory, "cat_file", wait_for_all)
+    assert pv.read_table("/set", filesystem=memory).to_arrow() == TABLE[:20]
+
+
 def test_a_list_may_mix_files_directories_and_globs(s3):
     for number, name in enumerate(["a.parquet", "b.parquet/part", "c/part", "d/part"]):
         s3.put(name, write(TABLE[number : number + 1]))
