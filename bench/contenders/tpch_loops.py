@@ -30,10 +30,13 @@ def _q1(shipdate, quantity, price, discount, tax, returnflag, linestatus):
     for row in range(len(shipdate)):
         if shipdate[row] <= _LAST_DAY:
             discounted = price[row] * (100 - discount[row])
-            terms = quantity[row], price[row], discounted, discounted * (100 + tax[row]), discount[row], 1
             group = sums[returnflag[row], linestatus[row]]
-            for position, term in enumerate(terms):
-                group[position] += term
+            group[0] += quantity[row]
+            group[1] += price[row]
+            group[2] += discounted
+            group[3] += discounted * (100 + tax[row])
+            group[4] += discount[row]
+            group[5] += 1
     return sums
 
 
