@@ -17,9 +17,11 @@ from parquet_vec.pyarrow.errors import (
     refuse_memory_pool,
 )
 from parquet_vec.pyarrow.sources import (
+    LIMITS,
     dictionary_paths,
     footer_as_file,
     located,
+    repetitive_text,
     thread_count,
     without_wrapping,
 )
@@ -53,6 +55,7 @@ class ParquetFile(pq.ParquetFile):
                 source,
                 filesystem=filesystem,
                 decryption=decryption,
+                limits=LIMITS,
                 page_checksum_verification=page_checksum_verification,
                 memory_map=options.get("memory_map"),
             )
@@ -84,6 +87,8 @@ class ParquetFile(pq.ParquetFile):
         """Read some row groups, in this order, into a `pyarrow.Table`."""
         schema, options = self._choose(row_groups, columns, use_threads, use_pandas_metadata)
         with as_pyarrow_errors():
+            if "schema" not in options:
+                options["read_dictionary"] = self._dictionaries + repetitive_text(self._file.footer, schema)
             read = partial(self._file.read, **options)
             return _decoded(without_wrapping(read, self._int96_unit), schema, options["threads"]).to_table()
 

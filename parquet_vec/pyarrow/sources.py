@@ -9,13 +9,21 @@ import pyarrow as pa
 import pyarrow.fs
 from pyarrow.parquet import core as pq
 
-from parquet_vec.errors import LimitExceededError
+from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import MAGIC, Footer
 from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.schema.types import BINARY, STRING
+from parquet_vec.kernels.tables import Chunk
 from parquet_vec.system.platform import is_url
+from parquet_vec.system.resources import USABLE_MEMORY
 
 T = TypeVar("T")
+LIMITS = Limits(dictionary_bytes=USABLE_MEMORY)
+"""pyarrow has no limit on dictionaries."""
+_FEWEST_ROWS_FOR_CODES = 1 << 16
+_MOST_BYTES_PER_CODE = 3
+_PLAIN_TEXT = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def located(source: Any, filesystem: Any) -> tuple[Any, Any]:
@@ -36,13 +44,32 @@ def footer_as_file(footer: Footer, options: Mapping[str, Any]) -> pq.ParquetFile
     return pq.ParquetFile(pa.BufferReader(data), **options)
 
 
-def dictionary_paths(schema: Schema, read_dictionary: Iterable[str | int] | None) -> list[str] | None:
+def dictionary_paths(schema: Schema, read_dictionary: Iterable[str | int] | None) -> list[str]:
     """Return the leaves that pyarrow would read as dictionaries. It ignores all but text and bytes."""
     if read_dictionary is None:
-        return None
+        return []
     named = set(read_dictionary)
     leaves = (leaf for leaf in schema.columns if leaf.path in named or leaf.index in named)
     return [leaf.path for leaf in leaves if leaf.physical_type is PhysicalType.BYTE_ARRAY]
+
+
+def repetitive_text(footer: Footer, schema: pa.Schema) -> list[str]:
+    """Return the text columns of a large file that store little more than an index for each row.
+
+    They are best read as codes, which take a quarter of the memory of views and become offsets sooner.
+    """
+    if footer.num_rows < _FEWEST_ROWS_FOR_CODES or footer.has_locked_chunks:
+        return []
+    chunks = footer.tables.chunks
+    names = []
+    for field in footer.schema:
+        position = schema.get_field_index(field.name)
+        if field.column and field.type in (STRING, BINARY) and position >= 0:
+            own = chunks[field.column.index :: footer.leaf_count]
+            is_small = own[:, Chunk.full_size].sum() <= _MOST_BYTES_PER_CODE * footer.num_rows
+            if is_small and own[:, Chunk.dictionary_offset].all() and schema[position].type in _PLAIN_TEXT:
+                names.append(field.name)
+    return names
 
 
 def without_wrapping(read: Callable[..., T], int96_unit: str | None) -> T:

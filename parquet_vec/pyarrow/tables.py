@@ -13,15 +13,15 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings
 from parquet_vec.errors import Limits
 from parquet_vec.format.schema.types import Field
-from parquet_vec.interop.arrow.arrays import LayoutOverflowError
+from parquet_vec.interop.arrow.arrays import OFFSET_FORMATS, LayoutOverflowError
 from parquet_vec.interop.arrow.requested_schema import Request
 from parquet_vec.interop.arrow.to_arrow import arrow_chunks, arrow_column
 from parquet_vec.interop.arrow.types import ArrowField, PyarrowDialect
+from parquet_vec.kernels.text.views import VIEW_BYTES
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.base import ColumnVector
 
 _PIECE_BYTES = 4 << 20
-_OFFSET_FORMATS = ("u", "U", "z", "Z")
 
 
 @dataclass
@@ -68,10 +68,13 @@ def _converted(vector: ColumnVector, wanted: pa.Field, workers: Workers) -> tupl
 
 def _pieces(vector: Any, layout: ArrowField) -> list[ColumnVector]:
     """Divide text that has to be copied, so that the threads share it and each piece stays in the cache."""
-    if layout.format not in _OFFSET_FORMATS:
+    if layout.format not in OFFSET_FORMATS:
         return [vector]
-    size = vector.values.nbytes + sum(map(len, getattr(vector, "buffers", ())))
-    if size <= _PIECE_BYTES:
+    text = vector.dictionary if vector.type.dictionary else vector
+    bytes_per_row = VIEW_BYTES + sum(map(len, text.buffers)) // max(text.size, 1)
+    rows = _PIECE_BYTES // bytes_per_row
+    if vector.type.dictionary:
+        rows = max(rows, vector.label_count)  # the work for each piece includes all the labels
+    if vector.size <= rows:
         return [vector]
-    rows = vector.size * _PIECE_BYTES // size
     return list(vector.split(rows // 8 * 8 + 8))  # a piece then starts at a whole byte of the validity

@@ -17,7 +17,7 @@ from pyarrow import fs
 
 import parquet_vec as pv
 import parquet_vec.pyarrow as ours
-from parquet_vec.pyarrow import tables
+from parquet_vec.pyarrow import dataset, tables
 
 pytestmark = pytest.mark.usefixtures("in_folder")
 NAN = float("nan")
@@ -163,6 +163,22 @@ def test_text_that_is_converted_in_pieces_keeps_its_order_and_nulls(tmp_path, mo
     read = ours.read_table(tmp_path / "file", use_threads=use_threads)
     assert read["text"].num_chunks > 10
     assert read == table
+
+
+@pytest.mark.parametrize("type", [pa.string(), pa.large_binary()], ids=str)
+@pytest.mark.parametrize("nulls", [0, 0.3, 1])
+def test_repetitive_text_is_read_as_codes_and_comes_out_plain(tmp_path, monkeypatch, type, nulls):
+    monkeypatch.setattr(tables, "_PIECE_BYTES", 100_000)
+    random = np.random.default_rng(0)
+    labels = pa.array(["é" * (length // 2) + "x" * (length % 2) for length in range(80)], type)
+    codes = pa.array(random.integers(0, 80, 70_000), mask=random.random(70_000) < nulls)
+    table = pa.table({"label": labels.take(codes), "unique": pa.array(np.arange(70_000)).cast(pa.string())})
+    for name in "ab":
+        theirs.write_table(table, tmp_path / name, row_group_size=30_000)
+    decoded = dataset.decode(tmp_path)
+    assert [column.values.type.dictionary for column in decoded.columns] == [True, False]
+    assert decoded.to_table() == pa.concat_tables([table, table])
+    assert ours.ParquetFile(tmp_path / "a").read_row_group(1) == table.slice(30_000, 30_000)
 
 
 def test_int96_does_not_wrap(tmp_path):

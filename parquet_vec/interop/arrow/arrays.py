@@ -13,6 +13,7 @@ from nanoarrow import c_array_from_buffers
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.interop.arrow.types import ArrowField
 from parquet_vec.kernels.compute import handover
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.text import views
 from parquet_vec.system import pool
 from parquet_vec.vectors import bitmaps
@@ -21,6 +22,8 @@ from parquet_vec.vectors.binary import MAX_SMALL_OFFSET
 from parquet_vec.vectors.convert import numpy_values, python_values
 from parquet_vec.vectors.operations import combine
 
+OFFSET_FORMATS = ("u", "U", "z", "Z")
+"""The formats of text and bytes that Arrow lays out as offsets into one buffer."""
 _ARROW_ARRAY_BYTES = 5 * 8 + 5 * ctypes.sizeof(ctypes.c_void_p)
 _meaning = operator.attrgetter("kind", "bits", "unit", "scale", "dictionary")
 
@@ -67,10 +70,10 @@ def _assemble(schema: Any, size: int, nulls: int, buffers: list[Any], children: 
 
 
 def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -> Any:
-    if vector.type.dictionary and field.expands:
+    if vector.type.dictionary and field.expands and not _is_expanded_to_offsets(vector, field):
         vector = vector.expand()
         mode = mode._replace(repacks=True)  # the buffers hold every label, even those of dropped rows
-    if _meaning(vector.type) != _meaning(field.type):
+    if _meaning(vector.type.as_values() if field.expands else vector.type) != _meaning(field.type):
         raise ParquetError(f"these values are {vector.type}, but the schema says {field.type}")
     if field.format == "n":
         return _assemble(field.schema, vector.size, vector.size, [])
@@ -122,6 +125,8 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
             # nanoarrow takes the sizes of a view array's text buffers as one more buffer, which comes last.
             sizes = np.array([len(buffer) for buffer in vector.buffers], np.int64)
             return [_aligned(vector.values), *vector.buffers, sizes]
+        case "u" | "U" | "z" | "Z" if vector.type.dictionary:
+            return _expanded_text(vector, np.dtype(np.int64 if field.format.isupper() else np.int32))
         case "U" | "Z":
             return list(vector.to_offsets())
         case "u" | "z":
@@ -136,6 +141,24 @@ def _buffers(vector: Any, field: ArrowField) -> list[Any]:
 def _aligned(values: np.ndarray) -> np.ndarray:
     """Return the values flat and aligned to 16 bytes, as Rust consumers need views and decimals to be."""
     return values.flatten() if views.address_of(values) % 16 else values.reshape(-1)
+
+
+def _is_expanded_to_offsets(vector: Any, field: ArrowField) -> bool:
+    """Return whether `_expanded_text` suits a dictionary vector. It goes through all the labels."""
+    return field.format in OFFSET_FORMATS and 0 < vector.label_count <= vector.size
+
+
+def _expanded_text(vector: Any, dtype: np.dtype) -> list[np.ndarray]:
+    """Return the offsets and the bytes of a dictionary vector's values, without making a view of each."""
+    label_offsets, labels = vector.dictionary.to_offsets()
+    validity = vector.validity if vector.null_count else b""
+    total = handover.sum_label_lengths(vector.codes, validity, label_offsets)
+    if dtype == np.int32:
+        _require_small(total)
+    offsets = pool.empty((vector.size + 1) * dtype.itemsize).view(dtype)
+    data = pool.empty(total + PADDING)
+    handover.concatenate_labels(vector.codes, validity, label_offsets, labels, offsets, data)
+    return [offsets, data[:total]]
 
 
 def _small_binary(vector: Any) -> list[np.ndarray]:
