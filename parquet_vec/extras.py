@@ -11,10 +11,12 @@ from typing import Any
 LIBRARIES = {
     "cryptography": ("encryption", "47"),
     "dask": ("dask", "2024.8"),
+    "deltalake": ("deltalake", "1.8"),
     "fsspec": ("remote", "2024.2"),
     "pandas": ("pandas", "2.2.2"),
     "polars": ("polars", "1.20"),
     "pyarrow": ("pyarrow", "17"),
+    "pyiceberg": ("iceberg", "0.12"),
 }
 """For each library, the extra that installs it and the oldest version that works.
 

@@ -18,7 +18,7 @@ from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULT_SPLIT_BYTES, DEFAULTS, ReadOptions, positive
 from parquet_vec.plan.columns.projection import Projection
-from parquet_vec.plan.files.file_choice import FileChoice, partition_filter_for
+from parquet_vec.plan.files.file_choice import FileChoice, choose_files, partition_filter_for
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
 from parquet_vec.read.table import read_plan
@@ -32,6 +32,12 @@ if TYPE_CHECKING:
     from parquet_vec.read.stream.batch_reader import BatchReader
 
 _FIXED_BY_LISTING = ("filesystem", "storage_options", "memory_map")
+_LAKEHOUSE_TABLES = [
+    ("deltalake", "DeltaTable"),
+    ("pyiceberg.table", "Table"),
+    ("pyiceberg.table", "BaseScan"),
+    ("parquet_vec.files.lakehouse.table", "LakeTable"),
+]
 
 
 class Dataset:
@@ -57,7 +63,12 @@ class Dataset:
             from parquet_vec.read.splits import SplitSet
 
             self._contents = SplitSet(source if isinstance(source, list) else [source])
-            self.options = self._contents.options.updated(options)
+            self.options = self._completed(self._contents.options.updated(options))
+        elif _is_lakehouse_table(source):
+            from parquet_vec.files.lakehouse.listing import TableListing
+
+            self._contents = TableListing(source, DEFAULTS.updated(options), Dataset)
+            self.options = self._completed(self._contents.options)
         else:
             self.options = DEFAULTS.updated(options)
             self._contents = Listing(source, self.options, partition_filter_for(self.options))
@@ -67,8 +78,7 @@ class Dataset:
         """The paths or URLs of all the files, in the order in which they are read."""
         if not isinstance(self._contents, Listing):
             return [split.path for split in self._contents.splits]
-        found = self._contents.complete().found
-        return list(map(found.name, range(len(found))))
+        return self._contents.complete().names
 
     @property
     def listing(self) -> Listing:
@@ -91,7 +101,7 @@ class Dataset:
             return self._plan_for_schema().schema
         # Many footers are scanned by a kernel, which is not worth loading for one.
         has_many = len(contents.found) > 1
-        choice = FileChoice(contents, options, ReadStats(), self._fixed_schema, is_for_reading=has_many)
+        choice = choose_files(contents, options, ReadStats(), self._fixed_schema, is_for_reading=has_many)
         file_set = choice.for_schema()
         projection = Projection(file_set, options, file_set.int96_units)
         result_columns = projection.result_columns()
@@ -103,7 +113,7 @@ class Dataset:
         stats = ReadStats()
         if not isinstance(self._contents, Listing):
             return self.plan({}, stats)
-        choice = FileChoice(self._contents, self.options, stats, self._fixed_schema)
+        choice = choose_files(self._contents, self.options, stats, self._fixed_schema)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
     def read(self, **options: Any) -> Table:
@@ -226,7 +236,15 @@ class Dataset:
         for name in _FIXED_BY_LISTING:
             if given.get(name) and getattr(options, name) != getattr(self.options, name):
                 raise ValueError(f"a dataset's files have been found already; give {name} to dataset")
-        return options
+        return self._completed(options)
+
+    def _completed(self, options: ReadOptions) -> ReadOptions:
+        """Return some options, with the schema of the source if that is a Delta Lake or Iceberg table."""
+        if self._contents.table_columns is None:
+            return options
+        from parquet_vec.plan.files.table_choice import table_options
+
+        return table_options(options, self._contents.table_columns)
 
     def _file_by_file_choice(self, options: ReadOptions, stats: ReadStats) -> FileChoice | None:
         """Return the files of a read that may open them a few at a time.
@@ -243,7 +261,7 @@ class Dataset:
         return self._choice(self._contents, options, stats)
 
     def _choice(self, listing: Listing, options: ReadOptions, stats: ReadStats) -> FileChoice:
-        return FileChoice(listing, options, stats, self._fixed_schema, _count_rows)
+        return choose_files(listing, options, stats, self._fixed_schema, _count_rows)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Start a new scan of all the rows, and return it as an Arrow stream."""
@@ -260,11 +278,17 @@ class Dataset:
         contents = self._contents
         if not isinstance(contents, Listing):
             return f"<Dataset of {len(contents.splits):,} splits>"
+        if contents.table_columns:
+            return repr(contents)
         count = f"{len(contents.found):,}"
         if contents.unlisted:
             count = f"at least {count}"
         files = "files" if len(contents.found) > 1 else "file"
         return f"<Dataset of {count} {files}, from {contents.found.name(0)!r}>"
+
+
+def _is_lakehouse_table(source: Any) -> bool:
+    return type(source) is not str and any(is_instance(source, *kind) for kind in _LAKEHOUSE_TABLES)
 
 
 def _holds_splits(source: Any) -> bool:

@@ -47,7 +47,7 @@ def imported_packages(folder):
 @pytest.mark.parametrize(
     ("folder", "extras"),
     [
-        ("parquet_vec", ["pandas", "polars", "pyarrow", "remote", "dask", "test-torch", "encryption"]),
+        ("parquet_vec", [*(extra for extra, _ in extras.LIBRARIES.values()), "test-torch"]),
         ("bench", ["bench"]),
         ("tests", ["bench", "test", "test-torch"]),
     ],

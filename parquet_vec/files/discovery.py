@@ -114,6 +114,8 @@ def _is_path(source: Any) -> bool:
 
 def _in_hand(source: Any) -> Source:
     """Return the source of a buffer or a file object."""
+    if isinstance(source, Source):
+        return source
     try:
         return BufferSource(source)
     except TypeError:

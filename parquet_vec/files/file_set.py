@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.files.schemas.hints import common_metadata, label_ranges
@@ -16,6 +16,10 @@ from parquet_vec.format.writers import arrow_schema, pandas_index
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.storage.source import Reader
 from parquet_vec.vectors.base import ColumnVector
+
+if TYPE_CHECKING:
+    from parquet_vec.files.lakehouse.deleted_rows import DeletedRows
+    from parquet_vec.files.lakehouse.table import TableColumns
 
 
 def without_values(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
@@ -70,6 +74,10 @@ class FileSet:
     """The type of each partition column whose directories decide its type, though a file stores another."""
     directories: Sequence[str] = ()
     """Each file's path between the root and its name, if the files have partition columns."""
+    table_columns: TableColumns | None = None
+    """The columns of the Delta Lake or Iceberg table that the files belong to, if they do."""
+    deleted_rows: Sequence[DeletedRows | None] = ()
+    """The rows that such a table has deleted from each file."""
     has_fixed_schema = False
     """Whether an earlier plan of more files has fixed the types of these files."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
@@ -114,6 +122,17 @@ class FileSet:
         self.int96_units = fixed_schema.int96_units
         self.has_fixed_schema = True
         self.elsewhere.update(fixed_schema.elsewhere)
+
+    def join_table(self, columns: TableColumns, deleted_rows: Sequence[DeletedRows | None]) -> None:
+        """Make these files part of a table, which names their columns and may have deleted some rows."""
+        self.table_columns = columns
+        self.deleted_rows = deleted_rows
+        self.schemas = {
+            schema_id: (file, columns.in_file(schema, file))
+            for schema_id, (file, schema) in self.schemas.items()
+        }
+        self.has_fixed_schema = True
+        self.label_ranges = None
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:
         """Given a field for each of some schema ids, return the ids whose files may have values in that

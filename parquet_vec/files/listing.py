@@ -15,6 +15,7 @@ from parquet_vec.system.platform import is_url
 
 if TYPE_CHECKING:
     from parquet_vec.files.hive.partition_columns import HivePartitions
+    from parquet_vec.files.lakehouse.table import TableColumns
     from parquet_vec.files.walk import DirectoryFilter
 
 
@@ -25,6 +26,8 @@ class Listing:
     result will do.
     """
 
+    table_columns: TableColumns | None = None
+    """The columns of the Delta Lake or Iceberg table that the files belong to, if they do."""
     _complete: Listing | None = None
 
     def __init__(
@@ -55,6 +58,11 @@ class Listing:
         """Take each file's partition values from these `name=value` directories, and not from its path."""
         self.found.directories = directories
         self._take(self.found)
+
+    @property
+    def names(self) -> list[str]:
+        """The paths or URLs of the files that have been listed."""
+        return list(map(self.found.name, range(len(self.found))))
 
     @property
     def partitions_so_far(self) -> HivePartitions | None:

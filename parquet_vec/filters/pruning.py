@@ -53,7 +53,7 @@ class LeafPruner:
         predicate = self._predicate
         table, is_usable = statistics_table(row_groups, self._column)
         summaries = summarize_chunks(table, self._order)
-        may_match = _admits(predicate, summaries) | ~is_usable
+        may_match = admits(predicate, summaries) | ~is_usable
         if isinstance(predicate, Membership) and self._uses_bloom_filters(predicate):
             has_filter = is_usable & (table[:, ChunkStatistics.bloom_offset] >= 0)
             may_match_null = summaries.may_hold_nulls & predicate.matches_null  # a bloom filter has no nulls
@@ -109,7 +109,7 @@ class LeafPruner:
         pages = summarize_pages(index, np.diff(rows).tolist(), chunk, order, has_sure_nulls)
         if pages is None or not is_usable:
             return None
-        return np.column_stack([rows[:-1], rows[1:]])[~_admits(self._predicate, pages)]
+        return np.column_stack([rows[:-1], rows[1:]])[~admits(self._predicate, pages)]
 
     def _chunk(self, footer: Footer, row_group: int) -> ChunkWithStatistics | None:
         try:
@@ -146,9 +146,9 @@ class LeafPruner:
         return bloom_filter.may_contain(footer, chunk.meta_data, probes, read)
 
 
-def _admits(predicate: Predicate, summaries: Summaries) -> np.ndarray:
-    """Return whether each of the summarized chunks or pages may hold a row that matches."""
+def admits(predicate: Predicate, summaries: Summaries) -> np.ndarray:
+    """Return whether each of the summarized files, chunks or pages may hold a row that matches."""
     low, high, has_bounds, may_hold_values, may_hold_nulls, may_hold_nans = summaries
-    admits = may_hold_values & (predicate.matches_any_value is not False)
-    admits[has_bounds] &= predicate.may_match_between(low[has_bounds], high[has_bounds])
-    return admits | (may_hold_nulls & predicate.matches_null) | (may_hold_nans & predicate.matches_nan)
+    may_match = may_hold_values & (predicate.matches_any_value is not False)
+    may_match[has_bounds] &= predicate.may_match_between(low[has_bounds], high[has_bounds])
+    return may_match | (may_hold_nulls & predicate.matches_null) | (may_hold_nans & predicate.matches_nan)

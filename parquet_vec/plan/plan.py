@@ -34,6 +34,9 @@ from parquet_vec.vectors.base import ColumnVector
 if TYPE_CHECKING:
     from parquet_vec.plan.filter_plan import FilterPlan
 
+if TYPE_CHECKING:
+    from parquet_vec.plan.live_rows import LiveRows
+
 _WORK_OF_VALUE = 2  # a guess, for deciding whether threads are worth starting
 _ROWS_TAKEN_ON_TRUST = 1 << 24
 
@@ -43,6 +46,8 @@ class Plan:
 
     files_to_come = 0
     """How many files the later plans of the same stream have. This plan's threads will serve those too."""
+    live_rows: LiveRows | None = None
+    """The rows that are not deleted, if the files are of a table that has deleted some."""
 
     def __init__(
         self, file_set: FileSet, options: ReadOptions, int96_units: Mapping[str, str] | None = None
@@ -60,7 +65,16 @@ class Plan:
 
             self.filter = filter_plan.FilterPlan(options.filters, self.projection, self.projection.names)
         self.row_groups, self.source_rows = whole_row_groups(file_set, options.row_groups)
-        self.rows = None if options.rows is None else self._wanted_rows()
+        if any(file_set.deleted_rows):
+            from parquet_vec.plan.live_rows import LiveRows
+
+            self.live_rows = LiveRows(self.row_groups, file_set.deleted_rows)
+        self.rows_asked = None if options.rows is None else self._wanted_rows()
+        """The rows that the `rows` option asks for, whose numbers leave deleted rows out."""
+        self.rows = self.rows_asked
+        """The same rows, numbered among all those that the row groups store."""
+        if self.live_rows and self.rows_asked:
+            self.rows = self.live_rows.as_stored(self.rows_asked)
         self.metadata = file_set.metadata
         if options.columns is not None and self.metadata:
             with suppress(KeyError, ParquetError):  # the hint does not fit the files
@@ -93,7 +107,7 @@ class Plan:
                 for chunk in islice(self._stored_chunks(row_group, self.columns_read), 1):
                     deque(chunk.pages(), 0)  # this raises unless the pages' headers add up to the rows
         try:
-            return WantedRows(self.options.rows, self.source_rows)
+            return WantedRows(self.options.rows, self.live_rows.count if self.live_rows else self.source_rows)
         except MemoryError:
             raise out_of_memory(self.file_set.name) from None
 
@@ -130,6 +144,11 @@ class Plan:
     def columns_read(self) -> list[ResultColumn]:
         """Every column that is read, whether for the result or for the filter."""
         return self.table_result_columns + (self.filter.result_columns if self.filter else [])
+
+    @property
+    def drops_rows(self) -> bool:
+        """Whether the read may leave out some rows of its row groups."""
+        return bool(self.rows or self.live_rows or self.filter)
 
     @property
     def is_reordered(self) -> bool:
@@ -205,8 +224,10 @@ class Plan:
         return row_groups
 
     def wanted_among(self, whole: RowGroups, workspace: Workspace) -> RowGroups:
-        """Narrow consecutive whole row groups to the rows that the `rows` option wants."""
+        """Narrow consecutive whole row groups to the rows that the `rows` option wants, less deleted ones."""
         row_groups = self.rows.narrow(whole, workspace) if self.rows else whole
+        if self.live_rows:
+            row_groups = self.live_rows.narrow(row_groups, workspace)
         workspace.stats.row_groups_skipped += len(whole) - len(row_groups)
         return row_groups
 

@@ -46,7 +46,9 @@ def _plan_matches(choice: FileChoice, options: ReadOptions, wanted: int, stats: 
             break
     if not first_rows:
         return Plan(choice.file_set(_first_files(choice, 0)), options._replace(rows=slice(0)))
-    return Plan(choice.file_set(list(first_rows)), options._replace(filters=None, rows=np.concatenate(rows)))
+    file_set = choice.file_set(list(first_rows))
+    file_set.deleted_rows = ()  # The numbers count all the stored rows, and none is that of a deleted one.
+    return Plan(file_set, options._replace(filters=None, rows=np.concatenate(rows)))
 
 
 def _first_files(choice: FileChoice, wanted: int) -> list[int]:
@@ -62,9 +64,10 @@ def _first_files(choice: FileChoice, wanted: int) -> list[int]:
         # The files so far tell how many more it is likely to take.
         likely = -((rows - wanted) * opened // rows) if rows else None
         for number, file in choice.open_next(opened, likely).items():
-            if file.footer.num_rows and rows < needed:
+            count = choice.rows_in(number, file)
+            if count and rows < needed:
                 numbers.append(number)
-            rows += file.footer.num_rows
+            rows += count
             opened += 1
     return numbers or [choice.numbers[0]]
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, repeat
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -34,6 +34,10 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations import combine
+
+if TYPE_CHECKING:
+    from parquet_vec.files.lakehouse.deleted_rows import DeletedRows
+    from parquet_vec.files.lakehouse.table import TableColumns
 
 _SHARED_OPTIONS = (
     "columns",
@@ -79,7 +83,7 @@ class Split:
     path: str
     row_groups: tuple[int, ...]
     num_rows: int
-    """The rows in those row groups, before `rows` and `filters`."""
+    """The rows in those row groups, before `rows` and `filters`. Deleted rows do not count."""
     size: int
     """The stored bytes of the planned columns."""
     schema: Schema = field(repr=False)
@@ -91,6 +95,8 @@ class Split:
     _fixed_schema: FixedSchema = field(repr=False)
     _partition_columns: dict[str, tuple[Field, ColumnVector]] = field(repr=False)
     _label_ranges: list[list[range]] | None = field(repr=False)
+    _table_columns: TableColumns | None = field(repr=False)
+    _deleted_rows: DeletedRows | None = field(repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self).copy()
@@ -137,6 +143,8 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
                 for name, (column, values) in file_set.partition_columns.items()
             },
             _label_ranges=file_set.label_ranges and [file_set.label_ranges[file]],
+            _table_columns=file_set.table_columns,
+            _deleted_rows=file_set.deleted_rows[file] if file_set.deleted_rows else None,
         )
         splits.append(split)
     return splits
@@ -144,14 +152,17 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
 
 def _rows_option(plan: Plan, group: list[_Candidate]) -> slice | np.ndarray | None:
     """Return the share of a plan's `rows` option that falls in one split, counted from the split's start."""
-    if not plan.rows:
+    if not plan.rows_asked:
         return None
-    rows = plan.rows.within(group[0].first_row, group[-1].first_row + group[-1].rows)
+    rows = plan.rows_asked.within(group[0].first_row, group[-1].first_row + group[-1].rows)
     return slice(rows.start, max(rows.stop, 0), rows.step) if isinstance(rows, range) else rows
 
 
 class _Candidate(NamedTuple):
-    """A row group that may have wanted rows. `size` is the stored bytes of the planned columns."""
+    """A row group that may have wanted rows. `size` is the stored bytes of the planned columns.
+
+    `first_row` and `rows` leave deleted rows out, as the `rows` option does.
+    """
 
     row_group: int
     first_row: int
@@ -162,12 +173,17 @@ class _Candidate(NamedTuple):
 def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, list[_Candidate], Excerpt]]:
     """Yield, for each split, its file's number, its row groups and its excerpt of the footer."""
     row_groups = plan.row_groups_with_wanted_rows
+    if plan.live_rows:
+        row_groups = row_groups[plan.live_rows.places(row_groups)[:, 1] > 0]
     if plan.filter:
         with plan.workers(ReadStats(), threads=1) as workers:
             row_groups = row_groups[RowFilter(plan, workers).may_match(row_groups)]
     for file, of_file in alike_row_groups(row_groups, np.arange(len(row_groups.files))):
         footer = row_groups.files[file].footer
-        places = of_file.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]].tolist()
+        table = of_file.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]]
+        if plan.live_rows:
+            table[:, 1:] = plan.live_rows.places(of_file)
+        places = table.tolist()
         sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in places])
         candidates = [_Candidate._make([*place, size]) for place, size in zip(places, sizes, strict=True)]
         groups = list(_groups(candidates, target_bytes, plan.rows is not None))
@@ -211,6 +227,7 @@ class SplitSet:
             raise TypeError("a source is either all splits, or has none")
         self.splits: Sequence[Split] = splits
         self.options = splits[0]._options
+        self.table_columns = splits[0]._table_columns
         if len(splits) > 1:
             if any(not _are_of_one_plan(splits[0], split) for split in splits[1:]):
                 raise ValueError(
@@ -230,6 +247,8 @@ class SplitSet:
         else:
             file_set = FileSet([split._open(split.row_groups, options, stats) for split in splits])
             file_set.row_groups = [split.row_groups for split in splits]
+        if self.table_columns:
+            file_set.join_table(self.table_columns, [split._deleted_rows for split in splits])
         file_set.keep(first._fixed_schema)
         file_set.label_ranges = None
         if first._label_ranges:
@@ -249,6 +268,8 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
     Options are compared by `repr`, since splits pickled apart share no objects, and a NaN equals nothing.
     """
     if one.schema is not other.schema and one.schema != other.schema:
+        return False
+    if one._table_columns != other._table_columns:
         return False
     same_partitions = one._partition_columns.keys() == other._partition_columns.keys()
     if not same_partitions or (one._label_ranges is None) != (other._label_ranges is None):

@@ -20,10 +20,22 @@ from parquet_vec.storage.folders import (
 
 _ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
 _FORMATS = {
-    DELTA_LOG: ("a Delta Lake", "deltalake.DeltaTable(path).file_uris()"),
-    ICEBERG_METADATA: ("an Iceberg", "pyiceberg's table.scan().plan_files()"),
-    HUDI_PREFIX: ("a Hudi", "hudi.HudiTable(path).get_file_slices()"),
+    DELTA_LOG: (
+        "a Delta Lake",
+        "read it with `from deltalake import DeltaTable` and `pv.read_table(DeltaTable({table!r}))`",
+    ),
+    ICEBERG_METADATA: (
+        "an Iceberg",
+        'read it through its pyiceberg catalog, with `table = catalog.load_table("namespace.name")` and '
+        "`pv.read_table(table)`",
+    ),
+    HUDI_PREFIX: (
+        "a Hudi",
+        "use that format's library; or, unless rows were deleted without rewriting their files, pass a list "
+        "of the live files, from hudi.HudiTable(path).get_file_slices()",
+    ),
 }
+"""For each marker, its kind of table and the advice on reading one."""
 _SPARK_BATCH = re.compile(r"([0-9]+)(\.compact)?")
 _LOGGED_NAME = re.compile(r'"path": ?"[^"]*/([^"/]*)"')
 
@@ -34,14 +46,10 @@ def refuse_tables(folders: Folders, root: str, files: Sequence[str]) -> None:
         if marker == SPARK_LOG:
             _refuse_uncommitted(folders, table, members)
         elif marker != ICEBERG_METADATA or _has_iceberg_metadata(folders, table):
-            kind, live_files = _FORMATS[HUDI_PREFIX if marker.startswith(HUDI_PREFIX) else marker]
+            kind, advice = _FORMATS[HUDI_PREFIX if marker.startswith(HUDI_PREFIX) else marker]
             problem = f"this is {kind} table, and its directory also keeps deleted and superseded rows"
-            advice = (
-                "use that format's library; or, unless rows were deleted without rewriting their files, pass "
-                f"a list of the live files, from {live_files}"
-            )
             name = folders.name_of(table.rstrip("/") or table or ".")
-            raise UnsupportedFeatureError(problem, name).advising(advice)
+            raise UnsupportedFeatureError(problem, name).advising(advice.format(table=name))
 
 
 def _marked(folders: Folders, root: str, files: Sequence[str]) -> Iterator[tuple[str, str, Sequence[str]]]:

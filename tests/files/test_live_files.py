@@ -1,15 +1,12 @@
-"""Delta Lake and Iceberg tables, read from their libraries' lists of live files as the manual shows."""
+"""Delta Lake and Iceberg tables, read from their libraries' lists of live files."""
 
 import datetime as dt
-import re
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text()
 TRIPS = pa.table(
     {
         "city": ["New York", "a/b%20c", None, "Oslo"],
@@ -18,13 +15,6 @@ TRIPS = pa.table(
         "at": pa.array([dt.datetime(2024, 1, day) for day in (1, 2, 3, 4)], pa.timestamp("us", "UTC")),
     }
 )
-
-
-def example(marker, **names):
-    """The `trips` that the manual's example makes."""
-    (code,) = [code for code in re.findall(r"^```py\w*\n(.*?)^```", MANUAL, re.M | re.S) if marker in code]
-    exec(code, names := {"pv": pv, **names})
-    return names["trips"]
 
 
 def by_fare(table):
@@ -41,7 +31,8 @@ def test_a_delta_table_after_a_deletion_and_a_new_column(tmp_path, monkeypatch):
     deltalake.write_deltalake("lake/trips", later, mode="append", schema_mode="merge")
     deltalake.DeltaTable("lake/trips").delete("fare = 3.5")
     expected = [row | {"tip": None} for row in TRIPS.take([0, 1, 3]).to_pylist()] + later.to_pylist()
-    trips = example("DeltaTable")
+    table = deltalake.DeltaTable("lake/trips")
+    trips = pv.dataset(table.file_uris(), schema=table.schema().to_arrow())
     assert by_fare(trips.read()) == expected
     assert trips.read(filters=[("city", "==", "New York")]).to_pylist() == expected[:1]
 
@@ -62,7 +53,8 @@ def test_an_iceberg_table_after_columns_were_renamed(tmp_path):
     expected = (
         TRIPS.rename_columns({"fare": "price"}).append_column("fare", [[None, None, None, 9.0]]).to_pylist()
     )
-    trips = example("plan_files", catalog=catalog)
+    files = [task.file.file_path for task in table.scan().plan_files()]
+    trips = pv.dataset(files, schema=table.schema().as_arrow(), match_by="field_id")
     assert by_fare(trips.read()) == expected == by_fare(table.scan().to_arrow())
     assert trips.read(filters=[("city", "==", "New York"), ("price", "<", 2)]).to_pylist() == expected[:1]
     catalog.close()

@@ -11,6 +11,11 @@ LAYOUTS = {
     "Iceberg": ("data/", ["metadata/00001-7b4d.metadata.json", "metadata/snap-1.avro"]),
     "Hudi": ("", [".hoodie/hoodie.properties", "y=1/m=2/.hoodie_partition_metadata"]),
 }
+ADVICE = {
+    "Delta Lake": r"DeltaTable\('.*lake/t'\)",
+    "Iceberg": "load_table",
+    "Hudi": "list of the live files",
+}
 
 
 @pytest.mark.parametrize("kind", LAYOUTS)
@@ -21,7 +26,7 @@ def test_every_way_to_a_tables_files_is_refused_but_a_list_of_them(place, kind):
     within = ["", "y=1", "y=1/m=2/", "y=1/*/*.parquet", "y=1/m=2/l*", "*/*/*.parquet", "**/*.parquet"]
     around = ["lake", "lake/t", "lake/**/*.parquet", f"lake/*/{data}y=1", ["lake/plain", "lake/t"]]
     for source in [f"lake/t/{data}{rest}" for rest in within] + around:
-        with pytest.raises(pv.UnsupportedFeatureError, match=f"{kind} table.*list of the live files"):
+        with pytest.raises(pv.UnsupportedFeatureError, match=f"{kind} table.*{ADVICE[kind]}"):
             place.find(source)
     assert place.names(files) == files
     assert place.names(files[0]) == files[:1]

@@ -6,14 +6,14 @@ the types of some columns.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
 
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.files.schemas.conforming import case_mismatches
 from parquet_vec.files.schemas.hints import without_types_of
+from parquet_vec.files.schemas.renaming import has_no_ids, id_or_name, renamed_schema, renames_for
 from parquet_vec.format.schema.field_trees import absent
 from parquet_vec.format.schema.schema import Path, Schema
 from parquet_vec.format.schema.types import DataType, Field
@@ -91,40 +91,9 @@ def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
 
 def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
     """Return a file's schema with the names that the wanted schema gives to the same field ids."""
-    try:
-        fields = list(own)
-    except ParquetError as error:
-        raise error.at(file) from None
-    if fields and all(field.field_id is None for field in fields):
+    if has_no_ids(own, file):
         raise ParquetError('the columns have no field ids; read this file with match_by="name"', file)
-    return Schema(_renamed(fields, wanted), own.metadata)
-
-
-def _renamed(own: Iterable[Field], wanted: Iterable[Field]) -> Iterator[Field]:
-    """Yield a file's fields under the names of the wanted fields that they match.
-
-    A wanted field that has no id is matched by its name. A field that matches none gets a name that nothing
-    asks for.
-    """
-    by_id_or_name = {field.name if field.field_id is None else field.field_id: field for field in wanted}
-    for field in own:
-        field_id = -1 if field.field_id is None else field.field_id
-        match = by_id_or_name.get(field_id) or by_id_or_name.get(field.name)
-        yield _named_as(field, match) if match else replace(field, name=f"\0{field.name}")
-
-
-def _named_as(own: Field, wanted: Field) -> Field:
-    """Return a file's field with the wanted field's name, and with the fields inside it renamed likewise."""
-    ours = own.type.children
-    theirs = wanted.type.children
-    if own.type.kind == wanted.type.kind == "struct":
-        own = own.with_children(tuple(_renamed(ours, theirs)))
-    elif own.type.kind == wanted.type.kind == "map":
-        parts = map(_named_as, ours[0].type.children, theirs[0].type.children)
-        own = own.with_children((ours[0].with_children(tuple(parts)),))
-    elif own.type.kind == wanted.type.kind == "list":
-        own = own.with_children((_named_as(ours[0], theirs[0]),))
-    return replace(own, name=wanted.name)
+    return renamed_schema(own, renames_for(wanted, id_or_name), file)
 
 
 def retyped(field: Field, path: Path, given: Mapping[Path, DataType]) -> Field:

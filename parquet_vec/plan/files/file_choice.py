@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -245,6 +245,10 @@ class FileChoice:
             files[number] = file
         return files
 
+    def rows_in(self, number: int, file: File) -> int:
+        """Return how many rows the opened file of this number adds to the source."""
+        return file.footer.num_rows
+
     def release(self, files: Iterable[File]) -> None:
         """Let go of any bytes that are held for some files."""
         self._opener.release(file.source for file in files)
@@ -298,6 +302,15 @@ class FileChoice:
     def _all_schemas(self) -> Iterator[tuple[str, Schema]]:
         for _, file in self._readable(self._listing.complete()):
             yield file.source.name, file.footer.schema
+
+
+def choose_files(listing: Listing, *arguments: Any, **keywords: Any) -> FileChoice:
+    """Return the kind of `FileChoice` that suits a listing. It takes the arguments of that class."""
+    if listing.table_columns is None:
+        return FileChoice(listing, *arguments, **keywords)
+    from parquet_vec.plan.files.table_choice import TableChoice
+
+    return TableChoice(listing, *arguments, **keywords)
 
 
 def _count_to_open(done: int) -> int:

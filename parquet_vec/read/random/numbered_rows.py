@@ -41,7 +41,7 @@ def find_matches(plan: Plan, workers: Workers) -> Matches:
     pieces = []  # Each has a bitmap, the place of its first bit among all, and its number of bits.
     size = 0
     try:
-        if plan.rows or plan.filter:
+        if plan.drops_rows:
             for row_groups, _ in iter_wanted_row_groups(plan, workers, keeps_matches=False):
                 tables.append(row_groups.table)
                 if row_groups.is_selective:
@@ -75,7 +75,7 @@ class NumberedRows:
         if matches.is_partial.any():
             partial = plan.row_groups[matches.row_groups[matches.is_partial]]
             table[matches.is_partial] = partial.narrowed(matches.bits).table
-        bits = matches.bits if plan.rows or plan.filter else None
+        bits = matches.bits if plan.drops_rows else None
         self.row_groups = RowGroups(plan.row_groups.files, table, bits)
         """The row groups that have wanted rows, narrowed to those. A `position` is a place among these."""
         self.firsts = np.concatenate([[0], table[:, RowGroup.wanted].cumsum()])

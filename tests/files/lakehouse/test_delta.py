@@ -1,0 +1,168 @@
+"""A Delta table has the rows of deltalake's own scan."""
+
+import datetime as dt
+import json
+import re
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import parquet_vec as pv
+
+pytest.importorskip("deltalake")
+
+from deltalake import DeltaTable, write_deltalake
+
+from bench.lakehouse.delta_commits import actions, commit, deletion, protocol
+
+MOMENT = dt.datetime(2024, 2, 28, 1, 2, 3, 456789)
+FLAT = {
+    "text": ["a b/c%20=+é", "x" * 70 + "é", None],
+    "flag": [True, False, None],
+    "small": pa.array([-1, 2, None], pa.int8()),
+    "real": pa.array([0.1, -2.5, None], pa.float32()),
+    "money": [Decimal("1.25"), Decimal("1234567890123456789.01"), None],
+    "day": [dt.date(1960, 1, 1), MOMENT.date(), None],
+    "zoned": [MOMENT.replace(tzinfo=dt.UTC), MOMENT.replace(year=2025, tzinfo=dt.UTC), None],
+    "naive": [MOMENT, MOMENT.replace(year=1969), None],
+}
+NESTED = {
+    "id": [0, 1],
+    "a": [10, 11],
+    "b": [20, 21],
+    "point": [{"x": 1, "y": 2}, None],
+    "points": [[{"x": 3, "y": 4}], []],
+    "named": pa.array([[("k", {"x": 5})], None], pa.map_(pa.string(), pa.struct({"x": pa.int64()}))),
+    "part": ["p", "q"],
+}
+
+
+def assert_reads_as_the_library(path, **options):
+    table = DeltaTable(path, **options)
+    ours = pv.read_table(table).to_arrow()
+    assert ours.schema.types == pa.schema(table.schema().to_arrow()).types
+    assert sorted(map(repr, ours.to_pylist())) == sorted(map(repr, pa.table(table.scan()).to_pylist()))
+    return ours
+
+
+def change_schema(path, change, *others):
+    metadata = actions(path, "metaData")[-1]
+    schema = json.loads(metadata["schemaString"])
+    change(schema["fields"])
+    commit(path, *others, {"metaData": metadata | {"schemaString": json.dumps(schema)}})
+
+
+@pytest.mark.parametrize("partitions", [None, list(FLAT)], ids=["bounds", "partitions"])
+def test_each_type_is_read_and_no_match_is_ruled_out(tmp_path, partitions):
+    path = tmp_path / "a table%41"
+    rows = pa.table({"id": range(3), **FLAT})
+    for row in range(3):
+        write_deltalake(path, rows.slice(row, 1), mode="append", partition_by=partitions)
+    assert assert_reads_as_the_library(path).sort_by("id").to_pylist() == rows.to_pylist()
+    dataset = pv.dataset(DeltaTable(path))
+    for name in FLAT:
+        for row, value in enumerate(rows[name].to_pylist()):
+            condition = (name, "is" if value is None else "==", value)
+            assert dataset.read(filters=[condition])["id"].to_pylist() == [row]
+
+
+def test_bounds_that_spark_has_cut_short_lose_no_row(tmp_path):
+    texts = ["a" * 32 + "\U0001f600", "b"]
+    write_deltalake(tmp_path, pa.table({"text": texts[:1], "real": [float("nan")]}))
+    (add,) = actions(tmp_path, "add")
+    bounds = {
+        "minValues": {"text": "a" * 32, "real": 1},
+        "maxValues": {"text": "a" * 32 + "\ufffd", "real": 1},
+    }
+    commit(tmp_path, {"add": add | {"stats": json.dumps({"numRecords": 1, **bounds})}})
+    dataset = pv.dataset(DeltaTable(tmp_path))
+    assert dataset.count_rows([("text", "in", texts)]) == dataset.count_rows([("real", "!=", 1)]) == 1
+
+
+@pytest.mark.parametrize("mode", ["name", "id"])
+def test_mapped_columns_are_renamed_dropped_and_added_again(tmp_path, mode):
+    write_deltalake(
+        tmp_path, pa.table(NESTED), partition_by="part", configuration={"delta.columnMapping.mode": mode}
+    )
+    assert assert_reads_as_the_library(tmp_path).sort_by("id").to_pylist() == pa.table(NESTED).to_pylist()
+
+    def change(fields):
+        fields[1]["name"], fields[2]["name"] = "b", "a"
+        fields[2]["metadata"] = {"delta.columnMapping.id": 99, "delta.columnMapping.physicalName": "new"}
+        fields[3]["type"]["fields"][0]["name"] = "z"
+        fields[4]["type"]["elementType"]["fields"][1]["name"] = "w"
+
+    change_schema(tmp_path, change)
+    first = assert_reads_as_the_library(tmp_path).sort_by("id").to_pylist()[0]
+    assert (first["a"], first["b"], first["point"]) == (None, 10, {"z": 1, "y": 2})
+    dataset = pv.dataset(DeltaTable(tmp_path))
+    assert dataset.count_rows([("b", "==", 10), ("point.z", "==", 1), ("a", "is", None)]) == 1
+    assert pv.read_table(dataset.plan_splits()) == dataset.read()
+
+
+def test_widened_and_added_columns_are_read(tmp_path):
+    old = {"n": pa.array([1], pa.int32()), "x": pa.array([0.5], pa.float32()), "day": [MOMENT.date()]}
+    write_deltalake(tmp_path, pa.table(old))
+
+    def change(fields):
+        for field, type in zip(fields, ["long", "double", "timestamp_ntz"], strict=True):
+            field["metadata"] = {"delta.typeChanges": [{"fromType": field["type"], "toType": type}]}
+            field["type"] = type
+        fields.append({"name": "added", "type": "string", "nullable": True, "metadata": {}})
+
+    change_schema(tmp_path, change, protocol("typeWidening", "timestampNtz"))
+    midnight = dt.datetime(2024, 2, 28)
+    table = pv.read_table(DeltaTable(tmp_path), filters=[("day", "==", midnight)])
+    assert table.to_pylist() == [{"n": 1, "x": 0.5, "day": midnight, "added": None}]
+
+
+def test_sparks_int96_and_names_in_another_case_are_read(tmp_path):
+    rows = pa.table({"time": FLAT["zoned"], "point": [{"x": 1}] * 3})
+    write_deltalake(tmp_path, rows)
+    (add,) = actions(tmp_path, "add")
+    stored = pa.table({"TIME": FLAT["zoned"], "point": [{"X": 1}] * 3})
+    pq.write_table(stored, tmp_path / add["path"], use_deprecated_int96_timestamps=True, store_schema=False)
+    dataset = pv.dataset(DeltaTable(tmp_path))
+    assert dataset.read().to_arrow() == pa.table(dataset.iter_batches()) == rows
+
+
+def test_the_version_is_the_one_that_the_object_has(tmp_path):
+    path = tmp_path / "a table%41"
+    write_deltalake(path, pa.table({"id": range(100), "part": ["a b%"] * 100}), partition_by="part")
+    commit(path, protocol("deletionVectors"), *deletion(path, actions(path, "add")[0], [1]))
+    loaded = DeltaTable(path)
+    commit(path, *deletion(path, actions(path, "add")[-1], [1, 2, 99]))
+    DeltaTable(path).create_checkpoint()
+    assert pv.read_table(loaded).num_rows == 99
+    assert [len(assert_reads_as_the_library(path, version=version)) for version in range(3)] == [100, 99, 97]
+
+
+def test_a_clones_files_may_lie_outside_it(tmp_path):
+    write_deltalake(tmp_path / "first table", pa.table({"id": [1, 2]}))
+    write_deltalake(tmp_path / "clone", pa.table({"id": [3]}))
+    (add,) = actions(tmp_path / "first table", "add")
+    add["path"] = (tmp_path / "first table" / add["path"]).as_uri()
+    commit(tmp_path / "clone", protocol("deletionVectors"), deletion(tmp_path / "clone", add, [0])[1])
+    assert pv.read_table(DeltaTable(tmp_path / "clone"))["id"].to_pylist() == [2, 3]
+
+
+def test_a_reader_feature_that_we_do_not_know_is_refused(tmp_path, monkeypatch):
+    write_deltalake(tmp_path, pa.table({"id": [1]}))
+    table = DeltaTable(tmp_path)
+    # deltalake refuses to load a feature that it does not know, so this stands for a later release of it.
+    newer = table.protocol()._replace(min_reader_version=3, reader_features=["rowShuffling"])
+    monkeypatch.setattr(table, "protocol", lambda: newer)
+    with pytest.raises(pv.UnsupportedFeatureError, match="rowShuffling"):
+        pv.dataset(table)
+
+
+def test_the_lines_in_a_directorys_refusal_read_it(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [1]}))
+    with pytest.raises(pv.UnsupportedFeatureError) as refusal:
+        pv.read_table(tmp_path)
+    first, second = re.findall("`(.*?)`", str(refusal.value))
+    names = {"pv": pv}
+    exec(first, names)
+    assert eval(second, names).to_pylist() == [{"id": 1}]
