@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from parquet_vec.extras import require
 
@@ -23,20 +23,27 @@ from parquet_vec.format.writers.pandas_index import split_index
 from parquet_vec.interop.pandas.arrays import pandas_array
 from parquet_vec.interop.pandas.metadata import SavedColumn, SavedFrame
 from parquet_vec.interop.pandas.saved_index import SavedIndex
+from parquet_vec.option_help import shows_options
+from parquet_vec.options import DEFAULT_SPLIT_BYTES
 from parquet_vec.vectors.convert.python_values import require_unique
+
+if TYPE_CHECKING:
+    from parquet_vec.option_types import Options
 
 _NO_ROWS = slice(0, 0)
 
 
-def read_parquet(source: Any, **options: Any) -> dd.DataFrame:
-    """Return a lazy Dask DataFrame of a source. It takes the options of `plan_splits`.
+@shows_options
+def read_parquet(
+    source: Any, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Unpack[Options]
+) -> dd.DataFrame:
+    """Return a lazy Dask DataFrame of a source, with a partition for about every `target_bytes`.
 
     `filters` and later column selections reach the reader. Integers and booleans that may have nulls get
     pandas' nullable dtypes in every partition. A partition is read on one thread unless `threads` is given.
     """
     options.setdefault("threads", 1)
-    splits = pv.plan_splits(source, **options)
-    options.pop("target_bytes", None)
+    splits = pv.plan_splits(source, target_bytes=target_bytes, **options)
     empty = pv.read_table(splits[0], rows=_NO_ROWS) if splits else pv.read_table(source, **options)
     empty = _with_index_columns(empty)
     reader = _PartitionReader(empty, splits)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from parquet_vec.extras import is_instance, require
 from parquet_vec.files.discovery import materialized
@@ -16,6 +16,7 @@ from parquet_vec.files.file_set import FixedSchema
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
+from parquet_vec.option_help import shows_options
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULT_SPLIT_BYTES, DEFAULTS, ReadOptions, positive
 from parquet_vec.plan.columns.projection import Projection
 from parquet_vec.plan.files.file_choice import FileChoice, choose_files, partition_filter_for
@@ -28,6 +29,7 @@ from parquet_vec.table import Table
 if TYPE_CHECKING:
     import polars as pl
 
+    from parquet_vec.option_types import Options
     from parquet_vec.read.splits import Split, SplitSet
     from parquet_vec.read.stream.batch_reader import BatchReader
 
@@ -50,7 +52,8 @@ class Dataset:
     _schema: Schema | None = None
     _fixed: Dataset | None = None
 
-    def __init__(self, source: Any, **options: Any) -> None:
+    @shows_options
+    def __init__(self, source: Any, **options: Unpack[Options]) -> None:
         self.options: ReadOptions
         """The defaults of its reads."""
         self._contents: Listing | SplitSet
@@ -116,12 +119,14 @@ class Dataset:
         choice = choose_files(self._contents, self.options, stats, self._fixed_schema)
         return with_int96_units_settled(choice.plan(choice.for_schema()), stats)
 
-    def read(self, **options: Any) -> Table:
+    @shows_options
+    def read(self, **options: Unpack[Options]) -> Table:
         """Read into a `Table`."""
         stats = ReadStats()
         return read_plan(self._plan(self._options_for(options), stats), stats)
 
-    def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Any) -> BatchReader:
+    @shows_options
+    def iter_batches(self, batch_size: int = DEFAULT_BATCH_SIZE, **options: Unpack[Options]) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
         from parquet_vec.read.stream.batch_reader import BatchReader
 
@@ -137,13 +142,17 @@ class Dataset:
         first = next(plans)
         return BatchReader(first, batch_size, stats, plans if first.files_to_come else None)
 
-    def plan_splits(self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Any) -> list[Split]:
+    @shows_options
+    def plan_splits(
+        self, *, target_bytes: int = DEFAULT_SPLIT_BYTES, **options: Unpack[Options]
+    ) -> list[Split]:
         """Divide a read into `Split`s of about `target_bytes`."""
         from parquet_vec.read.splits import split_plan
 
         return split_plan(self.plan(options, ReadStats()), positive("target_bytes", target_bytes))
 
-    def head(self, n: int = 5, **options: Any) -> Table:
+    @shows_options
+    def head(self, n: int = 5, **options: Unpack[Options]) -> Table:
         """Return the first `n` rows of a read. The columns are those of the files that hold these rows."""
         from parquet_vec.read.head import plan_head
 
@@ -300,6 +309,7 @@ def _count_rows(plan: Plan) -> int:
     return read_plan(plan, ReadStats()).num_rows
 
 
-def dataset(source: Any, **options: Any) -> Dataset:
+@shows_options
+def dataset(source: Any, **options: Unpack[Options]) -> Dataset:
     """List the files of a source, and open none. The options are the defaults of the dataset's reads."""
     return Dataset(source, **options)

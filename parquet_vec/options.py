@@ -27,46 +27,61 @@ _PYARROW_OPTIONS = frozenset([
 
 
 class ReadOptions(NamedTuple):
-    """The keyword arguments of `read_table`, `iter_batches`, `plan_splits` and `ParquetFile`."""
+    """The keyword arguments of every read function.
 
+    Options:
+        columns: The names to read, in order. "a.b" is the field b of the struct a.
+        filters: Conditions as (column, op, value) tuples, in a list for AND or a list of lists for OR. A
+            pyarrow or Polars expression also works.
+        rows: A slice, or row numbers in any order. It applies before `filters`.
+        row_groups: The numbers of the row groups to read from one file, in order.
+        schema: A whole schema, Arrow's or ours, which fixes the columns and their types. A dict from names
+            to types changes only those columns.
+        match_by: Whether a file's columns are matched to a whole `schema` by "name" or by "field_id".
+        file_column: The name of a further column, which has the path or URL of each row's file.
+        row_column: The name of a further column, which has each row's number in its file, from zero.
+        read_dictionary: The columns to read as codes and a dictionary, or a dict from each such column to
+            its vocabulary.
+        dictionary_mode: Whether the batches of a stream share one growing dictionary ("stable"), have their
+            own ("per_batch"), or end with each row group and use its dictionary ("aligned").
+        binary_columns: The text columns to read as bytes, with no UTF-8 check.
+        int96_unit: The unit of INT96 timestamps. By default it is "us", or "ns" if the values need that.
+        partitioning: A dict from Hive keys to their types, or None to ignore name=value directories.
+        page_checksum_verification: False ignores the checksums of pages.
+        use_statistics: False stops filters from skipping data by statistics, bloom filters and page indexes.
+        limits: A `Limits`, which bounds the memory that a file can make the read use.
+        threads: The most threads to use. By default it is the number of CPUs that the process may use.
+        memory_map: True maps local files. That can be faster, but a file that is cut short during the read
+            kills the process.
+        filesystem: An fsspec or pyarrow file system, in which the paths are looked up.
+        storage_options: The settings of a URL's store, such as its credentials.
+        decryption: A `Decryption`, with the keys of encrypted files. With it, other files are refused.
+        progress: True shows a bar during a long read, on a terminal or in a notebook.
+    """
+
+    # A new option also needs a line above, and one in option_types.py.
     columns: Sequence[str] | None = None
-    """Names, in the order wanted; `"a.b"` is a struct's field."""
     filters: Any = None
-    """`(column, op, value)` tuples: a list for AND, a list of lists for an OR; or a pyarrow expression."""
     rows: Any = None
-    """A slice, or row numbers in any order; applied before `filters`."""
     row_groups: Sequence[int] | None = None
-    """Row group numbers of one file, in the order wanted."""
     schema: Any = None
-    """A whole schema, Arrow's or ours, that fixes the columns and their types; or `{name: type}` for some."""
     match_by: str = "name"
-    """How a file's columns are matched to a whole `schema`: by `"name"` or by `"field_id"`."""
     file_column: str | None = None
-    """The name of a further column, which has the path or URL of each row's file."""
     row_column: str | None = None
-    """The name of a further column, which has each row's number in its file, counting from zero."""
     read_dictionary: Any = None
-    """Names of columns to read as `DictionaryVector`; or a mapping from name to vocabulary."""
     dictionary_mode: str = "stable"
-    """For batches: `"stable"`, `"per_batch"` or `"aligned"`."""
     binary_columns: Sequence[str] | None = None
-    """Text columns to read as bytes, unchecked."""
     int96_unit: str | None = None
-    """The unit of INT96 timestamps. By default microseconds, or nanoseconds if the values have them."""
     partitioning: Any = "hive"
-    """The types of partition columns, as `{name: type}`. None ignores `name=value` directories."""
     page_checksum_verification: bool = True
     use_statistics: bool = True
-    """False prunes nothing by statistics, bloom filters or page indexes."""
     limits: Limits = Limits()
     threads: int | None = None
-    """By default, the CPUs that this process may use."""
     memory_map: bool = False
-    """Map local files. It is faster, but a file that is cut short during the read kills the process."""
     filesystem: Any = None
     storage_options: Mapping[str, Any] | None = None
     decryption: Decryption | None = None
-    """The keys of encrypted files. With it, a file that is not encrypted is refused."""
+    progress: bool = False
 
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
         """Return these options with the `given` ones in their place. Those are checked, and iterators become

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from parquet_vec.files.discovery import single_file
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.files.opening import open_file
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema
+from parquet_vec.option_help import shows_options
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.int96 import with_int96_units_settled
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
     from parquet_vec.inspect.metadata import FileMetaData
     from parquet_vec.inspect.pages import ColumnSize, PageInfo
+    from parquet_vec.option_types import Options, OptionsWithoutColumns, OptionsWithoutColumnsOrRowGroups
     from parquet_vec.read.stream.batch_reader import BatchReader
 
 _ROWS_PER_CONVERSION = 4096
@@ -40,10 +42,11 @@ def _given(**options: Any) -> dict[str, Any]:
 class ParquetFile:
     """A file to inspect, and to read any number of times. Thread-safe, fork-safe and picklable.
 
-    Options given here, the fields of `ReadOptions`, are the defaults of its reads.
+    Options given here are the defaults of its reads.
     """
 
-    def __init__(self, source: Any, **options: Any) -> None:
+    @shows_options
+    def __init__(self, source: Any, **options: Unpack[Options]) -> None:
         self._options = chosen = DEFAULTS.updated(options)
         opened = single_file(source, chosen.filesystem, chosen.storage_options)
         opened.is_mapped = chosen.memory_map
@@ -83,37 +86,51 @@ class ParquetFile:
         """The number of row groups."""
         return self._file.footer.num_row_groups
 
-    def read(self, columns: Any = _AS_OPENED, **options: Any) -> Table:
+    @shows_options
+    def read(self, columns: Any = _AS_OPENED, **options: Unpack[OptionsWithoutColumns]) -> Table:
         """Read into a `Table`."""
         return read_plan(self._plan(options | _given(columns=columns)), ReadStats())
 
-    def read_row_group(self, i: int, columns: Any = _AS_OPENED, **options: Any) -> Table:
+    @shows_options
+    def read_row_group(
+        self, i: int, columns: Any = _AS_OPENED, **options: Unpack[OptionsWithoutColumnsOrRowGroups]
+    ) -> Table:
         """Read one row group."""
         return self.read(columns, row_groups=[i], **options)
 
-    def read_row_groups(self, row_groups: Iterable[int], columns: Any = _AS_OPENED, **options: Any) -> Table:
+    @shows_options
+    def read_row_groups(
+        self,
+        row_groups: Iterable[int],
+        columns: Any = _AS_OPENED,
+        **options: Unpack[OptionsWithoutColumnsOrRowGroups],
+    ) -> Table:
         """Read these row groups, in this order."""
         return self.read(columns, row_groups=row_groups, **options)
 
+    @shows_options
     def iter_batches(
         self,
         batch_size: int = DEFAULT_BATCH_SIZE,
         row_groups: Any = _AS_OPENED,
         columns: Any = _AS_OPENED,
-        **options: Any,
+        **options: Unpack[OptionsWithoutColumnsOrRowGroups],
     ) -> BatchReader:
         """Read as tables of `batch_size` rows, in flat memory."""
         from parquet_vec.read.stream.batch_reader import BatchReader
 
-        options |= _given(row_groups=row_groups, columns=columns)
+        plan = self._plan({**options, **_given(row_groups=row_groups, columns=columns)})
         stats = ReadStats()
-        return BatchReader(with_int96_units_settled(self._plan(options), stats), batch_size, stats)
+        return BatchReader(with_int96_units_settled(plan, stats), batch_size, stats)
 
     def scan_contents(self, columns: Any = _AS_OPENED, batch_size: int = DEFAULT_BATCH_SIZE) -> int:
         """Decode the columns, keep nothing, and return the number of rows."""
         return sum(map(len, self.iter_batches(batch_size, columns=columns)))
 
-    def iter_rows(self, batch_size: int = _ROWS_PER_CONVERSION, **options: Any) -> Iterator[dict[str, Any]]:
+    @shows_options
+    def iter_rows(
+        self, batch_size: int = _ROWS_PER_CONVERSION, **options: Unpack[Options]
+    ) -> Iterator[dict[str, Any]]:
         """Read as a dict for each row, converting `batch_size` rows at a time."""
         from parquet_vec.read.stream.batch_reader import RowIterator
 

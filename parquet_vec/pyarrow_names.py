@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Unpack
 
 from parquet_vec.api import read_table
 from parquet_vec.lazy_dataset import Dataset
+from parquet_vec.option_help import shows_options
 from parquet_vec.table import Table
 
+if TYPE_CHECKING:
+    from parquet_vec.option_types import OptionsWithoutColumns, OptionsWithoutFilesystem
 
-def read_pandas(source: Any, columns: Sequence[str] | None = None, **options: Any) -> Table:
+
+@shows_options
+def read_pandas(
+    source: Any, columns: Iterable[str] | None = None, **options: Unpack[OptionsWithoutColumns]
+) -> Table:
     """`read_table`, whose `to_pandas` always has the saved index."""
     return read_table(source, columns=columns, **options)
 
@@ -18,10 +25,14 @@ def read_pandas(source: Any, columns: Sequence[str] | None = None, **options: An
 class ParquetDataset(Dataset):
     """`dataset`, with pyarrow's arguments."""
 
-    def __init__(self, path_or_paths: Any, filesystem: Any = None, **options: Any) -> None:
+    @shows_options
+    def __init__(
+        self, path_or_paths: Any, filesystem: Any = None, **options: Unpack[OptionsWithoutFilesystem]
+    ) -> None:
         super().__init__(path_or_paths, filesystem=filesystem, **options)
 
-    def read(self, columns: Sequence[str] | None = None, **options: Any) -> Table:
+    @shows_options
+    def read(self, columns: Iterable[str] | None = None, **options: Unpack[OptionsWithoutColumns]) -> Table:
         """Read into a `Table`."""
         return super().read(**options if columns is None else {**options, "columns": columns})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from parquet_vec.errors import printable
 from parquet_vec.extras import require
@@ -15,6 +15,8 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.base import ColumnVector, checked_positions
 
 if TYPE_CHECKING:
+    import builtins
+
     import numpy as np
     import pandas as pd
     import polars as pl
@@ -48,6 +50,18 @@ class Table:
         """The number of columns."""
         return len(self.columns)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows and the number of columns."""
+        return self.num_rows, len(self.columns)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of memory that the columns' values, offsets, nulls and dictionaries take."""
+        from parquet_vec.vectors.operations.memory_size import memory_size
+
+        return sum(map(memory_size, self.columns))
+
     def __len__(self) -> int:
         return self.num_rows
 
@@ -65,6 +79,12 @@ class Table:
 
     def __iter__(self) -> Iterator[ColumnVector]:
         return iter(self.columns)
+
+    @overload
+    def __getitem__(self, key: int | str) -> ColumnVector: ...
+
+    @overload
+    def __getitem__(self, key: builtins.slice) -> Table: ...
 
     def __getitem__(self, key: Any) -> Any:
         """Return a column for a name or a position, and a table for a slice of rows."""
@@ -102,6 +122,12 @@ class Table:
         if offset < 0 or (length or 0) < 0:
             raise IndexError(f"offset and length must not be negative; got {offset} and {length}")
         return self[offset : None if length is None else offset + length]
+
+    def head(self, n: int = 5) -> Table:
+        """Return the first `n` rows, or all if there are fewer. They share this table's memory."""
+        if operator.index(n) < 0:
+            raise ValueError(f"n must not be negative, and is {n}")
+        return self[:n]
 
     def take(self, indices: Any) -> Table:
         """Return a new table of the rows at these positions, in their order."""

@@ -73,3 +73,22 @@ def test_a_table_survives_pickling(name):
     copy = pickle.loads(pickle.dumps(table))
     assert exact(copy.to_pydict()) == exact({"a": COLUMNS[name].to_pylist()})
     assert (copy.schema, copy.stats) == (table.schema, table.stats)
+
+
+def test_head_and_shape():
+    table = pv.read_table(write({"n": range(7), "text": list("abcdefg")}))
+    assert (table.shape, table.head().shape, table.head(0).shape) == ((7, 2), (5, 2), (0, 2))
+    assert table.head(2).to_pydict() == {"n": [0, 1], "text": ["a", "b"]}
+    assert table.head(100) == table
+    with pytest.raises(ValueError, match="negative"):
+        table.head(-1)
+
+
+def test_nbytes_counts_the_arrays_of_every_kind_of_vector():
+    columns = {"n": [1, None], "text": ["a", "b" * 20], "list": [[1], [2, 3]], "struct": [{"x": 1.5}] * 2}
+    table = pv.read_table(write(columns | {"city": ["Oslo"] * 2}), read_dictionary=["city"])
+    sizes = [table.select([name]).nbytes for name in table.column_names]
+    assert sizes == [2 * 8 + 1, 2 * 16 + 20, 3 * 8 + 3 * 8, 2 * 8, 2 * 4 + 16]
+    assert table.nbytes == sum(sizes)
+    assert table.select(["text"]).head(1).nbytes == 16
+    assert table.select(["text"]).head(0).nbytes == 0

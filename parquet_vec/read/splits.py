@@ -122,7 +122,7 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
     schema = plan.schema
     file_set = plan.file_set
     fixed_schema = plan.fixed_schema()
-    options = plan.options._replace(filesystem=None, storage_options=None)
+    options = plan.options._replace(filesystem=None, storage_options=None, progress=False)
     wholes: dict[int, _WholeFile] = defaultdict(_WholeFile)
     splits = []
     for file, group, excerpt in _groups_with_excerpts(plan, target_bytes):

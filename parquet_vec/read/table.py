@@ -21,7 +21,7 @@ from parquet_vec.interop.pandas.saved_index import NO_INDEX, SavedIndex
 from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
-from parquet_vec.read.columns.column_scan import ColumnScan
+from parquet_vec.read.columns.column_scan import ColumnScan, OnProgress
 from parquet_vec.read.columns.locate_error import locate_error
 from parquet_vec.read.int96 import with_nanoseconds
 from parquet_vec.stats import ReadStats
@@ -30,12 +30,17 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations import combine
 
 
-def read_plan(plan: Plan, stats: ReadStats) -> Table:
+def read_plan(plan: Plan, stats: ReadStats, on_progress: OnProgress | None = None) -> Table:
     """Read all the rows of a plan.
 
     Two errors make the read start again: an INT96 column that turns out to need nanoseconds, and damage in
     a column that was not asked for, and is read only because it is part of the index that pandas saved.
     """
+    if plan.options.progress and on_progress is None:
+        from parquet_vec.read.progress import table_progress
+
+        with table_progress() as set_share:
+            return read_plan(plan, stats, set_share)
     index_failure = None
     while True:
         result_columns = plan.result_columns if index_failure else plan.table_result_columns
@@ -47,7 +52,7 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
                     from parquet_vec.read.filter.row_filter import RowFilter
 
                     row_groups = RowFilter(plan, workers, most_kept=inf).apply(row_groups)
-                columns = decode_row_groups(row_groups, result_columns, workers)
+                columns = decode_row_groups(row_groups, result_columns, workers, on_progress)
                 workers.collect()
                 break
             except FinerThanUnitError as error:
@@ -63,7 +68,10 @@ def read_plan(plan: Plan, stats: ReadStats) -> Table:
 
 
 def decode_row_groups(
-    row_groups: RowGroups, result_columns: Sequence[ResultColumn], workers: Workers
+    row_groups: RowGroups,
+    result_columns: Sequence[ResultColumn],
+    workers: Workers,
+    on_progress: OnProgress | None = None,
 ) -> list[ColumnVector]:
     """Decode the wanted rows of some row groups, all at once and in file order."""
     if not len(row_groups):
@@ -74,7 +82,7 @@ def decode_row_groups(
     scan = ColumnScan(result_columns, row_groups.files, workers, mode=None, kept_name=kept_name)
     chunks = scan.list_chunks(row_groups)
     scan.add(chunks)
-    columns = scan.take(scan.fill(row_groups.wanted))
+    columns = scan.take(scan.fill(row_groups.wanted, on_progress))
     return [combine.settle_type(column) if column.type.children else column for column in columns]
 
 

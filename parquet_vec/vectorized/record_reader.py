@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, closing
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from parquet_vec.decode.workers import Workers
 from parquet_vec.format.schema.field_trees import branch, flat_fields
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType, Field
 from parquet_vec.lazy_dataset import Dataset
+from parquet_vec.option_help import shows_options
 from parquet_vec.options import positive
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
@@ -19,6 +20,9 @@ from parquet_vec.stats import ReadStats
 from parquet_vec.vectorized.page_reader import PageReader, SharedRowGroups
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.refill import empty_vector
+
+if TYPE_CHECKING:
+    from parquet_vec.option_types import Options
 
 Descriptor = ColumnDescriptor | Field
 
@@ -89,7 +93,8 @@ class ParquetVectorizedRecordReader(VectorizedRecordReader):
         """Readers by their descriptor's `id`. Each entry holds its descriptor, so no `id` is reused."""
         self._final_progress = 0.0
 
-    def initialize(self, split: Any, **options: Any) -> None:
+    @shows_options
+    def initialize(self, split: Any, **options: Unpack[Options]) -> None:
         """Start on a split. The options are those of `read_table`."""
         self.close()
         self.stats = ReadStats()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import Enum
 from itertools import repeat
 from numbers import Number
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,6 +48,28 @@ class ColumnVector(ABC):
     """Whether `fill` is refused. It is for a dictionary's labels, which many vectors share."""
     is_part = False
     """Whether the text buffers also hold the bytes of other rows, which a slice or a `take` left out."""
+
+    if TYPE_CHECKING:
+        # Only some kinds of vector have these members. A column's kind is not known until its file is read,
+        # so type checkers and editors are told of them here.
+        values: np.ndarray
+        buffers: tuple[np.ndarray, ...]
+        codes: np.ndarray
+        offsets: np.ndarray
+        items: ColumnVector
+        fields: list[ColumnVector]
+
+        @property
+        def names(self) -> list[str]: ...
+        @property
+        def dictionary(self) -> ColumnVector: ...
+        @property
+        def ordered(self) -> bool: ...
+        def expand(self) -> ColumnVector: ...
+        def to_codes(self, null_code: int = -1) -> np.ndarray: ...
+        def to_offsets(self, *, int32: bool = False) -> tuple[np.ndarray, np.ndarray]: ...
+        def to_padded(self, length: int | None = None, fill: Any = 0) -> tuple[np.ndarray, np.ndarray]: ...
+        def extract(self, path: str, type: Any) -> ColumnVector: ...
 
     def __init__(self, type: DataType, size: int, validity: np.ndarray | None) -> None:
         if validity is not None and 8 * validity.nbytes < size:

@@ -91,7 +91,7 @@ class DictionaryVector(ColumnVector):
         return self._labels.size
 
     @property
-    def values(self) -> np.ndarray:
+    def values(self) -> np.ndarray:  # type: ignore[override]
         """The codes."""
         return self.codes
 

@@ -9,7 +9,8 @@ files have one schema, there is one group with one segment.
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 _IS_CHECKED = attrgetter("is_checked")
 _NO_FORM = -1
+
+OnProgress = Callable[[float], None]
 
 
 class _ColumnGroup:
@@ -174,13 +177,21 @@ class ColumnScan:
                 for queue in segment.numbers.values():
                     queue.add(row_groups)
 
-    def fill(self, rows: int) -> int:
-        """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why."""
+    def fill(self, rows: int, on_progress: OnProgress | None = None) -> int:
+        """Decode until `rows` queued rows are ready, and return how many are. If fewer, `error` says why.
+
+        `on_progress` is called now and then with the share of the work that is done.
+        """
         ready_in_all = rows
+        share_before = 0.0
         for group in self._groups:
             ready = 0
             for segment in group.segments:
                 wanted = filled = min(rows - ready, segment.rows)
+                if on_progress and wanted:
+                    share = wanted * len(group.positions) / (rows * len(self._result_columns))
+                    self._workers.on_progress = partial(_report_part, on_progress, share_before, share)  # type: ignore[attr-defined]
+                    share_before += share
                 if segment.scan and wanted:
                     filled = segment.scan.fill(wanted)
                     group.error = segment.scan.error or group.error
@@ -364,3 +375,8 @@ def alike_row_groups(row_groups: RowGroups, forms: np.ndarray | None) -> list[tu
 def first_file(row_groups: RowGroups) -> File:
     """Return the file of the first row group."""
     return row_groups.files[row_groups.table.item(0, RowGroup.file)]
+
+
+def _report_part(on_progress: OnProgress, share_before: float, share: float, done: float) -> None:
+    """Report the progress of a whole scan, when the share `done` of one of its segments is decoded."""
+    on_progress(share_before + share * done)

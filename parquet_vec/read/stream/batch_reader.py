@@ -21,6 +21,7 @@ from parquet_vec.plan.columns.numbered_column import NumberedColumn
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import WantedRowGroups, iter_wanted_row_groups
+from parquet_vec.read.stream.batch_count import count_batches
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks, read_ahead
 from parquet_vec.read.stream.file_by_file import file_by_file_blocks
 from parquet_vec.stats import ReadStats
@@ -129,7 +130,13 @@ class BatchReader:
         self._settings = workers.settings
         blocks = _read_blocks(plan, later_plans, workers, batch_size)
         self._batches = cut_blocks(blocks, plan, self.schema, batch_size, stats)
+        if plan.options.progress:
+            from parquet_vec.read.progress import stream_progress
+
+            self._batches = stream_progress(self._batches)
         self._labels = _whole_ranges(plan)
+        self._batch_count = count_batches(plan, batch_size)
+        self._batches_read = 0
         self._lock = threading.Lock()
         self._failure: Failure | None = None
         self._is_closed = False
@@ -146,6 +153,19 @@ class BatchReader:
             raise ValueError(_CLOSED)
         return self
 
+    def __len__(self) -> int:
+        """Return the number of batches that are left, which progress bars ask for.
+
+        If that is not known, raise `TypeError`, which `list` and `tqdm` take to mean that there is no length.
+        """
+        if self._batch_count is None:
+            raise TypeError("the number of batches in this stream is not known until it has been read")
+        return self._batch_count - self._batches_read
+
+    def __bool__(self) -> bool:
+        """Return True, as other iterators do. Python would otherwise ask for the length."""
+        return True
+
     def __next__(self, for_export: bool = False) -> Table:
         with self._lock:
             if self._is_exported and not for_export:
@@ -155,6 +175,7 @@ class BatchReader:
             self._has_started = True
             try:
                 batch, self.progress = next(self._batches)
+                self._batches_read += 1
                 return batch
             except BaseException as error:
                 was_cut_short = self._is_closed and not self._has_ended

@@ -134,6 +134,13 @@ def test_row_numbers_count_only_live_rows(dataset, live, data):
         assert not splits or pv.read_table(splits).to_pylist() == expected
 
 
+def test_a_streams_length_leaves_out_the_deleted_rows(make_table, tmp_path):
+    dataset = pv.dataset(make_table(tmp_path, DELETED[:1]))
+    for options in [{}, {"rows": slice(2, 20)}, {"read_dictionary": ["text"], "dictionary_mode": "aligned"}]:
+        batches = dataset.iter_batches(3, **options)
+        assert len(batches) == sum(1 for _ in batches)
+
+
 def test_no_option_brings_a_deleted_row_back(dataset, live):
     ids = [row["id"] for row in live]
     for options in [
