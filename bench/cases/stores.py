@@ -2,7 +2,7 @@
 
 from bench.cases.case import Case
 from bench.cases.files import MILLION, MIXED
-from bench.contenders.libraries import PYARROW
+from bench.contenders.libraries import POLARS, PYARROW
 from bench.contenders.stores import from_store
 from bench.data.files import Random
 
@@ -18,6 +18,7 @@ CASES = [
         ("300-files-pyarrow", _SMALL, {"rivals": [PYARROW]}, "store-small"),
         ("300-files", _SMALL, {}, "store-small-all"),
         ("large-30-ms", _LARGE, _DELAYED, "store-delayed"),
-        ("300-files-30-ms", _SMALL, _DELAYED, "store-delayed"),
+        # Through s3fs, DuckDB waits for each request in turn, and takes half a minute.
+        ("300-files-30-ms", _SMALL, _DELAYED | {"rivals": [POLARS, PYARROW]}, "store-delayed"),
     ]
 ]

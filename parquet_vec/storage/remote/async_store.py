@@ -43,13 +43,13 @@ class Response(NamedTuple):
     """A successful response, whose body has not been read."""
 
     headers: Mapping[str, str]
-    """Their names are looked up in any case."""
+    """The headers, whose names may be given in upper or lower case."""
     read: Callable[[], Awaitable[Bytes]]
     close: Callable[[], object]
 
     @classmethod
     def of(cls, response: Any) -> Response:
-        """Return the form of an aiohttp response."""
+        """Wrap an aiohttp response."""
         return cls(response.headers, partial(receive, response), response.release)
 
 

@@ -2,7 +2,8 @@
 
 The client takes about a millisecond to build a request and to parse its response. So only the first request
 to a bucket is built by it, and later ones copy that with another key and range. The client still signs each
-copy with its current credentials, runs the user's hooks on it, and sends it by its own connections.
+copy with its current credentials, and sends it by its own connections. The hooks that the user
+has on signing and sending run for every copy.
 """
 
 from __future__ import annotations
@@ -20,7 +21,6 @@ from multidict import CIMultiDict
 from parquet_vec.storage.remote.async_store import AsyncStore, Response
 from parquet_vec.storage.remote.statuses import StatusError
 
-_CREATED = "request-created.s3.GetObject"
 _LEFT_TO_THE_CLIENT = range(300, 404)
 """The client follows a bucket to its region, and explains a refusal."""
 
@@ -75,7 +75,7 @@ class S3Store(AsyncStore):
         client = await filesystem.get_s3(bucket)
         if client not in _templates:
             _templates[client] = {}
-            client.meta.events.register_first(_CREATED, _note_request)
+            client.meta.events.register_first("before-sign.s3.GetObject", _note_request)
         templates = {} if version_id else _templates[client]
         quoted_key = quote(key, safe="/~")
         if bucket in templates:
@@ -103,9 +103,7 @@ def _note_request(request: AWSRequest, **_: Any) -> None:
     """Keep a request that the client has built for us, before it is signed."""
     created = _created.get(None)
     if created is not None:
-        # The client's count of attempts is of this call alone.
-        context = {name: value for name, value in request.context.items() if name != "retries"}
-        created.append(_Template(request.url, request.auth_path, dict(request.headers.items()), context))
+        created.append(_Template(request.url, request.auth_path, dict(request.headers), {**request.context}))
 
 
 def _without_key(request: _Template, quoted_key: str) -> _Template:
@@ -125,12 +123,12 @@ async def _send_copy(client: Any, template: _Template, quoted_key: str, byte_ran
         headers={**template.headers, "Range": byte_range},
     )
     request.context.update(template.context)
-    events = client.meta.events
-    await events.emit(_CREATED, request=request, operation_name="GetObject")  # this signs it
+    await client._request_signer.sign("GetObject", request)
     if not request.url.startswith(template.url):  # a hook has sent it to another host
         return None
     prepared = AWSPreparedRequest("GET", request.url, HeadersDict(request.headers.items()), None, True)
-    if any(answer for _, answer in await events.emit("before-send.s3.GetObject", request=prepared)):
+    hook_results = await client.meta.events.emit("before-send.s3.GetObject", request=prepared)
+    if any(answer is not None for _, answer in hook_results):  # a hook answers in the store's place
         return None
     try:
         response = (await client._endpoint.http_session.send(prepared)).raw

@@ -97,7 +97,10 @@ class Answer(NamedTuple):
 
 
 class Store:
-    """Any fsspec filesystem, usable from any thread, after a fork and after pickling."""
+    """Any fsspec filesystem, usable from any thread, after a fork and after pickling.
+
+    Its requests block, so each one that is under way takes a thread.
+    """
 
     has_directories = True
 
