@@ -30,8 +30,6 @@ from parquet_vec.vectors.convert.python_values import require_unique
 if TYPE_CHECKING:
     from parquet_vec.option_types import Options
 
-_NO_ROWS = slice(0, 0)
-
 
 @shows_options
 def read_parquet(
@@ -44,7 +42,7 @@ def read_parquet(
     """
     options.setdefault("threads", 1)
     splits = pv.plan_splits(source, target_bytes=target_bytes, **options)
-    empty = pv.read_table(splits[0], rows=_NO_ROWS) if splits else pv.read_table(source, **options)
+    empty = pv.dataset(splits[0]).head(0) if splits else pv.read_table(source, **options)
     empty = _with_index_columns(empty)
     reader = _PartitionReader(empty, splits)
     meta = reader.conform(empty, reader.dtypes)

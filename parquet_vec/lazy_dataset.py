@@ -6,13 +6,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import TYPE_CHECKING, Any, Unpack
 
 from parquet_vec.extras import is_instance, require
 from parquet_vec.files.discovery import materialized
-from parquet_vec.files.file_set import FixedSchema
+from parquet_vec.files.file_set import FixedSchema, Share
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.format.schema.types import STRING
@@ -51,6 +51,7 @@ class Dataset:
     _fixed_schema: FixedSchema | None = None
     _schema: Schema | None = None
     _fixed: Dataset | None = None
+    _shares: tuple[Share, ...] = ()
 
     @shows_options
     def __init__(self, source: Any, **options: Unpack[Options]) -> None:
@@ -62,11 +63,17 @@ class Dataset:
             self.options = source._options_for(options)
             self._contents = source._contents
             self._fixed_schema = source._fixed_schema
+            self._shares = source._shares
         elif _holds_splits(source):
             from parquet_vec.read.splits import SplitSet
 
             self._contents = SplitSet(source if isinstance(source, list) else [source])
-            self.options = self._completed(self._contents.options.updated(options))
+            self.options = self._contents.options
+            self._shares = self._contents.shares
+            if self._shares:
+                self.options = self._options_for(options)
+            else:
+                self.options = self._completed(self.options.updated(options))
         elif _is_lakehouse_table(source):
             from parquet_vec.files.lakehouse.listing import TableListing
 
@@ -182,6 +189,19 @@ class Dataset:
         plan.index_result_columns = []
         return read_plan(plan, stats).num_rows
 
+    def split(self, fractions: Iterable[float], *, seed: int = 0) -> list[Dataset]:
+        """Divide the rows at random into datasets that have these fractions of them, and no row in common.
+
+        A row's share follows from `seed` and its own file. A read's options can only narrow a share.
+        """
+        from parquet_vec.plan.shares import new_shares
+
+        datasets = []
+        for share in new_shares(fractions, seed, self.options):
+            datasets.append(Dataset(self))
+            datasets[-1]._shares = (*self._shares, share)
+        return datasets
+
     def scan_polars(self) -> pl.LazyFrame:
         """Return a lazy frame that passes its columns, row limit and predicates down to the reader."""
         from parquet_vec.read.stream.polars_scan import scan_polars
@@ -235,7 +255,9 @@ class Dataset:
     def _plan(self, options: ReadOptions, stats: ReadStats) -> Plan:
         """Return a plan that suits only a table, since the unit of its INT96 columns is not settled."""
         if not isinstance(self._contents, Listing):
-            return Plan(self._contents.file_set(options, stats), options)
+            file_set = self._contents.file_set(options, stats)
+            file_set.shares = self._shares
+            return Plan(file_set, options)
         return self._choice(self._contents, options, stats).plan()
 
     def _options_for(self, given: Mapping[str, Any]) -> ReadOptions:
@@ -245,6 +267,11 @@ class Dataset:
         for name in _FIXED_BY_LISTING:
             if given.get(name) and getattr(options, name) != getattr(self.options, name):
                 raise ValueError(f"a dataset's files have been found already; give {name} to dataset")
+        for name in (name for share in self._shares for name in share.fixed_options):
+            if getattr(options, name) is not getattr(self.options, name):
+                raise ValueError(
+                    f"{name} cannot be changed once a dataset is split, but filters can be added"
+                )
         return self._completed(options)
 
     def _completed(self, options: ReadOptions) -> ReadOptions:
@@ -270,7 +297,9 @@ class Dataset:
         return self._choice(self._contents, options, stats)
 
     def _choice(self, listing: Listing, options: ReadOptions, stats: ReadStats) -> FileChoice:
-        return choose_files(listing, options, stats, self._fixed_schema, _count_rows)
+        choice = choose_files(listing, options, stats, self._fixed_schema, _count_rows)
+        choice.shares = self._shares
+        return choice
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Start a new scan of all the rows, and return it as an Arrow stream."""

@@ -32,6 +32,23 @@ def without_values(metadata: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
     return metadata
 
 
+class Share(NamedTuple):
+    """One of the random shares that `Dataset.split` makes, as `plan/shares.py` explains."""
+
+    seed: int
+    start: int
+    stop: int
+    fixed_options: tuple[str, ...]
+    """The options that limited the rows of the dataset that was split. Changing them could add rows."""
+
+
+class Fingerprint(NamedTuple):
+    """What tells a file from others wherever it is kept, and its number of rows."""
+
+    digest: str
+    rows: int
+
+
 class FixedSchema(NamedTuple):
     """The column types that all the files of a plan have together.
 
@@ -78,6 +95,8 @@ class FileSet:
     """The columns of the Delta Lake or Iceberg table that the files belong to, if they do."""
     deleted_rows: Sequence[DeletedRows | None] = ()
     """The rows that such a table has deleted from each file."""
+    shares: tuple[Share, ...] = ()
+    """The share that the files' dataset has of each `Dataset.split` that led to it."""
     has_fixed_schema = False
     """Whether an earlier plan of more files has fixed the types of these files."""
     search_elsewhere: Callable[[str], Schema | None] | None = None
@@ -109,6 +128,8 @@ class FileSet:
             self.label_ranges = label_ranges([file.footer for file in files], self.metadata)
         self.partition_columns: dict[str, tuple[Field, ColumnVector]] = {}
         """Each partition column's field, and its value for each file."""
+        self.fingerprints: dict[int, Fingerprint] = {}
+        """The fingerprints known so far, by file. A split brings its own, since it lacks the whole footer."""
         self.elsewhere: dict[str, Schema | None] = {}
         """For a column that none of these files has, the schema of another file of the source that does."""
 
@@ -133,6 +154,21 @@ class FileSet:
         }
         self.has_fixed_schema = True
         self.label_ranges = None
+
+    def fingerprint(self, number: int) -> Fingerprint:
+        """Return the fingerprint of one file, which covers its footer and its `name=value` directories.
+
+        The rows of a dataset's random shares follow from it, so it must not change between releases.
+        """
+        if number not in self.fingerprints:
+            from xxhash import xxh3_64
+
+            footer = self.files[number].footer
+            names = self.directories[number].split("/") if self.directories else []
+            whole = xxh3_64(footer.data)
+            whole.update("/".join(name for name in names if "=" in name).encode(errors="surrogatepass"))
+            self.fingerprints[number] = Fingerprint(whole.hexdigest(), footer.num_rows)
+        return self.fingerprints[number]
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:
         """Given a field for each of some schema ids, return the ids whose files may have values in that

@@ -148,7 +148,12 @@ class Plan:
     @property
     def drops_rows(self) -> bool:
         """Whether the read may leave out some rows of its row groups."""
-        return bool(self.rows or self.live_rows or self.filter)
+        return bool(self.rows or self.live_rows or self.sifts_rows)
+
+    @property
+    def sifts_rows(self) -> bool:
+        """Whether filters or a random share may leave out some of the rows that `rows` asks for."""
+        return bool(self.filter or self.file_set.shares)
 
     @property
     def is_reordered(self) -> bool:
@@ -224,10 +229,17 @@ class Plan:
         return row_groups
 
     def wanted_among(self, whole: RowGroups, workspace: Workspace) -> RowGroups:
-        """Narrow consecutive whole row groups to the rows that the `rows` option wants, less deleted ones."""
+        """Narrow consecutive whole row groups to the rows that the `rows` option wants.
+
+        Rows that a table has deleted, or that are outside a dataset's random share, are left out too.
+        """
         row_groups = self.rows.narrow(whole, workspace) if self.rows else whole
         if self.live_rows:
             row_groups = self.live_rows.narrow(row_groups, workspace)
+        if self.file_set.shares and len(row_groups):
+            from parquet_vec.plan.shares import narrow_to_share
+
+            row_groups = narrow_to_share(row_groups, self.file_set, workspace)
         workspace.stats.row_groups_skipped += len(whole) - len(row_groups)
         return row_groups
 

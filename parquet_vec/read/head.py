@@ -22,7 +22,7 @@ def plan_head(choice: FileChoice, options: ReadOptions, wanted: int, stats: Read
 
     Return None if the meaning of the filters depends on the types in all the files.
     """
-    if not options.filters:
+    if not (options.filters or choice.shares):
         return Plan(choice.file_set(_first_files(choice, wanted)), options._replace(rows=slice(wanted)))
     try:
         return _plan_matches(choice, options, wanted, stats)

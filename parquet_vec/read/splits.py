@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from parquet_vec.decode.row_groups import File, as_array
-from parquet_vec.files.file_set import FileSet, FixedSchema, without_values
+from parquet_vec.files.file_set import FileSet, Fingerprint, FixedSchema, Share, without_values
 from parquet_vec.files.opening import open_excerpt, open_file
 from parquet_vec.filters.conditions import ArrowExpression
 from parquet_vec.format.footer import Excerpt, Footer
@@ -97,6 +97,8 @@ class Split:
     _label_ranges: list[list[range]] | None = field(repr=False)
     _table_columns: TableColumns | None = field(repr=False)
     _deleted_rows: DeletedRows | None = field(repr=False)
+    _shares: tuple[Share, ...] = field(repr=False)
+    _fingerprint: Fingerprint = field(repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self).copy()
@@ -145,6 +147,8 @@ def split_plan(plan: Plan, target_bytes: int) -> list[Split]:
             _label_ranges=file_set.label_ranges and [file_set.label_ranges[file]],
             _table_columns=file_set.table_columns,
             _deleted_rows=file_set.deleted_rows[file] if file_set.deleted_rows else None,
+            _shares=file_set.shares,
+            _fingerprint=file_set.fingerprint(file),
         )
         splits.append(split)
     return splits
@@ -228,6 +232,7 @@ class SplitSet:
         self.splits: Sequence[Split] = splits
         self.options = splits[0]._options
         self.table_columns = splits[0]._table_columns
+        self.shares = splits[0]._shares
         if len(splits) > 1:
             if any(not _are_of_one_plan(splits[0], split) for split in splits[1:]):
                 raise ValueError(
@@ -250,6 +255,7 @@ class SplitSet:
         if self.table_columns:
             file_set.join_table(self.table_columns, [split._deleted_rows for split in splits])
         file_set.keep(first._fixed_schema)
+        file_set.fingerprints = {number: split._fingerprint for number, split in enumerate(splits)}
         file_set.label_ranges = None
         if first._label_ranges:
             file_set.label_ranges = [ranges for split in splits for ranges in split._label_ranges or ()]
@@ -269,7 +275,7 @@ def _are_of_one_plan(one: Split, other: Split) -> bool:
     """
     if one.schema is not other.schema and one.schema != other.schema:
         return False
-    if one._table_columns != other._table_columns:
+    if one._table_columns != other._table_columns or one._shares != other._shares:
         return False
     same_partitions = one._partition_columns.keys() == other._partition_columns.keys()
     if not same_partitions or (one._label_ranges is None) != (other._label_ranges is None):

@@ -128,7 +128,7 @@ def _order_asked(plan: Plan, row_groups: RowGroups) -> np.ndarray | None:
     """Return the position of each result row among the decoded rows, or None if they are in file order."""
     if not plan.rows or plan.rows.order is None:
         return None
-    return plan.rows.order_among(row_groups.row_numbers()) if plan.filter else plan.rows.order
+    return plan.rows.order_among(row_groups.row_numbers()) if plan.sifts_rows else plan.rows.order
 
 
 def _as_read(field: Field, column: ColumnVector) -> Field:

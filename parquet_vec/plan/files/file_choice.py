@@ -16,7 +16,7 @@ import numpy as np
 
 from parquet_vec.decode.row_groups import File
 from parquet_vec.errors import CorruptFileError, ParquetError
-from parquet_vec.files.file_set import FileSet, FixedSchema
+from parquet_vec.files.file_set import FileSet, FixedSchema, Share
 from parquet_vec.files.listing import Listing
 from parquet_vec.files.opening import FOOTERS_IN_FLIGHT, Opener
 from parquet_vec.format.footer import Footer
@@ -54,6 +54,9 @@ class FileChoice:
     `numbers` are their places in the listing. If the filters rule out every file, it holds one file all the
     same, from which the empty result takes its columns.
     """
+
+    shares: tuple[Share, ...] = ()
+    """The random shares of the files' rows to which the dataset is limited."""
 
     def __init__(
         self,
@@ -259,6 +262,9 @@ class FileChoice:
         options = self._options
         reader = listing.found.source(numbers[0]).open() if len(numbers) == 1 else None
         file_set = FileSet(self._open(numbers), reader)
+        file_set.shares = self.shares
+        if listing.partitions:
+            file_set.directories = [listing.found.directories[number] for number in numbers]
         if len(numbers) < len(listing.found) or listing.unlisted:
             # The source has other files, which may have a column that these lack.
             file_set.elsewhere = self._elsewhere
@@ -270,7 +276,6 @@ class FileChoice:
             from parquet_vec.files.hive.partition_columns import add_partition_columns
 
             add_partition_columns(file_set, listing.partitions, numbers, self._first_footer, options)
-            file_set.directories = [listing.found.directories[number] for number in numbers]
             if self._count_rows:
                 from parquet_vec.plan.files.partition_checks import check_partitions
 

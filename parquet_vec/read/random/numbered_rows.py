@@ -93,7 +93,7 @@ class NumberedRows:
         rows = self.plan.rows
         if rows is None or rows.order is None:
             return None
-        return rows.order_among(self.row_groups.row_numbers()) if self.plan.filter else rows.order
+        return rows.order_among(self.row_groups.row_numbers()) if self.plan.sifts_rows else rows.order
 
     def row_group_of(self, numbers: np.ndarray) -> np.ndarray:
         """Return the position of the row group that holds each of some ordinals."""

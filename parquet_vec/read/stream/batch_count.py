@@ -11,8 +11,8 @@ _MOST_BATCHES = 1 << 24
 
 
 def count_batches(plan: Plan, batch_size: int) -> int | None:
-    """Return the number of batches, or None if it depends on a filter or on files that are not yet open."""
-    if plan.filter or plan.files_to_come:
+    """Return the number of batches, or None if it depends on a filter, a share or files not yet open."""
+    if plan.sifts_rows or plan.files_to_come:
         return None
     runs = _runs_of_rows(plan)
     if runs is None:

@@ -105,7 +105,7 @@ def _whole_ranges(plan: Plan) -> Sequence[range]:
     """Return the ranges that pandas saved as labels, if the read has all of one file's rows in order."""
     options = plan.options
     ranges = plan.file_set.label_ranges
-    picks_rows = options.filters or plan.rows or options.row_groups is not None
+    picks_rows = plan.drops_rows or options.row_groups is not None
     return ranges[0] if ranges and len(ranges) == 1 and not picks_rows else ()
 
 
