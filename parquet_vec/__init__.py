@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from parquet_vec.read.splits import Split
     from parquet_vec.read.stream.batch_reader import BatchReader
     from parquet_vec.training.loader import Loader
+    from parquet_vec.training.packing import Pack
     from parquet_vec.vectors.dictionary import DictionaryVector
 
 __version__ = "0.2.0"
@@ -66,6 +67,7 @@ __all__ = [
     "Loader",
     "LongColumnVector",
     "MapVector",
+    "Pack",
     "ParquetDataset",
     "ParquetError",
     "ParquetFile",
@@ -93,6 +95,7 @@ _LAZY_MODULES = {
     "Decryption": "encryption.keys",
     "DictionaryVector": "vectors.dictionary",
     "Loader": "training.loader",
+    "Pack": "training.packing",
     "ParquetDataset": "pyarrow_names",
     "ParquetFile": "parquet_file",
     "Split": "read.splits",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,18 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from parquet_vec.table import Table
 from parquet_vec.training.arrays import ToArrays
-from parquet_vec.training.loader import Loader, for_rank, for_worker, start_over
+from parquet_vec.training.loader import (
+    Loader,
+    for_rank,
+    for_worker,
+    place_and_counts,
+    scan_filters,
+    start_over,
+)
 
 __all__ = ["ParquetDataset"]
 _NO_EPOCH = -1
+_MOST_WORKERS = 4096
 # Accelerate's two ways to divide batches: rank 0 deals out its own, or each rank keeps some of its own.
 _ACCELERATE_DIVIDERS = {"DataLoaderDispatcher", "IterableDatasetShard"}
 
@@ -28,6 +36,8 @@ class ParquetDataset(IterableDataset):
     Without `rank` and `world_size`, it takes those of `torch.distributed`. Each worker has its own buffer.
     `length` and `fill` are as for `to_padded`, and `null_value` as for `to_numpy`; each is one value, or a
     mapping from column names. A `transform` makes what it likes of each `Table` instead.
+
+    Until `set_epoch` is called, it goes on to the next epoch when one has handed out its last batch.
     """
 
     def __init__(
@@ -48,9 +58,12 @@ class ParquetDataset(IterableDataset):
         self._awaits_ranks = world_size is None
         self._world_size = 1 if world_size is None else world_size
         self._loader = Loader(source, batch_size, rank=rank or 0, world_size=self._world_size, **options)
-        len(self)  # any filters' columns are scanned here, and not again in each worker
+        self._take_ranks()
+        scan_filters(self._loader)
         self._transform = transform or ToArrays(self._loader.schema, length, fill, null_value, _tensor)
         self._epoch = torch.tensor(_NO_EPOCH).share_memory_()  # so that persistent workers see it
+        self._has_chosen_epoch = False
+        self._counter = _EpochCounter()
         self._is_read_by_workers = torch.tensor(False).share_memory_()  # the workers set it
         self._is_in_worker = False
         self._keeps_place = False
@@ -65,10 +78,18 @@ class ParquetDataset(IterableDataset):
         self._take_ranks()
         return len(self._loader)
 
+    def __bool__(self) -> bool:
+        return bool(self._loader)
+
+    def labels(self, column: str) -> list[Any]:
+        """Return all the labels of a categorical column, in the order of their codes."""
+        return self._loader.labels(column)
+
     def set_epoch(self, epoch: int) -> None:
         """Choose the order of the iterations to come, in workers too."""
         self._loader.set_epoch(epoch)
         self._epoch.fill_(epoch)
+        self._has_chosen_epoch = True
         self._is_read_by_workers.fill_(False)
 
     def __iter__(self) -> Iterator[Any]:
@@ -77,10 +98,9 @@ class ParquetDataset(IterableDataset):
         self._is_read_by_workers.fill_(self._is_in_worker)
         if not self._keeps_place:
             start_over(loader)  # torchdata drops an iteration unused, if its state is of an ended epoch
-            if self._epoch != _NO_EPOCH:
-                loader.set_epoch(int(self._epoch))
+            loader.set_epoch(self._counter.next_epoch if self._epoch == _NO_EPOCH else int(self._epoch))
         self._keeps_place = False
-        return map(self._transform, loader)
+        return map(self._transform, self._counter.iterate(loader))
 
     def state_dict(self) -> dict[str, Any]:
         """Return the place after the latest batch. With workers, ask a `StatefulDataLoader` instead."""
@@ -91,9 +111,11 @@ class ParquetDataset(IterableDataset):
             )
         return self._own_loader().state_dict()
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make this process's next iteration go on from a state."""
+    def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
+        """Make this process's next iteration go on from a state, or from those of all of a run's ranks."""
         self._own_loader().load_state_dict(state)
+        if not self._is_in_worker:
+            self._counter.go_to(place_and_counts(self._loader)[0].epoch)
         self._keeps_place = True
         self._is_read_by_workers.fill_(self._is_in_worker)
 
@@ -130,8 +152,76 @@ class ParquetDataset(IterableDataset):
         if worker and not self._is_in_worker:
             self._loader = for_worker(self._loader, worker.id, worker.num_workers)
             self._is_in_worker = True
+            if not self._has_chosen_epoch:
+                self._loader.set_epoch(self._counter.next_epoch)
             self._keeps_place = True  # the shared epoch may move on before all the workers have started
         return self._loader
+
+
+class _EpochCounter:
+    """Counts the epochs that have ended, in memory that a rank shares with its workers.
+
+    The main process runs none of the dataset's code while workers read it. So each worker records when it has
+    handed out its last batch, and the one that completes the rank's batches moves the count on. A pass that
+    is dropped earlier is no epoch, except that an iteration without end counts as soon as it starts.
+    """
+
+    def __init__(self) -> None:
+        self._epoch = torch.tensor(0).share_memory_()
+        self._finished = torch.zeros((_MOST_WORKERS, 2), dtype=torch.int64).share_memory_()
+        """For each worker, a number that stands for the pass that it has finished, and its batches."""
+        self._passes = 0
+        self._least_epoch = 0
+        """A persistent worker may start its second endless pass before another has started its first."""
+
+    @property
+    def next_epoch(self) -> int:
+        """The epoch of the next pass."""
+        return max(int(self._epoch), self._least_epoch)
+
+    def go_to(self, epoch: int) -> None:
+        """Make an epoch that of the next pass."""
+        self._epoch.fill_(epoch)
+        self._least_epoch = 0
+
+    def iterate(self, loader: Loader) -> Iterator[Table]:
+        """Start a pass over a loader, and return its batches."""
+        batches = iter(loader)
+        place, counts = place_and_counts(loader)
+        worker = get_worker_info()
+        number, workers = (worker.id, worker.num_workers) if worker else (0, 1)
+        own, total = counts or (1, workers)
+        self._passes += 1
+        # A DataLoader draws a seed whenever it starts workers, and gives each that seed plus its number.
+        this_pass = hash((worker.seed - number if worker else 0, self._passes, place.epoch))
+        if total and not own:
+            return batches  # No one waits for this worker, which may start after the epoch has ended.
+        self._finished[number] = 0
+        self.go_to(place.epoch)
+
+        def finish() -> None:
+            self._finished[number] = torch.tensor([this_pass, own])
+            passes, finished = self._finished[:workers].T
+            if finished[passes == this_pass].sum() == total:
+                self._epoch.fill_(place.epoch + 1)
+
+        def watched() -> Iterator[Table]:
+            for batch in batches:
+                if place.batches == own:
+                    finish()
+                yield batch
+
+        if counts is None:
+            self._least_epoch = place.epoch + 1
+        elif place.batches < own:
+            return watched()
+        finish()
+        return batches
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._epoch.share_memory_()
+        self._finished.share_memory_()
 
 
 def _is_called_by_accelerate_divider() -> bool:

@@ -4,30 +4,21 @@ from __future__ import annotations
 
 import copy
 import operator
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from parquet_vec.decode.workers import Workers
-from parquet_vec.errors import LimitExceededError
-from parquet_vec.format.schema.schema import Schema
+from parquet_vec.errors import printable
+from parquet_vec.format.schema.schema import Schema, no_such_column
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.options import positive
-from parquet_vec.plan.plan import Plan
-from parquet_vec.read.random.numbered_rows import Matches, NumberedRows, find_matches
-from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
-from parquet_vec.system.lazy import cached_property
-from parquet_vec.system.resources import usable_cpus
 from parquet_vec.table import Table
 from parquet_vec.training import state as states
-from parquet_vec.training.epochs import Place, epoch_batches
+from parquet_vec.training.endless import Endless, whole_weights
+from parquet_vec.training.epochs import Epochs, Place
+from parquet_vec.training.packing import Pack
 from parquet_vec.training.settings import LoaderSettings
-
-# Each thread has scratch memory of its own. By default there is one thread for this much buffer, so that
-# their scratch does not outgrow it.
-_BUFFER_OF_THREAD = 32 << 20
-_MOST_BYTES = 1 << 58  # Sums of row sizes stay well within an int64 below this.
+from parquet_vec.training.sources import Sources
 
 
 class Loader:
@@ -36,6 +27,9 @@ class Loader:
     The rows are shuffled within about `buffer_bytes`, in an order that follows from `seed` and `set_epoch`.
     Give every rank the same arguments, apart from `rank`. The source and the options are those of
     `read_table`.
+
+    With `weights`, the source is a list of sources, which get those shares of the rows. With `pack`, lists of
+    tokens are joined into rows of one length. With either, an iteration has no end.
     """
 
     def __init__(
@@ -49,13 +43,15 @@ class Loader:
         world_size: int = 1,
         drop_last: bool = False,
         buffer_bytes: int = 256 << 20,
+        weights: Sequence[float] | None = None,
+        pack: Pack | None = None,
         **options: Any,
     ) -> None:
         world_size = positive("world_size", world_size)
         rank = operator.index(rank)
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be from 0 to {world_size - 1}, not {rank}")
-        self._settings = LoaderSettings(
+        settings = LoaderSettings(
             batch_size=positive("batch_size", batch_size),
             shuffle=bool(shuffle),
             seed=operator.index(seed),
@@ -64,23 +60,55 @@ class Loader:
             drop_last=bool(drop_last),
             buffer_bytes=positive("buffer_bytes", buffer_bytes),
         )
-        self._dataset = Dataset(source, **options)
+        datasets = _datasets(source, weights, pack, options)
+        self._kind: Epochs | Endless
+        if weights is None and pack is None:
+            self._kind = Epochs(Sources(datasets, keeps_index=True), settings)
+        else:
+            shares = whole_weights([1] if weights is None else weights)
+            self._kind = Endless(Sources(datasets, keeps_index=False), settings, shares, pack)
         self._place = Place()
-        self._readers: dict[int, WindowReader] = {}
-        rows = self._plan.rows
-        if shuffle and rows and rows.order is not None and len(rows.order) > len(rows.numbers):
-            raise ValueError("a shuffled epoch has each row once, so rows must have no repeats")
-        if not self._plan.filter:
-            len(self)  # This raises at once if the rows cannot be shared among the ranks.
+        self._column_count = len(self.schema)  # This raises at once if the column cannot be packed.
+        plans = self._kind.sources.plans
+        for rows in (plan.rows for plan in plans):
+            if shuffle and rows and rows.order is not None and len(rows.order) > len(rows.numbers):
+                raise ValueError("a shuffled epoch has each row once, so rows must have no repeats")
+        if not any(plan.sifts_rows for plan in plans):
+            self._kind.check_rows()
 
     @property
     def schema(self) -> Schema:
         """The columns of each batch."""
-        return self._plan.schema
+        return self._kind.schema
 
     def __len__(self) -> int:
         """Return each rank's number of batches in an epoch. Any filters are applied at the first call."""
-        return self._settings.batches_of_rank(self._rows_in_epoch)
+        if isinstance(self._kind, Endless):
+            raise TypeError("a loader with weights or pack has no end, and so no len")
+        self._kind.check_rows()
+        return self._kind.batch_counts(Place())[1]
+
+    def __bool__(self) -> bool:
+        return isinstance(self._kind, Endless) or len(self) > 0
+
+    def labels(self, column: str) -> list[Any]:
+        """Return all the labels of a categorical column, in the order of their codes.
+
+        The first call reads the categorical columns of all the rows.
+        """
+        if (position := self.schema.position(column)) is None:
+            raise no_such_column(column, self.schema.names)
+        sources = self._kind.sources
+        codes = sources.readers[0].codes
+        if codes is None:
+            raise ValueError('labels have fixed codes only if dictionary_mode is "stable"')
+        self._kind.check_rows()
+        with sources.plans[0].workers(ReadStats(), threads=1) as workers:
+            found = codes.all_labels(position, workers)
+        if len(found) != 1:
+            advice = "name one of its fields in columns" if found else "name it in read_dictionary"
+            raise ValueError(f'column "{printable(column)}" is not one categorical; {advice}')
+        return found[0].to_pylist()
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order of the iterations to come. A loaded state of the same epoch still holds."""
@@ -90,91 +118,101 @@ class Loader:
             self._place = Place(epoch)
 
     def __iter__(self) -> Iterator[Table]:
-        """Return the batches of a whole epoch, or of the rest of one if a state has just been loaded."""
-        done = self._place.batches if self._place.is_pending else 0
-        rows = self._rows_in_epoch
-        self._place = Place(self._place.epoch, done)
-        return epoch_batches(self._reader, self._settings, rows, self._place, self._workers())
+        """Return the batches from the start of an epoch, or from a state if one has just been loaded."""
+        self._kind.check_rows()
+        self._place = copy.copy(self._place) if self._place.is_pending else Place(self._place.epoch)
+        return self._kind.batches(self._place)
 
     def state_dict(self) -> dict[str, Any]:
         """Return the place after the latest batch, as a small dict that JSON can hold."""
-        return states.saved(self._settings, self._digests, self._place.epoch, self._place.batches)
+        kind = self._kind
+        place = self._place
+        kind.check_rows()
+        return states.saved(
+            kind.settings, kind.sources.digests, place.epoch, place.batches, kind.saved(place)
+        )
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Make the next iteration give the batches that were still to come when the state was saved.
 
-        It raises `ValueError` if the state was saved with other files, columns, rows or arguments.
+        Given a list of the states of all the ranks of a run, any number of ranks share the rows that were
+        left. It raises `ValueError` if a state was saved with other files, columns, rows or arguments.
         """
-        digests = states.digests_to_match(state, self._reader, self._digests)
-        self._place = Place(*states.loaded(state, self._settings, digests, len(self)))
+        kind: Any = self._kind
+        kind.check_rows()
+        if not isinstance(state, list | tuple):
+            self._place = _place_of(state, kind)
+            return
+        old_ranks = []
+        for rank, own in enumerate(states.by_rank(state)):
+            old = kind._replace(settings=kind.settings._replace(rank=rank, world_size=len(state)))
+            old_ranks.append((old, _place_of(own, old)))
+        if len(old_ranks) == kind.settings.world_size:
+            self._place = old_ranks[kind.settings.rank][1]
+        elif all(place.is_at_start for _, place in old_ranks):
+            self._place = old_ranks[0][1]
+        else:
+            self._place = kind.taken_over(old_ranks)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the open files, but keep the filters' matches, so that a worker need not scan again."""
-        own = {name: value for name, value in vars(self).items() if name != "_plan"}
-        return own | {"_place": copy.copy(self._place), "_readers": {}}
+        return vars(self) | {"_place": copy.copy(self._place)}
 
     def __repr__(self) -> str:
-        settings = self._settings
+        settings = self._kind.settings
         return (
-            f"<Loader of {len(self.schema)} columns in batches of {settings.batch_size:,}, "
+            f"<Loader of {self._column_count} columns in batches of {settings.batch_size:,}, "
             f"rank {settings.rank} of {settings.world_size}, epoch {self._place.epoch}>"
         )
 
-    @cached_property
-    def _plan(self) -> Plan:
-        return self._dataset.plan({}, ReadStats())
 
-    @cached_property
-    def _matches(self) -> Matches:
-        with self._plan.workers(ReadStats()) as workers:
-            return find_matches(self._plan, workers)
+def _datasets(
+    source: Any, weights: Sequence[float] | None, pack: Pack | None, options: dict[str, Any]
+) -> list[Dataset]:
+    """Return a dataset for each source. Without `weights`, a list is the files of one source."""
+    if pack is not None:
+        if not isinstance(pack, Pack):
+            raise TypeError(f"pack must be a parquet_vec.Pack, not {pack!r}")
+        if options.get("columns") is not None and list(options["columns"]) != [pack.column]:
+            raise ValueError("a packed batch has only the packed column and its positions; leave columns out")
+        options = options | {"columns": [pack.column]}
+    if weights is None:
+        return [Dataset(source, **options)]
+    if not isinstance(source, list | tuple) or len(source) != len(weights):
+        raise ValueError(f"with {len(weights)} weights, the source must be a list of {len(weights)} sources")
+    return [Dataset(each, **options) for each in source]
 
-    @property
-    def _reader(self) -> WindowReader:
-        """The reader of this process. A forked child needs a new one, since it may inherit a held lock."""
-        if (process := os.getpid()) not in self._readers:
-            self._readers[process] = self._new_reader()
-        return self._readers[process]
 
-    def _new_reader(self) -> WindowReader:
-        self._plan.unlock()  # The sizes of an encrypted column are encrypted too.
-        rows = NumberedRows(self._plan, self._matches)
-        reader = WindowReader(rows, self._plan.table_result_columns)
-        if (reader.row_bytes.astype(float) * (rows.firsts[1:] - rows.firsts[:-1])).sum() > _MOST_BYTES:
-            raise LimitExceededError(f"the row groups claim {rows.count:,} rows", self._plan.file_set.name)
-        return reader
-
-    @property
-    def _rows_in_epoch(self) -> int:
-        """The number of rows that all the ranks get. It raises if some rank would get an empty batch.
-
-        An empty batch would give a loss of NaN, or an error on one rank that leaves the others waiting.
-        """
-        rows = self._reader.rows.count_asked
-        ranks = self._settings.world_size
-        problem = f"{self._plan.file_set.name} gives {rows:,} rows"
-        if rows < ranks:
-            raise ValueError(f"{problem}, too few for a world_size of {ranks}")
-        if rows < ranks * self._settings.batches_of_rank(rows):
-            raise ValueError(
-                f"{problem}, which {ranks} ranks cannot share equally in batches of one; "
-                f"give drop_last=True, which leaves out {rows % ranks}, or a larger batch_size"
-            )
-        return rows
-
-    @cached_property
-    def _digests(self) -> dict[str, str]:
-        return states.digests(self._reader)
-
-    def _workers(self) -> Workers:
-        most = max(self._settings.buffer_bytes // _BUFFER_OF_THREAD, 2)
-        return self._plan.workers(ReadStats(), self._plan.options.threads or min(usable_cpus(), most))
+def _place_of(state: Any, kind: Epochs | Endless) -> Place:
+    """Check a state, and return its place."""
+    states.check_form(state)
+    states.check_match(state, kind.arguments | kind.settings._asdict(), kind.sources.digests_to_match(state))
+    return kind.loaded(state)
 
 
 def for_rank(loader: Loader, rank: int, world_size: int) -> Loader:
     """Return a copy of a loader for another rank or world size."""
     own = copy.copy(loader)
-    own._settings = loader._settings._replace(rank=rank, world_size=world_size)
+    own._kind = loader._kind._replace(
+        settings=loader._kind.settings._replace(rank=rank, world_size=world_size)
+    )
+    if own._kind.settings != loader._kind.settings:
+        if loader._place.is_pending and not loader._place.is_at_start:
+            raise ValueError("start the process group before loading a state, which depends on the rank")
+        start_over(own)
+    return own
+
+
+def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
+    """Return a loader of one worker's share of a rank's batches. Its `len` is still the rank's."""
+    if loader._place.is_pending and not loader._place.is_at_start:
+        raise ValueError(
+            "a state that was loaded in one process is no place for workers; "
+            "use a StatefulDataLoader, or num_workers=0"
+        )
+    own = copy.copy(loader)
+    settings = loader._kind.settings._replace(worker=worker, workers=workers)
+    own._kind = loader._kind._replace(sources=loader._kind.sources.for_worker(), settings=settings)
+    start_over(own)
     return own
 
 
@@ -183,13 +221,12 @@ def start_over(loader: Loader) -> None:
     loader._place = Place(loader._place.epoch)
 
 
-def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
-    """Return a loader of one worker's share of a rank's batches. Its `len` is still the rank's."""
-    if loader._place.is_pending and loader._place.batches:
-        raise ValueError(
-            "a state that was loaded in one process is no place for workers; use a StatefulDataLoader"
-        )
-    own = copy.copy(loader)
-    own._settings = loader._settings._replace(worker=worker, workers=workers)
-    own._dataset = Dataset(loader._dataset, threads=loader._dataset.options.threads or 1)
-    return own
+def scan_filters(loader: Loader) -> None:
+    """Find the rows that a loader's filters pass now, so that each of its copies need not."""
+    loader._kind.check_rows()
+
+
+def place_and_counts(loader: Loader) -> tuple[Place, tuple[int, int] | None]:
+    """Return a loader's place, and the batches that its worker and its rank have there, unless endless."""
+    kind = loader._kind
+    return loader._place, kind.batch_counts(loader._place) if isinstance(kind, Epochs) else None

@@ -2,7 +2,7 @@
 
 The order follows from the files and the settings alone, by whole numbers and our own random generator. A
 saved state is a place in that order. So any change to it, here or in what is used here, needs a new
-`state.VERSION`.
+version of states.
 
 A window is the rows that are decoded together, and fills half the loader's buffer.
 

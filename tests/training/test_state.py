@@ -121,6 +121,7 @@ def test_the_same_bytes_with_other_values_are_refused(tmp_path):
     ("change", "message"),
     [
         ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"batches": 12}, "damaged"),
         ({"epoch": "1"}, "damaged"),
         (None, "no state"),

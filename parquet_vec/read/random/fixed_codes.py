@@ -35,7 +35,6 @@ class FixedCodes:
     """Renumbers the dictionary vectors among some columns. Several threads may share one."""
 
     def __init__(self, rows: NumberedRows, result_columns: Sequence[ResultColumn]) -> None:
-        self._rows = rows
         self._lock = threading.Lock()
         self._positions = []
         """The positions of the columns that have dictionary leaves."""
@@ -46,12 +45,34 @@ class FixedCodes:
             if types:
                 self._positions.append(position)
                 self._types += types
-        self._result_columns = [result_columns[position] for position in self._positions]
+        with_dictionaries = [result_columns[position] for position in self._positions]
+        self._sources = [(rows, with_dictionaries)]
+        self._has_scanned_all = False
         self._known: list[DictionaryBuffer] | None = None
         """The labels that each dictionary leaf is known to have, in the order of their codes."""
-        given = [labels for column in self._result_columns for labels in column.vocabularies.values()]
+        given = [labels for column in with_dictionaries for labels in column.vocabularies.values()]
         if len(given) == len(self._types):
             self._learn(given, [type.ordered for type in self._types])
+
+    def include(self, other: FixedCodes) -> None:
+        """Serve another source with the same columns too. Its new labels come after those of this one."""
+        self._sources += other._sources
+
+    def all_labels(self, position: int, workers: Workers) -> list[ColumnVector]:
+        """Return every label, in the order of the codes, of each dictionary leaf of one column."""
+        if position not in self._positions:
+            return []
+        with self._lock:
+            if not self._has_scanned_all:
+                self._scan(workers, is_whole=True)
+            owners = [
+                owner
+                for owner, column in zip(self._positions, self._sources[0][1], strict=True)
+                for leaf in flat_fields(column.field)
+                if leaf.type.dictionary
+            ]
+            pairs = zip(owners, self._known or (), strict=True)
+            return [known.vector for owner, known in pairs if owner == position]
 
     def apply(self, columns: list[ColumnVector], workers: Workers) -> None:
         """Replace, in the list, each column that has dictionaries with one that has the fixed codes."""
@@ -76,26 +97,14 @@ class FixedCodes:
 
     def _scan(self, workers: Workers, is_whole: bool) -> None:
         """Learn the labels in file order, from all the rows if `is_whole`, and else from the first one."""
-        plan = self._rows.plan
-        with plan.workers(workers.stats, threads=1) as scanners:
-            wanted = self._rows.row_groups
-            if not is_whole:
-                wanted = self._rows.row_groups_with(np.array([0]), np.array([1]), scanners.workspace)
-            scan = ColumnScan(self._result_columns, wanted.files, scanners, "stable")
-            for start in range(0, len(wanted), _ROW_GROUPS_AT_ONCE):
-                row_groups = wanted[start : start + _ROW_GROUPS_AT_ONCE]
-                step = max(_BYTES_PER_STEP // int(row_bytes(row_groups, self._result_columns).max()), 1)
-                try:
-                    chunks = scan.list_chunks(row_groups)
-                    for columns, _ in decode_in_steps(scan, chunks, row_groups.wanted, step):
-                        workers.settings.stop_if_asked()
-                        scanners.settings.result_bytes = 0
-                        leaves = _dictionary_vectors(columns)
-                    scanners.collect()
-                except ParquetError as error:
-                    raise locate_error(error, plan, self._result_columns, row_groups, scanners) from None
-        # A stable dictionary only grows, so that of the last step has every label.
-        self._learn([leaf.dictionary for leaf in leaves], [leaf.ordered for leaf in leaves])
+        first = _scanned_leaves(*self._sources[0], workers, is_whole)
+        others = [_scanned_leaves(*source, workers, is_whole) for source in self._sources[1:] if is_whole]
+        self._learn([leaf.dictionary for leaf in first], [leaf.ordered for leaf in first])
+        for leaves in others:
+            for known, leaf in zip(self._known or (), leaves, strict=True):
+                known.add_dictionary(leaf.dictionary)
+                known.is_ordered = known.is_ordered and leaf.ordered
+        self._has_scanned_all = is_whole
 
     def _coded(self, leaves: list[DictionaryVector], may_grow: bool = False) -> list[DictionaryVector] | None:
         """Return the leaves with fixed codes, or None if a row has an unknown label and none may be added."""
@@ -115,6 +124,34 @@ class FixedCodes:
                 codes *= bitmaps.unpack(leaf.validity, leaf.size)  # A null row has the code zero.
             coded.append(DictionaryVector(codes, known.vector, leaf.validity, known.is_ordered))
         return coded
+
+
+def _scanned_leaves(
+    rows: NumberedRows, result_columns: list[ResultColumn], workers: Workers, is_whole: bool
+) -> list[DictionaryVector]:
+    """Stream all the rows, or only the first, and return the dictionary leaves of the last step.
+
+    A stable dictionary only grows, so those have every label.
+    """
+    plan = rows.plan
+    with plan.workers(workers.stats, threads=1) as scanners:
+        wanted = rows.row_groups
+        if not is_whole:
+            wanted = rows.row_groups_with(np.array([0]), np.array([1]), scanners.workspace)
+        scan = ColumnScan(result_columns, wanted.files, scanners, "stable")
+        for start in range(0, len(wanted), _ROW_GROUPS_AT_ONCE):
+            row_groups = wanted[start : start + _ROW_GROUPS_AT_ONCE]
+            step = max(_BYTES_PER_STEP // int(row_bytes(row_groups, result_columns).max()), 1)
+            try:
+                chunks = scan.list_chunks(row_groups)
+                for columns, _ in decode_in_steps(scan, chunks, row_groups.wanted, step):
+                    workers.settings.stop_if_asked()
+                    scanners.settings.result_bytes = 0
+                    leaves = _dictionary_vectors(columns)
+                scanners.collect()
+            except ParquetError as error:
+                raise locate_error(error, plan, result_columns, row_groups, scanners) from None
+    return leaves
 
 
 def _dictionary_vectors(columns: Sequence[ColumnVector]) -> list[DictionaryVector]:

@@ -48,9 +48,15 @@ class WindowReader:
         """The estimated size of a decoded row, for each row group."""
         self._plan = rows.plan
         is_stable = self._plan.options.dictionary_mode == "stable"
-        self._codes = FixedCodes(rows, result_columns) if is_stable else None
+        self.codes = FixedCodes(rows, result_columns) if is_stable else None
         self._maps = PageMaps()
         self._latest_start = 0.0
+
+    def share_codes_of(self, first: WindowReader) -> None:
+        """Give labels the same codes as another reader does, which has the same columns and mode."""
+        if first.codes and self.codes:
+            first.codes.include(self.codes)
+            self.codes = first.codes
 
     def read(self, starts: np.ndarray, stops: np.ndarray, workers: Workers, is_only: bool = False) -> Window:
         """Decode some ranges of ordinals. They must ascend, and each must lie within one row group.
@@ -71,8 +77,8 @@ class WindowReader:
                 sizes = self.row_bytes[self.rows.row_group_of(starts)]
                 settings.window_bytes = int((sizes * (stops - starts)).sum())
             columns = decode_row_groups(row_groups, self.result_columns, workers)
-            if self._codes and not is_only:
-                self._codes.apply(columns, workers)
+            if self.codes and not is_only:
+                self.codes.apply(columns, workers)
             workers.collect()
         except (MemoryError, ParquetError) as error:
             raise locate_error(error, plan, self.result_columns, row_groups, workers) from None

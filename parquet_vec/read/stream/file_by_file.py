@@ -6,18 +6,17 @@ dictionaries, and a batch is joined across them.
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
 from parquet_vec.options import ReadOptions
 from parquet_vec.plan.files.file_choice import FileChoice
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.filter.wanted_row_groups import iter_wanted_row_groups
 from parquet_vec.read.stream.blocks import Block, FileOrderBlocks
+from parquet_vec.read.stream.rebatching import in_whole_batches
 
 
 def file_by_file_plans(choice: FileChoice, options: ReadOptions) -> Iterator[Plan]:
@@ -42,7 +41,7 @@ def file_by_file_blocks(
     mode = first.options.dictionary_mode
     if mode == "aligned":
         return blocks
-    return _in_whole_batches(blocks, workers, batch_size, is_stable=mode == "stable")
+    return in_whole_batches(blocks, workers.workspace, batch_size, is_stable=mode == "stable")
 
 
 def _blocks_of_plans(
@@ -65,43 +64,3 @@ def _blocks_of_plans(
         ):
             yield block._replace(progress=(files_before + block.progress * files) / total)
             del block
-
-
-def _in_whole_batches(
-    blocks: Iterator[Block], workers: Workers, batch_size: int, is_stable: bool
-) -> Iterator[Block]:
-    """Yield the same rows in blocks of whole batches. Only a batch that spans several blocks is copied."""
-    waiting: deque[Block] = deque()
-    rows = 0
-    for block in blocks:
-        waiting.append(block)
-        rows += block.rows
-        del block
-        while rows >= batch_size:
-            count = batch_size if len(waiting) > 1 else rows - rows % batch_size
-            rows -= count
-            yield _take_rows(waiting, count, workers, is_stable)
-    if rows:
-        yield _take_rows(waiting, rows, workers, is_stable)
-
-
-def _take_rows(waiting: deque[Block], rows: int, workers: Workers, is_stable: bool) -> Block:
-    """Remove the first rows from some blocks, and return them as one block."""
-    pieces = []
-    missing = rows
-    while missing:
-        block = waiting.popleft()
-        if block.rows > missing:
-            waiting.appendleft(_between(block, missing, block.rows))
-            block = _between(block, 0, missing)
-        pieces.append(block)
-        missing -= block.rows
-    each_column = zip(*(piece.columns for piece in pieces), strict=True)
-    columns = [join_vectors(vectors, workers.workspace, is_stable) for vectors in each_column]
-    return Block(columns, rows, pieces[-1].progress)
-
-
-def _between(block: Block, start: int, stop: int) -> Block:
-    """Return a slice of a block, which shares its memory."""
-    columns = [column.between(start, stop) for column in block.columns]
-    return block._replace(columns=columns, rows=stop - start)
