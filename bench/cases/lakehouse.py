@@ -2,7 +2,7 @@
 
 from bench.cases.case import Case
 from bench.cases.files import MILLION, MIXED
-from bench.contenders.lakehouse import against_library, against_polars
+from bench.contenders.lakehouse import against_library, against_polars, table_floor
 from bench.lakehouse.tables import Delta, Iceberg
 
 _TABLES = {
@@ -12,7 +12,7 @@ _TABLES = {
 }
 
 CASES = [
-    Case(f"{suite}/{name}", [table], contenders)
+    Case(f"{suite}/{name}", [table], contenders, floor=table_floor)
     for suite, contenders in [("lake-library", against_library), ("lake-polars", against_polars)]
     for name, table in _TABLES.items()
 ]

@@ -7,7 +7,8 @@ from typing import Any
 
 from bench.contenders.libraries import library, pv
 from bench.contenders.whole import polars_entries
-from bench.model import Entry, ours
+from bench.measure.floor import floor
+from bench.model import Entry, Role, ours
 
 
 def _loader(path: Path) -> Callable[[], Any]:
@@ -26,13 +27,26 @@ def _in_one_order(entries: list[Entry]) -> list[Entry]:
 def against_library(path: Path, *, threads: int) -> list[Entry]:
     """To a pyarrow table, against each way that the format's own library has."""
     load = _loader(path)
+
+    def read() -> Any:
+        return pv().read_table(load(), threads=threads)
+
     if path.is_dir():
         rivals = [Entry("deltalake", lambda: library("pyarrow").table(load().scan()), "scan")]
         if "deletionVectors" not in (load().protocol().reader_features or ()):
             rivals.append(Entry("deltalake", lambda: load().to_pyarrow_table(), "to_pyarrow_table"))
     else:
         rivals = [Entry("pyiceberg", lambda: load().scan().to_arrow())]
-    return _in_one_order([ours(lambda: pv().read_table(load(), threads=threads).to_arrow()), *rivals])
+    # `DeltaTable.scan` gives text as views too.
+    own = ours(lambda: library("pyarrow").table(read()), setting="views")
+    offsets = Entry("to_arrow", lambda: read().to_arrow(), "offsets", Role.REFERENCE)
+    return _in_one_order([own, offsets, *rivals])
+
+
+def table_floor(path: Path) -> dict[str, float]:
+    """The floors of all the table's data files together."""
+    floors = [floor(Path(file)) for file in pv().dataset(_loader(path)()).files]
+    return {part: sum(own[part] for own in floors) for part in floors[0]}
 
 
 def against_polars(path: Path, *, threads: int) -> list[Entry]:

@@ -5,16 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from parquet_vec.kernels.compute.bitmap import copy_range
+from parquet_vec.kernels.rows.selection import mark_rows
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.vectors import bitmaps
 
 
 class DeletedRows:
-    """A bit for each of a file's first `size` rows, which is set if the row is deleted. No later row is."""
+    """A bit for each of the `size` rows that the log says a file has, which is set if the row is deleted."""
 
-    def __init__(self, bits: np.ndarray, size: int) -> None:
-        self._bits = np.concatenate([bits[: bitmaps.byte_length(size)], np.zeros(PADDING, np.uint8)])
+    def __init__(self, size: int) -> None:
+        self._bits = np.zeros(bitmaps.byte_length(size) + PADDING, np.uint8)
         self.size = size
+
+    def add(self, rows: np.ndarray) -> None:
+        """Delete some rows, given as int64. Raise `ValueError` if the file lacks any of them."""
+        if len(rows) and (rows.min() < 0 or rows.max() >= self.size):
+            raise ValueError(f"it deletes a row outside a data file of {self.size:,} rows")
+        mark_rows(rows, self._bits)
 
     def count(self, start: int, stop: int) -> int:
         """Return how many of the rows from `start` to `stop` are deleted."""

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
+from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.files.lakehouse.deleted_rows import DeletedRows
+from parquet_vec.files.lakehouse.delta_deletes import deleted_rows
 from parquet_vec.files.lakehouse.locations import Locator, plain_location
 from parquet_vec.files.lakehouse.table import Bounds, LakeTable, TableColumns, TableFile, comparable
 from parquet_vec.files.schemas.renaming import id_or_name, in_any_case, renames_for
+from parquet_vec.files.walk import each_of
 from parquet_vec.format.schema.schema import Path, Schema
 from parquet_vec.format.schema.times import PER_SECOND
 from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.interop.arrow.given_schema import given_schema
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.remote.redaction import redact
+from parquet_vec.storage.source import Source
 
 _NEWEST_READER_VERSION = 3
 _READER_FEATURES = frozenset([
@@ -51,11 +53,14 @@ def describe(table: Any, options: ReadOptions) -> LakeTable:
     adds = pa.table(table.get_add_actions())
     # The library's order changes when a checkpoint is written, and a loader's state depends on ours.
     adds = adds.sort_by([("modification_time", "ascending"), ("path", "ascending")]).combine_chunks()
-    locations = [_location(path, root) for path in adds["path"].to_pylist()]
     locator = Locator(options, partial(_own_filesystem, cache(partial(_handler, table))))
-    sources = map(locator.source, locations, adds["size_bytes"].to_pylist())
+
+    def locate(uri: str, size: int | None = None) -> Source:
+        return locator.source(_location(uri, root), size)
+
+    sources = list(map(locate, adds["path"].to_pylist(), adds["size_bytes"].to_pylist()))
     partition_values = _partition_values(adds, schema, metadata.partition_columns)
-    deleted = _deleted_rows(table, adds, locations) if "deletionVectors" in features else [None] * len(adds)
+    deleted = _deleted_rows(adds, sources, locate) if "deletionVectors" in features else [None] * len(adds)
     files = list(map(TableFile, sources, partition_values, deleted))
     statistics = _Statistics(adds, schema, physical_names)
     return LakeTable(name, columns, files, statistics, defaults=dict.fromkeys(metadata.partition_columns))
@@ -103,7 +108,7 @@ def _columns(
 def _location(uri: str, root: str) -> str:
     """Return the unescaped path or URL that a URI in the log stands for. It may be relative to the root."""
     is_absolute = uri.startswith("/") or urlsplit(uri).scheme
-    return plain_location(unquote(uri) if is_absolute else root + unquote(uri))
+    return unquote(uri) if is_absolute else root + unquote(uri)
 
 
 def _handler(table: Any, directory: str) -> Any:
@@ -138,22 +143,19 @@ def _values(column: Any, type: DataType) -> list[Any]:
     return [comparable(value, type) for value in column.to_pylist()]
 
 
-def _deleted_rows(table: Any, adds: pa.Table, locations: list[str]) -> list[DeletedRows | None]:
-    """Return each file's deleted rows, after checking their number against the log's."""
-    expected = pc.struct_field(adds["deletion_vector"], ["cardinality"]).fill_null(0).to_pylist()
-    found = {}
-    if any(expected):
-        for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
-            for uri, kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):
-                flags = kept.values
-                bits = np.frombuffer(pc.invert(pa.concat_arrays([flags])).buffers()[1], np.uint8)
-                found[plain_location(unquote(uri))] = DeletedRows(bits, len(flags))
-    deleted = list(map(found.get, locations))
-    for location, rows, count in zip(locations, deleted, expected, strict=True):
-        if (rows.count(0, rows.size) if rows else 0) != count:
-            problem = f"its deletion vector does not have the {count:,} rows that the log says"
-            raise CorruptFileError(problem, redact(location))
-    return deleted
+def _deleted_rows(
+    adds: pa.Table, sources: list[Source], locate: Callable[[str], Source]
+) -> list[DeletedRows | None]:
+    """Return the deleted rows of each file that has a deletion vector."""
+    descriptors = adds["deletion_vector"].to_pylist()
+    row_counts = adds["num_records"].to_pylist()
+
+    def read(number: int) -> DeletedRows | None:
+        return descriptors[number] and deleted_rows(
+            descriptors[number], row_counts[number], sources[number], locate
+        )
+
+    return each_of(read, range(len(sources)), any(source.is_remote for source in sources))
 
 
 class _Statistics:

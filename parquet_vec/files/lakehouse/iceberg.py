@@ -30,7 +30,6 @@ from parquet_vec.format.schema.types import DataType, Field
 from parquet_vec.interop.arrow.given_schema import given_schema
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.remote.redaction import redact
-from parquet_vec.vectors import bitmaps
 
 _EQUALITY_DELETES = "equality deletes"
 _FILE = "\1file"  # No table has columns of these names.
@@ -79,9 +78,10 @@ def _with_only(table: LakeTable, tasks: Sequence[Any], origins: Any) -> LakeTabl
     ]
     files = []
     for file, data_file in kept:
-        is_deleted = np.ones(data_file.record_count, np.bool_)
-        is_deleted[origins[_ROW].values[names.codes == codes[file.source.name]]] = False
-        files.append(file._replace(deleted=DeletedRows(bitmaps.pack(is_deleted), len(is_deleted))))
+        deleted = DeletedRows(data_file.record_count)
+        rows = origins[_ROW].values[names.codes == codes[file.source.name]]
+        deleted.add(np.delete(np.arange(deleted.size), rows))
+        files.append(file._replace(deleted=deleted))
     return replace(table, files=files, statistics=_Statistics(data_file for _, data_file in kept))
 
 

@@ -1,4 +1,4 @@
-"""Turns the locations in a table's log into sources, without asking any store about them."""
+"""Turns the locations in a table's log into sources."""
 
 from __future__ import annotations
 
@@ -35,8 +35,8 @@ class Locator:
         self._stores: dict[int, tuple[Any, Store]] = {}
         """By each filesystem's `id`, that filesystem, which must stay alive, and its store."""
 
-    def source(self, location: str, size: int) -> Source:
-        """Return the source of the file of this size at a path or a URL."""
+    def source(self, location: str, size: int | None) -> Source:
+        """Return the source of a path or a URL. A store is asked for the file's size only if it is None."""
         options = self._options
         location = plain_location(location)
         if options.filesystem is None and not is_url(location):

@@ -148,6 +148,30 @@ def test_a_clones_files_may_lie_outside_it(tmp_path):
     assert pv.read_table(DeltaTable(tmp_path / "clone"))["id"].to_pylist() == [2, 3]
 
 
+def test_a_deletion_vector_is_found_by_a_prefix_or_a_path_and_is_checked(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": range(9)}))
+    remove, change = deletion(tmp_path, actions(tmp_path, "add")[0], [7])
+    (written,) = tmp_path.glob("*.bin")
+    (tmp_path / "ab").mkdir()
+    file = written.rename(tmp_path / "ab" / written.name)
+    vector = change["add"]["deletionVector"]
+    vector["pathOrInlineDv"] = "ab" + vector["pathOrInlineDv"]
+    commit(tmp_path, protocol("deletionVectors"), remove, change)
+    assert len(assert_reads_as_the_library(tmp_path)) == 8
+    remove, change = deletion(tmp_path, change["add"], [7])
+    change["add"]["deletionVector"] |= {"storageType": "p", "pathOrInlineDv": file.as_uri()}
+    commit(tmp_path, remove, change)
+    assert len(assert_reads_as_the_library(tmp_path)) == 8
+    data = file.read_bytes()
+    for damaged, problem in [
+        (data.replace(b"\x07\x00", b"\x06\x00"), "checksum"),
+        (data[:-1], "lies outside"),
+    ]:
+        file.write_bytes(damaged)
+        with pytest.raises(pv.CorruptFileError, match=problem):
+            pv.dataset(DeltaTable(tmp_path))
+
+
 def test_a_reader_feature_that_we_do_not_know_is_refused(tmp_path, monkeypatch):
     write_deltalake(tmp_path, pa.table({"id": [1]}))
     table = DeltaTable(tmp_path)
