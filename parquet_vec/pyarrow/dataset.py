@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -26,7 +25,6 @@ from parquet_vec.pyarrow.sources import (
     located,
     repetitive_text,
     thread_count,
-    without_wrapping,
 )
 from parquet_vec.pyarrow.tables import Column, Decoded
 from parquet_vec.stats import ReadStats
@@ -77,9 +75,10 @@ class Files:
         self._keys: list[pa.Field] = []
         """The fields of the partition columns that the first file does not store."""
         if dataset.listing.partitions and self._uses_directories and schema is None:
-            self._keys = inferred_fields(dataset.listing.partitions, self._first)
-            if partitioning != "hive":
-                self._keys = [theirs.field(key.name) for key in self._keys]
+            if partitioning == "hive":
+                self._keys = inferred_fields(dataset.listing.partitions, self._first)
+            else:
+                self._keys = [field for field in theirs if self._first.schema.position(field.name) is None]
         self._dictionaries = dictionary_paths(self._first.schema, file_options.get("read_dictionary"))
         file_options |= {"buffer_size": 0, "read_dictionary": self._dictionaries}
         stored = footer_as_file(self._first, file_options).schema_arrow
@@ -134,20 +133,21 @@ class Files:
         return names
 
     def _read_table(self, columns: Any, threads: int, coded: set[str]) -> Table:
-        key_types = {key.name: getattr(key.type, "value_type", key.type) for key in self._keys}
-        coded_keys = [key.name for key in self._keys if pa.types.is_dictionary(key.type)]
+        partitions = self._dataset.listing.partitions
+        keys = [key for key in self._keys if partitions and key.name in partitions.names]
+        key_types = {key.name: getattr(key.type, "value_type", key.type) for key in keys}
+        coded_keys = [key.name for key in keys if pa.types.is_dictionary(key.type)]
         dictionaries = [*self._dictionaries, *coded_keys, *coded] if self._declared is None else []
-        read = partial(
-            self._dataset.read,
-            columns=columns,
-            filters=self._filters,
-            schema=self._declared,
-            partitioning=(key_types or "hive") if self._uses_directories else None,
-            read_dictionary=dictionaries,
-            threads=threads,
-        )
         try:
-            return without_wrapping(read, self._int96_unit)
+            return self._dataset.read(
+                columns=columns,
+                filters=self._filters,
+                schema=self._declared,
+                partitioning=(key_types or "hive") if self._uses_directories else None,
+                read_dictionary=dictionaries,
+                int96_unit=self._int96_unit,
+                threads=threads,
+            )
         except TypeError:
             if self._filters is not None:  # pyarrow raises its own error if the filter is at fault
                 self.schema.empty_table().filter(self._filters)

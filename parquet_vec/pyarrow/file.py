@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +22,6 @@ from parquet_vec.pyarrow.sources import (
     located,
     repetitive_text,
     thread_count,
-    without_wrapping,
 )
 from parquet_vec.pyarrow.tables import Column, Decoded
 from parquet_vec.table import Table
@@ -89,8 +87,10 @@ class ParquetFile(pq.ParquetFile):
         with as_pyarrow_errors():
             if "schema" not in options:
                 options["read_dictionary"] = self._dictionaries + repetitive_text(self._file.footer, schema)
-            read = partial(self._file.read, **options)
-            return _decoded(without_wrapping(read, self._int96_unit), schema, options["threads"]).to_table()
+            table = self._file.read(int96_unit=self._int96_unit, **options)
+            decoded = _decoded(table, schema, options["threads"])
+            del table  # so that each vector is freed once it has been converted
+            return decoded.to_table()
 
     def iter_batches(
         self,
@@ -107,7 +107,7 @@ class ParquetFile(pq.ParquetFile):
         # pyarrow's batches end with each row group if they have a dictionary.
         mode = "aligned" if any(map(pa.types.is_dictionary, schema.types)) else "per_batch"
         with as_pyarrow_errors():
-            unit = self._int96_unit or "ns"
+            unit = self._int96_unit or "ns"  # every batch must have the same type
             tables = self._file.iter_batches(batch_size, dictionary_mode=mode, int96_unit=unit, **options)
         return _record_batches(tables, schema)
 

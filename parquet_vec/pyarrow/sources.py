@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.fs
 from pyarrow.parquet import core as pq
 
-from parquet_vec.errors import LimitExceededError, Limits
+from parquet_vec.errors import Limits
 from parquet_vec.format.enums import PhysicalType
 from parquet_vec.format.footer import MAGIC, Footer
 from parquet_vec.format.schema.schema import Schema
@@ -18,7 +18,6 @@ from parquet_vec.kernels.tables import Chunk
 from parquet_vec.system.platform import is_url
 from parquet_vec.system.resources import USABLE_MEMORY
 
-T = TypeVar("T")
 LIMITS = Limits(dictionary_bytes=USABLE_MEMORY)
 """pyarrow has no limit on dictionaries."""
 _FEWEST_ROWS_FOR_CODES = 1 << 16
@@ -70,16 +69,3 @@ def repetitive_text(footer: Footer, schema: pa.Schema) -> list[str]:
             if is_small and own[:, Chunk.dictionary_offset].all() and schema[position].type in _PLAIN_TEXT:
                 names.append(field.name)
     return names
-
-
-def without_wrapping(read: Callable[..., T], int96_unit: str | None) -> T:
-    """Read with INT96 in the given unit, or else in nanoseconds, as pyarrow does.
-
-    If a value is outside the years that nanoseconds can hold, its column is read in microseconds.
-    """
-    try:
-        return read(int96_unit=int96_unit or "ns")
-    except LimitExceededError as error:
-        if int96_unit or error.column is None:
-            raise
-    return read(int96_unit=None)

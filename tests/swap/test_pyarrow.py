@@ -83,6 +83,10 @@ IDIOMS = {
     "only keys": lambda pq: pq.read_table("hive", columns=["city"]),
     "no keys": lambda pq: pq.read_table("hive", partitioning=None),
     "typed keys": lambda pq: pq.read_table("hive", partitioning=year_partitioning("hive")),
+    "absent key": lambda pq: pq.read_table(
+        "months",
+        partitioning=ds.partitioning(pa.schema({"month": pa.string(), "day": pa.int8()}), flavor="hive"),
+    ),
     "named levels": lambda pq: pq.read_table("plain", partitioning=["year"], filters=[("year", "=", 2024)]),
     "typed levels": lambda pq: pq.read_table("plain", partitioning=year_partitioning()),
     "prefixes": lambda pq: pq.read_table("plain", ignore_prefixes=["p"]),
@@ -196,6 +200,11 @@ def test_later_files_keep_their_columns_fields_and_digits(tmp_path):
     second = {"x": 0.1, "s": {"a": None, "b": 2}, "old": None, "new": 7, "k": 2}
     assert list(ours.read_table(tmp_path).to_pylist()[1].items()) == list(second.items())
     assert ours.read_table(tmp_path, filters=[("k", "=", 2)]).column_names == list(second)
+
+
+def test_statistics_do_not_drop_a_nan_that_matches(tmp_path):
+    theirs.write_table(pa.table({"x": [1.0, NAN], "row": [0, 1]}), tmp_path / "file")
+    assert ours.read_table(tmp_path / "file", filters=[("x", "!=", 1.0)])["row"].to_pylist() == [1]
 
 
 def test_keys_that_would_become_one_number_stay_text(tmp_path):

@@ -91,7 +91,7 @@ def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -
     if field.children:
         buffers, children = _nested_parts(vector, field, mode)
     else:
-        buffers = _buffers(vector, field)
+        buffers = flat_buffers(vector, field)
         children = []
     buffers.insert(0, vector.own_validity() if nulls else None)
     if mode.copies:
@@ -110,7 +110,7 @@ def set_dictionary(array: Any, dictionary: Any) -> None:
     ctypes.memmove(given, empty, _ARROW_ARRAY_BYTES)
 
 
-def _buffers(vector: Any, field: ArrowField) -> list[Any]:
+def flat_buffers(vector: Any, field: ArrowField) -> list[Any]:
     """Return the Arrow buffers of a flat vector, other than its validity."""
     if field.dictionary:
         return [vector.codes]
