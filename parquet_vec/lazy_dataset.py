@@ -204,9 +204,9 @@ class Dataset:
 
     def scan_polars(self) -> pl.LazyFrame:
         """Return a lazy frame that passes its columns, row limit and predicates down to the reader."""
+        require("polars")
         from parquet_vec.read.stream.polars_scan import scan_polars
 
-        require("polars")
         return scan_polars(self._with_time_partitions().with_fixed_schema())
 
     def _with_time_partitions(self) -> Dataset:

@@ -183,18 +183,18 @@ class Table:
         With `copy=False`, numeric columns share the table's memory until pandas copies them on a write.
         `types_mapper`, such as `pandas.ArrowDtype`, gives a pyarrow type's dtype, or None for the usual.
         """
+        require("pandas")
         from parquet_vec.interop.pandas.to_pandas import to_pandas
 
-        require("pandas")
         return to_pandas(
             self.schema, self.columns, self.num_rows, nullable_integers, copy, self.saved_index, types_mapper
         )
 
     def to_polars(self) -> pl.DataFrame:
         """Return a Polars DataFrame that shares this table's memory where the layouts agree."""
+        require("polars")
         from parquet_vec.interop.to_polars import to_polars
 
-        require("polars")
         return to_polars(self.schema, self.columns, self.num_rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

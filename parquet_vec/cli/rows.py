@@ -149,4 +149,4 @@ def _describe(source: Any, dataset: Dataset, column: str) -> Column:
     files = (
         find_files(source, None, None) if type.is_text and any("=" in name for name in dataset.files) else []
     )
-    return Column(type, {value for file in files if (value := file.keys.get(column)) is not None})
+    return Column(type, {value for file in files if (value := file.partition_values.get(column)) is not None})

@@ -30,7 +30,7 @@ class Found(NamedTuple):
     """A file, and the decoded `key=value` directories between the root and it, in path order."""
 
     source: Source
-    keys: dict[str, str | None]
+    partition_values: dict[str, str | None]
 
 
 class _Match(NamedTuple):

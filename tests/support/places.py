@@ -22,7 +22,7 @@ class Place:
         return [contents(found.source).decode() for found in self.find(source)]
 
     def keys(self, source):
-        return [list(found.keys.items()) for found in self.find(source)]
+        return [list(found.partition_values.items()) for found in self.find(source)]
 
 
 def contents(source):
