@@ -106,6 +106,7 @@ def _take_own_arrays(decoded: Decoded) -> dict[int, Any]:
     levels = saved.index_positions(names, has_ranges=False)
     in_frame = [column for position, column in enumerate(decoded.columns) if position not in levels]
     shares = decoded.num_rows >= _FEWEST_ROWS_TO_SHARE and len(names) <= _MOST_COLUMNS_TO_SHARE
+    zeros = pa.py_buffer(np.zeros(decoded.num_rows, np.int8))
     arrays = {}
     for position, column in enumerate(in_frame):
         vector, type = column.values, column.field.type
@@ -122,7 +123,6 @@ def _take_own_arrays(decoded: Decoded) -> dict[int, Any]:
             array = pandas_array(vector, SavedColumn(None), nullable_integers=is_rounded)
             arrays[position] = unlocked(array) if isinstance(array, np.ndarray) else array
             column.field = pa.field(column.field.name, pa.int8())
-            zeros = pa.py_buffer(np.zeros(decoded.num_rows, np.int8))
             column.values = pa.Array.from_buffers(pa.int8(), decoded.num_rows, [None, zeros])
     return arrays
 

@@ -94,7 +94,7 @@ class Files:
             return Decoded([Column(field, pa.nulls(0, field.type)) for field in fields], 0, metadata, 1)
         if use_pandas_metadata and pandas_index.KEY not in (metadata or {}):
             metadata = self._with_common_frame(metadata)
-        if use_pandas_metadata and isinstance(columns, list | tuple):
+        if use_pandas_metadata and not (columns is None or isinstance(columns, str)):
             index = pandas_index.index_names(pandas_index.split_index(metadata or {})[0])
             columns = [*columns, *(name for name in index if name not in columns)]
         threads = thread_count(use_threads)

@@ -75,6 +75,7 @@ IDIOMS = {
     "fsspec": lambda pq: pq.read_table("/swap/file", filesystem=in_memory("ships")),
     "list": lambda pq: pq.read_table(["ships", "ships"]),
     "index": lambda pq: pq.read_pandas("indexed", ["fare", "city"]),
+    "set of columns": lambda pq: pq.read_pandas("indexed", {"fare", "city"}),
     "saved range": lambda pq: pq.read_table("ranged", filters=[("fare", ">", 2)]),
     "Hive": lambda pq: pq.read_table("hive"),
     "padded numbers": lambda pq: pq.read_table("months", filters=[("month", "=", 2)]),

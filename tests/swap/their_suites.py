@@ -14,7 +14,7 @@ import parquet_vec
 import parquet_vec.pyarrow
 
 _READERS = ("ParquetDataset", "ParquetFile", "read_pandas", "read_table")
-_NETWORK_WORDS = ("s3", "hdfs", "gcs", "http", "url", "network")
+_NETWORK_WORDS = ("s3", "hdfs", "gcs", "http", "network", "read_parquet_url")
 
 _SKIPPED = {
     "memory_pool raises, since we allocate the result.": [
@@ -41,6 +41,7 @@ _SKIPPED = {
         "test_encrypted_parquet_write_read_external",
         "test_external_key_material_rotation",
         "test_encrypted_parquet_loop",
+        "test_read_kms_url_from_file",
         "test_read_with_deleted_crypto_factory",
         "test_encrypted_parquet_read_table",
         "test_roundtrip_key_sizes",
