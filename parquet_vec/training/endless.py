@@ -80,7 +80,7 @@ class Endless(NamedTuple):
     @property
     def arguments(self) -> dict[str, Any]:
         """The arguments, other than the settings, that a state must have been saved with."""
-        shares = [weight / _ALL_WEIGHTS for weight in self.weights]
+        shares = [round(weight / _ALL_WEIGHTS, 11) for weight in self.weights]
         return {"weights": shares, "pack": self.pack and list(astuple(self.pack))}
 
     @property

@@ -2,6 +2,7 @@
 
 import json
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,9 @@ from parquet_vec.training.state import VERSION
 from tests.support.web_server import serving
 
 SAVED = Path(__file__).with_name("saved")
-STATES = [
-    saved
-    for version in range(1, VERSION + 1)
-    for saved in json.loads((SAVED / f"version-{version}.json").read_text())
-]
+STATES, *LATER_VERSIONS = (
+    json.loads((SAVED / f"version-{version}.json").read_text()) for version in range(1, VERSION + 1)
+)
 WITH_NOT_IN = [saved for saved in STATES if "not in" in str(saved["arguments"].get("filters"))]
 """These were saved while `not in` dropped nulls, over a column that has some."""
 
@@ -62,3 +61,28 @@ def test_a_state_holds_though_the_indexes_and_bloom_filters_of_its_file_are_no_l
     """Release 0.2.0 saved these states over the same bytes, and pruned by what is now ignored."""
     known = saved["writer"].encode()
     assert_resumes(saved, (SAVED / saved["file"]).read_bytes().replace(known, known[::-1]))
+
+
+def loader_of(saved):
+    """A source is a file, and perhaps the fractions, the seed and the number of one of its shares."""
+    sources = []
+    for file, *splits in saved["sources"]:
+        sources.append(pv.dataset(SAVED / file))
+        for fractions, seed, number in splits:
+            sources[-1] = sources[-1].split(fractions, seed=seed)[number]
+    arguments = saved["arguments"]
+    pack = pv.Pack(*saved["pack"]) if "pack" in saved else None
+    loader = pv.Loader(sources if "weights" in arguments else sources[0], pack=pack, **arguments)
+    return for_worker(loader, *saved.get("worker", (0, 1)))
+
+
+def digest_of_next_batches(loader):
+    batches = [batch.to_pydict() for batch in islice(loader, 60)]
+    return sha256(json.dumps(batches).encode()).hexdigest()
+
+
+@pytest.mark.parametrize("saved", [saved for states in LATER_VERSIONS for saved in states])
+def test_a_state_of_shares_mixtures_packing_or_other_ranks_gives_the_batches_that_were_to_come(saved):
+    loader = loader_of(saved)
+    loader.load_state_dict(saved["state"])
+    assert digest_of_next_batches(loader) == saved["sha256_of_next_batches"]
