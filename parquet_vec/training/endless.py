@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,14 @@ from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.kernels.rows.mixing import choose_sources
-from parquet_vec.read.stream.batch_reader import cut_blocks
 from parquet_vec.read.stream.blocks import Block
 from parquet_vec.read.stream.rebatching import take_rows
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
 from parquet_vec.training import state as states
 from parquet_vec.training.epochs import Place
-from parquet_vec.training.packing import Pack, Packer, empty_columns, packed_schema
-from parquet_vec.training.pieces import read_pieces
+from parquet_vec.training.packing import Pack, Packer, empty_arrays, packed_schema, packed_vectors
+from parquet_vec.training.pieces import locate_pieces, read_pieces
 from parquet_vec.training.routes import Route
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.sources import Sources
@@ -35,7 +35,7 @@ from parquet_vec.vectors.base import ColumnVector
 
 _ALL_WEIGHTS = 1 << 40  # Weights become whole numbers with about this sum, so that all machines agree.
 # Batches are made a block at a time, so that small ones share the cost of Python.
-_BLOCK_BYTES = 2 << 20
+_BLOCK_BYTES = 8 << 20
 _BLOCKS_IN_BUFFER = 32
 _BYTES_TO_MIX_ROW = 48  # Choosing a row's source and finding its place take about this much memory.
 _MOST_SOURCES_AHEAD = 8  # A source with a smaller share of the buffer than this has no second thread.
@@ -113,20 +113,21 @@ class Endless(NamedTuple):
         size = self.settings.batch_size
         schema = self.schema
         with ExitStack() as stack:
-            streams = []
+            read = locate_pieces if self.pack else read_pieces
+            streams: list[Any] = []
             for number, route in enumerate(routes):
                 buffer_bytes = route.settings.buffer_bytes
                 reads_ahead = buffer_bytes * _MOST_SOURCES_AHEAD >= self.settings.buffer_bytes
                 workers = stack.enter_context(self.sources.workers(number, buffer_bytes, reads_ahead))
                 reader = self.sources.readers[number]
-                streams.append(read_pieces(reader, route.settings, route.all_pieces(), workers))
+                streams.append(read(reader, route.settings, route.all_pieces(), workers))
             if self.pack:
                 mixer: _PackedRows | _WholeRows = _PackedRows(self, streams, routes)
             else:
                 mixer = _WholeRows(self.sources, streams, workers.new_workspace())
             for rows in self._block_sizes():
                 places = self._places_of_sources(progress.taken.tolist(), rows)
-                columns, row_stops = mixer.mix(places, rows)
+                batches, row_stops = mixer.mix(places, rows, size)
                 # These are the members of `Progress` after each batch of the block.
                 batch_ends = np.arange(size, rows + 1, size)
                 counts = [own.searchsorted(batch_ends) for own in places]
@@ -135,12 +136,10 @@ class Endless(NamedTuple):
                 stops = np.stack(
                     [np.vstack([start, own])[count] for start, own, count in each_source], axis=1
                 )
-                block = iter([Block(columns, rows, 0.0)])
-                tables = cut_blocks(block, self.sources.plans[0], schema, size, workers.stats)
-                for number, (batch, _) in enumerate(tables):
+                for number, columns in enumerate(batches):
                     place.detail = progress = Progress(routes, taken[number], stops[number])
                     place.batches += 1
-                    yield batch
+                    yield Table(schema, list(columns), size, workers.stats)
 
     def saved(self, place: Place) -> dict[str, Any]:
         """Return the entries of a state that hold a place's detail."""
@@ -223,21 +222,32 @@ class Endless(NamedTuple):
         return [np.flatnonzero(choices == number) for number in range(len(taken))]
 
 
+class _Mixed(NamedTuple):
+    """A block of rows from all the sources."""
+
+    batches: Iterator[Sequence[ColumnVector]]
+    """The columns of each batch."""
+    stops: list[np.ndarray]
+    """For each source, what `Progress.stops` is after each of its rows."""
+
+
 class _PackedRows:
     """Makes blocks of packed rows. Each source packs straight into its own rows of the block."""
 
-    def __init__(self, endless: Endless, streams: list[Iterator[Block]], routes: list[Route]) -> None:
+    def __init__(self, endless: Endless, streams: list[Iterator[Any]], routes: list[Route]) -> None:
         assert endless.pack
         self._schema = endless.schema
         self._packers = [
-            Packer(endless.pack, blocks, route.tokens_done, route.rows, plan.file_set.name)
-            for blocks, route, plan in zip(streams, routes, endless.sources.plans, strict=True)
+            Packer(endless.pack, documents, route.tokens_done, route.rows, plan.file_set.name)
+            for documents, route, plan in zip(streams, routes, endless.sources.plans, strict=True)
         ]
 
-    def mix(self, places: list[np.ndarray], rows: int) -> tuple[list[ColumnVector], list[np.ndarray]]:
-        """Return a block's columns and, for each source, what `Progress.stops` is after each of its rows."""
-        columns, arrays = empty_columns(self._schema, rows)
-        return columns, [packer.fill(own, *arrays) for packer, own in zip(self._packers, places, strict=True)]
+    def mix(self, places: list[np.ndarray], rows: int, size: int) -> _Mixed:
+        """Make a block of batches of `size` rows, given each source's places among its `rows`."""
+        arrays = empty_arrays(self._schema, rows)
+        stops = [packer.fill(own, *arrays) for packer, own in zip(self._packers, places, strict=True)]
+        columns = map(packed_vectors, self._schema, arrays, repeat(size))
+        return _Mixed(zip(*columns, strict=True), stops)
 
 
 class _WholeRows:
@@ -251,8 +261,8 @@ class _WholeRows:
         self._waiting: list[deque[Block]] = [deque() for _ in streams]
         self._done = [0] * len(streams)
 
-    def mix(self, places: list[np.ndarray], rows: int) -> tuple[list[ColumnVector], list[np.ndarray]]:
-        """Return a block's columns and, for each source, what `Progress.stops` is after each of its rows."""
+    def mix(self, places: list[np.ndarray], rows: int, size: int) -> _Mixed:
+        """Make a block of batches of `size` rows, given each source's places among its `rows`."""
         blocks: deque[Block] = deque()
         stops = []
         for number, own in enumerate(places):
@@ -265,9 +275,11 @@ class _WholeRows:
         order[np.concatenate(places)] = np.arange(rows)
         each_column = zip(*(block.columns for block in blocks), strict=True)
         columns = [join_vectors(parts, self._workspace, self._is_stable).take(order) for parts in each_column]
-        for plan in self._plans[1:]:  # Cutting the block into batches does this for the first plan.
+        for plan in reversed(self._plans):  # The first source's vocabularies decide, as they do the codes.
             plan.mark_dictionaries(columns, is_batch=True)
-        return columns, stops
+        if not columns:
+            return _Mixed(repeat((), rows // size), stops)
+        return _Mixed(zip(*(column.split(size) for column in columns), strict=True), stops)
 
     def _next_rows(self, number: int, rows: int) -> Block:
         waiting = self._waiting[number]

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from parquet_vec.decode.workers import Workers
 from parquet_vec.read.random.reordered import blocks_in_order
 from parquet_vec.read.random.windows import Window, WindowReader
@@ -16,6 +18,8 @@ from parquet_vec.read.stream.blocks import Block, read_ahead
 from parquet_vec.read.stream.rebatching import slice_of_block
 from parquet_vec.training.order import EpochOrder, WindowRows
 from parquet_vec.training.settings import LoaderSettings
+from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.picking import Picks
 
 
 class Piece(NamedTuple):
@@ -68,10 +72,35 @@ def read_pieces(
     reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
 ) -> Iterator[Block]:
     """Yield the rows of some pieces in blocks. No block has rows of two pieces."""
-    if not settings.shuffle and reader.rows.order_asked is not None:
+    if _is_in_asked_order(reader, settings):
         for piece in pieces:
             yield from _blocks_as_asked(reader, piece.settings(settings), piece, workers)
         return
+    for window, picks, start, stop in _shuffle_groups(reader, settings, pieces, workers):
+        yield slice_of_block(reader.block_of(window, picks), start, stop)
+        del window  # It is freed before another one is decoded.
+
+
+def locate_pieces(
+    reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
+) -> Iterator[tuple[ColumnVector, np.ndarray]]:
+    """Yield what `read_pieces` would of the first column, as a vector and the positions of those rows in it.
+
+    This saves a copy for a caller that copies the rows anyway.
+    """
+    if _is_in_asked_order(reader, settings):
+        for block in read_pieces(reader, settings, pieces, workers):
+            yield block.columns[0], np.arange(block.rows)
+        return
+    for window, picks, start, stop in _shuffle_groups(reader, settings, pieces, workers):
+        yield window.columns[0], picks.positions[start:stop]
+        del window
+
+
+def _shuffle_groups(
+    reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
+) -> Iterator[tuple[Window, Picks, int, int]]:
+    """Yield each shuffle group's window and picks, and where a piece starts and stops among those picks."""
 
     def windows() -> Iterator[tuple[Piece, EpochOrder, WindowRows, Window]]:
         for piece in pieces:
@@ -88,14 +117,19 @@ def read_pieces(
                 break
             start = max(piece.start - place, 0)
             stop = min(piece.stop - place, picks.runs.rows)
-            yield slice_of_block(reader.block_of(window, picks), start, stop)
-        del window  # It is freed before another one is decoded.
+            yield window, picks, start, stop
+        del window
+
+
+def _is_in_asked_order(reader: WindowReader, settings: LoaderSettings) -> bool:
+    """Return whether an epoch is unshuffled, and its `rows` option has an order other than the files'."""
+    return not settings.shuffle and reader.rows.order_asked is not None
 
 
 def _blocks_as_asked(
     reader: WindowReader, settings: LoaderSettings, piece: Piece, workers: Workers
 ) -> Iterator[Block]:
-    """Return the blocks of a piece of an unshuffled epoch whose `rows` option has an order of its own."""
+    """Return the blocks of a piece of an epoch that is in the order of the `rows` option."""
     asked = reader.rows.order_asked
     assert asked is not None
     first, last = settings.rows_of_rank(len(asked))

@@ -29,6 +29,7 @@ def choose_sources(weights: Input, total: int, credits: Output, choices: Output)
 def pack_rows(
     tokens: Input,
     offsets: Input,
+    lists: Input,
     width: int,
     separator: Input,
     first_document: int,
@@ -43,15 +44,19 @@ def pack_rows(
 ) -> tuple[int, int, int]:
     """Copy documents into some `rows` of two matrices, until those rows are full or the documents run out.
 
-    A token has `width` bytes, and `separator` is one token or none. The copy starts at `position` in
-    `document`, and the rows have `filled` tokens already. Those three numbers are returned for the next call.
-    For each row, `stops` gets the document, counted from `first_document`, and the position where it ends.
+    `lists` has each document's number among the lists that `offsets` cut the tokens into. A token has `width`
+    bytes, and `separator` is one token or none.
+
+    The copy starts at `position` in `document`, and the rows have `filled` tokens already. Those three
+    numbers are returned for the next call. For each row, `stops` gets the document, counted from
+    `first_document`, and the position where it ends.
     """
     separators = 1 if separator.end > separator.start else 0
     wanted = (rows.end - rows.start >> 3) * length
-    while filled < wanted and document < (offsets.end - offsets.start >> 3) - 1:
-        start = load_i64(offsets.start, document)
-        size = load_i64(offsets.start, document + 1) - start
+    while filled < wanted and document < lists.end - lists.start >> 3:
+        number = load_i64(lists.start, document)
+        start = load_i64(offsets.start, number)
+        size = load_i64(offsets.start, number + 1) - start
         if size == 0 or position >= size + separators:
             document += 1
             position = 0
