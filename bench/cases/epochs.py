@@ -4,7 +4,7 @@ from typing import Any
 
 from bench.cases.case import Case
 from bench.cases.files import MILLION, MIXED
-from bench.contenders import epochs
+from bench.contenders import epochs, packing
 from bench.data.columns import Column
 from bench.data.files import Random
 from bench.data.training import Tokens
@@ -27,8 +27,20 @@ def _cases(suite: str, contenders: Any, shrunk: int = 1, rounds: int = 3) -> lis
     ]
 
 
+def _packing_cases(suite: str, contenders: Any, shrunk: int = 1) -> list[Case]:
+    """The files' sizes are about in the proportion of their weights."""
+    files: list[Any] = [Tokens(160_000 // shrunk), Tokens(70_000 // shrunk)]
+    buffer = {"buffer_bytes": _DEFAULT_BUFFER // shrunk}
+    return [
+        Case(f"{suite}/batches-of-{size}", files, contenders, {"size": size} | buffer, rounds=3)
+        for size in (8, 64)
+    ]
+
+
 CASES = [
     *_cases("epochs", epochs.against_pyarrow, rounds=2),
     *_cases("epochs-datasets", epochs.against_datasets, shrunk=8),  # at full size it takes minutes
     *_cases("shuffle-cost", epochs.against_stream, rounds=5),
+    *_packing_cases("packing-datasets", packing.against_datasets, shrunk=16),
+    *_packing_cases("packing-cost", packing.against_plain_loader),
 ]

@@ -48,6 +48,8 @@ TARGETS = {
     "epochs": Target("A shuffled epoch, against pyarrow's `take`", 2, 2),
     "epochs-datasets": Target("A shuffled epoch, against Hugging Face `datasets`", 2, 2),
     "shuffle-cost": Target("A shuffled epoch, against our own stream in file order", 0.6, 0.6),
+    "packing-datasets": Target("Mixed and packed tokens, against Hugging Face `datasets`", 5, 5),
+    "packing-cost": Target("Mixed and packed tokens, against our own plain loader", 0.7, 0.7),
     "other-files": Target("Other compressed files, and a slow store"),
     "other-results": Target("Other batch sizes, Arrow, NumPy and Python rows"),
     "modes": Target("Merging dictionaries, against rehashing"),

@@ -19,7 +19,7 @@ _ROWS_PER_READ = 8192
 
 
 def _shuffled_pyarrow(
-    path: Path, threads: int, size: int, buffer_rows: int, takes_batches: bool, **options: Any
+    path: Path, threads: int, size: int, rows_held: int, takes_batches: bool, **options: Any
 ) -> Iterator[pa.RecordBatch]:
     """Fills a buffer, and takes its rows in a random order: all at once, or a batch at a time."""
     rng, held = np.random.default_rng(0), []
@@ -35,19 +35,22 @@ def _shuffled_pyarrow(
 
     for batch in stream_pyarrow(path, threads, _ROWS_PER_READ, **options):
         held.append(batch)
-        if len(held) * _ROWS_PER_READ >= buffer_rows:
+        if len(held) * _ROWS_PER_READ >= rows_held:
             yield from emptied()
     if held:
         yield from emptied()
 
 
-def _shuffled_datasets(
-    path: Path, size: int, buffer_rows: int, shards: int
-) -> Iterator[dict[str, np.ndarray]]:
+def offline_datasets() -> Any:
+    """Hugging Face `datasets`, set up for local files."""
     os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1")  # or it would report each load to the hub
     library("datasets").config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0  # by default, five seconds after each epoch
-    rows = library("datasets").IterableDataset.from_parquet(str(path))
-    rows = rows.shuffle(seed=0, buffer_size=buffer_rows, max_buffer_input_shards=shards)
+    return library("datasets")
+
+
+def _shuffled_datasets(path: Path, size: int, rows_held: int, shards: int) -> Iterator[dict[str, np.ndarray]]:
+    rows = offline_datasets().IterableDataset.from_parquet(str(path))
+    rows = rows.shuffle(seed=0, buffer_size=rows_held, max_buffer_input_shards=shards)
     return rows.with_format("numpy").iter(size)
 
 
@@ -65,7 +68,8 @@ def _from_numpy(batch: dict[str, np.ndarray], schema: pa.Schema) -> pa.Table:
     return pa.table([pa.array(array, from_pandas=True) for array in arrays], schema.names).cast(schema)
 
 
-def _buffer_rows(path: Path, buffer_bytes: int) -> int:
+def buffer_rows(path: Path, buffer_bytes: int) -> int:
+    """The number of a file's rows that fill a buffer."""
     sample = next(pq.ParquetFile(path).iter_batches(_ROWS_PER_READ))
     return buffer_bytes * len(sample) // sample.nbytes
 
@@ -80,7 +84,7 @@ def _entries(
 
 def against_pyarrow(path: Path, *, threads: int, size: int, buffer_bytes: int) -> list[Entry]:
     """Against a loop that shuffles a buffer with `take`."""
-    loop = partial(_shuffled_pyarrow, path, threads, size, _buffer_rows(path, buffer_bytes))
+    loop = partial(_shuffled_pyarrow, path, threads, size, buffer_rows(path, buffer_bytes))
     rivals = [
         (PYARROW, partial(loop, takes_batches, **options), f"{setting}, take of {taken}")
         for setting, options in PYARROW_SETTINGS.items()
@@ -91,7 +95,7 @@ def against_pyarrow(path: Path, *, threads: int, size: int, buffer_bytes: int) -
 
 def against_datasets(path: Path, *, threads: int, size: int, buffer_bytes: int) -> list[Entry]:
     """Against Hugging Face `datasets` in streaming mode, batched and in NumPy's format."""
-    rival = partial(_shuffled_datasets, path, size, _buffer_rows(path, buffer_bytes))
+    rival = partial(_shuffled_datasets, path, size, buffer_rows(path, buffer_bytes))
     rivals = [("datasets", partial(rival, shards), f"max_buffer_input_shards={shards}") for shards in (1, 10)]
     return _entries(path, threads, size, buffer_bytes, rivals)
 
