@@ -30,7 +30,7 @@ test-oldest-%: $(OLDEST_ENV)/%/installed
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST_ENV))/kernels $(OLDEST_ENV)/$*/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS_$*))
 
 test-torch: $(TORCH_ENV)/installed
-	$(TORCH_ENV)/bin/python -m pytest tests/pytorch/test_dataset.py $(ARGS)
+	$(TORCH_ENV)/bin/python -m pytest $(wildcard tests/pytorch/test_*.py) $(ARGS)
 
 test-x86: $(X86_CPUS:%=test-x86-%)
 

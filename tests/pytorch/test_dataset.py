@@ -1,8 +1,6 @@
 """`parquet_vec.torch`, with the real package. `make test-torch` runs these."""
 
-import json
 import multiprocessing
-import sys
 from itertools import islice
 
 import numpy as np
@@ -14,7 +12,7 @@ from torchdata.stateful_dataloader import StatefulDataLoader
 
 import parquet_vec as pv
 from parquet_vec.torch import ParquetDataset
-from tests.support.processes import output_of, start_python
+from tests.support.ranks import on_gloo_ranks
 from tests.support.training import small_pages
 from tests.support.writers import write
 
@@ -143,13 +141,84 @@ def test_a_stateful_data_loader_resumes(path, workers, start, done):
 
 
 @pytest.mark.parametrize("workers", [0, 2])
-def test_a_state_of_an_ended_epoch_is_followed_by_a_whole_one(path, workers):
+@pytest.mark.parametrize("done", [3, None])
+def test_without_set_epoch_a_state_is_followed_by_the_next_epochs(path, workers, done):
     loader, resumed = (
         StatefulDataLoader(ParquetDataset(path, 100), None, num_workers=workers) for _ in range(2)
     )
-    epoch = ids_of(loader)
+    ids_of(loader)
+    batches = iter(loader)
+    list(islice(batches, done))
     resumed.load_state_dict(loader.state_dict())
-    assert ids_of(resumed) == epoch
+    if done:
+        assert ids_of(resumed) == ids_of(batches)
+    for _ in range(2):
+        assert ids_of(resumed) == ids_of(loader)
+
+
+def epoch_of(path, size, epoch, workers, steps=None, **options):
+    dataset = ParquetDataset(path, size, **options)
+    dataset.set_epoch(epoch)
+    return ids_of(islice(DataLoader(dataset, None, num_workers=workers), steps))
+
+
+@pytest.mark.parametrize(
+    ("size", "workers", "start", "persistent"),
+    [
+        (50, 0, None, False),
+        (50, 2, "fork", False),
+        (50, 2, "fork", True),
+        (50, 2, "spawn", True),
+        (600, 3, "fork", True),  # One worker has no batch.
+    ],
+)
+def test_an_epoch_ends_with_its_last_batch_until_set_epoch_is_called(path, size, workers, start, persistent):
+    dataset = ParquetDataset(path, size)
+    options = {"num_workers": workers, "multiprocessing_context": start, "persistent_workers": persistent}
+    loader = DataLoader(dataset, None, **options)
+    for epoch in range(3):
+        if size == 50:
+            next(iter(loader))
+        torch.manual_seed(0)
+        assert ids_of(islice(loader, len(loader))) == epoch_of(path, size, epoch, workers)
+    dataset.set_epoch(1)
+    assert ids_of(loader) == ids_of(loader) == epoch_of(path, size, 1, workers)
+
+
+@pytest.mark.parametrize(("workers", "persistent"), [(0, False), (2, False), (2, True)])
+def test_each_iteration_without_end_has_another_order(path, workers, persistent):
+    dataset = ParquetDataset([path, path], 10, weights=[1, 1])
+    loader = DataLoader(dataset, None, num_workers=workers, persistent_workers=persistent)
+    for epoch in range(3):
+        assert ids_of(islice(loader, 4)) == epoch_of([path, path], 10, epoch, workers, 4, weights=[1, 1])
+
+
+@pytest.mark.parametrize(("workers", "start"), [(0, None), (2, "fork"), (2, "spawn")])
+def test_a_stateful_data_loader_resumes_mixed_and_packed_sources(workers, start):
+    files = [
+        write({"id": [list(range(100 * n, 101 * n)) for n in own]}) for own in (range(30), range(30, 40))
+    ]
+
+    def make():
+        dataset = ParquetDataset(files, 4, weights=[3, 1], pack=pv.Pack("id", 16, separator=-1))
+        return StatefulDataLoader(dataset, None, num_workers=workers, multiprocessing_context=start)
+
+    loader, resumed = make(), make()
+    batches = iter(loader)
+    first, *_ = islice(batches, 7)
+    assert {name: tensor.shape for name, tensor in first.items()} == {"id": (4, 16), "positions": (4, 16)}
+    resumed.load_state_dict(loader.state_dict())
+    assert ids_of(islice(resumed, 20)) == ids_of(islice(batches, 20))
+
+
+def test_labels_name_the_codes_that_workers_give():
+    words = [f"word {n // 100}" for n in range(500)]
+    data = write({"word": words, "text": words}, row_group_size=100)
+    dataset = ParquetDataset(data, 50, read_dictionary=["word"])
+    labels = dataset.labels("word")
+    assert labels == sorted(set(words))
+    for batch in DataLoader(dataset, None, num_workers=2):
+        assert [labels[code] for code in batch["word"]] == batch["text"]
 
 
 def test_a_state_of_one_process_is_not_given_to_workers(path):
@@ -175,21 +244,6 @@ def test_the_state_of_a_dataset_is_right_or_refused_while_workers_read_it(path, 
     assert dataset.state_dict()["batches"] == 50
 
 
-def on_two_ranks(program, path, folder):
-    """What a program prints as JSON on each rank. It gets the source, the group's file and its rank."""
-    shared = {"WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": 1}
-    shared["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
-    ranks = [
-        start_python(program, path, folder / "group", n, environment=shared | {"RANK": n, "LOCAL_RANK": n})
-        for n in range(2)
-    ]
-    try:
-        return [json.loads(output_of(rank)) for rank in ranks]
-    finally:
-        for rank in ranks:
-            rank.kill()
-
-
 def test_ranks_come_from_a_process_group_that_starts_later(path, tmp_path):
     program = """
         import json, sys, torch, torch.distributed as dist
@@ -203,7 +257,7 @@ def test_ranks_come_from_a_process_group_that_starts_later(path, tmp_path):
         dist.destroy_process_group()
         print(json.dumps(ids))
     """
-    first, second = on_two_ranks(program, path, tmp_path)
+    first, second = on_gloo_ranks(2, program, path, tmp_path / "group")
     assert len(first) == len(second) == 6
     assert sorted(n for batch in first + second for n in batch) == list(range(ROWS))
 
@@ -256,7 +310,7 @@ def test_under_accelerate_every_row_comes_or_the_iteration_says_what_to_pass(pat
         dist.barrier()
         dist.destroy_process_group()
     """
-    first, second = on_two_ranks(program, path, tmp_path)
+    first, second = on_gloo_ranks(2, program, path, tmp_path / "group")
     for message in first["refused"] + second["refused"]:
         assert "world_size=1" in message
     for ours, theirs in zip(first["by dataset"], second["by dataset"], strict=True):
