@@ -15,7 +15,7 @@ TORCH_ENV ?= .venv-torch
 X86_ENV ?= .venv-x86
 X86_CPUS ?= avx2 sse4
 
-.PHONY: demo test test-oldest test-torch test-x86 lint wheel fuzz bench
+.PHONY: demo test test-oldest test-swap test-torch test-x86 lint wheel fuzz bench
 
 demo: .venv/with-bench
 	$(BIN)/python -m bench.demo
@@ -28,6 +28,11 @@ test-oldest: test-oldest-core test-oldest-all
 
 test-oldest-%: $(OLDEST_ENV)/%/installed
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST_ENV))/kernels $(OLDEST_ENV)/$*/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS_$*))
+
+# pyarrow's and pandas' own tests, where they are installed, and so without this project's pytest settings.
+test-swap: .venv/with-test
+	$(BIN)/python -m pytest -c /dev/null --rootdir . -p no:cacheprovider -p tests.swap.their_suites -q -rfEs \
+		--disable-warnings --pyargs pyarrow.tests.parquet pandas.tests.io.test_parquet $(ARGS)
 
 test-torch: $(TORCH_ENV)/installed
 	$(TORCH_ENV)/bin/python -m pytest $(wildcard tests/pytorch/test_*.py) $(ARGS)

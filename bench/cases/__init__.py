@@ -14,6 +14,7 @@ from bench.cases import (
     small,
     stores,
     streams,
+    swap,
     variants,
     whole,
     whole_job,
@@ -28,6 +29,7 @@ CASES += encrypted.CASES
 CASES += epochs.CASES
 CASES += loops.CASES
 CASES += whole_job.CASES
+CASES += swap.CASES
 
 
 def select(patterns: list[str]) -> list[Case]:
