@@ -5,16 +5,18 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import torch
 from torch import distributed
 from torch.utils.data import IterableDataset, get_worker_info
 
+from parquet_vec.option_help import shows_options
 from parquet_vec.table import Table
 from parquet_vec.training.arrays import ToArrays
 from parquet_vec.training.loader import (
+    DEFAULT_BUFFER_BYTES,
     Loader,
     for_rank,
     for_worker,
@@ -22,6 +24,10 @@ from parquet_vec.training.loader import (
     scan_filters,
     start_over,
 )
+from parquet_vec.training.packing import Pack
+
+if TYPE_CHECKING:
+    from parquet_vec.option_types import Options
 
 __all__ = ["ParquetDataset"]
 _NO_EPOCH = -1
@@ -40,24 +46,43 @@ class ParquetDataset(IterableDataset):
     Until `set_epoch` is called, it goes on to the next epoch when one has handed out its last batch.
     """
 
+    @shows_options
     def __init__(
         self,
         source: Any,
         batch_size: int,
         *,
+        shuffle: bool = True,
+        seed: int = 0,
         rank: int | None = None,
         world_size: int | None = None,
+        drop_last: bool = False,
+        buffer_bytes: int = DEFAULT_BUFFER_BYTES,
+        weights: Sequence[float] | None = None,
+        pack: Pack | None = None,
         length: int | Mapping[str, int] | None = None,
         fill: Any = 0,
         null_value: Any = None,
         transform: Callable[[Table], Any] | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> None:
         if (rank is None) != (world_size is None) and world_size != 1:
             raise ValueError("give both rank and world_size, or neither to take those of torch.distributed")
         self._awaits_ranks = world_size is None
         self._world_size = 1 if world_size is None else world_size
-        self._loader = Loader(source, batch_size, rank=rank or 0, world_size=self._world_size, **options)
+        self._loader = Loader(
+            source,
+            batch_size,
+            shuffle=shuffle,
+            seed=seed,
+            rank=rank or 0,
+            world_size=self._world_size,
+            drop_last=drop_last,
+            buffer_bytes=buffer_bytes,
+            weights=weights,
+            pack=pack,
+            **options,
+        )
         self._take_ranks()
         scan_filters(self._loader)
         self._transform = transform or ToArrays(self._loader.schema, length, fill, null_value, _tensor)

@@ -18,9 +18,7 @@ OPTIONS = set(pv.ReadOptions._fields)
 
 def functions_with_options():
     """Yield each public function or method that has `**options` in its source."""
-    public = [
-        getattr(module, name) for module in (pv, vectorized) for name in module.__all__ if name != "Loader"
-    ]
+    public = [getattr(module, name) for module in (pv, vectorized) for name in module.__all__]
     for thing in [*public, dask.read_parquet]:
         members = vars(thing).values() if inspect.isclass(thing) else [thing]
         for function in filter(inspect.isfunction, members):
@@ -67,11 +65,13 @@ column.offsets, column.items.values, column.fields[0].values, column["name"], co
 column.codes, column.dictionary.to_pylist(), column.ordered, column.expand(), column.to_codes()
 column.to_padded(8), column.extract("a.b", "int64").values, table["a"].values, table[:3].head().shape
 pv.ParquetFile("f", threads=1).iter_batches(10, [0], ["a"], filters=None)
+pv.Loader("f", 8, seed=1, columns=["a"])
 
 pv.read_table("f", colums=["a"])  # wrong
 pv.iter_batches("f", threads="two")  # wrong
 pv.dataset("f").head(colums=["a"])  # wrong
 pv.ParquetFile("f").read(filter=None)  # wrong
+pv.Loader("f", 8, colums=["a"])  # wrong
 column.valeus  # wrong
 table["a"].valeus  # wrong
 """

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from parquet_vec.errors import printable
 from parquet_vec.format.schema.schema import Schema, no_such_column
 from parquet_vec.lazy_dataset import Dataset
+from parquet_vec.option_help import shows_options
 from parquet_vec.options import positive
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
@@ -19,6 +20,11 @@ from parquet_vec.training.epochs import Epochs, Place
 from parquet_vec.training.packing import Pack
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.sources import Sources
+
+if TYPE_CHECKING:
+    from parquet_vec.option_types import Options
+
+DEFAULT_BUFFER_BYTES = 256 << 20
 
 
 class Loader:
@@ -32,6 +38,7 @@ class Loader:
     tokens are joined into rows of one length. With either, an iteration has no end.
     """
 
+    @shows_options
     def __init__(
         self,
         source: Any,
@@ -42,10 +49,10 @@ class Loader:
         rank: int = 0,
         world_size: int = 1,
         drop_last: bool = False,
-        buffer_bytes: int = 256 << 20,
+        buffer_bytes: int = DEFAULT_BUFFER_BYTES,
         weights: Sequence[float] | None = None,
         pack: Pack | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> None:
         world_size = positive("world_size", world_size)
         rank = operator.index(rank)
@@ -166,13 +173,13 @@ class Loader:
 
 
 def _datasets(
-    source: Any, weights: Sequence[float] | None, pack: Pack | None, options: dict[str, Any]
+    source: Any, weights: Sequence[float] | None, pack: Pack | None, options: Options
 ) -> list[Dataset]:
     """Return a dataset for each source. Without `weights`, a list is the files of one source."""
     if pack is not None:
         if not isinstance(pack, Pack):
             raise TypeError(f"pack must be a parquet_vec.Pack, not {pack!r}")
-        if options.get("columns") is not None and list(options["columns"]) != [pack.column]:
+        if options.get("columns") is not None and list(options["columns"] or ()) != [pack.column]:
             raise ValueError("a packed batch has only the packed column and its positions; leave columns out")
         options = options | {"columns": [pack.column]}
     if weights is None:
