@@ -14,12 +14,12 @@ FRAMES = {OURS: ("parquet_vec", "read_parquet"), "pandas": ("pandas", "read_parq
 _PEAK_GROWTH = """
 import pandas, pyarrow.dataset, parquet_vec.pyarrow, {module}
 
-def mebibytes(name):
-    return int(open("/proc/self/status").read().split(name)[1].split()[0]) >> 10
+def in_bytes(name):
+    return int(open("/proc/self/status").read().split(name)[1].split()[0]) << 10
 
-before = mebibytes("VmRSS:")
+before = in_bytes("VmRSS:")
 {module}.{function}({path!r}, use_threads={threads} > 1)
-print(mebibytes("VmHWM:") - before)
+print(in_bytes("VmHWM:") - before)
 """
 
 
@@ -32,7 +32,7 @@ def _peak_growth(module: str, function: str, path: Path, threads: int) -> dict[s
     if sys.platform != "linux":
         return {}
     program = _PEAK_GROWTH.format(module=module, function=function, path=str(path), threads=threads)
-    return {"peak MiB": int(python("-c", program))}
+    return {"growth of peak memory": int(python("-c", program))}
 
 
 def swap(path: Path, *, threads: int, readers: dict[str, tuple[str, str]]) -> list[Entry]:

@@ -60,7 +60,7 @@ def _in_new_process(program: str, path: Path, threads: int, installed: Path) -> 
 def _peak_memory(program: str, *arguments: Any) -> dict[str, int]:
     if sys.platform != "linux":
         return {}
-    return {"peak MiB": int(_in_new_process(f"{program}\n{_PRINT_PEAK}", *arguments)) >> 10}
+    return {"peak memory": int(_in_new_process(f"{program}\n{_PRINT_PEAK}", *arguments)) << 10}
 
 
 def whole_job(path: Path, installed: Path, *, threads: int, programs: dict[Any, str]) -> list[Entry]:

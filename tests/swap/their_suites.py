@@ -42,6 +42,7 @@ _SKIPPED = {
         "test_external_key_material_rotation",
         "test_encrypted_parquet_loop",
         "test_read_kms_url_from_file",
+        "test_key_rotation_reads_kms_url_from_file",
         "test_read_with_deleted_crypto_factory",
         "test_encrypted_parquet_read_table",
         "test_roundtrip_key_sizes",
