@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parquet_vec.decode.values.joining import join_vectors
+from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Workspace
+from parquet_vec.errors import Limits
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.kernels.rows.mixing import choose_sources
 from parquet_vec.read.stream.blocks import Block
@@ -115,12 +117,10 @@ class Endless(NamedTuple):
         with ExitStack() as stack:
             read = locate_pieces if self.pack else read_pieces
             streams: list[Any] = []
-            for number, route in enumerate(routes):
-                buffer_bytes = route.settings.buffer_bytes
-                reads_ahead = buffer_bytes * _MOST_SOURCES_AHEAD >= self.settings.buffer_bytes
-                workers = stack.enter_context(self.sources.workers(number, buffer_bytes, reads_ahead))
-                reader = self.sources.readers[number]
-                streams.append(read(reader, route.settings, route.all_pieces(), workers))
+            for reader, route, workers in zip(
+                self.sources.readers, routes, self._workers(routes), strict=True
+            ):
+                streams.append(read(reader, route.settings, route.all_pieces(), stack.enter_context(workers)))
             if self.pack:
                 mixer: _PackedRows | _WholeRows = _PackedRows(self, streams, routes)
             else:
@@ -194,6 +194,21 @@ class Endless(NamedTuple):
             )
             routes.append(Route(settings, reader.rows.count_asked))
         return routes
+
+    def _workers(self, routes: list[Route]) -> list[Workers]:
+        """Return each source's threads. Those that have only the caller's share its scratch memory."""
+        found = []
+        shared: dict[tuple[Limits, bool], Workers] = {}
+        for number, route in enumerate(routes):
+            buffer_bytes = route.settings.buffer_bytes
+            reads_ahead = buffer_bytes * _MOST_SOURCES_AHEAD >= self.settings.buffer_bytes
+            workers = self.sources.workers(number, buffer_bytes, reads_ahead)
+            if workers.threads == 1:
+                workers = shared.setdefault(
+                    (workers.settings.limits, workers.settings.verify_checksums), workers
+                )
+            found.append(workers)
+        return found
 
     def _block_sizes(self) -> Iterator[int]:
         """Yield the rows of each block. They start small, as a full block may be many epochs of a source."""
