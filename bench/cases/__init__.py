@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 
 from bench.cases import (
+    busy,
     defaults,
     dictionaries,
     encrypted,
@@ -28,6 +29,7 @@ CASES += stores.CASES
 CASES += encrypted.CASES
 CASES += epochs.CASES
 CASES += loops.CASES
+CASES += busy.CASES
 CASES += whole_job.CASES
 CASES += swap.CASES
 

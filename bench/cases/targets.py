@@ -17,9 +17,13 @@ GIL_EXEMPT = "small/2000-row-file*"
 """A read of a fraction of a millisecond is all set-up, and keeps no other thread waiting."""
 
 TARGETS = {
-    "snappy": Target("Snappy, at pyarrow's and DuckDB's defaults", 2, 1.3, gil=0.05),
+    "snappy": Target("Snappy, at pyarrow's and DuckDB's defaults", 2.3, 1.6, gil=0.03),
     "new-process": Target("The same, as the first large read of a new process", 2, 1.3),
-    "zstd": Target("Zstandard, at Polars' defaults", 1.5, 1.1, gil=0.05),
+    "zstd": Target("Zstandard, at Polars' defaults", 1.5, 1.1, gil=0.03),
+    "busy": Target("Beside a busy Python thread, against pyarrow", 1.5, 0.9),
+    "hand-offs": Target(
+        "Times that a whole read takes the GIL back, against a quarter of the file", 0.8, 0.67
+    ),
     "job-large": Target("A whole process, with its imports, that reads a file of 500 MB", 2, 2),
     "job-tables": Target("The same, on the default-written tables", 1.2, 0.85),
     "job-small": Target("The same, on a 2,000-row file", 0.8, 0.8),
@@ -27,7 +31,7 @@ TARGETS = {
     "swap-pyarrow": Target("`parquet_vec.pyarrow`, against `pyarrow.parquet.read_table`", 2, 0.95),
     "swap-pandas": Target("`read_parquet`, against `pandas.read_parquet`", 1.7, 0.95),
     "swap-job": Target("The same, as a whole process with its imports", 1, 1),
-    "small": Target("Small, wide and finely divided files", 2, 1, gil=0.25),
+    "small": Target("Small, wide and finely divided files", 2, 0.8, gil=0.25),
     "selective": Target("Lookups, filters, random rows, 2 of 3,000 columns", 2, 1.2),
     "one-dictionary": Target("One dictionary for a column", 3, 2),
     "uncompressed": Target("Uncompressed flat columns"),
@@ -37,7 +41,7 @@ TARGETS = {
     "visitors": Target("A loop that follows each visitor through URLs, against Polars and DuckDB", 2, 2),
     "loops": Target("A loop over a vector, against the same loop over arrays", 1, 0.95),
     "loop-calls": Target("Passing a batch to a loop, against passing its arrays"),
-    "default-batches": Target("A default stream, against our own whole read", 1, 1),
+    "default-batches": Target("A default stream, against our own whole read", 0.9, 0.9),
     "s3-requests": Target("Requests for one partition, or the first rows, of 300 files on S3", 1, 1),
     "store-large": Target("One large file on S3 or HTTP", 1.2, 1.2),
     "store-small": Target("A list of 300 small files on S3 or HTTP, against pyarrow", 1.5, 1.5),

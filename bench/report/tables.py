@@ -43,7 +43,7 @@ def _figure(score: Score, unit: str) -> str:
         return "DIFFERS"
     if score.value is None:
         return "FAILED" if score.role == Role.OURS else "cannot"
-    if unit == "requests":
+    if unit in ("requests", "hand-offs"):
         return f"{score.value:.0f}"
     return _milliseconds(score.value) if unit == "s" else file_size(int(score.value))
 
