@@ -15,16 +15,18 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from parquet_vec.decode.tables import copy_table, put_rows, rows_with, take_rows
 from parquet_vec.decode.values.casting import needs_cast
 from parquet_vec.decode.values.conversion import Recast, from_julian, set_conversion, stored_layout
-from parquet_vec.decode.values.text_buffers import TextBuffers
-from parquet_vec.decode.workspace import NO_BYTES, Workspace
+from parquet_vec.decode.values.text_buffers import TextBuffers, new_reserve, padded_copy
+from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType
 from parquet_vec.kernels.compute import levels
 from parquet_vec.kernels.pages import slots
-from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
+from parquet_vec.kernels.spans import dictionary_bytes_to_expect
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.kernels.text import views
 from parquet_vec.vectors import bitmaps
@@ -33,7 +35,7 @@ from parquet_vec.vectors.layout import Layout, layout_of
 from parquet_vec.vectors.sharing import read_only
 
 _MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in one allocation keeps all of it alive
-_STATE = np.array([Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots])
+_STATE = Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots
 _TRAITS = (
     "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
     "stored_type", "logical_type", "may_drop_digits", "julian_zone",
@@ -46,8 +48,15 @@ class Mapper(Protocol):
 
     width: int
     """The bytes of a slot."""
-    takes_turns: bool
-    """Whether tasks must call `map` one at a time, in file order."""
+    mapping: int
+    """`TO_VERDICTS`, or `TO_CODES`, which tasks map to one at a time and in file order."""
+    text: TextBuffers | None
+    """Where kernels put the text that the mapper keeps, if it leaves that to them."""
+    skips_unmatched: bool
+    """Whether a page of indices needs no decoding if every entry of its dictionary maps to zero."""
+
+    def share_with_kernels(self) -> int:
+        """Return the address of a row by which kernels can map values as of now, or zero if they cannot."""
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
         """Map the dictionary entries and plain values of some pages. `values` lasts only for the call.
@@ -55,8 +64,11 @@ class Mapper(Protocol):
         None means that there are only dictionary entries, each of which maps to its own index.
         """
 
-    def settle(self, pages: np.ndarray) -> int:
-        """Fill the slots of the pages whose indices need no decoding, and return how many pages that was."""
+    def grow(self, count: int, text_size: int) -> None:
+        """Make space for kernels to map a page of `count` values. Raise if a limit has been passed."""
+
+    def finish(self, spans: np.ndarray) -> None:
+        """Take in what kernels have done in a run over these spans."""
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         """Return the vector of `size` mapped slots, from `slot` on, in an array of bytes."""
@@ -96,6 +108,7 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
     row[Leaf.is_text] = type.is_text
     row[Leaf.stored_width] = stored_layout(column).width
     row[Leaf.width] = layout.width
+    row[Leaf.has_views] = layout.is_views
     row[Leaf.max_repetition] = column.max_repetition_level
     row[Leaf.max_definition] = column.max_definition_level
     row[Leaf.slot_level] = column.slot_definition_level
@@ -106,6 +119,12 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
     set_conversion(row, column)
     keeps_levels = column.max_repetition_level + column.max_definition_level > 1
     return LeafKind(row.tobytes(), type, layout, recast, keeps_levels, cast_from)
+
+
+def is_recast(column: ColumnDescriptor) -> bool:
+    """Return True if a leaf's values pass through Python, to be cast or moved to today's calendar."""
+    kind = _leaf_kind(_traits_of(column))
+    return bool(kind.recast or kind.cast_from)
 
 
 @dataclass(slots=True)
@@ -138,6 +157,9 @@ class LeafBuffers:
         for number, mapper in mappers.items():
             self.table[number, Leaf.width] = mapper.width
             self.table[number, Leaf.is_transformed] = True
+            self.table[number, Leaf.mapping] = mapper.mapping
+            self.table[number, Leaf.skips_unmatched] = mapper.skips_unmatched
+            self.table[number, Leaf.has_views] = False
             self.table[number, Leaf.copies_text] = False
         self.texts = {
             number: TextBuffers(in_result=not reuses_memory)
@@ -145,19 +167,23 @@ class LeafBuffers:
             if kind.layout.is_views and number not in mappers
         }
         """The bytes that views point into, for each leaf of text or binary values."""
+        self.filled_texts = self.texts | {number: own.text for number, own in mappers.items() if own.text}
+        """Those, and the text buffers of mappers."""
         self.dictionaries: dict[int, np.ndarray] = {}
-        """For each leaf whose chunk is cut, the decoded dictionary that later tasks need."""
+        """For each leaf whose chunk is cut, the decoded dictionary that later runs need."""
         self.carried: dict[int, dict[int, Any]] = {}
         """By leaf and row group, the last values of pages, which `decode/pages/carried_values.py` finds."""
         self._memory: list[np.ndarray] = [NO_BYTES] * len(kinds)
         """The memory of each leaf's values and validity. Small leaves share one allocation."""
         self._levels: dict[int, np.ndarray] = {}
+        self._dictionary_reserves: list[tuple[np.ndarray, np.ndarray]] = []
         self._spare = NO_BYTES
         self._is_empty = True
 
     def copy_text(self) -> None:
         """From now on, keep pages of text out of the result, and copy only their wanted values to it."""
-        self.table[list(self.texts), Leaf.copies_text] = True
+        for number in self.texts:
+            self.table[number, Leaf.copies_text] = True
 
     def ready_rows(self) -> np.ndarray:
         """Return for each leaf the number of rows that are whole and have not been taken."""
@@ -165,7 +191,7 @@ class LeafBuffers:
 
     def bytes_to_replace(self) -> int:
         """Return the size of the large arrays that `allocate` is about to let go of."""
-        numbers = np.flatnonzero(self.table[:, Leaf.spans]).tolist()
+        numbers = rows_with(self.table, Leaf.spans)
         arrays = [array for n in numbers for array in (self._memory[n], self._levels.get(n, NO_BYTES))]
         return sum(len(array) for array in arrays if len(array) > _MOST_SHARED_BYTES + PADDING)
 
@@ -175,14 +201,70 @@ class LeafBuffers:
             self._give_memory(self.table, range(len(self.table)), workspace)
             self._is_empty = False
         else:
-            self._move_to_new_arrays(np.flatnonzero(self.table[:, Leaf.spans]).tolist(), workspace)
-        for number, text in self.texts.items():
-            text.expected = self.table.item(number, Leaf.page_bytes)
+            self._move_to_new_arrays(rows_with(self.table, Leaf.spans), workspace)
+
+    def start_run(self, spans: np.ndarray, workspace: Workspace) -> int:
+        """Reserve what the tasks of some tallied spans will need. Return the `Reserve` for dictionaries."""
+        table = self.table
+        expected = [table.item(number, Leaf.page_bytes) for number in self.filled_texts]
+        is_affordable = sum(expected) <= workspace.spare_for_guesses()
+        for (number, text), size in zip(self.filled_texts.items(), expected, strict=True):
+            table[number, Leaf.text_reserve] = text.start_run(size if is_affordable else 0, workspace)
+        for number in self.mappers:
+            self.share_mapper(number)
+        size = min(dictionary_bytes_to_expect(spans, table), workspace.most_to_reserve())
+        return self.reserve_for_dictionaries(size, workspace) if size > 0 else 0
+
+    def share_mapper(self, number: int) -> None:
+        """Let kernels map a leaf if its mapper allows that by now. They cannot if it is recast first."""
+        if not is_recast(self.columns[number]):
+            self.table[number, Leaf.mapper] = self.mappers[number].share_with_kernels()
+
+    def reserve_for_dictionaries(self, size: int, workspace: Workspace) -> int:
+        """Return the address of a `Reserve` of at least `size` bytes, which lasts until the run ends."""
+        reserved = sum(len(memory) for memory, _ in self._dictionary_reserves)
+        size = max(size, min(reserved, workspace.most_to_reserve()))
+        memory = workspace.allocate(size, in_result=False)
+        reserve = new_reserve(memory, size)
+        self._dictionary_reserves.append((memory, reserve))
+        return views.address_of(reserve)
+
+    def finish_run(self, spans: np.ndarray, workspace: Workspace) -> None:
+        """Take in what the tasks of a run have written."""
+        for text in self.filled_texts.values():
+            text.finish_run(workspace.settings)
+        for mapper in self.mappers.values():
+            mapper.finish(spans)
+        if self._dictionary_reserves:
+            for number in rows_with(self.table, Leaf.kept_dictionary):
+                self._keep_dictionary(number)
+            self._dictionary_reserves = []
+
+    def abandon_run(self, settings: Settings) -> None:
+        """Drop what a run that has failed may have left half written."""
+        for text in self.filled_texts.values():
+            text.finish_run(settings, has_failed=True)
+        self._dictionary_reserves = []
+        self.table[:, Leaf.kept_dictionary] = 0
+
+    def _keep_dictionary(self, number: int) -> None:
+        """Copy a leaf's latest dictionary out of the run's reserve, for the runs that follow."""
+        leaf = self.table[number]
+        start, size = leaf.item(Leaf.kept_dictionary), leaf.item(Leaf.kept_size)
+        leaf[Leaf.kept_dictionary] = 0
+        if leaf[Leaf.table] != start:  # a later chunk has replaced it
+            return
+        kept = self.dictionaries[number] = padded_copy(bytes_at(start, start + size))
+        leaf[Leaf.table] = views.address_of(kept)
+        if leaf[Leaf.table_buffer]:
+            leaf[Leaf.table_buffer] += views.address_of(kept) - start
+        if text := self.texts.get(number):
+            text.pin(kept[: 0 if leaf[Leaf.table_buffer] else size])
 
     def _move_to_new_arrays(self, numbers: list[int], workspace: Workspace) -> None:
         """The rows that have not been taken go to their front. If allocating fails, nothing changes."""
-        old = self.table[numbers]
-        new = old.copy()
+        old = take_rows(self.table, numbers)
+        new = copy_table(old)
         earlier = list(self._memory), dict(self._levels)
         try:
             self._give_memory(new, numbers, workspace)
@@ -190,7 +272,7 @@ class LeafBuffers:
             self._memory, self._levels = earlier
             raise
         slots.carry_over(old, new)
-        self.table[numbers] = new
+        put_rows(self.table, numbers, new)
         for number, taken in zip(numbers, old[:, Leaf.taken_slots].tolist(), strict=True):
             self._drop(number, taken)
 
@@ -237,16 +319,13 @@ class LeafBuffers:
             text.keep_only(self._memory[number][offset : offset + size * views.VIEW_BYTES])
 
     def checkpoint(self, numbers: Iterable[int]) -> Callable[[], None]:
-        """Return a function that undoes all that is appended to these leaves from now on."""
+        """Return a function that undoes what the next run appends to these leaves, if that run fails."""
         numbers = list(numbers)
-        rows = self.table[numbers]
-        dictionaries = dict(self.dictionaries)
-        holders = filter(None, (self.mappers.get(number) or self.texts.get(number) for number in numbers))
-        others = [holder.checkpoint() for holder in holders]
+        rows = take_rows(self.table, numbers)
+        others = [self.mappers[number].checkpoint() for number in numbers if number in self.mappers]
 
         def restore() -> None:
-            self.table[numbers] = rows
-            self.dictionaries = dictionaries
+            put_rows(self.table, numbers, rows)
             for restore_other in others:
                 restore_other()
 
@@ -260,7 +339,7 @@ class LeafBuffers:
         table = self.table
         mappers = self.mappers
         taken = []
-        leaves = zip(count(), self.kinds, self._memory, *table[:, _STATE].T.tolist())
+        leaves = zip(count(), self.kinds, self._memory, *[table[:, column].tolist() for column in _STATE])
         # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
         ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
         latest = shared = NO_BYTES

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers, LeafRows, Mapper
 from parquet_vec.decode.row_groups import File, RowGroups
-from parquet_vec.decode.schedule import STREAM_TASK, TABLE_TASK, list_tasks
+from parquet_vec.decode.run import run_schedule
+from parquet_vec.decode.schedule import STREAM_TASK, TABLE_TASK, Schedule, schedule
 from parquet_vec.decode.span_errors import locate, span_error
 from parquet_vec.decode.spans import ChunkSpans, cut_span
+from parquet_vec.decode.tables import copy_table, join_tables, take_rows
 from parquet_vec.decode.workers import Workers
-from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.spans import Cursor, pop_spans, tally
+from parquet_vec.kernels.spans import Cursor, pop_spans, start_cursors, tally
 from parquet_vec.kernels.tables import Leaf, RowGroup, Span
 
 _ENTRIES_PER_STEP = 1 << 20
@@ -99,7 +100,7 @@ class LeafScan:
         """Decode until so many of the queued rows are ready. Return how many are: fewer on `error`."""
         if self._queue is None:
             if self._spans is not None:
-                self._workers.run(self._table_tasks(self._spans))
+                run_schedule(self._table_tasks(self._spans), self._files, self._leaves, self._workers)
                 self._spans = None
             return rows
         step_entries = self._step_entries if self._is_selective else 0
@@ -111,7 +112,7 @@ class LeafScan:
             if self._is_stream:
                 self._decode_for_stream(spans)
             else:
-                self._workers.run(self._table_tasks(spans))
+                run_schedule(self._table_tasks(spans), self._files, self._leaves, self._workers)
         ready = self._leaves.ready_rows()
         if self._failures:
             self.error = self._failures[min(self._failures, key=ready.item)]
@@ -121,7 +122,7 @@ class LeafScan:
         """Return the next rows of each leaf, which `fill` has made ready."""
         return self._leaves.take(rows)
 
-    def _table_tasks(self, spans: np.ndarray) -> list[Callable[[Workspace], None]]:
+    def _table_tasks(self, spans: np.ndarray) -> Schedule:
         """Allocate the leaves' arrays for some spans of a table, and return the tasks that decode them."""
         leaves = self._leaves
         workspace = self._workers.workspace
@@ -131,7 +132,7 @@ class LeafScan:
         replaced = leaves.bytes_to_replace() if self._queue else 0
         leaves.allocate(workspace)
         workspace.settings.result_bytes -= replaced
-        return list_tasks(spans, work, TABLE_TASK, self._files, leaves, self._workers)
+        return schedule(spans, leaves.table, work, TABLE_TASK, self._workers)
 
     def _decode_for_stream(self, spans: np.ndarray) -> None:
         """Decode each leaf's spans as far as its first fault, if it has one."""
@@ -142,7 +143,7 @@ class LeafScan:
         except LimitExceededError as error:
             self._decode_up_to_limit(spans, error.with_traceback(None))
             return
-        if faulty >= 0 or self._decode_or_undo(spans.copy(), work, range(len(leaves.table))):
+        if faulty >= 0 or self._decode_or_undo(copy_table(spans), work, range(len(leaves.table))):
             for row in range(len(spans)):
                 self._decode_up_to_fault(spans[row : row + 1])
 
@@ -151,7 +152,8 @@ class LeafScan:
         restore = self._leaves.checkpoint(leaves)
         usual = min(max(work // 6, STREAM_TASK), TABLE_TASK)
         try:
-            self._workers.run(list_tasks(spans, work, usual, self._files, self._leaves, self._workers))
+            tasks = schedule(spans, self._leaves.table, work, usual, self._workers)
+            run_schedule(tasks, self._files, self._leaves, self._workers)
         except ParquetError as error:
             restore()
             return repeatable(error)
@@ -201,9 +203,7 @@ class SpanQueue:
     """The spans that a scan has yet to decode. Each leaf's spans leave from the front, at its own pace."""
 
     def __init__(self, leaves: int) -> None:
-        self._leaf_numbers = np.arange(leaves + 1)
         self._spans = Span.empty(0)
-        self._is_waiting = np.empty(0, np.bool_)
         self._by_leaf = np.empty(0, np.int64)
         """The rows of `_spans`, sorted by leaf. Each leaf's cursor moves through its own stretch of them."""
         self._cursors = Cursor.zeros(leaves)
@@ -223,24 +223,23 @@ class SpanQueue:
     ) -> np.ndarray:
         """Remove the spans that `pop_spans` chooses, and return them in the order in which they came."""
         if self._added:
-            self._start(np.concatenate([self._spans[self._is_waiting], *self._added]))
+            self._start(join_tables([self._waiting(), *self._added]))
             self._added = []
         popped = np.empty_like(self._by_leaf)
         count = pop_spans(
             self._spans, self._by_leaf, self._cursors, leaves, failed, rows, doubles, step_entries, popped
         )
-        if not count:
-            return self._spans[:0]
-        popped = popped[:count]
-        popped.sort()
-        self._is_waiting[popped] = False
-        return self._spans.take(popped, axis=0)
+        return take_rows(self._spans, sorted(popped[:count].tolist()))
+
+    def _waiting(self) -> np.ndarray:
+        """Return the spans that have not been popped, in the order in which they came."""
+        by_leaf = self._by_leaf.data
+        rows = [row for first, stop in self._cursors.tolist() for row in by_leaf[first:stop]]
+        return take_rows(self._spans, sorted(rows))
 
     def _start(self, spans: np.ndarray) -> None:
         self._spans = spans
-        self._is_waiting = np.ones(len(spans), np.bool_)
-        self._by_leaf = spans[:, Span.leaf].argsort(kind="stable")
-        bounds = spans[self._by_leaf, Span.leaf].searchsorted(self._leaf_numbers)
-        self._cursors[:, Cursor.next], self._cursors[:, Cursor.stop] = bounds[:-1], bounds[1:]
+        self._by_leaf = np.empty(len(spans), np.int64)
+        start_cursors(spans, self._by_leaf, self._cursors)
         while self._bitmaps and self._bitmaps[0][0] < spans.item(0, Span.row_group_id):
             self._bitmaps.popleft()

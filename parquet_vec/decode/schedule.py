@@ -1,25 +1,15 @@
-"""Divides spans among tasks, and keeps the tasks of one leaf in order where that matters."""
+"""Divides spans among tasks."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
-from functools import partial
-from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.row_groups import File
-from parquet_vec.decode.span_errors import locate
-from parquet_vec.decode.task import Task, Turns
 from parquet_vec.decode.workers import Workers
-from parquet_vec.decode.workspace import Settings, Workspace
-from parquet_vec.errors import LimitExceededError
-from parquet_vec.kernels.spans import end_tasks
+from parquet_vec.kernels.spans import list_tasks, sort_spans
 from parquet_vec.kernels.tables import Leaf, Span
+from parquet_vec.kernels.tasks.state import Task
 
 SMALLEST_TASK = 512 << 10
 """Work is measured in bytes that pass through the cache. Less than this is not worth another task."""
@@ -28,73 +18,54 @@ TABLE_TASK, STREAM_TASK = 8 << 20, 2 << 20
 _LARGEST_TASK = 128 << 20
 _WINDOW_TO_TASKS = 8  # a window's bytes, to the work of all the tasks that run at once
 _LARGE_SPAN = 64 << 10
-_SECONDS_BETWEEN_CHECKS = 0.01
-NO_TURNS = Turns(nullcontext(), nullcontext())
 
 
-class _Turn:
-    """A step that a task takes after the task before it. Tasks start in order, so that one is under way."""
+class Schedule(NamedTuple):
+    """A table of `Task`s, and the spans in the order in which those take them."""
 
-    def __init__(self, earlier: Any, settings: Settings) -> None:
-        self._earlier, self._settings = earlier and earlier._is_over, settings
-        self._is_over = threading.Lock()
-        self._is_over.acquire()
-
-    def __enter__(self) -> None:
-        while self._earlier and not self._earlier.acquire(timeout=_SECONDS_BETWEEN_CHECKS):
-            self._settings.stop_if_asked()
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            self._is_over.release()
+    tasks: np.ndarray
+    spans: np.ndarray
+    work: int
+    stored: int
+    scratch: int
+    """The most bytes that a task reads, and about the most scratch that one needs besides."""
+    codecs: int
+    """A bit for each codec that a span has."""
 
 
-def list_tasks(
-    spans: np.ndarray, work: int, usual: int, files: Sequence[File], leaves: LeafBuffers, workers: Workers
-) -> list[Callable[[Workspace], None]]:
-    """Return the tasks, for `Workers.run`, that decode some spans into leaves that have space for them.
-
-    `work` is what `tally` has added up for the spans, and `usual` is the work to give each task.
-    """
-
-    def run(own: np.ndarray, turns: Turns, workspace: Workspace) -> None:
-        try:
-            Task(own, files, leaves, workspace).run(turns)
-        except LimitExceededError as error:  # memory is asked for on behalf of all the task's pages
-            largest = own[own[:, Span.work].argmax()]
-            raise locate(error, largest, largest.item(Span.page), files, leaves) from None
-
-    threads, largest = workers.threads, _LARGEST_TASK
+def schedule(spans: np.ndarray, leaves: np.ndarray, work: int, usual: int, workers: Workers) -> Schedule:
+    """Divide spans among tasks of the `usual` work. `work` is what `tally` has added up for them."""
+    threads = workers.threads
+    largest = _LARGEST_TASK
     if window := workers.settings.window_bytes:
         largest = max(window // (_WINDOW_TO_TASKS * threads), SMALLEST_TASK)
         usual = min(usual, largest)
+    first_small = 0
     if 2 * work <= 3 * (SMALLEST_TASK if threads > 1 else usual):
-        return [partial(run, spans, NO_TURNS)]
-    tasks: list[Callable[[Workspace], None]] = []
-    turns = NO_TURNS
-    for own, follows in _divide(spans, leaves.table, work, usual, largest, threads):
-        if threads > 1:
-            turns = Turns(*[_Turn(earlier if follows else None, workers.settings) for earlier in turns])
-        tasks.append(partial(run, own, turns))
-    return tasks
+        threads = 1
+        usual = largest = 1 << 62
+    elif len(leaves) > 1:
+        spans, first_small = _large_leaves_first(spans, leaves)
+    tasks = Task.empty(len(spans))
+    count, stored, scratch, codecs = list_tasks(
+        spans, leaves, first_small, SMALLEST_TASK, usual, largest, threads, tasks
+    )
+    return Schedule(tasks[:count], spans, work, stored, scratch, codecs)
 
 
-def _divide(
-    spans: np.ndarray, leaves: np.ndarray, work: int, usual: int, largest: int, threads: int
-) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each task's spans, and whether it shares a leaf with the task before.
+def _large_leaves_first(spans: np.ndarray, leaves: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return the spans in the best order for decoding, and the row of the first that is small.
 
     Leaves with large spans come one by one, the heaviest first: their pages are alike, which suits Snappy's
     lanes. Small spans stay in file order, so that one read brings in many.
     """
-    first_small = 0
-    if len(leaves) > 1:
-        is_large = leaves[:, Leaf.work] >= _LARGE_SPAN * np.maximum(leaves[:, Leaf.spans], 1)
-        if first_small := int(leaves[is_large, Leaf.spans].sum()):
-            ranks = np.where(is_large, (-leaves[:, Leaf.work]).argsort().argsort(), len(leaves))
-            spans = spans.take(ranks[spans[:, Span.leaf]].argsort(kind="stable"), axis=0)
-    stops = np.empty(len(spans), np.int64)
-    count = end_tasks(spans, work, SMALLEST_TASK, usual, largest, threads, stops)
-    for first, stop in pairwise([0, *stops[:count].tolist()]):
-        is_same_leaf = first > 0 and spans.item(first - 1, Span.leaf) == spans.item(first, Span.leaf)
-        yield spans[first:stop], first > first_small or is_same_leaf
+    work, counts = leaves[:, Leaf.work].tolist(), leaves[:, Leaf.spans].tolist()
+    large = [leaf for leaf, count in enumerate(counts) if work[leaf] >= _LARGE_SPAN * count > 0]
+    if not large:
+        return spans, 0
+    ranks = [len(large)] * len(leaves)
+    for rank, leaf in enumerate(sorted(large, key=work.__getitem__, reverse=True)):
+        ranks[leaf] = rank
+    ordered = Span.empty(len(spans))
+    sort_spans(spans, np.array(ranks, np.int64), np.empty(len(large) + 2, np.int64), ordered)
+    return ordered, sum(counts[leaf] for leaf in large)

@@ -9,16 +9,23 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.pages.page_finder import PageMap, WantedPages, walk_pages, wanted_pages_by_index
+from parquet_vec.decode.pages.page_finder import (
+    PageMap,
+    WantedPages,
+    walk_pages,
+    walk_together,
+    wanted_pages_by_index,
+)
 from parquet_vec.decode.pages.shared_prefixes import sampled_prefix_bytes, stated_prefix_bytes
 from parquet_vec.decode.pages.stored_pages import StoredChunk
 from parquet_vec.decode.row_groups import File, RowGroups, prefetch, read_file
+from parquet_vec.decode.tables import join_tables, rows_with, take_rows
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.pages.headers import PageLocation
@@ -101,9 +108,8 @@ class ChunkSpans:
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
         spans = self.whole.reshape(len(self.row_groups), -1, len(Span.names))
-        text_leaves = list(self._leaves.texts)
         size = spans[:, :, Span.entry_stop] * self._leaves.table[:, Leaf.width].astype(float)
-        size[:, text_leaves] += spans[:, text_leaves, Span.full_size]
+        size += spans[:, :, Span.full_size] * self._leaves.table[:, Leaf.has_views]
         return (size.sum(axis=1) / spans[:, 0, Span.chunk_rows]).max()
 
     def cut(self) -> np.ndarray:
@@ -112,17 +118,33 @@ class ChunkSpans:
         spans = self.whole
         if not (self._count_to_cut or self._wanted_pages):
             return spans
+        rows = sorted({*rows_with(spans, Span.must_be_cut), *self._wanted_pages})
+        walked = self._walk([row for row in rows if row not in self._wanted_pages])
         pieces: list[np.ndarray] = []
         done = 0
-        for row in sorted({*np.flatnonzero(spans[:, Span.must_be_cut]).tolist(), *self._wanted_pages}):
-            page_locations = self._wanted_pages[row].page_locations() if row in self._wanted_pages else None
+        for row in rows:
+            page_locations = (
+                self._wanted_pages[row].page_locations() if row in self._wanted_pages else walked.get(row)
+            )
             span = spans[row : row + 1]
             cut = cut_span(
                 span, _CUT_SPAN_MEMORY, self.row_groups.files, self._leaves, self._workspace, page_locations
             )
             pieces += [spans[done:row], cut]
             done = row + 1
-        return np.concatenate([*pieces, spans[done:]])
+        return join_tables([*pieces, spans[done:]])
+
+    def _walk(self, rows: list[int]) -> dict[int, np.ndarray | None]:
+        """Find the pages of the chunks in some rows of `whole`, with one call for each file."""
+        spans = self.whole
+        in_plaintext = [row for row in rows if not spans.item(row, Span.cipher)]
+        walked: dict[int, np.ndarray | None] = {}
+        for file, group in groupby(in_plaintext, lambda row: spans.item(row, Span.file)):
+            self._workspace.settings.stop_if_asked()
+            own = list(group)
+            found = walk_together(take_rows(spans, own), self.row_groups.files[file], self._workspace)
+            walked.update(zip(own, found, strict=True))
+        return walked
 
     def _use_page_maps(self, maps: Mapping[tuple[int, int], PageMap | None]) -> None:
         spans = self.whole[:, [Span.row_group_id, Span.leaf, Span.selection, Span.status]].tolist()

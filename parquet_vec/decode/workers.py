@@ -1,7 +1,10 @@
 """The threads of one read. None outlives it, so there is nothing to leak, and nothing for `fork` to break.
 
-A stream's consumer decodes tasks while it waits for a block. With a further thread in its place, one thread
-would always lack a CPU, and the block would wait for that one.
+Tasks that decode run in one kernel call, on threads that the kernel starts (`kernels/tasks/threads.py`).
+Python's threads make a stream's next block, and call the functions that are given to `map`.
+
+While a stream's consumer is at work, one thread fewer decodes. With one more, some thread would always lack a
+CPU, and the block would wait for that one.
 """
 
 from __future__ import annotations
@@ -11,9 +14,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 from parquet_vec.decode.workspace import Settings, Workspace
+from parquet_vec.kernels.tasks.state import Control
+from parquet_vec.kernels.tasks.threads import allow_all_threads
 from parquet_vec.stats import ReadStats
 from parquet_vec.system.threads import Crew, Job
 
@@ -39,7 +44,16 @@ class Workers:
         """While a function runs ahead, the jobs that its starter takes on when it comes for the result."""
         self.workspace = self.new_workspace()
         """The workspace of the thread that calls `run`."""
-        self._helpers = [self.new_workspace() for _ in range(threads - 1)]
+        self.helper_workspaces = [self.new_workspace() for _ in range(threads - 1)]
+        self.control = Control.zeros(1)
+        """What running tasks are told through."""
+        self.control[0, Control.threads] = threads
+        self.on_progress: Callable[[float], None] | None = None
+        """Is called a few times each second while tasks run, with the share of them that is done.
+
+        A table's tasks are one run, and each step of a stream or a filter is another. The call comes from
+        the thread that started the run, and an exception ends the read.
+        """
 
     def new_workspace(self) -> Workspace:
         """Return a new workspace, whose counts `collect` will include."""
@@ -49,8 +63,8 @@ class Workers:
     def start_ahead(self, function: Callable[[], R]) -> Callable[[], R]:
         """Start a function on another thread, and return a function that waits for its result.
 
-        The thread that waits helps with the tasks meanwhile. If no other thread is to be had, the function
-        itself is returned, and so runs only when its result is asked for.
+        The thread that waits lends its CPU to the tasks meanwhile. If no other thread is to be had, the
+        function itself is returned, and so runs only when its result is asked for.
         """
         jobs: SimpleQueue[Job[None] | None] = SimpleQueue()
 
@@ -61,6 +75,9 @@ class Workers:
                 jobs.put(None)
 
         def result() -> R:
+            self.control[0, Control.threads] = self.threads
+            if self.control[0, Control.run]:
+                allow_all_threads(self.control)
             while job := jobs.get():
                 job.run()
             self._for_owner = None
@@ -69,14 +86,16 @@ class Workers:
         coming = Job(ahead)
         self._ahead = coming
         self._for_owner = jobs
+        self.control[0, Control.threads] = max(self.threads - 1, 1)
         if self._crew and self._crew.offer(coming):
             return result
+        self.control[0, Control.threads] = self.threads
         self._for_owner = None
         return function
 
     def run(self, tasks: Sequence[Callable[[Workspace], Any]]) -> None:
         """Run all the tasks, which the threads draw in order. An error in one stops the others."""
-        helpers = self._helpers[: max(len(tasks) - 1, 0)]
+        helpers = self.helper_workspaces[: max(len(tasks) - 1, 0)]
         if not (self._crew and helpers):
             for task in tasks:
                 task(self.workspace)
@@ -93,12 +112,15 @@ class Workers:
         for job in jobs:
             job.withdraw()
         if errors:
-            self.settings.has_failed_task = False
-            # Ctrl-C comes first, and then the first error that is not a cancellation. The list is emptied,
-            # since the error's traceback refers to it, and that cycle would keep the read's memory alive.
-            errors.sort(key=lambda error: (isinstance(error, Exception), isinstance(error, CancelledError)))
-            del errors[1:]
-            raise errors.pop()
+            self.raise_first(errors)
+
+    def raise_first(self, errors: list[BaseException]) -> NoReturn:
+        """Raise what has stopped some tasks: Ctrl-C, or else the first error that is not a cancellation."""
+        self.settings.has_failed_task = False
+        errors.sort(key=lambda error: (isinstance(error, Exception), isinstance(error, CancelledError)))
+        # The list is emptied, since the error's traceback refers to it. That cycle would keep memory alive.
+        del errors[1:]
+        raise errors.pop()
 
     def map(self, function: Callable[[T, Workspace], R], items: list[T]) -> list[R]:
         """Call a function for each item, on any of the threads, and return the results in order."""
@@ -133,13 +155,19 @@ class Workers:
         """Add the workspaces' counts to `stats`, and check that the files they read have not changed."""
         for workspace in self._workspaces:
             self.stats.take_from(workspace.stats)
-            workspace.check_source()
+        # A status that a kernel has taken saves a call to the system, and so a wait for the GIL.
+        open_files = [(own.reader, own.status) for own in self._workspaces if own.reader]
+        for reader in {reader for reader, status in open_files if not reader.is_unchanged_by(status)}:
+            reader.check_unchanged()
+        for workspace in self._workspaces:
+            workspace.status = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.settings.is_cancelled = True
+        self.control[0, Control.is_cancelled] = True
         if self._crew and not self._crew.close():
             return
         if self._ahead:

@@ -12,12 +12,18 @@ import numpy as np
 
 from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.tasks.state import MOST_SAMPLES, SAMPLE_BYTES, Sample
+from parquet_vec.kernels.text.views import address_of
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
-from parquet_vec.system import pool
+from parquet_vec.system import platform, pool
+from parquet_vec.system.lazy import cached_property
 
 NO_BYTES = np.empty(0, np.uint8)
 _BYTE = NO_BYTES.dtype
+_SAMPLE_OFFSETS = np.arange(MOST_SAMPLES) * SAMPLE_BYTES
+_MOST_ZEROS_WRITTEN = 1 << 20
+_LARGEST_RESERVE = 256 << 20
 
 
 @dataclass(slots=True)
@@ -47,11 +53,19 @@ class Settings:
             raise CancelledError
 
 
+def _zeros(size: int) -> np.ndarray:
+    """NumPy lets go of the GIL for `calloc`, which pays only where that saves writing many pages."""
+    return np.frombuffer(bytearray(size), _BYTE) if size <= _MOST_ZEROS_WRITTEN else np.zeros(size, _BYTE)
+
+
 class Workspace:
     """Every array is bytes, followed by readable padding."""
 
     _source: Source | None = None
-    _reader: Reader | None = None
+    reader: Reader | None = None
+    """The latest source, which stays open."""
+    status: platform.Status | None = None
+    """Its status, if a kernel has taken that since this workspace last read from it."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -66,7 +80,7 @@ class Workspace:
                 "result_bytes", settings.result_bytes + size, "the memory that the read needs"
             )
         try:
-            memory = np.zeros(size + PADDING, _BYTE) if zeroed else pool.empty(size + PADDING)
+            memory = _zeros(size + PADDING) if zeroed else pool.empty(size + PADDING)
         except (MemoryError, ValueError):
             raise LimitExceededError(
                 f"the read needs {size:,} more bytes than this process can get"
@@ -75,6 +89,14 @@ class Workspace:
         self.stats.bytes_allocated += size + PADDING
         return memory
 
+    def spare_for_guesses(self) -> int:
+        """Return how much may be allocated on a guess. A guess must not be what passes the result's limit."""
+        return (self.settings.limits.result_bytes - self.settings.result_bytes) // 4
+
+    def most_to_reserve(self) -> int:
+        """Return the size of the largest array that may be allocated on a guess."""
+        return min(_LARGEST_RESERVE, self.spare_for_guesses())
+
     def scratch(self, purpose: str, size: int) -> np.ndarray:
         """At least `size` bytes and the padding, which last until the next call for the same purpose."""
         memory = self._scratch.get(purpose, NO_BYTES)
@@ -82,19 +104,32 @@ class Workspace:
             memory = self._scratch[purpose] = self.allocate(size + (size >> 2), in_result=False)
         return memory
 
+    def drop_scratch(self, purpose: str) -> np.ndarray | None:
+        """Return the scratch of a purpose, and forget it, so that the next call for that gets new memory."""
+        return self._scratch.pop(purpose, None)
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """A table of `Sample`s, each with its own bytes, for kernels to copy what they read into."""
+        self._sampled = np.empty(MOST_SAMPLES * SAMPLE_BYTES, _BYTE)
+        samples = Sample.empty(MOST_SAMPLES)
+        samples[:, Sample.data] = _SAMPLE_OFFSETS + address_of(self._sampled)
+        return samples
+
     def open(self, source: Source) -> Reader:
         """Turn to a source. Only the latest stays open."""
-        if source is not self._source or self._reader is None:
+        self.status = None
+        if source is not self._source or self.reader is None:
             self.check_source()
             self.release_source()
-            self._reader, self._source = source.open(), source
-        return self._reader
+            self.reader, self._source = source.open(), source
+        return self.reader
 
     def check_source(self) -> None:
         """Raise if the latest source has changed under the bytes read so far."""
-        if self._reader is not None:
-            self._reader.check_unchanged()
+        if self.reader is not None:
+            self.reader.check_unchanged()
 
     def release_source(self) -> None:
         """Let go of the latest source."""
-        self._reader = self._source = None
+        self.reader = self._source = None

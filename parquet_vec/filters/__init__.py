@@ -9,7 +9,7 @@ Start with `predicate.py`. A filter goes through these steps:
    `text_partitions.py` binds conditions on partition values that are text.
 3. `pruning.py` asks the predicate which row groups and pages may hold a match. `rounds.py` batches its reads
    of remote bloom filters.
-4. `Predicate.evaluate` tests the decoded values, with a function from `evaluation.py`.
+4. `Predicate.evaluate` tests the decoded values, with a test from `evaluation.py`.
 
 `docs/architecture.md` says how to add an operator.
 """

@@ -40,12 +40,24 @@ class Predicate:
         self.column = column
         self.type = type
 
+    @cached_property
+    def test(self) -> evaluation.Test | None:
+        """The predicate as kernels apply it. It is built late, since statistics may rule everything out.
+
+        A predicate that kernels cannot apply has None, and its own `evaluate`.
+        """
+        return self._build_test()
+
+    def _build_test(self) -> evaluation.Test | None:
+        return None
+
     def evaluate(self, vector: Any) -> np.ndarray:
         """Return a new bool array that is true where a flat vector's value matches.
 
         The slot of a null is tested like any other, so the caller must apply `matches_null`.
         """
-        raise NotImplementedError
+        assert self.test is not None
+        return self.test.apply(vector)
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         """Return, for each pair of bounds in two object arrays, whether a value between them may match.
@@ -63,8 +75,11 @@ class Constant(Predicate):
         super().__init__(column, type)
         self.matches_any_value = self.matches_nan = matches
 
+    def _build_test(self) -> evaluation.Test:
+        return evaluation.constant(bool(self.matches_any_value))
+
     def evaluate(self, vector: Any) -> np.ndarray:
-        return np.full(len(vector), self.matches_any_value)
+        return np.full(len(vector), self.matches_any_value)  # the vector need not be flat
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         return bool(self.matches_any_value)
@@ -78,10 +93,9 @@ class Comparison(Predicate):
         self._literal = literal
         self._holds = ORDERINGS[op]
         self._is_upper_bound = op in ("<", "<=")
-        self._test = evaluation.comparison(type, self._holds, literal)
 
-    def evaluate(self, vector: Any) -> np.ndarray:
-        return self._test(vector)
+    def _build_test(self) -> evaluation.Test:
+        return evaluation.comparison(self.type, self._holds, self._literal)
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         # NumPy drops the NULs at the end of a `bytes` operand, unless it is wrapped as an object.
@@ -102,9 +116,8 @@ class Complement(Predicate):
         self._failed = failed
         self._opposite = opposite
 
-    def evaluate(self, vector: Any) -> np.ndarray:
-        found = self._failed.evaluate(vector)
-        return np.logical_not(found, out=found)
+    def _build_test(self) -> evaluation.Test | None:
+        return self._failed.test and self._failed.test.negated()
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         return self._opposite.may_match_between(low, high)
@@ -124,13 +137,10 @@ class Membership(Predicate):
         self.negated = negated
         self._with_nan = with_nan
         self.matches_nan = with_nan != negated
-        self._test: evaluation.Test | None = None  # built late, since statistics may rule everything out
 
-    def evaluate(self, vector: Any) -> np.ndarray:
-        if self._test is None:
-            self._test = evaluation.membership(self.type, self.literals, self._with_nan)
-        found = self._test(vector)
-        return np.logical_not(found, out=found) if self.negated else found
+    def _build_test(self) -> evaluation.Test:
+        test = evaluation.membership(self.type, self.literals, self._with_nan)
+        return test.negated() if self.negated else test
 
     def may_match_between(self, low: np.ndarray, high: np.ndarray) -> Any:
         holds_literal = self._literals_below(low, "left") < self._literals_below(high, "right")

@@ -9,20 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from parquet_vec.decode.encodings.pages import is_bad_index
 from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.pages.page_table import PageTable
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
-from parquet_vec.decode.schedule import NO_TURNS
+from parquet_vec.decode.run import run_schedule
+from parquet_vec.decode.schedule import TABLE_TASK, schedule
 from parquet_vec.decode.span_errors import locate, span_error
 from parquet_vec.decode.spans import ChunkSpans, cut_span
-from parquet_vec.decode.task import Task
+from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.format.indexes.offset_index import read_offset_index
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.spans import tally
-from parquet_vec.kernels.tables import INDICES, Leaf, Page, Span
+from parquet_vec.kernels.tables import Leaf, Span
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.stream.batch_reader import BatchReader
@@ -56,24 +57,21 @@ def _damage_in_chunk(row_group: RowGroups, leaf: ColumnDescriptor) -> list[Parqu
     files = row_group.files
     column = replace(leaf, logical_type=leaf.stored_type, may_drop_digits=True)
     leaves = LeafBuffers([column], {}, reuses_memory=True)
-    workspace = Workspace(Settings(_LENIENT.limits))
-    whole = ChunkSpans(row_group, leaves, False, workspace).whole
+    workers = Workers(1, Settings(_LENIENT.limits), ReadStats())
+    workspace = workers.workspace
     found: dict[int | None, ParquetError] = {}
+    whole = ChunkSpans(row_group, leaves, False, workspace).whole
     for span in _single_pages(whole, files[0], leaves, workspace):
         try:
             if span.item(Span.status):
                 raise span_error(span[0], files, leaves, workspace)
-            if 0 in found:
-                # The dictionary page is damaged, so a page of indices into it can only be decompressed.
-                pages = PageTable(span, files, leaves, workspace)
-                if pages.table.item(Page.decoder) == INDICES:
-                    pages.decompress(has_targets=False)
-                    continue
-            tally(span, leaves.table)
+            work, _ = tally(span, leaves.table)
             leaves.allocate(workspace)
-            Task(span, files, leaves, workspace).run(NO_TURNS)
+            run_schedule(schedule(span, leaves.table, work, TABLE_TASK, workers), files, leaves, workers)
         except ParquetError as error:
-            found.setdefault(error.page, locate(error.with_traceback(None), span[0], None, files, leaves))
+            lacks_dictionary = 0 in found and is_bad_index(error)
+            if not lacks_dictionary:
+                found.setdefault(error.page, locate(error.with_traceback(None), span[0], None, files, leaves))
             leaves.table[:, Leaf.chunk_row] = -1  # After a damaged page, the count of rows is unknown.
         leaves.discard()
     return list(found.values())

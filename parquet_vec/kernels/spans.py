@@ -9,6 +9,7 @@ from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper,
 from parquet_vec.kernels.runtime.memory import (
     choose,
     copy_bytes,
+    fill_bytes,
     greatest,
     least,
     load_i64,
@@ -17,13 +18,25 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.snappy.lanes import LANES
-from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, ByteRange, Leaf, RowGroup, Span, chunk_at
+from parquet_vec.kernels.tables import (
+    MOST_CLAIMED,
+    PAGE_BYTES,
+    SPAN_BYTES,
+    ByteRange,
+    Leaf,
+    RowGroup,
+    Span,
+    chunk_at,
+)
+from parquet_vec.kernels.tasks.state import Task
 
 _FIRST_BYTE = 4  # after the magic
-_SNAPPY, _LZO = 1, 3
+SNAPPY, _LZO, ZSTD = 1, 3, 6
 _CODECS = 8
 _FEW_ROWS = 256
 WORK_OF_CHUNK = 512
+_SPARE_TEXT = 4 << 10
+_USUAL_PAGE, _USUAL_DICTIONARY = 2 << 10, 1 << 20
 
 
 @helper
@@ -88,7 +101,9 @@ def list_spans(
             span.first_data_page = start < chunk.data_offset
             span.start, span.limit, span.codec = start, row_group.limit, chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, row_group.limit - start), 0)
-            span.page = span.entry = span.row = span.is_cut = span.range = span.skipped = span.left = 0
+            span.page = span.entry = span.row = span.is_cut = span.range = span.is_tested = (
+                span.dictionary_size
+            ) = span.skipped = span.left = 0
             span.ends_indices = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, row_group.wanted_stop)
@@ -152,6 +167,7 @@ def cut_span(
         if is_apart or memory >= most_memory or span.stop != page_location.start or span.row_stop >= 0:
             span, count = spans[count], count + 1
             copy_bytes(span.at, whole.at, SPAN_BYTES)
+            span.dictionary_size = 0
             span.start, span.page, span.entry, span.row = (
                 page_location.start,
                 page_location.page,
@@ -163,6 +179,8 @@ def cut_span(
         span.stop, span.row_stop = page_location.stop, page_location.row_stop
         span.entry_stop = span.wanted_stop = page_location.entry_stop
         span.wanted += wanted
+        if page_location.is_dictionary:
+            span.dictionary_size = page_location.full_size
         _add_size(
             span,
             page_location.full_size,
@@ -181,6 +199,20 @@ def cut_span(
     return count
 
 
+@helper
+def _text_to_expect(span: Span) -> int:
+    """Estimate, generously, the bytes that a span of text takes in its leaf's text buffers."""
+    if not span.selection:
+        return span.full_size
+    rows = span.chunk_rows
+    if span.is_cut and span.row >= 0 and span.row_stop >= 0:
+        rows = span.row_stop - span.row
+    elif span.is_cut:
+        rows = least(span.entry_stop - span.entry, rows)
+    share = 1.25 * least(span.wanted, rows) / greatest(rows, 1)
+    return least(span.full_size, int(share * span.full_size) + _SPARE_TEXT)
+
+
 @brief_kernel
 def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
     """Add up for each leaf what the spans need. Return their work, and the first one with a fault or -1."""
@@ -194,7 +226,7 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
             span.status, 0, choose(leaf.max_repetition, span.entry_stop - span.entry, span.wanted)
         )
         leaf.capacity = least(leaf.capacity + entries, 1 << 62)
-        leaf.page_bytes += choose(span.selection, 0, span.full_size)
+        leaf.page_bytes += _text_to_expect(span)
         leaf.work, leaf.spans, work = leaf.work + span.work, leaf.spans + 1, work + span.work
         faulty = choose(span.status, index, faulty)
     return work, faulty
@@ -205,6 +237,24 @@ class Cursor(Row):
 
     next: int
     stop: int
+
+
+@brief_kernel
+def start_cursors(spans: Rows[Span], by_leaf: Output, cursors: Rows[Cursor]) -> None:
+    """List the rows of some spans by leaf, as int64, and set each leaf's cursor to all of its own."""
+    for cursor in cursors:
+        cursor.stop = 0
+    for span in spans:
+        cursors[span.leaf].stop += 1
+    total = 0
+    for cursor in cursors:
+        count = cursor.stop
+        cursor.next = cursor.stop = total
+        total += count
+    for row in range(spans.size):
+        cursor = cursors[spans[row].leaf]
+        store_i64(by_leaf.start, cursor.stop, row)
+        cursor.stop += 1
 
 
 @brief_kernel
@@ -252,26 +302,107 @@ def _fewest_spans(spans: Rows[Span], first: int, threads: int) -> int:
     left = 0
     for row in range(first, least(first + LANES * threads, spans.size)):
         left += spans[row].leaf == spans[first].leaf
-    return choose(spans[first].codec == _SNAPPY, least(LANES, (left + threads - 1) // threads), 1)
+    return choose(spans[first].codec == SNAPPY, least(LANES, (left + threads - 1) // threads), 1)
+
+
+@helper
+def pages_to_expect(spans: int, stored_bytes: int) -> int:
+    """Guess the rows that a task's page table needs."""
+    return 2 * spans + least(stored_bytes // _USUAL_PAGE, 512) + 1
+
+
+@helper
+def _scratch_to_expect(span: Span, leaf: Leaf) -> int:
+    """Estimate the scratch that a span takes, apart from its stored bytes and the page table."""
+    entries = least(span.entry_stop - span.entry, MOST_CLAIMED)
+    size = WORK_OF_CHUNK + (entries >> 2)
+    if span.codec:
+        size += span.full_size
+    values = least(entries * least(leaf.stored_width + leaf.converted_width, 1 << 16), 4 * span.full_size)
+    if span.selection or leaf.is_transformed or leaf.conversion:
+        size += values
+    elif span.first_data_page:
+        size += least(least(values, _USUAL_DICTIONARY), 4 * span.dictionary_size if span.is_cut else values)
+    if span.selection or leaf.copies_text:
+        size += 8 * entries
+    if leaf.max_repetition + leaf.max_definition > 1:
+        size += 2 * entries
+    return size
 
 
 @brief_kernel
-def end_tasks(
-    spans: Rows[Span], work: int, smallest: int, usual: int, largest: int, threads: int, stops: Output
-) -> int:
-    """Write the row at which each task ends, and return how many tasks there are.
+def dictionary_bytes_to_expect(spans: Rows[Span], leaves: Rows[Leaf]) -> int:
+    """Estimate, generously, the bytes of the decoded dictionaries that must outlive their tasks."""
+    size = 0
+    for span in spans:
+        if span.dictionary_size:
+            leaf = leaves[span.leaf]
+            # A value of four bytes or more becomes a slot, and its text may be kept too.
+            growth = 1 + leaf.width // (4 if leaf.has_views or leaf.is_transformed else leaf.stored_width)
+            size = least(size + least(growth, 16) * span.dictionary_size + WORK_OF_CHUNK, MOST_CLAIMED)
+    return size
 
-    The last ones are small, so that the threads end together.
+
+@brief_kernel
+def sort_spans(spans: Rows[Span], ranks: Input, places: Output, ordered: Rows[Span]) -> None:
+    """Copy spans in order of their leaves' ranks, and otherwise in their own order.
+
+    `ranks` has an int64 for each leaf, or is None for the leaves' own numbers. `places` is scratch for
+    counting, with an int64 for each possible rank and one more.
     """
-    count = stop = 0
+    fill_bytes(places.start, 0, places.end - places.start)
+    for span in spans:
+        rank = load_i64(ranks.start, span.leaf) if ranks.start else span.leaf
+        store_i64(places.start, rank + 1, load_i64(places.start, rank + 1) + 1)
+    for place in range(places.start + 8, places.end, 8):
+        store_i64(place, 0, load_i64(place) + load_i64(place - 8))
+    for span in spans:
+        rank = load_i64(ranks.start, span.leaf) if ranks.start else span.leaf
+        copy_bytes(ordered[load_i64(places.start, rank)].at, span.at, SPAN_BYTES)
+        store_i64(places.start, rank, load_i64(places.start, rank) + 1)
+
+
+@brief_kernel
+def list_tasks(
+    spans: Rows[Span],
+    leaves: Rows[Leaf],
+    first_small: int,
+    smallest: int,
+    usual: int,
+    largest: int,
+    threads: int,
+    tasks: Rows[Task],
+) -> tuple[int, int, int, int]:
+    """Divide spans among tasks. The last tasks are small, so that the threads end together.
+
+    The spans before `first_small` are in order of leaf. Return the number of tasks, the most stored bytes
+    and about the most other scratch that one takes, and a bit for each codec.
+    """
+    work = codecs = 0
+    for span in spans:
+        work += span.work
+        codecs |= 1 << span.codec
+    count = stop = most_stored = most_scratch = 0
     while stop < spans.size:
-        first, done, fewest = stop, 0, _fewest_spans(spans, stop, threads)
-        enough = choose(threads > 1, greatest(least(work // (2 * threads), usual), smallest), usual)
-        while stop < spans.size and done < choose(stop - first < fewest, largest, enough):
-            stop, done = stop + 1, done + spans[stop].work
-        store_i64(stops.start, count, stop)
-        count, work = count + 1, work - done
-    return count
+        task = tasks[count]
+        task.first_span = first = stop
+        task.work = task.turns_taken = task.waiter = stored = scratch = 0
+        task.follows = (
+            threads > 1 and first > 0 and (first > first_small or spans[first - 1].leaf == spans[first].leaf)
+        )
+        fewest = _fewest_spans(spans, first, threads)
+        enough = greatest(least(work // (2 * threads), usual), smallest) if threads > 1 else usual
+        while stop < spans.size and task.work < (largest if stop - first < fewest else enough):
+            task.work += spans[stop].work
+            scratch += _scratch_to_expect(spans[stop], leaves[spans[stop].leaf])
+            stored += least(spans[stop].stop - spans[stop].start, MOST_CLAIMED)
+            stop += 1
+        most_stored = greatest(most_stored, stored)
+        task.span_count = stop - first
+        most_scratch = greatest(most_scratch, scratch + PAGE_BYTES * pages_to_expect(stop - first, task.work))
+        work -= task.work
+        count += 1
+    return count, most_stored, most_scratch, codecs
 
 
 @brief_kernel

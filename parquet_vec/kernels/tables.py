@@ -6,6 +6,7 @@ A selection is the address of a bit: eight times that of its byte, plus its plac
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.jit import helper
+from parquet_vec.kernels.runtime.memory import Address
 from parquet_vec.kernels.runtime.rows import Row, row_at
 
 # Which kernel decodes a page's values. The last four have lengths, and the last two leave views of the page.
@@ -16,6 +17,8 @@ NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
 # What turns stored values into those of their type.
 NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED = range(4)
 FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96, FROM_WIDE_TIME = range(4, 8)
+# What a leaf's slots get in the place of its values.
+NO_MAPPING, TO_VERDICTS, TO_CODES = range(3)
 MOST_CLAIMED = 1 << 40
 """Counts and sizes from a file are cut down to this, so that their sums cannot overflow."""
 MOST_PREFIX_BYTES = 1 << 22
@@ -104,6 +107,8 @@ class Span(Row):
     """About the bytes that decoding it moves through the cache."""
     is_cut: int
     must_be_cut: int
+    dictionary_size: int
+    """If it is cut, the size of any dictionary page among its pages."""
     ends_indices: int
     """Whether no later span of its chunk needs the dictionary."""
     is_narrow: int
@@ -112,10 +117,13 @@ class Span(Row):
     cipher: int
     """Its chunk's, or zero."""
     first_data_page: int
-    """With a cipher: 1 if its chunk has a dictionary page."""
+    """1 if the footer says that its chunk has a dictionary page. With a cipher, that is made sure of."""
     header: int
     """With a cipher: the `OpenedHeader` of the page at `start`, while headers are being scanned."""
     range: int
+    """The `ByteRange` of its task that holds it."""
+    is_tested: int
+    """Whether a task has had to decode any of its data pages to find a filter's verdicts."""
     status: int
     """A fault that is raised once a read comes to the span."""
 
@@ -176,12 +184,18 @@ class Page(Row):
     body: int
     """Where it is decompressed, less any V2 levels."""
     text_bytes: int
-    """The bytes that it needs in a text buffer."""
-    in_text_buffer: int
+    """The bytes that it has yet to be given in a text buffer."""
+    text_reserve: Address
+    text_end: Address
+    """The `Reserve` in which it has been given those, and where they end."""
+    may_stay: int
+    """Whether its values need no decoding, and later steps can take them where they lie."""
     has_long: int
     """Whether any of its values is too long for a view."""
     origin: int
     """See `views.origin_of`."""
+    is_copied: int
+    """Whether it may hold the text of unwanted rows, so that its wanted values are copied to the result."""
     is_private: int
     """Whether its bytes stay out of the result, and so last only as long as its task."""
     buffer: int
@@ -221,6 +235,9 @@ class Page(Row):
     table: int
     table_size: int
     """What its indices index. Without a table, they are their own entries."""
+    passing: Address
+    passed: int
+    """The values that pass a filter which keeps them, and their number."""
     loose: int
     loose_count: int
     """Its views that belong in the result, but point into a private page."""
@@ -243,7 +260,13 @@ class Leaf(Row):
     converted_width: int
     """Zero without a conversion."""
     is_transformed: int
-    """Whether its values pass through Python, to be recast or mapped."""
+    """Whether its values are recast or mapped."""
+    mapping: int
+    mapper: Address
+    """The `Filter` or `Dictionary` by which kernels can map it. Without one, Python does."""
+    skips_unmatched: int
+    """Whether a page needs no decoding if no entry of its dictionary passes the filter."""
+    has_views: int
     copies_text: int
     """Whether it holds views, and rows are dropped: so only the wanted bytes may reach its text buffers."""
 
@@ -275,9 +298,26 @@ class Leaf(Row):
     table_buffer: int
     table_row_group_id: int
     """Its latest dictionary, the `buffer` of that page, and whose it is."""
+    kept_dictionary: Address
+    kept_size: int
+    """The latest dictionary that a task of this run has moved out of scratch, with any private text."""
+    text_reserve: Address
+    """The `Reserve` that is its latest text buffer."""
 
 
-chunk_at, page_at = row_at(Chunk), row_at(Page)
+class Reserve(Row):
+    """Memory that Python has allocated, and that tasks take pieces of from the front."""
+
+    start: Address
+    free: Address
+    end: Address
+    index: int
+    """For text, its place among its leaf's buffers."""
+    is_used: int
+    """For text, whether any view points into it."""
+
+
+chunk_at, page_at, reserve_at = row_at(Chunk), row_at(Page), row_at(Reserve)
 PAGE_BYTES, SPAN_BYTES = Page.nbytes, Span.nbytes
 
 

@@ -43,10 +43,17 @@ class Reader(ABC):
         self.read_into(offset, memoryview(target), stats)
         return bytes(target)
 
-    def count(self, size: int, stats: ReadStats) -> None:
-        """Add a read to the statistics. A caller that uses `memory` directly calls only this."""
-        stats.read_calls += 1
+    def count(self, size: int, stats: ReadStats, calls: int = 1) -> None:
+        """Add reads to the statistics. A caller that uses `memory` or `descriptor` directly calls this."""
+        stats.read_calls += calls
         stats.bytes_read += size
+
+    def is_unchanged_by(self, status: platform.Status | None) -> bool:
+        """Return True if a status, taken after the latest read, makes `check_unchanged` needless."""
+        return False
+
+    def note_sample(self, offset: int, data: memoryview) -> None:  # noqa: B027
+        """Take note of some bytes that a kernel has read by the descriptor, for `check_unchanged`."""
 
     def prefetch(self, ranges: Sequence[tuple[int, int]], stats: ReadStats) -> object:
         """Start to fetch some (start, stop) ranges. They stay ready while the returned object is kept."""
@@ -117,6 +124,12 @@ class DescriptorReader(Reader):
         stats.bytes_read += len(data)
         self.version.note(offset, data)
         return data if len(data) == size else data + super().read(offset + len(data), size - len(data), stats)
+
+    def is_unchanged_by(self, status: platform.Status | None) -> bool:
+        return status is not None and self.version.is_evident_from(status)
+
+    def note_sample(self, offset: int, data: memoryview) -> None:
+        self.version.note(offset, data)
 
     def check_unchanged(self) -> None:
         self.version.check(self.descriptor, os.fstat(self.descriptor))
@@ -196,9 +209,9 @@ class BufferSource(Source, Reader):
         self.count(size, stats)
         return self._bytes[offset : offset + size].tobytes()
 
-    def count(self, size: int, stats: ReadStats) -> None:
+    def count(self, size: int, stats: ReadStats, calls: int = 1) -> None:
         if self._counts_reads:
-            super().count(size, stats)
+            super().count(size, stats, calls)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BufferSource, (self._bytes.tobytes(), self.name)

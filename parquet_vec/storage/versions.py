@@ -49,7 +49,7 @@ class FileVersion:
         skipped = len(data) // 2 if len(data) > 2 * _SAMPLE_BYTES else 0
         self.note(offset + skipped, data[skipped : skipped + _SAMPLE_BYTES])
 
-    def is_evident_from(self, status: os.stat_result) -> bool:
+    def is_evident_from(self, status: os.stat_result | platform.Status) -> bool:
         """Return whether a file's status alone shows that it is still of this version."""
         return _identity(status) == self._identity and status.st_ctime_ns == self._status_time
 
@@ -67,6 +67,6 @@ class FileVersion:
         return {**vars(self), "_samples": dict(list(self._samples.items())[:_FOOTER_READS])}
 
 
-def _identity(status: os.stat_result) -> tuple[int, int, int]:
+def _identity(status: os.stat_result | platform.Status) -> tuple[int, int, int]:
     # The device is left out: it differs between the machines that mount one shared folder.
     return status.st_size, status.st_mtime_ns, status.st_ino

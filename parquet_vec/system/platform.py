@@ -10,15 +10,31 @@ import ctypes
 import errno
 import mmap
 import os
+import struct
+import time
 from _thread import allocate_lock
 from collections.abc import Callable
 from io import FileIO
+from types import ModuleType
+from typing import NamedTuple
 
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 READS_BY_POSITION = hasattr(os, "preadv")
 """Whether the system has `pread`. Without it, a read briefly moves the descriptor's position."""
-PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value if READS_BY_POSITION else 0
+
+
+def _c_function(name: str) -> int:
+    function = getattr(ctypes.CDLL(None), name, None) if READS_BY_POSITION else None
+    return (function and ctypes.cast(function, ctypes.c_void_p).value) or 0
+
+
+PREAD = _c_function("pread")
 """The address of C's `pread`, for kernels."""
+CLOCK_GETTIME = _c_function("clock_gettime")
+"""The address of C's `clock_gettime`, for kernels. The platforms that lack `pread` lack this too."""
+FSTAT = _c_function("fstat")
+"""The address of C's `fstat`, for kernels. Before 2.33, glibc has no such symbol."""
+MONOTONIC_CLOCK = getattr(time, "CLOCK_MONOTONIC", 0)
 HAS_JUNCTIONS = os.name == "nt"
 """Whether a directory can lead elsewhere without being a symbolic link."""
 
@@ -46,6 +62,33 @@ def read(descriptor: int, size: int, offset: int) -> bytes:
         return os.pread(descriptor, min(size, _LARGEST_READ), offset)
     target = memoryview(bytearray(size))
     return bytes(target[: read_into(descriptor, target, offset)])
+
+
+class Status(NamedTuple):
+    """The fields of `os.stat_result` that tell whether a file has changed."""
+
+    st_ino: int
+    st_size: int
+    st_mtime_ns: int
+    st_ctime_ns: int
+
+
+def parse_status(raw: bytearray) -> Status:
+    """Return the fields of a C `struct stat`, as 64-bit Linux lays it out.
+
+    Elsewhere they are nonsense. So they can only confirm a status that is known, and never contradict one.
+    """
+    inode, size, modified, modified_ns, changed, changed_ns = struct.unpack_from("8xQ32xq32x4q", raw)
+    return Status(inode, size, modified * 10**9 + modified_ns, changed * 10**9 + changed_ns)
+
+
+def exported_function(module: ModuleType, name: str) -> int:
+    """Return the address of a C function of an extension module or its libraries, or zero if it is hidden."""
+    try:
+        library = ctypes.CDLL(getattr(module, "__file__", None))  # a built-in module is part of the program
+        return ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0
+    except (AttributeError, OSError, TypeError):
+        return 0
 
 
 def private_memory(size: int) -> mmap.mmap:

@@ -121,6 +121,22 @@ class Crew:
         return True
 
 
+def is_exiting() -> bool:
+    """Return True once the interpreter has begun to exit, after which no thread may be started."""
+    return _is_exiting
+
+
+def call_before_exit(function: Callable[..., object], *arguments: object) -> None:
+    """Make a call that starts threads of its own and ends them. The interpreter does not exit meanwhile."""
+    running = allocate_lock()
+    with running:
+        try:
+            _serving[running] = SimpleQueue()
+            function(*arguments)
+        finally:
+            _serving.pop(running, None)
+
+
 def _held_lock() -> LockType:
     lock = allocate_lock()
     lock.acquire()

@@ -1,6 +1,5 @@
 """However a read is divided among spans, tasks and threads, it gives the data that was written."""
 
-import traceback
 from random import Random
 
 import pyarrow as pa
@@ -9,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parquet_vec as pv
-from parquet_vec.decode.task import Task
 from tests.fuzz.guards import guarded_memory
 from tests.support.compare import assert_same, joined
 from tests.support.strategies import FLAT_TYPES, arrays, layouts, nested_types
@@ -49,7 +47,7 @@ def reads(draw, types):
 
 def read_every_way(source, batch_size, **options):
     """A table and a stream's batches, on one thread and on three."""
-    with small_thresholds(), guarded_memory(0xA5, at_end=True):
+    with small_thresholds(), guarded_memory(0xA5, at_end=True, reserves=batch_size % 2 == 0):
         tables = [[pv.read_table(source, threads=threads, **options)] for threads in (1, 3)]
         streams = [
             list(pv.iter_batches(source, batch_size, threads=threads, **options)) for threads in (1, 3)
@@ -113,20 +111,3 @@ def test_long_and_short_columns_share_their_tasks(version, encoding):
     tables, streams = read_every_way(data, 333)
     for batches in tables + streams:
         assert_holds(batches, {name: table[name] for name in columns})
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-def test_a_plain_read_is_at_most_ten_frames_from_the_call_to_its_task(monkeypatch, threads):
-    depths = []
-    run = Task.run
-
-    def counting_run(task, turns):
-        depths.append(len(traceback.extract_stack()))
-        run(task, turns)
-
-    monkeypatch.setattr(Task, "run", counting_run)
-    data = write({"x": range(10_000)}, row_group_size=100)
-    with small_thresholds():
-        pv.read_table(data, threads=threads)
-    assert len(depths) > 1
-    assert max(depths) - len(traceback.extract_stack()) <= 10

@@ -10,6 +10,7 @@ import numpy as np
 
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
+from tests.support.thresholds import LARGEST_RESERVE
 
 _NO_ACCESS = 0
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -46,8 +47,11 @@ def guarded_array(size, fill, at_end):
 
 
 @contextmanager
-def guarded_memory(poison, at_end):
-    """Make every workspace hand out guarded arrays."""
+def guarded_memory(poison, at_end, reserves=False):
+    """Make every workspace hand out guarded arrays.
+
+    Unless tasks may have `reserves`, each piece of their memory is allocated alone, and has its own guard.
+    """
     originals = Workspace.allocate, Workspace.scratch
 
     def allocate(self, size, zeroed=False, in_result=True):
@@ -61,6 +65,7 @@ def guarded_memory(poison, at_end):
 
     Workspace.allocate, Workspace.scratch = allocate, scratch
     try:
-        yield
+        with LARGEST_RESERVE.lowered_to(1 << 16 if reserves else 0):
+            yield
     finally:
         Workspace.allocate, Workspace.scratch = originals

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 import parquet_vec as pv
+from parquet_vec.decode import workspace
 
 # A damaged number is still a number: no reader can tell it from the one written, and no consumer overruns.
 _ONLY_OUT_OF_RANGE = re.compile("does not fit in precision|not within the acceptable range")
@@ -23,6 +24,8 @@ def contents(vector):
         # Threads number the buffers in any order, so a view's last eight bytes are compared by their effect.
         # That order also decides whether a selection's buffers are joined.
         buffers = np.bincount(np.concatenate([np.zeros(1, np.uint8), *vector.buffers])).tolist()
+        if workspace._LARGEST_RESERVE:  # and whether a page of short values can be given back to a reserve
+            buffers = None
         return [*parts, vector.values[:, :8].tobytes(), vector.to_offsets()[1].tobytes(), buffers]
     if isinstance(vector, pv.DictionaryVector):
         parts.append(contents(vector.dictionary))

@@ -26,12 +26,13 @@ def run_case(seed):
     )
     run = case(rng)
     choices = rng.getrandbits(64)
+    reserves = seed % 4 == 3
     try:
-        with guarded_memory(rng.choice([0xFF, 0xA5]), at_end=True):
+        with guarded_memory(rng.choice([0xFF, 0xA5]), at_end=True, reserves=reserves):
             first = run(random.Random(choices))
     except pv.ParquetError:
         return
-    with guarded_memory(rng.choice([0x00, 0x5A]), at_end=False):
+    with guarded_memory(rng.choice([0x00, 0x5A]), at_end=False, reserves=reserves):
         assert run(random.Random(choices)) == first, "the result depends on memory that was never written"
 
 

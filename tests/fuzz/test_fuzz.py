@@ -6,9 +6,10 @@ import signal
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.decode import task
+from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.tables import Leaf
 from tests.fuzz import runner
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.results import table_contents
@@ -57,6 +58,13 @@ def test_slots_that_a_kernel_leaves_unwritten_are_noticed(monkeypatch):
     for maker in ("file_case", "page_case"):
         monkeypatch.setattr(runner, maker, lambda _: lambda _: table_contents(pv.read_table(data)))
     runner.run_case(0)
-    monkeypatch.setattr(task.slots, "fill_slots", lambda *arguments: None)
+    take = LeafBuffers.take
+
+    def take_slots_past_those_written(leaves, rows):
+        leaves.table[:, Leaf.nulls] = 0
+        leaves.table[:, Leaf.taken_slots] += 8
+        return take(leaves, rows)
+
+    monkeypatch.setattr(LeafBuffers, "take", take_slots_past_those_written)
     with pytest.raises(AssertionError, match="never written"):
         runner.run_case(0)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ctypes
+import gc
+import operator
 import sys
+import weakref
 
 import numpy as np
 import pytest
 from llvmlite import ir
 
 from parquet_vec.kernels.runtime import loader, objects, processors
-from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, kernel, primitive
+from parquet_vec.kernels.runtime.calls import call_python
+from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, brief_kernel, kernel, primitive
 from parquet_vec.kernels.runtime.memory import WORD, copy_bytes
 
 
@@ -65,13 +69,57 @@ def call_address(builder, address):
     return builder.zext(builder.call(function, []), WORD)
 
 
-@pytest.mark.parametrize(("decorator", "holds_gil"), [(kernel, 0), (brief_kernel, 1)])
-def test_only_a_brief_kernel_keeps_the_gil(decorator, holds_gil):
+@pytest.mark.parametrize(
+    ("decorator", "holds_gil"), [(brief_kernel, [1, 1, 1]), (kernel, [1, 1, 0]), (blocking_kernel, [0, 0, 0])]
+)
+def test_a_kernel_lets_go_of_the_gil_if_it_may_block_or_has_much_to_write(decorator, holds_gil):
     @decorator
-    def ask(address: int) -> int:
+    def ask(address: int, source: Input, target: Output) -> int:
         return call_address(address)
 
-    assert ask(ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value) == holds_gil
+    check = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
+    small, large = bytearray(100), np.empty(8 << 20, np.uint8)
+    assert [ask(check, *buffers) for buffers in [(small, small), (large, small), (small, large)]] == holds_gil
+
+
+@kernel
+def divide(number: int, divisor: int, function: int) -> tuple[int, int]:
+    return call_python(function, number, divisor), number % divisor
+
+
+@blocking_kernel
+def add_up_division(number: int, divisor: int, function: int) -> int:
+    quotient, remainder = divide(number, divisor, function)
+    return quotient + remainder
+
+
+def test_a_kernel_can_call_another_and_python():
+    assert add_up_division(47, 10, id(operator.floordiv)) == 4 + 7
+
+
+def test_an_exception_from_python_passes_through_kernels_and_is_then_freed():
+    class Refusal(Exception):
+        pass
+
+    def refuse(number, divisor):
+        raise Refusal(number)
+
+    with pytest.raises(Refusal, match="47") as caught:
+        add_up_division(47, 10, id(refuse))
+    assert caught.traceback[-1].name == "refuse"
+    reference = weakref.ref(caught.value)
+    del caught
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_kernel_can_print_numbers(capsys):
+    @blocking_kernel
+    def shout(number: int) -> None:
+        print(number, number + 1)
+
+    shout(1)
+    assert capsys.readouterr().out == "1 2\n"
 
 
 def test_an_exception_in_a_kernel_is_not_lost():
@@ -87,11 +135,11 @@ def test_an_exception_in_a_kernel_is_not_lost():
 
 def test_a_kernel_that_needs_numbas_run_time_is_refused():
     @kernel
-    def shout(number: int) -> None:
-        print(number)
+    def allocate(size: int) -> int:
+        return np.ones(size, np.int64)[size // 2]
 
     with pytest.raises(TypeError, match="needs Numba's run time"):
-        shout(1)
+        allocate(1)
 
 
 def test_an_object_is_valid_only_for_its_own_target_and_kernel(tmp_path):

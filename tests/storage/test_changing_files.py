@@ -8,7 +8,10 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.decode.requests import _ANSWERS, Requests
+from parquet_vec.kernels.tasks.state import CHECK_IN, Run
 from tests.support.large_files import write_large
+from tests.support.thresholds import CHECK_IN_MICROSECONDS
 
 
 def cut_short(path):
@@ -43,16 +46,15 @@ def test_a_file_that_changes_in_mid_stream_gives_its_old_rows_or_an_error(tmp_pa
 @pytest.mark.parametrize("change", [cut_short, rewrite])
 def test_a_file_that_changes_under_a_table_read_is_refused(tmp_path, monkeypatch, change):
     write_large(path := tmp_path / "data.parquet")
-    changes, preadv = [change], os.preadv
+    changes, check_in = [change], Requests.check_in
 
-    def read_then_change(*arguments):
-        size = preadv(*arguments)
-        while changes:
+    def change_after_the_first_task(requests, *arguments):
+        while changes and requests._run[Run.work_done]:
             changes.pop()(path)
-        return size
+        check_in(requests, *arguments)
 
-    monkeypatch.setattr(os, "preadv", read_then_change)
-    with pytest.raises(pv.CorruptFileError, match="has changed"):
+    monkeypatch.setitem(_ANSWERS, CHECK_IN, change_after_the_first_task)
+    with CHECK_IN_MICROSECONDS.lowered_to(0), pytest.raises(pv.CorruptFileError, match="has changed"):
         pv.read_table(path, threads=1)
 
 

@@ -112,9 +112,11 @@ def _is_cached(function):
     return any(name.endswith("cache") for name in names)
 
 
+CHECK_IN_MICROSECONDS = Threshold("decode.run._CHECK_IN_MICROSECONDS")
 FILTER_BATCH_BYTES = Threshold("read.filter.wanted_row_groups._BYTES_AT_ONCE")
 KEPT_BYTES_OF_THREAD = Threshold("read.filter.wanted_row_groups._KEPT_BYTES_OF_THREAD")
 LARGEST_READ = Threshold("system.platform._LARGEST_READ")
+LARGEST_RESERVE = Threshold("decode.workspace._LARGEST_RESERVE")
 LARGEST_SMALL_OFFSET = Threshold("vectors.binary.MAX_SMALL_OFFSET")
 LARGEST_TEXT_BUFFER = Threshold("vectors.operations.repack.MAX_BUFFER_BYTES")
 PRINTED_BATCH_BYTES = Threshold("cli.rows._BATCH_BYTES")
@@ -135,9 +137,6 @@ SMALL_VALUES = {
     Threshold("decode.spans._PORTION_TO_PAGE"): 0,
     Threshold("decode.spans._SMALLEST_PARTIAL_READ"): 64,
     Threshold("decode.spans._SMALLEST_PORTION"): 96,
-    Threshold("decode.task._SMALLEST_BUFFER_TO_GIVE_BACK"): 0,
-    Threshold("decode.values.text_buffers._SMALLEST_SHARED_ALLOCATION"): 0,
-    Threshold("decode.values.text_buffers._SMALLEST_SHARE_OF_ALLOCATION"): 16,
     Threshold("read.filter.matching._RESIDUAL_ROWS_PER_STEP"): 64,
     Threshold("read.filter.matching._ROWS_PER_STEP"): 64,
     Threshold("read.stream.blocks._MOST_SELECTIVE_BYTES"): 2000,

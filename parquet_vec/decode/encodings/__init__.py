@@ -1,1 +1,1 @@
-"""A reader for each encoding. Each one calls its kernel for a whole table of pages."""
+"""A reader for each encoding. The vectorized layer uses them to decode one page at a time."""

@@ -1,4 +1,4 @@
-"""What all decoders share: a table of pages for a read's task, or one page by hand.
+"""What all readers share. A reader decodes one page by hand, with the kernel that a task uses for many.
 
 A decoder keeps no state between tables of pages, so the same one serves whole reads, streams and selections.
 """
@@ -13,13 +13,11 @@ import numpy as np
 
 from parquet_vec.decode.encodings.pages import Pages, first_fault
 from parquet_vec.decode.values.conversion import from_julian, set_conversion, stored_layout
-from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, Limits
 from parquet_vec.format.schema import types
 from parquet_vec.format.schema.types import ColumnDescriptor, DataType
 from parquet_vec.kernels.compute import convert
-from parquet_vec.kernels.pages import sections
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import FIXED_PREFIXES, NO_DECODER, Leaf, Page
 from parquet_vec.kernels.text import views
@@ -47,7 +45,7 @@ class VectorReader(ABC):
 
     @abstractmethod
     def decode(self, pages: Pages) -> int:
-        """Write the values of its pages in a table, as stored and without nulls. Return -1 for a fault."""
+        """Write the values of a table's page, as stored and without nulls. Return -1 for a fault."""
 
     def allocate_vector(self, capacity: int) -> ColumnVector:
         """An empty vector for `read_vector` to fill."""
@@ -96,32 +94,34 @@ class VectorReader(ABC):
     def _decode_section(self, section: np.ndarray, count: int) -> tuple[ColumnVector, int]:
         """Return the section's values and the number of bytes that they take."""
         workspace = Workspace(Settings(Limits()))
-        text, table = TextBuffers(), Page.zeros(1)
+        table = Page.zeros(1)
+        pages = Pages(table, [], workspace)
+        body = pages.give_body(len(section))
+        body[:] = section
+        start = views.address_of(body)
         values = workspace.allocate(count * self.width)
         lengths = workspace.allocate(8 * count if self.decoder >= FIXED_PREFIXES else 0)
         page = table[0]
-        page[[Page.text_bytes, Page.width, Page.is_text]] = len(section), self.width, self.is_text
-        page[[Page.decoder, Page.is_private]] = self.decoder, True
+        page[Page.decoder] = self.decoder
+        page[Page.width] = self.width
+        page[Page.is_text] = self.is_text
         page[[Page.count, Page.present, Page.slots, Page.picked]] = count
-        buffer = text.buffers[text.add(len(section), workspace)]
-        buffer[:] = section
-        sections.fill_text_buffer(table, 0, 1, buffer, 0)
-        page[Page.in_text_buffer], start = 0, views.address_of(buffer)
         page[[Page.values, Page.values_end]] = start, start + len(section)
-        page[[Page.decoded, Page.lengths]] = views.address_of(values), views.address_of(lengths)
-        if self.decode(Pages(table, lambda _: text, workspace)) < 0:
+        page[Page.decoded] = views.address_of(values)
+        page[Page.lengths] = views.address_of(lengths)
+        if self.decode(pages) < 0:
             kind, available = faults.explain(int(page[Page.status]))
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
             raise first_fault(table)[1]
         used = int(page[Page.status]) - start
-        return self._as_vector(self._converted(values, table, workspace), count, text), used
+        return self._as_vector(self._converted(values, table, workspace), count, pages.buffers), used
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
         return values
 
-    def _as_vector(self, values: np.ndarray, count: int, text: TextBuffers) -> ColumnVector:
-        return flat_vector(self.type, layout_of(self.type).view(values, count), None, text.buffers)
+    def _as_vector(self, values: np.ndarray, count: int, buffers: list[np.ndarray]) -> ColumnVector:
+        return flat_vector(self.type, layout_of(self.type).view(values, count), None, buffers)
 
 
 class ValuesVectorReader(VectorReader):

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from parquet_vec.decode.encodings.base import ValuesVectorReader
 from parquet_vec.decode.encodings.pages import Pages
-from parquet_vec.decode.values.text_buffers import add_text_buffers
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels import tables
 from parquet_vec.kernels.encodings import delta, delta_binary
@@ -48,30 +45,21 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
 
     def decode(self, pages: Pages) -> int:
         table, decoder = pages.table, self.decoder
-        prefixes, portions = delta_binary.find_first_prefixes(table, decoder)
-        carried = self._carry_values(pages) if prefixes else b""  # the table points into it until the join
-        scratch = pages.workspace.scratch("skipped values", portions + len(carried)) if portions else None
-        if delta_binary.read_lengths(table, decoder, scratch):
+        previous = self.previous_value + bytes(PADDING)
+        table[0, Page.carried] = address_of(previous)
+        table[0, Page.carried_size] = len(self.previous_value)
+        if (
+            delta_binary.read_lengths(table, decoder, None)
+            or (size := delta_binary.measure(table, decoder)) < 0
+        ):
             return -1
-        if (largest := delta_binary.measure(table, decoder)) < 0:
-            return -1
-        is_fixed = decoder == tables.FIXED_PREFIXES
-        add_text_buffers(table, pages.text_of, pages.workspace)
-        delta_binary.join(table, decoder, pages.workspace.scratch("joined values", largest * is_fixed))
-        if not pages.values_before:
-            self._note_last_value(*table[0, [Page.present, Page.lengths, Page.values_end]].tolist())
-        return 0 if is_fixed else delta_binary.view_values(table, decoder)
+        (suffixes,) = pages.buffers  # this keeps them alive until they are joined
+        delta_binary.join(table, decoder, pages.give_body(size))
+        del suffixes
 
-    def _note_last_value(self, count: int, lengths: int, end: int) -> None:
-        size = bytes_at(lengths, lengths + 4 * count).cast("I")[-1] if count else 0
-        self.last_value = bytes(bytes_at(end - size, end)) if count else self.previous_value
-
-    def _carry_values(self, pages: Pages) -> bytes:
-        """Give each page that starts with a prefix the value before it."""
-        table = pages.table
-        rows = np.flatnonzero((table[:, Page.decoder] == self.decoder) & (table[:, Page.carried_size] > 0))
-        values = pages.values_before(table[rows]) if pages.values_before else [self.previous_value]
-        carried, sizes = b"".join([*values, bytes(PADDING)]), np.array(list(map(len, values)))
-        table[rows, Page.carried] = address_of(carried) + sizes.cumsum() - sizes
-        table[rows, Page.carried_size] = sizes
-        return carried
+        count, lengths, end = table[0, [Page.present, Page.lengths, Page.values_end]].tolist()
+        self.last_value = self.previous_value
+        if count:
+            last_size = bytes_at(lengths, lengths + 4 * count).cast("I")[-1]
+            self.last_value = bytes(bytes_at(end - last_size, end))
+        return 0 if decoder == tables.FIXED_PREFIXES else delta_binary.view_values(table, decoder)

@@ -8,7 +8,6 @@ import numpy as np
 
 from parquet_vec.decode.encodings.base import VectorReader
 from parquet_vec.decode.encodings.pages import Pages
-from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.encodings import dictionary_indices
@@ -41,6 +40,6 @@ class DictionaryVectorReader(VectorReader):
         pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
         return dictionary_indices.decode_indices(pages.table, dictionary_indices.WIDTH_IN_PAGE)
 
-    def _as_vector(self, values: np.ndarray, count: int, text: TextBuffers) -> ColumnVector:
-        buffers = getattr(self.dictionary, "buffers", ())
-        return flat_vector(self.type, layout_of(self.type).view(values, count), None, buffers)
+    def _as_vector(self, values: np.ndarray, count: int, buffers: list[np.ndarray]) -> ColumnVector:
+        entries_text = getattr(self.dictionary, "buffers", ())
+        return flat_vector(self.type, layout_of(self.type).view(values, count), None, entries_text)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from parquet_vec.decode.values.conversion import FinerThanUnitError
-from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
@@ -16,6 +14,7 @@ from parquet_vec.format.schema.times import NANOSECONDS
 from parquet_vec.kernels.pages.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Page
+from parquet_vec.kernels.text.views import address_of, first_origin
 
 _PROBLEMS = {
     faults.BAD_THRIFT: "the page header is not valid Thrift",
@@ -69,14 +68,25 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
     return LimitExceededError(problem) if is_limit else CorruptFileError(problem)
 
 
+def is_bad_index(error: ParquetError) -> bool:
+    """Return True if an error is about an index that lies outside its dictionary."""
+    return error.problem.startswith(_PROBLEMS[faults.BAD_INDEX].partition("{")[0])
+
+
 class Pages(NamedTuple):
-    """A page table, and the text buffers for the page in each of its rows."""
+    """A table of the one page that a reader decodes by hand, and the buffers that its views point into."""
 
     table: np.ndarray
-    text_of: Callable[[int], TextBuffers]
+    buffers: list[np.ndarray]
     workspace: Workspace
-    values_before: Callable[[np.ndarray], list[bytes]] | None = None
-    """Given rows of the table, the last value before each of those pages in its chunk."""
+
+    def give_body(self, size: int) -> np.ndarray:
+        """Make a new array of `size` bytes the page's body, and the only buffer of its views."""
+        body = self.workspace.allocate(size)[:size]
+        self.buffers[:] = [body]
+        self.table[0, Page.body] = self.table[0, Page.buffer] = address_of(body)
+        self.table[0, Page.origin] = first_origin(body)
+        return body
 
 
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:

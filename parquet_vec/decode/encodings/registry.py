@@ -49,19 +49,18 @@ def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader
     raise CorruptFileError(f"{column.physical_type.name} values cannot have the encoding {name}")
 
 
-def _decoders() -> tuple[bytes, dict[int, ValuesVectorReader]]:
-    table, readers = bytearray(len(PhysicalType) * ENCODINGS), {}
+def _decoders() -> bytes:
+    table = bytearray(len(PhysicalType) * ENCODINGS)
     for (encoding, physical), make in _VALUES_READERS.items():
         column = ColumnDescriptor(0, "", PhysicalType(physical), physical == FIXED, 0, 0, 0, NULL, NULL)
-        reader = make(column)
-        table[physical * ENCODINGS + encoding], readers[reader.decoder] = reader.decoder, reader
+        table[physical * ENCODINGS + encoding] = make(column).decoder
     for encoding in DICTIONARY_ENCODINGS:
         table[encoding::ENCODINGS] = [INDICES] * len(PhysicalType)
-    return bytes(table), readers
+    return bytes(table)
 
 
-DECODERS, READERS = _decoders()
-"""The decoder of each physical type and encoding; and a reader for the pages of each, of any column."""
+DECODERS = _decoders()
+"""For kernels, the number of the decoder of each physical type and encoding."""
 
 
 def levels_reader(encoding: int, max_level: int) -> VectorReader:

@@ -21,7 +21,9 @@ from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format.enums import EncodingId, PhysicalType
 from parquet_vec.format.schema.types import BINARY
+from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.tables import Page, Span
+from parquet_vec.kernels.text.views import address_of
 
 _CHUNKS_KEPT = 8  # of each leaf; tasks start in order, so the earliest are done with
 
@@ -46,7 +48,25 @@ class _Carried:
             return self._values[number]
 
 
-def values_before(
+def carry_values(
+    pages: np.ndarray,
+    decoder: int,
+    spans: np.ndarray,
+    files: Sequence[File],
+    leaves: LeafBuffers,
+    workspace: Workspace,
+) -> bytes:
+    """Give each of a decoder's pages that starts with a prefix the value before it. Return those values."""
+    rows = np.flatnonzero((pages[:, Page.decoder] == decoder) & (pages[:, Page.carried_size] > 0))
+    values = _values_before(pages[rows], spans, files, leaves, workspace)
+    carried = b"".join([*values, bytes(PADDING)])
+    sizes = np.array(list(map(len, values)))
+    pages[rows, Page.carried] = address_of(carried) + sizes.cumsum() - sizes
+    pages[rows, Page.carried_size] = sizes
+    return carried
+
+
+def _values_before(
     pages: np.ndarray, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
 ) -> list[bytes]:
     """For each row of a page table, the last value before that page in its chunk."""

@@ -6,14 +6,18 @@ ones take 35 MB or more to install.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import cramjam
-from zlib_ng.zlib_ng import crc32
+from zlib_ng import zlib_ng
 
 from parquet_vec.decode.pages.zstd_frames import with_small_windows
 from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
+from parquet_vec.system.platform import exported_function
 
 Decompress = Callable[[Any, Any], int]
 """Writes its first buffer's contents into the second, and returns their size."""
@@ -91,7 +95,26 @@ def decompress(codec: str, stored: memoryview, target: memoryview) -> None:
 
 def verify_checksum(stored: bytes | memoryview, expected: int) -> None:
     """Raise unless a page's bytes have this CRC-32, which headers store as signed."""
-    if expected and crc32(stored) != expected & 0xFFFF_FFFF:  # Parquet.jl stores 0 for none
+    if expected and zlib_ng.crc32(stored) != expected & 0xFFFF_FFFF:  # Parquet.jl stores 0 for none
         raise CorruptFileError("the page's checksum is wrong").advising(
             "page_checksum_verification=False reads it as it is"
         )
+
+
+def crc32_address() -> int:
+    """Return the address of zlib-ng's CRC-32, for kernels to call, or zero if this build hides it."""
+    return exported_function(zlib_ng, "zng_crc32")
+
+
+@cache
+def zstd_addresses() -> list[int]:
+    """Return the C functions that make, use and free a Zstandard context, or zeros if they cannot be had.
+
+    cramjam exports none of them, and takes the GIL back after each page.
+    """
+    try:
+        module = import_module("_zstd" if sys.version_info >= (3, 14) else "backports.zstd._zstd")
+    except ImportError:
+        return [0, 0, 0]
+    found = [exported_function(module, f"ZSTD_{name}DCtx") for name in ("create", "decompress", "free")]
+    return found if all(found) else [0, 0, 0]

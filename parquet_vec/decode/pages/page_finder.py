@@ -17,7 +17,7 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from parquet_vec.decode.encodings.registry import levels_reader
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
+from parquet_vec.decode.tables import columns_of, copy_table, join_tables
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format import scanning
@@ -44,7 +45,7 @@ from parquet_vec.kernels.text.views import address_of
 from parquet_vec.system.platform import PREAD
 
 _READ_AHEAD = 32 << 10
-_PAGES_AT_ONCE = 128
+_PAGES_AT_ONCE, _MOST_PAGES_TOGETHER = 128, 1 << 14
 _MOST_BYTES_OF_MAPS = 32 << 20
 _PEEK = 512
 _SMALL_REMOTE_PAGE = 64 << 10  # another request costs more than such a page
@@ -73,6 +74,36 @@ class _Rows(NamedTuple):
 def largest_page(workspace: Workspace) -> int:
     """Return the limit on a page's size, as a kernel takes it."""
     return min(workspace.settings.limits.page_bytes, sys.maxsize)
+
+
+def walk_together(spans: np.ndarray, file: File, workspace: Workspace) -> list[np.ndarray | None]:
+    """Find the pages of some spans of one file, in one call that lets go of the GIL.
+
+    A span gets None if that call cannot find all its pages, so that it needs `walk_pages`.
+    """
+    reader = workspace.open(file.pages)
+    descriptor = reader.descriptor if PREAD else -1
+    if descriptor < 0 and reader.memory is None:
+        return [None] * len(spans)
+    rests = copy_table(spans)
+    likely_pages = sum(
+        (stop - start) // TINY_PAGE + 2 for start, stop in columns_of(spans, Span.start, Span.stop)
+    )
+    page_locations = PageLocation.empty(min(likely_pages, _MOST_PAGES_TOGETHER))
+    counts = np.empty(len(spans), np.int64)
+    buffer = workspace.scratch("headers", _READ_AHEAD)[:_READ_AHEAD]
+    reads, bytes_read = headers.walk_each(
+        rests, reader.memory, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
+        largest_page(workspace), page_locations, counts,
+    )  # fmt: skip
+    workspace.stats.read_calls += reads
+    workspace.stats.bytes_read += bytes_read
+    bounds = pairwise(accumulate(counts.tolist(), initial=0))
+    ends = columns_of(rests, Span.entry, Span.wanted_stop)
+    return [
+        page_locations[first:stop] if entry >= wanted_stop else None
+        for (first, stop), (entry, wanted_stop) in zip(bounds, ends, strict=True)
+    ]
 
 
 def walk_pages(
@@ -106,7 +137,7 @@ def walk_pages(
         stats.read_calls += reads
         stats.bytes_read += bytes_read
         if count:
-            found.append(page_locations[:count].copy())
+            found.append(copy_table(page_locations[:count]))
         if status >= 0:
             continue
         position = rest.item(Span.start)
@@ -120,7 +151,7 @@ def walk_pages(
         held, held_start = reader.read(position, size, stats), position
     if len(found) == 1:
         return found[0], rest
-    return np.concatenate([PageLocation.empty(0), *found]), rest
+    return join_tables([PageLocation.empty(0), *found]), rest
 
 
 def wanted_pages_by_index(chunk: StoredChunk, read: Read, selection: int) -> WantedPages | None:

@@ -13,14 +13,14 @@ from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
 from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.compute import intern
+from parquet_vec.kernels.compute.intern import SLOTS_PER_VALUE, VALUES_PER_STEP
+from parquet_vec.kernels.tasks.mapping import Dictionary
 from parquet_vec.kernels.text import views
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null_vector
 from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES
 
 _SEED = int.from_bytes(os.urandom(7))  # so that no file can aim at one slot; codes do not depend on it
-_VALUES_PER_STEP = 1 << 15  # memory is reserved for all of a step's values to be new
-_SLOTS_PER_VALUE = 2
 
 
 class DictionaryState(Enum):
@@ -66,7 +66,7 @@ class DictionaryBuffer:
         """The memory that the values, and their slots in the lookup table, take."""
         if self.state is DictionaryState.DICT:
             return self._vector.values.nbytes + sum(map(len, getattr(self._vector, "buffers", ())))
-        return self.size * (self._layout.width + _SLOTS_PER_VALUE * LONGS.width) + self._text_size
+        return self.size * (self._layout.width + SLOTS_PER_VALUE * LONGS.width) + self._text_size
 
     def add_dictionary(self, dictionary: ColumnVector) -> np.ndarray | None:
         """Take in a dictionary. Return the code of each entry, or None if that is its own index."""
@@ -111,6 +111,48 @@ class DictionaryBuffer:
 
         return restore
 
+    def describe(self, row: np.ndarray, most_bytes: int) -> bool:
+        """Fill the row of a `Dictionary`, so that kernels can merge pages. Return False if they cannot."""
+        row[:] = 0
+        if self.state is DictionaryState.MERGED and len(self._table):
+            values, text = self._distinct, self._text
+            row[Dictionary.table] = views.address_of(self._table)
+            row[Dictionary.table_slots] = len(self._table)
+        elif self.state is DictionaryState.DICT and len(getattr(self._vector, "buffers", ())) <= 1:
+            values = self._vector.values
+            (text,) = getattr(self._vector, "buffers", ()) or [NO_BYTES]
+        else:
+            return False
+        row[Dictionary.width] = self._layout.width
+        row[Dictionary.has_views] = self._layout.is_views
+        row[Dictionary.values] = views.address_of(values)
+        row[Dictionary.values_capacity] = values.nbytes
+        row[Dictionary.size] = self.size
+        row[Dictionary.text] = views.address_of(text)
+        row[Dictionary.text_capacity] = len(text)
+        row[Dictionary.text_size] = self._text_size
+        row[Dictionary.seed] = _SEED
+        row[Dictionary.most_bytes] = min(most_bytes, MAX_BUFFER_BYTES)
+        return True
+
+    def catch_up(self, row: np.ndarray) -> None:
+        """Take in the values that kernels have merged since `describe` filled this row."""
+        if row[Dictionary.size] > self.size:
+            self.size = row.item(Dictionary.size)
+            self._text_size = row.item(Dictionary.text_size)
+            self._vector = None
+            self.is_ordered = False
+        self._workspace.stats.bytes_hashed += row.item(Dictionary.bytes_hashed)
+        self._workspace.stats.dictionary_merges += row.item(Dictionary.merges)
+        row[:] = 0
+        self._check_size()
+
+    def _check_size(self) -> None:
+        if max(self.size, self._text_size) > MAX_BUFFER_BYTES:
+            raise LimitExceededError("a merged dictionary cannot pass 2 GiB").advising(
+                "read the column as values"
+            )
+
     def _check_layout(self, vector: Any) -> None:
         layout = self._layout
         if not isinstance(vector, layout.vector_class) or vector.values.shape[1:] != layout.row_shape:
@@ -133,23 +175,22 @@ class DictionaryBuffer:
         codes = INTS.view(self._workspace.allocate(vector.size * INTS.width, in_result=False), vector.size)
         addresses = vector.addresses() if self._layout.is_views else None
         size = self.size
-        for start in range(0, vector.size, _VALUES_PER_STEP):
-            values = vector.values[start : start + _VALUES_PER_STEP]
-            self._reserve(len(values), views.count_outside(values) if self._layout.is_views else 0)
+        for start in range(0, vector.size, VALUES_PER_STEP):
+            values = vector.values[start : start + VALUES_PER_STEP]
+            self.reserve(len(values), views.count_outside(values) if self._layout.is_views else 0)
             self.size, self._text_size, hashed = intern.intern(
                 values, addresses, self._layout.width, self._table, _SEED, self._distinct, self.size,
                 self._text, self._text_size, keep_duplicates, codes[start:],
             )  # fmt: skip
             self._workspace.stats.bytes_hashed += hashed
-            if max(self.size, self._text_size) > MAX_BUFFER_BYTES:
-                problem = "a merged dictionary cannot pass 2 GiB"
-                raise LimitExceededError(problem).advising("read the column as values")
+            self._check_size()
         if self.size > size:
             self._vector = None
         return codes
 
-    def _reserve(self, count: int, text_size: int) -> None:
-        width, slots = self._layout.width, _SLOTS_PER_VALUE * (self.size + count)
+    def reserve(self, count: int, text_size: int) -> None:
+        """Make space for so many new values, with so many bytes of long text."""
+        width, slots = self._layout.width, SLOTS_PER_VALUE * (self.size + count)
         self._distinct = self._grown(self._distinct, self.size * width, count * width)
         self._text = self._grown(self._text, self._text_size, text_size)
         if slots > len(self._table):

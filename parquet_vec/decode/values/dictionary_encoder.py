@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
 
+from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer, DictionaryState
 from parquet_vec.decode.values.joining import merge_pieces
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.schema.types import DataType
-from parquet_vec.kernels.tables import INDICES, Page
+from parquet_vec.kernels.compute.intern import VALUES_PER_STEP
+from parquet_vec.kernels.tables import INDICES, TO_CODES, Page
+from parquet_vec.kernels.tasks.mapping import Dictionary
+from parquet_vec.kernels.text.views import address_of
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import INTS
@@ -28,72 +34,102 @@ class DictionaryEncoder:
     slots with a buffer of its own, and so do plain values once a buffer is large.
     """
 
-    width, takes_turns = INTS.width, True
+    width = INTS.width
+    mapping = TO_CODES
+    text: TextBuffers | None = None
+    skips_unmatched = False
 
     def __init__(
         self, type: DataType, workspace: Workspace, vocabulary: ColumnVector | None, mode: str | None
     ) -> None:
-        self._type, self._workspace, self._vocabulary, self._mode = type, workspace, vocabulary, mode
+        self._type = type
+        self._workspace = workspace
+        self._vocabulary = vocabulary
+        self._mode = mode
         self._segments = [(0, self._new_buffer())]
         self._has_segments = mode in ("per_batch", "aligned")
-        self._row_group_id, self._indexed = -1, self.buffer
-        """The latest chunk's row group, and the buffer that its indices are mapped to."""
+        self._row_group_id = -1
+        self._indexed = self.buffer
+        """The buffer that the indices of that row group's chunk, which is the latest, are mapped to."""
+        self._shared = Dictionary.zeros(1)[0]
+        """The buffer as kernels see it during a run."""
 
     @property
     def buffer(self) -> DictionaryBuffer:
         """The dictionary of the latest slots."""
         return self._segments[-1][1]
 
+    @property
+    def _only_hashes(self) -> bool:
+        """Whether dictionaries and plain values are by now all merged in the same way."""
+        return self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered)
+
+    def share_with_kernels(self) -> int:
+        """Let kernels merge pages, or recognise a repeated dictionary. `map` sees to segments and order."""
+        self._shared[:] = 0
+        is_one_page = self.buffer.state is DictionaryState.DICT and not self._has_segments
+        if not (self._only_hashes or is_one_page):
+            return 0
+        limits = self._workspace.settings.limits
+        most_bytes = limits.dictionary_bytes if self._mode == "stable" else sys.maxsize
+        return address_of(self._shared) if self.buffer.describe(self._shared, most_bytes) else 0
+
+    def grow(self, count: int, text_size: int) -> None:
+        """Make space for kernels to merge the next step of a page of `count` values. Raise past a limit."""
+        self.buffer.catch_up(self._shared)
+        self._check_limit()
+        self.buffer.reserve(min(count, VALUES_PER_STEP), text_size)
+        self.share_with_kernels()
+
+    def finish(self, spans: np.ndarray) -> None:
+        """Take in the values that kernels have merged."""
+        self.buffer.catch_up(self._shared)
+
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray | None:
-        codes, done, is_remapped = INTS.empty(values.size), 0, False
-        dictionaries = 0
-        for decoder, is_dictionary, count, slot, row_group_id in pages[:, _STEPS].tolist():
-            if self.buffer.state is DictionaryState.MERGED and not (self._has_segments or self._type.ordered):
+        """Return the codes of some pages' values, or None if they are dictionaries that need no remapping."""
+        self.buffer.catch_up(self._shared)
+        codes = INTS.empty(values.size)
+        done = dictionaries = 0
+        is_remapped = False
+        for decoder, is_dictionary, count, slot, row_group_id in columns_of(pages, *_STEPS):
+            if self._only_hashes:
                 break
             if decoder == INDICES:
-                if (
-                    self._has_segments
-                    and row_group_id == self._row_group_id
-                    and self.buffer is not self._indexed
-                ):
+                is_same_chunk = row_group_id == self._row_group_id
+                if self._has_segments and is_same_chunk and self.buffer is not self._indexed:
                     self._segments.append((slot, self._indexed))
                 continue
             page = values.between(done, done + count)
-            remap = (
-                self._add_dictionary(page, slot)
-                if is_dictionary
-                else self._add_values(page, slot, row_group_id)
-            )
+            if is_dictionary:
+                remap = self._add_dictionary(page, slot)
+                dictionaries += 1
+            else:
+                remap = self._add_values(page, slot, row_group_id)
             codes[done : done + count] = np.arange(count) if remap is None else remap
-            done, is_remapped, self._row_group_id = (
-                done + count,
-                is_remapped or remap is not None,
-                row_group_id,
-            )
-            dictionaries += is_dictionary
-        if done < values.size:  # once they are hashed anyway, dictionaries and values are all one
-            codes[done:], is_remapped = self.buffer.add_values(values.between(done, values.size)), True
+            is_remapped = is_remapped or remap is not None
+            done += count
+            self._row_group_id = row_group_id
+        if done < values.size:
+            codes[done:] = self.buffer.add_values(values.between(done, values.size))
+            is_remapped = True
             self._workspace.stats.dictionary_merges += int(pages[:, Page.is_dictionary].sum()) - dictionaries
         self._check_limit()
         return codes if is_remapped else None
 
     def map_values(self, values: ColumnVector) -> np.ndarray:
-        """The codes of values that come from no page."""
+        """Return the codes of values that come from no page."""
         codes = self.buffer.add_values(values)
         self._check_limit()
         return codes
 
-    def settle(self, pages: np.ndarray) -> int:
-        return 0
-
     def checkpoint(self) -> Callable[[], None]:
-        earlier, restore_buffer = (
-            (list(self._segments), self._row_group_id, self._indexed),
-            self.buffer.checkpoint(),
-        )
+        """Return a function that undoes all the mapping from now on."""
+        earlier = list(self._segments), self._row_group_id, self._indexed
+        restore_buffer = self.buffer.checkpoint()
 
         def restore() -> None:
             self._segments, self._row_group_id, self._indexed = earlier
+            self._shared[:] = 0
             restore_buffer()
 
         return restore

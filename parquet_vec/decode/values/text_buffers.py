@@ -1,64 +1,82 @@
-"""Where the bytes of a leaf's byte arrays lie, for its views to point to."""
+"""The buffers that hold a leaf's text or bytes, for its views to point into."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
-from parquet_vec.decode.workspace import NO_BYTES, Workspace
-from parquet_vec.kernels.pages import sections
+from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
+from parquet_vec.errors import LimitExceededError
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.tables import Reserve
 from parquet_vec.kernels.text import views
 
-_SMALLEST_SHARED_ALLOCATION, _LARGEST_ALLOCATION = 4 << 20, 256 << 20
-_SMALLEST_SHARE_OF_ALLOCATION = 64 << 10
 _FEW_BUFFERS, _FEW_BYTES = 16, 16 << 10  # these are not worth a look at every view
+_MOST_BYTES_MOVED = 1 << 20
+"""Text that takes a small part of its reserve moves to an array of its own size, if it is at most this."""
+
+
+def new_reserve(memory: np.ndarray, size: int, index: int = 0) -> np.ndarray:
+    """Return the row of a `Reserve` for the first `size` bytes of an array."""
+    start = views.address_of(memory)
+    return np.array([start, start, start + size, index, False], np.int64)
 
 
 class TextBuffers:
-    """A leaf's text buffers, each filled by one task. Large ones share an allocation, to get huge pages."""
+    """A leaf's text buffers. Each is reserved for a run, whose tasks fill it from the front."""
 
     def __init__(self, in_result: bool = True) -> None:
         """Unless it is `in_result`, its memory does not count towards the result's limit."""
         self.buffers: list[np.ndarray] = []
-        self.expected = 0
-        """About the bytes that are still to come."""
-        self._in_result, self._lock = in_result, threading.Lock()
-        self._unused = self._before_latest = NO_BYTES
-        self._latest = -1
+        self._in_result = in_result
+        self._lock = threading.Lock()
+        self._reserves: list[np.ndarray] = []
+        self._expected = 0
+        """About the bytes that the run needs beyond those reserves."""
         self._free: list[int] = []
+        """The places in `buffers` that no view refers to."""
         self._pinned = bytearray()
 
-    def add(self, size: int, workspace: Workspace) -> int:
-        """Add a padded buffer of `size` bytes, all of which must then be written. Return its index."""
-        with self._lock:
-            memory = self._unused
-            if size + PADDING > len(memory):
-                is_shared = (
-                    size >= _SMALLEST_SHARE_OF_ALLOCATION and self.expected >= _SMALLEST_SHARED_ALLOCATION
-                )
-                capacity = min(self.expected, _LARGEST_ALLOCATION) if is_shared else 0
-                memory = workspace.allocate(max(size, capacity + (capacity >> 9)), in_result=self._in_result)
-            self.expected -= size
-            self._before_latest, self._unused = memory, memory[size + PADDING :]
-            if self._free:
-                self._latest = index = self._free.pop()
-                self.buffers[index] = memory[:size]
-            else:
-                self._latest = index = len(self.buffers)
-                self.buffers.append(memory[:size])
-            return index
+    def start_run(self, expected: int, workspace: Workspace) -> int:
+        """Reserve about so many bytes, if they can be had. Return the address of the `Reserve`, or zero."""
+        self._expected = expected
+        if expected > 0 and workspace.most_to_reserve() > 0:
+            with suppress(LimitExceededError):
+                return self.reserve(0, workspace)
+        return 0
 
-    def give_back(self, index: int) -> None:
-        """Drop a buffer that no view points into. If it is the latest, the next one takes its memory."""
+    def reserve(self, size: int, workspace: Workspace) -> int:
+        """Add a buffer of at least `size` bytes, and return the address of its `Reserve`."""
         with self._lock:
-            self.buffers[index] = NO_BYTES
-            self._free.append(index)
-            if index == self._latest:
-                self._unused, self._latest = self._before_latest, -1
+            reserved = sum(len(self.buffers[own[Reserve.index]]) for own in self._reserves)
+            size = max(size, min(max(self._expected, reserved // 2), workspace.most_to_reserve()))
+            memory = workspace.allocate(size, in_result=self._in_result)
+            self._expected -= size
+            if not self._free:
+                self._free.append(len(self.buffers))
+                self.buffers.append(NO_BYTES)
+            index = self._free.pop()
+            self.buffers[index] = memory[:size]
+            self._reserves.append(new_reserve(memory, size, index))
+            return views.address_of(self._reserves[-1])
+
+    def finish_run(self, settings: Settings, has_failed: bool = False) -> None:
+        """Cut each reserve down to the bytes that were written. Drop one that no view points into."""
+        for reserve in self._reserves:
+            start, free, end, index, is_used = reserve.tolist()
+            size = free - start if is_used and not has_failed else 0
+            if not size:
+                self.buffers[index] = NO_BYTES
+                self._free.append(index)
+            elif size <= min((end - start) // 2, _MOST_BYTES_MOVED):
+                self.buffers[index] = padded_copy(self.buffers[index].data[:size])[:size]
+            else:
+                self.buffers[index] = self.buffers[index][:size]
+            if self._in_result:
+                settings.result_bytes -= end - start - size
+        self._reserves = []
 
     def pin(self, dictionary: np.ndarray) -> None:
         """Keep the buffers of these views, until others are pinned."""
@@ -66,7 +84,6 @@ class TextBuffers:
 
     def keep_only(self, live_views: np.ndarray) -> None:
         """Let go of the buffers that are not pinned, and that these views do not use. Indexes stay."""
-        self._unused = self._before_latest = NO_BYTES
         if len(self.buffers) - len(self._free) <= _FEW_BUFFERS and sum(map(len, self.buffers)) <= _FEW_BYTES:
             return
         used = self._used_by(live_views, self._pinned)
@@ -74,40 +91,14 @@ class TextBuffers:
         for index in self._free:
             self.buffers[index] = NO_BYTES
 
-    def checkpoint(self) -> Callable[[], None]:
-        """Return a function that drops the buffers added from now on, which a task may leave half written."""
-        earlier = list(self.buffers), list(self._free), self._pinned
-
-        def restore() -> None:
-            self.buffers, self._free, self._pinned = earlier
-
-        return restore
-
     def _used_by(self, live_views: np.ndarray, known: bytearray) -> bytearray:
         used = known.ljust(len(self.buffers), b"\0")
         views.mark_buffers(live_views, used)
         return used
 
 
-class TextBuffer(NamedTuple):
-    """One of a leaf's text buffers, and the pages of a table that lie in it."""
-
-    text: TextBuffers
-    number: int
-    pages: slice
-
-
-def add_text_buffers(
-    pages: np.ndarray, text_of: Callable[[int], TextBuffers], workspace: Workspace
-) -> list[TextBuffer]:
-    """Give the pages that need a text buffer their places in new ones."""
-    text_buffers: list[TextBuffer] = []
-    stop = 0
-    while stop < len(pages):
-        first, stop, size = sections.next_text_buffer(pages, stop)
-        if size:
-            text = text_of(first)
-            index = text.add(size, workspace)
-            sections.fill_text_buffer(pages, first, stop, text.buffers[index], index)
-            text_buffers.append(TextBuffer(text, index, slice(first, stop)))
-    return text_buffers
+def padded_copy(data: memoryview) -> np.ndarray:
+    """Return a new array with some bytes, and then padding. Unlike NumPy's copies, this keeps the GIL."""
+    copy = np.empty(len(data) + PADDING, np.uint8)
+    copy.data[: len(data)] = data
+    return copy

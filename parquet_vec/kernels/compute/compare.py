@@ -1,4 +1,4 @@
-"""Comparisons that NumPy lacks. Each kernel writes one byte, 0 or 1, for each value.
+"""Tests values against a filter's literals. Each kernel writes one byte, 0 or 1, for each value.
 
 `accepted` has one bit for each outcome that counts as a match: `LESS`, `EQUAL` and `GREATER`.
 """
@@ -10,10 +10,14 @@ from parquet_vec.kernels.compute.intern import bytes_of, find_slot, hash_bytes, 
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
+    Address,
+    buffer_at,
     choose,
+    fill_bytes,
     least,
     load_i64,
     load_u8,
+    load_u16,
     load_u32,
     prefetch,
     shift_right_unsigned,
@@ -21,12 +25,44 @@ from parquet_vec.kernels.runtime.memory import (
     store_u8,
     swap_bytes,
 )
+from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, view_data
 
 LESS, EQUAL, GREATER = 1, 2, 4
+# The kinds of `Term`. Each but the first has its kernel here.
+NOTHING, IN_RANGE, IN_BITMAP, INTERNED, EQUAL_VIEW, VIEW_ORDER, FIXED_ORDER, WIDE_ORDER = range(8)
 _SIGN = -(1 << 63)  # flipping it makes a signed comparison order unsigned words
-_BLOCK = 64
-_digest_space = stack_space(4 * _BLOCK)
+_HASHED_AT_ONCE = 64
+_STRIDE = 4096
+_any_space, _one_space = stack_space(_STRIDE), stack_space(_STRIDE)
+_digest_space = stack_space(4 * _HASHED_AT_ONCE)
+
+
+class Term(Row):
+    """One way for a value to match. A predicate is an OR of consecutive terms, and a test an AND of those."""
+
+    kind: int
+    width: int
+    ends_predicate: int
+    is_negated: int
+    """In a predicate's last term, whether the predicate passes the values that none of its terms match."""
+    first: int
+    span: int
+    """For a range or a bitmap, its first number and the distance to its last, which wraps around."""
+    is_float: int
+    literal: Address
+    literal_size: int
+    literal_view: Address
+    prefix: int
+    accepted: int
+    is_signed: int
+    table: Address
+    table_size: int
+    """The bitmap or the hash table, and its bytes. A hash table also has the columns below."""
+    seed: int
+    distinct: Address
+    text: Address
+    has_views: int
 
 
 @helper
@@ -77,13 +113,15 @@ def order_fixed(values: Input, width: int, literal: Input, accepted: int, out: O
 
 
 @kernel
-def order_wide_integers(values: Input, width: int, literal: Input, accepted: int, out: Output) -> None:
-    """Compare signed little-endian integers of several words with a literal of the same width."""
+def order_wide_integers(
+    values: Input, width: int, is_signed: int, literal: Input, accepted: int, out: Output
+) -> None:
+    """Compare little-endian integers of several words with a literal of the same width."""
     top = (width >> 3) - 1
     for index in range(out.end - out.start):
         value, outcome = values.start + width * index, EQUAL
         for word in range(top + 1):
-            flip = choose(word == top, 0, _SIGN)
+            flip = 0 if word == top and is_signed else _SIGN
             here = _order(load_i64(value, word) ^ flip, load_i64(literal.start, word) ^ flip)
             outcome = choose(here == EQUAL, outcome, here)
         store_u8(out.start, index, outcome & accepted != 0)
@@ -92,11 +130,8 @@ def order_wide_integers(values: Input, width: int, literal: Input, accepted: int
 @kernel
 def equal_views(views: Input, addresses: Input, literal_view: Input, literal: Input, out: Output) -> None:
     """Find the byte strings that equal a literal, given both as a view and as its bytes."""
-    head, tail, length = (
-        load_i64(literal_view.start, 0),
-        load_i64(literal_view.start, 1),
-        literal.end - literal.start,
-    )
+    head, tail = load_i64(literal_view.start, 0), load_i64(literal_view.start, 1)
+    length = literal.end - literal.start
     if length <= MAX_INLINE:
         for index in range(out.end - out.start):
             view = views.start + VIEW_BYTES * index
@@ -122,13 +157,13 @@ def find_interned(
 ) -> None:
     """Find the values that are in a table which `intern` has filled, and which has a free slot."""
     mask, size, digests = (table.end - table.start >> 3) - 1, out.end - out.start, _digest_space()
-    for first in range(0, size, _BLOCK):
+    for first in range(0, size, _HASHED_AT_ONCE):
         # Hashing first lets the slots of many values be on their way from memory at once.
-        for index in range(least(size - first, _BLOCK)):
+        for index in range(least(size - first, _HASHED_AT_ONCE)):
             _, data, length, _ = bytes_of(values.start + (first + index) * width, addresses.start, width)
             store_i32(digests, index, hash_bytes(data, length, seed))
             prefetch(table.start + 8 * (load_u32(digests, index) & mask))
-        for index in range(least(size - first, _BLOCK)):
+        for index in range(least(size - first, _HASHED_AT_ONCE)):
             value, digest = values.start + (first + index) * width, load_u32(digests, index)
             slot = find_slot(
                 value, addresses.start, width, digest, table.start, mask, distinct.start, text.start
@@ -146,3 +181,85 @@ def find_in_bitmap(values: Input, width: int, first: int, bitmap: Input, last: i
             place = load_u32(values.start, index) - first & 0xFFFF_FFFF
         is_inside = place ^ _SIGN <= last ^ _SIGN
         store_u8(out.start, index, get_bit(bitmap.start, choose(is_inside, place, 0)) & is_inside)
+
+
+@helper
+def _mark_range(values: int, width: int, is_float: int, first: int, span: int, count: int, out: int) -> None:
+    sign = 1 << 8 * width - 1
+    mask = sign | sign - 1
+    flipped = sign - 1 if is_float else 0
+    for index in range(count):
+        if width == 8:
+            number = load_i64(values, index)
+        elif width == 4:
+            number = load_u32(values, index)
+        else:
+            number = load_u16(values, index) if width == 2 else load_u8(values, index)
+        number ^= flipped if number & sign else 0
+        store_u8(out, index, (number - first & mask) ^ _SIGN <= (span & mask) ^ _SIGN)
+
+
+@kernel
+def find_in_range(values: Input, width: int, is_float: int, first: int, span: int, out: Output) -> None:
+    """Find the numbers that are at most `span` past `first`, in arithmetic that wraps around at their width.
+
+    A float counts as its bits, of which all but the sign are flipped if it is negative. That keeps the order.
+    """
+    count = out.end - out.start
+    # Constants give each common width a loop of its own.
+    if width == 8:
+        _mark_range(values.start, 8, is_float, first, span, count, out.start)
+    elif width == 4:
+        _mark_range(values.start, 4, is_float, first, span, count, out.start)
+    else:
+        _mark_range(values.start, width, is_float, first, span, count, out.start)
+
+
+@helper
+def _match_term(term: Term, values: Output, addresses: Input, out: Output) -> None:
+    literal = buffer_at(term.literal, term.literal_size)
+    table = buffer_at(term.table, term.table_size)
+    if term.kind == IN_RANGE:
+        find_in_range(values, term.width, term.is_float, term.first, term.span, out)
+    elif term.kind == IN_BITMAP:
+        find_in_bitmap(values, term.width, term.first, table, term.span, out)
+    elif term.kind == INTERNED:
+        buffers = buffer_at(addresses.start if term.has_views else 0, 0)
+        distinct, text = buffer_at(term.distinct, 0), buffer_at(term.text, 0)
+        find_interned(values, buffers, term.width, table, term.seed, distinct, text, out)
+    elif term.kind == EQUAL_VIEW:
+        equal_views(values, addresses, buffer_at(term.literal_view, VIEW_BYTES), literal, out)
+    elif term.kind == VIEW_ORDER:
+        order_views(values, addresses, literal, term.prefix, term.accepted, out)
+    elif term.kind == FIXED_ORDER:
+        order_fixed(values, term.width, literal, term.accepted, out)
+    elif term.kind == WIDE_ORDER:
+        order_wide_integers(values, term.width, term.is_signed, literal, term.accepted, out)
+    else:
+        fill_bytes(out.start, 0, out.end - out.start)
+
+
+@kernel
+def test_values(terms: Rows[Term], values: Input, addresses: Input, out: Output) -> None:
+    """Find the values that pass every predicate. `addresses` are those of the buffers, if they are views."""
+    matches_any, matches_one = _any_space(), _one_space()
+    size = out.end - out.start
+    fill_bytes(out.start, 1, size)
+    for first in range(0, size, _STRIDE):
+        count = least(size - first, _STRIDE)
+        verdicts = out.start + first
+        starts_predicate = 1
+        for term in terms:
+            some = buffer_at(values.start + first * term.width, count * term.width)
+            _match_term(
+                term, some, addresses, buffer_at(matches_any if starts_predicate else matches_one, count)
+            )
+            if not starts_predicate:
+                for index in range(count):
+                    store_u8(matches_any, index, load_u8(matches_any, index) | load_u8(matches_one, index))
+            starts_predicate = term.ends_predicate
+            if term.ends_predicate:
+                is_negated = term.is_negated
+                for index in range(count):
+                    passes = load_u8(matches_any, index) ^ is_negated
+                    store_u8(verdicts, index, load_u8(verdicts, index) & passes)

@@ -6,8 +6,8 @@ Since entries are opaque, one kernel serves every flat type, and there is little
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.gatherer import gatherer
-from parquet_vec.kernels.runtime.jit import Input, Output, U32x8, helper, kernel
-from parquet_vec.kernels.runtime.memory import copy_bytes, load_u32
+from parquet_vec.kernels.runtime.jit import Input, Output, U32x8, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u32
 from parquet_vec.kernels.runtime.simd import load_lanes
 
 _eight_of_1, _eight_of_4, _eight_of_8, _eight_of_16 = map(gatherer, (1, 4, 8, 16))
@@ -49,3 +49,14 @@ def gather(table: int, width: int, indices: int, count: int, target: int) -> Non
 def take(table: Input, width: int, indices: Input, count: int, target: Output) -> None:
     """As `gather`."""
     gather(table.start, width, indices.start, count, target.start)
+
+
+@brief_kernel
+def copy_rows(source: Input, rows: Input, row_bytes: int, are_of_target: int, target: Output) -> None:
+    """Copy rows of one table to another. The int64 `rows` pick those of one, and the other's are in order."""
+    for index in range(rows.end - rows.start >> 3):
+        row = load_i64(rows.start, index)
+        if are_of_target:
+            copy_bytes(target.start + row * row_bytes, source.start + index * row_bytes, row_bytes)
+        else:
+            copy_bytes(target.start + index * row_bytes, source.start + row * row_bytes, row_bytes)

@@ -23,6 +23,9 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.text.views import MAX_INLINE, move_value, view_data
 
+VALUES_PER_STEP = 1 << 15
+"""Values are interned so many at a time, since there must be space for all of them to be new."""
+SLOTS_PER_VALUE = 2
 _MIXER = 0x2545_F491_4F6C_DD1D
 
 

@@ -18,13 +18,22 @@ from parquet_vec.kernels.encodings.varint import read_varint
 from parquet_vec.kernels.runtime.faults import BAD_LENGTH, BAD_PREFIX, LARGE_VALUES, fault
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, least, load_u32, store_i32
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    copy_bytes,
+    fill_bytes,
+    greatest,
+    least,
+    load_u32,
+    store_i32,
+)
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.tables import DELTA_LENGTHS, DELTA_PREFIXES, FIXED_PREFIXES, Page, report
 from parquet_vec.kernels.text.views import view_packed
 
 _MOST_BYTES = (1 << 31) - 1
+_OVERSHOOT = 16
 _two_cursors = stack_space(2 * CURSOR_BYTES)
 
 
@@ -157,13 +166,14 @@ def measure(pages: Rows[Page], decoder: int) -> int:
             total += length
         if report(page, position if total <= _MOST_BYTES else fault(LARGE_VALUES, total)):
             return -1
-        page.text_bytes, largest = choose(fixed_length, 0, total), greatest(largest, total)
+        page.text_bytes = 0 if fixed_length else total + _OVERSHOOT
+        largest = greatest(largest, total)
     return largest
 
 
 @helper
 def _copy_roughly(target: int, source: int, size: int) -> None:
-    """Copy whole registers: up to 32 bytes more than `size`."""
+    """Copy whole registers: up to `_OVERSHOOT` bytes more than `size`."""
     store_register(target, 0, load_bytes(source, 0))
     for offset in range(16, size, 16):
         store_register(target + offset, 0, load_bytes(source + offset))
@@ -171,7 +181,7 @@ def _copy_roughly(target: int, source: int, size: int) -> None:
 
 @kernel
 def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
-    """Write the measured values back to back: in their padded text buffer, or else through scratch.
+    """Write the measured values back to back: in the page's body, or through scratch if they are fixed.
 
     The prefix lengths become the whole lengths, and each page then points to its joined values.
     """
@@ -179,7 +189,7 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
         if page.decoder != decoder:
             continue
         source, lengths, count = page.values, page.lengths, page.present
-        page.values = position = choose(page.in_text_buffer, page.body, scratch.start)
+        page.values = position = page.body if decoder == DELTA_PREFIXES else scratch.start
         previous = choose(page.carried_size, page.carried, position)
         for index in range(count):
             prefix, suffix = load_u32(lengths, index), load_u32(lengths, count + index)
@@ -188,5 +198,6 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
             store_i32(lengths, index, prefix + suffix)
             previous, position, source = position, position + prefix + suffix, source + suffix
         page.values_end = position
+        fill_bytes(position, 0, _OVERSHOOT)  # these bytes are part of a text buffer too
         if decoder == FIXED_PREFIXES:
             copy_bytes(page.decoded, page.values, position - page.values)

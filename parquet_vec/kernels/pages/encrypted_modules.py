@@ -9,7 +9,7 @@ from __future__ import annotations
 from parquet_vec.kernels.pages.headers import CTR_OVERHEAD, OPENED_BYTES, opened_at
 from parquet_vec.kernels.pages.sections import LEAST_CHECKSUM
 from parquet_vec.kernels.runtime.faults import NOT_AUTHENTIC, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import choose, copy_bytes, load_u8, load_u32, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.tables import ByteRange, Chunk, Leaf, Page, Span, report
@@ -77,7 +77,7 @@ def _note(
         job.aad_end += aad_size + choose(ordinal < 0, 5, 7)
 
 
-@kernel
+@blocking_kernel
 def list_headers(
     spans: Rows[Span],
     ranges: Rows[ByteRange],
@@ -134,7 +134,7 @@ def measure_pages(pages: Rows[Page], spans: Rows[Span]) -> int:
     return size
 
 
-@kernel
+@blocking_kernel
 def list_pages(
     pages: Rows[Page],
     spans: Rows[Span],

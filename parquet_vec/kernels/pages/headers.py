@@ -16,7 +16,7 @@ from parquet_vec.kernels.runtime.faults import (
     fault,
 )
 from parquet_vec.kernels.runtime.flow import stack_space
-from parquet_vec.kernels.runtime.jit import Input, Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     choose,
     copy_bytes,
@@ -24,8 +24,9 @@ from parquet_vec.kernels.runtime.memory import (
     least,
     load_u8,
     read_at,
+    store_i64,
 )
-from parquet_vec.kernels.runtime.rows import Row, Rows, row_at
+from parquet_vec.kernels.runtime.rows import Row, Rows, row_at, rows_at
 from parquet_vec.kernels.tables import INDICES, PAGE_BYTES, ByteRange, Leaf, Page, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
@@ -81,6 +82,7 @@ opened_at, OPENED_BYTES = row_at(OpenedHeader), OpenedHeader.nbytes
 
 
 PAGE_LOCATION_BYTES = PageLocation.nbytes
+_locations_at, _spans_at = rows_at(PageLocation), rows_at(Span)
 
 
 @helper
@@ -211,7 +213,7 @@ def scan_pages(
     return count, faulty
 
 
-@kernel
+@blocking_kernel
 def walk(
     cursor: Rows[Span],
     held: Input,
@@ -222,7 +224,7 @@ def walk(
     layout: Input,
     max_size: int,
     page_locations: Rows[PageLocation],
-) -> tuple[int, ...]:
+) -> tuple[int, int, int, int, int]:
     """List the pages of one span, and move its start past them, until `page_locations` or the headers at
     hand end.
 
@@ -233,23 +235,29 @@ def walk(
     origin, stop = held.start - held_start, held_start + held.end - held.start
     count = status = has_dictionary = reads = total = 0
     step, latest_read = TINY_PAGE, -1
+    capacity = buffer.end - buffer.start
+    header_size = 0
     while span.entry < span.wanted_stop and count < page_locations.size:
         offset, entry = span.start, span.entry
         status = read_header(
             page, span, origin, offset, least(stop, span.limit), entry, layout.start, max_size
         )
-        if status == fault(CUT_SHORT, 0) and descriptor >= 0 and latest_read != offset and stop < span.limit:
-            size = least(
-                choose(step < TINY_PAGE, buffer.end - buffer.start, HEADER_GUESS), span.limit - offset
-            )
-            size = read_at(pread, descriptor, buffer.start, size, offset)
+        known = stop - offset if latest_read == offset else 0
+        if status == fault(CUT_SHORT, 0) and descriptor >= 0 and known < capacity and stop < span.limit:
+            # Tiny pages are read along with their headers. Statistics can make a header long.
+            size = capacity if step < TINY_PAGE or known else least(header_size + HEADER_GUESS, capacity)
+            size = read_at(pread, descriptor, buffer.start, least(size, span.limit - offset), offset)
+            if size <= known:
+                break
             origin, stop, latest_read = buffer.start - offset, offset + size, offset
-            reads, total = reads + 1, total + size
+            reads += 1
+            total += size
             continue
         status = _check_order(page, span.page, entry, has_dictionary, status)
         if status < 0:
             break
         page_location, step = page_locations[count], page.stored_size
+        header_size = page.stored - origin - offset
         page_location.start, page_location.stop = offset, page.stored - origin + step
         page_location.page, page_location.entry, page_location.entry_stop = span.page, entry, entry + status
         page_location.row, page_location.row_stop = (
@@ -264,3 +272,34 @@ def walk(
         span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.is_dictionary
         count += (status | page.is_dictionary) != 0
     return count, status, step, reads, total
+
+
+@blocking_kernel
+def walk_each(
+    cursors: Rows[Span],
+    memory: Input,
+    pread: int,
+    descriptor: int,
+    buffer: Output,
+    layout: Input,
+    max_size: int,
+    page_locations: Rows[PageLocation],
+    counts: Output,
+) -> tuple[int, int]:
+    """`walk` each of some spans of one file as far as can be, and write as an int64 how many pages it had.
+
+    `memory` has the whole file, or is None. Return the reads and the bytes that it took.
+    """
+    done = all_reads = all_bytes = 0
+    for row in range(cursors.size):
+        free = _locations_at(page_locations[0][done].at, page_locations.size - done)
+        start = 0 if memory.start else cursors[row].start
+        cursor = _spans_at(cursors[row].at, 1)
+        count, _, _, reads, size = walk(
+            cursor, memory, start, pread, descriptor, buffer, layout, max_size, free
+        )
+        store_i64(counts.start, row, count)
+        done += count
+        all_reads += reads
+        all_bytes += size
+    return all_reads, all_bytes

@@ -96,7 +96,10 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
         text_bytes = 0
         for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
             text_bytes += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
-        page.text_bytes, page.loose_count = text_bytes, choose(text_bytes, page.loose_count, 0)
+        page.text_bytes = text_bytes
+        page.has_long = text_bytes > 0
+        if not text_bytes:
+            page.loose_count = 0
 
 
 @kernel

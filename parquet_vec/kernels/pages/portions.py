@@ -13,7 +13,7 @@ from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
 from parquet_vec.kernels.encodings.varint import read_varint
 from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Output, helper, kernel
+from parquet_vec.kernels.runtime.jit import Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     bit_length,
     choose,
@@ -34,7 +34,7 @@ SECTION_GROWTH = 96
 """A section that is rewritten takes at most so many more bytes."""
 
 
-@kernel
+@brief_kernel
 def divide_pages(
     page_locations: Rows[PageLocation],
     width: int,

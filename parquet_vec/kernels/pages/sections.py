@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from parquet_vec.kernels.pages.headers import BIT_PACKED, DATA_PAGE, RLE
 from parquet_vec.kernels.runtime.faults import BAD_LEVEL_ENCODING, BAD_LEVELS_LENGTH, fault
-from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     bit_length,
     choose,
@@ -16,6 +16,7 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import (
     BIT_LEVELS,
+    BYTE_LEVELS,
     DELTA_LENGTHS,
     FIXED,
     FIXED_PREFIXES,
@@ -24,6 +25,7 @@ from parquet_vec.kernels.tables import (
     Page,
     Span,
     keeps_levels,
+    page_at,
     report,
 )
 from parquet_vec.kernels.text.views import origin_of
@@ -36,7 +38,6 @@ LEAST_CHECKSUM = -(1 << 31)
 """A checksum below this is absent."""
 
 _LARGEST_SCRATCH = 1 << 56  # no allocation succeeds, and adding a page's size cannot overflow
-_LARGEST_TEXT_BUFFER = 1 << 30  # an offset in a view has 31 bits
 
 
 @helper
@@ -56,115 +57,114 @@ def _is_of_chunk(page: Page, other: Page) -> int:
     return 1 if page.leaf == other.leaf and page.row_group_id == other.row_group_id else 0
 
 
+@helper
+def _describe(page: Page, span: Span, leaf: Leaf) -> None:
+    """Settle how a page is decoded, from its header and its leaf."""
+    if not page.is_dictionary:
+        if leaf.max_repetition:
+            page.selection = span.selection
+        if leaf.max_definition:
+            page.level_form = BYTE_LEVELS if keeps_levels(leaf) else BIT_LEVELS
+    page.width = leaf.stored_width
+    page.is_text = leaf.is_text
+    page.present = page.entries = page.rows = page.slots = page.picked = page.count
+    page.repetitions = page.stored
+    page.repetitions_end = page.definitions = page.stored + page.repetition_size
+    page.definitions_end = page.definitions + page.definition_size
+
+    has_indices = page.decoder == INDICES
+    may_have_unwanted = page.selection or page.is_dictionary or has_indices or span.skipped or span.left
+    page.is_copied = 1 if leaf.copies_text and may_have_unwanted else 0
+    page.is_private = 1 if page.is_copied or leaf.is_transformed or leaf.conversion else 0
+    page.keeps_indices = 1 if has_indices and (page.selection or page.is_copied) else 0
+    if page.decoder >= DELTA_LENGTHS and not page.is_private:
+        page.text_bytes = page.full_size - page.repetition_size - page.definition_size
+    # A transform takes its values in scratch, where picking and conversion leave theirs anyway.
+    if page.decoder == FIXED and (page.selection or leaf.conversion or not leaf.is_transformed):
+        page.may_stay = 1
+
+
+@helper
+def _needs_of(page: Page, leaf: Leaf) -> int:
+    needs = 1 << page.decoder
+    if page.level_form:
+        needs |= HAS_BIT_LEVELS if page.level_form == BIT_LEVELS else HAS_BYTE_LEVELS
+        if page.kind == DATA_PAGE:
+            needs |= HAS_V1_LEVELS
+    if page.checksum >= LEAST_CHECKSUM:
+        needs |= HAS_CHECKSUMS
+    if page.selection:
+        needs |= HAS_SELECTION
+    if page.skipped:
+        needs |= HAS_SKIPPED
+    if page.keeps_indices:
+        needs |= HAS_KEPT_INDICES
+    if page.is_copied:
+        needs |= HAS_LOOSE_TEXT
+    if leaf.is_transformed:
+        needs |= HAS_TRANSFORMED
+    if leaf.conversion:
+        needs |= HAS_CONVERSION
+    return needs
+
+
 @kernel
-def measure_scratch(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, ...]:
-    """Lay out scratch for the pages, as offsets. Return what they call for, their codecs, and three sizes."""
-    needs = codecs = bodies = levels = scratch = shared = 0
-    dictionary = pages[0]
+def survey_pages(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
+    """Settle how each page is decoded. Return what the pages call for, and a bit for each of their codecs."""
+    needs = codecs = shared = dictionary = 0
     for page in pages:
-        leaf, span, count = leaves[page.leaf], spans[page.span], page.count
-        is_data = page.is_dictionary == 0
-        page.selection = choose(is_data & (leaf.max_repetition > 0), span.selection, page.selection)
-        page.level_form = is_data * ((leaf.max_definition > 0) + keeps_levels(leaf))
-        page.width, page.is_text = leaf.stored_width, leaf.is_text
-        page.present = page.entries = page.rows = page.slots = page.picked = count
-        page.repetitions = page.stored
-        page.repetitions_end = page.definitions = page.stored + page.repetition_size
-        page.definitions_end = page.definitions + page.definition_size
-
-        size = page.full_size - page.repetition_size - page.definition_size
-        has_indices = page.decoder == INDICES
-        is_copied = choose(
-            page.selection | page.is_dictionary | has_indices | span.skipped | span.left, leaf.copies_text, 0
-        )
-        page.is_private = is_copied | leaf.is_transformed | leaf.conversion != 0
-        page.keeps_indices = has_indices & (page.selection | is_copied != 0)
-        is_text_of_result = (page.decoder >= DELTA_LENGTHS) & (page.is_private == leaf.is_transformed)
-        page.text_bytes = choose(is_text_of_result, size, 0)
-        page.body, bodies = bodies, bodies + choose(page.codec, size - page.text_bytes, 0)
-        page.levels, levels = levels, levels + choose(page.level_form > BIT_LEVELS, 2 * count, 0)
-        # A selection leaves a second bitmap, and positions; indices wait behind those to be picked.
-        page.validity = levels
-        levels += choose(page.level_form, bitmap_bytes(count), 0) << (page.selection != 0)
-        page.positions = levels
-        levels += choose(
-            page.selection | page.keeps_indices, positions_bytes(count) + 4 * count * has_indices, 0
-        )
-        has_lengths = (page.decoder >= FIXED_PREFIXES) & (page.decoder <= DELTA_LENGTHS)
-        page.lengths, levels = levels, levels + choose(has_lengths, 8 * count, 0)
-        needs_scratch = choose(
-            has_indices, 0, page.is_dictionary | page.selection | leaf.is_transformed | leaf.conversion
-        )
-        size = count * (page.width + leaf.converted_width)
-        page.scratch, scratch = scratch, least(scratch + choose(needs_scratch, size, 0), _LARGEST_SCRATCH)
-        # Python takes transformed values in one array. All other steps can take plain ones where they lie.
-        is_moved = choose(page.selection | leaf.conversion, 0, leaf.is_transformed)
-        page.decoded = (page.decoder != FIXED) | is_moved
-
-        if page.is_dictionary:
-            dictionary, page.is_shared, shared = page, span.is_cut, shared + span.is_cut
-        elif span.ends_indices & dictionary.is_shared and _is_of_chunk(page, dictionary):
-            dictionary.is_shared, shared = 0, shared - 1
-
-        is_v1 = (page.kind == DATA_PAGE) & (page.level_form > 0)
+        span = spans[page.span]
+        _describe(page, span, leaves[page.leaf])
+        needs |= _needs_of(page, leaves[page.leaf])
         codecs |= 1 << page.codec
-        needs |= (
-            1 << page.decoder
-            | (HAS_BIT_LEVELS >> 1 << page.level_form) * (page.level_form > 0)
-            | HAS_V1_LEVELS * is_v1
-            | HAS_CHECKSUMS * (page.checksum >= LEAST_CHECKSUM)
-            | HAS_SELECTION * (page.selection != 0)
-            | HAS_TRANSFORMED * leaf.is_transformed
-            | HAS_CONVERSION * (leaf.conversion != 0)
-            | HAS_SKIPPED * (page.skipped != 0)
-            | HAS_KEPT_INDICES * page.keeps_indices
-            | HAS_LOOSE_TEXT * is_copied
-        )
-    return needs | HAS_SHARED_DICTIONARY * (shared > 0), codecs, bodies, levels, scratch
+        # The dictionary of a cut chunk is shared, unless the last page that needs it is in this task too.
+        if page.is_dictionary:
+            page.is_shared = span.is_cut
+            shared += page.is_shared
+            dictionary = page.at if page.is_shared else 0
+        elif dictionary and span.ends_indices and _is_of_chunk(page, page_at(dictionary)):
+            page_at(dictionary).is_shared = dictionary = 0
+            shared -= 1
+    if shared:
+        needs |= HAS_SHARED_DICTIONARY
+    return needs, codecs
 
 
-@brief_kernel
-def anchor_scratch(pages: Rows[Page], bodies: Input, levels: Input, scratch: Input) -> None:
-    """Turn those offsets into addresses."""
+@kernel
+def give_scratch(
+    pages: Rows[Page], leaves: Rows[Leaf], bodies: int, levels: int, values: int
+) -> tuple[int, int, int]:
+    """Give the pages their places in three stretches of scratch, and return where those end.
+
+    So a call with three zeros measures them.
+    """
     for page in pages:
-        page.body = choose(page.codec, page.body + bodies.start, page.definitions_end)
-        page.levels += levels.start
-        page.validity += levels.start
-        page.positions += levels.start
-        page.lengths += levels.start
-        page.scratch += scratch.start
-        page.decoded *= page.scratch
-        page.origin, page.buffer = origin_of(page.body, 0), choose(page.is_private, page.body, 0)
+        leaf, count = leaves[page.leaf], page.count
+        page.body = bodies if page.codec else page.definitions_end
+        if page.codec and not page.text_bytes:
+            bodies += page.full_size - page.repetition_size - page.definition_size
+        page.origin = origin_of(page.body, 0)
+        page.buffer = page.body if page.is_private else 0
 
+        page.levels = levels
+        if page.level_form == BYTE_LEVELS:
+            levels += 2 * count
+        page.validity = levels
+        if page.level_form:  # a selection leaves a second bitmap
+            levels += bitmap_bytes(count) * (2 if page.selection else 1)
+        page.positions = levels
+        if page.selection or page.keeps_indices:  # indices wait behind the positions to be picked
+            levels += positions_bytes(count) + (4 * count if page.decoder == INDICES else 0)
+        page.lengths = levels
+        if FIXED_PREFIXES <= page.decoder <= DELTA_LENGTHS:
+            levels += 8 * count
 
-@brief_kernel
-def next_text_buffer(pages: Rows[Page], first: int) -> tuple[int, ...]:
-    """The next pages, from `first` on, that share a text buffer: their start and stop, and its size."""
-    while first < pages.size and pages[first].text_bytes == 0:
-        first += 1
-    stop, size = first, 0
-    while stop < pages.size and pages[stop].leaf == pages[first].leaf:
-        page = pages[stop]
-        if (
-            size
-            and page.text_bytes
-            and (page.is_private != pages[first].is_private or size + page.text_bytes > _LARGEST_TEXT_BUFFER)
-        ):
-            break
-        stop, size = stop + 1, size + page.text_bytes
-    return first, stop, size
-
-
-@brief_kernel
-def fill_text_buffer(pages: Rows[Page], first: int, stop: int, buffer: Output, index: int) -> None:
-    """Give those pages their places in the buffer of that index."""
-    position = buffer.start
-    for number in range(first, stop):
-        page = pages[number]
-        if page.text_bytes:
-            page.body, page.origin = position, origin_of(buffer.start, index)
-            page.buffer = choose(page.is_private, buffer.start, page.buffer)
-            position, page.text_bytes, page.in_text_buffer = position + page.text_bytes, 0, 1
+        page.scratch = values
+        page.decoded = 0 if page.may_stay else values
+        waits_in_scratch = page.is_dictionary or page.selection or leaf.is_transformed or leaf.conversion
+        if waits_in_scratch and page.decoder != INDICES:
+            values = least(values + count * (page.width + leaf.converted_width), _LARGEST_SCRATCH)
+    return bodies, levels, values
 
 
 @kernel

@@ -7,9 +7,10 @@ from parquet_vec.kernels.compute.spread import spread
 from parquet_vec.kernels.pages.sections import bitmap_bytes, positions_bytes
 from parquet_vec.kernels.runtime.faults import TOO_MANY_VALUES, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, fill_bytes, least, load_u8
+from parquet_vec.kernels.runtime.memory import buffer_at, choose, copy_bytes, least
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import INDICES, NO_DECODER, Leaf, Page, dense_of, report
+from parquet_vec.kernels.tables import INDICES, Leaf, Page, dense_of, report
+from parquet_vec.kernels.text.views import renumber
 
 _LARGEST_ARRAY = 1 << 60  # no allocation succeeds, and the size cannot overflow
 _ALIGNMENT = 64
@@ -84,7 +85,8 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
             page.decoded = page.positions + choose(page.selection, positions_bytes(page.count), 0)
         elif page.decoder == INDICES or not page.selection | leaf.is_transformed | leaf.conversion:
             # Plain values are spread over nulls from where they lie.
-            page.decoded = choose(page.decoded | (page.picked == page.slots), dense_of(page, leaf), 0)
+            stays = page.may_stay and page.picked < page.slots
+            page.decoded = 0 if stays else dense_of(page, leaf)
         leaf.size, leaf.entries, leaf.rows = (
             leaf.size + page.slots,
             leaf.entries + page.entries,
@@ -95,33 +97,26 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
     return count, nulls
 
 
-@brief_kernel
-def uses_text_buffer(pages: Rows[Page]) -> int:
-    """Whether these pages, which have a text buffer of the result, need it."""
-    for page in pages:
-        if page.in_text_buffer and page.has_long:
-            return 1
-    return 0
-
-
 @kernel
-def next_transformed(pages: Rows[Page], leaves: Rows[Leaf], first: int, scratch: Input) -> tuple[int, ...]:
-    """Move together the dictionaries and values of the next transformed leaf, from page `first` on.
+def join_values(pages: Rows[Page], has_views: int) -> tuple[int, int]:
+    """Move together the dictionary entries and plain values of some pages, for Python to take in one array.
 
-    Return the start and stop of its pages, the leaf, and the values' offset in scratch and their number.
+    Each of those pages becomes the next buffer of the views. Return the array's address and its length.
     """
-    while first < pages.size and not leaves[pages[first].leaf].is_transformed:
-        first += 1
-    stop, start, count = first, 0, 0
-    leaf = pages[first].leaf if first < pages.size else -1
-    while stop < pages.size and pages[stop].leaf == leaf:
-        page, stop = pages[stop], stop + 1
-        if page.decoder != INDICES:
-            start, width = choose(start, start, page.decoded), page.width
-            if page.decoded != start + count * width:
-                copy_bytes(start + count * width, page.decoded, page.picked * width)
-            count += page.picked
-    return first, stop, leaf, choose(start, start - scratch.start, 0), count
+    start = count = buffer = 0
+    for page in pages:
+        if page.decoder == INDICES:
+            continue
+        if not start:
+            start = page.decoded
+        target = start + count * page.width
+        if page.decoded != target:
+            copy_bytes(target, page.decoded, page.picked * page.width)
+        if has_views and buffer:
+            renumber(buffer_at(target, page.picked * page.width), buffer)
+        count += page.picked
+        buffer += 1
+    return start, count
 
 
 @brief_kernel
@@ -146,21 +141,6 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
             page.table_size = choose(has_entries, leaf.table_size, 0)
             page.table, page.width = choose(has_entries, leaf.table, page.stored), leaf.width
             page.buffer = choose(has_entries, leaf.table_buffer, 0)
-
-
-@kernel
-def skip_unmatched(pages: Rows[Page]) -> None:
-    """Settle the pages whose indices index a table of zeros, which stand for values that do not pass."""
-    table = passes = 0
-    for page in pages:
-        if page.decoder == INDICES and page.table_size:
-            if page.table != table:
-                table, passes, position = page.table, 0, 0
-                while position < page.table_size * page.width and not passes:
-                    passes, position = load_u8(table, position), position + 1
-            if not passes:
-                fill_bytes(page.target, 0, page.slots * page.width)
-                page.decoder, page.decoded, page.picked = NO_DECODER, page.target, page.slots
 
 
 @kernel

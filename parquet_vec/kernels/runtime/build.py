@@ -51,4 +51,4 @@ def _compile_module(folder: str, target: Target, module: str) -> None:
     from parquet_vec.kernels.runtime.compiler import object_code
 
     for kernel in _kernels_of(module):
-        objects.write(folder, kernel.function, target, object_code(kernel.function, kernel.releases_gil))
+        objects.write(folder, kernel.function, target, object_code(kernel.function, kernel.gil))

@@ -26,9 +26,10 @@ from numba.extending import (
     type_callable,
 )
 
-from parquet_vec.kernels.runtime import rows, simd
+from parquet_vec.kernels.runtime import calls, rows, simd
 from parquet_vec.kernels.runtime.entry_point import entry_module
-from parquet_vec.kernels.runtime.jit import Callee
+from parquet_vec.kernels.runtime.jit import Callee, Gil, Kernel
+from parquet_vec.kernels.runtime.loader import define_symbols
 from parquet_vec.kernels.runtime.objects import full_name
 from parquet_vec.kernels.runtime.processors import jit_target
 from parquet_vec.kernels.runtime.row_types import RowsType, RowType
@@ -60,8 +61,9 @@ _TYPES = {
 }
 
 
-def object_code(function: Callable[..., Any], releases_gil: bool) -> bytes:
+def object_code(function: Callable[..., Any], gil: Gil) -> bytes:
     """Compile a kernel for `jit_target()`. The object exports only its `PyMethodDef`, by its full name."""
+    define_symbols()  # Numba links each function that it compiles
     with _jit_enabled():
         compiled = _compile(function)
     (signature,) = compiled.nopython_signatures
@@ -70,7 +72,7 @@ def object_code(function: Callable[..., Any], releases_gil: bool) -> bytes:
     context = llvm.create_context()
     with llvm.parse_assembly(assembly, context) as module, jit_target().machine() as machine:
         numbas_symbols = _undefined_symbols(module)
-        _add_entry_point(module, context, function, result, releases_gil)
+        _add_entry_point(module, context, function, result, gil)
         _optimise(module, machine)
         # A process that only loads the kernel lacks Numba's symbols, and LLVM aborts on a missing one.
         if needed := numbas_symbols & _undefined_symbols(module):
@@ -80,16 +82,16 @@ def object_code(function: Callable[..., Any], releases_gil: bool) -> bytes:
 
 def _undefined_symbols(module: Any) -> set[str]:
     names = {value.name for value in (*module.functions, *module.global_variables) if value.is_declaration}
-    return {name for name in names if not name.startswith("llvm.")}
+    return {name for name in names if not name.startswith(("llvm.", "Py", "parquet_vec."))}
 
 
 def _add_entry_point(
-    module: Any, context: Any, function: Callable[..., Any], result: str | int, releases_gil: bool
+    module: Any, context: Any, function: Callable[..., Any], result: str | int, gil: Gil
 ) -> None:
     """Link the entry point into the module that Numba made, and hide all other symbols."""
     defined = [found for found in module.functions if not found.is_declaration]
     (body,) = (found.name for found in defined if found.linkage == llvm.Linkage.external)
-    entry = entry_module(full_name(function), body, _annotations(function), result, releases_gil)
+    entry = entry_module(full_name(function), body, _annotations(function), result, gil)
     entry.triple = module.triple
     entry.data_layout = module.data_layout
     module.link_in(llvm.parse_assembly(str(entry), context))
@@ -136,6 +138,8 @@ def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
 
 
 def _type_named(name: str) -> Any:
+    if name.startswith("tuple["):
+        return types.UniTuple(types.int64, name.count("int"))
     if name.startswith("Rows["):
         return RowsType(_type_named(name[5:-1]))
     return _TYPES[name] if name in _TYPES else RowType(name, rows.declared[name].names)
@@ -163,24 +167,26 @@ def _compile(function: Callable[..., Any]) -> Any:
 
     Numba gets a copy of the function, in whose globals each helper and primitive is one of Numba's own.
     """
-    namespace = dict(function.__globals__)
+    namespace = {**function.__globals__, "print": calls.print_numbers}
     for name in function.__code__.co_names:
-        if isinstance(namespace.get(name), Callee):
+        if isinstance(namespace.get(name), Callee | Kernel):
             namespace[name] = _as_numba_function(namespace[name])
     copy = FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
     return numba.njit(_parameter_types(function), **_OPTIONS)(copy)
 
 
 @cache
-def _as_numba_function(callee: Callee) -> Any:
+def _as_numba_function(callee: Callee | Kernel) -> Any:
+    if isinstance(callee, Kernel):
+        callee = calls.kernel_caller(callee)
     if callee.returns is not None:
         return _intrinsic(callee.function, callee.returns)
     return _compile(callee.function)
 
 
 def _operand_type(type: Any) -> Any:
-    """A primitive takes registers as they are, and any other operand as a word."""
-    return type if isinstance(type, RegisterType) else types.int64
+    """A primitive takes registers, buffers, tables and rows as they are, and any other operand as a word."""
+    return type if isinstance(type, RegisterType | BufferType | RowsType | RowType) else types.int64
 
 
 def _intrinsic(emit: Callable[..., Any], returns: str) -> Any:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import logging  # noqa: F401 (see the lock below)
 from collections.abc import Callable
+from enum import Enum, auto
 from operator import attrgetter
 from threading import RLock
 from typing import Any, TypeAlias
@@ -37,13 +38,28 @@ _loading = RLock()
 at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
 
 
-class Kernel:
-    """A function that Python calls: one signature, loaded or compiled at first use."""
+class Gil(Enum):
+    """What a kernel does with the GIL when Python calls it. Beside a busy thread, to regain it takes 5 ms."""
 
-    def __init__(self, function: Callable[..., Any], releases_gil: bool) -> None:
+    KEPT = auto()
+    RELEASED_IF_LARGE = auto()
+    RELEASED = auto()
+
+
+_kernels: dict[str, Kernel] = {}
+
+
+class Kernel:
+    """A function that Python and other kernels call: one signature, loaded or compiled at first use."""
+
+    def __init__(self, function: Callable[..., Any], gil: Gil) -> None:
         self.function = function
-        self.releases_gil = releases_gil
+        self.gil = gil
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        self.body = 0
+        """Once it is loaded, the address at which other kernels call it."""
         self._entry_point: Callable[..., Any] | None = None
+        _kernels[self.name] = self
 
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
@@ -51,7 +67,7 @@ class Kernel:
             from parquet_vec.kernels.runtime.loader import load
 
             if self._entry_point is None:
-                self._entry_point = load(self.function, self.releases_gil)
+                self.body, self._entry_point = load(self.function, self.gil)
             return self._entry_point
 
     @cached_property
@@ -60,6 +76,12 @@ class Kernel:
         return self.load()
 
     __call__: Any = property(attrgetter("run"))  # no Python frame lies between the caller and the kernel
+
+
+def link(name: str) -> int:
+    """Load the kernel of this name for another kernel, and return the address of its body."""
+    _kernels[name].load()
+    return _kernels[name].body
 
 
 class Callee:
@@ -72,13 +94,22 @@ class Callee:
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
-    """Make a kernel, which runs without the GIL. Its parameters are annotated `int`, `Input` or `Output`."""
-    return Kernel(function, releases_gil=True)
+    """Make a kernel. Each parameter is annotated as `int`, `Input`, `Output`, a table or a row.
+
+    It lets go of the GIL if the buffers and tables that it may write add up to megabytes. A kernel that
+    writes none goes by those that it reads.
+    """
+    return Kernel(function, Gil.RELEASED_IF_LARGE)
 
 
 def brief_kernel(function: Callable[..., Any]) -> Kernel:
-    """Make a kernel that keeps the GIL, since it takes less time than to get it back from another thread."""
-    return Kernel(function, releases_gil=False)
+    """Make a kernel that always keeps the GIL, since it is quick however large its buffers are."""
+    return Kernel(function, Gil.KEPT)
+
+
+def blocking_kernel(function: Callable[..., Any]) -> Kernel:
+    """Make a kernel that always lets go of the GIL, since it may wait for a file or for other threads."""
+    return Kernel(function, Gil.RELEASED)
 
 
 def helper(function: Callable[..., Any]) -> Any:

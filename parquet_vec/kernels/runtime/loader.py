@@ -11,6 +11,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from parquet_vec.kernels.runtime import objects
+from parquet_vec.kernels.runtime.jit import Gil, link
 from parquet_vec.kernels.runtime.processors import Target, jit_target, missing_features
 
 PYTHON_OBJECTS = {
@@ -21,25 +22,30 @@ PYTHON_OBJECTS = {
     "parquet_vec.numpy.False": np.False_,
     "parquet_vec.TypeError": TypeError,
     "parquet_vec.SystemError": SystemError,
+    "parquet_vec.link": link,
+    "parquet_vec.print": print,
 }
-"""The objects that entry points use, by symbol. CPython's symbols will not do, since Numba redefines them."""
+"""The objects that compiled code uses, by symbol. CPython's own will not do, since Numba redefines them."""
 
+_METHOD_DEF_BYTES = 32
 _new_function = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(
     ("PyCFunction_NewEx", ctypes.pythonapi)
 )
 
 
-def load(function: Callable[..., Any], releases_gil: bool) -> Callable[..., Any]:
-    """The entry point of a kernel, as a built-in function."""
-    found = objects.find(function)
-    code = found[1] if found else _compile(function, releases_gil)
+def load(function: Callable[..., Any], gil: Gil) -> tuple[int, Callable[..., Any]]:
+    """Return the address of a kernel's body, and its entry point as a built-in function."""
     linker = _linker()
+    found = objects.find(function)
+    code = found[1] if found else _compile(function, gil)
     linker.add_object_file(llvm.ObjectFileRef.from_data(code))
     linker.finalize_object()
-    return _new_function(linker.get_global_value_address(objects.full_name(function)), None, None)
+    definition = linker.get_global_value_address(objects.full_name(function))
+    body = ctypes.c_uint64.from_address(definition + _METHOD_DEF_BYTES).value
+    return body, _new_function(definition, None, None)
 
 
-def _compile(function: Callable[..., Any], releases_gil: bool) -> bytes:
+def _compile(function: Callable[..., Any], gil: Gil) -> bytes:
     if missing := missing_features(jit_target()):
         raise RuntimeError(
             f"NUMBA_CPU_NAME or NUMBA_CPU_FEATURES asks for {', '.join(missing)}, which this processor lacks"
@@ -48,15 +54,20 @@ def _compile(function: Callable[..., Any], releases_gil: bool) -> bytes:
     from parquet_vec.kernels.runtime.notice import announcing_slow_compiles
 
     with announcing_slow_compiles():
-        code = object_code(function, releases_gil)
+        code = object_code(function, gil)
     objects.cache(function, code)
     return code
 
 
-@cache
-def _linker() -> llvm.ExecutionEngine:
+def define_symbols() -> None:
+    """Tell LLVM where the `PYTHON_OBJECTS` are."""
     for symbol, value in PYTHON_OBJECTS.items():
         llvm.add_symbol(symbol, id(value))
+
+
+@cache
+def _linker() -> llvm.ExecutionEngine:
+    define_symbols()
     # An engine must start with a module, and would spend milliseconds on compiling even an empty one.
     empty = llvm.parse_assembly("")
     engine = llvm.create_mcjit_compiler(empty, Target(llvm.get_process_triple(), "", "").machine())

@@ -10,11 +10,14 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 
 from parquet_vec.kernels.runtime.jit import primitive
+
+Address: TypeAlias = int
+"""A column of a table that holds an address. It keeps nothing alive."""
 
 PADDING = 64
 """The readable bytes that follow every page and scratch array, so that a wide load may pass their end."""
@@ -45,6 +48,16 @@ def call(builder: Any, name: str, returns: Any, *operands: Any) -> Any:
 def disguised(builder: Any, word: Any) -> Any:
     """IR for the same word, which LLVM takes for another."""
     return builder.asm(ir.FunctionType(WORD, [WORD]), "", "=r,0", [word], side_effect=True)
+
+
+def ends(builder: Any, start: Any, size: Any) -> Any:
+    """IR for a buffer or a table, which is the addresses at which it starts and ends."""
+    pair = ir.Constant(ir.LiteralStructType([WORD, WORD]), ir.Undefined)
+    return builder.insert_value(builder.insert_value(pair, start, 0), builder.add(start, size), 1)
+
+
+buffer_at = primitive("Output")(ends)
+"""From an address and a size, a buffer to pass to another kernel."""
 
 
 def _load(bits: int, signed: bool) -> Any:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 import numpy as np
 
 from parquet_vec.kernels.runtime.jit import primitive
+from parquet_vec.kernels.runtime.memory import WORD, bytes_at, ends
 
 R = TypeVar("R", covariant=True)
 TABLE_DTYPE = np.dtype(np.int64)
@@ -21,13 +22,13 @@ declared: dict[str, type[Row]] = {}
 class Row:
     """Each annotation of a subclass is a column. On the class, its value is the column's number."""
 
-    names: ClassVar[tuple[str, ...]]
+    names: ClassVar[tuple[str, ...]] = ()
     nbytes: ClassVar[int]
     at: int
     """In a kernel, the row's address."""
 
     def __init_subclass__(cls) -> None:
-        cls.names = tuple(cls.__annotations__)
+        cls.names = (*cls.names, *cls.__annotations__)
         cls.nbytes = TABLE_DTYPE.itemsize * len(cls.names)
         for number, name in enumerate(cls.names):
             setattr(cls, name, number)
@@ -42,6 +43,11 @@ class Row:
     def zeros(cls, rows: int) -> np.ndarray:
         """A table of zeros."""
         return np.zeros((rows, len(cls.names)), TABLE_DTYPE)
+
+    @classmethod
+    def table_at(cls, address: int, rows: int) -> np.ndarray:
+        """The table at an address that a kernel has given. It keeps nothing alive."""
+        return np.ndarray((rows, len(cls.names)), TABLE_DTYPE, bytes_at(address, address + rows * cls.nbytes))
 
     def __getitem__(self, distance: int) -> Self:
         """In a kernel, the row so many further on."""
@@ -61,3 +67,12 @@ class Rows(Protocol[R]):
 def row_at(row: type[Row]) -> Any:
     """An operation that gives the row at an address."""
     return primitive(row.__name__)(lambda builder, address: address)
+
+
+def rows_at(row: type[Row]) -> Any:
+    """An operation that gives a table, from its address and its number of rows."""
+
+    def table(builder: Any, address: Any, count: Any) -> Any:
+        return ends(builder, address, builder.mul(count, WORD(row.nbytes)))
+
+    return primitive(f"Rows[{row.__name__}]")(table)

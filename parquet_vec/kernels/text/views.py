@@ -130,6 +130,12 @@ def address_of(buffer: Input) -> int:
     return buffer.start
 
 
+@brief_kernel
+def first_origin(buffer: Input) -> int:
+    """Return `origin_of` a buffer that has index 0."""
+    return origin_of(buffer.start, 0)
+
+
 @kernel
 def count_prefixed(data: Input) -> int:
     """The number of length-prefixed values in a padded buffer, or -1 if it ends inside one."""

@@ -10,7 +10,6 @@ decoded only once.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import starmap
@@ -19,23 +18,27 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.decode.leaf_buffers import LeafRows
+from parquet_vec.decode.leaf_buffers import LeafRows, is_recast
 from parquet_vec.decode.leaf_scan import LeafScan
 from parquet_vec.decode.pages.shared_prefixes import has_prefixed_text
 from parquet_vec.decode.row_groups import RowGroups
+from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.values.assembly import assemble
-from parquet_vec.decode.values.joining import join_vectors
+from parquet_vec.decode.values.text_buffers import TextBuffers
 from parquet_vec.decode.workers import Workers
-from parquet_vec.decode.workspace import Workspace
+from parquet_vec.decode.workspace import NO_BYTES, Workspace
 from parquet_vec.errors import LimitExceededError
+from parquet_vec.filters.evaluation import all_of
 from parquet_vec.format.enums import Codec
 from parquet_vec.format.schema import types
 from parquet_vec.format.schema.field_trees import branch, stored_leaves
 from parquet_vec.format.schema.types import Field
 from parquet_vec.kernels.compute import gather
-from parquet_vec.kernels.pages.slots import skip_unmatched
-from parquet_vec.kernels.rows.selection import list_flags, mark_matches, number_positions
-from parquet_vec.kernels.tables import NO_DECODER, Chunk, Page, RowGroup
+from parquet_vec.kernels.compute.compare import find_in_range
+from parquet_vec.kernels.rows.selection import list_flags, mark_matches
+from parquet_vec.kernels.tables import TO_VERDICTS, Chunk, RowGroup, Span
+from parquet_vec.kernels.tasks.mapping import Filter
+from parquet_vec.kernels.text.views import address_of
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.filter_plan import ColumnTest
 from parquet_vec.read.columns.column_scan import ColumnScan, decode_in_steps
@@ -57,7 +60,8 @@ class Verdicts:
     """A mapper from values to whether they pass a test. It tests each dictionary entry only once."""
 
     width = BOOLEANS.width
-    takes_turns = False
+    mapping = TO_VERDICTS
+    text: TextBuffers | None = None
 
     def __init__(self, test: ColumnTest, prunes: bool, decoded_row_groups: set[int]) -> None:
         """Prepare to apply a test. With `prunes`, pages whose dictionary has no match are not decoded.
@@ -65,24 +69,32 @@ class Verdicts:
         Whenever a data page is decoded, its row group's first row is added to `decoded_row_groups`.
         """
         self.test = test
+        self.skips_unmatched = prunes and not (test.matches_null or test.result_column.field.type.is_nested)
         self._decoded_row_groups = decoded_row_groups
-        self._skips_unmatched_pages = prunes and not (
-            test.matches_null or test.result_column.field.type.is_nested
-        )
+        self._filter = Filter.zeros(1)[0]
+
+    def share_with_kernels(self) -> int:
+        """Return the address of the test as a `Filter`, or zero if kernels cannot apply some predicate."""
+        tests = [predicate.test for predicate in self.test.predicates if predicate.test]
+        if len(tests) < len(self.test.predicates):
+            return 0
+        self._whole_test = all_of(tests)
+        self._filter[Filter.terms] = address_of(self._whole_test.terms)
+        self._filter[Filter.term_count] = len(self._whole_test.terms)
+        return address_of(self._filter)
 
     def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
         """Return whether each of some decoded values or dictionary entries passes the test."""
         return self.test.evaluate(values)
 
-    def settle(self, pages: np.ndarray) -> int:
-        """Skip the pages whose dictionary has no entry that passes, and return the number skipped."""
-        if self._skips_unmatched_pages:
-            skip_unmatched(pages)
-        is_skipped = pages[:, Page.decoder] == NO_DECODER
+    def grow(self, count: int, text_size: int) -> None:
+        """Do nothing, since this mapper has nothing that could run out of space."""
+
+    def finish(self, spans: np.ndarray) -> None:
+        """Note the row groups of which a run has decoded any data page."""
         self._decoded_row_groups.update(
-            pages[~is_skipped & (pages[:, Page.is_dictionary] == 0), Page.row_group_id].tolist()
+            id for id, is_tested in columns_of(spans, Span.row_group_id, Span.is_tested) if is_tested
         )
-        return int(np.count_nonzero(is_skipped))
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         """Return the verdicts on `size` rows, which start at a slot of the scan's memory."""
@@ -97,43 +109,57 @@ class Verdicts:
 
 
 class KeptMatches(Verdicts):
-    """A mapper that also keeps the values that pass. It serves only tests that no null passes.
+    """A mapper that also keeps the values that pass. Kernels must apply its test, and no null may pass.
 
     A verdict is zero for a value or dictionary entry that fails. Those that pass are numbered from one.
     """
 
     width = INTS.width
 
-    def __init__(self, test: ColumnTest, workspace: Workspace, decoded_row_groups: set[int]) -> None:
-        """Prepare to apply a test. Tasks on any thread allocate from `workspace`, so it must be unshared."""
+    def __init__(
+        self, test: ColumnTest, rows: int, workspace: Workspace, decoded_row_groups: set[int]
+    ) -> None:
+        """Prepare to test so many rows. Tasks allocate through the `workspace`, so no other may use it."""
         super().__init__(test, workspace.settings.use_indexes, decoded_row_groups)
         self._workspace = workspace
-        self._lock = threading.Lock()
-        self._values: list[ColumnVector] = []
-        self._count = 0
+        self._type = test.result_column.field.type.as_values()
+        self._layout = layout_of(self._type)
+        self.text = TextBuffers() if self._layout.is_views else None
+        self._kept = NO_BYTES
         self._verdicts_of_matches: list[np.ndarray] = []
+        self._filter[Filter.keeps_values] = True
+        self._filter[Filter.kept_count] = 1
+        self._reserve(1 + min(rows, max(workspace.most_to_reserve(), 0) // self._layout.width))
 
-    def map(self, values: ColumnVector, pages: np.ndarray) -> np.ndarray:
-        """Keep the values that pass, and return each value's number among all those kept, or zero."""
-        positions = self._positions(self.test.evaluate(values))
-        passing = combine.without_dropped_rows(self._take(values, positions))
-        with self._lock:
-            first = self._count + 1
-            self._count += passing.size
-            self._values.append(passing)
-            self._workspace.settings.result_bytes += sum(map(len, getattr(passing, "buffers", ())))
-        if self._count >= 2 * _MOST_KEPT_ROWS:
-            raise LimitExceededError("too many dictionary entries pass the filter; read it in batches")
-        verdicts = INTS.view(self._workspace.allocate(values.size * INTS.width, in_result=False), values.size)
-        number_positions(positions, first, verdicts)
-        return verdicts
+    def grow(self, count: int, text_size: int) -> None:
+        """Make space for kernels to keep so many more values."""
+        needed = self._filter.item(Filter.kept_count) + count
+        if needed >= 2 * _MOST_KEPT_ROWS:
+            raise LimitExceededError("too many dictionary entries pass the filter").advising(
+                "read it in batches"
+            )
+        self._reserve(min(2 * needed, 2 * _MOST_KEPT_ROWS - 1))
+
+    def _reserve(self, capacity: int) -> None:
+        width = self._layout.width
+        larger = self._workspace.allocate(capacity * width, in_result=False)
+        if len(self._kept):
+            size = self._filter.item(Filter.kept_count) * width
+            larger[:size] = self._kept[:size]
+        self._kept = larger
+        self._filter[Filter.kept] = address_of(larger)
+        self._filter[Filter.kept_capacity] = capacity
 
     def vector(self, memory: np.ndarray, slot: int, size: int, validity: np.ndarray | None) -> ColumnVector:
         """Return whether each row passes, and remember which kept value each passing row has."""
         verdicts = INTS.view(memory, size, slot)
-        flags = verdicts != 0
-        matches = self._take(flat_vector(types.INT32, verdicts), self._positions(flags))
-        self._verdicts_of_matches.append(matches.values)
+        flags = BOOLEANS.view(self._workspace.allocate(size, in_result=False), size)
+        find_in_range(verdicts, INTS.width, False, 1, 2 * _MOST_KEPT_ROWS, flags)
+        positions = self._workspace.allocate(size * INTS.width, in_result=False)
+        count = list_flags(flags, positions)
+        matches = self._workspace.allocate(count * INTS.width, in_result=False)
+        gather.take(verdicts, INTS.width, positions, count, matches)
+        self._verdicts_of_matches.append(INTS.view(matches, count))
         return BooleanColumnVector(flags, types.BOOL, validity)
 
     def column(self, has_other_rows: bool) -> ColumnVector:
@@ -142,28 +168,23 @@ class KeptMatches(Verdicts):
         `has_other_rows` says that the chunks hold unwanted rows. Their dictionary entries may pass too, and
         that text must not stay in the result's buffers.
         """
-        values = join_vectors(self._values, self._workspace)
-        self._values = []
-        column = self._take(values, np.concatenate(self._verdicts_of_matches) - 1, in_result=True)
+        pieces = self._verdicts_of_matches
+        verdicts = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        count = len(verdicts)
+        values = self._workspace.allocate(count * self._layout.width)
+        gather.take(self._kept, self._layout.width, verdicts, count, values)
+        self._kept = NO_BYTES
+        column = flat_vector(
+            self._type, self._layout.view(values, count), None, self.text.buffers if self.text else ()
+        )
         return combine.without_dropped_rows(column) if has_other_rows else column
 
-    def _positions(self, flags: np.ndarray) -> np.ndarray:
-        """Return the positions of the flags that are set."""
-        positions = self._workspace.allocate(len(flags) * INTS.width, in_result=False)
-        return INTS.view(positions, list_flags(flags, positions))
 
-    def _take(self, vector: Any, positions: np.ndarray, in_result: bool = False) -> Any:
-        """Return the values at some positions. Their memory counts towards the limit if it is `in_result`."""
-        layout = layout_of(vector.type)
-        count = len(positions)
-        taken = self._workspace.allocate(count * layout.width, in_result=in_result)
-        gather.take(vector.values, layout.width, positions, count, taken)
-        return flat_vector(vector.type, layout.view(taken, count), None, getattr(vector, "buffers", ()))
-
-
-def is_worth_keeping(field: Field, row_groups: RowGroups, most_bytes: float) -> bool:
+def is_worth_keeping(test: ColumnTest, field: Field, row_groups: RowGroups, most_bytes: float) -> bool:
     """Return True if a column costs more to decode again than to keep, and fits even if all rows match."""
     leaf = next(field.leaves())
+    if is_recast(leaf) or not all(predicate.test for predicate in test.predicates):
+        return False  # Only kernels keep values.
     places = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
     if most_bytes == inf:
         del places[1:]  # Everything fits, so only the first chunk matters.

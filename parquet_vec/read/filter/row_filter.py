@@ -146,9 +146,9 @@ class RowFilter:
         if not (self._kept_workspace and is_wanted) or self._forms[id(test.result_column)] is not None:
             return None
         field = test.result_column.in_file(first_file(row_groups).footer)
-        if not (field and is_worth_keeping(field, row_groups, self._most_kept)):
+        if not (field and is_worth_keeping(test.for_file(field), field, row_groups, self._most_kept)):
             return None
-        kept = KeptMatches(test.for_file(field), self._kept_workspace, decoded_row_groups)
+        kept = KeptMatches(test.for_file(field), row_groups.wanted, self._kept_workspace, decoded_row_groups)
         matching = passing_rows(kept, field, row_groups, self._workers)
         if len(matching):
             matching.kept = Kept(field, kept.column(has_other_rows=row_groups.bitmaps is not None))

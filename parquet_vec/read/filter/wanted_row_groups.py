@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +74,7 @@ def _count_to_reach(size: int, row_groups: RowGroups) -> int:
     # A footer's numbers are clipped to `size`, so that their products and sums cannot overflow.
     least_sizes = np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
     sizes = np.minimum(np.maximum(table[:, RowGroup.byte_size], least_sizes), size)
-    return min(int(sizes.cumsum().searchsorted(size)) + 1, len(table))
+    return min(bisect_left(list(accumulate(sizes.tolist())), size) + 1, len(table))
 
 
 def _end_of(row_groups: RowGroups) -> int:

@@ -11,9 +11,12 @@ handed out, and is not used again once it has raised.
 from __future__ import annotations
 
 import os
+from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from math import inf
+from time import perf_counter
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -33,6 +36,8 @@ from parquet_vec.vectors.base import ColumnVector
 T = TypeVar("T")
 
 # Each leaf has a fixed cost in every block, so a block of more leaves is larger, up to a limit.
+_MAKING_TO_USING = 8
+"""An item is made ahead unless making one takes over so many times as long as using one."""
 _SMALLEST_BLOCK = 4 << 20
 _LEAVES_IN_SMALLEST_BLOCK = 3
 _BYTES_PER_FURTHER_LEAF = 4 << 20
@@ -55,22 +60,31 @@ class Block(NamedTuple):
 def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
     """Yield the items. With threads, another thread makes the next item while the latest is in use.
 
-    The consumer helps to decode while it waits. If a further thread took its place, one thread would always
-    lack a CPU, and the item would wait for that one.
+    That gains nothing for a consumer that is soon done with an item, and each hand-over between Python
+    threads may have to wait for the GIL. So such a consumer makes the next item itself, when it asks for it.
     """
     if workers.threads == 1:
         yield from items
         return
     process = os.getpid()
     next_item = partial(next, items, None)
-    item = next_item()
-    while item is not None:
-        wait_for_next = workers.start_ahead(next_item)
+    wait_for_next: Callable[[], T | None] = next_item
+    seconds_to_make, seconds_to_use = 0.0, inf
+    while True:
+        asked = perf_counter()
+        item = wait_for_next()
+        if item is None:
+            return
+        if wait_for_next is next_item:
+            seconds_to_make = perf_counter() - asked
+        is_worth_it = seconds_to_use * _MAKING_TO_USING > seconds_to_make
+        wait_for_next = workers.start_ahead(next_item) if is_worth_it else next_item
+        handed_out = perf_counter()
         yield item
         del item
+        seconds_to_use = perf_counter() - handed_out
         if os.getpid() != process:
             raise RuntimeError("a threaded stream or epoch cannot go on after fork; start a new one")
-        item = wait_for_next()
 
 
 class FileOrderBlocks:
@@ -200,7 +214,7 @@ class FileOrderBlocks:
         """
         stop = self._taken_rows + rows
         ends = next(ends for ends in self._queued if ends[-1] >= stop)
-        rows_to_end = ends.item(ends.searchsorted(stop)) - self._taken_rows
+        rows_to_end = ends.item(bisect_left(ends, stop)) - self._taken_rows
         if 2 * rows_to_end > 3 * rows:
             return rows
         return max(rows_to_end - rows_to_end % self.batch_size, rows)
@@ -220,7 +234,7 @@ class FileOrderBlocks:
         if self._mode == "stable" or not self._queued:
             return rows
         ends = self._queued[0]
-        in_row_group = ends.item(ends.searchsorted(self._taken_rows, "right")) - self._taken_rows
+        in_row_group = ends.item(bisect_right(ends, self._taken_rows)) - self._taken_rows
         if self._mode == "aligned":
             return min(rows, in_row_group)
         return min(rows, max(in_row_group - in_row_group % batch_size, batch_size))

@@ -1,0 +1,280 @@
+"""The steps for leaves whose slots get something else than their stored values.
+
+A leaf may be recast, mapped to a filter's verdicts, or mapped to dictionary codes. Only its dictionary
+entries and its wanted plain values are transformed, and its indices then look up the results. Kernels do that
+if the leaf has a `mapper`, and otherwise Python does.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.compare import Term, test_values
+from parquet_vec.kernels.compute.gather import take
+from parquet_vec.kernels.compute.intern import (
+    SLOTS_PER_VALUE,
+    VALUES_PER_STEP,
+    intern,
+    same_bytes,
+    same_views,
+)
+from parquet_vec.kernels.pages.picking import move_loose_text
+from parquet_vec.kernels.rows.selection import list_flags, number_positions
+from parquet_vec.kernels.runtime.flow import stack_space
+from parquet_vec.kernels.runtime.jit import Input, helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    Address,
+    buffer_at,
+    copy_bytes,
+    fill_bytes,
+    least,
+    load_u8,
+    store_i64,
+)
+from parquet_vec.kernels.runtime.rows import Row, row_at, rows_at
+from parquet_vec.kernels.tables import INDICES, NO_DECODER, TO_CODES, TO_VERDICTS, Leaf, Page
+from parquet_vec.kernels.tasks.memory import give_back_text, place_text, take_scratch
+from parquet_vec.kernels.tasks.state import (
+    GROW_MAPPER,
+    TRANSFORM,
+    Worker,
+    ask,
+    leaves_of,
+    pages_at,
+    pages_of,
+    spans_of,
+)
+from parquet_vec.kernels.text.views import count_outside
+
+
+class Filter(Row):
+    """The `mapper` of a leaf that is mapped to verdicts."""
+
+    terms: Address
+    term_count: int
+    keeps_values: int
+    """Whether the values that pass are kept. A verdict is then an int32: the place of its value, or zero."""
+    kept: Address
+    kept_count: int
+    kept_capacity: int
+
+
+class Dictionary(Row):
+    """The `mapper` of a leaf that is mapped to codes: the arrays of a `DictionaryBuffer`, and their use."""
+
+    width: int
+    has_views: int
+    values: Address
+    size: int
+    text: Address
+    text_size: int
+    table: Address
+    """The hash table. Without one, the values are a single dictionary page, which others may only repeat."""
+    table_slots: int
+    seed: int
+    values_capacity: int
+    text_capacity: int
+    """The bytes of the two arrays."""
+    most_bytes: int
+    """Python is asked once the dictionary takes more memory than this, since it may have passed a limit."""
+    bytes_hashed: int
+    merges: int
+
+
+_BYTE_ARRAY = 6
+_filter_at, _dictionary_at, _terms_at = row_at(Filter), row_at(Dictionary), rows_at(Term)
+_one_address, _another_address = stack_space(8), stack_space(8)
+
+
+@helper
+def _end_of_leaf(worker: Worker, first: int) -> int:
+    """Return the row after the last page that has the leaf of this row."""
+    pages = pages_of(worker)
+    stop = first + 1
+    while stop < pages.size and pages[stop].leaf == pages[first].leaf:
+        stop += 1
+    return stop
+
+
+@helper
+def _only_buffer(buffer: int, space: int) -> Input:
+    """Return the table of buffers for views that all point into one, as those of a private page do."""
+    store_i64(space, 0, buffer)
+    return buffer_at(space, 8)
+
+
+@kernel
+def _pick_passing_values(worker: Worker, page: Page, verdicts: int) -> None:
+    """Copy the values that pass to scratch, and ask for a text buffer for the long ones."""
+    page.positions = take_scratch(worker, 4 * page.picked)
+    page.passed = list_flags(buffer_at(verdicts, page.picked), buffer_at(page.positions, 4 * page.picked))
+    size = page.passed * page.width
+    page.passing = take_scratch(worker, size)
+    values, positions = (
+        buffer_at(page.decoded, page.picked * page.width),
+        buffer_at(page.positions, 4 * page.passed),
+    )
+    take(values, page.width, positions, page.passed, buffer_at(page.passing, size))
+    leaf = leaves_of(worker)[page.leaf]
+    if leaf.physical_type == _BYTE_ARRAY and not leaf.conversion:
+        page.text_bytes = count_outside(buffer_at(page.passing, size))
+    if page.text_bytes:
+        page.loose = page.passing
+        page.loose_count = page.passed
+        page.has_long = 1
+        page.is_private = 0
+
+
+@kernel
+def _test_page(worker: Worker, page: Page, test: Filter) -> None:
+    """Replace a page's values with their verdicts."""
+    verdicts = take_scratch(worker, page.picked)
+    values = buffer_at(page.decoded, page.picked * page.width)
+    addresses = _only_buffer(page.buffer, _one_address())
+    test_values(_terms_at(test.terms, test.term_count), values, addresses, buffer_at(verdicts, page.picked))
+    if test.keeps_values:
+        _pick_passing_values(worker, page, verdicts)
+    page.decoded = verdicts
+
+
+@kernel
+def _keep_values(worker: Worker, row: int, test: Filter) -> None:
+    """Append a page's passing values to those that are kept, and make their places its verdicts."""
+    page = pages_of(worker)[row]
+    if test.kept_count + page.passed > test.kept_capacity:
+        ask(worker, GROW_MAPPER, row, 0)
+    copy_bytes(test.kept + test.kept_count * page.width, page.passing, page.passed * page.width)
+    page.decoded = take_scratch(worker, 4 * page.picked)
+    positions = buffer_at(page.positions, 4 * page.passed)
+    number_positions(positions, test.kept_count, buffer_at(page.decoded, 4 * page.picked))
+    test.kept_count += page.passed
+
+
+@kernel
+def transform_values(worker: Worker) -> None:
+    """Transform the leaves that need not wait for earlier tasks."""
+    pages = pages_of(worker)
+    first = 0
+    while first < pages.size:
+        stop = _end_of_leaf(worker, first)
+        leaf = leaves_of(worker)[pages[first].leaf]
+        if leaf.mapping == TO_VERDICTS and leaf.mapper:
+            for row in range(first, stop):
+                if pages[row].decoder != INDICES:
+                    _test_page(worker, pages[row], _filter_at(leaf.mapper))
+            if _filter_at(leaf.mapper).keeps_values:
+                place_text(worker)
+                move_loose_text(pages_at(pages[first].at, stop - first))
+                give_back_text(worker)
+        elif leaf.is_transformed and leaf.mapping != TO_CODES:
+            ask(worker, TRANSFORM, first, stop)
+        first = stop
+
+
+@helper
+def _repeats_dictionary(page: Page, dictionary: Dictionary) -> int:
+    """Return whether a page is a dictionary with just the values that are held."""
+    if not page.is_dictionary or page.picked != dictionary.size:
+        return 0
+    size = dictionary.size * dictionary.width
+    if not dictionary.has_views:
+        return same_bytes(page.decoded, dictionary.values, size)
+    own_text = _only_buffer(page.buffer, _one_address())
+    held_text = _only_buffer(dictionary.text, _another_address())
+    return same_views(buffer_at(page.decoded, size), own_text, buffer_at(dictionary.values, size), held_text)
+
+
+@helper
+def _has_space(dictionary: Dictionary, count: int, text_size: int) -> int:
+    """Return whether so many values, with so much long text, would fit if they were all new."""
+    size = dictionary.size + count
+    if (
+        size * dictionary.width > dictionary.values_capacity
+        or size * SLOTS_PER_VALUE > dictionary.table_slots
+    ):
+        return 0
+    return 1 if dictionary.text_size + text_size <= dictionary.text_capacity else 0
+
+
+@kernel
+def _merge_page(worker: Worker, row: int, dictionary: Dictionary) -> None:
+    """Replace a page's values with their codes, and add those that are new to the dictionary."""
+    page = pages_of(worker)[row]
+    width = dictionary.width
+    codes = take_scratch(worker, 4 * page.picked)
+    addresses = _only_buffer(page.buffer, _one_address()) if dictionary.has_views else buffer_at(0, 0)
+    for first in range(0, page.picked, VALUES_PER_STEP):
+        count = least(page.picked - first, VALUES_PER_STEP)
+        values = buffer_at(page.decoded + first * width, count * width)
+        text_size = count_outside(values) if dictionary.has_views else 0
+        if not _has_space(dictionary, count, text_size):
+            ask(worker, GROW_MAPPER, row, text_size)
+        table = buffer_at(dictionary.table, 8 * dictionary.table_slots)
+        distinct = buffer_at(dictionary.values, dictionary.values_capacity)
+        text = buffer_at(dictionary.text, dictionary.text_capacity)
+        dictionary.size, dictionary.text_size, hashed = intern(
+            values, addresses, width, table, dictionary.seed, distinct, dictionary.size,
+            text, dictionary.text_size, False, buffer_at(codes + 4 * first, 4 * count),
+        )  # fmt: skip
+        dictionary.bytes_hashed += hashed
+        if dictionary.size * (width + 8 * SLOTS_PER_VALUE) + dictionary.text_size > dictionary.most_bytes:
+            ask(worker, GROW_MAPPER, row, 0)
+    dictionary.merges += page.is_dictionary
+    page.decoded = codes
+
+
+@kernel
+def _map_to_codes(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
+    """Map some pages of a leaf. Python takes the rest of them from the first that kernels cannot."""
+    for row in range(first, stop):
+        page = pages_of(worker)[row]
+        dictionary = _dictionary_at(leaf.mapper)
+        if leaf.mapper and page.decoder == INDICES:
+            continue
+        if leaf.mapper and dictionary.table:
+            _merge_page(worker, row, dictionary)
+        elif leaf.mapper and _repeats_dictionary(page, dictionary):
+            page.decoded = 0  # each index is its own code
+        else:
+            ask(worker, TRANSFORM, row, stop)
+            return
+
+
+@kernel
+def transform_in_turn(worker: Worker) -> None:
+    """Map leaves to codes, and keep a filter's values. File order makes the results alike on any threads."""
+    pages = pages_of(worker)
+    first = 0
+    while first < pages.size:
+        stop = _end_of_leaf(worker, first)
+        leaf = leaves_of(worker)[pages[first].leaf]
+        if leaf.mapping == TO_CODES:
+            _map_to_codes(worker, first, stop, leaf)
+        elif leaf.mapper and _filter_at(leaf.mapper).keeps_values:
+            for row in range(first, stop):
+                if pages[row].decoder != INDICES:
+                    _keep_values(worker, row, _filter_at(leaf.mapper))
+        first = stop
+
+
+@kernel
+def settle_verdicts(worker: Worker) -> None:
+    """Fill the slots of the pages whose dictionary has no entry that passes, and mark the others' spans."""
+    table = passes = 0
+    for page in pages_of(worker):
+        leaf = leaves_of(worker)[page.leaf]
+        if leaf.mapping != TO_VERDICTS or page.is_dictionary:
+            continue
+        if leaf.skips_unmatched and page.decoder == INDICES and page.table_size:
+            if page.table != table:
+                table = page.table
+                passes = position = 0
+                while position < page.table_size * page.width and not passes:
+                    passes = load_u8(table, position)
+                    position += 1
+            if not passes:
+                fill_bytes(page.target, 0, page.slots * page.width)
+                page.decoder = NO_DECODER
+                page.decoded = page.target
+                page.picked = page.slots
+                worker.pages_decoded -= 1
+                continue
+        spans_of(worker)[page.span].is_tested = 1

@@ -1,0 +1,132 @@
+"""The memory of a task. Python reserves it before the run, and is asked for more only if that runs out."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
+from parquet_vec.kernels.runtime.memory import PADDING, buffer_at, copy_bytes, load_u32
+from parquet_vec.kernels.tables import Leaf, Page, reserve_at
+from parquet_vec.kernels.tasks.state import (
+    MORE_FOR_DICTIONARIES,
+    MORE_SCRATCH,
+    MORE_TEXT,
+    Worker,
+    ask,
+    leaves_of,
+    pages_of,
+    run_at,
+)
+from parquet_vec.kernels.tasks.turns import lock, unlock
+from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, origin_of
+
+_ALIGNMENT = 64
+
+
+@helper
+def take_scratch(worker: Worker, size: int) -> int:
+    """Return the address of `size` unset bytes and their padding, which last until the task ends."""
+    if size + PADDING > worker.scratch_end - worker.scratch_free:
+        apart = ask(worker, MORE_SCRATCH, size, 0)
+        if apart:
+            return apart
+    start = worker.scratch_free
+    worker.scratch_free = start + (size + PADDING + _ALIGNMENT - 1 & -_ALIGNMENT)
+    return start
+
+
+@helper
+def scratch_buffer(worker: Worker, size: int) -> Output:
+    """Return what `take_scratch` does, as a buffer."""
+    return buffer_at(take_scratch(worker, size), size)
+
+
+@helper
+def _has_space(reserve: int, size: int) -> int:
+    return 1 if reserve and size <= reserve_at(reserve).end - reserve_at(reserve).free else 0
+
+
+@kernel
+def place_text(worker: Worker) -> None:
+    """Give a new body to each page that has asked for `text_bytes`.
+
+    It is in the latest text buffer of the page's leaf, or in scratch if the page is private.
+    """
+    run = run_at(worker.run)
+    for page in pages_of(worker):
+        if page.text_bytes and page.is_private:
+            page.body = page.buffer = take_scratch(worker, page.text_bytes)
+            page.origin = origin_of(page.body, 0)
+            page.text_bytes = 0
+    lock(run)
+    for page in pages_of(worker):
+        if not page.text_bytes:
+            continue
+        leaf = leaves_of(worker)[page.leaf]
+        if not _has_space(leaf.text_reserve, page.text_bytes):
+            unlock(run)
+            address = ask(worker, MORE_TEXT, page.leaf, page.text_bytes)
+            lock(run)
+            leaf.text_reserve = address
+        reserve = reserve_at(leaf.text_reserve)
+        page.body = reserve.free
+        page.origin = origin_of(reserve.start, reserve.index)
+        page.text_reserve = reserve.at
+        page.text_end = reserve.free = reserve.free + page.text_bytes
+        page.text_bytes = 0
+    unlock(run)
+
+
+@kernel
+def give_back_text(worker: Worker) -> None:
+    """Give back the bodies that no view points into, unless another thread has taken bytes behind them."""
+    pages = pages_of(worker)
+    lock(run_at(worker.run))
+    for row in range(pages.size - 1, -1, -1):
+        page = pages[row]
+        if not page.text_reserve:
+            continue
+        reserve = reserve_at(page.text_reserve)
+        if page.has_long:
+            reserve.is_used = 1
+        elif reserve.free == page.text_end:
+            reserve.free = page.body
+        page.text_reserve = 0
+    unlock(run_at(worker.run))
+
+
+@helper
+def _private_text_size(page: Page, leaf: Leaf) -> int:
+    """Return the bytes of a private dictionary page that its views point into."""
+    if leaf.has_views and page.buffer:
+        for view in range(page.decoded, page.decoded + VIEW_BYTES * page.count, VIEW_BYTES):
+            if load_u32(view) > MAX_INLINE:
+                return page.values_end - page.buffer
+    return 0
+
+
+@kernel
+def keep_dictionaries(worker: Worker) -> None:
+    """Move out of scratch the dictionaries of cut chunks, which later tasks need."""
+    run = run_at(worker.run)
+    for page in pages_of(worker):
+        if not (page.is_shared and page.decoded):
+            continue
+        leaf = leaves_of(worker)[page.leaf]
+        size = page.count * leaf.width
+        text_size = _private_text_size(page, leaf)
+        needed = size + text_size + _ALIGNMENT & -_ALIGNMENT
+        lock(run)
+        if not _has_space(run.dictionaries, needed):
+            unlock(run)
+            address = ask(worker, MORE_FOR_DICTIONARIES, needed, 0)
+            lock(run)
+            run.dictionaries = address
+        start = reserve_at(run.dictionaries).free
+        reserve_at(run.dictionaries).free += needed
+        unlock(run)
+
+        copy_bytes(start, page.decoded, size)
+        copy_bytes(start + size, page.buffer, text_size)
+        page.decoded = leaf.kept_dictionary = start
+        leaf.kept_size = size + text_size
+        if page.buffer:
+            page.buffer = start + size

@@ -1,0 +1,208 @@
+"""The first steps of a task, which bring its pages into memory: read, scanned, verified and decompressed."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.pages.headers import scan_pages
+from parquet_vec.kernels.pages.sections import LEAST_CHECKSUM, place_bodies
+from parquet_vec.kernels.runtime.calls import c_function
+from parquet_vec.kernels.runtime.jit import helper, kernel
+from parquet_vec.kernels.runtime.memory import (
+    PADDING,
+    buffer_at,
+    copy_bytes,
+    least,
+    load_i64,
+    read_at,
+)
+from parquet_vec.kernels.snappy.decoder import JOB_BYTES
+from parquet_vec.kernels.snappy.decoder import decompress as decompress_snappy
+from parquet_vec.kernels.snappy.lanes import SOURCE, SOURCE_END, TARGET, TARGET_END
+from parquet_vec.kernels.spans import SNAPPY, ZSTD, join_ranges, pages_to_expect, sort_spans
+from parquet_vec.kernels.tables import PAGE_BYTES, SPAN_BYTES, ByteRange
+from parquet_vec.kernels.tasks.memory import scratch_buffer, take_scratch
+from parquet_vec.kernels.tasks.state import (
+    DECOMPRESS,
+    DECRYPT_HEADERS,
+    DECRYPT_PAGES,
+    MEND_SPANS,
+    MOST_SAMPLES,
+    OPEN_FILE,
+    READ_RANGE,
+    SAMPLE_BYTES,
+    VERIFY_CHECKSUMS,
+    Worker,
+    ask,
+    leaves_of,
+    library_of,
+    pages_at,
+    pages_of,
+    ranges_at,
+    run_at,
+    sample_at,
+    spans_at,
+    spans_of,
+)
+
+_LARGEST_GAP = 8 << 10  # reading so many bytes in vain costs less than another read
+_RANGE_BYTES = ByteRange.nbytes
+_crc32 = c_function("int", "int", "word", "int")
+_create_zstd = c_function("word")
+_decompress_zstd = c_function("word", "word", "word", "word", "word", "word")
+_free_zstd = c_function("word", "word")
+
+
+@helper
+def _take_sample(worker: Worker, byte_range: ByteRange) -> None:
+    """Copy the middle of a range, over the oldest sample. Its start would be a page header."""
+    size = byte_range.stop - byte_range.start
+    skipped = size >> 1 if size > 2 * SAMPLE_BYTES else 0
+    sample = sample_at(worker.samples)[worker.read_calls % MOST_SAMPLES]
+    sample.offset = byte_range.start + skipped
+    sample.size = least(size, SAMPLE_BYTES)
+    copy_bytes(sample.data, byte_range.address + skipped, sample.size)
+
+
+@helper
+def _read_range(worker: Worker, byte_range: ByteRange, row: int) -> None:
+    """Bring in a range of the open file. Python reads it if kernels cannot, and explains a failure."""
+    size = byte_range.stop - byte_range.start
+    if byte_range.stop + PADDING <= worker.memory_size:
+        byte_range.address = worker.memory + byte_range.start
+    else:
+        byte_range.address = take_scratch(worker, size)
+        pread, descriptor = library_of(worker).pread, worker.descriptor
+        if not size:
+            return
+        if byte_range.stop <= worker.memory_size:
+            copy_bytes(byte_range.address, worker.memory + byte_range.start, size)
+        elif (
+            descriptor >= 0 and read_at(pread, descriptor, byte_range.address, size, byte_range.start) == size
+        ):
+            _take_sample(worker, byte_range)
+        else:
+            ask(worker, READ_RANGE, row, 0)
+            return
+    worker.read_calls += 1
+    worker.bytes_read += size
+
+
+@helper
+def _sort_by_leaf(worker: Worker) -> None:
+    """Sort the task's spans by leaf, and keep each leaf's in their order."""
+    size = worker.span_count * SPAN_BYTES
+    ordered = take_scratch(worker, size)
+    places = scratch_buffer(worker, 8 * (leaves_of(worker).size + 1))
+    sort_spans(spans_of(worker), buffer_at(0, 0), places, spans_at(ordered, worker.span_count))
+    copy_bytes(worker.spans, ordered, size)
+
+
+@helper
+def _is_encrypted(worker: Worker) -> int:
+    for span in spans_of(worker):
+        if span.cipher:
+            return 1
+    return 0
+
+
+@helper
+def _scan_headers(worker: Worker, stored_bytes: int) -> int:
+    """Make the page table. Return how many spans have a fault."""
+    library = library_of(worker)
+    layout = buffer_at(library.header_layout, library.header_layout_size)
+    decoders = buffer_at(library.decoders, library.decoders_size)
+    ranges = ranges_at(worker.ranges, worker.range_count)
+    largest = run_at(worker.run).largest_page
+    capacity = pages_to_expect(worker.span_count, stored_bytes)
+    while True:
+        worker.pages = take_scratch(worker, capacity * PAGE_BYTES)
+        table = pages_at(worker.pages, capacity)
+        count, faulty = scan_pages(
+            spans_of(worker), ranges, leaves_of(worker), layout, decoders, largest, table
+        )
+        if faulty or count < capacity:
+            worker.page_count = least(count, capacity)
+            return faulty
+        capacity = count + 1
+
+
+@kernel
+def read_pages(worker: Worker) -> None:
+    """Read the task's spans in as few calls as can be, and make a row for each page that is needed."""
+    is_encrypted = _is_encrypted(worker)
+    worker.ranges = take_scratch(worker, worker.span_count * _RANGE_BYTES)
+    while True:
+        ranges = ranges_at(worker.ranges, worker.span_count)
+        worker.range_count, stored_bytes, leaves_ascend = join_ranges(spans_of(worker), _LARGEST_GAP, ranges)
+        for row in range(worker.range_count):
+            if ranges[row].file != worker.file:
+                ask(worker, OPEN_FILE, ranges[row].file, 0)
+            _read_range(worker, ranges[row], row)
+        if is_encrypted:
+            ask(worker, DECRYPT_HEADERS, 0, 0)
+        if not leaves_ascend:
+            _sort_by_leaf(worker)
+        if not _scan_headers(worker, stored_bytes):
+            break
+        ask(worker, MEND_SPANS, 0, 0)  # this raises, unless a chunk was only longer than its footer says
+    if is_encrypted:
+        ask(worker, DECRYPT_PAGES, 0, 0)
+
+
+@kernel
+def verify_checksums(worker: Worker) -> None:
+    """Raise for the first page whose checksum is wrong. Python has the last word on each that seems so."""
+    pages = pages_of(worker)
+    crc32 = library_of(worker).crc32
+    if not crc32:
+        ask(worker, VERIFY_CHECKSUMS, 0, pages.size)
+        return
+    for row in range(pages.size):
+        page = pages[row]
+        if page.checksum < LEAST_CHECKSUM or page.checksum == 0:  # Parquet.jl stores 0 for none
+            continue
+        if _crc32(crc32, 0, page.stored, page.stored_size) != page.checksum:
+            ask(worker, VERIFY_CHECKSUMS, row, row + 1)
+
+
+@helper
+def _decompress_all_zstd(worker: Worker, count: int) -> int:
+    """Return how many jobs the library has done before one failed."""
+    library = library_of(worker)
+    context = _create_zstd(library.zstd_create) if library.zstd_create else 0
+    if not context:
+        return 0
+    done = 0
+    while done < count:
+        job = worker.jobs + done * JOB_BYTES
+        source, target = load_i64(job, SOURCE), load_i64(job, TARGET)
+        stored_size, size = load_i64(job, SOURCE_END) - source, load_i64(job, TARGET_END) - target
+        if _decompress_zstd(library.zstd_decompress, context, target, size, source, stored_size) != size:
+            break
+        done += 1
+    _free_zstd(library.zstd_free, context)
+    return done
+
+
+@kernel
+def decompress_pages(worker: Worker, has_targets: int) -> None:
+    """Put each page's body in its place. Once pages have their slots, plain values go straight there.
+
+    Python decompresses the pages of rarer codecs, and explains the failures of ours.
+    """
+    size = worker.page_count * JOB_BYTES
+    start = take_scratch(worker, size)
+    for codec in range(8):
+        if not worker.codecs >> codec & 1:
+            continue
+        worker.jobs = start
+        count = place_bodies(pages_of(worker), codec, has_targets, buffer_at(start, size))
+        if codec == SNAPPY:
+            damaged = decompress_snappy(buffer_at(start, count * JOB_BYTES))
+            if damaged >= 0:
+                worker.jobs += damaged * JOB_BYTES
+                ask(worker, DECOMPRESS, codec, 1)
+            continue
+        done = _decompress_all_zstd(worker, count) if codec == ZSTD else 0
+        if done < count:
+            worker.jobs += done * JOB_BYTES
+            ask(worker, DECOMPRESS, codec, count - done)

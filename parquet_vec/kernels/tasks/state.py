@@ -1,0 +1,206 @@
+"""The rows that describe a run of tasks, and the requests that a task can make of Python.
+
+`decode/run.py` fills the rows, and `decode/requests.py` answers the requests.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.calls import call_python
+from parquet_vec.kernels.runtime.jit import helper
+from parquet_vec.kernels.runtime.memory import Address
+from parquet_vec.kernels.runtime.rows import Row, Rows, row_at, rows_at
+from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
+
+# Each request is answered by the method of `Requests` that has its name in lower case.
+(
+    CHECK_IN,
+    MORE_SCRATCH,
+    MORE_TEXT,
+    MORE_FOR_DICTIONARIES,
+    OPEN_FILE,
+    READ_RANGE,
+    DECRYPT_HEADERS,
+    MEND_SPANS,
+    DECRYPT_PAGES,
+    VERIFY_CHECKSUMS,
+    DECOMPRESS,
+    CARRY_VALUES,
+    TRANSFORM,
+    GROW_MAPPER,
+    RAISE_FAULT,
+) = range(15)
+
+SAMPLE_BYTES, MOST_SAMPLES = 1024, 32
+STATUS_BYTES = 512
+"""No system's `struct stat` is larger."""
+
+
+class Task(Row):
+    """Consecutive spans of a run, which one thread decodes together."""
+
+    first_span: int
+    span_count: int
+    work: int
+    follows: int
+    """Whether it may share a leaf with the task before it, and so must take each turn after that one."""
+    turns_taken: int
+    waiter: Address
+    """The `Worker` that sleeps until this task has taken another turn, if any."""
+
+
+class Control(Row):
+    """What Python may change while tasks run. All the runs of a read share this row."""
+
+    threads: int
+    """How many threads may decode by now. It is one less than all while a stream's consumer is at work."""
+    is_cancelled: int
+    run: Address
+    """The run that is under way, if any. Only code that holds the GIL uses this."""
+
+
+class Library(Row):
+    """The tables and C functions that steps use. A function is zero where this platform lacks it."""
+
+    header_layout: Address
+    header_layout_size: int
+    decoders: Address
+    decoders_size: int
+    moves: Address
+    moves_size: int
+    pread: Address
+    fstat: Address
+    clock_gettime: Address
+    monotonic_clock: int
+    crc32: Address
+    zstd_create: Address
+    zstd_decompress: Address
+    zstd_free: Address
+
+
+class Run(Row):
+    """Some tasks, and all that the threads share while they decode those."""
+
+    tasks: Address
+    task_count: int
+    spans: Address
+    leaves: Address
+    leaf_count: int
+    workers: Address
+    worker_count: int
+    control: Address
+    library: Address
+    answer: Address
+    """The `id` of the Python function that answers requests."""
+    on_error: Address
+    """The `id` of the Python function that is given each exception that ends a thread."""
+    largest_page: int
+    verifies_checksums: int
+    check_in_microseconds: int
+    mutex: Address
+    """Guards the columns below, the turns of the tasks, and every `Reserve`."""
+
+    next_task: int
+    work_done: int
+    helpers_running: int
+    has_failed: int
+    dictionaries: Address
+    """The `Reserve` for the dictionaries that outlive their task."""
+    next_check_in: int
+    """When the calling thread next lets Python run, in microseconds. No other thread uses it."""
+
+
+class Worker(Row):
+    """One thread of a run, and the task that it is decoding."""
+
+    run: Address
+    number: int
+    """Zero for the thread that called the run."""
+    alarm: Address
+    """A lock that is held all along, except when another thread has released it to wake this one."""
+    scratch_start: Address
+    scratch_end: Address
+    scratch_free: Address
+    """Each task takes its scratch from the start on."""
+
+    file: int
+    """The file that is open, or -1."""
+    descriptor: int
+    """The descriptor that kernels may read it by, or -1."""
+    memory: Address
+    memory_size: int
+    """All its bytes, if they can be decoded where they lie."""
+    samples: Address
+    """A table of `MOST_SAMPLES` `Sample`s of what has been read by the descriptor."""
+    read_calls: int
+    bytes_read: int
+    """What kernels have taken from that file."""
+    status: Address
+    has_status: int
+    """Where the file's `struct stat` goes once all tasks have ended, and whether it is there."""
+
+    is_asleep: int
+    pages_decoded: int
+    task: Address
+    spans: Address
+    span_count: int
+    ranges: Address
+    range_count: int
+    pages: Address
+    page_count: int
+    needs: int
+    """What the pages call for, as the flags of `kernels/pages/sections.py`."""
+    codecs: int
+    """A bit for each codec that a page has."""
+    jobs: Address
+    """The sources and targets of the pages that are being decompressed."""
+
+
+class Sample(Row):
+    """A copy of some bytes that were read, by which Python can later tell that the file has changed."""
+
+    offset: int
+    size: int
+    data: Address
+
+
+run_at, worker_at, task_at = row_at(Run), row_at(Worker), row_at(Task)
+control_at, sample_at = row_at(Control), row_at(Sample)
+_library_at = row_at(Library)
+spans_at, ranges_at, pages_at, leaves_at = rows_at(Span), rows_at(ByteRange), rows_at(Page), rows_at(Leaf)
+
+
+@helper
+def ask(worker: Worker, request: int, first: int, second: int) -> int:
+    """Take the GIL, and have Python answer a request. The run's mutex must not be held."""
+    return call_python(run_at(worker.run).answer, worker.number, request, first, second)
+
+
+@helper
+def check(worker: Worker, status: int) -> None:
+    """Raise the fault that a step has left in the row of a page, if the step's status is negative."""
+    if status < 0:
+        ask(worker, RAISE_FAULT, 0, 0)
+
+
+@helper
+def library_of(worker: Worker) -> Library:
+    """Return the tables and C functions of a worker's run."""
+    return _library_at(run_at(worker.run).library)
+
+
+@helper
+def leaves_of(worker: Worker) -> Rows[Leaf]:
+    """Return all the leaves of a worker's run."""
+    return leaves_at(run_at(worker.run).leaves, run_at(worker.run).leaf_count)
+
+
+@helper
+def spans_of(worker: Worker) -> Rows[Span]:
+    """Return the spans of a worker's task."""
+    return spans_at(worker.spans, worker.span_count)
+
+
+@helper
+def pages_of(worker: Worker) -> Rows[Page]:
+    """Return the pages of a worker's task, which are in order of leaf and then of the file."""
+    return pages_at(worker.pages, worker.page_count)

@@ -1,0 +1,110 @@
+"""How the threads of a run wait for each other, and when the calling thread lets Python run.
+
+Tasks that share a leaf take two short turns in file order. Tasks start in order, so the one that a thread
+waits for is always under way.
+"""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.runtime.calls import c_function
+from parquet_vec.kernels.runtime.flow import stack_space
+from parquet_vec.kernels.runtime.jit import helper, kernel
+from parquet_vec.kernels.runtime.locks import FOR_EVER, acquire, release
+from parquet_vec.kernels.runtime.memory import load_i64
+from parquet_vec.kernels.tasks.state import CHECK_IN, Run, Worker, ask, library_of, run_at, task_at, worker_at
+
+SLOTS_TURN, DICTIONARIES_TURN = 1, 2
+_read_clock = c_function("int", "int", "word")
+_time_space = stack_space(16)
+
+
+@helper
+def lock(run: Run) -> None:
+    """Take the run's mutex."""
+    acquire(run.mutex, FOR_EVER)
+
+
+@helper
+def unlock(run: Run) -> None:
+    """Release the run's mutex."""
+    release(run.mutex)
+
+
+@helper
+def sleep(worker: Worker, microseconds: int) -> None:
+    """Let go of the mutex until another thread wakes this one, or the time is up."""
+    run = run_at(worker.run)
+    worker.is_asleep = 1
+    unlock(run)
+    was_woken = acquire(worker.alarm, microseconds)
+    lock(run)
+    if not was_woken and not worker.is_asleep:  # the call to wake came just too late
+        acquire(worker.alarm, FOR_EVER)
+    worker.is_asleep = 0
+
+
+@helper
+def wake(worker: Worker) -> None:
+    """Wake a thread if it sleeps. The mutex must be held."""
+    if worker.is_asleep:
+        worker.is_asleep = 0
+        release(worker.alarm)
+
+
+@helper
+def check_in_if_due(worker: Worker) -> None:
+    """Let Python handle Ctrl-C and report progress, by the clock. Without a clock it is always due."""
+    run = run_at(worker.run)
+    library = library_of(worker)
+    if library.clock_gettime:
+        time = _time_space()
+        _read_clock(library.clock_gettime, library.monotonic_clock, time)
+        now = load_i64(time, 0) * 1_000_000 + load_i64(time, 1) // 1000
+        if not run.next_check_in:
+            run.next_check_in = now + run.check_in_microseconds
+        if now < run.next_check_in:
+            return
+        run.next_check_in = now + run.check_in_microseconds
+    ask(worker, CHECK_IN, 0, 0)
+
+
+@helper
+def wait_a_while(worker: Worker) -> None:
+    """Sleep as `sleep` does. The calling thread also checks in, and lacks the mutex if that raises."""
+    run = run_at(worker.run)
+    if worker.number:
+        sleep(worker, FOR_EVER)
+        return
+    sleep(worker, run.check_in_microseconds)
+    unlock(run)
+    check_in_if_due(worker)
+    lock(run)
+
+
+@kernel
+def wait_for_turn(worker: Worker, turn: int) -> None:
+    """Return once the task before this one has taken the turn. Raise if any task has failed."""
+    task = task_at(worker.task)
+    if not task.follows:
+        return
+    run = run_at(worker.run)
+    earlier = task[-1]
+    lock(run)
+    while earlier.turns_taken < turn:
+        earlier.waiter = worker.at
+        wait_a_while(worker)
+    has_failed = run.has_failed
+    unlock(run)
+    if has_failed:
+        ask(worker, CHECK_IN, 0, 0)
+
+
+@helper
+def end_turn(worker: Worker, turn: int) -> None:
+    """Let the next task take this turn."""
+    task = task_at(worker.task)
+    lock(run_at(worker.run))
+    task.turns_taken = turn
+    if task.waiter:
+        wake(worker_at(task.waiter))
+    unlock(run_at(worker.run))

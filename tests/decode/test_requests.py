@@ -1,0 +1,103 @@
+"""Tasks seldom need Python, and so the GIL, however large the file is."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import parquet_vec as pv
+from parquet_vec.decode.pages import codecs
+from parquet_vec.decode.requests import Requests
+from parquet_vec.kernels.tasks import state
+from parquet_vec.plan.plan import Plan
+from tests.support.thresholds import CHECK_IN_MICROSECONDS
+
+GROUP_ROWS = 50_000
+
+
+def write_groups(path, groups, **options):
+    rng = np.random.default_rng(groups)
+    rows = groups * GROUP_ROWS
+    labels = pa.array([f"a label that is long, {number}" for number in range(500)])
+    numbers = pa.array(rng.integers(0, 10**15, rows))
+    table = pa.table(
+        {
+            "number": numbers,
+            "sparse": pa.array(rng.random(rows), mask=rng.random(rows) < 0.3),
+            "label": labels.take(rng.integers(0, 500, rows)),
+            "text": numbers.cast(pa.string()),
+        }
+    )
+    pq.write_table(table, path, row_group_size=GROUP_ROWS, use_dictionary=["label"], **options)
+    return table
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """Counts each kind of request, apart from those that the clock causes."""
+    counts, answer = Counter(), Requests.answer
+
+    def count_and_answer(self, request, *numbers):
+        counts[request] += request != state.CHECK_IN
+        return answer(self, request, *numbers)
+
+    monkeypatch.setattr(Requests, "answer", count_and_answer)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("written", "options"),
+    [
+        ({}, {}),
+        ({"write_page_checksum": True}, {}),
+        ({"compression": "zstd"}, {}),
+        ({}, {"filters": [("sparse", "<", 0.1)]}),
+        ({}, {"filters": [("text", "<", "2")]}),
+        ({}, {"read_dictionary": ["label"]}),
+    ],
+    ids=["snappy", "checksums", "zstd", "number filter", "text filter", "dictionary"],
+)
+def test_a_read_of_many_tasks_makes_only_a_few_requests(tmp_path, requests, written, options):
+    if "compression" in written and not all(codecs.zstd_addresses()):
+        pytest.skip("no library here exports Zstandard's functions")
+    table = write_groups(path := tmp_path / "data.parquet", 16, **written)
+    found = pv.read_table(path, threads=2, **options).to_arrow().cast(table.schema)
+    assert found.equals(pq.read_table(path, filters=options.get("filters")))
+    assert requests.total() <= 4, requests
+
+
+def with_progress(monkeypatch, on_progress):
+    make_workers = Plan.workers
+
+    def workers_with_progress(*arguments):
+        workers = make_workers(*arguments)
+        workers.on_progress = on_progress
+        return workers
+
+    monkeypatch.setattr(Plan, "workers", workers_with_progress)
+
+
+def test_progress_is_reported_as_a_growing_share(tmp_path, monkeypatch):
+    write_groups(path := tmp_path / "data.parquet", 8)
+    with_progress(monkeypatch, (shares := []).append)
+    with CHECK_IN_MICROSECONDS.lowered_to(0):
+        pv.read_table(path, threads=1)
+    assert shares == sorted(shares)
+    assert shares[0] == 0
+    assert 0.5 < shares[-1] < 1
+
+
+@pytest.mark.parametrize("threads", [1, 2, 64])
+def test_an_interrupt_between_tasks_ends_the_read_and_leaves_nothing_locked(tmp_path, monkeypatch, threads):
+    table = write_groups(path := tmp_path / "data.parquet", 8)
+
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, CHECK_IN_MICROSECONDS.lowered_to(0):
+        with_progress(patch, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            pv.read_table(path, threads=threads)
+    assert pv.read_table(path, threads=threads).to_arrow().cast(table.schema).equals(table)
