@@ -5,6 +5,7 @@ Tests lower constants only through this module. If one is renamed or moved, corr
 
 import ast
 import importlib
+import re
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -44,7 +45,8 @@ class Threshold:
         All of them are imported here, since one that was imported later would keep the lowered value.
         """
         sources = _sources(self._package)
-        trees = {module: ast.parse(source) for module, source in sources.items() if self.name in source}
+        word = re.compile(rf"\b{self.name}\b")
+        trees = {module: ast.parse(source) for module, source in sources.items() if word.search(source)}
         if self.home not in trees or not _assigns(trees[self.home], self.name):
             self._refuse("is not defined there")
         bindings, is_read = [], False
