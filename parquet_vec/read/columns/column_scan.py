@@ -190,7 +190,7 @@ class ColumnScan:
                 wanted = filled = min(rows - ready, segment.rows)
                 if on_progress and wanted:
                     share = wanted * len(group.positions) / (rows * len(self._result_columns))
-                    self._workers.on_progress = partial(_report_part, on_progress, share_before, share)  # type: ignore[attr-defined]
+                    self._workers.on_progress = partial(_report_part, on_progress, share_before, share)
                     share_before += share
                 if segment.scan and wanted:
                     filled = segment.scan.fill(wanted)
