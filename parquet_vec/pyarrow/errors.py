@@ -12,7 +12,8 @@ from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import ParquetError, UnsupportedFeatureError
 
 
-class ReadError(ParquetError, pa.ArrowInvalid, OSError):
+# OSError comes before ArrowInvalid, so that its `__new__` is used when Dask unpickles the error.
+class ReadError(ParquetError, OSError, pa.ArrowInvalid):
     """A read has failed. pyarrow raises `ArrowInvalid` for some damage and `OSError` for other damage."""
 
 
