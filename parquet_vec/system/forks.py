@@ -14,9 +14,15 @@ import logging  # noqa: F401
 import sys
 import time
 from _thread import get_ident
+from contextlib import suppress
 from types import FrameType
 
 from parquet_vec.system.platform import at_fork
+
+# pandas, Polars and fsspec import this module, which cannot be left to them. If it is imported while a fork
+# waits, its fork hook releases a lock that it never took. Once the main thread has ended, its import raises.
+with suppress(RuntimeError):
+    import concurrent.futures.thread  # noqa: F401
 
 _MOST_SECONDS = 30  # the import may itself be waiting for the thread that forks
 _holders: set[int] = set()

@@ -103,3 +103,20 @@ os.waitpid(child, 0)
 print(rows + sum(map(len, batches)))
 """
     assert run_python(PRELUDE + program, tmp_path / "file") == "True 1000000"
+
+
+def test_a_fork_that_waits_for_pandas_to_be_imported_releases_only_the_locks_that_it_took(path):
+    program = """
+execute = importlib.machinery.SourceFileLoader.exec_module
+
+def slowly(loader, module):
+    if module.__name__ == "pandas":
+        is_midway.set()
+        time.sleep(0.2)
+    execute(loader, module)
+
+importlib.machinery.SourceFileLoader.exec_module = slowly
+sys.unraisablehook = lambda ignored: print(ignored.exc_value, flush=True)
+fork_during(lambda: len(pv.read_table(path).to_pandas()))
+"""
+    assert run_python(PRELUDE + program, path) == "100"

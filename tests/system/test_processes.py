@@ -12,6 +12,7 @@ from tests.support.builder import column_file, leaf
 from tests.support.large_files import LARGE_ROWS
 from tests.support.pages import Page
 from tests.support.processes import run_python
+from tests.support.writers import write
 
 
 def test_children_forked_during_threaded_reads_read_the_same_file(large_file):
@@ -53,3 +54,21 @@ def test_a_spawned_process_takes_files_and_splits_and_returns_tables_and_errors(
 def test_an_error_keeps_its_place_through_pickling(kind):
     error = pickle.loads(pickle.dumps(kind("wrong", "f.parquet", 1, "x", 2)))
     assert (type(error), str(error)) == (kind, 'f.parquet, row group 1, column "x", page 2: wrong')
+
+
+@pytest.mark.parametrize(
+    ("first", "conversion"), [("import parquet_vec", ""), ("import parquet_vec", ".to_pandas()"), ("", "")]
+)
+def test_an_exit_handler_can_make_the_first_read(tmp_path, first, conversion):
+    (tmp_path / "file").write_bytes(write({"id": range(100)}))
+    program = f"""
+        import atexit, sys, threading
+        {first}
+
+        @atexit.register
+        def read():
+            import parquet_vec as pv
+
+            print(len(pv.read_table(sys.argv[1]){conversion}))
+    """
+    assert run_python(program, tmp_path / "file") == "100"

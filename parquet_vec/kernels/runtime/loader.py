@@ -72,4 +72,6 @@ def _linker() -> llvm.ExecutionEngine:
     empty = llvm.parse_assembly("")
     engine = llvm.create_mcjit_compiler(empty, Target(llvm.get_process_triple(), "", "").machine())
     engine.remove_module(empty)
+    # Python reads a function's definition, which is in the engine's memory, as late as when it exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
     return engine
