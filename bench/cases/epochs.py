@@ -27,12 +27,12 @@ def _cases(suite: str, contenders: Any, shrunk: int = 1, rounds: int = 3) -> lis
     ]
 
 
-def _packing_cases(suite: str, contenders: Any, shrunk: int = 1) -> list[Case]:
+def _packing_cases(suite: str, contenders: Any, rounds: int) -> list[Case]:
     """The files' sizes are about in the proportion of their weights."""
-    files: list[Any] = [Tokens(160_000 // shrunk), Tokens(70_000 // shrunk)]
-    buffer = {"buffer_bytes": _DEFAULT_BUFFER // shrunk}
+    files: list[Any] = [Tokens(160_000), Tokens(70_000)]
+    buffer = {"buffer_bytes": _DEFAULT_BUFFER}
     return [
-        Case(f"{suite}/batches-of-{size}", files, contenders, {"size": size} | buffer, rounds=3)
+        Case(f"{suite}/batches-of-{size}", files, contenders, {"size": size} | buffer, rounds=rounds)
         for size in (8, 64)
     ]
 
@@ -41,6 +41,6 @@ CASES = [
     *_cases("epochs", epochs.against_pyarrow, rounds=2),
     *_cases("epochs-datasets", epochs.against_datasets, shrunk=8),  # at full size it takes minutes
     *_cases("shuffle-cost", epochs.against_stream, rounds=5),
-    *_packing_cases("packing-datasets", packing.against_datasets, shrunk=16),
-    *_packing_cases("packing-cost", packing.against_plain_loader),
+    *_packing_cases("packing-datasets", packing.against_datasets, rounds=2),
+    *_packing_cases("packing-cost", packing.against_plain_loader, rounds=3),
 ]
