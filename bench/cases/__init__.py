@@ -8,6 +8,7 @@ from bench.cases import (
     dictionaries,
     encrypted,
     epochs,
+    lakehouse,
     lazy_frames,
     loops,
     partitions,
@@ -26,6 +27,7 @@ CASES = [*defaults.CASES, *small.CASES, *whole.CASES, *dictionaries.CASES, *sele
 CASES += [*lazy_frames.CASES, *variants.CASES]
 CASES += partitions.CASES
 CASES += stores.CASES
+CASES += lakehouse.CASES
 CASES += encrypted.CASES
 CASES += epochs.CASES
 CASES += loops.CASES

@@ -49,6 +49,8 @@ TARGETS = {
     "store-delayed": Target("One large file, or 300 small ones, with 30 ms added to each request", 1, 1),
     "partitions": Target("One partition, or the first rows, of 2,000 local files", 1, 1),
     "used-dataset": Target("The same, on a dataset that has been used", 2, 2),
+    "lake-library": Target("A Delta Lake or Iceberg table to Arrow, against its own library", 2, 2),
+    "lake-polars": Target("The same tables, against Polars' `scan_delta` and `scan_iceberg`", 1.5, 1.5),
     "scan-polars": Target("Filtered aggregates through `scan_polars`, against Polars' own scan"),
     "variant": Target("One path of a VARIANT, against DuckDB", 1, 1),
     "encrypted": Target("Encrypted files, against pyarrow", 1, 1),
