@@ -53,6 +53,9 @@ class _Handler(BaseHTTPRequestHandler):
         fault = fault or (server.suffix_fault if is_suffix else None)
         if data is not None and span and span[0] >= len(data):
             fault = fault or 416
+        if fault == "no answer":
+            self.close_connection = True
+            return None
         if data is None or isinstance(fault, int):
             return self._send(fault or 404, b"refused", server.refusal_headers)
         headers = {"ETag": f'"{hashlib.sha256(data).hexdigest()}"'} if self.command in server.tagged else {}

@@ -14,6 +14,7 @@ from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from parquet_vec.extras import is_instance
 from parquet_vec.storage.remote.bodies import plain_length, receive
 from parquet_vec.storage.remote.redaction import guarded
 from parquet_vec.storage.remote.retries import with_async_retries
@@ -36,7 +37,6 @@ _TAILS_OF_A_LIST = 32 << 20
 """The most that the look-ups of one list bring in all, since a read may not need all of its files."""
 _SHORTEST_TAIL = 4 << 10
 """A shorter tail would hold few footers, so the look-ups of a very long list ask for just one byte."""
-_REFUSALS_OF_A_SUFFIX = (400, RANGE_NOT_SATISFIABLE, 501)
 
 
 class Response(NamedTuple):
@@ -108,7 +108,7 @@ class AsyncStore(Store):
         try:
             response = await self._send(filesystem, path, f"bytes=-{tail_bytes}")
         except Exception as error:
-            if not has_status(error, *_REFUSALS_OF_A_SUFFIX):  # an empty object is refused too
+            if not _may_refuse_suffixes(error):
                 raise
             return await self._details(filesystem, path)
         try:
@@ -116,6 +116,15 @@ class AsyncStore(Store):
         finally:
             response.close()
         return details or await self._details(filesystem, path)
+
+
+def _may_refuse_suffixes(error: Exception) -> bool:
+    """Return whether a request for a file's last bytes may have failed only because of its kind of range.
+
+    An empty object has no such range. A simple server that cannot parse one answers 500, or hangs up.
+    """
+    has_hung_up = is_instance(error, "aiohttp", "ServerDisconnectedError")
+    return has_hung_up or has_status(error, 400, RANGE_NOT_SATISFIABLE, 500, 501)
 
 
 async def _details_from(response: Response, tail_bytes: int) -> dict[str, Any] | None:

@@ -92,7 +92,7 @@ def test_every_request_goes_through_the_proxy(web, s3_server):
     assert not origin.requests
 
 
-@pytest.mark.parametrize("fault", ["ignore range", "other range", 400, 416, 501])
+@pytest.mark.parametrize("fault", ["ignore range", "other range", "no answer", 400, 416, 500, 501])
 def test_a_server_that_cannot_send_a_suffix_is_still_read(web, fault):
     web.suffix_fault = fault
     assert read(web.put("file", DATA), size=len(DATA) - 7) == DATA[7:]
