@@ -83,6 +83,11 @@ class ReadOptions(NamedTuple):
     decryption: Decryption | None = None
     progress: bool = False
 
+    def __repr__(self) -> str:
+        """Hide the storage options, since debuggers and error trackers print a function's variables."""
+        shown = self._asdict() | {"storage_options": self.storage_options and ...}
+        return f"ReadOptions({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
         """Return these options with the `given` ones in their place. Those are checked, and iterators become
         lists.

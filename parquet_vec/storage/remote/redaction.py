@@ -12,8 +12,9 @@ from parquet_vec.storage.versions import changed_error
 
 T = TypeVar("T")
 
-# The second form is a password with a slash in it, as opposed to a port and a path with an "@".
-_USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:\[]*:(?!:|\d+/)\S*)@")
+_AZURE_CONTAINER = r"(?:abfs|wasb)s?://[\w$-]+@"  # It stands where other URLs have a user, and is kept.
+# The last form is a password with a slash in it, as opposed to a port and a path with an "@".
+_USER = re.compile(rf"({_AZURE_CONTAINER})|(?<=://)(?:[^/\s]*|[^/\s:\[]*:(?!:|\d+/)\S*)@")
 # Outside HTTP, a question mark is a wildcard unless parameters follow it.
 _QUERY = re.compile(r"(https?://[^?\n]*)\?.*|\?[\w.%-]+=.*")
 _SECRET_OPTION = re.compile("key|secret|token|pass|auth|credential|connection|cookie|header|param", re.I)
@@ -22,7 +23,7 @@ _SHORTEST_SECRET = 4  # blanking anything shorter would garble the message
 
 def redact(text: str) -> str:
     """Return the text without the user, password and query string of any URL in it."""
-    return _USER.sub("", _QUERY.sub(r"\1", text))
+    return _USER.sub(r"\1", _QUERY.sub(r"\1", text))
 
 
 def guarded(call: Callable[[], T], name: str, options: Mapping[str, Any]) -> T:

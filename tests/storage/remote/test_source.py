@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import fs
 
+import parquet_vec as pv
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.files.discovery import find_files, single_file
 from parquet_vec.stats import ReadStats
@@ -312,6 +313,8 @@ def test_an_option_that_a_library_quotes_is_blanked():
         ("ftp://ann:p@ss@host/a", "ftp://host/a"),
         ("https://host/a?token", "https://host/a"),
         ("abfs://box/a?sv=1&sig=x y", "abfs://box/a"),
+        ("abfss://box@me.dfs.example/a?sig=x", "abfss://box@me.dfs.example/a"),
+        ("abfss://box:key@me.dfs.example/a", "abfss://me.dfs.example/a"),
         ("zip://a::https://ann@host/b.zip?k=v", "zip://a::https://host/b.zip"),
         ("http://host:80/a@v1/b", "http://host:80/a@v1/b"),
         ("s3://bucket/k=1/part-?.parquet", "s3://bucket/k=1/part-?.parquet"),
@@ -319,6 +322,14 @@ def test_an_option_that_a_library_quotes_is_blanked():
 )
 def test_only_the_secret_parts_of_a_url_are_hidden(url, shown):
     assert redact(url) == shown
+
+
+def test_a_datasets_options_print_without_their_credentials(web):
+    dataset = pv.dataset(
+        web.put("file", b"data"), storage_options={"headers": {"X-Key": "hunter2"}}, threads=3
+    )
+    assert "threads=3" in repr(dataset.options)
+    assert "hunter2" not in repr(dataset.options)
 
 
 def test_a_url_without_fsspec_names_the_extra(monkeypatch):
