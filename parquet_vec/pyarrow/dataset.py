@@ -70,6 +70,8 @@ class Files:
         if dataset is None:
             self.schema = theirs if schema is None else schema
             return
+        if dataset.listing.table_columns:  # The first file's schema is not that of the table.
+            raise TypeError("read a Delta Lake or Iceberg table with parquet_vec.read_table")
         self._dataset = dataset
         (self._first,) = self._footers(1)
         self._keys: list[pa.Field] = []

@@ -120,6 +120,14 @@ def test_query_engines_get_the_live_rows(table, dataset, live):
     assert read_parquet(table)["id"].compute().tolist() == [row["id"] for row in live]
 
 
+def test_the_stand_ins_for_pandas_and_pyarrow_refuse_a_table(table):
+    from parquet_vec.pyarrow import ParquetDataset, read_table
+
+    for read in (pv.read_parquet, read_table, ParquetDataset):
+        with pytest.raises(TypeError, match=r"with parquet_vec\.read_table"):
+            read(table)
+
+
 @given(st.data())
 def test_row_numbers_count_only_live_rows(dataset, live, data):
     rows = data.draw(st.slices(len(live)) | st.lists(st.integers(-len(live), len(live) - 1)))
