@@ -88,7 +88,8 @@ def _summarize(bounds: Sequence[Bounds], type: DataType, is_in_struct: bool) -> 
     low = np.array([own.low for own in bounds], object)
     high = np.array([own.high for own in bounds], object)
     has_bounds = np.array([own.low is not None and own.high is not None for own in bounds], np.bool_)
-    has_bounds[has_bounds] = low[has_bounds] <= high[has_bounds]  # This is false for NaN.
+    with np.errstate(invalid="ignore"):
+        has_bounds[has_bounds] = low[has_bounds] <= high[has_bounds]  # This is false for NaN.
     is_float = type.kind == "float"
     if is_float:
         # A file may be older than its column's promotion, and a literal is then rounded to its 32 bits.

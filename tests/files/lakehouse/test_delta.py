@@ -68,6 +68,17 @@ def test_each_type_is_read_and_no_match_is_ruled_out(tmp_path, partitions):
             assert dataset.read(filters=[condition])["id"].to_pylist() == [row]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_partition_of_nan_is_filtered_without_a_warning(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [0, 1], "real": [float("nan"), 1]}), partition_by="real")
+    assert pv.read_table(DeltaTable(tmp_path), filters=[("real", "!=", 1)])["id"].to_pylist() == [0]
+
+
+def test_an_empty_partition_value_is_null_as_the_protocol_says(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [0], "part": [""]}), partition_by="part")
+    assert pv.read_table(DeltaTable(tmp_path)).to_pylist() == [{"id": 0, "part": None}]
+
+
 def test_bounds_that_spark_has_cut_short_lose_no_row(tmp_path):
     texts = ["a" * 32 + "\U0001f600", "b"]
     write_deltalake(tmp_path, pa.table({"text": texts[:1], "real": [float("nan")]}))
