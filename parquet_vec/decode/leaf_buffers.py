@@ -16,7 +16,6 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from parquet_vec.decode.tables import copy_table, put_rows, rows_with, take_rows
-from parquet_vec.decode.values.casting import needs_cast
 from parquet_vec.decode.values.conversion import Recast, from_julian, set_conversion, stored_layout
 from parquet_vec.decode.values.text_buffers import TextBuffers, new_reserve, padded_copy
 from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
@@ -102,7 +101,11 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
     type = column.logical_type.as_values()
     layout = layout_of(type)
     recast = from_julian(column)
-    cast_from = column.stored_type if needs_cast(column.stored_type, type) else None
+    cast_from = None
+    if column.stored_type != type:
+        from parquet_vec.decode.values.casting import needs_cast
+
+        cast_from = column.stored_type if needs_cast(column.stored_type, type) else None
     row = Leaf.zeros(1)[0]
     row[Leaf.physical_type] = column.physical_type
     row[Leaf.is_text] = type.is_text

@@ -18,7 +18,6 @@ from parquet_vec.decode.pages.page_finder import walk_pages
 from parquet_vec.decode.row_groups import File
 from parquet_vec.decode.schedule import Schedule
 from parquet_vec.decode.span_errors import locate, span_error
-from parquet_vec.decode.transforms import transform
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.format.enums import Codec
@@ -262,6 +261,8 @@ class Requests:
     def transform(self, first: int, stop: int) -> None:
         """Recast and map some pages of one leaf."""
         pages = self._pages[first:stop]
+        from parquet_vec.decode.transforms import transform
+
         self._held += transform(
             pages, self._leaves, self._workspace, lambda e, row: self._locate(e, first + row)
         )
