@@ -17,7 +17,6 @@ from bench.model import Entry, ours
 
 _LENGTH = 2048
 _WEIGHTS = [0.7, 0.3]
-_EPOCHS = 3  # An endless loader is stopped with a buffer of unused tokens, which one epoch would overweigh.
 
 
 def _packed(documents: pa.Table) -> pa.Table:
@@ -63,9 +62,9 @@ def _mixed_by_us(paths: list[Path], size: int, batches: int, **options: int) -> 
     return islice(loader, batches)
 
 
-def _plain_epochs(paths: list[Path], size: int, **options: int) -> Iterator[Any]:
+def _plain_epochs(paths: list[Path], size: int, epochs: int, **options: int) -> Iterator[Any]:
     loader = pv().Loader(paths, size, columns=["tokens"], **options)
-    for epoch in range(_EPOCHS):
+    for epoch in range(epochs):
         loader.set_epoch(epoch)
         yield from loader
 
@@ -84,12 +83,14 @@ def against_datasets(*paths: Path, threads: int, size: int, buffer_bytes: int) -
     return _entries(own, "datasets", rival, size)
 
 
-def against_plain_loader(*paths: Path, threads: int, size: int, buffer_bytes: int) -> list[Entry]:
-    """Against a few epochs of our loader over both files, with about as many tokens in a batch."""
+def against_plain_loader(
+    *paths: Path, threads: int, size: int, buffer_bytes: int, epochs: int
+) -> list[Entry]:
+    """Against some epochs of our loader over both files, with about as many tokens in a batch."""
     files = list(paths)
     options = {"threads": threads, "buffer_bytes": buffer_bytes}
     tokens = _token_count(files)
     documents = sum(pq.read_metadata(path).num_rows for path in files)
-    own = partial(_mixed_by_us, files, size, _EPOCHS * tokens // (size * _LENGTH), **options)
-    rival = partial(_plain_epochs, files, size * _LENGTH * documents // tokens, **options)
+    own = partial(_mixed_by_us, files, size, epochs * tokens // (size * _LENGTH), **options)
+    rival = partial(_plain_epochs, files, size * _LENGTH * documents // tokens, epochs, **options)
     return _entries(own, "Loader", rival, size)
