@@ -6,6 +6,8 @@ KERNEL_TEST_TOOLS := hypothesis pandas pyarrow pytest
 # Most tests need the newest of these, to write their files and to say what is right. So the floors are proved
 # in two environments: "core" has them at their newest, and in "all" only the hand-over is tested.
 NEIGHBOURS := dask pandas polars pyarrow
+# These need a newer pyarrow than our floor, so neither environment has them.
+TABLE_LIBRARIES := deltalake pyiceberg pyroaring
 OLDEST_TESTS_core := $(KERNEL_TESTS) tests/cli/test_commands.py tests/encryption tests/decode/pages/test_odd_pages.py \
 	tests/format tests/files tests/storage tests/training tests/vectors
 OLDEST_TESTS_all := tests/interop tests/filters/test_arrow_expressions.py tests/test_dask.py \
@@ -78,7 +80,7 @@ $(OLDEST_ENV)/core/installed: AT_NEWEST := $(NEIGHBOURS)
 $(OLDEST_ENV)/all/installed: CLUSTER := "dask[distributed]"
 $(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(PYTHON) .ci/floors $(AT_NEWEST) > $(@D)/floors.txt
+	$(PYTHON) .ci/floors $(AT_NEWEST) $(TABLE_LIBRARIES) > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
 		--editable ".[encryption,pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) $(CLUSTER) duckdb fastparquet
 	touch $@

@@ -24,6 +24,9 @@ def table_options(options: ReadOptions, columns: TableColumns) -> ReadOptions:
     if isinstance(options.schema, Schema) and options.schema != schema:
         if options.match_by != "name":
             raise ValueError("a schema is matched to a table's columns by name; leave match_by out")
+        wanted = options.schema.names
+        if wanted and not any(name in schema for name in wanted):  # The result would be all nulls.
+            raise no_such_column(wanted[0], schema.names, "the table")
         return options
     if isinstance(options.schema, dict):
         overrides = {}

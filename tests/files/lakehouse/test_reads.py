@@ -170,6 +170,21 @@ def test_no_option_brings_a_deleted_row_back(dataset, live):
         dataset.read(rows=[len(live)])
 
 
+def test_a_schema_with_none_of_the_tables_columns_is_refused(dataset):
+    with pytest.raises(KeyError, match='did you mean "id"'):
+        dataset.read(schema=pa.schema({"ID": pa.int64()}))
+
+
+def test_random_shares_have_each_live_row_once(dataset, live):
+    shares = dataset.split([0.5, 0.5], seed=1)
+    assert by_id(rows_of(share.read() for share in shares)) == live
+    for share in shares:
+        rows = share.read().to_pylist()
+        assert rows_of(map(pv.read_table, share.plan_splits(target_bytes=1))) == rows
+        assert by_id(rows_of(pv.Loader(share, 7))) == rows_of(share.iter_batches()) == rows
+        assert (share.head(20).to_pylist(), share.count_rows()) == (rows[:20], len(rows))
+
+
 def test_deleted_text_is_in_no_result(dataset):
     for options in ({}, {"read_dictionary": ["text"]}):
         data = pickle.dumps(dataset.read(**options))
