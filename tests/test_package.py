@@ -25,6 +25,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 READ = "import parquet_vec as pv; print(pv.__file__); print(pv.read_table('file.parquet').to_pydict())"
 WARM_UP = "from parquet_vec.cli.main import main; sys.exit(main(['warmup', '--json']))"
 WITHOUT_NUMBA = "import sys; sys.modules['numba'] = None; " if shipped_targets() else "import sys; "
+BROUGHT_BY_FILESYSTEMS = {"aiobotocore", "botocore", "huggingface_hub", "multidict"}
+"""A store's module is imported only for a filesystem that the user has, whose own package needs these."""
 COLUMNS = {"n": [1, None, 3], "text": ["a", "b", None], "list": [[1.5], [], None]}
 
 
@@ -56,6 +58,8 @@ def test_every_import_is_declared(folder, extras):
     optional = [requirement for extra in extras for requirement in PROJECT["optional-dependencies"][extra]]
     declared, providers = set(map(distribution, PROJECT["dependencies"] + optional)), packages_distributions()
     imported = imported_packages(ROOT / folder)
+    if folder == "parquet_vec":
+        imported -= BROUGHT_BY_FILESYSTEMS
     assert {
         name for name in imported if declared.isdisjoint(map(distribution, providers.get(name, [name])))
     } == set()
