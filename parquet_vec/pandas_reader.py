@@ -46,15 +46,13 @@ def read_parquet(
     pd = require("pandas")
     require("pyarrow")
     from pandas.io.parquet import PyArrowImpl
+    from pandas.util._validators import check_dtype_backend
 
     unset = pd.api.extensions.no_default
     if engine not in ("auto", "pyarrow", unset):
         raise ValueError(f"engine must be one of 'auto', 'pyarrow', whose frames this gives, not {engine!r}")
-    if dtype_backend not in (None, unset, "numpy_nullable", "pyarrow"):
-        raise ValueError(
-            f"dtype_backend {dtype_backend} is invalid, only 'numpy_nullable' and 'pyarrow' are allowed."
-        )
     dtype_backend = unset if dtype_backend is None else dtype_backend
+    check_dtype_backend(dtype_backend)
     if to_pandas_kwargs:
         kwargs["to_pandas_kwargs"] = to_pandas_kwargs
     own_arrays: dict[int, Any] = {}

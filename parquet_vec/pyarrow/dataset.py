@@ -15,9 +15,10 @@ from parquet_vec.files.opening import Opener
 from parquet_vec.format.footer import Footer
 from parquet_vec.format.schema.schema import Schema, occurrences
 from parquet_vec.format.writers import pandas_index
+from parquet_vec.plan.files.file_choice import partition_filter_for
 from parquet_vec.pyarrow.differing_files import in_schema_order, is_widened, with_common_dtypes
 from parquet_vec.pyarrow.errors import as_pyarrow_errors, checked_decryption, refuse_memory_pool
-from parquet_vec.pyarrow.partitions import inferred_fields, list_files
+from parquet_vec.pyarrow.partitions import Keys, list_files
 from parquet_vec.pyarrow.sources import (
     LIMITS,
     dictionary_paths,
@@ -66,42 +67,41 @@ class Files:
             decryption=checked_decryption(decryption_properties),
             page_checksum_verification=page_checksum_verification,
         )
-        self.is_empty = dataset is None
+        self._is_empty = dataset is None
         if dataset is None:
-            self.schema = theirs if schema is None else schema
+            self.schema = theirs.schema if schema is None else schema
             return
         if dataset.listing.table_columns:  # The first file's schema is not that of the table.
             raise TypeError("read a Delta Lake or Iceberg table with parquet_vec.read_table")
         self._dataset = dataset
         (self._first,) = self._footers(1)
-        self._keys: list[pa.Field] = []
-        """The fields of the partition columns that the first file does not store."""
-        if dataset.listing.partitions and self._uses_directories and schema is None:
-            if partitioning == "hive":
-                self._keys = inferred_fields(dataset.listing.partitions, self._first)
-            else:
-                self._keys = [field for field in theirs if self._first.schema.position(field.name) is None]
+        has_keys = self._uses_directories and schema is None
+        declared = theirs.partitioning if theirs and partitioning != "hive" else None
+        self._keys = Keys(dataset.listing.partitions if has_keys else None, declared, self._first)
         self._dictionaries = dictionary_paths(self._first.schema, file_options.get("read_dictionary"))
         file_options |= {"buffer_size": 0, "read_dictionary": self._dictionaries}
         stored = footer_as_file(self._first, file_options).schema_arrow
-        self.schema = pa.schema([*stored, *self._keys], stored.metadata) if schema is None else schema
+        self.schema = pa.schema([*stored, *self._keys.fields], stored.metadata) if schema is None else schema
 
     def read(self, columns: Any, use_threads: bool, use_pandas_metadata: bool) -> Decoded:
         """Decode some columns, or all of them if `columns` is None."""
         if isinstance(columns, dict):
             return self._computed(columns, use_threads)
+        if isinstance(columns, str):
+            raise ValueError(f"columns must be a list of column names, not {columns!r}")
         metadata = self.schema.metadata
-        if self.is_empty:
+        if self._is_empty:
             fields = self.schema if columns is None else map(self.schema.field, columns)
             return Decoded([Column(field, pa.nulls(0, field.type)) for field in fields], 0, metadata, 1)
         if use_pandas_metadata and pandas_index.KEY not in (metadata or {}):
             metadata = self._with_common_frame(metadata)
-        if use_pandas_metadata and not (columns is None or isinstance(columns, str)):
+        if use_pandas_metadata and columns is not None:
             index = pandas_index.index_names(pandas_index.split_index(metadata or {})[0])
             columns = [*columns, *(name for name in index if name not in columns)]
         threads = thread_count(use_threads)
         coded = self._repetitive_text()
         table = self._read_table(columns, threads, coded)
+        has_chunks = table.num_rows or not self._rules_out_every_directory()
         may_differ = len(self._dataset.listing.found) > 1 and self._declared is None
         found = []
         for position, (name, occurrence) in enumerate(occurrences(table.schema.names)):
@@ -111,11 +111,12 @@ class Files:
                 may_differ and name not in coded and is_widened(own, table.schema, self._first.schema)
             ):
                 field = Schema([own], table.schema.metadata).to_arrow_schema().field(0)
-            found.append(Column(field.with_nullable(True) if own.nullable else field, table.column(position)))
+            values = table.column(position) if has_chunks else pa.chunked_array([], field.type)
+            found.append(Column(field.with_nullable(True) if own.nullable else field, values))
         if may_differ:
             metadata = with_common_dtypes(metadata, table.schema)
         if may_differ and columns is None:
-            found = in_schema_order(found, self.schema, len(self._keys), table.num_rows)
+            found = in_schema_order(found, self.schema, len(self._keys.fields), table.num_rows)
         return Decoded(found, table.num_rows, metadata, threads)
 
     def _footers(self, count: int) -> list[Footer]:
@@ -135,17 +136,14 @@ class Files:
         return names
 
     def _read_table(self, columns: Any, threads: int, coded: set[str]) -> Table:
-        partitions = self._dataset.listing.partitions
-        keys = [key for key in self._keys if partitions and key.name in partitions.names]
-        key_types = {key.name: getattr(key.type, "value_type", key.type) for key in keys}
-        coded_keys = [key.name for key in keys if pa.types.is_dictionary(key.type)]
-        dictionaries = [*self._dictionaries, *coded_keys, *coded] if self._declared is None else []
+        dictionaries = dict.fromkeys([*self._dictionaries, *coded] if self._declared is None else [])
+        dictionaries |= self._keys.labels
         try:
             return self._dataset.read(
                 columns=columns,
                 filters=self._filters,
                 schema=self._declared,
-                partitioning=(key_types or "hive") if self._uses_directories else None,
+                partitioning=(self._keys.types or "hive") if self._uses_directories else None,
                 read_dictionary=dictionaries,
                 int96_unit=self._int96_unit,
                 threads=threads,
@@ -154,6 +152,17 @@ class Files:
             if self._filters is not None:  # pyarrow raises its own error if the filter is at fault
                 self.schema.empty_table().filter(self._filters)
             raise
+
+    def _rules_out_every_directory(self) -> bool:
+        """Return whether the filter leaves pyarrow no file to read. Its keys then have no labels."""
+        partitions = self._dataset.listing.partitions
+        if not (partitions and self._keys.labels):
+            return False
+        options = self._dataset.options.narrowed({"filters": self._filters, "partitioning": self._keys.types})
+        by_keys = partition_filter_for(options)
+        if by_keys is None:
+            return False
+        return not by_keys.verdicts(partitions, by_keys.columns(partitions, self._first)).any()
 
     def _their_field(self, name: str, occurrence: int) -> pa.Field | None:
         """Return pyarrow's field for a column or a dotted name, or None if the first file lacks it."""

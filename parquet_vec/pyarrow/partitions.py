@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
@@ -23,9 +23,9 @@ _INTEGER = re.compile(r"-?[0-9]+")
 def list_files(
     source: Any, filesystem: Any, partitioning: Any, ignore_prefixes: Sequence[str] | None, **options: Any
 ) -> tuple[Dataset | None, Any]:
-    """Return our dataset of a source, or None if it is an empty directory, and maybe pyarrow's schema of it.
+    """Return our dataset of a source, or None if it is an empty directory, and maybe pyarrow's dataset.
 
-    pyarrow does the listing, and gives that schema, only for the arguments that our own listing lacks.
+    pyarrow does the listing, and has a dataset, only for the arguments that our own listing lacks.
     """
     if not isinstance(source, str | list | os.PathLike):
         return Dataset(source, filesystem=filesystem, **options), None
@@ -34,22 +34,50 @@ def list_files(
             return Dataset(source, filesystem=filesystem, **options), None
     theirs = pq.ParquetDataset(source, filesystem, partitioning=partitioning, ignore_prefixes=ignore_prefixes)
     if not theirs.files:
-        return None, theirs.schema
+        return None, theirs
     dataset = Dataset(theirs.files, filesystem=theirs.filesystem, **options)
     dataset.listing.set_directories(_hive_directories(theirs))
-    return dataset, theirs.schema
+    return dataset, theirs
 
 
-def inferred_fields(partitions: HivePartitions, first: Footer) -> list[pa.Field]:
-    """Return a dictionary field for each partition column that the first file does not store."""
+class Keys:
+    """The partition columns that the first file does not store.
+
+    `declared` is the `Partitioning` of pyarrow's that gives their types, or None if they are inferred.
+    """
+
+    def __init__(self, partitions: HivePartitions | None, declared: Any, first: Footer) -> None:
+        self.fields: list[pa.Field] = []
+        self.types: dict[str, pa.DataType] = {}
+        """The type of the values of each key that some directory has."""
+        self.labels: dict[str, Any] = {}
+        """The labels of each of those that is a dictionary. They come from all the directories, in order."""
+        if not partitions:
+            return
+        for field, labels in _declared_keys(declared) if declared else _inferred_keys(partitions, first):
+            if first.schema.position(field.name) is not None:
+                continue
+            self.fields.append(field)
+            if field.name in partitions.names:
+                self.types[field.name] = getattr(field.type, "value_type", field.type)
+                if pa.types.is_dictionary(field.type):
+                    self.labels[field.name] = labels.to_pylist()
+
+
+def _declared_keys(partitioning: Any) -> Iterator[tuple[pa.Field, pa.Array]]:
+    return zip(partitioning.schema, partitioning.dictionaries, strict=True)
+
+
+def _inferred_keys(partitions: HivePartitions, first: Footer) -> Iterator[tuple[pa.Field, pa.Array]]:
+    """Yield the field and the labels of each key. Like pyarrow, it infers only integers and text."""
     saved = saved_types(first, partitions.names)
-    fields = []
     for name in partitions.names:
-        if first.schema.position(name) is None:
-            texts = [text for text in partitions.texts[name] if text is not None]
-            labels = pa.int32() if _are_int32(texts, saved.get(name) == STRING) else pa.string()
-            fields.append(pa.field(name, pa.dictionary(pa.int32(), labels)))
-    return fields
+        texts = [text for text in partitions.texts[name] if text is not None]
+        if _are_int32(texts, saved.get(name) == STRING):
+            labels = pa.array(map(int, texts), pa.int32())
+        else:
+            labels = pa.array(texts, pa.string())
+        yield pa.field(name, pa.dictionary(pa.int32(), labels.type)), labels
 
 
 def _are_int32(texts: list[str], was_saved_as_text: bool) -> bool:

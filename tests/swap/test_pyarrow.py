@@ -213,12 +213,19 @@ def test_keys_that_would_become_one_number_stay_text(tmp_path):
     assert ours.read_table(tmp_path)["agent"].to_pylist() == ["007", "7"]
 
 
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_hive_key_has_the_labels_of_all_directories(declared):
+    schema = pa.schema({"year": pa.dictionary(pa.int32(), pa.int32())})
+    labels = pa.array([7, 2024, 999, 2023], pa.int32())
+    years = ds.partitioning(schema, flavor="hive", dictionaries={"year": labels})
+    options = {"filters": [("year", "=", 2024)], "partitioning": years if declared else "hive"}
+    assert ours.read_table("hive", **options)["year"] == theirs.read_table("hive", **options)["year"]
+
+
 def test_labels_of_dropped_rows_are_left_out():
     ships = ours.read_table("ships", columns=["port"], read_dictionary=["port"], filters=[("crew", "=", 1)])
-    trips = ours.read_table("hive", columns=["city"], filters=[("year", "=", 2024)])
     batch = next(ours.ParquetFile("ships", read_dictionary=["port"]).iter_batches(1, columns=["port"]))
     assert ships["port"].chunk(0).dictionary.to_pylist() == ["Oslo"]
-    assert trips["city"].chunk(0).dictionary.to_pylist() == ["Oslo"]
     assert batch["port"].dictionary.to_pylist() == ["Kiel"]
 
 
@@ -241,6 +248,7 @@ def test_damage_can_be_caught_as_pyarrows_error(caught):
         (lambda pq: pq.read_table("ships", filters=[("unknown", "=", 1)]), pa.ArrowInvalid),
         (lambda pq: pq.read_table("ships", filters=[("port", "=", 1)]), pa.ArrowNotImplementedError),
         (lambda pq: pq.read_table("ships", filters=[]), ValueError),
+        (lambda pq: pq.read_table("ships", columns="port"), ValueError),
         (lambda pq: pq.read_table("ships", colums=["port"]), TypeError),
         (lambda pq: pq.read_table("ships", thrift_string_size_limit=2), OSError),
         (lambda pq: pq.ParquetFile("ships").read_row_group(2), (pa.ArrowInvalid, OSError)),
