@@ -26,7 +26,7 @@ from parquet_vec.kernels.tasks.state import Control, Library, Run, Worker
 from parquet_vec.kernels.tasks.threads import make_lock, run_tasks
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.system import platform
-from parquet_vec.system.threads import call_before_exit, is_exiting
+from parquet_vec.system.threads import call_with_helpers, is_exiting
 
 _CHECK_IN_MICROSECONDS = 200_000
 _spare_locks: dict[bool, list[int]] = {False: [], True: []}
@@ -36,7 +36,7 @@ _spare_locks: dict[bool, list[int]] = {False: [], True: []}
 def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers, workers: Workers) -> None:
     """Append the wanted rows of a schedule's spans to their leaves, whose arrays have been allocated."""
     workers.settings.stop_if_asked()
-    threads = 1 if is_exiting() else min(workers.threads, len(schedule.tasks))
+    threads = min(workers.threads, len(schedule.tasks))
     workspaces = [workers.workspace, *workers.helper_workspaces][:threads]
     run, table = Run.zeros(1)[0], Worker.zeros(threads)
     requests = [
@@ -51,13 +51,18 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
     def answer(worker: int, request: int, first: int, second: int) -> int | None:
         return requests[worker].answer(request, first, second)
 
+    def start() -> None:
+        if is_exiting():  # the interpreter would not wait for helpers that began now
+            run[Run.worker_count] = 1
+        run_tasks(run)
+
     _describe_run(run, table, schedule, leaves, workers)
     run[Run.answer] = id(answer)
     run[Run.on_error] = id(on_error)
     run[Run.dictionaries] = leaves.start_run(schedule.spans, workers.workspace)
     try:
         workers.control[0, Control.run] = address_of(run)
-        call_before_exit(run_tasks, run)
+        call_with_helpers(start, table[:, Worker.thread].data)
     finally:
         workers.control[0, Control.run] = 0
     _spare_locks[False].append(run.item(Run.mutex))

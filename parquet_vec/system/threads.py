@@ -13,7 +13,7 @@ import atexit
 import os
 import weakref
 from _thread import LockType, allocate_lock, get_ident, start_new_thread
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -26,6 +26,8 @@ _Queue: TypeAlias = "SimpleQueue[weakref.ref[Job[Any]] | None]"
 
 _serving: dict[LockType, _Queue] = {}
 """For each live thread, the lock that it releases as it ends, and the queue that it serves."""
+_helpers: dict[LockType, Container[int]] = {}
+"""For each `call_with_helpers` under way, the identifiers of the threads that it has started."""
 _is_exiting = False
 
 
@@ -110,10 +112,13 @@ class Crew:
     def close(self) -> bool:
         """End the threads, and return whether they were waited for.
 
-        They cannot be waited for by one of themselves, nor in a forked child.
+        They cannot be waited for in a forked child, by one of themselves, or by a helper for which they may
+        be waiting. The garbage collector can close a crew on any thread.
         """
         self._jobs.put(None)
         if os.getpid() != self._process or any(thread == get_ident() for thread, _ in self._threads):
+            return False
+        if any(get_ident() in helpers for helpers in _helpers.copy().values()):
             return False
         for _, alive in self._threads:
             with alive:
@@ -126,14 +131,19 @@ def is_exiting() -> bool:
     return _is_exiting
 
 
-def call_before_exit(function: Callable[..., object], *arguments: object) -> None:
-    """Make a call that starts threads of its own and ends them. The interpreter does not exit meanwhile."""
+def call_with_helpers(function: Callable[[], object], helpers: Container[int]) -> None:
+    """Make a call that starts threads of its own and ends them. The interpreter does not exit meanwhile.
+
+    Each of those threads must put its identifier in `helpers` before it runs any Python code.
+    """
     running = allocate_lock()
     with running:
         try:
             _serving[running] = SimpleQueue()
-            function(*arguments)
+            _helpers[running] = helpers
+            function()
         finally:
+            _helpers.pop(running, None)
             _serving.pop(running, None)
 
 
@@ -170,3 +180,4 @@ def _end_all() -> None:
 
 
 at_fork(after_in_child=_serving.clear)
+at_fork(after_in_child=_helpers.clear)

@@ -13,7 +13,7 @@ import parquet_vec as pv
 from parquet_vec.storage.source import FileSource
 from parquet_vec.system import resources
 from tests.support.directories import make
-from tests.support.processes import linux_only
+from tests.support.processes import linux_only, run_python
 from tests.support.threads import live_threads
 
 
@@ -101,3 +101,44 @@ def test_threads_that_open_and_close_the_same_files_never_share_a_closed_one(tmp
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(read_magic, range(4))) == [{b"PAR1"}] * 4
+
+
+def test_a_dropped_stream_can_be_collected_on_a_thread_that_decodes_its_next_block(large_file):
+    program = """
+        import faulthandler, gc, sys, threading
+        import parquet_vec as pv
+        from parquet_vec.decode.requests import Requests
+        from parquet_vec.decode.workers import Workers
+
+        is_dropped, is_collected, makers = threading.Event(), threading.Event(), []
+        start_ahead = Workers.start_ahead
+
+        def start_once_dropped(workers, function):
+            def make():
+                is_dropped.wait()
+                makers.append(threading.get_ident())
+                return function()
+
+            return start_ahead(workers, make)
+
+        def collect_on_a_helper(requests, *numbers):
+            if makers == [threading.get_ident()]:
+                is_collected.wait(0.05)  # this leaves a task for a helper
+            elif makers:
+                gc.collect()
+                is_collected.set()
+            return answer(requests, *numbers)
+
+        answer, Requests.answer = Requests.answer, collect_on_a_helper
+        Workers.start_ahead = start_once_dropped
+        gc.disable()
+        with open(sys.argv[1], "rb") as file:
+            cycle = [pv.iter_batches(bytearray(file.read()), 200_000, threads=4)]  # only Python reads this
+        cycle.append(cycle)
+        next(cycle[0])
+        del cycle
+        is_dropped.set()
+        faulthandler.dump_traceback_later(120, exit=True)
+        print(is_collected.wait())
+    """
+    assert run_python(program, large_file[0]) == "True"

@@ -10,6 +10,7 @@ that Numba has for its own exceptions, until `entry_point.py` raises it again or
 from __future__ import annotations
 
 from collections.abc import Callable
+from struct import calcsize
 from typing import Any
 
 from llvmlite import ir
@@ -220,6 +221,12 @@ def catching(kernel: Callable[..., Any]) -> Any:
         return builder.zext(builder.icmp_signed(">", status, INT(0)), WORD)
 
     return primitive("int")(emit)
+
+
+@primitive("int")
+def this_thread(builder: Any) -> Any:
+    """Return what `threading.get_ident` would."""
+    return builder.zext(call(builder, "PyThread_get_thread_ident", ir.IntType(8 * calcsize("L"))), WORD)
 
 
 def thread_starter(kernel: Callable[..., Any]) -> Any:

@@ -115,6 +115,8 @@ class Worker(Row):
     run: Address
     number: int
     """Zero for the thread that called the run."""
+    thread: int
+    """What `threading.get_ident` gives on this thread if it is a helper, and otherwise zero."""
     alarm: Address
     """A lock that is held all along, except when another thread has released it to wake this one."""
     scratch_start: Address

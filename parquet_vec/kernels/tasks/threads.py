@@ -5,7 +5,7 @@ The helpers are not Python's threads, so one that makes no request never waits f
 
 from __future__ import annotations
 
-from parquet_vec.kernels.runtime.calls import c_function, catching, thread_starter
+from parquet_vec.kernels.runtime.calls import c_function, catching, this_thread, thread_starter
 from parquet_vec.kernels.runtime.jit import blocking_kernel, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.locks import FOR_EVER, acquire, new_lock
 from parquet_vec.kernels.runtime.memory import fill_bytes
@@ -114,6 +114,7 @@ _try_to_run_some_tasks = catching(_run_some_tasks)
 def _help(worker: Worker) -> None:
     """Do all that a helper's thread does."""
     run = run_at(worker.run)
+    worker.thread = this_thread()
     if _try_to_run_some_tasks(run.on_error, worker):
         _stop_run(worker)
     lock(run)
