@@ -1,5 +1,6 @@
 """Tasks seldom need Python, and so the GIL, however large the file is."""
 
+import time
 from collections import Counter
 
 import numpy as np
@@ -101,3 +102,17 @@ def test_an_interrupt_between_tasks_ends_the_read_and_leaves_nothing_locked(tmp_
         with pytest.raises(KeyboardInterrupt):
             pv.read_table(path, threads=threads)
     assert pv.read_table(path, threads=threads).to_arrow().cast(table.schema).equals(table)
+
+
+def test_threads_that_run_out_of_text_memory_together_do_not_use_up_the_limit(tmp_path, monkeypatch):
+    table = pa.table({"text": pa.array(np.arange(10**15, 10**15 + 1_000_000)).cast(pa.string())})
+    pq.write_table(table, path := tmp_path / "data.parquet", row_group_size=10_000, use_dictionary=False)
+    limits = pv.Limits(result_bytes=pv.read_table(path).nbytes * 3 // 2)
+    answer = Requests.answer
+
+    def answer_late(self, request, *numbers):
+        time.sleep(0.02 * (request == state.MORE_TEXT))  # the other threads ask meanwhile
+        return answer(self, request, *numbers)
+
+    monkeypatch.setattr(Requests, "answer", answer_late)
+    assert pv.read_table(path, threads=64, limits=limits).to_arrow().cast(table.schema).equals(table)

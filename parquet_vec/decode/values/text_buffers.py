@@ -48,8 +48,13 @@ class TextBuffers:
         return 0
 
     def reserve(self, size: int, workspace: Workspace) -> int:
-        """Add a buffer of at least `size` bytes, and return the address of its `Reserve`."""
+        """Return the address of a `Reserve` that has `size` bytes free, until another thread takes them.
+
+        Many threads may find at once that a buffer is full. Only the first of them adds another.
+        """
         with self._lock:
+            if self._reserves and size <= self._reserves[-1][Reserve.end] - self._reserves[-1][Reserve.free]:
+                return views.address_of(self._reserves[-1])
             reserved = sum(len(self.buffers[own[Reserve.index]]) for own in self._reserves)
             size = max(size, min(max(self._expected, reserved // 2), workspace.most_to_reserve()))
             memory = workspace.allocate(size, in_result=self._in_result)

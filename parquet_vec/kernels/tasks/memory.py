@@ -61,7 +61,7 @@ def place_text(worker: Worker) -> None:
         if not page.text_bytes:
             continue
         leaf = leaves_of(worker)[page.leaf]
-        if not _has_space(leaf.text_reserve, page.text_bytes):
+        while not _has_space(leaf.text_reserve, page.text_bytes):
             unlock(run)
             address = ask(worker, MORE_TEXT, page.leaf, page.text_bytes)
             lock(run)

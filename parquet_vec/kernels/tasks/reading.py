@@ -191,7 +191,7 @@ def decompress_pages(worker: Worker, has_targets: int) -> None:
     """
     size = worker.page_count * JOB_BYTES
     start = take_scratch(worker, size)
-    for codec in range(8):
+    for codec in range(64):  # each bit of the word
         if not worker.codecs >> codec & 1:
             continue
         worker.jobs = start
