@@ -17,6 +17,7 @@ from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.schema import index_by_id
 from pyiceberg.table import Table
 from pyiceberg.transforms import IdentityTransform
+from pyiceberg.types import StructType
 
 from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.extras import is_instance
@@ -43,7 +44,8 @@ def describe(source: Any, options: ReadOptions, open_dataset: Callable[..., Any]
     name = redact(plain_location(metadata.location))
     whole = scan.update(selected_fields=("*",)).projection()
     columns = _columns(scan.projection(), whole, metadata.name_mapping())
-    tasks = _tasks(scan, name)
+    is_log_stale = _has_remapped_name(metadata)
+    tasks = _tasks(scan.update(row_filter=AlwaysTrue()) if is_log_stale else scan, name)
     locator = Locator(options, partial(_own_filesystem, scan.io))
     partitions = {
         spec_id: _identity_partitions(spec, columns.schema) for spec_id, spec in metadata.specs().items()
@@ -61,7 +63,7 @@ def describe(source: Any, options: ReadOptions, open_dataset: Callable[..., Any]
     filters = None
     if scan.row_filter != AlwaysTrue():
         filters = expression_to_pyarrow(bind(metadata.schema(), scan.row_filter, scan.case_sensitive), whole)
-    statistics = _Statistics([task.file for task in tasks])
+    statistics = None if is_log_stale else _Statistics(task.file for task in tasks)
     table = LakeTable(name, columns, files, statistics, defaults, filters)
     if scan.limit is None:
         return table
@@ -82,7 +84,29 @@ def _with_only(table: LakeTable, tasks: Sequence[Any], origins: Any) -> LakeTabl
         rows = origins[_ROW].values[names.codes == codes[file.source.name]]
         deleted.add(np.delete(np.arange(deleted.size), rows))
         files.append(file._replace(deleted=deleted))
-    return replace(table, files=files, statistics=_Statistics(data_file for _, data_file in kept))
+    statistics = table.statistics and _Statistics(data_file for _, data_file in kept)
+    return replace(table, files=files, statistics=statistics)
+
+
+def _has_remapped_name(metadata: Any) -> bool:
+    """Return whether a table has a name mapping, and has ever given one field's name to another field.
+
+    In a file without ids, the stored column then passes to the other field. Its metrics keep the first id.
+    """
+    if metadata.name_mapping() is None:
+        return False
+    first_ids: dict[tuple[int | None, str], int] = {}
+    for schema in metadata.schemas:
+        structs = {None: schema.as_struct()} | {
+            field_id: field.field_type
+            for field_id, field in index_by_id(schema).items()
+            if isinstance(field.field_type, StructType)
+        }
+        for parent_id, struct_type in structs.items():
+            for field in struct_type.fields:
+                if first_ids.setdefault((parent_id, field.name), field.field_id) != field.field_id:
+                    return True
+    return False
 
 
 def _tasks(scan: Any, name: str) -> list[Any]:

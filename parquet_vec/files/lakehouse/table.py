@@ -69,7 +69,8 @@ class LakeTable:
     name: str
     columns: TableColumns
     files: list[TableFile]
-    statistics: LogStatistics
+    statistics: LogStatistics | None
+    """None if the log may describe other columns than those that are read, and so rules no file out."""
     defaults: Mapping[str, Any]
     """For each column that has a default or partition values, its value in a file that has no other."""
     filters: Any = None

@@ -33,6 +33,8 @@ class LogFilter:
     def remaining(self) -> Sequence[int]:
         """Return the numbers of the files in which a row may pass the filters."""
         count = len(self._table.files)
+        if self._table.statistics is None:
+            return range(count)
         try:
             conjunctions, _ = translate_filters(self._options.filters, self._type_of)
         except _UNSUITED:
@@ -74,7 +76,7 @@ class LogFilter:
         """Return each file's bounds of a column. A partition value is both bounds, and is no statistic."""
         files = self._table.files
         bounds = [Bounds()] * len(files)
-        if self._options.use_statistics:
+        if self._table.statistics and self._options.use_statistics:
             bounds = list(self._table.statistics.bounds(path, field))
         for number, file in enumerate(files):
             if len(path) == 1 and field.name in file.partition_values:

@@ -171,3 +171,20 @@ def test_deletes_that_we_do_not_apply_are_refused(numbers, position, value, prob
     commit_deletes(table, file)
     with pytest.raises(pv.UnsupportedFeatureError, match=problem):
         pv.dataset(table)
+
+
+@pytest.mark.parametrize("reused", ["a", "point", "point.x"])
+def test_no_match_is_ruled_out_once_a_mapped_name_is_reused(catalog, tmp_path, reused):
+    rows = NESTED.select(["a", "point"]).slice(0, 1)
+    table = catalog.create_table("db.t", rows.schema)
+    pq.write_table(rows, tmp_path / "added.parquet")
+    table.add_files([str(tmp_path / "added.parquet")])
+    type = table.schema().find_type(reused)
+    table.update_schema().rename_column(reused, "old").commit()
+    table.update_schema().add_column(tuple(reused.split(".")), type).commit()
+    whole = pv.read_table(table).to_arrow().flatten()
+    for name in whole.column_names:
+        nulls = whole[name].null_count
+        assert pv.dataset(table).count_rows([(name, "is", None)]) == nulls
+        assert pv.dataset(table).count_rows([(name, "is not", None)]) == 1 - nulls
+        assert pv.dataset(table.scan(f"{name} is null")).count_rows() == nulls
