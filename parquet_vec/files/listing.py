@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from parquet_vec.decode.row_groups import File
 from parquet_vec.files.discovery import find_some_files
 from parquet_vec.files.found_files import FoundFiles
+from parquet_vec.format.footer import Footer
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.source import Source
 from parquet_vec.system.platform import is_url
@@ -28,6 +29,8 @@ class Listing:
 
     table_columns: TableColumns | None = None
     """The columns of the Delta Lake or Iceberg table that the files belong to, if they do."""
+    first_footer: Footer | None = None
+    """The footer of the source's first file with rows, once a read has needed it."""
     _complete: Listing | None = None
 
     def __init__(
@@ -86,4 +89,4 @@ class Listing:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the footers out of a pickle. Each source still knows which version of its file was read."""
-        return {**vars(self), "opened": {}}
+        return {**vars(self), "opened": {}, "first_footer": None}

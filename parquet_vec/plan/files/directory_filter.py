@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.errors import ParquetError
+from parquet_vec.files.file_set import FileSet
 from parquet_vec.files.hive.partition_columns import (
     HivePartitions,
     PartitionColumn,
@@ -41,6 +42,8 @@ class PartitionFilter:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._filtered = filtered_columns(options)
+        self._judged: Mapping[str, PartitionColumn] = {}
+        """The columns by which the latest verdicts were reached."""
 
     def keeps(self, directories: HivePartitions) -> np.ndarray:
         return self.verdicts(directories, self.columns(directories))
@@ -78,6 +81,7 @@ class PartitionFilter:
         def type_of(path: tuple[str, ...]) -> DataType | None:
             return columns[path[0]].field.type if len(path) == 1 and path[0] in columns else None
 
+        self._judged = columns
         if not columns:
             return np.ones(partitions.size, np.bool_)
         may_match = np.zeros(partitions.size, np.bool_)
@@ -94,7 +98,23 @@ class PartitionFilter:
                 may_match |= passes
         except _UNSUITED:
             may_match[:] = True
+            self._judged = {}
         return may_match
+
+    def passes_all_rows(self, file_set: FileSet) -> bool:
+        """Return whether all the rows match, in some files that the latest verdicts have kept.
+
+        That is so if the filters test only partition columns, and no file was kept out of doubt.
+        """
+        judged = self._judged.keys() & file_set.partition_columns.keys()
+        if not self._filtered or not self._filtered <= judged:
+            return False
+        for name in self._filtered:
+            # A file's value is null here if it stores the column itself, or if its path lacks it.
+            _, values = file_set.partition_columns[name]
+            if values.null_count or "NULL" in self._judged[name].texts:
+                return False
+        return True
 
 
 def _may_pass(condition: Condition, column: PartitionColumn) -> np.ndarray:

@@ -57,6 +57,8 @@ class FileChoice:
 
     shares: tuple[Share, ...] = ()
     """The random shares of the files' rows to which the dataset is limited."""
+    _matched_by: PartitionFilter | None = None
+    """The filter that kept the chosen files. It is None if they are all the files, or only a sample."""
 
     def __init__(
         self,
@@ -98,6 +100,12 @@ class FileChoice:
         partitions = self._listing.partitions
         if not (partitions and needs_first_footer(partitions.names, self._options)):
             return None
+        listing = self._listing
+        if listing.first_footer is None:
+            listing.first_footer = self._find_first_footer()
+        return listing.first_footer
+
+    def _find_first_footer(self) -> Footer | None:
         number = self._first_with_rows(self._listing)
         if number is not None and self._listing.found.has_all_before(number):
             return self._open([number])[0].footer
@@ -118,6 +126,7 @@ class FileChoice:
         columns = partition_filter.columns(partitions, self._first_footer)
         may_match = partition_filter.verdicts(partitions, columns)
         numbers = np.flatnonzero(may_match[:count]).tolist()
+        self._matched_by = partition_filter if numbers else None
         if not numbers:
             # An empty result still needs a file to take its columns from.
             sample = self._first_with_rows(listing)
@@ -181,6 +190,9 @@ class FileChoice:
         file_set = file_set or self.file_set(self.numbers)
         if not self._options.filters:
             return Plan(file_set, self._options)
+        if self._matched_by and self._matched_by.passes_all_rows(file_set):
+            # Applying the filters again would add a sixth to the time of reading a small partition.
+            return Plan(file_set, self._options._replace(filters=None))
         from parquet_vec.plan.filter_plan import UNSUITED_TYPES
 
         try:
