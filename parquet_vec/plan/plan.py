@@ -63,7 +63,9 @@ class Plan:
         if options.filters:
             from parquet_vec.plan import filter_plan
 
-            self.filter = filter_plan.FilterPlan(options.filters, self.projection, self.projection.names)
+            self.filter = filter_plan.FilterPlan(
+                options.filters, self._filter_projection(), self.projection.names
+            )
         self.row_groups, self.source_rows = whole_row_groups(file_set, options.row_groups)
         if any(file_set.deleted_rows):
             from parquet_vec.plan.live_rows import LiveRows
@@ -81,6 +83,14 @@ class Plan:
                 self.index_result_columns = self._index_result_columns(options.columns)
         if file_set.label_ranges:
             self.index_result_columns += range_label_columns(file_set.label_ranges)
+
+    def _filter_projection(self) -> Projection:
+        """Return the columns that filters test. A table's scan may test fields that it does not select."""
+        columns = self.file_set.table_columns
+        if columns is None or columns.selected is None:
+            return self.projection
+        options = self.options._replace(schema=columns.with_all_fields(self.options.schema))
+        return Projection(self.file_set, options, self.int96_units)
 
     def _index_result_columns(self, columns: Sequence[str]) -> list[ResultColumn]:
         """Return the columns of pandas' saved index that the `columns` option leaves out."""

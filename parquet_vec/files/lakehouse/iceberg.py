@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 from pyiceberg.expressions import AlwaysTrue
-from pyiceberg.expressions.visitors import bind
+from pyiceberg.expressions.visitors import bind, translate_column_names
 from pyiceberg.io.pyarrow import PyArrowFileIO, expression_to_pyarrow
 from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.schema import index_by_id
@@ -60,15 +60,24 @@ def describe(source: Any, options: ReadOptions, open_dataset: Callable[..., Any]
         files.append(TableFile(locator.source(file.file_path, file.file_size_in_bytes), values, deleted))
     defaults = {field.name: None for fields in partitions.values() for field in fields.values()}
     defaults |= _defaults(whole, columns.schema, name)
-    filters = None
-    if scan.row_filter != AlwaysTrue():
-        filters = expression_to_pyarrow(bind(metadata.schema(), scan.row_filter, scan.case_sensitive), whole)
     statistics = None if is_log_stale else _Statistics(task.file for task in tasks)
-    table = LakeTable(name, columns, files, statistics, defaults, filters)
+    table = LakeTable(name, columns, files, statistics, defaults, _row_filter(scan, whole))
     if scan.limit is None:
         return table
     first = open_dataset(table).head(scan.limit, columns=[], file_column=_FILE, row_column=_ROW)
     return _with_only(table, tasks, first)
+
+
+def _row_filter(scan: Any, whole: Any) -> Any:
+    """Return a scan's filter as a pyarrow expression on its snapshot's columns, or None if it has none.
+
+    The filter names the table's present columns. A test of one that the snapshot lacks becomes a constant.
+    """
+    if scan.row_filter == AlwaysTrue():
+        return None
+    present = bind(scan.table_metadata.schema(), scan.row_filter, scan.case_sensitive)
+    translated = translate_column_names(present, whole, case_sensitive=True)
+    return expression_to_pyarrow(bind(whole, translated, case_sensitive=True), whole)
 
 
 def _with_only(table: LakeTable, tasks: Sequence[Any], origins: Any) -> LakeTable:
@@ -132,14 +141,13 @@ def _tasks(scan: Any, name: str) -> list[Any]:
 
 def _columns(projection: Any, whole: Any, name_mapping: Any) -> TableColumns:
     """Return the columns of a scan. Those that it does not select are there too, for its filter to test."""
-    selected = {field.name: field for field in _converted(projection)}
-    schema = Schema(selected.get(field.name, field) for field in _converted(whole))
+    schema = _converted(whole)
     by_name = None
     if name_mapping is not None:
         names = dict(_mapped_names(name_mapping))
         by_name = renames_for(schema, lambda field: names.get(field.field_id, ()))
-    is_whole = list(selected) == schema.names
-    return TableColumns(schema, renames_for(schema, id_or_name), by_name, None if is_whole else [*selected])
+    selected = None if projection == whole else _converted(projection)
+    return TableColumns(schema, renames_for(schema, id_or_name), by_name, selected)
 
 
 def _converted(iceberg_schema: Any) -> Schema:

@@ -26,8 +26,19 @@ class TableColumns(NamedTuple):
     """The rule for files that have field ids, or None if the table pays no heed to those."""
     by_name: Renames | None
     """The rule for all other files, or None if the table allows no others."""
-    selected: list[str] | None = None
-    """The columns that a read gives by default, if not all."""
+    selected: Schema | None = None
+    """The columns that a read gives by default, if not all. A struct here may lack some of its fields."""
+
+    def with_selected_fields(self) -> Schema:
+        """Return all the table's columns, with only the selected fields in each struct that is selected."""
+        if self.selected is None:
+            return self.schema
+        return Schema(self.selected.field_at((field.name,)) or field for field in self.schema)
+
+    def with_all_fields(self, schema: Schema) -> Schema:
+        """Return a read's schema, in which each struct also has the table's other fields."""
+        fields = (_with_fields_of(field, self.schema.field_at((field.name,))) for field in schema)
+        return Schema(fields, schema.metadata)
 
     def in_file(self, stored: Schema, file: str) -> Schema:
         """Return a file's schema with the table's names. The columns that the table lacks are hidden."""
@@ -35,6 +46,17 @@ class TableColumns(NamedTuple):
         if renames is None:
             raise ParquetError("the columns have no field ids, and the table maps no names to ids", file)
         return renamed_schema(stored, renames, file)
+
+
+def _with_fields_of(field: Field, whole: Field | None) -> Field:
+    """Return a field with the struct fields that only `whole` has added to it, at any depth."""
+    if whole is None or field.type.kind != "struct" or whole.type.kind != "struct":
+        return field
+    children = {child.name: child for child in whole.type.children}
+    children |= {
+        child.name: _with_fields_of(child, children.get(child.name)) for child in field.type.children
+    }
+    return field.with_children(tuple(children.values()))
 
 
 class TableFile(NamedTuple):

@@ -20,7 +20,7 @@ from parquet_vec.plan.files.log_filter import LogFilter
 
 def table_options(options: ReadOptions, columns: TableColumns) -> ReadOptions:
     """Return a read's options with a whole schema: the caller's, or else the table's with any overrides."""
-    schema = columns.schema
+    schema = columns.with_selected_fields()
     if isinstance(options.schema, Schema) and options.schema != schema:
         if options.match_by != "name":
             raise ValueError("a schema is matched to a table's columns by name; leave match_by out")
@@ -35,7 +35,9 @@ def table_options(options: ReadOptions, columns: TableColumns) -> ReadOptions:
                 raise no_such_column(name, schema.names, "the table")
             overrides[path] = type
         schema = Schema(retyped(field, (field.name,), overrides) for field in schema)
-    names = columns.selected if options.columns is None else options.columns
+    names = options.columns
+    if names is None and columns.selected is not None:
+        names = columns.selected.names
     return options._replace(schema=schema, match_by="name", columns=names)
 
 

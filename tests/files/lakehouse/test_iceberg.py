@@ -188,3 +188,32 @@ def test_no_match_is_ruled_out_once_a_mapped_name_is_reused(catalog, tmp_path, r
         assert pv.dataset(table).count_rows([(name, "is", None)]) == nulls
         assert pv.dataset(table).count_rows([(name, "is not", None)]) == 1 - nulls
         assert pv.dataset(table.scan(f"{name} is null")).count_rows() == nulls
+
+
+@pytest.mark.parametrize("row_filter", ["point.y > 2", "point.y is null", "point.text like 'b%'"])
+def test_a_scan_may_test_a_field_that_it_does_not_select(catalog, row_filter):
+    points = [{"x": 1, "y": 2, "text": "a"}, {"x": 3, "y": 4, "text": "bc"}, None]
+    rows = pa.table({"id": range(3), "point": points})
+    table = catalog.create_table("db.t", rows.schema)
+    table.append(rows)
+    scan = table.scan(row_filter, selected_fields=("point.x", "id"))
+    expected = assert_reads_as_the_library(scan)
+    assert len(expected) == 1
+    assert pv.read_table(pv.plan_splits(scan)).to_pylist() == expected
+    assert pv.read_table(scan, schema={"point.x": "float64"}).to_pylist() == expected
+    assert pv.dataset(scan).scan_polars().collect().to_dicts() == expected
+    assert assert_reads_as_the_library(scan.update(limit=1)) == expected
+
+
+@pytest.mark.parametrize(
+    "row_filter",
+    ["later is null", "later = 1", "later = 1 or key < 3", "odd is null", "odd = 1", "seven = 7 and key > 4"],
+)
+def test_an_old_snapshot_may_be_filtered_on_later_columns(numbers, row_filter):
+    table, _ = numbers
+    before = table.current_snapshot().snapshot_id
+    table.update_schema().delete_column("odd").rename_column("id", "key").commit()
+    with table.update_schema() as update:
+        update.add_column("later", types.LongType()).add_column("odd", types.LongType())
+        update.add_column("seven", types.LongType(), default_value=7)
+    assert_reads_as_the_library(table.scan(row_filter, snapshot_id=before))
