@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 FOOTERS_IN_FLIGHT = 32
 _REMOTE_TAILS_AHEAD = 100
-_LOCAL_TAIL = 4 << 10  # a guess at the footer's length, since a second local read is cheap
+_SMALLEST_LOCAL_TAIL, _LARGEST_LOCAL_TAIL, _FILE_TO_TAIL = 4 << 10, 64 << 10, 256
+"""A local footer's length is guessed from the file's size. A second read means another wait for the GIL."""
 _SMALL_FILE = 64 << 10  # among many local files, one this small is read whole, to save opening it again
 _MOST_BYTES_HELD = 16 << 20  # for all the files that one read has read whole
 _MOST_REMOTE_BYTES_HELD = 64 << 20
@@ -74,7 +75,8 @@ def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: 
 
 
 def _tail_start(source: Source) -> int:
-    return max(source.size - (REMOTE_TAIL_BYTES if source.is_remote else _LOCAL_TAIL), 0)
+    local_tail = min(max(source.size // _FILE_TO_TAIL, _SMALLEST_LOCAL_TAIL), _LARGEST_LOCAL_TAIL)
+    return max(source.size - (REMOTE_TAIL_BYTES if source.is_remote else local_tail), 0)
 
 
 class Opener:

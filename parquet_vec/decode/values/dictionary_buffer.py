@@ -1,4 +1,4 @@
-"""One dictionary from many: each later one is remapped, and no row is ever expanded to rebuild it."""
+"""Merges many dictionaries into one. Each later one is remapped, so no row is expanded or hashed."""
 
 from __future__ import annotations
 
@@ -45,9 +45,11 @@ class DictionaryBuffer:
         """False once the dictionaries disagree on the order, or a value turns up outside them."""
         self.canonical: np.ndarray | None = None
         """If the first dictionary repeats a value: for each of its entries, the first equal one."""
-        self._workspace, self._layout = workspace or Workspace(Settings(Limits())), layout_of(self.type)
+        self._workspace = workspace or Workspace(Settings(Limits()))
+        self._layout = layout_of(self.type)
         self._vector: Any = None
-        self._table, self._distinct, self._text = LONGS.empty(0), NO_BYTES, NO_BYTES
+        self._table = LONGS.empty(0)
+        self._distinct = self._text = NO_BYTES
         self._text_size = 0
 
     @property
@@ -73,10 +75,12 @@ class DictionaryBuffer:
         if not dictionary.size or self.holds(dictionary):
             return None
         if self.state is DictionaryState.VALUES:
-            self.state, self.size = DictionaryState.DICT, dictionary.size
+            self.state = DictionaryState.DICT
+            self.size = dictionary.size
             self._share(dictionary)
             return None
-        size, remap = self.size, self._intern(dictionary)
+        size = self.size
+        remap = self._intern(dictionary)
         self._workspace.stats.dictionary_merges += 1
         has_every_label = self.size in (size, len(remap))  # else no one dictionary orders them all
         self.is_ordered = self.is_ordered and has_every_label and bool((remap[1:] >= remap[:-1]).all())
@@ -85,12 +89,13 @@ class DictionaryBuffer:
     def add_values(self, values: ColumnVector) -> np.ndarray:
         """Intern values one by one, and return their codes."""
         self._check_layout(values)
-        size, codes = self.size, self._intern(values)
+        size = self.size
+        codes = self._intern(values)
         self.is_ordered = self.is_ordered and size == self.size
         return codes
 
     def holds(self, dictionary: Any) -> bool:
-        """Whether this buffer is one dictionary page, with the same bytes as that one."""
+        """Return True if this buffer is a single dictionary page with just the values of the given one."""
         self._check_layout(dictionary)
         own = self._vector
         if self.state is not DictionaryState.DICT or own.size != dictionary.size:
@@ -102,7 +107,7 @@ class DictionaryBuffer:
         return np.array_equal(own.values.view(np.uint8), dictionary.values.view(np.uint8))
 
     def checkpoint(self) -> Callable[[], None]:
-        """What takes the buffer back to how it is now. No vector may be taken from it in between."""
+        """Return a function that undoes all later additions. No vector may be taken before it is called."""
         earlier = dict(vars(self))
 
         def restore() -> None:
@@ -190,20 +195,21 @@ class DictionaryBuffer:
 
     def reserve(self, count: int, text_size: int) -> None:
         """Make space for so many new values, with so many bytes of long text."""
-        width, slots = self._layout.width, SLOTS_PER_VALUE * (self.size + count)
+        width = self._layout.width
+        slots = SLOTS_PER_VALUE * (self.size + count)
         self._distinct = self._grown(self._distinct, self.size * width, count * width)
         self._text = self._grown(self._text, self._text_size, text_size)
         if slots > len(self._table):
             slots = 1 << slots.bit_length()
-            larger = LONGS.view(self._workspace.allocate(slots * LONGS.width, in_result=False), slots)
-            larger.fill(0)
+            zeros = self._workspace.allocate(slots * LONGS.width, zeroed=True, in_result=False)
+            larger = LONGS.view(zeros, slots)
             intern.grow(self._table, larger)
             self._table = larger
 
     def _grown(self, memory: np.ndarray, used: int, more: int) -> np.ndarray:
-        """An array with space for more. Vectors of the old one stay valid, since it is never rewritten."""
+        """Return an array with space for more bytes. The old one is left, so its vectors stay valid."""
         if used + more <= len(memory):
             return memory
         larger = self._workspace.allocate(2 * used + more, in_result=False)
-        larger[:used] = memory[:used]
+        larger.data[:used] = memory.data[:used]  # unlike NumPy's copy, this keeps the GIL
         return larger

@@ -36,8 +36,8 @@ from parquet_vec.vectors.base import ColumnVector
 T = TypeVar("T")
 
 # Each leaf has a fixed cost in every block, so a block of more leaves is larger, up to a limit.
-_MAKING_TO_USING = 8
-"""An item is made ahead unless making one takes over so many times as long as using one."""
+_WAITING_TO_USING = 8
+"""An item is made ahead unless the consumer waits for one over so many times as long as it uses one."""
 _SMALLEST_BLOCK = 4 << 20
 _LEAVES_IN_SMALLEST_BLOCK = 3
 _BYTES_PER_FURTHER_LEAF = 4 << 20
@@ -69,15 +69,13 @@ def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
     process = os.getpid()
     next_item = partial(next, items, None)
     wait_for_next: Callable[[], T | None] = next_item
-    seconds_to_make, seconds_to_use = 0.0, inf
+    seconds_to_use = inf
     while True:
         asked = perf_counter()
         item = wait_for_next()
         if item is None:
             return
-        if wait_for_next is next_item:
-            seconds_to_make = perf_counter() - asked
-        is_worth_it = seconds_to_use * _MAKING_TO_USING > seconds_to_make
+        is_worth_it = seconds_to_use * _WAITING_TO_USING > perf_counter() - asked
         wait_for_next = workers.start_ahead(next_item) if is_worth_it else next_item
         handed_out = perf_counter()
         yield item
