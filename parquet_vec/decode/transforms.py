@@ -9,6 +9,7 @@ import numpy as np
 from parquet_vec.decode.leaf_buffers import LeafBuffers, LeafKind
 from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.values.casting import cast_values
+from parquet_vec.decode.values.text_buffers import padded_copy
 from parquet_vec.decode.workspace import NO_BYTES, Workspace
 from parquet_vec.errors import ParquetError
 from parquet_vec.kernels.pages import slots
@@ -41,6 +42,8 @@ def transform(pages: np.ndarray, leaves: LeafBuffers, workspace: Workspace, loca
             result = mapper.map(flat_vector(kind.type, kind.layout.view(values, count), None, buffers), pages)
         except ParquetError as error:
             raise locate(error, 0) from None
+        if result is not None:  # values are spread over nulls by wide loads
+            result = padded_copy(result.view(np.uint8).data)
         leaves.share_mapper(leaf)
     elif kind.layout.is_views:
         # The text that the cast has made stands in for the pages' own, and its wanted values are copied.
