@@ -17,14 +17,18 @@ TORCH_ENV ?= .venv-torch
 X86_ENV ?= .venv-x86
 X86_CPUS ?= avx2 sse4
 
-.PHONY: demo test test-oldest test-swap test-torch test-x86 lint wheel fuzz bench
+.PHONY: demo test test-checked test-oldest test-swap test-torch test-x86 lint wheel fuzz bench
 
 demo: .venv/with-bench
 	$(BIN)/python -m bench.demo
 
 test: lint
 	$(BIN)/pytest -n 2
+	$(MAKE) test-checked
 	$(MAKE) wheel
+
+test-checked: .venv/with-test
+	PARQUET_VEC_CHECKED=1 $(BIN)/pytest $(or $(ARGS),tests/kernels tests/decode/encodings tests/decode/test_tasks.py)
 
 test-oldest: test-oldest-core test-oldest-all
 

@@ -137,108 +137,137 @@ class ByteRange(Row):
     address: int
 
 
-class Page(Row):
-    """A page: what its header says, and then where each step of its decoding leaves its result."""
+class ScannedPage(Row):
+    """What a page's header says. The four classes after this one add a phase of decoding each."""
 
     kind: int
     stored_size: int
     full_size: int
     checksum: int
     count: int
-    """Its entries, nulls included. Of a portion, only its own."""
+    """The page's entries, nulls included. A portion counts only its own."""
     encoding: int
     repetition_encoding: int
     definition_encoding: int
     repetition_size: int
     definition_size: int
+    """The bytes of a V2 page's levels."""
     is_compressed: int
     v1_header: int
     v2_header: int
     dictionary_header: int
     """Each is negative if the page has no such header."""
 
+
+class PlannedPage(ScannedPage):
+    """Where a page belongs, and how it is to be decoded. `scan_pages` and `survey_pages` settle that."""
+
     span: int
     leaf: int
     row_group_id: int
     number: int
+    """The page's number in its chunk."""
+    row: int
+    row_stop: int
+    """The chunk's rows at which a list's page must start and end, or -1 where only its levels can tell."""
+    selection: int
+    """The selection of its rows, or zero if all of them are wanted."""
+    stored_count: int
+    skipped: int
+    """The entries of the whole page, and those that come before this portion of it."""
     codec: int
-    is_dictionary: int
-    is_shared: int
-    """Whether it is a dictionary that later tasks may need."""
     decoder: int
     level_form: int
     width: int
+    """The bytes of each of the values at `decoded`."""
     is_text: int
-    selection: int
-    row: int
-    row_stop: int
-    status: int
-    """A fault; or, after a decoder, the address after what it has read."""
+    is_dictionary: int
+    is_shared: int
+    """Whether it is a dictionary that later tasks may need."""
+    is_copied: int
+    """Whether it may hold the text of unwanted rows, so that its wanted values are copied to the result."""
+    is_private: int
+    """Whether its bytes stay out of the result, and so last only as long as its task."""
+    may_stay: int
+    """Whether its values need no decoding, and later steps can take them where they lie."""
+    keeps_indices: int
+    """Whether its indices are looked up in a step of their own, after the wanted ones have been picked."""
 
-    stored_count: int
-    skipped: int
-    skipped_values: int
-    """The entries before a portion, and those of them that are values."""
 
-    stored: int
-    body: int
-    """Where it is decompressed, less any V2 levels."""
+class PlacedPage(PlannedPage):
+    """Where a page's bytes are, and the memory that its steps write to."""
+
+    stored: Address
+    """Its bytes as the file has them."""
+    body: Address
+    """Where it is decompressed to, without any V2 levels."""
+    repetitions: Address
+    repetitions_end: Address
+    definitions: Address
+    definitions_end: Address
+    values: Address
+    values_end: Address
+    """Its three sections, still encoded."""
     text_bytes: int
     """The bytes that it has yet to be given in a text buffer."""
     text_reserve: Address
     text_end: Address
     """The `Reserve` in which it has been given those, and where they end."""
-    may_stay: int
-    """Whether its values need no decoding, and later steps can take them where they lie."""
-    has_long: int
-    """Whether any of its values is too long for a view."""
     origin: int
-    """See `views.origin_of`."""
-    is_copied: int
-    """Whether it may hold the text of unwanted rows, so that its wanted values are copied to the result."""
-    is_private: int
-    """Whether its bytes stay out of the result, and so last only as long as its task."""
-    buffer: int
-    """If so, the address that the offsets of its views count from; or those of its table."""
-    repetitions: int
-    repetitions_end: int
-    definitions: int
-    definitions_end: int
-    values: int
-    values_end: int
+    """What turns an address in that text buffer into a view's last word: see `views.origin_of`."""
+    buffer: Address
+    """What the offsets of its views count from, if they point into a private page, and otherwise zero."""
+    levels: Address
+    """Its decoded definition levels and then its repetition levels, a byte each."""
+    validity: Address
+    lengths: Address
+    """The decoded lengths of a delta encoding, as int32."""
+    positions: Address
+    """Which of its values are wanted, as int32."""
+    wanted_indices: Address
+    """If it `keeps_indices`, those of its wanted values, as int32. They overwrite the positions."""
+    scratch: Address
+    """Space for its values as they are stored, and behind that for what they are converted to."""
 
-    levels: int
-    """Its definition levels and then its repetition levels, a byte each."""
-    validity: int
-    lengths: int
-    carried: int
-    carried_size: int
-    """The value that its first one takes a prefix of, if that is in the page before."""
+
+class CountedPage(PlacedPage):
+    """What a page's levels and selection tell, and so where its values go."""
+
     present: int
-    """Its values."""
-    positions: int
-    """Which of them are wanted, as int32; and then, if it `keeps_indices`, the indices of those."""
-    keeps_indices: int
-    """Whether its indices are looked up in a step of their own, after the wanted ones have been picked."""
+    """Its values, which are the entries that are not null."""
+    skipped_values: int
+    """The values that come before this portion of it."""
     entries: int
     rows: int
     slots: int
     picked: int
     """The entries, rows, slots and values that are wanted."""
     slot: int
-    target: int
-    """The number and the address of its first slot."""
-    scratch: int
-    """Scratch for its values as they are stored, and then for what they are converted to."""
-    decoded: int
-    """Where its values are, without their nulls. Zero tells the decoder to leave them in the page."""
-    table: int
+    target: Address
+    """The number and the address of its first slot in its leaf."""
+
+
+class Page(CountedPage):
+    """A row of a task's page table. Its last columns say what decoding has found."""
+
+    fault: int
+    """What is wrong with the page, as in `runtime/faults.py`, or zero."""
+    read_end: Address
+    """The end of the bytes that the latest decoder has read."""
+    decoded: Address
+    """Where its values are by now, without their nulls. It is zero while they stay in the page."""
+    has_long: int
+    """Whether any of its values is too long for a view."""
+    carried: Address
+    carried_size: int
+    """The value that its first one takes a prefix of, if that is in the page before."""
+    table: Address
     table_size: int
-    """What its indices index. Without a table, they are their own entries."""
+    """The entries that its indices refer to, and their number. Without a table, an index is its own entry."""
     passing: Address
     passed: int
     """The values that pass a filter which keeps them, and their number."""
-    loose: int
+    loose: Address
     loose_count: int
     """Its views that belong in the result, but point into a private page."""
 
@@ -323,9 +352,12 @@ PAGE_BYTES, SPAN_BYTES = Page.nbytes, Span.nbytes
 
 @helper
 def report(page: Page, status: int) -> int:
-    """Record a page's status, and return whether it is a fault."""
-    page.status = status
-    return 1 if status < 0 else 0
+    """Record what a decoder has returned, which is a fault or the end of its bytes. Return 1 for a fault."""
+    if status < 0:
+        page.fault = status
+        return 1
+    page.read_end = status
+    return 0
 
 
 @helper

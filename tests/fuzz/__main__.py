@@ -1,6 +1,7 @@
 """`python -m tests.fuzz --cases N [--seed S]` prints each finding, and fails if there is one."""
 
 import argparse
+import os
 import sys
 import time
 
@@ -12,6 +13,7 @@ parser = argparse.ArgumentParser(
 parser.add_argument("--cases", type=int, default=200_000, help="how many cases to run")
 parser.add_argument("--seed", type=int, default=0, help="the seed of the first case; the others count up")
 arguments = parser.parse_args()
+os.environ.setdefault("PARQUET_VEC_CHECKED", "1")  # for the processes that run the cases
 
 started, failures = time.perf_counter(), 0
 for seed, finding in fuzz(range(arguments.seed, arguments.seed + arguments.cases)):

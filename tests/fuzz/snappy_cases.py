@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.snappy.decoder import decompress
+from parquet_vec.kernels.text.views import address_of
 from tests.fuzz.guards import guarded_array
 from tests.fuzz.mutations import damaged_bytes
 from tests.support.encoders import varint
@@ -97,8 +98,8 @@ def decode(pages, at_end, fill):
         source[: len(stream)] = np.frombuffer(stream, np.uint8)
         # One end lies against a guard page, and a spare byte at the other shows a stray write.
         targets.append(target := guarded_array(size + 1, fill, at_end))
-        start = target.ctypes.data + at_end
-        jobs.append([source.ctypes.data, source.ctypes.data + len(stream), start, start + size])
+        start = address_of(target) + at_end
+        jobs.append([address_of(source), address_of(source) + len(stream), start, start + size])
     verdict = decompress(np.array(jobs, np.int64))
     assert all(target[0 if at_end else -1] == fill for target in targets)
     return verdict, [(target[1:] if at_end else target[:-1]).tobytes() for target in targets]

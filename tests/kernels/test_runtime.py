@@ -14,8 +14,13 @@ from llvmlite import ir
 
 from parquet_vec.kernels.runtime import loader, objects, processors
 from parquet_vec.kernels.runtime.calls import call_python
+from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, brief_kernel, kernel, primitive
 from parquet_vec.kernels.runtime.memory import WORD, copy_bytes
+
+holds_no_buffers = pytest.mark.skipif(
+    IS_CHECKED, reason="the checked mode keeps the buffers that it is given"
+)
 
 
 @kernel
@@ -49,6 +54,7 @@ def test_none_is_an_empty_buffer():
         ((np.zeros(8)[::2], 1), ValueError, "contiguous"),
     ],
 )
+@holds_no_buffers
 def test_wrong_arguments_are_refused_and_buffers_released(rest, error, message):
     source = bytearray(2)
     with pytest.raises(error, match=message):
@@ -56,6 +62,7 @@ def test_wrong_arguments_are_refused_and_buffers_released(rest, error, message):
     source.clear()  # this fails while anyone holds the buffer
 
 
+@holds_no_buffers
 def test_a_call_keeps_no_reference():
     source, target = bytearray(2), np.zeros(2)
     before = sys.getrefcount(source), sys.getrefcount(target)

@@ -15,6 +15,7 @@ from parquet_vec.kernels.snappy.decoder import decompress
 from parquet_vec.kernels.snappy.lanes import LANE_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
 from parquet_vec.kernels.snappy.pieces import MOST_PIECES, cut_into_pieces
 from parquet_vec.kernels.snappy.tags import tag_table
+from parquet_vec.kernels.text.views import address_of
 from tests.fuzz.anatomy import Anatomy
 from tests.fuzz.snappy_cases import (
     COMPRESSORS,
@@ -158,7 +159,7 @@ def test_a_stream_must_declare_and_make_exactly_its_size(stream, size, sound):
 def test_a_stream_that_is_cut_short_is_damaged_though_its_other_bytes_follow():
     stream = crafted(random.Random(1), 2000)
     source, target = np.frombuffer(stream + bytes(PADDING), np.uint8), np.empty(2000, np.uint8)
-    start, out = source.ctypes.data, target.ctypes.data
+    start, out = address_of(source), address_of(target)
     found = [decompress(np.array([start, start + size, out, out + 2000])) for size in range(len(stream) + 1)]
     assert found == [0] * len(stream) + [-1]
 
@@ -177,7 +178,7 @@ def test_neighbours_in_one_array_keep_their_bytes_and_one_damaged_job_in_thousan
     source = np.frombuffer(b"".join(stream for stream, _ in pages) + bytes(PADDING), np.uint8)
     target = np.empty(sum(size for _, size in pages), np.uint8)
     starts = np.cumsum([(0, 0)] + [(len(stream), size) for stream, size in pages], axis=0)
-    starts += (source.ctypes.data, target.ctypes.data)
+    starts += (address_of(source), address_of(target))
     jobs = np.stack([starts[:-1], starts[1:]], axis=2).reshape(-1, 4)[::-1].copy()
     assert decompress(jobs) == -1
     assert target.tobytes() == b"".join(expected(*page) for page in pages)
@@ -219,12 +220,12 @@ def test_a_lone_page_is_cut_where_its_compressor_started_afresh(kind, compress):
     # Wrong cuts cost only time, so no result would show them.
     data = content(kind, 12 * BLOCK)
     source = np.frombuffer(compress(data)[3:] + bytes(PADDING), np.uint8)
-    lane = np.array([source.ctypes.data, source.ctypes.data + len(source) - PADDING, 0, len(data), 0, 0])
+    lane = np.array([address_of(source), address_of(source) + len(source) - PADDING, 0, len(data), 0, 0])
     pieces = np.zeros((MOST_PIECES, LANE_BYTES // 8), np.int64)
     pieces = pieces[: cut(lane, pieces)]
     assert len(pieces) >= 9
     assert [0, *pieces[:, TARGET_END]] == [*pieces[:, TARGET], lane[TARGET]]
-    for index, (start, stop) in enumerate(pieces[:, [SOURCE, SOURCE_END]] - source.ctypes.data):
+    for index, (start, stop) in enumerate(pieces[:, [SOURCE, SOURCE_END]] - address_of(source)):
         assert expected(varint(BLOCK) + source[start:stop].tobytes(), BLOCK) == data[index * BLOCK :][:BLOCK]
 
 

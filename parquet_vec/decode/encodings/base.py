@@ -36,7 +36,7 @@ class VectorReader(ABC):
     width = INTS.width
     """The bytes that `decode` writes for each value."""
     decoder = NO_DECODER
-    """What marks its pages in a page table."""
+    """The number by which its kernel knows its pages in a page table."""
     is_text = False
     _has_length_prefix = False
     _count_includes_nulls = False
@@ -48,7 +48,7 @@ class VectorReader(ABC):
         """Write the values of a table's page, as stored and without nulls. Return -1 for a fault."""
 
     def allocate_vector(self, capacity: int) -> ColumnVector:
-        """An empty vector for `read_vector` to fill."""
+        """Return an empty vector for `read_vector` to fill."""
         return empty_vector(self.type, capacity)
 
     def init_from_page(self, value_count: int, page: Any, offset: int = 0, length: int | None = None) -> int:
@@ -59,7 +59,8 @@ class VectorReader(ABC):
         self._page = None
         data = np.frombuffer(page, np.uint8)
         # A narrow NumPy integer would wrap when it is multiplied by a width.
-        value_count, length = operator.index(value_count), None if length is None else operator.index(length)
+        value_count = operator.index(value_count)
+        length = None if length is None else operator.index(length)
         start, end = self._section(data, operator.index(offset), length)
         if not 0 <= value_count <= MAX_PAGE_VALUES:
             raise ValueError(f"a page cannot have {value_count} values")
@@ -110,11 +111,11 @@ class VectorReader(ABC):
         page[Page.decoded] = views.address_of(values)
         page[Page.lengths] = views.address_of(lengths)
         if self.decode(pages) < 0:
-            kind, available = faults.explain(int(page[Page.status]))
+            kind, available = faults.explain(page.item(Page.fault))
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
             raise first_fault(table)[1]
-        used = int(page[Page.status]) - start
+        used = page.item(Page.read_end) - start
         return self._as_vector(self._converted(values, table, workspace), count, pages.buffers), used
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
@@ -140,7 +141,8 @@ class ValuesVectorReader(VectorReader):
         return logical if layout_of(logical) == layout_of(stored) else stored
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
-        leaves, count = Leaf.zeros(1), table.item(Page.count)
+        leaves = Leaf.zeros(1)
+        count = table.item(Page.count)
         set_conversion(leaves[0], self.column)
         if leaves.item(Leaf.conversion):
             converted = workspace.allocate(count * leaves.item(Leaf.converted_width))

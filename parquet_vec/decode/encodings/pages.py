@@ -1,4 +1,4 @@
-"""A page table as its decoders take it, and the errors for what kernels find wrong."""
+"""Turns the faults that kernels report into errors, and holds the page that a reader decodes by hand."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _PROBLEMS = {
 
 
 def fault_error(status: int, bound: int | None = None) -> ParquetError:
-    """The error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
+    """Return the error for a kernel's fault. `bound` is the size of the dictionary, if there is one."""
     kind, detail = faults.explain(status)
     if kind == faults.FINER_THAN_UNIT:
         return FinerThanUnitError("a timestamp has nanoseconds").advising(
@@ -90,8 +90,8 @@ class Pages(NamedTuple):
 
 
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
-    """The row of the page at which a kernel has stopped, and its error."""
-    row = int((table[:, Page.status] < 0).argmax())
+    """Return the row of the page at which a kernel has stopped, and its error."""
+    row = int((table[:, Page.fault] < 0).argmax())
     has_dictionary = table.item(row, Page.encoding) in DICTIONARY_ENCODINGS
     bound = table.item(row, Page.table_size) if has_dictionary else None
-    return row, fault_error(table.item(row, Page.status), bound)
+    return row, fault_error(table.item(row, Page.fault), bound)

@@ -30,15 +30,16 @@ _SMALL_PAGE = 32 << 10
 
 
 class PageDecryption:
-    """For one task. `numbers` are those of its files that were opened with a `Decryption`."""
+    """Decrypts the pages of one task. `numbers` are the places in `files` of its encrypted files."""
 
     def __init__(
         self, files: Sequence[File], numbers: set[int], leaves: LeafBuffers, workspace: Workspace
     ) -> None:
         self._footers: dict[int, Any] = {number: files[number].footer for number in sorted(numbers)}
-        self._leaves, self._workspace = leaves, workspace
+        self._leaves = leaves
+        self._workspace = workspace
         self._opened: list[object] = []
-        """What the spans point to."""
+        """Keeps alive the decrypted headers, which the spans point to."""
 
     def open_headers(self, spans: np.ndarray, ranges: np.ndarray) -> None:
         """Point each encrypted span to its headers in plaintext."""
@@ -54,7 +55,7 @@ class PageDecryption:
                 self._open_one_by_one(spans[row], ranges)
 
     def _open_by_lengths(self, spans: np.ndarray, ranges: np.ndarray, number: int) -> bool:
-        """Return whether that has done for all the file's spans."""
+        """Decrypt one file's headers, which are found by their lengths. Return True if no span is left."""
         footer, count = self._footers[number], 2 * len(spans) // len(self._footers) + _USUAL_HEADERS
         size, scheme = count * _USUAL_HEADER_BYTES, footer.scheme
         while True:
@@ -73,7 +74,10 @@ class PageDecryption:
         return not (irregular or failed)
 
     def _open_one_by_one(self, span: np.ndarray, ranges: np.ndarray) -> None:
-        """For levels outside their modules, a dictionary that the footer does not tell of, and damage."""
+        """Decrypt a span's headers one at a time, where their lengths did not lead from each to the next.
+
+        That happens if levels lie outside their modules, if the footer hides a dictionary, or with damage.
+        """
         fields, own = span.tolist(), ranges[span[Span.range]].tolist()
         start, stop, origin = (
             fields[Span.start],
@@ -110,7 +114,7 @@ class PageDecryption:
             if count < 0:
                 raise locate(
                     DecryptionError.mismatch("the page's length", "header"),
-                    int(table[:, Page.status].argmin()),
+                    int(table[:, Page.fault].argmin()),
                 )
             with settings.cipher_lock if target - first < count * _SMALL_PAGE else nullcontext():
                 failed = (_decrypt_ctr if scheme.has_ctr_pages else _decrypt_gcm)(
@@ -133,7 +137,9 @@ def _read(origin: int, stop: int, offset: int, _: int) -> memoryview:
 
 def _decrypt_gcm(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) -> list[int]:
     """Return the owners of the jobs whose tags do not match."""
-    text, memory, failed = bytes(notes), _MEMORY, []
+    text = bytes(notes)
+    memory = _MEMORY
+    failed = []
     for key, nonce, aad, aad_end, source, source_end, target, target_end, owner in jobs.tolist():
         try:
             keys[key].decrypt_into(
@@ -145,8 +151,9 @@ def _decrypt_gcm(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) ->
 
 
 def _decrypt_ctr(jobs: np.ndarray, notes: bytearray, keys: Mapping[int, Key]) -> list[int]:
-    """There are no tags, so none fails."""
-    text, memory = bytes(notes), _MEMORY
+    """Decrypt pages in counter mode. It has no tags, so the list of failures is always empty."""
+    text = bytes(notes)
+    memory = _MEMORY
     # A new CTR context costs more than a small page, so each key has one, whose nonce is reset.
     ciphers = {key: keys[key].counter_mode() for key in set(jobs[:, CipherJob.key].tolist())}
     for key, nonce, aad, _, source, source_end, target, target_end, _ in jobs.tolist():

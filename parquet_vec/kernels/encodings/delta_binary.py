@@ -119,11 +119,11 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
                 page, read_deltas(last_list, page.values_end, page.skipped_values, page.present, 4, lengths)
             ):
                 return -1
-            page.values = page.status
+            page.values = page.read_end
         if page.skipped_values and page.present:
             if report(page, _pass_skipped(page, first_list, last_list, target)):
                 return -1
-            page.values, target = page.status, target + page.carried_size
+            page.values, target = page.read_end, target + page.carried_size
     return 0
 
 

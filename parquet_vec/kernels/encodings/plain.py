@@ -29,7 +29,7 @@ def decode_fixed(pages: Rows[Page]) -> int:
                 return -1
             page.decoded = choose(page.decoded, page.decoded, page.values)
             if page.decoded != page.values:
-                copy_bytes(page.decoded, page.values, page.status - page.values)
+                copy_bytes(page.decoded, page.values, page.read_end - page.values)
     return 0
 
 

@@ -27,7 +27,7 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at, rows_at
-from parquet_vec.kernels.tables import INDICES, PAGE_BYTES, ByteRange, Leaf, Page, Span, page_at
+from parquet_vec.kernels.tables import INDICES, PAGE_BYTES, ByteRange, Leaf, Page, ScannedPage, Span, page_at
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 # Compiled code takes plain numbers, so those of `format/enums.py` that it needs are here too.
@@ -42,7 +42,7 @@ TINY_PAGE = 2 << 10
 """Reading the pages between two headers costs less than another read, up to this size."""
 
 CTR_OVERHEAD = 16
-_SCANNED_BYTES = 8 * Page.span
+_SCANNED_BYTES = ScannedPage.nbytes
 spare_page = stack_space(PAGE_BYTES)
 
 
@@ -209,7 +209,7 @@ def scan_pages(
             span.page = choose(status == fault(CUT_SHORT, 0), span.page, number)
         elif has_dictionary > needs_dictionary | span.is_cut and count <= pages.size:
             count -= 1
-            copy_bytes(pages[first].at, pages[first + 1].at, PAGE_BYTES * (count - first))
+            copy_bytes(pages[first].at, pages[first][1].at, PAGE_BYTES * (count - first))
     return count, faulty
 
 
@@ -290,9 +290,10 @@ def walk_each(
 
     `memory` has the whole file, or is None. Return the reads and the bytes that it took.
     """
+    first_location = page_locations[0].at
     done = all_reads = all_bytes = 0
     for row in range(cursors.size):
-        free = _locations_at(page_locations[0][done].at, page_locations.size - done)
+        free = _locations_at(first_location + done * PAGE_LOCATION_BYTES, page_locations.size - done)
         start = 0 if memory.start else cursors[row].start
         cursor = _spans_at(cursors[row].at, 1)
         count, _, _, reads, size = walk(

@@ -55,7 +55,7 @@ def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             if report(page, read_wanted_indices(page)):
                 return -1
         elif page.selection:
-            gather(page.decoded, 4, page.positions, page.picked, page.positions)
+            gather(page.decoded, 4, page.positions, page.picked, page.wanted_indices)
         if page.table != table and _has_loose_text(page, leaves[page.leaf]):
             table, size = page.table, size + _USED_ENTRY_BYTES * page.table_size
     return size
@@ -67,7 +67,7 @@ def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
 
     `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
     """
-    for place in range(page.positions, page.positions + 4 * page.picked, 4):
+    for place in range(page.wanted_indices, page.wanted_indices + 4 * page.picked, 4):
         entry = load_u32(place)
         if not load_u32(numbers, entry):
             store_register(used, count, load_bytes(page.table, entry))
@@ -122,6 +122,6 @@ def look_up_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
         if page.decoder == INDICES and page.keeps_indices:
             page.decoded = dense_of(page, leaves[page.leaf])
             if page.table:
-                gather(page.table, page.width, page.positions, page.picked, page.decoded)
+                gather(page.table, page.width, page.wanted_indices, page.picked, page.decoded)
             else:
-                copy_bytes(page.decoded, page.positions, 4 * page.picked)
+                copy_bytes(page.decoded, page.wanted_indices, 4 * page.picked)

@@ -152,7 +152,7 @@ def give_scratch(
         page.validity = levels
         if page.level_form:  # a selection leaves a second bitmap
             levels += bitmap_bytes(count) * (2 if page.selection else 1)
-        page.positions = levels
+        page.positions = page.wanted_indices = levels
         if page.selection or page.keeps_indices:  # indices wait behind the positions to be picked
             levels += positions_bytes(count) + (4 * count if page.decoder == INDICES else 0)
         page.lengths = levels

@@ -7,7 +7,9 @@ calling convention that `entry_point.py` follows.
 
 from __future__ import annotations
 
+import linecache
 import operator
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +19,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 from numba import types
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -27,6 +30,7 @@ from numba.extending import (
 )
 
 from parquet_vec.kernels.runtime import calls, rows, simd
+from parquet_vec.kernels.runtime.checked_code import KERNEL_NAME, being_compiled, checking
 from parquet_vec.kernels.runtime.entry_point import entry_module
 from parquet_vec.kernels.runtime.jit import Callee, Gil, Kernel
 from parquet_vec.kernels.runtime.loader import define_symbols
@@ -42,6 +46,10 @@ _OPTIONS = {
     # Numba would optimise each helper before inlining it, which takes longer and gives slower loops.
     "_dbg_optnone": True,
 }
+_WHAT_COMPILES = (
+    "Compiled code can use integers, rows, tables and buffers; `if`, `while` and `for` over a range or a "
+    "table; and the helpers, primitives and kernels that its module imports by name."
+)
 
 
 class BufferType(types.Type):
@@ -68,6 +76,7 @@ def object_code(function: Callable[..., Any], gil: Gil) -> bytes:
         compiled = _compile(function)
     (signature,) = compiled.nopython_signatures
     assembly = compiled.inspect_llvm(signature.args).replace("noinline optnone", "alwaysinline")
+    assembly = assembly.replace(KERNEL_NAME, full_name(function).ljust(len(KERNEL_NAME))[: len(KERNEL_NAME)])
     result = _result(function, signature.return_type)
     context = llvm.create_context()
     with llvm.parse_assembly(assembly, context) as module, jit_target().machine() as machine:
@@ -75,8 +84,8 @@ def object_code(function: Callable[..., Any], gil: Gil) -> bytes:
         _add_entry_point(module, context, function, result, gil)
         _optimise(module, machine)
         # A process that only loads the kernel lacks Numba's symbols, and LLVM aborts on a missing one.
-        if needed := numbas_symbols & _undefined_symbols(module):
-            raise TypeError(f"the kernel {full_name(function)} needs Numba's run time: {sorted(needed)}")
+        if numbas_symbols & _undefined_symbols(module):
+            raise TypeError(f"the kernel {full_name(function)} needs Numba's run time. {_WHAT_COMPILES}")
         return machine.emit_object(module)
 
 
@@ -134,7 +143,14 @@ def _annotations(function: Callable[..., Any]) -> list[str]:
 
 
 def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
-    return tuple(map(_type_named, _annotations(function)))
+    names = _annotations(function)
+    if len(names) < function.__code__.co_argcount or not all(isinstance(name, str) for name in names):
+        problem = "must annotate every parameter, in a module with `from __future__ import annotations`"
+        raise TypeError(f"{full_name(function)} {problem}")
+    try:
+        return tuple(map(_type_named, names))
+    except KeyError as unknown:
+        raise TypeError(f"{full_name(function)} cannot take a {unknown}. {_WHAT_COMPILES}") from None
 
 
 def _type_named(name: str) -> Any:
@@ -172,7 +188,24 @@ def _compile(function: Callable[..., Any]) -> Any:
         if isinstance(namespace.get(name), Callee | Kernel):
             namespace[name] = _as_numba_function(namespace[name])
     copy = FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
-    return numba.njit(_parameter_types(function), **_OPTIONS)(copy)
+    being_compiled[0] = full_name(function)
+    try:
+        return numba.njit(_parameter_types(function), **_OPTIONS)(copy)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise TypeError(_explain(function, error)) from None
+
+
+def _explain(function: Callable[..., Any], error: Exception) -> str:
+    """Say in a few lines what cannot be compiled. Numba's own message lists every overload that it tried."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()]
+    reasons = [line for line in lines if line and not line.startswith("Failed in")]
+    reason = " ".join(reasons[:2]) if reasons[0].endswith(":") else reasons[0]
+    file = function.__code__.co_filename
+    line = getattr(getattr(error, "loc", None), "line", None) or function.__code__.co_firstlineno
+    return (
+        f"{full_name(function)} cannot be compiled: {reason}\n"
+        f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}\n{_WHAT_COMPILES}'
+    )
 
 
 @cache
@@ -192,7 +225,8 @@ def _operand_type(type: Any) -> Any:
 def _intrinsic(emit: Callable[..., Any], returns: str) -> Any:
     def lower(context: Any, builder: Any, call: Any, packed: Any) -> Any:
         operands = [builder.extract_value(packed[0], index) for index in range(len(call.args[0]))]
-        result = emit(builder, *operands)
+        # What `calls.py` touches is on the stack, or is its own.
+        result = emit(builder if emit.__module__ == calls.__name__ else checking(builder), *operands)
         return context.get_dummy_value() if returns == "None" else result
 
     def operation(context: Any, *given: Any) -> Any:

@@ -13,13 +13,13 @@ from parquet_vec.kernels.runtime.simd import BYTES, LANE
 from parquet_vec.kernels.runtime.target import is_arm
 
 
-def _keys_by_words(builder: Any, lanes: Any) -> Iterator[Any]:
+def _indices_by_words(builder: Any, lanes: Any) -> Iterator[Any]:
     words = builder.bitcast(lanes, ir.VectorType(WORD, 4))
     for pair in [builder.extract_element(words, LANE(index)) for index in range(4)]:
         yield from (builder.and_(pair, WORD(0xFFFF_FFFF)), builder.lshr(pair, WORD(32)))
 
 
-def _keys_by_the_stack(builder: Any, lanes: Any) -> Iterator[Any]:
+def _indices_by_the_stack(builder: Any, lanes: Any) -> Iterator[Any]:
     with builder.goto_entry_block():
         space = builder.alloca(lanes.type)
     builder.store(lanes, space)
@@ -28,14 +28,14 @@ def _keys_by_the_stack(builder: Any, lanes: Any) -> Iterator[Any]:
 
 
 def gatherer(width: int) -> Any:
-    """An operation that stores the eight table entries, of `width` bytes, that lanes of keys name."""
+    """An operation that stores the eight table entries, of `width` bytes, that lanes of indices name."""
     entry = BYTES if width == 16 else ir.IntType(8 * width)
 
     def gather_eight(builder: Any, table: Any, lanes: Any, target: Any) -> None:
         # ARM pairs its stores if all the loads come first. x86 has too few registers for that, and loads a
-        # key from memory in fewer steps than it takes one from a lane.
-        keys = (_keys_by_words if is_arm() else _keys_by_the_stack)(builder, lanes)
-        values = (builder.load(pointer(builder, entry, table, key), align=1) for key in keys)
+        # index from memory in fewer steps than it takes one from a lane.
+        indices = (_indices_by_words if is_arm() else _indices_by_the_stack)(builder, lanes)
+        values = (builder.load(pointer(builder, entry, table, index), align=1) for index in indices)
         for lane, value in enumerate(list(values) if is_arm() else values):
             builder.store(value, pointer(builder, entry, target, WORD(lane)), align=1)
 

@@ -10,7 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from parquet_vec.kernels.runtime import objects
+from parquet_vec.kernels.runtime import checks, objects
 from parquet_vec.kernels.runtime.jit import Gil, link
 from parquet_vec.kernels.runtime.processors import Target, jit_target, missing_features
 
@@ -42,7 +42,8 @@ def load(function: Callable[..., Any], gil: Gil) -> tuple[int, Callable[..., Any
     linker.finalize_object()
     definition = linker.get_global_value_address(objects.full_name(function))
     body = ctypes.c_uint64.from_address(definition + _METHOD_DEF_BYTES).value
-    return body, _new_function(definition, None, None)
+    entry_point = _new_function(definition, None, None)
+    return body, checks.noting_buffers(entry_point) if checks.IS_CHECKED else entry_point
 
 
 def _compile(function: Callable[..., Any], gil: Gil) -> bytes:
@@ -63,6 +64,11 @@ def define_symbols() -> None:
     """Tell LLVM where the `PYTHON_OBJECTS` are."""
     for symbol, value in PYTHON_OBJECTS.items():
         llvm.add_symbol(symbol, id(value))
+    if checks.IS_CHECKED:
+        for function in (checks.check_access, checks.refuse_row, checks.add_constant):
+            llvm.add_symbol(f"parquet_vec.{function.__name__}", id(function))
+        llvm.add_symbol("parquet_vec.lines", checks.known_buffers().lines.ctypes.data)
+        llvm.add_symbol("parquet_vec.bounds", checks.known_buffers().bounds.ctypes.data)
 
 
 @cache

@@ -14,6 +14,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 from parquet_vec.kernels.runtime import sources
+from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.processors import Target, jit_target, usable_shipped_target
 
 SHIPPED_FOLDER = os.path.join(sources.FOLDER, "compiled")
@@ -32,7 +33,7 @@ def _path(folder: str, function: Callable[..., Any]) -> str:
 
 def _stamp(function: Callable[..., Any], target: Target, contents: bytes) -> bytes:
     files = contents.partition(b"\n")[0].decode("latin-1").split()
-    identity = " ".join([full_name(function), *target]).encode()
+    identity = " ".join([full_name(function), *target, *["checked"] * IS_CHECKED]).encode()
     return xxh3_128_digest(identity + sources.digest(files) + contents)
 
 
@@ -62,7 +63,7 @@ def write(folder: str, function: Callable[..., Any], target: Target, code: bytes
 def _cache_folders() -> list[str]:
     """The folders for kernels that are compiled here, in order of preference."""
     # Copies of the package, and kinds of machine, may share a cache without replacing each other's files.
-    variant = xxh3_64_hexdigest(ascii((sources.FOLDER, jit_target())).encode())
+    variant = xxh3_64_hexdigest(ascii((sources.FOLDER, jit_target(), IS_CHECKED)).encode())
     roots = [os.environ.get("NUMBA_CACHE_DIR"), os.path.join(sources.FOLDER, "__pycache__")]
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     if os.path.isabs(user_cache):  # without a home, the tilde stays

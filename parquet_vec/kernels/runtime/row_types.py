@@ -19,6 +19,8 @@ from numba.extending import (
     type_callable,
 )
 
+from parquet_vec.kernels.runtime.checked_code import check_row, checking
+from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.memory import WORD, pointer
 
 
@@ -82,14 +84,14 @@ def _type_index(context: Any) -> Any:
 def _get(context: Any, builder: Any, row: RowType, address: Any, name: str) -> Any:
     if name == "at":
         return address
-    return builder.load(pointer(builder, WORD, address, WORD(row.columns.index(name))))
+    return checking(builder).load(pointer(builder, WORD, address, WORD(row.columns.index(name))))
 
 
 @lower_setattr_generic(RowType)
 def _set(context: Any, builder: Any, call: Any, operands: Any, name: str) -> None:
     (row, given), (address, value) = call.args, operands
     place = pointer(builder, WORD, address, WORD(row.columns.index(name)))
-    builder.store(context.cast(builder, value, given, types.int64), place)
+    checking(builder).store(context.cast(builder, value, given, types.int64), place)
 
 
 @lower_getattr(RowsType, "size")
@@ -101,6 +103,8 @@ def _size(context: Any, builder: Any, rows: RowsType, ends: Any) -> Any:
 @lower_builtin(operator.getitem, RowType, types.Integer)
 @lower_builtin(operator.getitem, RowsType, types.Integer)
 def _index(context: Any, builder: Any, call: Any, operands: Any) -> Any:
+    if IS_CHECKED and isinstance(call.args[0], RowsType):
+        check_row(builder, operands[1], _size(context, builder, call.args[0], operands[0]))
     first = operands[0] if operands[0].type == WORD else builder.extract_value(operands[0], 0)
     return builder.add(first, builder.mul(operands[1], WORD(call.return_type.step)))
 
