@@ -1,4 +1,4 @@
-"""The error for a fault of a span or of its pages, with the file, row group, column and page."""
+"""Makes the errors for the faults of spans, and adds to errors their file, row group, column and page."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def locate(
 def span_error(
     span: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
 ) -> ParquetError:
-    """The error for the fault of a span."""
+    """Return the error for the fault of a span."""
     file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
     is_about_chunk = faults.explain(span.item(Span.status))[0] == faults.BAD_CHUNK
     try:
@@ -43,7 +43,7 @@ def span_error(
 
 
 def _explain(span: np.ndarray, file: File, column: ColumnDescriptor, workspace: Workspace) -> ParquetError:
-    """Some faults are explained by the plain Python that refuses the same, and so raise."""
+    """Return or raise a span's error. Python's own checks have the words for some faults, and raise."""
     kind, detail = faults.explain(span.item(Span.status))
     if kind == faults.LARGE_PAGE:
         return workspace.settings.limits.exceeded("page_bytes", detail, "the page's size")

@@ -1,4 +1,4 @@
-"""What one thread decodes with: scratch that is reused, an open file, and its counts."""
+"""Holds what one thread decodes with: its reused scratch, its open file and its counts."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def _zeros(size: int) -> np.ndarray:
 
 
 class Workspace:
-    """Every array is bytes, followed by readable padding."""
+    """One thread's memory and file. Each array that it gives is of bytes, and ends in readable padding."""
 
     _source: Source | None = None
     reader: Reader | None = None
@@ -73,7 +73,7 @@ class Workspace:
         self._scratch: dict[str, np.ndarray] = {}
 
     def allocate(self, size: int, zeroed: bool = False, in_result: bool = True) -> np.ndarray:
-        """A new array of `size` bytes and the padding. Those `in_result` add up to its limit."""
+        """Return a new array of `size` bytes and padding. One `in_result` counts towards the limit."""
         settings = self.settings
         if settings.result_bytes + size > settings.limits.result_bytes:
             settings.limits.check(
@@ -98,7 +98,7 @@ class Workspace:
         return min(_LARGEST_RESERVE, self.spare_for_guesses())
 
     def scratch(self, purpose: str, size: int) -> np.ndarray:
-        """At least `size` bytes and the padding, which last until the next call for the same purpose."""
+        """Return at least `size` bytes and padding, which last until the next call for the same purpose."""
         memory = self._scratch.get(purpose, NO_BYTES)
         if len(memory) < size + PADDING:
             memory = self._scratch[purpose] = self.allocate(size + (size >> 2), in_result=False)

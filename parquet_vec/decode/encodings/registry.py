@@ -1,4 +1,4 @@
-"""Which reader decodes what. The choice depends on the physical type and the page's encoding alone."""
+"""Chooses the reader of a page, by its encoding and its column's physical type."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _VALUES_READERS: dict[tuple[int, int], type[ValuesVectorReader]] = {
 
 
 def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader:
-    """The reader of values that are not dictionary indices."""
+    """Return a reader of values that are not dictionary indices."""
     if reader := _VALUES_READERS.get((encoding, column.physical_type)):
         return reader(column)
     name = name_of(EncodingId, encoding)
@@ -64,7 +64,7 @@ DECODERS = _decoders()
 
 
 def levels_reader(encoding: int, max_level: int) -> VectorReader:
-    """A reader of levels whose maximum is above zero."""
+    """Return a reader of levels whose maximum is above zero."""
     if encoding == EncodingId.RLE:
         return small_integers.RunLengthBitPackingHybridVectorReader(max_level.bit_length(), max_level)
     if encoding == EncodingId.BIT_PACKED:

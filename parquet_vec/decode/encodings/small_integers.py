@@ -46,7 +46,9 @@ class ByteBitPackingVectorReader(VectorReader):
     def __init__(self, bound: int, bit_order: str = "big") -> None:
         if bit_order not in ("big", "little"):
             raise ValueError(f'bit_order must be "big" or "little", not {bit_order!r}')
-        self.bound, self.bit_width, self.bit_order = bound, _width_of(bound), bit_order
+        self.bound = bound
+        self.bit_width = _width_of(bound)
+        self.bit_order = bit_order
 
     def decode(self, pages: Pages) -> int:
         return legacy.decode_bit_packed(pages.table, self.bit_width, self.bit_order == "big", self.bound)
@@ -67,7 +69,8 @@ class BoundedIntVectorReader(VectorReader):
     def __init__(self, bound: int) -> None:
         if bound == 0:
             raise ValueError("a bound of 0 stores nothing; use ZeroIntegerVectorReader")
-        self.bound, self.bit_width = bound, _width_of(bound)
+        self.bound = bound
+        self.bit_width = _width_of(bound)
 
     def decode(self, pages: Pages) -> int:
         return legacy.decode_bounded(pages.table, self.bit_width, self.bound)

@@ -32,7 +32,9 @@ class _Carried:
     """The value before each page of one chunk, as far as any thread has asked."""
 
     def __init__(self, start: int) -> None:
-        self._values, self._offset, self._lock = [b""], start, threading.Lock()
+        self._values = [b""]
+        self._offset = start
+        self._lock = threading.Lock()
 
     def before(self, number: int, chunk: StoredChunk, workspace: Workspace) -> bytes:
         with self._lock:
@@ -69,7 +71,7 @@ def carry_values(
 def _values_before(
     pages: np.ndarray, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
 ) -> list[bytes]:
-    """For each row of a page table, the last value before that page in its chunk."""
+    """Return, for each row of a page table, the last value before that page in its chunk."""
     values, latest = [], -1
     for span, number in pages[:, [Page.span, Page.number]].tolist():
         if span != latest:

@@ -1,4 +1,4 @@
-"""A chunk's pages one at a time, in plain Python: for inspection, `PageReader` and checking an index."""
+"""Reads a chunk's pages one at a time in plain Python, for inspection, `PageReader` and index checks."""
 
 from __future__ import annotations
 
@@ -53,7 +53,10 @@ class StoredChunk:
     """One leaf of one row group, whose entry in the footer is checked at once."""
 
     def __init__(self, footer: Footer, row_group: int, column: ColumnDescriptor, read: Read) -> None:
-        self.footer, self.row_group, self.column, self._read = footer, row_group, column, read
+        self.footer = footer
+        self.row_group = row_group
+        self.column = column
+        self._read = read
         try:
             if footer.decryption is not None:
                 footer.require_key(row_group, column)
@@ -65,7 +68,9 @@ class StoredChunk:
                 raise UnsupportedFeatureError(f"the column's pages are in another file, {path}")
             if meta is None or meta.codec < 0 or meta.total_compressed_size < 0:
                 raise CorruptFileError("the column chunk's metadata is missing or incomplete")
-            self.start, self.entries, rows = chunk_start(meta), meta.num_values, footer.group_rows(row_group)
+            self.start = chunk_start(meta)
+            self.entries = meta.num_values
+            rows = footer.group_rows(row_group)
             if not len(MAGIC) <= self.start < footer.start:
                 raise CorruptFileError(f"the column chunk starts at byte {self.start:,}, outside the data")
             if self.entries != rows and not (column.max_repetition_level and rows < self.entries < 1 << 62):
@@ -73,14 +78,15 @@ class StoredChunk:
         except ParquetError as error:
             self.locate(error)
             raise
-        self.codec, self._cipher = meta.codec, meta.cipher
+        self.codec = meta.codec
+        self._cipher = meta.cipher
 
     def locate(self, error: ParquetError, page: int | None = None) -> ParquetError:
         """Add this chunk's place to an error."""
         return error.at(self.footer.name, self.row_group, self.column.path, page)
 
     def pages(self) -> Iterator[StoredPage]:
-        """The pages, up to the chunk's last value. Its size is not believed."""
+        """Yield the pages up to the chunk's last value. Its size is not used, as writers misstate it."""
         position, number, entries = self.start, 0, 0
         while entries < self.entries:
             page = self.page_at(position, number)
@@ -93,7 +99,7 @@ class StoredChunk:
             position, number = page.stop, number + 1
 
     def page_at(self, start: int, number: int, likely_stop: int | None = None) -> StoredPage:
-        """The page whose header starts at an offset."""
+        """Return the page whose header starts at an offset."""
         try:
             header, body = self._header_at(start, number, likely_stop or self.footer.start)
             if not 0 <= header.compressed_page_size <= self.footer.start - body:
@@ -142,7 +148,7 @@ class StoredChunk:
         return data[offset:]
 
     def contents(self, page: StoredPage, verifies_checksum: bool) -> bytes:
-        """A page's bytes, decompressed: its levels, then its values."""
+        """Return a page's bytes decompressed: its levels and then its values."""
         header, stored = page.header, self._read(page.body, page.stop - page.body)
         try:
             sizes = [size or 0 for size in page.level_sizes]

@@ -15,7 +15,7 @@ _SMALLEST_LOG, _FULL_BLOCK_LOG, _LARGEST_LOG = 10, 17, 27
 
 
 def with_small_windows(stored: memoryview, size: int) -> bytearray | None:
-    """The frames, with windows just large enough for `size` bytes; None if none is too large.
+    """Return the frames with windows just large enough for `size` bytes, or None if none is too large.
 
     No match can reach back past the start of its page, so they decompress to the same bytes.
     """

@@ -34,7 +34,7 @@ _LIMB_MASK = 0xFFFFFFFF
 
 
 def needs_cast(source: DataType, target: DataType) -> bool:
-    """Whether a value of `source` may have other bytes as a value of `target`, or be none of its values."""
+    """Return True if a `source` value may have other bytes as a `target` value, or may not fit that type."""
     kinds = {source.kind, target.kind}
     if source == target:
         return False
@@ -56,7 +56,7 @@ def cast_values(vector: Any, target: DataType, out: np.ndarray) -> Sequence[np.n
 
 
 def cast(vector: Any, target: DataType) -> ColumnVector:
-    """A flat vector's values as those of another type."""
+    """Return a flat vector's values as those of another type."""
     if not needs_cast(vector.type, target):
         return flat_vector(target, vector.values, vector.validity, getattr(vector, "buffers", ()))
     layout, present = layout_of(target), np.flatnonzero(~vector.is_null())
@@ -67,7 +67,7 @@ def cast(vector: Any, target: DataType) -> ColumnVector:
 
 
 def _ratio(source: DataType, target: DataType) -> Fraction | None:
-    """How many of the target's steps one of the source's is, if both count steps of one thing."""
+    """Return one step of the source in steps of the target, if both types count steps of the same thing."""
     kinds = {source.kind, target.kind}
     if kinds <= _EXACT_NUMBERS:
         return Fraction(10 ** (target.scale or 0), 10 ** (source.scale or 0))
@@ -98,7 +98,8 @@ def _numbers(values: np.ndarray, type: DataType) -> np.ndarray:
 
 def _cast_numbers(values: np.ndarray, source: DataType, target: DataType, out: np.ndarray) -> Any:
     """Return whether all the values fit, or whether each does; None if NumPy cannot cast them."""
-    ratio, kinds = _ratio(source, target), {source.kind, target.kind}
+    ratio = _ratio(source, target)
+    kinds = {source.kind, target.kind}
     if ratio and ratio.denominator == 1 and target.bits > 64 and source.bits <= target.bits:
         is_unsigned = source.kind in ("uint", "bool")
         fits = source.bits <= 64 or not is_unsigned  # the top bit of a wide value is taken for its sign
@@ -181,7 +182,7 @@ def _cast_each(vector: ColumnVector, target: DataType) -> list[bytes]:
 
 
 def _raw_values(vector: Any) -> list[Any]:
-    """Bytes, floats, or numbers of steps."""
+    """Return a vector's values as Python objects: bytes, floats, or integers that count the type's steps."""
     type, values = vector.type, vector.values
     if layout_of(type).is_views:
         return flat_vector(types.BINARY, values, None, vector.buffers).to_pylist()

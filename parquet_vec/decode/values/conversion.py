@@ -1,4 +1,4 @@
-"""From values as they are stored to those of their logical type."""
+"""Chooses the steps that turn a leaf's stored values into those of its logical type."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from parquet_vec.kernels.tables import Leaf
 from parquet_vec.vectors.layout import BOOLEANS, INTS, LONGS, VIEWS, Layout, fixed_binary, layout_of
 
 Recast = Callable[[np.ndarray, int, np.ndarray], None]
-"""A rare step after any conversion, in NumPy: from the bytes of so many values, to as many bytes."""
+"""A rare step in NumPy, after any conversion. It takes the values' bytes, their number, and a target."""
 INT96_UNITS = tuple(map(str, NANOSECONDS))
 _STORED_LAYOUTS = {
     PhysicalType.BOOLEAN: BOOLEANS,
@@ -33,12 +33,12 @@ class FinerThanUnitError(LimitExceededError):
 
 
 def stored_layout(column: ColumnDescriptor) -> Layout:
-    """The layout in which the decoders write a column's values."""
+    """Return the layout in which the decoders write a column's values."""
     return _STORED_LAYOUTS.get(column.physical_type) or fixed_binary(column.length)
 
 
 def set_conversion(leaf: np.ndarray, column: ColumnDescriptor) -> None:
-    """Enter, in a row of zeros, what makes a column's stored values those of its `stored_type`."""
+    """Fill in a `Leaf`'s conversion, which turns stored values into those of the column's `stored_type`."""
     type = column.stored_type
     if type.kind == "decimal" and column.physical_type >= PhysicalType.BYTE_ARRAY:
         leaf[Leaf.conversion] = tables.FROM_FIXED_DECIMAL if column.length else tables.FROM_BINARY_DECIMAL
@@ -57,13 +57,14 @@ def set_conversion(leaf: np.ndarray, column: ColumnDescriptor) -> None:
 
 
 def from_julian(column: ColumnDescriptor) -> Recast | None:
-    """What then takes its values to today's calendar, if Spark wrote them in the Julian one."""
+    """Return the step that moves a column to today's calendar, or None unless Spark wrote Julian dates."""
     if not (zone := column.julian_zone):
         return None
     type = column.stored_type
     from parquet_vec.format.writers import julian
 
-    layout, first_unchanged = layout_of(type), julian.first_unchanged(type)
+    layout = layout_of(type)
+    first_unchanged = julian.first_unchanged(type)
 
     def apply(given: np.ndarray, count: int, target: np.ndarray) -> None:
         values = layout.view(target, count)

@@ -21,12 +21,14 @@ from parquet_vec.vectors.operations.combine import concatenate, joined_validity
 def merge_pieces(
     codes: np.ndarray, validity: np.ndarray | None, pieces: list[tuple[np.ndarray, Any]], workspace: Workspace
 ) -> DictionaryVector:
-    """One vector from consecutive pieces of `codes`, each with its own dictionary. The codes are rewritten.
+    """Return one vector for consecutive pieces of `codes`, each of which has its own dictionary.
 
-    A piece's dictionary is a `DictionaryBuffer`, or a `DictionaryVector` whose codes the piece holds.
+    The codes are rewritten in place. A piece's dictionary is a `DictionaryBuffer`, or a `DictionaryVector`
+    whose codes the piece holds.
     """
     sources = [_describe(source) for _, source in pieces]
-    dictionary, is_ordered = sources[0][0], all(is_ordered for _, is_ordered, _ in sources)
+    dictionary = sources[0][0]
+    is_ordered = all(is_ordered for _, is_ordered, _ in sources)
     merged = DictionaryBuffer(dictionary.type._replace(dictionary=True, ordered=is_ordered), workspace)
     remaps = [merged.add_dictionary(values) for values, _, _ in sources]
     has_duplicates = merged.canonical is not None or any(has_duplicates for _, _, has_duplicates in sources)
@@ -46,27 +48,25 @@ def merge_pieces(
 
 
 def _describe(source: Any) -> tuple[ColumnVector, bool, bool]:
-    """A piece's dictionary, whether it is ordered, and whether a merge has left duplicates in it."""
+    """Return a piece's dictionary, whether it is ordered, and whether a merge has left duplicates in it."""
     if isinstance(source, DictionaryVector):
         return source.dictionary, source.ordered, False
-    return (
-        source.vector,
-        source.is_ordered,
-        source.state is DictionaryState.MERGED and source.canonical is not None,
-    )
+    has_duplicates = source.state is DictionaryState.MERGED and source.canonical is not None
+    return source.vector, source.is_ordered, has_duplicates
 
 
 def join_vectors(
     vectors: Sequence[ColumnVector], workspace: Workspace, is_stable: bool = False
 ) -> ColumnVector:
-    """One vector from several of one type. If `is_stable`, each dictionary starts with those before it."""
+    """Concatenate vectors of one type. `is_stable` says that each dictionary starts with those before it."""
     return concatenate(vectors, partial(_join_dictionaries, workspace, is_stable))
 
 
 def _join_dictionaries(
     workspace: Workspace, is_stable: bool, parts: Sequence[DictionaryVector]
 ) -> DictionaryVector:
-    codes, validity = np.concatenate([part.codes for part in parts]), joined_validity(parts)
+    codes = np.concatenate([part.codes for part in parts])
+    validity = joined_validity(parts)
     if is_stable:
         latest = max(reversed(parts), key=lambda part: part.dictionary.size)
         return DictionaryVector(codes, latest.dictionary, validity, latest.ordered)

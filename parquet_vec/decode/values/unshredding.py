@@ -31,11 +31,11 @@ from parquet_vec.vectors.variant.shredding import naming_column, open_group, sto
 
 
 class _BufferFullError(LimitExceededError):
-    """The encoded values pass what views can point into."""
+    """The encoded values take more bytes than one text buffer can have."""
 
 
 def unshredded(vector: Any, workspace: Workspace) -> ColumnVector:
-    """The vector, with each variant that is marked `TO_UNSHRED` as its metadata and its encoded values."""
+    """Return the vector with each variant that is marked `TO_UNSHRED` reduced to metadata and values."""
     if vector.type.extension is not TO_UNSHRED:
         return combine.map_children(vector, partial(unshredded, workspace=workspace))
     with naming_column(vector):
@@ -46,6 +46,7 @@ def unshredded(vector: Any, workspace: Workspace) -> ColumnVector:
 
 
 def _encoded_rows(variant: Any, workspace: Workspace) -> Any:
+    """Encode the rows of a variant. If they do not fit one buffer, encode each half by itself."""
     try:
         values = _Encoder(workspace).required(variant, stored_field(variant, "metadata"), ~variant.is_null())
     except _BufferFullError:
@@ -59,13 +60,13 @@ def _encoded_rows(variant: Any, workspace: Workspace) -> Any:
 
 
 class _Encoder:
-    """Encodes a group after the groups inside it. A value of no bytes is one that is missing."""
+    """Encodes each shredded group from the inside out. A missing value is encoded as no bytes at all."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
     def required(self, group: Any, metadata: Any, is_valid: np.ndarray) -> BinaryColumnVector:
-        """Where a value is missing from a valid row, it is a null: one byte of zero."""
+        """Encode a group whose valid rows must all have a value. A missing one becomes a variant null."""
         values, buffers = self._group(group, metadata)
         lengths = values.view(np.uint32)[:, 0]
         lengths[(lengths == 0) & is_valid] = 1
@@ -78,16 +79,18 @@ class _Encoder:
             raise fault_error(CUT_SHORT)
         if typed is None or typed.null_count == typed.size:
             return encoded.values.copy(), list(encoded.buffers)
-        data, values = self._typed(typed, encoded, metadata), VIEWS.empty(group.size)
+        data = self._typed(typed, encoded, metadata)
+        values = VIEWS.empty(group.size)
         views.view_buffer(data, False, values)
         rows = np.flatnonzero(typed.is_null() > encoded.is_null())
         others = encoded.take(rows).repacked()  # without the objects' other fields, which are now in `data`
-        views.renumber(moved := others.values.copy(), 1)
+        moved = others.values.copy()
+        views.renumber(moved, 1)
         values[rows] = moved
         return values, [data, *others.buffers]
 
     def _typed(self, typed: Any, encoded: Any, metadata: Any) -> np.ndarray:
-        """Each value after its length."""
+        """Encode a group's typed values, and return a buffer in which each one follows its length."""
         is_valid = ~typed.is_null()
         if typed.type.kind == "struct":
             names = sorted(typed.names)
@@ -107,10 +110,13 @@ class _Encoder:
         return self._run(encode.encode_fixed, is_valid, typed.values, bytes(head), 1 + PAYLOAD_BYTES[id])
 
     def _run(self, kernel: Kernel, *arguments: Any) -> np.ndarray:
+        """Call an encoding kernel twice: to measure its output, and then to write it."""
         size = kernel(*arguments, None)
         if size > MAX_BUFFER_BYTES:
             raise _BufferFullError("a VARIANT value is over 2 GiB once it is encoded")
         data = self._workspace.allocate(max(size, 0), in_result=False)[:size]
-        if size < 0 or (size := kernel(*arguments, data)) < 0:
+        if size >= 0:
+            size = kernel(*arguments, data)
+        if size < 0:
             raise fault_error(size)
         return data
