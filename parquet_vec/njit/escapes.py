@@ -4,8 +4,9 @@ Numba counts a reference for each array, with two atomic operations that it cann
 branches. They take several times as long as reading a row of text, and threads contend for them. But a caller
 holds its arguments until a function returns, so a row that cannot outlive the function needs no count.
 
-The judgement goes by the function's types alone, and any type that is not listed here counts as a way out.
-A call of another compiled function is one, since that may hand the row to Python, and so is an exception.
+The judgement goes by the types of the function's variables and calls, and any type that is not listed here
+counts as a way out. Another compiled function is one, since it may hand the row to Python, and so is an
+exception. So is giving a row to a NumPy function, which may return the same memory as a writable array.
 """
 
 from __future__ import annotations
@@ -13,32 +14,53 @@ from __future__ import annotations
 from typing import Any
 
 from numba import types
+from numba.core import ir
 
 from parquet_vec.njit.vector_types import NumbaVector
 
-_SCALARS = (types.Number, types.Boolean, types.NoneType, types.UnicodeType, types.StringLiteral)
-_SEQUENCES = (types.List, types.ListType, types.Set)
-# A variable of one of these types may be or use part of a vector, but cannot take one in and keep it.
-_TRANSIENT = (
-    NumbaVector,
-    types.BoundFunction,
-    types.Buffer,
+# A value of one of these types is never part of a vector.
+_UNRELATED = (
+    types.Boolean,
     types.DType,
-    types.Function,
-    types.IteratorType,
     types.Module,
+    types.NoneType,
+    types.Number,
     types.NumberClass,
     types.Omitted,
-    types.Pair,
     types.RangeType,
     types.SliceType,
+    types.StringLiteral,
+    types.UnicodeType,
 )
+_SEQUENCES = (types.List, types.ListType, types.Set)
+# A variable of one of these types may be or use part of a vector, but cannot take one in and keep it.
+_TRANSIENT = (NumbaVector, types.BoundFunction, types.Buffer, types.Function, types.IteratorType, types.Pair)
+# The functions of these modules, such as `len`, neither keep a part that they are given nor make it writable.
+_TRUSTED_MODULES = ("builtins", "parquet_vec.njit.members")
 
 
 def may_escape(context: Any) -> bool:
     """Return whether a row, array or child of a vector could outlive the function that is being compiled."""
     function = context.fndesc
-    return _may_hold_part(function.restype) or any(map(_may_keep_part, set(function.typemap.values())))
+    return (
+        _may_hold_part(function.restype)
+        or any(map(_may_keep_part, set(function.typemap.values())))
+        or _hands_part_over(function)
+    )
+
+
+def _hands_part_over(function: Any) -> bool:
+    """Return whether a function may give part of a vector to another function that is not trusted."""
+    for node, signature in function.calltypes.items():
+        if not isinstance(node, ir.Expr) or node.op != "call":
+            continue
+        callee = function.typemap.get(node.func.name)
+        if not isinstance(callee, types.Function):
+            continue
+        is_trusted = getattr(callee.typing_key, "__module__", None) in _TRUSTED_MODULES
+        if not is_trusted and any(map(_may_hold_part, signature.args)):
+            return True
+    return False
 
 
 def _may_hold_part(type: types.Type) -> bool:
@@ -53,7 +75,7 @@ def _may_hold_part(type: types.Type) -> bool:
         return _may_hold_part(type.dtype)
     if isinstance(type, types.Array):
         return not type.mutable  # a vector's arrays are read-only, and so is any view of them
-    return not isinstance(type, _SCALARS)
+    return not isinstance(type, _UNRELATED)
 
 
 def _may_keep_part(type: types.Type) -> bool:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from numba import TypingError, njit, objmode, prange, types
+from numba.extending import register_jitable
 from numba.typed import List
 
 import parquet_vec as pv
@@ -298,6 +299,21 @@ def through_python(column):
     return kept.pop("row")
 
 
+def through_a_jitable_helper(column):
+    kept = {}
+
+    def keep(row):
+        kept["row"] = row
+
+    @register_jitable
+    def hand_over(row):
+        with objmode():
+            keep(row)
+
+    njit(lambda column: hand_over(column[0]))(column)
+    return kept.pop("row")
+
+
 WAYS_OUT = {
     "returned": first_row,
     "as a view in a tuple": lambda column: njit(lambda column: (1, column[0][:].view(np.int8)))(column)[1],
@@ -305,6 +321,8 @@ WAYS_OUT = {
     "in a list": through_a_list,
     "yielded": through_a_generator,
     "handed to Python": through_python,
+    "handed to Python by a jitable helper": through_a_jitable_helper,
+    "as an array that Numba takes for a new one": njit(lambda column: np.ascontiguousarray(column[0])),
 }
 
 
@@ -329,7 +347,7 @@ def test_a_row_that_stays_in_its_function_is_not_counted():
         found = np.zeros(len(table), np.uint8)
         for row in range(len(table)):
             text = table["x"][row]
-            if len(text) > 1 and text[0] == 79:
+            if len(text) > 1 and text[0] == 79 and not table["x"].equals(row, b"O"):
                 found[row] = text[-1]
         return found
 
