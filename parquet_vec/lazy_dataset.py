@@ -197,7 +197,8 @@ class Dataset:
         from parquet_vec.plan.shares import new_shares
 
         datasets = []
-        for share in new_shares(fractions, seed, self.options):
+        holds_splits = not isinstance(self._contents, Listing)
+        for share in new_shares(fractions, seed, self.options, holds_splits):
             datasets.append(Dataset(self))
             datasets[-1]._shares = (*self._shares, share)
         return datasets

@@ -26,7 +26,9 @@ from parquet_vec.options import ReadOptions
 _WHOLE = 1 << 48  # A share's bounds are whole numbers up to this, so that all machines round them alike.
 
 
-def new_shares(fractions: Iterable[float], seed: int, options: ReadOptions) -> list[Share]:
+def new_shares(
+    fractions: Iterable[float], seed: int, options: ReadOptions, holds_splits: bool
+) -> list[Share]:
     """Check the arguments of `Dataset.split`, and return the shares of a dataset that has these options."""
     fractions = list(map(float, fractions))
     if not all(0 <= fraction <= 1 for fraction in fractions) or abs(math.fsum(fractions) - 1) > 1e-6:
@@ -35,7 +37,7 @@ def new_shares(fractions: Iterable[float], seed: int, options: ReadOptions) -> l
     fixed: tuple[str, ...] = ()
     if options.rows is not None:
         fixed = ("rows", "row_groups")
-    elif options.row_groups is not None:
+    elif options.row_groups is not None or holds_splits:
         fixed = ("row_groups",)
     return [Share(operator.index(seed), *own, fixed) for own in pairwise([0, *bounds, _WHOLE])]
 

@@ -55,6 +55,12 @@ def test_files_of_one_row_are_divided_too_even_if_only_their_directories_differ(
     assert 20 < pv.dataset(tmp_path).split([0.2, 0.8])[0].count_rows() < 60
 
 
+def test_a_share_of_some_splits_cannot_be_widened_to_other_row_groups(folder):
+    share, _ = pv.dataset(pv.plan_splits(folder, target_bytes=1)[:2]).split([0.5, 0.5])
+    with pytest.raises(ValueError, match="row_groups cannot be changed"):
+        pv.read_table(share.plan_splits(target_bytes=1)[0], row_groups=None)
+
+
 def test_a_share_of_a_share_divides_it_afresh():
     train, _ = pv.dataset(numbered(0, 1000)).split([0.8, 0.2])
     first, second = map(ids, train.split([0.25, 0.75]))
