@@ -72,8 +72,10 @@ class Dataset:
             self._shares = self._contents.shares
             if self._shares:
                 self.options = self._options_for(options)
+            elif self._contents.table_columns:  # The planned filters include a scan's own row filter.
+                self.options = self._completed(self.options.narrowed(options))
             else:
-                self.options = self._completed(self.options.updated(options))
+                self.options = self.options.updated(options)
         elif _is_lakehouse_table(source):
             from parquet_vec.files.lakehouse.listing import TableListing
 

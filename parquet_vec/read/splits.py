@@ -78,6 +78,7 @@ class Split:
     """Whole row groups of one file, with the options that it was planned with. It can be pickled.
 
     Pass it as a `source`; options given then take the place of its own. It refuses a file that has changed.
+    The filters of a split of a Delta Lake or Iceberg table can only be narrowed.
     """
 
     path: str

@@ -217,3 +217,13 @@ def test_an_old_snapshot_may_be_filtered_on_later_columns(numbers, row_filter):
         update.add_column("later", types.LongType()).add_column("odd", types.LongType())
         update.add_column("seven", types.LongType(), default_value=7)
     assert_reads_as_the_library(table.scan(row_filter, snapshot_id=before))
+
+
+@pytest.mark.parametrize(("filters", "lowest"), [(None, 0), ([], 0), ([("id", ">=", 4)], 4)])
+def test_filters_only_narrow_the_splits_of_a_scan(numbers, filters, lowest):
+    table, _ = numbers
+    scan = table.scan(row_filter="odd = 1")
+    expected = [row for row in scan.to_arrow().to_pylist() if row["id"] >= lowest]
+    splits = pickle.loads(pickle.dumps(pv.plan_splits(scan)))
+    assert pv.read_table(splits, filters=filters).to_pylist() == expected
+    assert [row for split in splits for row in pv.read_table(split, filters=filters).to_pylist()] == expected
