@@ -156,18 +156,16 @@ class FileSet:
         self.label_ranges = None
 
     def fingerprint(self, number: int) -> Fingerprint:
-        """Return the fingerprint of one file, which covers its footer and its `name=value` directories.
+        """Return the fingerprint of one file, which covers only its footer.
 
-        The rows of a dataset's random shares follow from it, so it must not change between releases.
+        The rows of a dataset's random shares follow from it, so it must not change between releases. Hive
+        keys are left out, since they differ with the directory through which the file is opened.
         """
         if number not in self.fingerprints:
             from xxhash import xxh3_64
 
             footer = self.files[number].footer
-            names = self.directories[number].split("/") if self.directories else []
-            whole = xxh3_64(footer.data)
-            whole.update("/".join(name for name in names if "=" in name).encode(errors="surrogatepass"))
-            self.fingerprints[number] = Fingerprint(whole.hexdigest(), footer.num_rows)
+            self.fingerprints[number] = Fingerprint(xxh3_64(footer.data).hexdigest(), footer.num_rows)
         return self.fingerprints[number]
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:

@@ -48,11 +48,18 @@ def test_a_row_is_as_likely_to_be_drawn_as_any_other_whatever_its_neighbours_are
         assert abs((drawn[:, distance:] & drawn[:, :-distance]).mean() - 0.09) < 0.012
 
 
-def test_files_of_one_row_are_divided_too_even_if_only_their_directories_differ(tmp_path):
-    for n in range(200):
-        (tmp_path / f"k={n}").mkdir()
-        (tmp_path / f"k={n}" / "part.parquet").write_bytes(numbered(0, 1))
-    assert 20 < pv.dataset(tmp_path).split([0.2, 0.8])[0].count_rows() < 60
+def test_files_of_one_row_are_divided_too():
+    files = [numbered(n, n + 1) for n in range(200)]
+    assert 20 < pv.dataset(files).split([0.2, 0.8])[0].count_rows() < 60
+
+
+def test_a_file_has_the_same_shares_whichever_directory_it_is_opened_through(tmp_path):
+    path = tmp_path / "language=en" / "part.parquet"
+    path.parent.mkdir()
+    path.write_bytes(numbered(0, 100))
+    expected = ids(pv.dataset(path.read_bytes()).split([0.8, 0.2])[1])
+    for source in tmp_path, path.parent, path, [path]:
+        assert ids(pv.dataset(source).split([0.8, 0.2])[1]) == expected
 
 
 def test_a_share_of_some_splits_cannot_be_widened_to_other_row_groups(folder):
