@@ -17,7 +17,7 @@ class KernelsHook(BuildHookInterface):
         if version == "editable":
             return
         sys.path.insert(0, self.root)
-        from parquet_vec.kernels.runtime import build, objects, processors
+        from parquet_vec.kernels.toolchain import build, objects, processors
 
         if not processors.shipped_targets():
             return

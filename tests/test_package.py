@@ -16,8 +16,8 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec import extras
-from parquet_vec.kernels.runtime.build import all_kernels
-from parquet_vec.kernels.runtime.processors import shipped_targets
+from parquet_vec.kernels.toolchain.build import all_kernels
+from parquet_vec.kernels.toolchain.processors import shipped_targets
 from tests.support.writers import write
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
-from parquet_vec.kernels.runtime import processors
+from parquet_vec.kernels.toolchain import processors
 from tests.support.processes import output_of, run_python, start_python
 
 # A copy of the package gets these modules, since a real read would take seconds to compile.
@@ -144,7 +144,7 @@ def test_a_shipped_kernel_needs_no_numba_no_home_and_nowhere_to_write(installed)
     [
         ("probe.py", "+ 1", "+ 2", 22),
         ("constants.py", "2", "3", 31),
-        ("runtime/entry_point.py", "\n\n\n", "\n\n\n\n", 21),
+        ("toolchain/entry_point.py", "\n\n\n", "\n\n\n\n", 21),
     ],
 )
 def test_an_edit_to_any_source_of_a_kernel_is_compiled_and_cached(installed, name, old, new, result):

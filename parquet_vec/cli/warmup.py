@@ -12,7 +12,7 @@ from parquet_vec.kernels.runtime.jit import Kernel
 @json_option
 def warmup(as_json: bool) -> None:
     """Compile and cache every kernel that is not compiled already."""
-    from parquet_vec.kernels.runtime.build import all_kernels  # only now, since it loads LLVM
+    from parquet_vec.kernels.toolchain.build import all_kernels  # only now, since it loads LLVM
 
     kernels = all_kernels()
     with progress_bar() as bar:
@@ -24,7 +24,7 @@ def warmup(as_json: bool) -> None:
 
 def _stored_folder(kernel: Kernel) -> str:
     """Load or compile a kernel, and return the folder in which later processes will find it."""
-    from parquet_vec.kernels.runtime import objects
+    from parquet_vec.kernels.toolchain import objects
 
     kernel.load()
     found = objects.find(kernel.function)

@@ -388,7 +388,7 @@ print("numba" in sys.modules)"""
 
 
 def test_warmup_says_so_if_the_cache_is_not_writable(capsys, monkeypatch):
-    monkeypatch.setattr("parquet_vec.kernels.runtime.objects._cache_folders", lambda: [f"{__file__}/cache"])
+    monkeypatch.setattr("parquet_vec.kernels.toolchain.objects._cache_folders", lambda: [f"{__file__}/cache"])
     assert main(["warmup"]) == 1
     assert "not writable" in capsys.readouterr().err
 

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from llvmlite import ir
 
-from parquet_vec.kernels.runtime import loader, objects, processors
 from parquet_vec.kernels.runtime.calls import call_python
 from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, brief_kernel, kernel, primitive
 from parquet_vec.kernels.runtime.memory import WORD, copy_bytes
+from parquet_vec.kernels.toolchain import loader, objects, processors
 
 holds_no_buffers = pytest.mark.skipif(
     IS_CHECKED, reason="the checked mode keeps the buffers that it is given"

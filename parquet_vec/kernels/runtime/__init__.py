@@ -1,1 +1,1 @@
-"""What kernels are made with: the decorators, the compiler, stored objects, and machine operations."""
+"""What kernels are written with: the decorators, tables of rows, faults and machine operations."""

@@ -4,7 +4,8 @@ Each kernel is compiled on its own. A call to another one goes through a word th
 call, so a step that no file needs is never loaded or compiled.
 
 An exception from Python unwinds the kernels as it would unwind Python functions. It travels in the place
-that Numba has for its own exceptions, until `entry_point.py` raises it again or `catching` takes it.
+that Numba has for its own exceptions, until `toolchain/entry_point.py` raises it again or `catching`
+takes it.
 """
 
 from __future__ import annotations

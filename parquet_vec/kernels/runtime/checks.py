@@ -2,7 +2,7 @@
 
 Set `PARQUET_VEC_CHECKED=1` before the package is imported. Kernels follow addresses from table to table, so a
 buffer is known from when Python first passes it to any kernel, such as `address_of`, until it is freed. A
-view stands for the whole array that it is a view of. `checked_code.py` emits the checks.
+view stands for the whole array that it is a view of. `toolchain/checked_code.py` emits the checks.
 """
 
 from __future__ import annotations

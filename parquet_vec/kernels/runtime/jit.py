@@ -12,7 +12,6 @@ from operator import attrgetter
 from threading import RLock
 from typing import Any, TypeAlias
 
-from parquet_vec.kernels.runtime import sources  # noqa: F401 (takes its digests before kernels are defined)
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.platform import at_fork
 
@@ -64,7 +63,7 @@ class Kernel:
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
         with _loading:
-            from parquet_vec.kernels.runtime.loader import load
+            from parquet_vec.kernels.toolchain.loader import load
 
             if self._entry_point is None:
                 self.body, self._entry_point = load(self.function, self.gil)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 def is_arm() -> bool:
     """Whether it is a 64-bit ARM."""
-    from parquet_vec.kernels.runtime.processors import jit_target
+    from parquet_vec.kernels.toolchain.processors import jit_target
 
     return jit_target().triple.startswith(("aarch64", "arm64"))
 
@@ -14,7 +14,7 @@ def has_feature(name: str) -> bool:
     """Whether it has a feature, by LLVM's name."""
     from numba import config
 
-    from parquet_vec.kernels.runtime.processors import jit_target
+    from parquet_vec.kernels.toolchain.processors import jit_target
 
     # Numba makes machine code of its own first, and aborts on an instruction that its settings forbid.
     if config.CPU_FEATURES is not None and f"+{name}" not in config.CPU_FEATURES.split(","):

@@ -13,9 +13,9 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
-from parquet_vec.kernels.runtime import sources
 from parquet_vec.kernels.runtime.checks import IS_CHECKED
-from parquet_vec.kernels.runtime.processors import Target, jit_target, usable_shipped_target
+from parquet_vec.kernels.toolchain import sources
+from parquet_vec.kernels.toolchain.processors import Target, jit_target, usable_shipped_target
 
 SHIPPED_FOLDER = os.path.join(sources.FOLDER, "compiled")
 """An installed wheel has a folder in here for each of its targets."""

@@ -1,4 +1,4 @@
-"""Emits the checks of the checked mode, which `checks.py` describes."""
+"""Emits the checks of the checked mode, which `runtime/checks.py` describes."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _known_test(module: Any) -> Any:
 
 
 def _ask_unless(builder: Any, is_fine: Any, name: str, *numbers: Any) -> None:
-    """Emit a call of a function of `checks.py`, unless a condition holds."""
+    """Emit a call of a function of `runtime/checks.py`, unless a condition holds."""
     with builder.if_then(builder.not_(is_fine), likely=False):
         place = text_address(builder, KERNEL_NAME), text_address(builder, being_compiled[0])
         emit_python_call(builder, python_object(builder, name), "ssLL", *place, *numbers)

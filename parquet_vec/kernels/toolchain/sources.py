@@ -12,7 +12,7 @@ from typing import Any
 
 from xxhash import xxh3_128_digest
 
-PACKAGE = __name__.removesuffix(".runtime.sources")
+PACKAGE = __name__.removesuffix(".toolchain.sources")
 FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
@@ -56,7 +56,7 @@ def are_unchanged() -> bool:
 def files_behind(function: Callable[..., Any]) -> list[str]:
     """The files that decide a kernel's code: its own, the compiler's, and all that those import."""
     found: set[str] = set()
-    waiting = [function.__module__, f"{PACKAGE}.runtime.compiler"]
+    waiting = [function.__module__, f"{PACKAGE}.toolchain.compiler"]
     while waiting:
         name = file_of(waiting.pop())
         if name and name not in found:

@@ -9,9 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
 
-from parquet_vec.kernels.runtime import objects, sources
 from parquet_vec.kernels.runtime.jit import Kernel
-from parquet_vec.kernels.runtime.processors import Target, shipped_targets
+from parquet_vec.kernels.toolchain import objects, sources
+from parquet_vec.kernels.toolchain.processors import Target, shipped_targets
 from parquet_vec.system.resources import usable_cpus
 
 _MOST_PROCESSES = 4  # each takes about 300 MB, and compiles the common helpers again
@@ -20,7 +20,7 @@ _MOST_PROCESSES = 4  # each takes about 300 MB, and compiles the common helpers 
 def all_kernels() -> list[Kernel]:
     """Every kernel in the package."""
     modules = pkgutil.walk_packages([sources.FOLDER], f"{sources.PACKAGE}.")
-    # The run time defines no kernels, and its compiler imports Numba.
+    # The toolchain defines no kernels, and its compiler imports Numba.
     names = [module.name for module in modules if not module.name.startswith(__package__)]
     return [kernel for name in names for kernel in _kernels_of(name)]
 
@@ -48,7 +48,7 @@ def _aim_at(target: Target) -> None:
 
 
 def _compile_module(folder: str, target: Target, module: str) -> None:
-    from parquet_vec.kernels.runtime.compiler import object_code
+    from parquet_vec.kernels.toolchain.compiler import object_code
 
     for kernel in _kernels_of(module):
         objects.write(folder, kernel.function, target, object_code(kernel.function, kernel.gil))

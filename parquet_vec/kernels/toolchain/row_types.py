@@ -1,4 +1,4 @@
-"""Teaches Numba the rows and tables of `rows.py`. A row is its address, and a table two addresses."""
+"""Teaches Numba the rows and tables of `runtime/rows.py`. A row is its address, and a table two addresses."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from numba.extending import (
     type_callable,
 )
 
-from parquet_vec.kernels.runtime.checked_code import check_row, checking
 from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.memory import WORD, pointer
+from parquet_vec.kernels.toolchain.checked_code import check_row, checking
 
 
 class RowType(types.Type):

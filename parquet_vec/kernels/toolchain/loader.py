@@ -10,9 +10,10 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from parquet_vec.kernels.runtime import checks, objects
+from parquet_vec.kernels.runtime import checks
 from parquet_vec.kernels.runtime.jit import Gil, link
-from parquet_vec.kernels.runtime.processors import Target, jit_target, missing_features
+from parquet_vec.kernels.toolchain import objects
+from parquet_vec.kernels.toolchain.processors import Target, jit_target, missing_features
 
 PYTHON_OBJECTS = {
     "parquet_vec.None": None,
@@ -51,8 +52,8 @@ def _compile(function: Callable[..., Any], gil: Gil) -> bytes:
         raise RuntimeError(
             f"NUMBA_CPU_NAME or NUMBA_CPU_FEATURES asks for {', '.join(missing)}, which this processor lacks"
         )
-    from parquet_vec.kernels.runtime.compiler import object_code
-    from parquet_vec.kernels.runtime.notice import announcing_slow_compiles
+    from parquet_vec.kernels.toolchain.compiler import object_code
+    from parquet_vec.kernels.toolchain.notice import announcing_slow_compiles
 
     with announcing_slow_compiles():
         code = object_code(function, gil)

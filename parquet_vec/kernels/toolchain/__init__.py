@@ -1,0 +1,1 @@
+"""Compiles kernels, stores their object code, and loads it. Start with `loader.py`."""
