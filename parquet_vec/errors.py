@@ -110,7 +110,10 @@ def repeatable(error: BaseException) -> Failure:
     The error itself is not kept, because its traceback would form a cycle that keeps files open.
     """
     if isinstance(error, ParquetError):
-        return partial(copy, copy(error))  # A copy has the attributes, but no traceback.
+        bare = copy(error)
+        # Once Dask has installed tblib, a copy has these too.
+        bare.__traceback__ = bare.__cause__ = bare.__context__ = None
+        return partial(copy, bare)
     return partial(RuntimeError, f"the read has failed: {error!r}")
 
 

@@ -40,11 +40,11 @@ def test_ratios_are_to_the_fastest_rival_and_average_geometrically():
 @pytest.mark.parametrize(
     ("two_threads", "gil_share", "verdict"),
     [
-        ([2] * 5, 0.04, "met"),
-        ([1.4] * 5, 0.04, "misses mean"),
-        ([1, 9, 9, 9, 9], 0.04, "misses worst"),
-        ([2] * 5, 0.06, "misses GIL"),
-        ([2] * 4, 0.04, "incomplete"),
+        ([2] * 5, 0.02, "met"),
+        ([1.4] * 5, 0.02, "misses mean"),
+        ([1, 9, 9, 9, 9], 0.02, "misses worst"),
+        ([2] * 5, 0.04, "misses GIL"),
+        ([2] * 4, 0.02, "incomplete"),
     ],
 )
 def test_a_row_must_meet_every_target_at_every_thread_count(two_threads, gil_share, verdict):

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from tempfile import NamedTemporaryFile
 
 import pyarrow as pa
@@ -59,18 +60,22 @@ class _Unopened:
 
 
 def read_table(file, rng):
-    return table_contents(file.read(**_options(file, rng)))
+    options = _options(file, rng)
+    return table_contents(file.read(**options), options["threads"])
 
 
 def read_batches(file, rng):
-    with file.iter_batches(rng.choice([23, 64, 100, 1000]), **_options(file, rng)) as batches:
-        return [table_contents(batch) for _, batch in zip(range(_MOST_BATCHES), batches, strict=False)]
+    size = rng.choice([23, 64, 100, 1000])
+    options = _options(file, rng)
+    with file.iter_batches(size, **options) as batches:
+        return [table_contents(batch, options["threads"]) for batch in islice(batches, _MOST_BATCHES)]
 
 
 def _hand_over(file, rng):
-    table = file.read(**_options(file, rng))
+    options = _options(file, rng)
+    table = file.read(**options)
     validate(pa.table(table) if rng.random() < 0.5 else table.to_arrow())
-    return table_contents(table)
+    return table_contents(table, options["threads"])
 
 
 def _conversions(file, rng):

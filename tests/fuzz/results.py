@@ -6,29 +6,28 @@ import numpy as np
 import pyarrow as pa
 
 import parquet_vec as pv
-from parquet_vec.decode import workspace
 
 # A damaged number is still a number: no reader can tell it from the one written, and no consumer overruns.
 _ONLY_OUT_OF_RANGE = re.compile("does not fit in precision|not within the acceptable range")
 
 
-def contents(vector):
+def contents(vector, threads=1):
     """Every byte that a vector shows, for comparing two reads."""
     parts = [vector.size, vector.is_null().tobytes()]
     if isinstance(vector, pv.StructVector):
         assert all(field.size == vector.size for field in vector.fields)
-        return [*parts, *map(contents, vector.fields)]
+        return [*parts, *(contents(field, threads) for field in vector.fields)]
     if isinstance(vector, pv.ListVector):
-        return [*parts, vector.offsets.tobytes(), contents(vector.items)]
+        return [*parts, vector.offsets.tobytes(), contents(vector.items, threads)]
     if isinstance(vector, pv.BinaryColumnVector):
         # Threads number the buffers in any order, so a view's last eight bytes are compared by their effect.
         # That order also decides whether a selection's buffers are joined.
         buffers = np.bincount(np.concatenate([np.zeros(1, np.uint8), *vector.buffers])).tolist()
-        if workspace._LARGEST_RESERVE:  # and whether a page of short values can be given back to a reserve
+        if threads > 1:  # and whether a page that has only short values is given back
             buffers = None
         return [*parts, vector.values[:, :8].tobytes(), vector.to_offsets()[1].tobytes(), buffers]
     if isinstance(vector, pv.DictionaryVector):
-        parts.append(contents(vector.dictionary))
+        parts.append(contents(vector.dictionary, threads))
     return [*parts, vector.values.tobytes()]
 
 
@@ -41,6 +40,6 @@ def validate(arrow):
             raise
 
 
-def table_contents(table):
+def table_contents(table, threads=1):
     assert all(column.size == table.num_rows for column in table)
-    return [contents(column) for column in table]
+    return [contents(column, threads) for column in table]

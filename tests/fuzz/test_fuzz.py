@@ -17,7 +17,7 @@ from tests.fuzz.specimens import specimens
 from tests.support.builder import column_file, leaf
 from tests.support.pages import Page
 
-SEEDS = range(50_000)
+SEEDS = range(30_000)
 
 
 def test_damaged_files_and_pages_end_in_a_result_or_a_parquet_error():

@@ -51,16 +51,16 @@ fork_during(lambda: pv.read_table(path).to_arrow().num_rows)
 
 def test_a_child_can_count_the_matches_that_its_parent_was_counting(path):
     program = """
-from parquet_vec.training import loader
+from parquet_vec.training import sources
 
-find_matches = loader.find_matches
+find_matches = sources.find_matches
 
 def slowly(*arguments):
     is_midway.set()
     time.sleep(0.2)
     return find_matches(*arguments)
 
-loader.find_matches = slowly
+sources.find_matches = slowly
 batches = pv.Loader(path, 10, filters=[("id", "<", 35)])
 fork_during(lambda: len(batches))
 """

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.errors import repeatable
 from tests.support.damage import with_bad_checksum
 from tests.support.directories import make
 from tests.support.threads import live_threads
@@ -59,3 +60,12 @@ def test_a_consumer_that_stops_early_frees_the_streams_threads(tmp_path):
             break
         time.sleep(0.01)
     assert not started & live_threads()
+
+
+def test_a_kept_error_has_no_traceback_though_dask_makes_copies_keep_theirs():
+    pytest.importorskip("tblib.pickling_support").install(pv.CorruptFileError)
+    try:
+        raise pv.CorruptFileError("damaged") from KeyError()
+    except pv.CorruptFileError as error:
+        again = repeatable(error)()
+    assert (str(again), again.__traceback__, again.__cause__) == ("damaged", None, None)
