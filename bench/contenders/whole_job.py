@@ -27,15 +27,13 @@ TABLES = {
     ),
     (DUCKDB, "to_arrow_table"): (
         "import duckdb\n"
-        "result = duckdb.connect(config={'threads': threads}).read_parquet(path).to_arrow_table()"
+        "connection = duckdb.connect(config={'threads': threads}).execute('SET enable_progress_bar = false')\n"
+        "result = connection.read_parquet(path).to_arrow_table()"
     ),
 }
 FRAMES = {
-    (OURS, ""): "import parquet_vec as pv; result = pv.read_table(path).to_pandas()",
-    (
-        "pandas",
-        "read_parquet",
-    ): ("import pandas as pd; result = pd.read_parquet(path, use_threads=threads > 1)"),
+    (OURS, ""): "import parquet_vec as pv; result = pv.read_table(path).to_pandas(nullable_integers=False)",
+    ("pandas", ""): "import pandas as pd; result = pd.read_parquet(path, use_threads=threads > 1)",
 }
 # getrusage would not do: a child's peak starts at its parent's.
 _PRINT_PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
