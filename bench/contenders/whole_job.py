@@ -27,7 +27,8 @@ TABLES = {
     ),
     (DUCKDB, "to_arrow_table"): (
         "import duckdb\n"
-        "connection = duckdb.connect(config={'threads': threads}).execute('SET enable_progress_bar = false')\n"
+        "connection = duckdb.connect(config={'threads': threads})\n"
+        "connection.execute('SET enable_progress_bar = false')\n"
         "result = connection.read_parquet(path).to_arrow_table()"
     ),
 }
