@@ -41,7 +41,7 @@ PROBE = """
 """
 SHIP = """
     from parquet_vec.kernels.probe import probe
-    from parquet_vec.kernels.runtime import build, objects
+    from parquet_vec.kernels.toolchain import build, objects
 
     build.all_kernels = lambda: [probe]
     build.compile_for_wheel(objects.SHIPPED_FOLDER)
@@ -237,7 +237,7 @@ def test_disabling_the_jit_affects_only_the_users_own_functions(checkout):
 def test_slow_compiles_are_announced_once_to_whoever_watches(watcher, notices):
     program = f"""
         import itertools, sys
-        from parquet_vec.kernels.runtime import notice
+        from parquet_vec.kernels.toolchain import notice
 
         notice.perf_counter = itertools.count(step=10).__next__  # every compile is slow
         if {watcher == "notebook"}:
