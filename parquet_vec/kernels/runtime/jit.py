@@ -12,6 +12,7 @@ from operator import attrgetter
 from threading import RLock
 from typing import Any, TypeAlias
 
+from parquet_vec.kernels.toolchain import sources  # noqa: F401 (takes its digests before kernels are defined)
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.platform import at_fork
 
