@@ -73,8 +73,8 @@ class _Order(NamedTuple):
         """Return the dtype that all partitions share. If a table lacks some categories, the split is read for
         them.
         """
-        own = pandas_array(table[name], SavedColumn(name), True).categories
-        categories = own if len(own) == self.size else _categories(self.split, [name])[name]
+        used = pandas_array(table[name], SavedColumn(name), True).categories
+        categories = used if len(used) == self.size else _categories(self.split, [name])[name]
         return pd.CategoricalDtype(categories, ordered=True)
 
 

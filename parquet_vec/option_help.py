@@ -33,8 +33,8 @@ class _LazySignature(Signature):
 
     def __getattr__(self, name: str) -> Any:
         if function := vars(self).get("function"):
-            own = _signature_in_source(function)
-            super().__init__(_with_options(own), return_annotation=own.return_annotation)
+            written = _signature_in_source(function)
+            super().__init__(_with_options(written), return_annotation=written.return_annotation)
         return object.__getattribute__(self, name)
 
 
@@ -46,13 +46,13 @@ def _signature_in_source(function: Any) -> Signature:
     return signature(bare)
 
 
-def _with_options(own: Signature) -> list[Parameter]:
+def _with_options(written: Signature) -> list[Parameter]:
     """Return a function's parameters, with one for each option that it does not name itself."""
     defaults = ReadOptions._field_defaults | {"limits": None}  # None means the same, and is shorter to print.
     options = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default)
         for name, default in defaults.items()
-        if name not in own.parameters
+        if name not in written.parameters
     ]
-    *named, _ = own.parameters.values()
+    *named, _ = written.parameters.values()
     return [*named, *options, Parameter("pyarrow_options", Parameter.VAR_KEYWORD)]

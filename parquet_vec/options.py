@@ -160,12 +160,12 @@ def _rows(option: str, given: Any) -> Any:
     return np.asarray(given if hasattr(given, "__len__") else list(given)).copy()
 
 
-def _own_containers(given: Any) -> Any:
+def _copied_containers(given: Any) -> Any:
     """Return a copy of nested dicts and lists. Other objects, such as a client's session, stay shared."""
     if type(given) is list:
-        return list(map(_own_containers, given))
+        return list(map(_copied_containers, given))
     if type(given) is dict:
-        return {key: _own_containers(value) for key, value in given.items()}
+        return {key: _copied_containers(value) for key, value in given.items()}
     return given
 
 
@@ -235,7 +235,7 @@ _CHECKS = {
     "row_column": _name,
     "filters": lambda _, given: parse_filters(given),
     "rows": _rows,
-    "storage_options": lambda _, given: _own_containers(dict(given)),
+    "storage_options": lambda _, given: _copied_containers(dict(given)),
     "row_groups": lambda _, given: [operator.index(number) for number in given],
     "read_dictionary": _vocabularies,
     "dictionary_mode": _one_of(*DICTIONARY_MODES),

@@ -32,8 +32,8 @@ class _Verdict:
         return lines or [printable(f"{self.file}: ok, {self.rows:,} rows")]
 
     def as_json(self) -> dict[str, Any]:
-        places = ("row_group", "column", "page", "problem")
-        problems = [{"error": type(e).__name__, **{n: getattr(e, n) for n in places}} for e in self.problems]
+        details = ("row_group", "column", "page", "problem")
+        problems = [{"error": type(e).__name__, **{n: getattr(e, n) for n in details}} for e in self.problems]
         return {"file": self.file, "ok": not problems, "rows": self.rows, "problems": problems}
 
 

@@ -110,7 +110,7 @@ class _Summary:
 
     def records(self) -> list[dict[str, Any]]:
         """Return this column's line of the output, followed by the lines of its parts."""
-        own = {
+        this_record = {
             "column": self._name,
             "type": type_without_parts(self._type),
             "min": self._least.shown if self._least else None,
@@ -119,7 +119,7 @@ class _Summary:
             "bytes": self._stored_size,
             "uncompressed": self._full_size,
         }
-        return [own, *(record for part in self._parts for record in part.records())]
+        return [this_record, *(record for part in self._parts for record in part.records())]
 
 
 def _extremes(vector: Any) -> list[_Extreme]:

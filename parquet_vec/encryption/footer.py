@@ -114,12 +114,12 @@ class EncryptedFooter(Footer):
 
     def unlock(self, row_groups: Sequence[int], columns: Sequence[ColumnDescriptor]) -> None:
         rows = self.chunk_numbers(row_groups, [column.index for column in columns]).ravel()
-        own = self.tables.chunks[rows]
+        chunks = self.tables.chunks[rows]
         is_unverified = not self._file_keys.verifies_footer
-        is_left = (own[:, Chunk.cipher] <= 0) & ((own[:, Chunk.encryption] >= 0) | is_unverified)
+        is_left = (chunks[:, Chunk.cipher] <= 0) & ((chunks[:, Chunk.encryption] >= 0) | is_unverified)
         if is_left.any():
-            places = (divmod(place, len(columns)) for place in np.flatnonzero(is_left).tolist())
-            opened = [self._open_for_reading(row_groups[group], columns[column]) for group, column in places]
+            locked = (divmod(position, len(columns)) for position in np.flatnonzero(is_left).tolist())
+            opened = [self._open_for_reading(row_groups[group], columns[column]) for group, column in locked]
             self._fill_rows(rows[is_left], opened)
 
     def _fill_rows(self, rows: np.ndarray, opened: list[_Opened]) -> None:
@@ -172,10 +172,13 @@ class EncryptedFooter(Footer):
         return self._opened.setdefault((row_group, leaf), _Opened(cipher, struct))
 
     def _column_key(self, crypto: ColumnCryptoMetaData | None, is_needed: bool) -> Key | None:
-        own = crypto.with_column_key if crypto else None
+        with_column_key = crypto.with_column_key if crypto else None
         name: KeyName = None
-        if own:
-            name = tuple(part.decode(errors="replace") for part in own.path_in_schema), own.key_metadata
+        if with_column_key:
+            name = (
+                tuple(part.decode(errors="replace") for part in with_column_key.path_in_schema),
+                with_column_key.key_metadata,
+            )
         try:
             return self._file_keys.key(name) if is_needed or name not in self._refused else None
         except DecryptionError:

@@ -176,9 +176,9 @@ def _find_each(sources: Sequence[Any], locator: _Locator) -> FoundFiles:
 
     if not sources:
         raise FileNotFoundError("the list of files is empty")
-    places = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
-    needs_threads = bool(locator.remote) and not are_remote_files(places)
-    listings = each_of(lambda place: _list(*place), places, concurrently=needs_threads)
+    locations = [locator.locate(os.fsdecode(source)) for source in sources if _is_path(source)]
+    needs_threads = bool(locator.remote) and not are_remote_files(locations)
+    listings = each_of(lambda location: _list(*location), locations, concurrently=needs_threads)
     root_length = len(_common_root([listing.root for listing in listings]))
     found = FoundFiles()
     rest = iter(listings)

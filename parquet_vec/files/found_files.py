@@ -74,17 +74,17 @@ class FoundFiles:
         """
         unlisted = set(self.unlisted)
         found = FoundFiles()
-        places = [(self, number) for number in range(len(self))]
+        pairs = [(self, number) for number in range(len(self))]
         for number, directory in enumerate(later.directories):
             if not unlisted.isdisjoint(accumulate(f"{name}/" for name in directory.split("/"))):
-                places.append((later, number))
-        places.sort(key=lambda place: place[0]._below_root(place[1]))
-        for own, number in places:
-            if own is self:  # its source knows the version that has been read
+                pairs.append((later, number))
+        pairs.sort(key=lambda pair: pair[0]._below_root(pair[1]))
+        for origin, number in pairs:
+            if origin is self:  # its source knows the version that has been read
                 found._sources[len(found)] = self.source(number)
-            found._paths.append(own._paths[number])
-            found._folders.append(own._folders[number])
-            found.directories.append(own.directories[number])
+            found._paths.append(origin._paths[number])
+            found._folders.append(origin._folders[number])
+            found.directories.append(origin.directories[number])
         return found
 
     def __getstate__(self) -> dict[str, Any]:

@@ -89,8 +89,10 @@ class Opener:
         self._stats = stats
         self._is_for_reading = is_for_reading
         # The listing's footers serve only reads that have the same limits and the same decryption.
-        own = listing.options
-        is_alike = options is own or (options.limits == own.limits and options.decryption is own.decryption)
+        listed = listing.options
+        is_alike = options is listed or (
+            options.limits == listed.limits and options.decryption is listed.decryption
+        )
         self._kept = listing.opened if is_alike else {}
         self._small_file = _SMALL_FILE if len(listing.found) > 1 else 0
         self._latest: Footer | None = None

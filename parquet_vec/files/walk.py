@@ -159,9 +159,9 @@ class Walk:
         chain = list(accumulate((f"{name}/" for name in names[:-1]), initial=self._root))[len(self._steps) :]
         if self._folders.links.isdisjoint(chain):
             return False
-        *above, own = (os.stat(path or ".") for path in chain)
+        *above, innermost = (os.stat(path or ".") for path in chain)
         # Some of Windows' drives number every file 0.
-        return bool(own.st_ino) and any(os.path.samestat(own, other) for other in above)
+        return bool(innermost.st_ino) and any(os.path.samestat(innermost, other) for other in above)
 
     def _set_aside(
         self, directories: list[str], partitions: HivePartitions, is_unlisted: np.ndarray

@@ -197,10 +197,10 @@ def _row(type: DataType, literal: Any) -> bytes:
 def _in_bitmap(literals: np.ndarray) -> Test:
     """Return a test that looks each integer up in a bitmap, which spans the range of the literals."""
     words = literals.astype(np.int64 if literals.dtype.kind == "i" else np.uint64).view(np.int64)
-    places = words - words[0]
-    bitmap = np.zeros(places[-1] // 8 + 1, np.uint8)
-    mark_rows(places, bitmap)
-    columns = {"first": words.item(0), "span": places.item(-1), "table": bitmap, "table_size": len(bitmap)}
+    offsets = words - words[0]
+    bitmap = np.zeros(offsets[-1] // 8 + 1, np.uint8)
+    mark_rows(offsets, bitmap)
+    columns = {"first": words.item(0), "span": offsets.item(-1), "table": bitmap, "table_size": len(bitmap)}
     return _term(compare.IN_BITMAP, literals.itemsize, **columns)
 
 

@@ -102,8 +102,8 @@ class LeafPruner:
         offsets = read_offset_index(footer, row_group, chunk, read)
         if offsets is None:
             return None
-        place = footer.place_of(row_group)
-        table, is_usable = statistics_table(footer.tables.row_groups[place : place + 1], self._column)
+        position = footer.position_of(row_group)
+        table, is_usable = statistics_table(footer.tables.row_groups[position : position + 1], self._column)
         rows = np.array(offsets.first_rows)
         has_sure_nulls = table.item(ChunkStatistics.confirmed_nulls) >= 0
         pages = summarize_pages(index, np.diff(rows).tolist(), chunk, order, has_sure_nulls)

@@ -35,7 +35,7 @@ class Footer:
     """The `Decryption` that the file was opened with, if any."""
     _tables: FooterTables | None = None
     _row_groups: Sequence[Any] | None = None
-    _places: dict[int, int] | None = None
+    _positions_in_excerpt: dict[int, int] | None = None
     """For a footer made from an excerpt, maps a row group's number in the file to its position here."""
 
     def __init__(
@@ -139,22 +139,24 @@ class Footer:
 
     def has_row_group(self, number: int) -> bool:
         """Return whether the file's row group of this number is here. An excerpt's footer lacks some."""
-        return 0 <= number < self.num_row_groups if self._places is None else number in self._places
+        if self._positions_in_excerpt is None:
+            return 0 <= number < self.num_row_groups
+        return number in self._positions_in_excerpt
 
-    def place_of(self, row_group: int) -> int:
+    def position_of(self, row_group: int) -> int:
         """Return a row group's position in this footer, which differs from its number only in an excerpt."""
-        return row_group if self._places is None else self._places[row_group]
+        return row_group if self._positions_in_excerpt is None else self._positions_in_excerpt[row_group]
 
     def group_rows(self, row_group: int) -> int:
         """Return the number of rows in a row group."""
         if self._tables is None:
             return self.row_groups[row_group].num_rows
-        return self._tables.row_groups.item(self.place_of(row_group), RowGroup.rows)
+        return self._tables.row_groups.item(self.position_of(row_group), RowGroup.rows)
 
     def first_chunk(self, row_group: int) -> int:
         """Return the row of the chunk table at which a row group's chunks start."""
         row_groups, chunks = self.tables[:2]
-        address = row_groups.item(self.place_of(row_group), RowGroup.chunks)
+        address = row_groups.item(self.position_of(row_group), RowGroup.chunks)
         return (address - row_groups.item(0, RowGroup.chunks)) // chunks.strides[0]
 
     def chunk_numbers(self, row_groups: Sequence[int], leaves: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -213,9 +215,9 @@ class Footer:
         first_rows = tables.row_groups[:, RowGroup.row_in_file].tolist()
         excerpts = []
         for numbers in groups:
-            places = list(map(self.place_of, numbers))
-            structs = b"".join([data[starts[place] : starts[place + 1]] for place in places])
-            rows = [first_rows[place] for place in places]
+            positions = list(map(self.position_of, numbers))
+            structs = b"".join([data[starts[position] : starts[position + 1]] for position in positions])
+            rows = [first_rows[position] for position in positions]
             excerpts.append(Excerpt(head, structs, tail, self.start, tuple(numbers), rows))
         return excerpts
 
@@ -247,7 +249,7 @@ class Excerpt(NamedTuple):
         """Build a footer that has only these row groups, under the numbers that they have in the file."""
         data = b"".join([self.head, thrift.list_header(len(self.row_groups)), self.structs, self.tail])
         footer = make(name, data, self.start, limits, is_for_reading=True)
-        footer._places = {number: place for place, number in enumerate(self.row_groups)}
+        footer._positions_in_excerpt = {number: position for position, number in enumerate(self.row_groups)}
         footer.tables.row_groups[:, RowGroup.number] = self.row_groups
         footer.tables.row_groups[:, RowGroup.row_in_file] = self.first_rows
         return footer

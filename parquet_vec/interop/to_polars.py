@@ -106,18 +106,18 @@ class _Retyped:
 
     def __init__(self, batch: Any, columns: list[ArrowField]) -> None:
         self._batch = batch
-        self._schema = batch.schema.modify(children=list(map(_own_schema, columns)), validate=False)
+        self._schema = batch.schema.modify(children=list(map(_polars_schema, columns)), validate=False)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         return self._schema.__arrow_c_schema__(), self._batch.__arrow_c_array__()[1]
 
 
-def _own_schema(field: ArrowField) -> Any:
+def _polars_schema(field: ArrowField) -> Any:
     if field.dictionary:
-        return field.schema.modify(dictionary=_own_schema(field.dictionary), validate=False)
+        return field.schema.modify(dictionary=_polars_schema(field.dictionary), validate=False)
     if _is_wide_integer(field.type):
         return field.schema.modify(format=f"_pl{field.type.kind[0]}128", validate=False)
-    return field.schema.modify(children=list(map(_own_schema, field.children)), validate=False)
+    return field.schema.modify(children=list(map(_polars_schema, field.children)), validate=False)
 
 
 def _is_wide_integer(type: DataType) -> bool:

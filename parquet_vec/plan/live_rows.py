@@ -25,8 +25,8 @@ class LiveRows:
         self._row_groups = row_groups
         self._deleted = deleted
         self._counts = row_groups.table[:, RowGroup.rows].copy()
-        for position, own, start, stop in self._with_deletes(row_groups):
-            self._counts[position] -= own.count(start, stop)
+        for position, deleted_rows, start, stop in self._with_deletes(row_groups):
+            self._counts[position] -= deleted_rows.count(start, stop)
         self._firsts = np.concatenate([[0], self._counts.cumsum()])
         """The number of live rows before each row group, followed by `count`."""
         self.count: int = self._firsts.item(-1)
@@ -36,8 +36,8 @@ class LiveRows:
 
         Each item has the row group's position, those rows, and where it starts and stops in its file.
         """
-        places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file, RowGroup.rows]].tolist()
-        for position, (file, start, rows) in enumerate(places):
+        extents = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file, RowGroup.rows]].tolist()
+        for position, (file, start, rows) in enumerate(extents):
             if deleted := self._deleted[file]:
                 yield position, deleted, start, start + rows
 
@@ -54,7 +54,7 @@ class LiveRows:
         bits &= row_groups.bitmap(workspace)
         return row_groups.narrowed(bits)
 
-    def places(self, row_groups: RowGroups) -> np.ndarray:
+    def starts_and_counts(self, row_groups: RowGroups) -> np.ndarray:
         """Return, for each of some of the plan's row groups, the numbers of live rows before it and in it."""
         all_first_rows = self._row_groups.table[:, RowGroup.first_row]
         positions = all_first_rows.searchsorted(row_groups.table[:, RowGroup.first_row])
@@ -78,7 +78,7 @@ class LiveRows:
         counts = np.diff(cuts)
         within = numbers - np.repeat(self._firsts[:-1], counts)
         for position, deleted, start, stop in self._with_deletes(self._row_groups):
-            own = within[cuts[position] : cuts[position + 1]]
-            if len(own):
-                own[:] = deleted.live_rows(start, stop)[own]
+            in_group = within[cuts[position] : cuts[position + 1]]
+            if len(in_group):
+                in_group[:] = deleted.live_rows(start, stop)[in_group]
         return within + np.repeat(self._row_groups.table[:, RowGroup.first_row], counts)

@@ -263,7 +263,7 @@ class Plan:
         options = self.options
         type_options = DEFAULTS._replace(int96_unit=options.int96_unit, schema=options.schema)
         is_alike = len(file_set.schemas) == 1 and all(
-            not own.null_count for _, own in file_set.partition_columns.values()
+            not vector.null_count for _, vector in file_set.partition_columns.values()
         )
         if (is_alike and not is_for_other_files) or isinstance(options.schema, Schema):
             return FixedSchema(

@@ -28,7 +28,8 @@ class ResidualFilter:
 
         names = parse(expression)[1]
         self.result_columns = [
-            projection.result_column(*own) for own in occurrences(column_names if names is None else names)
+            projection.result_column(*occurrence)
+            for occurrence in occurrences(column_names if names is None else names)
         ]
         self._expression = expression
         self._schema = Schema([result_column.field for result_column in self.result_columns])

@@ -32,11 +32,11 @@ def whole_row_groups(file_set: FileSet, row_groups: Sequence[int] | None) -> tup
                 raise IndexError(
                     f"no row group {number} in {file_set.name}, which has {footer.num_row_groups}"
                 )
-        table = footer.tables.row_groups[list(map(footer.place_of, row_groups))]
+        table = footer.tables.row_groups[list(map(footer.position_of, row_groups))]
     elif len(files) > 1:
         tables = [file.footer.tables.row_groups for file in files]
         for number, wanted in enumerate(file_set.row_groups or ()):
-            tables[number] = tables[number][list(map(files[number].footer.place_of, wanted))]
+            tables[number] = tables[number][list(map(files[number].footer.position_of, wanted))]
         table = np.concatenate(tables)
         table[:, RowGroup.file] = np.repeat(np.arange(len(files)), list(map(len, tables)))
     elif footer.tables.has_empty_groups:

@@ -39,15 +39,15 @@ def new_shares(
         fixed = ("rows", "row_groups")
     elif options.row_groups is not None or holds_splits:
         fixed = ("row_groups",)
-    return [Share(operator.index(seed), *own, fixed) for own in pairwise([0, *bounds, _WHOLE])]
+    return [Share(operator.index(seed), *ends, fixed) for ends in pairwise([0, *bounds, _WHOLE])]
 
 
 def narrow_to_share(row_groups: RowGroups, file_set: FileSet, workspace: Workspace) -> RowGroups:
     """Return the row groups that have wanted rows in the files' share, narrowed to those rows."""
     bits = row_groups.empty_bitmap(workspace)
-    places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file, RowGroup.rows]].tolist()
+    extents = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file, RowGroup.rows]].tolist()
     first_bit = 0
-    for file, first_row, rows in places:
+    for file, first_row, rows in extents:
         fingerprint = file_set.fingerprint(file)
         if not 0 <= first_row <= fingerprint.rows - rows:
             raise CorruptFileError("a row group lies outside its file", file_set.files[file].source.name)

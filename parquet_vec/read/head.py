@@ -94,8 +94,8 @@ def _matches(
         with plan.workers(stats, threads=1) as workers:
             for row_groups, _ in iter_wanted_row_groups(plan, workers):
                 workers.collect()
-                places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
-                for position, (file, first_row) in enumerate(places):
+                starts = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
+                for position, (file, first_row) in enumerate(starts):
                     number = numbers[file]
                     unmatched.pop(number, None)
                     rows = _shifted(row_groups.wanted_rows(position), first_row)

@@ -179,7 +179,7 @@ def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, 
     """Yield, for each split, its file's number, its row groups and its excerpt of the footer."""
     row_groups = plan.row_groups_with_wanted_rows
     if plan.live_rows:
-        row_groups = row_groups[plan.live_rows.places(row_groups)[:, 1] > 0]
+        row_groups = row_groups[plan.live_rows.starts_and_counts(row_groups)[:, 1] > 0]
     if plan.filter:
         with plan.workers(ReadStats(), threads=1) as workers:
             row_groups = row_groups[RowFilter(plan, workers).may_match(row_groups)]
@@ -187,10 +187,10 @@ def _groups_with_excerpts(plan: Plan, target_bytes: int) -> Iterator[tuple[int, 
         footer = row_groups.files[file].footer
         table = of_file.table[:, [RowGroup.number, RowGroup.first_row, RowGroup.rows]]
         if plan.live_rows:
-            table[:, 1:] = plan.live_rows.places(of_file)
-        places = table.tolist()
-        sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in places])
-        candidates = [_Candidate._make([*place, size]) for place, size in zip(places, sizes, strict=True)]
+            table[:, 1:] = plan.live_rows.starts_and_counts(of_file)
+        rows = table.tolist()
+        sizes = _stored_sizes(plan, footer, [row_group for row_group, _, _ in rows])
+        candidates = [_Candidate._make([*row, size]) for row, size in zip(rows, sizes, strict=True)]
         groups = list(_groups(candidates, target_bytes, plan.rows is not None))
         excerpts = footer.excerpts([[candidate.row_group for candidate in group] for group in groups])
         yield from zip(repeat(file), groups, excerpts)

@@ -83,7 +83,7 @@ def decode_row_groups(
     chunks = scan.list_chunks(row_groups)
     scan.add(chunks)
     columns = scan.take(scan.fill(row_groups.wanted, on_progress))
-    return [combine.settle_type(column) if column.type.children else column for column in columns]
+    return [combine.loosen_list_lengths(column) if column.type.children else column for column in columns]
 
 
 def _is_in_saved_index(error: Exception, plan: Plan) -> bool:

@@ -39,8 +39,8 @@ class FileVersion:
         samples = self._samples
         samples.setdefault((offset, len(data)), digest(data))
         if len(samples) > _MOST_SAMPLES:
-            for place in list(samples)[_FOOTER_READS::2]:
-                samples.pop(place, None)
+            for key in list(samples)[_FOOTER_READS::2]:
+                samples.pop(key, None)
 
     def note_part(self, offset: int, data: Any) -> None:
         """Keep a digest of the middle of some bytes that were read. Their start would be only a

@@ -117,5 +117,5 @@ class BinaryColumnVector(ColumnVector):
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = self.repacked()
-        return self.__class__, (own.values, own.buffers, self.type, self.own_validity())
+        repacked = self.repacked()
+        return self.__class__, (repacked.values, repacked.buffers, self.type, self.own_validity())

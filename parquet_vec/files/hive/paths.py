@@ -37,17 +37,17 @@ class PathPartitions:
             found = _partitions_among(list(folders), texts)
             if not found:
                 continue
-            places = np.fromiter(map(folders.__getitem__, level), np.int64, len(level))
+            positions = np.fromiter(map(folders.__getitem__, level), np.int64, len(level))
             for name, by_folder in found.items():
-                own = by_folder[places]
+                key_codes = by_folder[positions]
                 outer = codes.get(name)
-                first = int(own.astype(bool).argmax()), depth
+                first = int(key_codes.astype(bool).argmax()), depth
                 firsts[name] = min(first, firsts.get(name, first))
                 if outer is None:
-                    codes[name] = own
-                    self.has_two_values[name] = np.zeros(len(own), np.bool_)
+                    codes[name] = key_codes
+                    self.has_two_values[name] = np.zeros(len(key_codes), np.bool_)
                 else:
-                    codes[name] = np.where(own, own, outer)
+                    codes[name] = np.where(key_codes, key_codes, outer)
                     self.has_two_values[name] |= (outer != ABSENT) & (outer != codes[name])
         self.names = sorted(firsts, key=firsts.__getitem__)
         """The partition names, in the order in which the paths have them."""
@@ -56,9 +56,11 @@ class PathPartitions:
         self.codes = codes
         """For each partition column, which of those each directory has."""
         if codes and len(distinct) < self.size:
-            places = np.fromiter(map(distinct.__getitem__, directories), np.int64, self.size)
-            self.codes = {name: own[places] for name, own in codes.items()}
-            self.has_two_values = {name: own[places] for name, own in self.has_two_values.items()}
+            positions = np.fromiter(map(distinct.__getitem__, directories), np.int64, self.size)
+            self.codes = {name: key_codes[positions] for name, key_codes in codes.items()}
+            self.has_two_values = {
+                name: key_codes[positions] for name, key_codes in self.has_two_values.items()
+            }
 
     def of(self, number: int) -> dict[str, str | None]:
         """Return the partition values of one directory, by name."""
@@ -85,7 +87,7 @@ def _partitions_among(folders: list[str], texts: dict[str, dict[str | None, int]
     Values that are met for the first time are added to `texts`.
     """
     found: dict[str, np.ndarray] = {}
-    for place, folder in enumerate(folders):
+    for position, folder in enumerate(folders):
         name, equals, text = folder.partition("=")
         if name and equals:
             if "%" in folder:
@@ -95,6 +97,6 @@ def _partitions_among(folders: list[str], texts: dict[str, dict[str | None, int]
             if name not in found:
                 found[name] = np.zeros(len(folders), np.int64)
                 texts.setdefault(name, {None: NULL})
-            own = texts[name]
-            found[name][place] = NULL if text == _HIVE_NULL else own.setdefault(text, len(own) + 1)
+            known = texts[name]
+            found[name][position] = NULL if text == _HIVE_NULL else known.setdefault(text, len(known) + 1)
     return found

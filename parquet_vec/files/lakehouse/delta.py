@@ -131,8 +131,8 @@ def _partition_values(adds: pa.Table, schema: Schema, names: list[str]) -> list[
     values: list[dict[str, Any]] = [{} for _ in range(len(adds))]
     for name in names:
         column = _values(pc.struct_field(adds["partition"], [name]), schema.field(name).type)
-        for own, value in zip(values, column, strict=True):
-            own[name] = value
+        for of_file, value in zip(values, column, strict=True):
+            of_file[name] = value
     return values
 
 
@@ -182,7 +182,9 @@ class _Statistics:
     def _column(self, statistic: str, path: Path) -> Any:
         """Return one statistic of a field for each file. It is null where the log has none."""
         fields = filter(None, (self._schema.field_at(path[: depth + 1]) for depth in range(len(path))))
-        names = [self._physical_names.get(own.field_id, name) for own, name in zip(fields, path, strict=True)]
+        names = [
+            self._physical_names.get(step.field_id, name) for step, name in zip(fields, path, strict=True)
+        ]
         try:
             return pc.struct_field(self._adds[statistic], names)
         except (KeyError, pa.ArrowException):  # By default, only the first 32 columns have statistics.

@@ -177,14 +177,14 @@ def _defaults(iceberg_schema: Any, schema: Schema, name: str) -> dict[str, Any]:
     """Return the value that each column with a default has in the files that are older than that column."""
     by_id = {field.field_id: field for field in schema}
     defaults = {}
-    for field_id, own in index_by_id(iceberg_schema).items():
-        if own.initial_default is None:
+    for field_id, iceberg_field in index_by_id(iceberg_schema).items():
+        if iceberg_field.initial_default is None:
             continue
         field = by_id.get(field_id)
         if field is None or field.type.is_nested:
             path = iceberg_schema.find_column_name(field_id)
             raise UnsupportedFeatureError("a default is applied only to a flat column", name, column=path)
-        defaults[field.name] = comparable(own.initial_default, field.type)
+        defaults[field.name] = comparable(iceberg_field.initial_default, field.type)
     return defaults
 
 
@@ -204,8 +204,13 @@ class _Statistics:
 
     def __init__(self, files: Iterable[Any]) -> None:
         self._metrics: list[tuple[Mapping[Any, bytes], Mapping[Any, bytes], Mapping[Any, int], int]] = [
-            (own.lower_bounds or {}, own.upper_bounds or {}, own.null_value_counts or {}, own.record_count)
-            for own in files
+            (
+                file.lower_bounds or {},
+                file.upper_bounds or {},
+                file.null_value_counts or {},
+                file.record_count,
+            )
+            for file in files
         ]
 
     def bounds(self, path: Path, field: Field) -> Sequence[Bounds]:

@@ -44,22 +44,22 @@ def deleted_rows(
     for task, rows in zip(tasks, deleted, strict=True):
         for delete_file in task.delete_files:
             targets[delete_file][task.file.file_path] = rows
-    sources = {own: locator.source(own.file_path, own.file_size_in_bytes) for own in targets}
+    sources = {entry: locator.source(entry.file_path, entry.file_size_in_bytes) for entry in targets}
 
     lock = threading.Lock()
 
     def apply(delete_file: Any) -> None:
         source = sources[delete_file]
-        own = targets[delete_file]
+        by_path = targets[delete_file]
         if delete_file.file_format == FileFormat.PUFFIN:
-            positions = _deletion_vectors(source, own)
+            positions = _deletion_vectors(source, by_path)
         else:
             positions = _position_deletes(open_dataset(source, schema=_POSITION_DELETES))
         try:
             for path, rows in positions:
-                if path in own:
+                if path in by_path:
                     with lock:
-                        own[path].add(rows)
+                        by_path[path].add(rows)
         except (ValueError, IndexError) as error:
             raise CorruptFileError(f"this delete file is damaged: {error}", source.name) from None
 

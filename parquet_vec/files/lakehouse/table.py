@@ -104,7 +104,7 @@ class LakeTable:
         columns = {}
         for name, default in self.defaults.items():
             field = self.columns.schema.field(name)
-            values = [own.get(name, default) for own in partitions]
+            values = [of_file.get(name, default) for of_file in partitions]
             encoded = [_encoded(value, field.type) for value in values]
             columns[name] = field, vector_of(encoded, field.type)
         return columns

@@ -88,9 +88,9 @@ def case_mismatches(stored: Sequence[str], wanted: Sequence[str]) -> dict[str, s
         return {}
     missing = set(wanted).difference(stored)
     return {
-        name: f'the schema has "{name}", but here the name is "{own}"; names must match in case'
+        name: f'the schema has "{name}", but here the name is "{spelling}"; names must match in case'
         for name in sorted(missing)
-        if (own := unclaimed.get(name.casefold()))
+        if (spelling := unclaimed.get(name.casefold()))
     }
 
 
@@ -111,10 +111,13 @@ def _conform_struct_fields(stored: DataType, target: DataType) -> tuple[Field, .
     wanted_names = [child.name for child in target.children]
     for problem in case_mismatches(stored_names, wanted_names).values():
         raise ParquetError(problem)
-    own = by_name(stored)
+    children = by_name(stored)
     wanted = by_name(target)
-    fields = [_conform(own[name], child) if name in own else absent(child) for name, child in wanted.items()]
-    if own and own.keys().isdisjoint(wanted):
+    fields = [
+        _conform(children[name], child) if name in children else absent(child)
+        for name, child in wanted.items()
+    ]
+    if children and children.keys().isdisjoint(wanted):
         fields[0] = _for_levels_only(stored, fields[0])
     return tuple(fields)
 
@@ -142,15 +145,19 @@ def conform_all(found: Mapping[int, tuple[str, Field]], target: Field) -> dict[i
     """
     distinct: dict[Any, Field] = {}
     conformed: dict[int, Field] = {}
-    by_identity = {id(own): (file, own) for file, own in found.values()}
-    for identity, (file, own) in by_identity.items():
+    by_identity = {id(stored): (file, stored) for file, stored in found.values()}
+    for identity, (file, stored) in by_identity.items():
         try:
-            field = conform(own, target)
+            field = conform(stored, target)
         except ParquetError as error:
             raise error.at(file, column=target.name) from None
         if leaves := tuple(field.leaves()):
             conformed[identity] = distinct.setdefault((field, leaves, _levels(field)), field)
-    return {schema_id: conformed[id(own)] for schema_id, (_, own) in found.items() if id(own) in conformed}
+    return {
+        schema_id: conformed[id(stored)]
+        for schema_id, (_, stored) in found.items()
+        if id(stored) in conformed
+    }
 
 
 def _levels(field: Field) -> tuple[Any, ...]:

@@ -153,9 +153,9 @@ def _common_columns(frames: list[tuple[dict[str, Any], Schema]]) -> list[dict[st
     entries: dict[str, dict[str, Any]] = {}
     dtypes: dict[str, list[Any]] = {}
     for frame, schema in frames:
-        own = {stored_name(entry): entry for entry in frame["columns"]}
-        for name in own.keys() | schema.names:
-            entry = own.get(name)
+        entries_by_name = {stored_name(entry): entry for entry in frame["columns"]}
+        for name in entries_by_name.keys() | schema.names:
+            entry = entries_by_name.get(name)
             if entry and entry["pandas_type"] == "empty":
                 entries.setdefault(name, entry)
                 continue

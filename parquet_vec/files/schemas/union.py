@@ -53,12 +53,14 @@ def _explain(files: dict[Field, str]) -> ParquetError:
     conflicts with.
     """
     fields = list(files)
-    place = bisect_left(range(len(fields)), True, key=lambda last: bool(_conflict_among(fields[: last + 1])))
-    field = fields[place]
-    for earlier in fields[:place]:
+    position = bisect_left(
+        range(len(fields)), True, key=lambda last: bool(_conflict_among(fields[: last + 1]))
+    )
+    field = fields[position]
+    for earlier in fields[:position]:
         if conflict := _conflict_among([earlier, field]):
             break
-    conflict = conflict or _conflict_among(fields[: place + 1])
+    conflict = conflict or _conflict_among(fields[: position + 1])
     assert conflict
     problem = f"it is {conflict.right} here but {conflict.left} in {files[earlier]}, and no type holds both"
     column = ".".join([field.name, *conflict.path])
@@ -119,9 +121,10 @@ def _encoded_variant(variant: DataType) -> DataType:
     """Return a variant's type without shredding, which is the only one that suits files that shred
     differently.
     """
-    own = {child.name: child for child in variant.children}
+    children = {child.name: child for child in variant.children}
     encoded = (
-        replace(own.get(f.name, f), type=f.type, nullable=f.nullable) for f in types.ENCODED_VARIANT.children
+        replace(children.get(f.name, f), type=f.type, nullable=f.nullable)
+        for f in types.ENCODED_VARIANT.children
     )
     return variant._replace(children=tuple(encoded))
 

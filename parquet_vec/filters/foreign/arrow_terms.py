@@ -167,40 +167,45 @@ def _membership(column: Column, type: DataType, options: Any, negated: bool) -> 
 
 def _literals(array: Any, type: DataType) -> list[Any] | None:
     """Return an array's values as literals, or None unless pyarrow compares them exactly with this type."""
-    own = array.type
+    literal_type = array.type
     kind = type.kind
     types = pa.types
-    if types.is_integer(own):  # text may be a partition value such as 01, which pyarrow takes for a number
+    # Text may be a partition value such as 01, which pyarrow takes for a number.
+    if types.is_integer(literal_type):
         is_exact = kind in ("int", "uint", "float", "decimal", "string")
-    elif types.is_floating(own):
+    elif types.is_floating(literal_type):
         values = array.to_pylist()
         if kind not in ("int", "uint", "float") or any(map(math.isnan, values)):
             return None
         return exact_floats(values)
-    elif types.is_temporal(own):
+    elif types.is_temporal(literal_type):
         return _times(array, type)
-    elif types.is_decimal(own):
+    elif types.is_decimal(literal_type):
         is_exact = kind == "decimal"
-    elif types.is_boolean(own):
+    elif types.is_boolean(literal_type):
         is_exact = kind == "bool"
     else:
-        is_bytes = own in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+        is_bytes = literal_type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
         is_exact = is_bytes and kind in ("string", "binary")
     return array.to_pylist() if is_exact else None
 
 
 def _times(array: Any, type: DataType) -> list[Any] | None:
     """Return an array of dates, times or durations as literals, or None if the column is of another kind."""
-    own = array.type
+    literal_type = array.type
     types = pa.types
-    if types.is_date32(own) and type.kind == "date":
+    if types.is_date32(literal_type) and type.kind == "date":
         unit = NANOSECONDS_PER_DAY
     elif (
-        (types.is_timestamp(own) and type.kind == "timestamp" and (own.tz is None) == (type.tz is None))
-        or (types.is_time(own) and type.kind == "time")
-        or (types.is_duration(own) and type.kind == "duration")
+        (
+            types.is_timestamp(literal_type)
+            and type.kind == "timestamp"
+            and (literal_type.tz is None) == (type.tz is None)
+        )
+        or (types.is_time(literal_type) and type.kind == "time")
+        or (types.is_duration(literal_type) and type.kind == "duration")
     ):
-        unit = NANOSECONDS[own.unit]
+        unit = NANOSECONDS[literal_type.unit]
     else:
         return None
-    return [Nanoseconds(count * unit) for count in array.view(f"int{own.bit_width}").to_pylist()]
+    return [Nanoseconds(count * unit) for count in array.view(f"int{literal_type.bit_width}").to_pylist()]

@@ -201,14 +201,18 @@ def _as_json(expression: pl.Expr) -> Any:
 
 def _literals(series: pl.Series, column: _Column) -> list[Any] | None:
     """Return the values of a series as exact literals, or None if Polars would first cast either side."""
-    own, dtype = series.dtype, column.dtype
-    if own == pl.String and dtype in (pl.Categorical, pl.Enum):
+    literal_type, dtype = series.dtype, column.dtype
+    if literal_type == pl.String and dtype in (pl.Categorical, pl.Enum):
         return series.to_list()
-    if own != dtype and not (own.is_decimal() and dtype.is_decimal()):
+    if literal_type != dtype and not (literal_type.is_decimal() and dtype.is_decimal()):
         return None
-    if own.is_float():
+    if literal_type.is_float():
         return exact_floats(series.to_list())
-    if own.is_temporal():
-        unit = NANOSECONDS_PER_DAY if own == pl.Date else NANOSECONDS[getattr(own, "time_unit", "ns")]
+    if literal_type.is_temporal():
+        unit = (
+            NANOSECONDS_PER_DAY
+            if literal_type == pl.Date
+            else NANOSECONDS[getattr(literal_type, "time_unit", "ns")]
+        )
         return [Nanoseconds(count * unit) for count in series.to_physical().to_list()]
     return series.to_list()

@@ -65,12 +65,12 @@ class LeafOrder:
     """
 
     def __init__(self, footer: Footer, column: ColumnDescriptor, read: DataType) -> None:
-        own = column.stored_type
+        stored_type = column.stored_type
         if read.kind == "duration":  # only this file's own hint knows the unit
             hinted = footer.schema.find(column.path)
             leaf = hinted and hinted.column
-            own = leaf.logical_type if leaf and leaf.index == column.index else own
-        self.is_float = own.kind == "float"
+            stored_type = leaf.logical_type if leaf and leaf.index == column.index else stored_type
+        self.is_float = stored_type.kind == "float"
         self._is_from_pandas = pandas_index.KEY in footer.metadata
         self.is_nullable = column.max_definition_level > 0
         self.values: StoredValues | None = None
@@ -82,11 +82,11 @@ class LeafOrder:
         self.has_page_bounds = False
         """Whether the pages' bounds, in the column index, may be believed."""
         if column.known_order:
-            self.values = stored_values(column.physical_type, column.length, own, read)
+            self.values = stored_values(column.physical_type, column.length, stored_type, read)
         if self.values is not None and column.julian_zone:
             from parquet_vec.format.writers.julian import JulianValues
 
-            self.values = JulianValues(self.values, own, read, column.julian_zone)
+            self.values = JulianValues(self.values, stored_type, read, column.julian_zone)
         if self.values is not None:
             order = footer.column_order(column.index)
             self.is_total = self.is_float and order == "total"

@@ -104,9 +104,9 @@ class _WholeDays(StoredValues):
 
     sorts_signed = True
 
-    def __init__(self, own: DataType) -> None:
-        self._counts = _Numbers("q", own, 1)
-        self._per_day = UNITS_PER_DAY[own.unit]
+    def __init__(self, stored: DataType) -> None:
+        self._counts = _Numbers("q", stored, 1)
+        self._per_day = UNITS_PER_DAY[stored.unit]
 
     def decode(self, stored: Sequence[bytes]) -> Sequence[Any] | None:
         counts = self._counts.decode(stored)
@@ -141,33 +141,40 @@ class _WideIntegers(StoredValues):
 
 
 @lru_cache(maxsize=256)
-def stored_values(physical: PhysicalType, length: int, own: DataType, read: DataType) -> StoredValues | None:
-    """Return how the stored values of a leaf of type `own` become comparable values of type `read`.
+def stored_values(
+    physical: PhysicalType, length: int, stored: DataType, read: DataType
+) -> StoredValues | None:
+    """Return how the stored values of a leaf of type `stored` become comparable values of type `read`.
 
     Only the casts listed here are known to keep order and equality. Any other gives None, and then no
     bound, column index or bloom filter is used.
     """
-    if any(own.kind in kinds and read.kind in kinds for kinds in _SAME_BYTES):
+    if any(stored.kind in kinds and read.kind in kinds for kinds in _SAME_BYTES):
         return StoredValues()
-    if physical is PhysicalType.INT64 and own.kind == "timestamp" and not own.tz and read.kind == "date":
-        return _WholeDays(own)
-    factor = _factor(own, read)
+    if (
+        physical is PhysicalType.INT64
+        and stored.kind == "timestamp"
+        and not stored.tz
+        and read.kind == "date"
+    ):
+        return _WholeDays(stored)
+    factor = _factor(stored, read)
     if factor is None or physical is PhysicalType.INT96:
         return None
     if physical in _STRUCT_CODES:
-        return _Numbers(_STRUCT_CODES[physical], own, factor)
-    if own.kind == "float":
-        return _Numbers("e", own, factor)
-    return _WideIntegers(length, factor, "little" if own.kind == "timestamp" else "big")
+        return _Numbers(_STRUCT_CODES[physical], stored, factor)
+    if stored.kind == "float":
+        return _Numbers("e", stored, factor)
+    return _WideIntegers(length, factor, "little" if stored.kind == "timestamp" else "big")
 
 
-def _factor(own: DataType, read: DataType) -> int | None:
-    """Return how many units of `read` make one unit of `own`, or None if the cast may not be exact."""
-    if own.kind in _EXACT_KINDS and read.kind in _EXACT_KINDS:
-        digits = (read.scale or 0) - (own.scale or 0)
+def _factor(stored: DataType, read: DataType) -> int | None:
+    """Return how many units of `read` make one unit of `stored`, or None if the cast may not be exact."""
+    if stored.kind in _EXACT_KINDS and read.kind in _EXACT_KINDS:
+        digits = (read.scale or 0) - (stored.scale or 0)
         return 10**digits if digits >= 0 else None
-    if own.kind in ("int", "uint") and read.kind == "float":
-        return 1 if own.bits < read.bits else None
-    if own.kind == read.kind and own.kind in _WIDENED_KINDS and own.bits <= read.bits:
-        return (NANOSECONDS[own.unit] // NANOSECONDS[read.unit] or None) if own.unit else 1
+    if stored.kind in ("int", "uint") and read.kind == "float":
+        return 1 if stored.bits < read.bits else None
+    if stored.kind == read.kind and stored.kind in _WIDENED_KINDS and stored.bits <= read.bits:
+        return (NANOSECONDS[stored.unit] // NANOSECONDS[read.unit] or None) if stored.unit else 1
     return None

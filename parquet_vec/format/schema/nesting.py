@@ -24,7 +24,7 @@ _PATH_CHARACTERS_PER_ELEMENT = 1 << 10
 
 
 @dataclass(slots=True)
-class _Place:
+class _Ancestry:
     """The dotted path and the levels that an element gets from its ancestors."""
 
     prefix: str = ""
@@ -33,17 +33,17 @@ class _Place:
     slot_definition: int = 0
     names: tuple[str, ...] = ()
 
-    def inside(self, element: SchemaElement) -> _Place:
-        """Return the place of the element's children."""
+    def inside(self, element: SchemaElement) -> _Ancestry:
+        """Return the ancestry of the element's children."""
         prefix = f"{self.prefix}{element.name}."
         names = (*self.names, element.name)
         if element.repetition_type == REPEATED:
-            return _Place(prefix, self.definition + 1, self.repetition + 1, self.definition + 1, names)
+            return _Ancestry(prefix, self.definition + 1, self.repetition + 1, self.definition + 1, names)
         definition = self.definition + 1 if element.repetition_type == OPTIONAL else self.definition
-        return _Place(prefix, definition, self.repetition, self.slot_definition, names)
+        return _Ancestry(prefix, definition, self.repetition, self.slot_definition, names)
 
 
-_ROOT = _Place()
+_ROOT = _Ancestry()
 
 
 def _is_flat(elements: Sequence[SchemaElement]) -> bool:
@@ -110,20 +110,20 @@ class SchemaTree:
             self._built[number] = self._field(self._columns[number], _ROOT)
         return self._built[number]
 
-    def _field(self, position: int, place: _Place) -> Field:
+    def _field(self, position: int, ancestry: _Ancestry) -> Field:
         element = self._elements[position]
         if element.repetition_type not in (REQUIRED, OPTIONAL, REPEATED):
             raise CorruptFileError(f"unknown repetition {element.repetition_type}", column=element.name)
-        value = self._value(position, place)
+        value = self._value(position, ancestry)
         if element.repetition_type != REPEATED:
             return value
         # Outside a list or map annotation, a repeated field is a required list of required items.
-        return Field(element.name, DataType("list", children=(value,)), False, place.definition)
+        return Field(element.name, DataType("list", children=(value,)), False, ancestry.definition)
 
-    def _value(self, position: int, place: _Place) -> Field:
+    def _value(self, position: int, ancestry: _Ancestry) -> Field:
         """Build the field for a single occurrence of an element, ignoring whether the element repeats."""
         element = self._elements[position]
-        inner = place.inside(element)
+        inner = ancestry.inside(element)
         column = None
         if position in self._leaf_numbers:
             column = self._leaf(position, inner)
@@ -133,7 +133,7 @@ class SchemaTree:
         nullable = element.repetition_type == OPTIONAL
         return Field(element.name, type, nullable, inner.definition, column, element.field_id)
 
-    def _leaf(self, position: int, inner: _Place) -> ColumnDescriptor:
+    def _leaf(self, position: int, inner: _Ancestry) -> ColumnDescriptor:
         element = self._elements[position]
         path = inner.prefix[:-1]
         physical = _PHYSICAL_TYPES.get(element.type)  # type: ignore[arg-type]
@@ -149,7 +149,7 @@ class SchemaTree:
             number, path, physical, length, *levels, type, type, known_order, refusal, stored_path=inner.names
         )
 
-    def _group_type(self, position: int, inner: _Place) -> DataType:
+    def _group_type(self, position: int, inner: _Ancestry) -> DataType:
         element = self._elements[position]
         children = self._children[position]
         if len(children) == 1 and self._elements[children[0]].repetition_type == REPEATED:
@@ -162,10 +162,10 @@ class SchemaTree:
         struct = self._struct_type(position, inner)
         return as_variant(struct) if element.logical_type and element.logical_type.variant else struct
 
-    def _struct_type(self, position: int, inner: _Place) -> DataType:
+    def _struct_type(self, position: int, inner: _Ancestry) -> DataType:
         return DataType("struct", children=tuple([self._field(c, inner) for c in self._children[position]]))
 
-    def _list_type(self, group: SchemaElement, repeated: int, inner: _Place) -> DataType:
+    def _list_type(self, group: SchemaElement, repeated: int, inner: _Ancestry) -> DataType:
         """Return the type of a LIST group, whose repeated child either wraps the item or is the item."""
         element = self._elements[repeated]
         children = self._children.get(repeated, [])
@@ -177,10 +177,10 @@ class SchemaTree:
         item = self._field(children[0], inner.inside(element)) if is_wrapper else self._value(repeated, inner)
         return DataType("list", children=(item,))
 
-    def _map_type(self, group: SchemaElement, repeated: int, inner: _Place) -> DataType:
+    def _map_type(self, group: SchemaElement, repeated: int, inner: _Ancestry) -> DataType:
         if len(self._children.get(repeated, ())) != 2:  # without values, a map is a list of its keys
             return self._list_type(group, repeated, inner)
         element = self._elements[repeated]
-        place = inner.inside(element)
-        entry = Field(element.name, self._struct_type(repeated, place), False, place.definition)
+        ancestry = inner.inside(element)
+        entry = Field(element.name, self._struct_type(repeated, ancestry), False, ancestry.definition)
         return DataType("map", children=(entry,))

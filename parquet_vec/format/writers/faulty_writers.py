@@ -78,8 +78,8 @@ def sound_bounds(created_by: str | None, column: ColumnDescriptor) -> tuple[bool
 def _faults_of(created_by: str) -> list[_Fault]:
     found = _VERSION.search(created_by.partition("(build")[0])
     version = tuple(map(int, found[1].split("."))) if found else ()
-    own = [fault for fault in _FAULTS if re.match(fault.writer, created_by)]
-    return [fault for fault in own if fault.fixed_in is None or version < fault.fixed_in]
+    of_writer = [fault for fault in _FAULTS if re.match(fault.writer, created_by)]
+    return [fault for fault in of_writer if fault.fixed_in is None or version < fault.fixed_in]
 
 
 def _sort_of(column: ColumnDescriptor) -> str:

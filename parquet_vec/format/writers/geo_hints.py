@@ -37,12 +37,12 @@ class GeoHints:
         A Parquet annotation with a CRS other than the default takes precedence.
         """
         described = self._columns.get(field.name)
-        own = field.type.extension
-        if not isinstance(described, dict) or (own and own.crs != DEFAULT_CRS):
+        annotated = field.type.extension
+        if not isinstance(described, dict) or (annotated and annotated.crs != DEFAULT_CRS):
             return field
         name = _extension_name(field, described.get("encoding"))
         crs = described.get("crs", DEFAULT_CRS)
-        edges = own.edges if own else described.get("edges", "planar")
+        edges = annotated.edges if annotated else described.get("edges", "planar")
         if not (name and isinstance(crs, dict | str | None) and isinstance(edges, str)):
             return field
         extension = Extension(name, json.dumps(crs) if isinstance(crs, dict) else crs, edges)

@@ -98,16 +98,16 @@ def _offsets(name: str) -> tuple[int, np.ndarray, np.ndarray]:
 
 
 class JulianValues(StoredValues):
-    """Converts the bounds of a Julian leaf of type `own`, so that they enclose the values that are read."""
+    """Converts the bounds of a Julian leaf, so that they enclose the values that are read."""
 
     sorts_signed = True
 
-    def __init__(self, stored: StoredValues, own: DataType, read: DataType, zone: str) -> None:
+    def __init__(self, stored: StoredValues, stored_type: DataType, read: DataType, zone: str) -> None:
         self._stored = stored
-        self._own = own
+        self._stored_type = stored_type
         self._zone = zone
-        self._factor = NANOSECONDS[own.unit] // NANOSECONDS[read.unit] if own.unit else 1
-        self._margin = 2 * SECONDS_PER_DAY * PER_SECOND[own.unit] if own.unit else 0
+        self._factor = NANOSECONDS[stored_type.unit] // NANOSECONDS[read.unit] if stored_type.unit else 1
+        self._margin = 2 * SECONDS_PER_DAY * PER_SECOND[stored_type.unit] if stored_type.unit else 0
 
     def decode(self, stored: Any) -> list[int] | None:
         """Return the converted bounds, or None if one is malformed or is a timestamp near a change of shift.
@@ -119,12 +119,15 @@ class JulianValues(StoredValues):
             return None
         counts = np.array([bound // self._factor for bound in bounds], np.int64)
         inner = counts.clip(self._margin - (1 << 63), 0)
-        before = shifts(inner - self._margin, self._own, self._zone)
-        after = shifts(inner + self._margin, self._own, self._zone)
+        before = shifts(inner - self._margin, self._stored_type, self._zone)
+        after = shifts(inner + self._margin, self._stored_type, self._zone)
         if (after != before).any():
             return None
-        return [count * self._factor for count in (counts + shifts(counts, self._own, self._zone)).tolist()]
+        return [
+            count * self._factor
+            for count in (counts + shifts(counts, self._stored_type, self._zone)).tolist()
+        ]
 
     def spellings(self, comparable: Any) -> list[bytes] | None:
-        is_modern = comparable // self._factor >= first_unchanged(self._own) + self._margin
+        is_modern = comparable // self._factor >= first_unchanged(self._stored_type) + self._margin
         return self._stored.spellings(comparable) if is_modern else None

@@ -73,15 +73,15 @@ def with_row_labels(metadata: Mapping[bytes, bytes], labels: Sequence[Any]) -> M
     """
     levels = split_index(metadata)[0]
     saved = saved_ranges(levels)
-    own = [each for each in labels if isinstance(each, range)]
+    ranges = [each for each in labels if isinstance(each, range)]
     if not saved or (not labels and only_counts_rows(levels)):
         return metadata
-    if len(own) != len(saved) or any(OR_COLUMN in level for level in levels if isinstance(level, dict)):
+    if len(ranges) != len(saved) or any(OR_COLUMN in level for level in levels if isinstance(level, dict)):
         levels = [level for level in levels if isinstance(level, str)]
-    elif own == saved:
+    elif ranges == saved:
         return metadata
     else:
-        bounds = ({"start": each.start, "stop": each.stop, "step": each.step} for each in own)
+        bounds = ({"start": each.start, "stop": each.stop, "step": each.step} for each in ranges)
         levels = [level if isinstance(level, str) else level | next(bounds) for level in levels]
     try:
         return {**metadata, KEY: json.dumps(json.loads(metadata[KEY]) | {"index_columns": levels}).encode()}

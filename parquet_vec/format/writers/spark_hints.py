@@ -114,9 +114,9 @@ def _with_variants(field: Field, declared: Any) -> Field:
         case "struct", "variant":
             return field.with_type(as_variant(field.type))
         case "struct", {"fields": _}:
-            own = _by_name(declared)
+            declared_children = _by_name(declared)
             return field.with_children(
-                tuple(_with_variants(child, own.get(child.name)) for child in children)
+                tuple(_with_variants(child, declared_children.get(child.name)) for child in children)
             )
         case "list", {"elementType": item}:
             return field.with_children((_with_variants(children[0], item),))

@@ -238,8 +238,8 @@ def _children(type: DataType) -> tuple[Field, ...]:
 def record_schema(columns: list[ArrowField], metadata: Mapping[bytes, bytes] | None = None) -> Any:
     """Return the `CSchema` of a record batch of these columns."""
     children = [column.schema for column in columns]
-    own = _as_text(schema_metadata(metadata or {}))
-    return _BLANK.modify(format="+s", flags=0, children=children, metadata=own or None, validate=False)
+    texts = _as_text(schema_metadata(metadata or {}))
+    return _BLANK.modify(format="+s", flags=0, children=children, metadata=texts or None, validate=False)
 
 
 def schema_metadata(metadata: Mapping[bytes, bytes]) -> dict[bytes, bytes]:

@@ -75,8 +75,10 @@ def _periods_or_intervals(vector: Any, dtype: Any) -> Any:
 
 
 def _categorical(vector: Any, saved: SavedColumn) -> Any:
-    own = saved.dtype if saved.dtype.startswith(("period[", "timedelta64")) else ""
-    values = indexable(pandas_array(vector.dictionary, SavedColumn(None, own, saved.time_zone), True))
+    labels_dtype = saved.dtype if saved.dtype.startswith(("period[", "timedelta64")) else ""
+    values = indexable(
+        pandas_array(vector.dictionary, SavedColumn(None, labels_dtype, saved.time_zone), True)
+    )
     categories = pd.Index(values, dtype=values.dtype, copy=True)
     codes = vector.codes
     sort = saved.order_is_lost and vector.type.kind not in ("string", "binary")

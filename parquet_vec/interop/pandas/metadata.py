@@ -79,11 +79,11 @@ class SavedFrame:
         ranges, levels = iter(row_labels), []
         for level in self._index:
             if not isinstance(level, str) and row_labels:
-                own = next(ranges)
+                labels = next(ranges)
                 if (stored := columns.get(level.get(OR_COLUMN))) is not None:
                     stored = pd.array(stored, "Int64")
-                    own = np.where(stored.isna(), own, stored.to_numpy(np.int64, na_value=0))
-                levels.append(pd.Index(own, name=level["name"], copy=True))
+                    labels = np.where(stored.isna(), labels, stored.to_numpy(np.int64, na_value=0))
+                levels.append(pd.Index(labels, name=level["name"], copy=True))
             elif isinstance(level, str) and level in columns:
                 label = self.column(level).label
                 label = None if str(label).startswith(UNNAMED_LEVEL) else label

@@ -94,9 +94,9 @@ def _unshared(array: np.ndarray) -> np.ndarray:
     """Copy an array if the table shares it, since a write through `Series.array` evades copy-on-write."""
     if array.flags.writeable:
         return array
-    own = np.empty_like(array) if array.dtype.hasobject else pool.empty(array.nbytes).view(array.dtype)
-    own[:] = array
-    return own
+    copied = np.empty_like(array) if array.dtype.hasobject else pool.empty(array.nbytes).view(array.dtype)
+    copied[:] = array
+    return copied
 
 
 def _frame(arrays: list[Any], index: pd.Index, labels: pd.Index, copy: bool) -> pd.DataFrame:

@@ -34,11 +34,11 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
         if not isinstance(schema, Schema) or all(field.field_id is None for field in schema):
             raise ValueError('match_by="field_id" needs a whole schema whose fields have ids')
         declared.schemas = dict(file_set.schemas)
-        for schema_id, (file, own) in file_set.schemas.items():
+        for schema_id, (file, file_schema) in file_set.schemas.items():
             if schema_id not in declared.without_rows:
-                declared.schemas[schema_id] = file, _matched_by_id(own, schema, file)
+                declared.schemas[schema_id] = file, _matched_by_id(file_schema, schema, file)
     if not isinstance(schema, Schema):
-        stored = [own for _, own in file_set.schemas.values()]
+        stored = [file_schema for _, file_schema in file_set.schemas.values()]
         declared.metadata = without_types_of(schema, file_set.metadata, stored)
         return declared
     _require_a_column(declared, schema, options.match_by)
@@ -55,16 +55,18 @@ def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
     all nulls.
     """
     names = set(wanted.names)
-    own = [
+    file_schemas = [
         schema
         for schema_id, (_, schema) in file_set.schemas.items()
         if schema_id not in file_set.without_rows
     ]
-    if not own or file_set.has_fixed_schema or names <= file_set.partition_columns.keys():
+    if not file_schemas or file_set.has_fixed_schema or names <= file_set.partition_columns.keys():
         return
-    if any(not names.isdisjoint(schema.names) for schema in own) or any(map(file_set.elsewhere.get, names)):
+    if any(not names.isdisjoint(schema.names) for schema in file_schemas) or any(
+        map(file_set.elsewhere.get, names)
+    ):
         return
-    if any(name in schema for name in names if "." in name for schema in own):  # a struct's field
+    if any(name in schema for name in names if "." in name for schema in file_schemas):  # a struct's field
         return
     for file, schema in file_set.search_all():
         matched = _matched_by_id(schema, wanted, file) if match_by == "field_id" else schema
@@ -89,11 +91,11 @@ def case_errors(file_set: FileSet, wanted: Schema) -> dict[str, ParquetError]:
     return errors
 
 
-def _matched_by_id(own: Schema, wanted: Schema, file: str) -> Schema:
+def _matched_by_id(stored: Schema, wanted: Schema, file: str) -> Schema:
     """Return a file's schema with the names that the wanted schema gives to the same field ids."""
-    if has_no_ids(own, file):
+    if has_no_ids(stored, file):
         raise ParquetError('the columns have no field ids; read this file with match_by="name"', file)
-    return renamed_schema(own, renames_for(wanted, id_or_name), file)
+    return renamed_schema(stored, renames_for(wanted, id_or_name), file)
 
 
 def retyped(field: Field, path: Path, given: Mapping[Path, DataType]) -> Field:
@@ -108,7 +110,7 @@ def retyped(field: Field, path: Path, given: Mapping[Path, DataType]) -> Field:
 
 def is_overridden(path: Path, given: Mapping[Path, DataType]) -> bool:
     """Return whether a dict gives the type of the field at a path, or of one of its struct fields."""
-    return _given_type(path, given) is not None or any(own[: len(path)] == path for own in given)
+    return _given_type(path, given) is not None or any(other[: len(path)] == path for other in given)
 
 
 def _given_type(path: Path, given: Mapping[Path, DataType]) -> DataType | None:

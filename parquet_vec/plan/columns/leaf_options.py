@@ -21,7 +21,7 @@ from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import from_bytes, layout_of
 
 
-class _LeafPlace(NamedTuple):
+class _LeafPath(NamedTuple):
     path: Path
     """The path of the leaf or, if it `is_repeated`, of the outermost list or map that holds it."""
     dotted: str
@@ -70,14 +70,14 @@ class LeafOptions:
             raise TypeError(
                 printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
             )
-        places = _leaf_places(field, path)
+        leaf_paths = _leaf_paths(field, path)
 
         def change(leaf: Field) -> Field:
             type = leaf.type
-            place = next(places)
-            if type.is_text and self._is_binary(place):
+            leaf_path = next(leaf_paths)
+            if type.is_text and self._is_binary(leaf_path):
                 type = types.BINARY._replace(dictionary=type.dictionary, ordered=type.ordered)
-            if type.kind != "null" and self._dictionary_name(place) is not None:
+            if type.kind != "null" and self._dictionary_name(leaf_path) is not None:
                 type = type._replace(dictionary=True)
             return leaf.with_type(type)
 
@@ -86,32 +86,32 @@ class LeafOptions:
     def vocabularies(self, field: Field, path: Path) -> dict[int, ColumnVector]:
         """Return the given vocabularies, by position among the leaves of the field at a path."""
         found = {}
-        leaves = zip(flat_fields(field), _leaf_places(field, path), strict=True)
-        for position, (leaf, place) in enumerate(leaves):
-            name = self._dictionary_name(place)
+        leaves = zip(flat_fields(field), _leaf_paths(field, path), strict=True)
+        for position, (leaf, leaf_path) in enumerate(leaves):
+            name = self._dictionary_name(leaf_path)
             if name is not None and self._vocabularies[name] is not None and leaf.type.dictionary:
                 found[position] = _vocabulary_vector(name, self._vocabularies[name], leaf.type.as_values())
         return found
 
-    def _is_binary(self, place: _LeafPlace) -> bool:
+    def _is_binary(self, leaf_path: _LeafPath) -> bool:
         """Return whether `binary_columns` names a leaf, or a field around it."""
-        around = (place.path[:length] for length in range(1, len(place.path) + 1))
-        return place.dotted in self._binary or not self._binary.isdisjoint(around)
+        around = (leaf_path.path[:length] for length in range(1, len(leaf_path.path) + 1))
+        return leaf_path.dotted in self._binary or not self._binary.isdisjoint(around)
 
-    def _dictionary_name(self, place: _LeafPlace) -> str | None:
+    def _dictionary_name(self, leaf_path: _LeafPath) -> str | None:
         """Return the name by which `read_dictionary` asks for a leaf, if it does."""
-        if place.path in self._dictionaries and not place.is_repeated:
-            return self._dictionaries[place.path]
-        return self._dictionaries.get(place.dotted)
+        if leaf_path.path in self._dictionaries and not leaf_path.is_repeated:
+            return self._dictionaries[leaf_path.path]
+        return self._dictionaries.get(leaf_path.dotted)
 
 
-def _leaf_places(field: Field, path: Path) -> Iterator[_LeafPlace]:
+def _leaf_paths(field: Field, path: Path) -> Iterator[_LeafPath]:
     if field.type.kind == "struct" and field.type.children:
         for child in field.type.children:
-            yield from _leaf_places(child, (*path, child.name))
+            yield from _leaf_paths(child, (*path, child.name))
     else:
         for dotted in leaf_paths(field, ".".join(path)):
-            yield _LeafPlace(path, dotted, field.type.is_nested)
+            yield _LeafPath(path, dotted, field.type.is_nested)
 
 
 def leaf_paths(field: Field, path: str) -> Iterator[str]:

@@ -133,7 +133,7 @@ class Projection:
         """Return the path that a name in an option stands for. It is the same in every file."""
         if "." not in name or name in self.file_set.partition_columns or name in self._origins:
             return (name,)
-        if self._whole is None and name in self._places:
+        if self._whole is None and name in self._schema_ids_by_name:
             return (name,)
         return path_among(self._schemas, name)
 
@@ -170,7 +170,9 @@ class Projection:
             result_column = ResultColumn(field, {schema_id: field})
         else:
             without_rows = self.file_set.without_rows
-            with_rows = {schema_id: own for schema_id, own in found.items() if schema_id not in without_rows}
+            with_rows = {
+                schema_id: entry for schema_id, entry in found.items() if schema_id not in without_rows
+            }
             if self._whole is None:
                 saved = self._united(path, occurrence, with_rows, found)
             else:
@@ -222,16 +224,16 @@ class Projection:
         columns = self._options.columns
         if len(schemas) == 1 or (columns is not None and len(columns) <= _MOST_COLUMNS_WITHOUT_INDEX):
             return schemas.items()
-        return [(schema_id, schemas[schema_id]) for schema_id in self._places.get(name, ())]
+        return [(schema_id, schemas[schema_id]) for schema_id in self._schema_ids_by_name.get(name, ())]
 
     @cached_property
-    def _places(self) -> dict[str, list[int]]:
+    def _schema_ids_by_name(self) -> dict[str, list[int]]:
         """For each top-level name, the id of each schema that has it."""
-        places = defaultdict(list)
+        schema_ids = defaultdict(list)
         for schema_id, (_, schema) in self.file_set.schemas.items():
             for name in set(schema.names):
-                places[name].append(schema_id)
-        return places
+                schema_ids[name].append(schema_id)
+        return schema_ids
 
     def partition_values(self, column: Column) -> ColumnVector | None:
         """Return each file's value of a partition column, or None for any other column.

@@ -87,9 +87,9 @@ class LogFilter:
 
 def _summarize(bounds: Sequence[Bounds], type: DataType, is_in_struct: bool) -> Summaries:
     """Return the bounds of some files in the form in which row groups and pages are judged."""
-    low = np.array([own.low for own in bounds], object)
-    high = np.array([own.high for own in bounds], object)
-    has_bounds = np.array([own.low is not None and own.high is not None for own in bounds], np.bool_)
+    low = np.array([each.low for each in bounds], object)
+    high = np.array([each.high for each in bounds], object)
+    has_bounds = np.array([each.low is not None and each.high is not None for each in bounds], np.bool_)
     with np.errstate(invalid="ignore"):
         has_bounds[has_bounds] = low[has_bounds] <= high[has_bounds]  # This is false for NaN.
     is_float = type.kind == "float"
@@ -98,7 +98,7 @@ def _summarize(bounds: Sequence[Bounds], type: DataType, is_in_struct: bool) -> 
         with np.errstate(over="ignore"):
             low[has_bounds] = np.nextafter(low[has_bounds].astype(np.float32), -np.inf)
             high[has_bounds] = np.nextafter(high[has_bounds].astype(np.float32), np.inf)
-    may_hold_values = np.array([not own.has_only_nulls for own in bounds], np.bool_)
+    may_hold_values = np.array([not each.has_only_nulls for each in bounds], np.bool_)
     # Writers disagree about whether a struct's nulls count among those of its fields.
-    may_hold_nulls = np.array([is_in_struct or not own.has_no_nulls for own in bounds], np.bool_)
+    may_hold_nulls = np.array([is_in_struct or not each.has_no_nulls for each in bounds], np.bool_)
     return Summaries(low, high, has_bounds, may_hold_values, may_hold_nulls, may_hold_values & is_float)

@@ -48,8 +48,8 @@ def first_damage(
     if result_column is None:
         return error
     for row_groups in suspects:
-        places = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
-        for position, (file, row_group) in enumerate(places):
+        numbers = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
+        for position, (file, row_group) in enumerate(numbers):
             name = row_groups.files[file].source.name
             if error.row_group is not None and (error.file, error.row_group) != (name, row_group):
                 continue

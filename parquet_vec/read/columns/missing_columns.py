@@ -34,8 +34,8 @@ class NumberQueue:
 
     def add(self, row_groups: RowGroups) -> None:
         """Queue the values of the wanted rows of some row groups."""
-        places = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
-        for position, (file, first_row) in enumerate(places):
+        starts = row_groups.table[:, [RowGroup.file, RowGroup.row_in_file]].tolist()
+        for position, (file, first_row) in enumerate(starts):
             values = self._column.ranges[file][first_row:]
             wanted = row_groups.wanted_rows(position)
             if isinstance(wanted, range):

@@ -185,13 +185,13 @@ def is_worth_keeping(test: ColumnTest, field: Field, row_groups: RowGroups, most
     leaf = next(field.leaves())
     if is_recast(leaf) or not all(predicate.test for predicate in test.predicates):
         return False  # Only kernels keep values.
-    places = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
+    numbers = row_groups.table[:, [RowGroup.file, RowGroup.number]].tolist()
     if most_bytes == inf:
-        del places[1:]  # Everything fits, so only the first chunk matters.
+        del numbers[1:]  # Everything fits, so only the first chunk matters.
     elif has_prefixed_text(row_groups.table, leaf):
         return False  # The chunks' sizes do not bound such text.
     chunks = []
-    for file, row_group in places:
+    for file, row_group in numbers:
         footer = row_groups.files[file].footer
         chunks.append(footer.tables.chunks[footer.first_chunk(row_group) + leaf.index].tolist())
     layout = layout_of(field.type)

@@ -227,18 +227,18 @@ class RowFilter:
         """Drop the rows of the pages that page indexes rule out, in the row groups at `indexed`."""
         workspace = self._workers.workspace
         starts = row_groups.starts()
-        places = row_groups.table[indexed][:, [RowGroup.file, RowGroup.number]].tolist()
-        pruners = {file: list(self._pruners(file, tests)) for file, _ in places}
+        numbers = row_groups.table[indexed][:, [RowGroup.file, RowGroup.number]].tolist()
+        pruners = {file: list(self._pruners(file, tests)) for file, _ in numbers}
         remote_ranges = (
             (file, *byte_range)
-            for file, row_group in places
+            for file, row_group in numbers
             if self._files[file].pages.is_remote
             for pruner in pruners[file]
             for byte_range in pruner.index_ranges(row_group)
         )
         fetched = prefetch(self._files, remote_ranges, workspace)
         ruled_out = []
-        for position, (file, row_group) in zip(indexed, places, strict=True):
+        for position, (file, row_group) in zip(indexed, numbers, strict=True):
             self._fruitless_indexes += 1
             is_due = (
                 self._fruitless_indexes <= _FRUITLESS_INDEXES

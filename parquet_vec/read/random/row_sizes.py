@@ -32,9 +32,9 @@ def leaf_bytes(row_groups: RowGroups, columns: Sequence[ColumnDescriptor]) -> np
     footer = first_file(row_groups).footer
     indexes, widths, is_text, offsets = np.array(list(map(_traits, columns)), np.int64).reshape(-1, 4).T
     chunks = footer.tables.chunks
-    places = footer.chunk_numbers(row_groups.table[:, RowGroup.number].tolist(), indexes)
-    entries = chunks[places, Chunk.entries].clip(0, _MOST_OF_CHUNK)
-    full_sizes = chunks[places, Chunk.full_size].clip(0, _MOST_OF_CHUNK)
+    numbers = footer.chunk_numbers(row_groups.table[:, RowGroup.number].tolist(), indexes)
+    entries = chunks[numbers, Chunk.entries].clip(0, _MOST_OF_CHUNK)
+    full_sizes = chunks[numbers, Chunk.full_size].clip(0, _MOST_OF_CHUNK)
     chunk_bytes = entries * widths + np.where(is_text, full_sizes, 0)
     rounded_up = -(chunk_bytes // -row_groups.table[:, [RowGroup.rows]])
     return np.minimum(rounded_up + offsets, _LARGEST_ROW)

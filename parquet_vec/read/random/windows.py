@@ -92,10 +92,10 @@ class WindowReader:
         partial = row_groups.table[row_groups.table[:, RowGroup.selection] != 0]
         all_first_rows = self.rows.row_groups.table[:, RowGroup.first_row]
         positions = all_first_rows.searchsorted(partial[:, RowGroup.first_row]).tolist()
-        places = partial[:, [RowGroup.first_row, RowGroup.rows]].tolist()
+        extents = partial[:, [RowGroup.first_row, RowGroup.rows]].tolist()
         chunks = []
         chunk_ids = []
-        for position, (first_row, rows) in zip(positions, places, strict=True):
+        for position, (first_row, rows) in zip(positions, extents, strict=True):
             leaves = self.leaves_of(position)
             if rows * self.row_bytes.item(position) >= _SMALLEST_MAPPED * len(leaves):
                 chunks += [(position, leaf) for leaf in leaves]

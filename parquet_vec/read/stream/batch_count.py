@@ -30,7 +30,7 @@ def _runs_of_rows(plan: Plan) -> list[int] | None:
     if plan.options.dictionary_mode == "aligned" and _has_dictionaries(plan):
         row_groups = plan.row_groups
         if live:
-            return None if rows else live.places(row_groups)[:, 1].tolist()
+            return None if rows else live.starts_and_counts(row_groups)[:, 1].tolist()
         return (rows.counts(row_groups) if rows else row_groups.table[:, RowGroup.rows]).tolist()
     if rows:
         return [len(rows.numbers)]

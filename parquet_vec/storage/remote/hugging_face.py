@@ -48,14 +48,14 @@ class HubStore(Store):
 
 def _url_of(filesystem: Any, path: str) -> str:
     with one_at_a_time():  # the first call asks whether the repository exists
-        place = filesystem.resolve_path(path)
-        if not hasattr(place, "repo_id"):  # a bucket
+        resolved = filesystem.resolve_path(path)
+        if not hasattr(resolved, "repo_id"):  # a bucket
             return filesystem.url(path)
     # `filesystem.url` would search the directory's listing for each request.
     return hf_hub_url(
-        place.repo_id,
-        place.path_in_repo,
-        repo_type=place.repo_type,
-        revision=place.revision,
+        resolved.repo_id,
+        resolved.path_in_repo,
+        repo_type=resolved.repo_type,
+        revision=resolved.revision,
         endpoint=filesystem.endpoint,
     )

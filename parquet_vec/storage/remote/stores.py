@@ -220,5 +220,5 @@ def _protocols(filesystem: Any) -> set[str]:
 def _is_single_threaded(filesystem: Any) -> bool:
     """Return whether a filesystem, or any that it wraps, can serve only one request at a time."""
     inner = vars(filesystem).get("fs")
-    is_own = bool(_protocols(filesystem) & _SINGLE_THREADED)
-    return is_own or (hasattr(type(inner), "protocol") and _is_single_threaded(inner))
+    is_listed = bool(_protocols(filesystem) & _SINGLE_THREADED)
+    return is_listed or (hasattr(type(inner), "protocol") and _is_single_threaded(inner))

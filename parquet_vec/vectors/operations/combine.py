@@ -114,9 +114,9 @@ def without_dropped_rows(vector: ColumnVector) -> ColumnVector:
     return map_children(vector, without_dropped_rows)
 
 
-def settle_type(vector: Any) -> ColumnVector:
+def loosen_list_lengths(vector: Any) -> ColumnVector:
     """Return the vector with each fixed-size list made an ordinary one if its rows have other lengths."""
-    vector = map_children(vector, settle_type)
+    vector = map_children(vector, loosen_list_lengths)
     if vector.type.kind == "list" and vector.type.length is not None:
         from parquet_vec.vectors.convert.numpy_values import first_other_length
 

@@ -78,12 +78,12 @@ def picked(vector: Any, picks: Picks) -> ColumnVector:
     values = picks.values_of(vector.values)
     if not isinstance(vector, BinaryColumnVector):
         return flat_vector(vector.type, values, validity)
-    part = flat_vector(vector.type, values, validity, _own_text(values, vector))
+    part = flat_vector(vector.type, values, validity, _text_for_views(values, vector))
     part.is_part = True
     return part
 
 
-def _own_text(values: np.ndarray, source: BinaryColumnVector) -> Sequence[np.ndarray]:
+def _text_for_views(values: np.ndarray, source: BinaryColumnVector) -> Sequence[np.ndarray]:
     """Return the text buffers for some of a vector's views, and point the views at them.
 
     The text is copied, unless the values are short or the copy would be as large as the source's buffers.

@@ -82,14 +82,14 @@ class Decoder:
         self._fill(container, [(key, 0, len(data))], data, 0, names, 0)
 
     def _fill(
-        self, container: Any, places: Any, data: bytes, base: int, names: list[str], depth: int
+        self, container: Any, extents: Any, data: bytes, base: int, names: list[str], depth: int
     ) -> None:
         """Decode values into a container.
 
-        `places` has each value's key or index in the container, and its start and end relative to `base`. The
-        bytes of two values never overlap.
+        `extents` has each value's key or index in the container, and its start and end relative to `base`.
+        The bytes of two values never overlap.
         """
-        for key, start, end in places:
+        for key, start, end in extents:
             if start >= end:
                 raise fault_error(encoding.BAD_OFFSET)
             start += base + 1  # past the header byte

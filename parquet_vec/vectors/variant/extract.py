@@ -149,9 +149,11 @@ def _from_encoded(
     for tag in found:
         layout = layout_of(_TAGS[tag])
         rows = np.flatnonzero(tags == tag) if len(found) > 1 else None
-        own = (slots if rows is None else slots.take(rows, axis=0)).view(layout.dtype)
+        values = (slots if rows is None else slots.take(rows, axis=0)).view(layout.dtype)
         validity = bitmaps.pack(tags) if rows is None else None
-        vector = flat_vector(_TAGS[tag], own if layout.row_shape else own[:, 0], validity, encoded.buffers)
+        vector = flat_vector(
+            _TAGS[tag], values if layout.row_shape else values[:, 0], validity, encoded.buffers
+        )
         vector.is_part = layout.is_views  # the buffers also hold the values at other paths
         yield _Piece(vector, rows)
 

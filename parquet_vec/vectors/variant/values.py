@@ -40,8 +40,10 @@ def _values(group: Any, names: np.ndarray, convert: Convert) -> list[Any]:
     if encoded is not None and encoded.null_count < group.size:
         decoder = Decoder()
         rows = np.flatnonzero(~encoded.is_null())
-        for row, data, own in zip(rows.tolist(), to_pylist(encoded.take(rows)), names[rows], strict=True):
-            decoder.decode(data, own, values, row)
+        for row, data, field_names in zip(
+            rows.tolist(), to_pylist(encoded.take(rows)), names[rows], strict=True
+        ):
+            decoder.decode(data, field_names, values, row)
         decoder.finish(convert)
     if typed is None:
         return values
