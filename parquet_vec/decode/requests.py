@@ -226,7 +226,7 @@ class Requests:
         self._verify_rows(range(first, stop))
 
     def _verify_rows(self, rows: Iterable[int]) -> None:
-        pages = self._pages[:, [Page.stored, Page.stored_size, Page.checksum]].tolist()
+        pages = self._pages[:, [Page.memory.stored, Page.header.stored_size, Page.header.checksum]].tolist()
         for row in rows:
             start, size, checksum = pages[row]
             try:
@@ -246,7 +246,7 @@ class Requests:
                 if codec == Codec.SNAPPY:
                     raise CorruptFileError("the page does not decompress as SNAPPY")
             except ParquetError as error:
-                ends = self._pages[:, Page.stored] + self._pages[:, Page.stored_size]
+                ends = self._pages[:, Page.memory.stored] + self._pages[:, Page.header.stored_size]
                 raise self._locate(error, int((ends == source_end).argmax())) from None
 
     def carry_values(self, decoder: int, _: int) -> int:
@@ -271,7 +271,7 @@ class Requests:
 
     def grow_mapper(self, row: int, text_size: int) -> None:
         """Have the mapper of a page's leaf check its limits, and make space for the page's values."""
-        leaf, count = self._pages[row, [Page.leaf, Page.picked]].tolist()
+        leaf, count = self._pages[row, [Page.leaf, Page.counts.picked]].tolist()
         try:
             self._leaves.mappers[leaf].grow(count, text_size)
         except ParquetError as error:

@@ -48,8 +48,9 @@ def transform(pages: np.ndarray, leaves: LeafBuffers, workspace: Workspace, loca
     elif kind.layout.is_views:
         # The text that the cast has made stands in for the pages' own, and its wanted values are copied.
         text = buffers[0] if buffers else NO_BYTES
-        rows = np.flatnonzero(pages[:, Page.decoder] != INDICES)[:, None]
-        pages[rows, [Page.buffer, Page.values_end]] = address_of(text), address_of(text) + len(text)
+        rows = np.flatnonzero(pages[:, Page.plan.decoder] != INDICES)
+        pages[rows, Page.memory.buffer] = address_of(text)
+        pages[rows, Page.memory.values_end] = address_of(text) + len(text)
     slots.replace_values(pages, result, leaves.table.item(leaf, Leaf.width))
     return [result, buffers]
 
@@ -66,7 +67,7 @@ def _joined_values(pages: np.ndarray, kind: LeafKind) -> tuple[np.ndarray, int, 
         return np.zeros(PADDING, np.uint8), 0, []
     buffers = []
     if layout.is_views:
-        bodies = columns_of(pages, Page.decoder, Page.buffer, Page.values_end)
+        bodies = columns_of(pages, Page.plan.decoder, Page.memory.buffer, Page.memory.values_end)
         buffers = [_array_at(body, end) for decoder, body, end in bodies if decoder != INDICES]
     return _array_at(start, start + count * layout.width + PADDING), count, buffers
 
@@ -96,7 +97,8 @@ def _locate_recast(
     locate: Locate,
 ) -> ParquetError:
     """Recast page by page, and return the error of the first page that fails."""
-    for row, (decoder, count, width) in enumerate(pages[:, [Page.decoder, Page.picked, Page.width]].tolist()):
+    columns = [Page.plan.decoder, Page.counts.picked, Page.found.width]
+    for row, (decoder, count, width) in enumerate(pages[:, columns].tolist()):
         if decoder == INDICES:
             continue
         try:

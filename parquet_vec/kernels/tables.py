@@ -137,15 +137,15 @@ class ByteRange(Row):
     address: int
 
 
-class ScannedPage(Row):
-    """What a page's header says. The four classes after this one add a phase of decoding each."""
+class PageHeaderFields(Row):
+    """What a page's header says. `read_header` fills in what it leaves unsaid."""
 
     kind: int
     stored_size: int
     full_size: int
     checksum: int
-    count: int
-    """The page's entries, nulls included. A portion counts only its own."""
+    stored_count: int
+    """The entries of the whole page, nulls included."""
     encoding: int
     repetition_encoding: int
     definition_encoding: int
@@ -159,27 +159,20 @@ class ScannedPage(Row):
     """Each is negative if the page has no such header."""
 
 
-class PlannedPage(ScannedPage):
-    """Where a page belongs, and how it is to be decoded. `scan_pages` and `survey_pages` settle that."""
+class PagePlan(Row):
+    """Which part of a page is decoded, and how. `scan_pages` and `survey_pages` settle that."""
 
-    span: int
-    leaf: int
-    row_group_id: int
-    number: int
-    """The page's number in its chunk."""
+    count: int
+    skipped: int
+    """The entries of this portion of the page, which are usually all, and those that come before it."""
     row: int
     row_stop: int
     """The chunk's rows at which a list's page must start and end, or -1 where only its levels can tell."""
     selection: int
-    """The selection of its rows, or zero if all of them are wanted."""
-    stored_count: int
-    skipped: int
-    """The entries of the whole page, and those that come before this portion of it."""
+    """The selection of its rows, or zero for all. A list's starts with its chunk until `follow_rows`."""
     codec: int
     decoder: int
     level_form: int
-    width: int
-    """The bytes of each of the values at `decoded`."""
     is_text: int
     is_dictionary: int
     is_shared: int
@@ -194,7 +187,7 @@ class PlannedPage(ScannedPage):
     """Whether its indices are looked up in a step of their own, after the wanted ones have been picked."""
 
 
-class PlacedPage(PlannedPage):
+class PageMemory(Row):
     """Where a page's bytes are, and the memory that its steps write to."""
 
     stored: Address
@@ -230,7 +223,7 @@ class PlacedPage(PlannedPage):
     """Space for its values as they are stored, and behind that for what they are converted to."""
 
 
-class CountedPage(PlacedPage):
+class PageCounts(Row):
     """What a page's levels and selection tell, and so where its values go."""
 
     present: int
@@ -247,15 +240,15 @@ class CountedPage(PlacedPage):
     """The number and the address of its first slot in its leaf."""
 
 
-class Page(CountedPage):
-    """A row of a task's page table. Its last columns say what decoding has found."""
+class PageFindings(Row):
+    """What decoding a page's values has found so far."""
 
-    fault: int
-    """What is wrong with the page, as in `runtime/faults.py`, or zero."""
     read_end: Address
     """The end of the bytes that the latest decoder has read."""
     decoded: Address
-    """Where its values are by now, without their nulls. It is zero while they stay in the page."""
+    """Where its values are by now, without their nulls. It is zero if they have not been written anywhere."""
+    width: int
+    """The bytes of each of those values."""
     has_long: int
     """Whether any of its values is too long for a view."""
     carried: Address
@@ -270,6 +263,23 @@ class Page(CountedPage):
     loose: Address
     loose_count: int
     """Its views that belong in the result, but point into a private page."""
+
+
+class Page(Row):
+    """A row of a task's page table. It has a part for each phase of decoding, in their order."""
+
+    span: int
+    leaf: int
+    row_group_id: int
+    number: int
+    """The page's number in its chunk."""
+    fault: int
+    """What is wrong with the page, as in `runtime/faults.py`, or zero."""
+    header: PageHeaderFields
+    plan: PagePlan
+    memory: PageMemory
+    counts: PageCounts
+    found: PageFindings
 
 
 class Leaf(Row):
@@ -356,7 +366,7 @@ def report(page: Page, status: int) -> int:
     if status < 0:
         page.fault = status
         return 1
-    page.read_end = status
+    page.found.read_end = status
     return 0
 
 
@@ -369,10 +379,11 @@ def keeps_levels(leaf: Leaf) -> int:
 @helper
 def is_sparse(page: Page) -> int:
     """Whether so few of a page's values are wanted that it pays to decode them one by one."""
-    return 1 if page.selection and _VALUES_PER_SPARSE_ONE * page.picked < page.present else 0
+    is_few = _VALUES_PER_SPARSE_ONE * page.counts.picked < page.counts.present
+    return 1 if page.plan.selection and is_few else 0
 
 
 @helper
 def dense_of(page: Page, leaf: Leaf) -> int:
     """Where a page's values can wait to be spread over its nulls: at the end of its own slots."""
-    return page.target + (page.slots - page.picked) * leaf.width
+    return page.counts.target + (page.counts.slots - page.counts.picked) * leaf.width

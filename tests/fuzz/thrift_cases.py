@@ -48,20 +48,20 @@ _BOUNDS = {
     ChunkStatistics.old_high: "deprecated_max",
 }
 _HEADER_NUMBERS = {
-    Page.kind: "type",
-    Page.full_size: "uncompressed_page_size",
-    Page.stored_size: "compressed_page_size",
-    Page.checksum: "crc",
-    Page.repetition_encoding: "data_page_header.repetition_level_encoding",
-    Page.definition_encoding: "data_page_header.definition_level_encoding",
-    Page.repetition_size: "data_page_header_v2.repetition_levels_byte_length",
-    Page.definition_size: "data_page_header_v2.definition_levels_byte_length",
-    Page.is_compressed: "data_page_header_v2.is_compressed",
+    Page.header.kind: "type",
+    Page.header.full_size: "uncompressed_page_size",
+    Page.header.stored_size: "compressed_page_size",
+    Page.header.checksum: "crc",
+    Page.header.repetition_encoding: "data_page_header.repetition_level_encoding",
+    Page.header.definition_encoding: "data_page_header.definition_level_encoding",
+    Page.header.repetition_size: "data_page_header_v2.repetition_levels_byte_length",
+    Page.header.definition_size: "data_page_header_v2.definition_levels_byte_length",
+    Page.header.is_compressed: "data_page_header_v2.is_compressed",
 }
 _KINDS = {
-    Page.v1_header: "data_page_header",
-    Page.v2_header: "data_page_header_v2",
-    Page.dictionary_header: "dictionary_page_header",
+    Page.header.v1_header: "data_page_header",
+    Page.header.v2_header: "data_page_header_v2",
+    Page.header.dictionary_header: "dictionary_page_header",
 }
 
 
@@ -149,7 +149,11 @@ def check_header(data, at_end=True):
         kinds = [name for column, name in _KINDS.items() if row[column] >= 0]
         assert kinds == [name for name in _KINDS.values() if hasattr(header, name)]
         if len(kinds) == 1:
-            _assert_numbers(row, _get(header, *kinds), {Page.count: "num_values", Page.encoding: "encoding"})
+            _assert_numbers(
+                row,
+                _get(header, *kinds),
+                {Page.header.stored_count: "num_values", Page.header.encoding: "encoding"},
+            )
     return end >= 0, bool(header)
 
 

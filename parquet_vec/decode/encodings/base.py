@@ -103,19 +103,19 @@ class VectorReader(ABC):
         values = workspace.allocate(count * self.width)
         lengths = workspace.allocate(8 * count if self.decoder >= FIXED_PREFIXES else 0)
         page = table[0]
-        page[Page.decoder] = self.decoder
-        page[Page.width] = self.width
-        page[Page.is_text] = self.is_text
-        page[[Page.count, Page.present, Page.slots, Page.picked]] = count
-        page[[Page.values, Page.values_end]] = start, start + len(section)
-        page[Page.decoded] = views.address_of(values)
-        page[Page.lengths] = views.address_of(lengths)
+        page[Page.plan.decoder] = self.decoder
+        page[Page.found.width] = self.width
+        page[Page.plan.is_text] = self.is_text
+        page[[Page.plan.count, Page.counts.present, Page.counts.slots, Page.counts.picked]] = count
+        page[[Page.memory.values, Page.memory.values_end]] = start, start + len(section)
+        page[Page.found.decoded] = views.address_of(values)
+        page[Page.memory.lengths] = views.address_of(lengths)
         if self.decode(pages) < 0:
             kind, available = faults.explain(page.item(Page.fault))
             if self._count_includes_nulls and kind == faults.TRUNCATED and available < count:
                 return self._decode_section(section, available)
             raise first_fault(table)[1]
-        used = page.item(Page.read_end) - start
+        used = page.item(Page.found.read_end) - start
         return self._as_vector(self._converted(values, table, workspace), count, pages.buffers), used
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
@@ -142,11 +142,11 @@ class ValuesVectorReader(VectorReader):
 
     def _converted(self, values: np.ndarray, table: np.ndarray, workspace: Workspace) -> np.ndarray:
         leaves = Leaf.zeros(1)
-        count = table.item(Page.count)
+        count = table.item(Page.plan.count)
         set_conversion(leaves[0], self.column)
         if leaves.item(Leaf.conversion):
             converted = workspace.allocate(count * leaves.item(Leaf.converted_width))
-            table[0, Page.target] = views.address_of(converted)
+            table[0, Page.counts.target] = views.address_of(converted)
             if convert.convert_values(table, leaves) < 0:
                 raise first_fault(table)[1]
             values = converted

@@ -46,8 +46,8 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
     def decode(self, pages: Pages) -> int:
         table, decoder = pages.table, self.decoder
         previous = self.previous_value + bytes(PADDING)
-        table[0, Page.carried] = address_of(previous)
-        table[0, Page.carried_size] = len(self.previous_value)
+        table[0, Page.found.carried] = address_of(previous)
+        table[0, Page.found.carried_size] = len(self.previous_value)
         if (
             delta_binary.read_lengths(table, decoder, None)
             or (size := delta_binary.measure(table, decoder)) < 0
@@ -57,7 +57,8 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
         delta_binary.join(table, decoder, pages.give_body(size))
         del suffixes
 
-        count, lengths, end = table[0, [Page.present, Page.lengths, Page.values_end]].tolist()
+        columns = [Page.counts.present, Page.memory.lengths, Page.memory.values_end]
+        count, lengths, end = table[0, columns].tolist()
         self.last_value = self.previous_value
         if count:
             last_size = bytes_at(lengths, lengths + 4 * count).cast("I")[-1]

@@ -37,7 +37,7 @@ class DictionaryVectorReader(VectorReader):
 
     def decode(self, pages: Pages) -> int:
         entries = views.address_of(self.dictionary.values), self.dictionary.size, EncodingId.RLE_DICTIONARY
-        pages.table[:, [Page.table, Page.table_size, Page.encoding]] = entries
+        pages.table[:, [Page.found.table, Page.found.table_size, Page.header.encoding]] = entries
         return dictionary_indices.decode_indices(pages.table, dictionary_indices.WIDTH_IN_PAGE)
 
     def _as_vector(self, values: np.ndarray, count: int, buffers: list[np.ndarray]) -> ColumnVector:

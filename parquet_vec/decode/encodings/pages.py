@@ -84,14 +84,14 @@ class Pages(NamedTuple):
         """Make a new array of `size` bytes the page's body, and the only buffer of its views."""
         body = self.workspace.allocate(size)[:size]
         self.buffers[:] = [body]
-        self.table[0, Page.body] = self.table[0, Page.buffer] = address_of(body)
-        self.table[0, Page.origin] = first_origin(body)
+        self.table[0, Page.memory.body] = self.table[0, Page.memory.buffer] = address_of(body)
+        self.table[0, Page.memory.origin] = first_origin(body)
         return body
 
 
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
     """Return the row of the page at which a kernel has stopped, and its error."""
     row = int((table[:, Page.fault] < 0).argmax())
-    has_dictionary = table.item(row, Page.encoding) in DICTIONARY_ENCODINGS
-    bound = table.item(row, Page.table_size) if has_dictionary else None
+    has_dictionary = table.item(row, Page.header.encoding) in DICTIONARY_ENCODINGS
+    bound = table.item(row, Page.found.table_size) if has_dictionary else None
     return row, fault_error(table.item(row, Page.fault), bound)

@@ -27,7 +27,7 @@ class RunLengthBitPackingHybridVectorReader(VectorReader):
         self.bound = (1 << self.bit_width) - 1 if bound is None else int(bound)
 
     def decode(self, pages: Pages) -> int:
-        pages.table[:, Page.table_size] = self.bound + 1
+        pages.table[:, Page.found.table_size] = self.bound + 1
         return dictionary_indices.decode_indices(pages.table, self.bit_width)
 
 

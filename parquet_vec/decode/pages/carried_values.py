@@ -59,12 +59,12 @@ def carry_values(
     workspace: Workspace,
 ) -> bytes:
     """Give each of a decoder's pages that starts with a prefix the value before it. Return those values."""
-    rows = np.flatnonzero((pages[:, Page.decoder] == decoder) & (pages[:, Page.carried_size] > 0))
+    rows = np.flatnonzero((pages[:, Page.plan.decoder] == decoder) & (pages[:, Page.found.carried_size] > 0))
     values = _values_before(pages[rows], spans, files, leaves, workspace)
     carried = b"".join([*values, bytes(PADDING)])
     sizes = np.array(list(map(len, values)))
-    pages[rows, Page.carried] = address_of(carried) + sizes.cumsum() - sizes
-    pages[rows, Page.carried_size] = sizes
+    pages[rows, Page.found.carried] = address_of(carried) + sizes.cumsum() - sizes
+    pages[rows, Page.found.carried_size] = sizes
     return carried
 
 

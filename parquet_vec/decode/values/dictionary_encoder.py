@@ -24,7 +24,7 @@ from parquet_vec.vectors.layout import INTS
 from parquet_vec.vectors.operations.combine import without_dropped_rows
 
 _VALUES_PER_SEGMENT = 1 << 16
-_STEPS = [Page.decoder, Page.is_dictionary, Page.picked, Page.slot, Page.row_group_id]
+_STEPS = [Page.plan.decoder, Page.plan.is_dictionary, Page.counts.picked, Page.counts.slot, Page.row_group_id]
 
 
 class DictionaryEncoder:
@@ -112,7 +112,8 @@ class DictionaryEncoder:
         if done < values.size:
             codes[done:] = self.buffer.add_values(values.between(done, values.size))
             is_remapped = True
-            self._workspace.stats.dictionary_merges += int(pages[:, Page.is_dictionary].sum()) - dictionaries
+            merged = int(pages[:, Page.plan.is_dictionary].sum()) - dictionaries
+            self._workspace.stats.dictionary_merges += merged
         self._check_limit()
         return codes if is_remapped else None
 

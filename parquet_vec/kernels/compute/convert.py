@@ -161,15 +161,20 @@ def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Convert the wanted values of pages without indices: to their slots, unless a later step takes them."""
     for page in pages:
         leaf = leaves[page.leaf]
-        if page.decoder == INDICES or not leaf.conversion:
+        if page.plan.decoder == INDICES or not leaf.conversion:
             continue
-        values, count, width, unit, status = page.decoded, page.picked, leaf.converted_width, leaf.unit, 0
-        needs_scratch = page.is_dictionary | leaf.is_transformed
-        target = choose(needs_scratch, page.scratch + page.count * page.width, dense_of(page, leaf))
+        values = page.found.decoded
+        count = page.counts.picked
+        width = leaf.converted_width
+        unit = leaf.unit
+        status = 0
+        target = dense_of(page, leaf)
+        if page.plan.is_dictionary or leaf.is_transformed:
+            target = page.memory.scratch + page.plan.count * page.found.width
         if leaf.conversion == FROM_FIXED_DECIMAL:
-            status = _fixed_decimals(values, page.width, count, width, target)
+            status = _fixed_decimals(values, page.found.width, count, width, target)
         elif leaf.conversion == FROM_BINARY_DECIMAL:
-            status = _binary_decimals(values, page.buffer, count, width, target)
+            status = _binary_decimals(values, page.memory.buffer, count, width, target)
         elif leaf.conversion == FROM_INT96:
             tick = choose(unit > 0, unit, -unit)
             if tick != 1000 or not _usual_microseconds(values, count, target):
@@ -182,5 +187,5 @@ def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             _narrow_integers(values, count, unit, leaf.conversion == TO_SIGNED, target)
         if report(page, status):
             return -1
-        page.decoded, page.width, page.buffer = target, width, 0
+        page.found.decoded, page.found.width, page.memory.buffer = target, width, 0
     return 0

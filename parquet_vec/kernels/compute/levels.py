@@ -47,13 +47,16 @@ def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
 @helper
 def find_slots(page: Page, leaf: Leaf) -> None:
     """Count the slots of a page's wanted entries, and write their validity unless all have values."""
-    slots = entries = page.entries
-    if page.picked < entries:
-        slots, definitions, slot_level, level = 0, page.levels, leaf.slot_level, leaf.max_definition
+    slots = entries = page.counts.entries
+    if page.counts.picked < entries:
+        slots = 0
+        definitions = page.memory.levels
+        slot_level = leaf.slot_level
+        level = leaf.max_definition
         for done in range(0, entries, STEP):
             taken = low_bits(_reaching(definitions, done, slot_level), least(entries - done, STEP))
-            slots = append_validity(page.validity, slots, taken, _reaching(definitions, done, level))
-    page.slots = slots
+            slots = append_validity(page.memory.validity, slots, taken, _reaching(definitions, done, level))
+    page.counts.slots = slots
 
 
 @helper
@@ -78,12 +81,13 @@ def count_at_least(levels: Input, count: int, level: int) -> int:
 def count_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     """Count the values, rows and slots of the pages of nested leaves."""
     for page in pages:
-        if page.level_form == BYTE_LEVELS:
+        if page.plan.level_form == BYTE_LEVELS:
             leaf = leaves[page.leaf]
-            page.present = page.picked = _count_at_least(page.levels, page.count, leaf.max_definition)
+            levels, count = page.memory.levels, page.plan.count
+            page.counts.present = page.counts.picked = _count_at_least(levels, count, leaf.max_definition)
             if leaf.max_repetition:
-                page.rows -= _count_at_least(page.levels + page.count, page.count, 1)
-            if not page.selection:
+                page.counts.rows -= _count_at_least(levels + count, count, 1)
+            if not page.plan.selection:
                 find_slots(page, leaf)
 
 
@@ -92,18 +96,18 @@ def follow_rows(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> int
     """Find where each page of a repeated leaf lies among its chunk's rows, and check their number."""
     for page in pages:
         leaf = leaves[page.leaf]
-        if page.is_dictionary or not leaf.max_repetition:
+        if page.plan.is_dictionary or not leaf.max_repetition:
             continue
-        if page.row >= 0 and load_u8(page.levels + page.count):
+        if page.plan.row >= 0 and load_u8(page.memory.levels + page.plan.count):
             return -report(page, fault(STARTS_IN_ROW, 0))
-        row = page.row if page.row >= 0 else leaf.chunk_row
+        row = page.plan.row if page.plan.row >= 0 else leaf.chunk_row
         if row >= 0:
-            leaf.chunk_row = stop = row + page.rows
-            if stop > spans[page.span].chunk_rows or 0 <= page.row_stop != stop:
+            leaf.chunk_row = stop = row + page.counts.rows
+            if stop > spans[page.span].chunk_rows or 0 <= page.plan.row_stop != stop:
                 return -report(page, fault(ROW_COUNT, stop))
-            is_wanted = get_bit(0, page.selection + stop - 1) if page.selection else 1
-            leaf.is_open = is_wanted & (page.row_stop < 0)
-            page.selection += row if page.selection else 0
+            is_wanted = get_bit(0, page.plan.selection + stop - 1) if page.plan.selection else 1
+            leaf.is_open = is_wanted & (page.plan.row_stop < 0)
+            page.plan.selection += row if page.plan.selection else 0
     return 0
 
 

@@ -181,10 +181,9 @@ def _read_page(header: int, end: int, skipped: int, count: int, width: int, targ
 def decode(pages: Rows[Page]) -> int:
     """Write floats of 4 or 8 bytes."""
     for page in pages:
-        if page.decoder == ALP:
-            after = _read_page(
-                page.values, page.values_end, page.skipped_values, page.present, page.width, page.decoded
-            )
-            if report(page, after):
+        if page.plan.decoder == ALP:
+            start, end = page.memory.values, page.memory.values_end
+            skipped, count = page.counts.skipped_values, page.counts.present
+            if report(page, _read_page(start, end, skipped, count, page.found.width, page.found.decoded)):
                 return -1
     return 0

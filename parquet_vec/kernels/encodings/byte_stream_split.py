@@ -37,12 +37,13 @@ def _join_streams(source: int, stride: int, count: int, width: int, target: int)
 def decode(pages: Rows[Page]) -> int:
     """Write values of each page's width. A portion knows the length of a stream only by its page's size."""
     for page in pages:
-        if page.decoder == SPLIT:
+        if page.plan.decoder == SPLIT:
             if report(page, end_of_fixed(page)):
                 return -1
-            available = (page.values_end - page.values) // page.width
-            if page.present and page.skipped_values + page.present > available:
+            skipped, count = page.counts.skipped_values, page.counts.present
+            available = (page.memory.values_end - page.memory.values) // page.found.width
+            if count and skipped + count > available:
                 return -report(page, fault(TRUNCATED, available))
-            stride = choose(page.count < page.stored_count, available, page.present)
-            _join_streams(page.values + page.skipped_values, stride, page.present, page.width, page.decoded)
+            stride = choose(page.plan.count < page.header.stored_count, available, count)
+            _join_streams(page.memory.values + skipped, stride, count, page.found.width, page.found.decoded)
     return 0

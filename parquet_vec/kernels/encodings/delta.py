@@ -137,11 +137,9 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
 def decode(pages: Rows[Page]) -> int:
     """Write integers of 4 or 8 bytes."""
     for page in pages:
-        if page.decoder == DELTA and report(
-            page,
-            read_deltas(
-                page.values, page.values_end, page.skipped_values, page.present, page.width, page.decoded
-            ),
-        ):
-            return -1
+        if page.plan.decoder == DELTA:
+            start, end = page.memory.values, page.memory.values_end
+            skipped, count = page.counts.skipped_values, page.counts.present
+            if report(page, read_deltas(start, end, skipped, count, page.found.width, page.found.decoded)):
+                return -1
     return 0

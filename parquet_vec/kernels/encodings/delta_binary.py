@@ -39,7 +39,7 @@ _two_cursors = stack_space(2 * CURSOR_BYTES)
 
 @helper
 def _has_prefixes(page: Page) -> int:
-    return 1 if page.decoder == DELTA_PREFIXES or page.decoder == FIXED_PREFIXES else 0
+    return 1 if page.plan.decoder == DELTA_PREFIXES or page.plan.decoder == FIXED_PREFIXES else 0
 
 
 @kernel
@@ -47,11 +47,11 @@ def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
     """Set `carried_size` to each page's first prefix. Return their sum, and the bytes of the portions."""
     cursor, prefixes, portions = cursor_at(_two_cursors()), 0, 0
     for page in pages:
-        if page.decoder == decoder and page.present:
-            start_cursor(cursor, page.values)
-            page.carried_size = choose(cursor.data <= page.values_end, cursor.value, 0)
-            prefixes += page.carried_size
-            portions += choose(page.skipped_values, page.values_end - page.values, 0)
+        if page.plan.decoder == decoder and page.counts.present:
+            start_cursor(cursor, page.memory.values)
+            page.found.carried_size = choose(cursor.data <= page.memory.values_end, cursor.value, 0)
+            prefixes += page.found.carried_size
+            portions += choose(page.counts.skipped_values, page.memory.values_end - page.memory.values, 0)
     return prefixes, portions
 
 
@@ -81,16 +81,19 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
     the page's bytes, and not the number of its values.
     """
     prefixes, has_prefixes = cursor_at(_two_cursors()), _has_prefixes(page)
-    suffixes, position, length, left = prefixes[1], page.values, page.carried_size, page.skipped_values
+    suffixes = prefixes[1]
+    position = page.memory.values
+    length = page.found.carried_size
+    left = page.counts.skipped_values
     start_cursor(prefixes, first_list)
     start_cursor(suffixes, last_list)
-    copy_bytes(target, page.carried, length)
+    copy_bytes(target, page.found.carried, length)
     while left:
         prefix, suffix = prefixes.value * has_prefixes, suffixes.value
         if prefix > length:
             return fault(BAD_PREFIX, prefix)
         length = prefix + suffix
-        if position + suffix > page.values_end:
+        if position + suffix > page.memory.values_end:
             return fault(BAD_LENGTH, length)
         copy_bytes(target + prefix, position, suffix * has_prefixes)
         equal = least(least(repeats_ahead(prefixes), repeats_ahead(suffixes)), left)
@@ -98,7 +101,7 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
         advance(prefixes, step)
         advance(suffixes, step)
         position, left = position + suffix, left - step
-    page.carried, page.carried_size = target, length * has_prefixes
+    page.found.carried, page.found.carried_size = target, length * has_prefixes
     return position
 
 
@@ -110,20 +113,20 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
     """
     target = scratch.start
     for page in pages:
-        if page.decoder != decoder:
+        if page.plan.decoder != decoder:
             continue
-        first_list = last_list = page.values
+        first_list = last_list = page.memory.values
+        skipped, count = page.counts.skipped_values, page.counts.present
         for half in range(1 + _has_prefixes(page)):
-            lengths, last_list = page.lengths + 4 * page.present * half, page.values
-            if report(
-                page, read_deltas(last_list, page.values_end, page.skipped_values, page.present, 4, lengths)
-            ):
+            lengths = page.memory.lengths + 4 * count * half
+            last_list = page.memory.values
+            if report(page, read_deltas(last_list, page.memory.values_end, skipped, count, 4, lengths)):
                 return -1
-            page.values = page.read_end
-        if page.skipped_values and page.present:
+            page.memory.values = page.found.read_end
+        if skipped and count:
             if report(page, _pass_skipped(page, first_list, last_list, target)):
                 return -1
-            page.values, target = page.read_end, target + page.carried_size
+            page.memory.values, target = page.found.read_end, target + page.found.carried_size
     return 0
 
 
@@ -131,15 +134,15 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
 def view_values(pages: Rows[Page], decoder: int) -> int:
     """Write views of the values that lie back to back in each page."""
     for page in pages:
-        if page.decoder == decoder:
-            after, page.has_long = view_packed(
-                page.values,
-                page.values_end,
-                page.lengths,
-                page.present,
-                page.is_text,
-                page.origin,
-                page.decoded,
+        if page.plan.decoder == decoder:
+            after, page.found.has_long = view_packed(
+                page.memory.values,
+                page.memory.values_end,
+                page.memory.lengths,
+                page.counts.present,
+                page.plan.is_text,
+                page.memory.origin,
+                page.found.decoded,
             )
             if (after < 0 or decoder == DELTA_LENGTHS) and report(page, after):
                 return -1
@@ -151,22 +154,26 @@ def measure(pages: Rows[Page], decoder: int) -> int:
     """Check all lengths, and set `text_bytes` for byte arrays. Return the largest page's size, or -1."""
     largest = 0
     for page in pages:
-        if page.decoder != decoder:
+        if page.plan.decoder != decoder:
             continue
-        position, length, total, count = page.values, page.carried_size, 0, page.present
-        fixed_length = choose(decoder == FIXED_PREFIXES, page.width, 0)
+        position = page.memory.values
+        length = page.found.carried_size
+        total = 0
+        count = page.counts.present
+        fixed_length = choose(decoder == FIXED_PREFIXES, page.found.width, 0)
         for index in range(count):
-            prefix, suffix = load_u32(page.lengths, index), load_u32(page.lengths, count + index)
+            prefix = load_u32(page.memory.lengths, index)
+            suffix = load_u32(page.memory.lengths, count + index)
             if prefix > length:
                 return -report(page, fault(BAD_PREFIX, prefix))
             length = prefix + suffix
             position += suffix
-            if position > page.values_end or (fixed_length and length != fixed_length):
+            if position > page.memory.values_end or (fixed_length and length != fixed_length):
                 return -report(page, fault(BAD_LENGTH, length))
             total += length
         if report(page, position if total <= _MOST_BYTES else fault(LARGE_VALUES, total)):
             return -1
-        page.text_bytes = 0 if fixed_length else total + _OVERSHOOT
+        page.memory.text_bytes = 0 if fixed_length else total + _OVERSHOOT
         largest = greatest(largest, total)
     return largest
 
@@ -186,18 +193,18 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
     The prefix lengths become the whole lengths, and each page then points to its joined values.
     """
     for page in pages:
-        if page.decoder != decoder:
+        if page.plan.decoder != decoder:
             continue
-        source, lengths, count = page.values, page.lengths, page.present
-        page.values = position = page.body if decoder == DELTA_PREFIXES else scratch.start
-        previous = choose(page.carried_size, page.carried, position)
+        source, lengths, count = page.memory.values, page.memory.lengths, page.counts.present
+        page.memory.values = position = page.memory.body if decoder == DELTA_PREFIXES else scratch.start
+        previous = choose(page.found.carried_size, page.found.carried, position)
         for index in range(count):
             prefix, suffix = load_u32(lengths, index), load_u32(lengths, count + index)
             _copy_roughly(position, previous, prefix)
             _copy_roughly(position + prefix, source, suffix)
             store_i32(lengths, index, prefix + suffix)
             previous, position, source = position, position + prefix + suffix, source + suffix
-        page.values_end = position
+        page.memory.values_end = position
         fill_bytes(position, 0, _OVERSHOOT)  # these bytes are part of a text buffer too
         if decoder == FIXED_PREFIXES:
-            copy_bytes(page.decoded, page.values, position - page.values)
+            copy_bytes(page.found.decoded, page.memory.values, position - page.memory.values)

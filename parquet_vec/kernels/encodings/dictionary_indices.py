@@ -118,11 +118,11 @@ def _look_up(
 @helper
 def find_indices(page: Page, index_width: int) -> tuple[int, int]:
     """The width of a page's indices, or a fault; and where their runs start."""
-    start, bits = page.values, index_width
+    start, bits = page.memory.values, index_width
     if index_width == WIDTH_IN_PAGE:
-        if page.present == 0:
+        if page.counts.present == 0:
             return 0, start
-        if start >= page.values_end:
+        if start >= page.memory.values_end:
             return fault(TRUNCATED, 0), start
         bits, start = load_u8(start), start + 1
     return (bits if bits <= 32 else fault(BAD_WIDTH, bits)), start
@@ -135,13 +135,14 @@ def decode_indices(pages: Rows[Page], index_width: int) -> int:
     Dictionary pages state their own index width: pass `WIDTH_IN_PAGE`. Sparse pages are left out.
     """
     for page in pages:
-        if page.decoder != INDICES or is_sparse(page):
+        if page.plan.decoder != INDICES or is_sparse(page):
             continue
-        table, width = choose(page.keeps_indices, 0, page.table), choose(page.keeps_indices, 4, page.width)
+        table = choose(page.plan.keeps_indices, 0, page.found.table)
+        width = choose(page.plan.keeps_indices, 4, page.found.width)
         status, start = find_indices(page, index_width)
         if status >= 0:
-            end, size = page.values_end, page.table_size
-            status = _look_up(start, end, status, page.present, table, size, width, page.decoded)
+            end, size = page.memory.values_end, page.found.table_size
+            status = _look_up(start, end, status, page.counts.present, table, size, width, page.found.decoded)
         if report(page, status):
             return -1
     return 0
@@ -154,14 +155,16 @@ def read_wanted_indices(page: Page) -> int:
     if bits < 0:
         return bits
     first = length = value = data = 0
-    for entry in range(page.positions, page.positions + 4 * page.picked, 4):
+    for entry in range(page.memory.positions, page.memory.positions + 4 * page.counts.picked, 4):
         while load_u32(entry) >= first + length:
             first += length
-            length, value, data, position = read_run(position, page.values_end, bits, page.present - first)
+            length, value, data, position = read_run(
+                position, page.memory.values_end, bits, page.counts.present - first
+            )
             if length < 0:
                 return fault(TRUNCATED, first)
         index = read_bits(data, (load_u32(entry) - first) * bits, bits) if value == PACKED else value
-        if index >= page.table_size:
+        if index >= page.found.table_size:
             return fault(BAD_INDEX, index)
         store_i32(entry, 0, index)
     return position

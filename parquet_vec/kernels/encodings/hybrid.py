@@ -88,10 +88,11 @@ def _write_bits(position: int, end: int, count: int, bitmap: int) -> int:
 def decode_validity(pages: Rows[Page]) -> int:
     """Write definition levels of at most 1 as a bitmap, and count the values that are present."""
     for page in pages:
-        if page.level_form == BIT_LEVELS:
-            if report(page, _write_bits(page.definitions, page.definitions_end, page.count, page.validity)):
+        if page.plan.level_form == BIT_LEVELS:
+            start, end = page.memory.definitions, page.memory.definitions_end
+            if report(page, _write_bits(start, end, page.plan.count, page.memory.validity)):
                 return -1
-            page.present = page.picked = count_bits(page.validity, 0, page.count)
+            page.counts.present = page.counts.picked = count_bits(page.memory.validity, 0, page.plan.count)
     return 0
 
 
@@ -130,26 +131,27 @@ def _write_bytes(position: int, end: int, width: int, bound: int, count: int, ta
 def decode_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Write the definition and then the repetition levels of nested leaves, a byte each."""
     for page in pages:
-        if page.level_form != BYTE_LEVELS:
+        if page.plan.level_form != BYTE_LEVELS:
             continue
         leaf = leaves[page.leaf]
-        start, end, bound, target = page.definitions, page.definitions_end, leaf.max_definition, page.levels
+        start = page.memory.definitions
+        end = page.memory.definitions_end
+        bound = leaf.max_definition
+        target = page.memory.levels
         for _ in range(1 + (leaf.max_repetition > 0)):
-            if report(page, _write_bytes(start, end, bit_length(bound), bound, page.count, target)):
+            if report(page, _write_bytes(start, end, bit_length(bound), bound, page.plan.count, target)):
                 return -1
-            start, end, bound, target = (
-                page.repetitions,
-                page.repetitions_end,
-                leaf.max_repetition,
-                target + page.count,
-            )
+            start = page.memory.repetitions
+            end = page.memory.repetitions_end
+            bound = leaf.max_repetition
+            target += page.plan.count
     return 0
 
 
 @helper
 def boolean_runs(page: Page) -> tuple[int, int]:
     """Where the runs of a page of booleans start and end. They come after a four-byte length."""
-    start, end = page.values, page.values_end
+    start, end = page.memory.values, page.memory.values_end
     return least(start + 4, end), least(start + 4 + load_u32(start), end)
 
 
@@ -157,8 +159,8 @@ def boolean_runs(page: Page) -> tuple[int, int]:
 def decode_booleans(pages: Rows[Page]) -> int:
     """Write booleans, a byte each."""
     for page in pages:
-        if page.decoder == RUNS:
+        if page.plan.decoder == RUNS:
             start, end = boolean_runs(page)
-            if report(page, _write_bytes(start, end, 1, 1, page.present, page.decoded)):
+            if report(page, _write_bytes(start, end, 1, 1, page.counts.present, page.found.decoded)):
                 return -1
     return 0

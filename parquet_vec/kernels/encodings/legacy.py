@@ -44,12 +44,20 @@ def rewrite_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> No
     position = scratch.start
     for page in pages:
         leaf = leaves[page.leaf]
-        if page.level_form and page.repetition_encoding == BIT_PACKED and leaf.max_repetition:
-            end = _as_hybrid(page.repetitions, page.stored_count, bit_length(leaf.max_repetition), position)
-            page.repetitions, page.repetitions_end, position = position, end, end
-        if page.level_form and page.definition_encoding == BIT_PACKED:
-            end = _as_hybrid(page.definitions, page.stored_count, bit_length(leaf.max_definition), position)
-            page.definitions, page.definitions_end, position = position, end, end
+        if page.plan.level_form and page.header.repetition_encoding == BIT_PACKED and leaf.max_repetition:
+            end = _as_hybrid(
+                page.memory.repetitions, page.header.stored_count, bit_length(leaf.max_repetition), position
+            )
+            page.memory.repetitions = position
+            page.memory.repetitions_end = end
+            position = end
+        if page.plan.level_form and page.header.definition_encoding == BIT_PACKED:
+            end = _as_hybrid(
+                page.memory.definitions, page.header.stored_count, bit_length(leaf.max_definition), position
+            )
+            page.memory.definitions = position
+            page.memory.definitions_end = end
+            position = end
 
 
 @helper
@@ -74,9 +82,8 @@ def _unpack_page(
 def decode_bit_packed(pages: Rows[Page], width: int, big_endian: int, bound: int) -> int:
     """Write values of at most `bound`, packed from the most or the least significant bit, as int32."""
     for page in pages:
-        after = _unpack_page(
-            page.values, page.values_end, width, big_endian, bound, page.present, page.decoded
-        )
+        start, end = page.memory.values, page.memory.values_end
+        after = _unpack_page(start, end, width, big_endian, bound, page.counts.present, page.found.decoded)
         if report(page, after):
             return -1
     return 0
@@ -108,8 +115,7 @@ def _read_bounded(start: int, end: int, width: int, bound: int, count: int, targ
 def decode_bounded(pages: Rows[Page], width: int, bound: int) -> int:
     """Write runs of values of at most `bound` as int32."""
     for page in pages:
-        if report(
-            page, _read_bounded(page.values, page.values_end, width, bound, page.present, page.decoded)
-        ):
+        start, end = page.memory.values, page.memory.values_end
+        if report(page, _read_bounded(start, end, width, bound, page.counts.present, page.found.decoded)):
             return -1
     return 0

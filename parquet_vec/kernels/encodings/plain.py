@@ -14,22 +14,22 @@ from parquet_vec.kernels.text.views import view_prefixed
 @helper
 def end_of_fixed(page: Page) -> int:
     """The address after a page's values of one width, or a fault if they are not all there."""
-    available = (page.values_end - page.values) // page.width
-    return (
-        page.values + page.present * page.width if page.present <= available else fault(TRUNCATED, available)
-    )
+    available = (page.memory.values_end - page.memory.values) // page.found.width
+    if page.counts.present > available:
+        return fault(TRUNCATED, available)
+    return page.memory.values + page.counts.present * page.found.width
 
 
 @kernel
 def decode_fixed(pages: Rows[Page]) -> int:
     """Copy values of each page's width, unless they are in their place or may stay where they are."""
     for page in pages:
-        if page.decoder == FIXED:
+        if page.plan.decoder == FIXED:
             if report(page, end_of_fixed(page)):
                 return -1
-            page.decoded = choose(page.decoded, page.decoded, page.values)
-            if page.decoded != page.values:
-                copy_bytes(page.decoded, page.values, page.read_end - page.values)
+            page.found.decoded = choose(page.found.decoded, page.found.decoded, page.memory.values)
+            if page.found.decoded != page.memory.values:
+                copy_bytes(page.found.decoded, page.memory.values, page.found.read_end - page.memory.values)
     return 0
 
 
@@ -38,9 +38,12 @@ def decode_booleans(pages: Rows[Page]) -> int:
     """Write each bit as a byte."""
     as_bytes = bits_as_bytes()
     for page in pages:
-        if page.decoder != BOOLEANS:
+        if page.plan.decoder != BOOLEANS:
             continue
-        start, end, count, target = page.values, page.values_end, page.present, page.decoded
+        start = page.memory.values
+        end = page.memory.values_end
+        count = page.counts.present
+        target = page.found.decoded
         after = start + (count + 7 >> 3)
         if report(page, after if after <= end else fault(TRUNCATED, 8 * (end - start))):
             return -1
@@ -54,9 +57,13 @@ def decode_booleans(pages: Rows[Page]) -> int:
 def decode_binary(pages: Rows[Page]) -> int:
     """Write views into the pages themselves, except for sparse pages."""
     for page in pages:
-        if page.decoder == PREFIXED and not is_sparse(page):
-            start, end, count = page.values, page.values_end, page.present
-            after, page.has_long = view_prefixed(start, end, count, page.is_text, page.origin, page.decoded)
+        if page.plan.decoder == PREFIXED and not is_sparse(page):
+            start = page.memory.values
+            end = page.memory.values_end
+            count = page.counts.present
+            after, page.found.has_long = view_prefixed(
+                start, end, count, page.plan.is_text, page.memory.origin, page.found.decoded
+            )
             if report(page, after):
                 return -1
     return 0

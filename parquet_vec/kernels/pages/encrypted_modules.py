@@ -130,7 +130,7 @@ def measure_pages(pages: Rows[Page], spans: Rows[Span]) -> int:
     """The bytes that the encrypted pages take at most, once they are decrypted."""
     size = 0
     for page in pages:
-        size += choose(spans[page.span].cipher, page.stored_size, 0)
+        size += choose(spans[page.span].cipher, page.header.stored_size, 0)
     return size
 
 
@@ -158,24 +158,25 @@ def list_pages(
         span = spans[page.span]
         if span.file != file or span.cipher == 0:
             continue
-        levels, rest = page.repetition_size + page.definition_size, page.stored_size - LENGTH
-        is_whole = load_u32(page.stored) == rest
+        levels = page.header.repetition_size + page.header.definition_size
+        rest = page.header.stored_size - LENGTH
+        is_whole = load_u32(page.memory.stored) == rest
         # parquet-mr leaves a V2 page's levels in plaintext, before its module.
-        is_split = (levels > 0) & (load_u32(page.stored + levels) == rest - levels)
+        is_split = (levels > 0) & (load_u32(page.memory.stored + levels) == rest - levels)
         if not (is_whole | is_split):
             return -report(page, fault(NOT_AUTHENTIC, 0)), 0, 0
         levels = choose(is_split & (prefers_plain_levels | (is_whole == 0)), levels, 0)
-        copy_bytes(target, page.stored, levels)
+        copy_bytes(target, page.memory.stored, levels)
         job = jobs[count]
         job.owner, job.nonce = index, count * (NOTE_BYTES + aad.end - aad.start)
-        _locate(job, page.stored + levels, page.stored + page.stored_size, target + levels, overhead)
+        stored = page.memory.stored
+        _locate(job, stored + levels, stored + page.header.stored_size, target + levels, overhead)
         _note(job, span, leaves[span.leaf], _DATA_PAGE, page.number, notes.start, aad.start, aad_size)
-        page.checksum = choose(levels | (overhead == CTR_OVERHEAD), page.checksum, LEAST_CHECKSUM - 1)
-        count, target, checksums = (
-            count + 1,
-            job.target_end + 1,
-            checksums + (page.checksum >= LEAST_CHECKSUM),
-        )
+        if not levels and overhead != CTR_OVERHEAD:
+            page.header.checksum = LEAST_CHECKSUM - 1
+        count += 1
+        target = job.target_end + 1
+        checksums += page.header.checksum >= LEAST_CHECKSUM
     return count, target, checksums
 
 
@@ -184,5 +185,6 @@ def point_to_plaintext(pages: Rows[Page], jobs: Rows[CipherJob], overhead: int) 
     """Make pages that have been decrypted look as if they had been stored so."""
     for job in jobs:
         page = pages[job.owner]
-        page.stored_size, page.checksum = page.stored_size - overhead, LEAST_CHECKSUM - 1
-        page.stored = job.target_end + 1 - page.stored_size
+        page.header.stored_size -= overhead
+        page.header.checksum = LEAST_CHECKSUM - 1
+        page.memory.stored = job.target_end + 1 - page.header.stored_size

@@ -27,7 +27,16 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
 )
 from parquet_vec.kernels.runtime.rows import Row, Rows, row_at, rows_at
-from parquet_vec.kernels.tables import INDICES, PAGE_BYTES, ByteRange, Leaf, Page, ScannedPage, Span, page_at
+from parquet_vec.kernels.tables import (
+    INDICES,
+    PAGE_BYTES,
+    ByteRange,
+    Leaf,
+    Page,
+    PageHeaderFields,
+    Span,
+    page_at,
+)
 from parquet_vec.kernels.thrift import clear_row, scan_struct
 
 # Compiled code takes plain numbers, so those of `format/enums.py` that it needs are here too.
@@ -42,7 +51,7 @@ TINY_PAGE = 2 << 10
 """Reading the pages between two headers costs less than another read, up to this size."""
 
 CTR_OVERHEAD = 16
-_SCANNED_BYTES = ScannedPage.nbytes
+_HEADER_BYTES = PageHeaderFields.nbytes
 spare_page = stack_space(PAGE_BYTES)
 
 
@@ -88,39 +97,41 @@ _locations_at, _spans_at = rows_at(PageLocation), rows_at(Span)
 @helper
 def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhead: int) -> int:
     """Settle what a header leaves to its chunk. Return the page's entries, or a fault."""
-    is_v1, is_v2 = page.kind == DATA_PAGE, page.kind == DATA_PAGE_V2
-    page.is_dictionary, count = page.kind == DICTIONARY_PAGE, page.count
-    page.codec = choose(is_v2 & (page.is_compressed == 0), 0, span.codec)
-    plain_size = page.stored_size - overhead
+    header, plan = page.header, page.plan
+    is_v1, is_v2 = header.kind == DATA_PAGE, header.kind == DATA_PAGE_V2
+    plan.is_dictionary = header.kind == DICTIONARY_PAGE
+    count = plan.count = header.stored_count
+    plan.codec = choose(is_v2 & (header.is_compressed == 0), 0, span.codec)
+    plain_size = header.stored_size - overhead
     # No tag covers an encrypted footer's choice of CTR, and a GCM page that is passed off so is too long.
-    if overhead == CTR_OVERHEAD and page.codec == 0 and page.full_size != plain_size:
+    if overhead == CTR_OVERHEAD and plan.codec == 0 and header.full_size != plain_size:
         return fault(NOT_AUTHENTIC, 0)
-    page.full_size = choose(page.codec, page.full_size, plain_size)
+    header.full_size = choose(plan.codec, header.full_size, plain_size)
     if is_v2:
-        page.repetition_encoding = page.definition_encoding = RLE
+        header.repetition_encoding = header.definition_encoding = RLE
     else:
-        page.repetition_size = page.definition_size = 0
+        header.repetition_size = header.definition_size = 0
     is_data = is_v1 | is_v2
-    own_header = choose(is_v1, page.v1_header, choose(is_v2, page.v2_header, page.dictionary_header))
-    required = choose(is_data | page.is_dictionary, own_header | count | page.encoding, 0)
-    if page.full_size > max_size:
-        return fault(LARGE_PAGE, page.full_size)
-    if body + page.stored_size > span.limit:
-        return fault(PAGE_PAST_END, page.stored_size)
-    sizes = plain_size | page.full_size | page.repetition_size | page.definition_size
-    spare = least(plain_size, page.full_size) - page.repetition_size - page.definition_size
+    own_header = choose(is_v1, header.v1_header, choose(is_v2, header.v2_header, header.dictionary_header))
+    required = choose(is_data | plan.is_dictionary, own_header | count | header.encoding, 0)
+    if header.full_size > max_size:
+        return fault(LARGE_PAGE, header.full_size)
+    if body + header.stored_size > span.limit:
+        return fault(PAGE_PAST_END, header.stored_size)
+    sizes = plain_size | header.full_size | header.repetition_size | header.definition_size
+    spare = least(plain_size, header.full_size) - header.repetition_size - header.definition_size
     # The three kinds of header share their columns, so a second one would overwrite the first.
-    others = 1 - (page.v1_header >= 0) - (page.v2_header >= 0) - (page.dictionary_header >= 0)
-    if page.kind | required | sizes | spare | others < 0:
+    others = 1 - (header.v1_header >= 0) - (header.v2_header >= 0) - (header.dictionary_header >= 0)
+    if header.kind | required | sizes | spare | others < 0:
         return fault(BAD_HEADER, 0)
-    if page.is_dictionary:
-        page.encoding = choose(page.encoding == _PLAIN_DICTIONARY, PLAIN, page.encoding)
-        return choose(count <= 8 * page.full_size, 0, fault(TOO_MANY_VALUES, count))
-    page.skipped = page.skipped_values = span.skipped
-    page.stored_count, page.count = count, count - span.skipped - span.left
-    fits = (page.count >= 0) & (page.count <= span.entry_stop - entry)
+    if plan.is_dictionary:
+        header.encoding = choose(header.encoding == _PLAIN_DICTIONARY, PLAIN, header.encoding)
+        return choose(count <= 8 * header.full_size, 0, fault(TOO_MANY_VALUES, count))
+    plan.skipped = page.counts.skipped_values = span.skipped
+    plan.count = count - span.skipped - span.left
+    fits = (plan.count >= 0) & (plan.count <= span.entry_stop - entry)
     # Index pages, and kinds newer than this reader, hold no values.
-    return choose(is_data, choose(fits, page.count, fault(TOO_MANY_VALUES, count)), 0)
+    return choose(is_data, choose(fits, plan.count, fault(TOO_MANY_VALUES, count)), 0)
 
 
 @helper
@@ -128,25 +139,27 @@ def read_header(
     page: Page, span: Span, origin: int, offset: int, stop: int, entry: int, layout: int, max_size: int
 ) -> int:
     """Read the header at an offset of a file whose bytes, up to `stop`, lie from `origin` on."""
-    clear_row(page.at, _SCANNED_BYTES)
+    clear_row(page.header.at, _HEADER_BYTES)
     start, end, overhead, opened = origin + offset, origin + stop, 0, opened_at(span.header)
     if span.cipher:
         if opened.offset != offset:
             return fault(NOT_AUTHENTIC, 0)
         start, overhead = opened[1].at, opened.overhead
         span.header = end = start + opened.size
-    page.stored = scan_struct(start, end, layout, page.at, 0)
-    if page.stored < 0:
-        return choose(span.cipher, fault(BAD_HEADER, 0), page.stored)
+    header_end = scan_struct(start, end, layout, page.at, 0)
+    if header_end < 0:
+        return choose(span.cipher, fault(BAD_HEADER, 0), header_end)
+    page.memory.stored = header_end
     if span.cipher:
-        page.stored, page.stored_size = origin + opened.body, page.stored_size + opened.uncounted
-    return _check(page, span, page.stored - origin, entry, max_size, overhead)
+        page.memory.stored = origin + opened.body
+        page.header.stored_size += opened.uncounted
+    return _check(page, span, page.memory.stored - origin, entry, max_size, overhead)
 
 
 @helper
 def _check_order(page: Page, number: int, entry: int, has_dictionary: int, entries: int) -> int:
     """The page's entries, or else the fault of a page that should not be where it is."""
-    is_late = (entries >= 0) & (page.is_dictionary != 0) & (entry + has_dictionary > 0)
+    is_late = (entries >= 0) & (page.plan.is_dictionary != 0) & (entry + has_dictionary > 0)
     entries = choose(is_late, fault(LATE_DICTIONARY, 0), entries)
     return choose((entries == 0) & (number > entry + MOST_EMPTY_PAGES), fault(EMPTY_PAGES, 0), entries)
 
@@ -174,10 +187,10 @@ def scan_pages(
         first_header = span.header
         while entry < span.wanted_stop or (span.is_cut and offset < span.stop):
             page = pages[least(count, pages.size - 1)]
-            fill_bytes(page.at + _SCANNED_BYTES, 0, PAGE_BYTES - _SCANNED_BYTES)
+            fill_bytes(page.at, 0, PAGE_BYTES)
             status = read_header(page, span, origin, offset, span.stop, entry, layout.start, max_size)
             entries = status = _check_order(page, number, entry, has_dictionary, status)
-            offset = page.stored - origin + page.stored_size
+            offset = page.memory.stored - origin + page.header.stored_size
             if status >= 0 and offset > span.stop:
                 status = fault(CUT_SHORT, 0)
             if status < 0:
@@ -185,23 +198,22 @@ def scan_pages(
             wanted = entries
             if span.selection and not leaf.max_repetition:
                 wanted = count_bits(0, span.selection + entry, entries)
-                page.selection = choose(wanted < entries, span.selection + entry, 0)
-            if wanted | page.is_dictionary:
-                known = least(page.encoding, ENCODINGS - 1)
-                page.decoder = load_u8(decoders.start, ENCODINGS * leaf.physical_type + known)
-                if (page.decoder == 0) | (page.decoder == INDICES) & page.is_dictionary:
-                    status = fault(BAD_ENCODING, page.encoding)
+                page.plan.selection = choose(wanted < entries, span.selection + entry, 0)
+            if wanted | page.plan.is_dictionary:
+                known = least(page.header.encoding, ENCODINGS - 1)
+                page.plan.decoder = load_u8(decoders.start, ENCODINGS * leaf.physical_type + known)
+                if (page.plan.decoder == 0) | (page.plan.decoder == INDICES) & page.plan.is_dictionary:
+                    status = fault(BAD_ENCODING, page.header.encoding)
                     break
-                page.span, page.leaf, page.row_group_id, page.number = (
-                    index,
-                    span.leaf,
-                    span.row_group_id,
-                    number,
-                )
-                page.row, page.row_stop = row, choose(entry + entries == span.entry_stop, span.row_stop, -1)
+                page.span = index
+                page.leaf = span.leaf
+                page.row_group_id = span.row_group_id
+                page.number = number
+                page.plan.row = row
+                page.plan.row_stop = choose(entry + entries == span.entry_stop, span.row_stop, -1)
                 row, count = choose(entries, -1, row), count + 1
-                has_dictionary |= page.is_dictionary
-                needs_dictionary |= page.decoder == INDICES
+                has_dictionary |= page.plan.is_dictionary
+                needs_dictionary |= page.plan.decoder == INDICES
             entry, number = entry + entries, number + 1
         span.header = first_header
         if status < 0:
@@ -256,21 +268,20 @@ def walk(
         status = _check_order(page, span.page, entry, has_dictionary, status)
         if status < 0:
             break
-        page_location, step = page_locations[count], page.stored_size
-        header_size = page.stored - origin - offset
-        page_location.start, page_location.stop = offset, page.stored - origin + step
+        page_location, step = page_locations[count], page.header.stored_size
+        header_size = page.memory.stored - origin - offset
+        page_location.start, page_location.stop = offset, page.memory.stored - origin + step
         page_location.page, page_location.entry, page_location.entry_stop = span.page, entry, entry + status
-        page_location.row, page_location.row_stop = (
-            span.row,
-            choose(entry + status == span.entry_stop, span.row_stop, -1),
-        )
-        page_location.full_size, page_location.is_dictionary = page.full_size, page.is_dictionary
+        page_location.row = span.row
+        page_location.row_stop = choose(entry + status == span.entry_stop, span.row_stop, -1)
+        page_location.full_size, page_location.is_dictionary = page.header.full_size, page.plan.is_dictionary
         page_location.is_divisible = status > 0
         page_location.skipped, page_location.left = span.skipped, span.left
-        page_location.has_indices = (page.encoding == _PLAIN_DICTIONARY) | (page.encoding == _RLE_DICTIONARY)
+        encoding = page.header.encoding
+        page_location.has_indices = (encoding == _PLAIN_DICTIONARY) | (encoding == _RLE_DICTIONARY)
         span.start, span.page, span.entry = page_location.stop, span.page + 1, entry + status
-        span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.is_dictionary
-        count += (status | page.is_dictionary) != 0
+        span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.plan.is_dictionary
+        count += (status | page.plan.is_dictionary) != 0
     return count, status, step, reads, total
 
 

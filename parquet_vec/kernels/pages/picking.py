@@ -25,23 +25,26 @@ _USED_ENTRY_BYTES = 4 + VIEW_BYTES
 def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Keep only the wanted values of pages that have no indices. Return -1 for a fault."""
     for page in pages:
-        if not page.selection or page.decoder == INDICES:
+        if not page.plan.selection or page.plan.decoder == INDICES:
             continue
-        leaf, wanted, count = leaves[page.leaf], page.positions, page.picked
-        target = choose(leaf.is_transformed | leaf.conversion, page.scratch, dense_of(page, leaf))
-        if page.decoder == PREFIXED and is_sparse(page):
-            start, end = page.values, page.values_end
-            if report(page, view_some_prefixed(start, end, wanted, count, page.is_text, page.origin, target)):
+        leaf, wanted, count = leaves[page.leaf], page.memory.positions, page.counts.picked
+        target = choose(leaf.is_transformed | leaf.conversion, page.memory.scratch, dense_of(page, leaf))
+        if page.plan.decoder == PREFIXED and is_sparse(page):
+            start, end = page.memory.values, page.memory.values_end
+            after = view_some_prefixed(
+                start, end, wanted, count, page.plan.is_text, page.memory.origin, target
+            )
+            if report(page, after):
                 return -1
         else:
-            gather(page.decoded, page.width, wanted, count, target)
-        page.decoded = target
+            gather(page.found.decoded, page.found.width, wanted, count, target)
+        page.found.decoded = target
     return 0
 
 
 @helper
 def _has_loose_text(page: Page, leaf: Leaf) -> int:
-    return 1 if leaf.copies_text and page.buffer and not page.is_dictionary else 0
+    return 1 if leaf.copies_text and page.memory.buffer and not page.plan.is_dictionary else 0
 
 
 @kernel
@@ -49,15 +52,17 @@ def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Put the wanted indices in place of their positions. Return -1, or the bytes for used entries."""
     table = size = 0
     for page in pages:
-        if page.decoder != INDICES:
+        if page.plan.decoder != INDICES:
             continue
         if is_sparse(page):
             if report(page, read_wanted_indices(page)):
                 return -1
-        elif page.selection:
-            gather(page.decoded, 4, page.positions, page.picked, page.wanted_indices)
-        if page.table != table and _has_loose_text(page, leaves[page.leaf]):
-            table, size = page.table, size + _USED_ENTRY_BYTES * page.table_size
+        elif page.plan.selection:
+            gather(
+                page.found.decoded, 4, page.memory.positions, page.counts.picked, page.memory.wanted_indices
+            )
+        if page.found.table != table and _has_loose_text(page, leaves[page.leaf]):
+            table, size = page.found.table, size + _USED_ENTRY_BYTES * page.found.table_size
     return size
 
 
@@ -67,10 +72,10 @@ def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
 
     `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
     """
-    for place in range(page.wanted_indices, page.wanted_indices + 4 * page.picked, 4):
+    for place in range(page.memory.wanted_indices, page.memory.wanted_indices + 4 * page.counts.picked, 4):
         entry = load_u32(place)
         if not load_u32(numbers, entry):
-            store_register(used, count, load_bytes(page.table, entry))
+            store_register(used, count, load_bytes(page.found.table, entry))
             count += 1
             store_i32(numbers, entry, count)
         store_i32(place, 0, load_u32(numbers, entry) - 1)
@@ -85,29 +90,38 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
     for page in pages:
         if not _has_loose_text(page, leaves[page.leaf]):
             continue
-        page.loose, page.loose_count, page.is_private = page.decoded, page.picked, 0
-        if page.decoder == INDICES:
-            if page.table != table:
-                table, numbers, used, count = page.table, free, free + 4 * page.table_size, 0
+        page.found.loose = page.found.decoded
+        page.found.loose_count = page.counts.picked
+        page.plan.is_private = 0
+        if page.plan.decoder == INDICES:
+            if page.found.table != table:
+                table = page.found.table
+                numbers = free
+                used = free + 4 * page.found.table_size
+                count = 0
                 fill_bytes(numbers, 0, used - numbers)
-                free += _USED_ENTRY_BYTES * page.table_size
+                free += _USED_ENTRY_BYTES * page.found.table_size
             earlier, count = count, _renumber_indices(page, numbers, used, count)
-            page.table, page.loose, page.loose_count = used, used + VIEW_BYTES * earlier, count - earlier
+            page.found.table = used
+            page.found.loose = used + VIEW_BYTES * earlier
+            page.found.loose_count = count - earlier
         text_bytes = 0
-        for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
+        views = page.found.loose
+        for view in range(views, views + VIEW_BYTES * page.found.loose_count, VIEW_BYTES):
             text_bytes += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
-        page.text_bytes = text_bytes
-        page.has_long = text_bytes > 0
+        page.memory.text_bytes = text_bytes
+        page.found.has_long = text_bytes > 0
         if not text_bytes:
-            page.loose_count = 0
+            page.found.loose_count = 0
 
 
 @kernel
 def move_loose_text(pages: Rows[Page]) -> None:
     """Copy the bytes of loose views to their pages' text buffers, and point the views there."""
     for page in pages:
-        position, buffer, origin = page.body, page.buffer, page.origin
-        for view in range(page.loose, page.loose + VIEW_BYTES * page.loose_count, VIEW_BYTES):
+        position, buffer, origin = page.memory.body, page.memory.buffer, page.memory.origin
+        views = page.found.loose
+        for view in range(views, views + VIEW_BYTES * page.found.loose_count, VIEW_BYTES):
             length = load_u32(view)
             if length > MAX_INLINE:
                 copy_long_value(position, buffer + load_u32(view, 3), length)
@@ -119,9 +133,10 @@ def move_loose_text(pages: Rows[Page]) -> None:
 def look_up_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     """Write the entries of the indices that pages have kept."""
     for page in pages:
-        if page.decoder == INDICES and page.keeps_indices:
-            page.decoded = dense_of(page, leaves[page.leaf])
-            if page.table:
-                gather(page.table, page.width, page.wanted_indices, page.picked, page.decoded)
+        if page.plan.decoder == INDICES and page.plan.keeps_indices:
+            page.found.decoded = dense_of(page, leaves[page.leaf])
+            indices, count = page.memory.wanted_indices, page.counts.picked
+            if page.found.table:
+                gather(page.found.table, page.found.width, indices, count, page.found.decoded)
             else:
-                copy_bytes(page.decoded, page.wanted_indices, 4 * page.picked)
+                copy_bytes(page.found.decoded, indices, 4 * count)

@@ -43,12 +43,10 @@ def divide_pages(
     portions: Rows[PageLocation],
 ) -> int:
     """Copy the page locations, with several for each whose values take too much memory. Return how many."""
-    count, entries = (
-        0,
-        page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
-        if page_locations.size
-        else 0,
-    )
+    count = 0
+    entries = 0
+    if page_locations.size:
+        entries = page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
     for page_location in page_locations:
         page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
         size = greatest(least_bytes, times_the_page * page_bytes) // width
@@ -61,10 +59,8 @@ def divide_pages(
             before, after = left * index // number, left - left * (index + 1) // number
             portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
             portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
-            portion.row, portion.row_stop = (
-                choose(before, -1, page_location.row),
-                choose(after, -1, page_location.row_stop),
-            )
+            portion.row = choose(before, -1, page_location.row)
+            portion.row_stop = choose(after, -1, page_location.row_stop)
     return count
 
 
@@ -98,10 +94,8 @@ def _drop_from_runs(
                 if data + ((index + 1) * width + 7 >> 3) <= end:
                     store_i64(target, 0, read_bits(data, index * width, width) << 8 | 1 << 1)
                     target += 1 + (width + 7 >> 3)
-            target, position = (
-                _write_header(target, whole - groups << 1 | 1),
-                least(data + groups * width, end),
-            )
+            target = _write_header(target, whole - groups << 1 | 1)
+            position = least(data + groups * width, end)
     copy_bytes(target, position, end - position)
     return target + end - position, found
 
@@ -112,21 +106,26 @@ def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
     target = scratch.start
     for page in pages:
         leaf = leaves[page.leaf]
-        if not page.skipped or not page.level_form:
+        if not page.plan.skipped or not page.plan.level_form:
             continue
         if leaf.max_repetition:
             width = bit_length(leaf.max_repetition)
-            end, _ = _drop_from_runs(page.repetitions, page.repetitions_end, width, page.skipped, 0, target)
+            end, _ = _drop_from_runs(
+                page.memory.repetitions, page.memory.repetitions_end, width, page.plan.skipped, 0, target
+            )
             if report(page, end):
                 return -1
-            page.repetitions, page.repetitions_end, target = target, end, end
+            page.memory.repetitions, page.memory.repetitions_end, target = target, end, end
         width, level = bit_length(leaf.max_definition), leaf.max_definition
         end, present = _drop_from_runs(
-            page.definitions, page.definitions_end, width, page.skipped, level, target
+            page.memory.definitions, page.memory.definitions_end, width, page.plan.skipped, level, target
         )
         if report(page, end):
             return -1
-        page.definitions, page.definitions_end, page.skipped_values, target = target, end, present, end
+        page.memory.definitions = target
+        page.memory.definitions_end = end
+        page.counts.skipped_values = present
+        target = end
     return 0
 
 
@@ -144,22 +143,25 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
     """Start each page's values after those that it skips. The other decoders do that themselves."""
     target = scratch.start
     for page in pages:
-        start, end, count = page.values, page.values_end, page.skipped_values
-        if not count or not page.present:
+        start = page.memory.values
+        end = page.memory.values_end
+        count = page.counts.skipped_values
+        if not count or not page.counts.present:
             continue
-        if page.decoder == FIXED:
-            start = least(start + count * page.width, end)
-        elif page.decoder == PREFIXED:
+        if page.plan.decoder == FIXED:
+            start = least(start + count * page.found.width, end)
+        elif page.plan.decoder == PREFIXED:
             start = _pass_prefixed(start, end, count)
-        elif page.decoder == BOOLEANS:
-            bits = least(8 * (end - start) - count, page.present)
+        elif page.plan.decoder == BOOLEANS:
+            bits = least(8 * (end - start) - count, page.counts.present)
             copy_bits(start, count, target, 0, bits)
-            start, end = choose(bits < page.present, fault(TRUNCATED, 0), target), target + (bits + 7 >> 3)
-        elif page.decoder == RUNS:
+            start = choose(bits < page.counts.present, fault(TRUNCATED, 0), target)
+            end = target + (bits + 7 >> 3)
+        elif page.plan.decoder == RUNS:
             start, end = boolean_runs(page)
             start, (end, _) = target, _drop_from_runs(start, end, 1, count, 0, target + 4)
             store_i32(target, 0, end - target - 4)
-        elif page.decoder == INDICES:
+        elif page.plan.decoder == INDICES:
             width, start = find_indices(page, WIDTH_IN_PAGE)
             if report(page, width):
                 return -1
@@ -167,5 +169,7 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
             store_u8(target, 0, width)
         if report(page, least(start, end)):
             return -1
-        page.values, page.values_end, target = start, end, choose(start == target, end, target)
+        page.memory.values = start
+        page.memory.values_end = end
+        target = choose(start == target, end, target)
     return 0

@@ -7,7 +7,6 @@ from parquet_vec.kernels.runtime.faults import BAD_LEVEL_ENCODING, BAD_LEVELS_LE
 from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     bit_length,
-    choose,
     copy_bytes,
     least,
     load_u32,
@@ -58,48 +57,55 @@ def _is_of_chunk(page: Page, other: Page) -> int:
 
 
 @helper
+def _body_size(page: Page) -> int:
+    """Return the bytes of a decompressed page, without any V2 levels."""
+    return page.header.full_size - page.header.repetition_size - page.header.definition_size
+
+
+@helper
 def _describe(page: Page, span: Span, leaf: Leaf) -> None:
     """Settle how a page is decoded, from its header and its leaf."""
-    if not page.is_dictionary:
+    plan, memory, counts = page.plan, page.memory, page.counts
+    if not plan.is_dictionary:
         if leaf.max_repetition:
-            page.selection = span.selection
+            plan.selection = span.selection
         if leaf.max_definition:
-            page.level_form = BYTE_LEVELS if keeps_levels(leaf) else BIT_LEVELS
-    page.width = leaf.stored_width
-    page.is_text = leaf.is_text
-    page.present = page.entries = page.rows = page.slots = page.picked = page.count
-    page.repetitions = page.stored
-    page.repetitions_end = page.definitions = page.stored + page.repetition_size
-    page.definitions_end = page.definitions + page.definition_size
+            plan.level_form = BYTE_LEVELS if keeps_levels(leaf) else BIT_LEVELS
+    page.found.width = leaf.stored_width
+    plan.is_text = leaf.is_text
+    counts.present = counts.entries = counts.rows = counts.slots = counts.picked = plan.count
+    memory.repetitions = memory.stored
+    memory.repetitions_end = memory.definitions = memory.stored + page.header.repetition_size
+    memory.definitions_end = memory.definitions + page.header.definition_size
 
-    has_indices = page.decoder == INDICES
-    may_have_unwanted = page.selection or page.is_dictionary or has_indices or span.skipped or span.left
-    page.is_copied = 1 if leaf.copies_text and may_have_unwanted else 0
-    page.is_private = 1 if page.is_copied or leaf.is_transformed or leaf.conversion else 0
-    page.keeps_indices = 1 if has_indices and (page.selection or page.is_copied) else 0
-    if page.decoder >= DELTA_LENGTHS and not page.is_private:
-        page.text_bytes = page.full_size - page.repetition_size - page.definition_size
+    has_indices = plan.decoder == INDICES
+    may_have_unwanted = plan.selection or plan.is_dictionary or has_indices or span.skipped or span.left
+    plan.is_copied = 1 if leaf.copies_text and may_have_unwanted else 0
+    plan.is_private = 1 if plan.is_copied or leaf.is_transformed or leaf.conversion else 0
+    plan.keeps_indices = 1 if has_indices and (plan.selection or plan.is_copied) else 0
+    if plan.decoder >= DELTA_LENGTHS and not plan.is_private:
+        memory.text_bytes = _body_size(page)
     # A transform takes its values in scratch, where picking and conversion leave theirs anyway.
-    if page.decoder == FIXED and (page.selection or leaf.conversion or not leaf.is_transformed):
-        page.may_stay = 1
+    if plan.decoder == FIXED and (plan.selection or leaf.conversion or not leaf.is_transformed):
+        plan.may_stay = 1
 
 
 @helper
 def _needs_of(page: Page, leaf: Leaf) -> int:
-    needs = 1 << page.decoder
-    if page.level_form:
-        needs |= HAS_BIT_LEVELS if page.level_form == BIT_LEVELS else HAS_BYTE_LEVELS
-        if page.kind == DATA_PAGE:
+    needs = 1 << page.plan.decoder
+    if page.plan.level_form:
+        needs |= HAS_BIT_LEVELS if page.plan.level_form == BIT_LEVELS else HAS_BYTE_LEVELS
+        if page.header.kind == DATA_PAGE:
             needs |= HAS_V1_LEVELS
-    if page.checksum >= LEAST_CHECKSUM:
+    if page.header.checksum >= LEAST_CHECKSUM:
         needs |= HAS_CHECKSUMS
-    if page.selection:
+    if page.plan.selection:
         needs |= HAS_SELECTION
-    if page.skipped:
+    if page.plan.skipped:
         needs |= HAS_SKIPPED
-    if page.keeps_indices:
+    if page.plan.keeps_indices:
         needs |= HAS_KEPT_INDICES
-    if page.is_copied:
+    if page.plan.is_copied:
         needs |= HAS_LOOSE_TEXT
     if leaf.is_transformed:
         needs |= HAS_TRANSFORMED
@@ -116,14 +122,14 @@ def survey_pages(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tu
         span = spans[page.span]
         _describe(page, span, leaves[page.leaf])
         needs |= _needs_of(page, leaves[page.leaf])
-        codecs |= 1 << page.codec
+        codecs |= 1 << page.plan.codec
         # The dictionary of a cut chunk is shared, unless the last page that needs it is in this task too.
-        if page.is_dictionary:
-            page.is_shared = span.is_cut
-            shared += page.is_shared
-            dictionary = page.at if page.is_shared else 0
+        if page.plan.is_dictionary:
+            page.plan.is_shared = span.is_cut
+            shared += page.plan.is_shared
+            dictionary = page.at if page.plan.is_shared else 0
         elif dictionary and span.ends_indices and _is_of_chunk(page, page_at(dictionary)):
-            page_at(dictionary).is_shared = dictionary = 0
+            page_at(dictionary).plan.is_shared = dictionary = 0
             shared -= 1
     if shared:
         needs |= HAS_SHARED_DICTIONARY
@@ -139,31 +145,32 @@ def give_scratch(
     So a call with three zeros measures them.
     """
     for page in pages:
-        leaf, count = leaves[page.leaf], page.count
-        page.body = bodies if page.codec else page.definitions_end
-        if page.codec and not page.text_bytes:
-            bodies += page.full_size - page.repetition_size - page.definition_size
-        page.origin = origin_of(page.body, 0)
-        page.buffer = page.body if page.is_private else 0
+        plan, memory = page.plan, page.memory
+        leaf, count = leaves[page.leaf], plan.count
+        memory.body = bodies if plan.codec else memory.definitions_end
+        if plan.codec and not memory.text_bytes:
+            bodies += _body_size(page)
+        memory.origin = origin_of(memory.body, 0)
+        memory.buffer = memory.body if plan.is_private else 0
 
-        page.levels = levels
-        if page.level_form == BYTE_LEVELS:
+        memory.levels = levels
+        if plan.level_form == BYTE_LEVELS:
             levels += 2 * count
-        page.validity = levels
-        if page.level_form:  # a selection leaves a second bitmap
-            levels += bitmap_bytes(count) * (2 if page.selection else 1)
-        page.positions = page.wanted_indices = levels
-        if page.selection or page.keeps_indices:  # indices wait behind the positions to be picked
-            levels += positions_bytes(count) + (4 * count if page.decoder == INDICES else 0)
-        page.lengths = levels
-        if FIXED_PREFIXES <= page.decoder <= DELTA_LENGTHS:
+        memory.validity = levels
+        if plan.level_form:  # a selection leaves a second bitmap
+            levels += bitmap_bytes(count) * (2 if plan.selection else 1)
+        memory.positions = memory.wanted_indices = levels
+        if plan.selection or plan.keeps_indices:  # indices wait behind the positions to be picked
+            levels += positions_bytes(count) + (4 * count if plan.decoder == INDICES else 0)
+        memory.lengths = levels
+        if FIXED_PREFIXES <= plan.decoder <= DELTA_LENGTHS:
             levels += 8 * count
 
-        page.scratch = values
-        page.decoded = 0 if page.may_stay else values
-        waits_in_scratch = page.is_dictionary or page.selection or leaf.is_transformed or leaf.conversion
-        if waits_in_scratch and page.decoder != INDICES:
-            values = least(values + count * (page.width + leaf.converted_width), _LARGEST_SCRATCH)
+        memory.scratch = values
+        page.found.decoded = 0 if plan.may_stay else values
+        waits_in_scratch = plan.is_dictionary or plan.selection or leaf.is_transformed or leaf.conversion
+        if waits_in_scratch and plan.decoder != INDICES:
+            values = least(values + count * (page.found.width + leaf.converted_width), _LARGEST_SCRATCH)
     return bodies, levels, values
 
 
@@ -175,40 +182,42 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
     """
     job = jobs.start
     for page in pages:
-        if page.codec != codec:
+        if page.plan.codec != codec:
             continue
-        levels = page.repetition_size + page.definition_size
-        source, size = page.stored + levels, page.full_size - levels
+        source = page.memory.stored + page.header.repetition_size + page.header.definition_size
+        size = _body_size(page)
         if (
             codec
             and has_targets
-            and page.decoder == FIXED
-            and page.decoded
-            and size == page.present * page.width
+            and page.plan.decoder == FIXED
+            and page.found.decoded
+            and size == page.counts.present * page.found.width
         ):
-            page.body = page.decoded
-        page.values, page.values_end = page.body, page.body + size
+            page.memory.body = page.found.decoded
+        page.memory.values, page.memory.values_end = page.memory.body, page.memory.body + size
         if codec and size:  # an empty page may have no bytes at all, which no codec accepts
             store_i64(job, 0, source)
-            store_i64(job, 1, page.stored + page.stored_size)
-            store_i64(job, 2, page.body)
-            store_i64(job, 3, page.body + size)
+            store_i64(job, 1, page.memory.stored + page.header.stored_size)
+            store_i64(job, 2, page.memory.body)
+            store_i64(job, 3, page.memory.body + size)
             job += 32
-        elif source != page.body:
-            copy_bytes(page.body, source, size)
+        elif source != page.memory.body:
+            copy_bytes(page.memory.body, source, size)
     return job - jobs.start >> 5
 
 
 @helper
 def _pass_levels(page: Page, encoding: int, max_level: int) -> int:
     """Move a V1 page's values past one section of levels, and return where that starts, or a fault."""
-    start, size = page.values, page.stored_count * bit_length(max_level) + 7 >> 3
+    start, size = page.memory.values, page.header.stored_count * bit_length(max_level) + 7 >> 3
     if max_level and encoding != BIT_PACKED:
         if encoding != RLE:
             return fault(BAD_LEVEL_ENCODING, encoding)
         start, size = start + 4, load_u32(start)
-    page.values = start + size
-    return choose(page.values <= page.values_end, start, fault(BAD_LEVELS_LENGTH, page.values - page.body))
+    page.memory.values = start + size
+    if page.memory.values > page.memory.values_end:
+        return fault(BAD_LEVELS_LENGTH, page.memory.values - page.memory.body)
+    return start
 
 
 @kernel
@@ -216,16 +225,16 @@ def find_v1_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     """Find the levels that start each V1 page. Return -1 for a fault, or else whether any are BIT_PACKED."""
     has_old = 0
     for page in pages:
-        if page.kind == DATA_PAGE:
+        if page.header.kind == DATA_PAGE:
             leaf = leaves[page.leaf]
-            page.repetitions = _pass_levels(page, page.repetition_encoding, leaf.max_repetition)
-            page.repetitions_end = page.values
-            if report(page, page.repetitions):
+            repetitions = _pass_levels(page, page.header.repetition_encoding, leaf.max_repetition)
+            if report(page, repetitions):
                 return -1
-            page.definitions = _pass_levels(page, page.definition_encoding, leaf.max_definition)
-            page.definitions_end = page.values
-            if report(page, page.definitions):
+            page.memory.repetitions, page.memory.repetitions_end = repetitions, page.memory.values
+            definitions = _pass_levels(page, page.header.definition_encoding, leaf.max_definition)
+            if report(page, definitions):
                 return -1
-            has_old |= (page.repetition_encoding == BIT_PACKED) & (leaf.max_repetition > 0)
-            has_old |= (page.definition_encoding == BIT_PACKED) & (leaf.max_definition > 0)
+            page.memory.definitions, page.memory.definitions_end = definitions, page.memory.values
+            has_old |= (page.header.repetition_encoding == BIT_PACKED) & (leaf.max_repetition > 0)
+            has_old |= (page.header.definition_encoding == BIT_PACKED) & (leaf.max_definition > 0)
     return has_old

@@ -44,11 +44,9 @@ def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
     for number in range(old.size):
         source, leaf = old[number], new[number]
         slot, entry = source.taken_slots, source.taken_entries
-        leaf.size, leaf.entries, leaf.rows = (
-            source.size - slot,
-            source.entries - entry,
-            source.rows - source.taken_rows,
-        )
+        leaf.size = source.size - slot
+        leaf.entries = source.entries - entry
+        leaf.rows = source.rows - source.taken_rows
         leaf.taken_slots = leaf.taken_entries = leaf.taken_rows = leaf.nulls = 0
         if not leaf.entries:
             continue
@@ -68,32 +66,32 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
     count = nulls = 0
     for page in pages:
         leaf = leaves[page.leaf]
-        page.slot, page.target = leaf.size, leaf.values + leaf.size * leaf.width
-        if page.is_dictionary:
+        counts, memory = page.counts, page.memory
+        counts.slot = leaf.size
+        counts.target = leaf.values + leaf.size * leaf.width
+        if page.plan.is_dictionary:
             continue
-        if leaf.entries + page.entries > leaf.capacity:
-            return -report(page, fault(TOO_MANY_VALUES, page.count)), 0
+        if leaf.entries + counts.entries > leaf.capacity:
+            return -report(page, fault(TOO_MANY_VALUES, page.plan.count)), 0
+        own_nulls = counts.slots - counts.picked
         if leaf.validity:
-            append_bits(
-                choose(page.picked < page.slots, page.validity, 0), page.slots, leaf.validity, leaf.size
-            )
+            append_bits(choose(own_nulls, memory.validity, 0), counts.slots, leaf.validity, leaf.size)
         if leaf.definitions:
-            copy_bytes(leaf.definitions + leaf.entries, page.levels, page.entries)
+            copy_bytes(leaf.definitions + leaf.entries, memory.levels, counts.entries)
         if leaf.repetitions:
-            copy_bytes(leaf.repetitions + leaf.entries, page.levels + page.count, page.entries)
-        if page.keeps_indices:
-            page.decoded = page.positions + choose(page.selection, positions_bytes(page.count), 0)
-        elif page.decoder == INDICES or not page.selection | leaf.is_transformed | leaf.conversion:
+            copy_bytes(leaf.repetitions + leaf.entries, memory.levels + page.plan.count, counts.entries)
+        if page.plan.keeps_indices:
+            behind_positions = choose(page.plan.selection, positions_bytes(page.plan.count), 0)
+            page.found.decoded = memory.positions + behind_positions
+        elif page.plan.decoder == INDICES or not page.plan.selection | leaf.is_transformed | leaf.conversion:
             # Plain values are spread over nulls from where they lie.
-            stays = page.may_stay and page.picked < page.slots
-            page.decoded = 0 if stays else dense_of(page, leaf)
-        leaf.size, leaf.entries, leaf.rows = (
-            leaf.size + page.slots,
-            leaf.entries + page.entries,
-            leaf.rows + page.rows,
-        )
-        leaf.nulls += page.slots - page.picked
-        count, nulls = count + 1, nulls + page.slots - page.picked
+            page.found.decoded = 0 if page.plan.may_stay and own_nulls else dense_of(page, leaf)
+        leaf.size += counts.slots
+        leaf.entries += counts.entries
+        leaf.rows += counts.rows
+        leaf.nulls += own_nulls
+        count += 1
+        nulls += own_nulls
     return count, nulls
 
 
@@ -105,16 +103,16 @@ def join_values(pages: Rows[Page], has_views: int) -> tuple[int, int]:
     """
     start = count = buffer = 0
     for page in pages:
-        if page.decoder == INDICES:
+        if page.plan.decoder == INDICES:
             continue
         if not start:
-            start = page.decoded
-        target = start + count * page.width
-        if page.decoded != target:
-            copy_bytes(target, page.decoded, page.picked * page.width)
+            start = page.found.decoded
+        target = start + count * page.found.width
+        if page.found.decoded != target:
+            copy_bytes(target, page.found.decoded, page.counts.picked * page.found.width)
         if has_views and buffer:
-            renumber(buffer_at(target, page.picked * page.width), buffer)
-        count += page.picked
+            renumber(buffer_at(target, page.counts.picked * page.found.width), buffer)
+        count += page.counts.picked
         buffer += 1
     return start, count
 
@@ -124,8 +122,9 @@ def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
     """Point those pages to what their values have become. None makes each dictionary its own indices."""
     position = values.start
     for page in pages:
-        if page.decoder != INDICES:
-            page.decoded, position = choose(values.start, position, 0), position + page.picked * width
+        if page.plan.decoder != INDICES:
+            page.found.decoded = choose(values.start, position, 0)
+            position += page.counts.picked * width
 
 
 @brief_kernel
@@ -133,25 +132,29 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     """Give each page of indices the dictionary of its chunk, which an earlier task may have left."""
     for page in pages:
         leaf = leaves[page.leaf]
-        if page.is_dictionary:
-            leaf.table, leaf.table_size, leaf.table_row_group_id = page.decoded, page.count, page.row_group_id
-            leaf.table_buffer = page.buffer
-        elif page.decoder == INDICES:
+        if page.plan.is_dictionary:
+            leaf.table = page.found.decoded
+            leaf.table_size = page.plan.count
+            leaf.table_row_group_id = page.row_group_id
+            leaf.table_buffer = page.memory.buffer
+        elif page.plan.decoder == INDICES:
             has_entries = (leaf.table_row_group_id == page.row_group_id) & (leaf.table_size > 0)
-            page.table_size = choose(has_entries, leaf.table_size, 0)
-            page.table, page.width = choose(has_entries, leaf.table, page.stored), leaf.width
-            page.buffer = choose(has_entries, leaf.table_buffer, 0)
+            page.found.table_size = choose(has_entries, leaf.table_size, 0)
+            page.found.table = choose(has_entries, leaf.table, page.memory.stored)
+            page.found.width = leaf.width
+            page.memory.buffer = choose(has_entries, leaf.table_buffer, 0)
 
 
 @kernel
 def fill_slots(pages: Rows[Page], leaves: Rows[Leaf], moves: Input) -> None:
     """Move each page's values to their slots, and zero the slots of nulls."""
     for page in pages:
-        if page.is_dictionary:
+        if page.plan.is_dictionary:
             continue
         leaf = leaves[page.leaf]
-        if page.picked < page.slots:
-            values = choose(page.picked, page.decoded, page.target)  # even none must be readable
-            spread(values, leaf.width, moves.start, page.validity, page.slots, page.target)
-        elif page.decoded != page.target:
-            copy_bytes(page.target, page.decoded, page.picked * leaf.width)
+        counts = page.counts
+        if counts.picked < counts.slots:
+            values = choose(counts.picked, page.found.decoded, counts.target)  # even none must be readable
+            spread(values, leaf.width, moves.start, page.memory.validity, counts.slots, counts.target)
+        elif page.found.decoded != counts.target:
+            copy_bytes(counts.target, page.found.decoded, counts.picked * leaf.width)

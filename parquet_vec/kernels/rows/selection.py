@@ -75,36 +75,41 @@ def select_slots(pages: Rows[Page]) -> None:
     """For pages of flat leaves: keep the wanted rows' validity, and list where their values are."""
     table = _ones_of_bytes()
     for page in pages:
-        if not page.selection or page.level_form == BYTE_LEVELS:
+        if not page.plan.selection or page.plan.level_form == BYTE_LEVELS:
             continue
-        count, positions, selection = page.count, page.positions, page.selection
-        validity = page.validity if page.present < count else 0
-        page.validity += bitmap_bytes(count)
+        count = page.plan.count
+        positions = page.memory.positions
+        selection = page.plan.selection
+        validity = page.memory.validity if page.counts.present < count else 0
+        page.memory.validity += bitmap_bytes(count)
         slots = picked = passed = 0
         for done in range(0, count, STEP):
             step = least(count - done, STEP)
             wanted, values = read_bits(0, selection + done, step), step
             if validity:
                 present = read_bits(validity, done, step)
-                slots = append_validity(page.validity, slots, wanted, present)
+                slots = append_validity(page.memory.validity, slots, wanted, present)
                 wanted = _among_values(wanted & present, present, low_bits(~present, step))
                 values = count_ones(present)
             _list_ones(wanted, passed, table, positions + 4 * picked)
             picked, passed = picked + count_ones(wanted), passed + values
-        page.entries = page.rows = page.slots = slots if validity else picked
-        page.picked = picked
+        page.counts.entries = page.counts.rows = page.counts.slots = slots if validity else picked
+        page.counts.picked = picked
 
 
 @kernel
 def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     """For pages of nested leaves: move the wanted rows' levels to the front, and list where values are."""
     for page in pages:
-        if not page.selection or page.level_form != BYTE_LEVELS:
+        if not page.plan.selection or page.plan.level_form != BYTE_LEVELS:
             continue
-        leaf, definitions, positions, row = leaves[page.leaf], page.levels, page.positions, page.selection - 1
-        repetitions, level = definitions + page.count if leaf.max_repetition else 0, leaf.max_definition
+        leaf = leaves[page.leaf]
+        definitions = page.memory.levels
+        positions = page.memory.positions
+        row = page.plan.selection - 1
+        repetitions, level = definitions + page.plan.count if leaf.max_repetition else 0, leaf.max_definition
         entries = picked = passed = 0
-        for index in range(page.count):
+        for index in range(page.plan.count):
             repetition = load_u8(repetitions, index) if repetitions else 0
             definition = load_u8(definitions, index)
             row += repetition == 0
@@ -116,7 +121,9 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
             entries += wanted
             picked += wanted & (definition == level)
             passed += definition == level
-        page.entries, page.picked, page.rows = entries, picked, count_bits(0, page.selection, page.rows)
+        page.counts.entries = entries
+        page.counts.picked = picked
+        page.counts.rows = count_bits(0, page.plan.selection, page.counts.rows)
         find_slots(page, leaf)
 
 
@@ -213,8 +220,6 @@ def want_marked(row_groups: Rows[RowGroup], selection: Input) -> None:
                 stop -= STEP
             while not get_bit(0, stop - 1):
                 stop -= 1
-        row_group.wanted_start, row_group.wanted_stop, first = (
-            start - first,
-            stop - first,
-            first + row_group.rows,
-        )
+        row_group.wanted_start = start - first
+        row_group.wanted_stop = stop - first
+        first += row_group.rows

@@ -1,12 +1,16 @@
 """Tables of numbers whose columns are declared once, for Python and kernels alike.
 
-To Python a table is a 2-D int64 array, and `pages[:, Page.count]` is a column. A kernel takes it as
-`pages: Rows[Page]`, loops over it or indexes it, and reads and sets `page.count`.
+To Python a table is a 2-D int64 array, and `pages[:, Page.leaf]` is a column. A kernel takes it as
+`pages: Rows[Page]`, loops over it or indexes it, and reads and sets `page.leaf`.
+
+A row may have other rows as its parts. `Page.header.kind` is then a column like any other, and
+`page.header.kind` costs a kernel no more than one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
@@ -20,18 +24,31 @@ declared: dict[str, type[Row]] = {}
 
 
 class Row:
-    """Each annotation of a subclass is a column. On the class, its value is the column's number."""
+    """Each annotation of a subclass is a column or a part. On the class, a column is its number."""
 
-    names: ClassVar[tuple[str, ...]] = ()
+    names: ClassVar[tuple[str, ...]]
+    parts: ClassVar[dict[str, type[Row]]]
+    offsets: ClassVar[dict[str, int]]
+    """The number of each of its own columns, and of the first column of each part."""
     nbytes: ClassVar[int]
     at: int
     """In a kernel, the row's address."""
 
     def __init_subclass__(cls) -> None:
-        cls.names = (*cls.names, *cls.__annotations__)
-        cls.nbytes = TABLE_DTYPE.itemsize * len(cls.names)
-        for number, name in enumerate(cls.names):
-            setattr(cls, name, number)
+        cls.parts = {name: declared[kind] for name, kind in cls.__annotations__.items() if kind in declared}
+        cls.offsets = {}
+        names: list[str] = []
+        for name in cls.__annotations__:
+            first = cls.offsets[name] = len(names)
+            if part := cls.parts.get(name):
+                numbers = {column: first + number for column, number in part.offsets.items()}
+                setattr(cls, name, SimpleNamespace(**numbers))
+                names += [f"{name}.{column}" for column in part.names]
+            else:
+                setattr(cls, name, first)
+                names.append(name)
+        cls.names = tuple(names)
+        cls.nbytes = TABLE_DTYPE.itemsize * len(names)
         declared[cls.__name__] = cls
 
     @classmethod

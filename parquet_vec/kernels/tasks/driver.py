@@ -56,7 +56,7 @@ from parquet_vec.kernels.tables import (
     RUNS,
     SPLIT,
 )
-from parquet_vec.kernels.tasks.mapping import settle_verdicts, transform_in_turn, transform_values
+from parquet_vec.kernels.tasks.mapping import settle_verdicts, transform_leaves
 from parquet_vec.kernels.tasks.memory import (
     give_back_text,
     keep_dictionaries,
@@ -201,14 +201,14 @@ def _pick_and_convert_values(worker: Worker) -> None:
     if worker.needs & HAS_CONVERSION:
         check(worker, convert_values(pages_of(worker), leaves_of(worker)))
     if worker.needs & HAS_TRANSFORMED:
-        transform_values(worker)
+        transform_leaves(worker, False)
 
 
 @helper
 def _link_dictionaries(worker: Worker) -> None:
     """Give each page of indices what its dictionary has become, and hand dictionaries on to later tasks."""
     if worker.needs & HAS_TRANSFORMED:
-        transform_in_turn(worker)
+        transform_leaves(worker, True)
     if worker.needs & HAS_SHARED_DICTIONARY:
         keep_dictionaries(worker)
     link_dictionaries(pages_of(worker), leaves_of(worker))

@@ -104,82 +104,80 @@ def _only_buffer(buffer: int, space: int) -> Input:
 @kernel
 def _pick_passing_values(worker: Worker, page: Page, verdicts: int) -> None:
     """Copy the values that pass to scratch, and ask for a text buffer for the long ones."""
-    page.positions = take_scratch(worker, 4 * page.picked)
-    page.passed = list_flags(buffer_at(verdicts, page.picked), buffer_at(page.positions, 4 * page.picked))
-    size = page.passed * page.width
-    page.passing = take_scratch(worker, size)
-    values, positions = (
-        buffer_at(page.decoded, page.picked * page.width),
-        buffer_at(page.positions, 4 * page.passed),
-    )
-    take(values, page.width, positions, page.passed, buffer_at(page.passing, size))
+    count, width = page.counts.picked, page.found.width
+    page.memory.positions = take_scratch(worker, 4 * count)
+    page.found.passed = list_flags(buffer_at(verdicts, count), buffer_at(page.memory.positions, 4 * count))
+    size = page.found.passed * width
+    page.found.passing = take_scratch(worker, size)
+    values = buffer_at(page.found.decoded, count * width)
+    positions = buffer_at(page.memory.positions, 4 * page.found.passed)
+    take(values, width, positions, page.found.passed, buffer_at(page.found.passing, size))
     leaf = leaves_of(worker)[page.leaf]
     if leaf.physical_type == _BYTE_ARRAY and not leaf.conversion:
-        page.text_bytes = count_outside(buffer_at(page.passing, size))
-    if page.text_bytes:
-        page.loose = page.passing
-        page.loose_count = page.passed
-        page.has_long = 1
-        page.is_private = 0
+        page.memory.text_bytes = count_outside(buffer_at(page.found.passing, size))
+    if page.memory.text_bytes:
+        page.found.loose = page.found.passing
+        page.found.loose_count = page.found.passed
+        page.found.has_long = 1
+        page.plan.is_private = 0
 
 
 @kernel
 def _test_page(worker: Worker, page: Page, test: Filter) -> None:
     """Replace a page's values with their verdicts."""
-    verdicts = take_scratch(worker, page.picked)
-    values = buffer_at(page.decoded, page.picked * page.width)
-    addresses = _only_buffer(page.buffer, _one_address())
-    test_values(_terms_at(test.terms, test.term_count), values, addresses, buffer_at(verdicts, page.picked))
+    verdicts = take_scratch(worker, page.counts.picked)
+    values = buffer_at(page.found.decoded, page.counts.picked * page.found.width)
+    addresses = _only_buffer(page.memory.buffer, _one_address())
+    terms = _terms_at(test.terms, test.term_count)
+    test_values(terms, values, addresses, buffer_at(verdicts, page.counts.picked))
     if test.keeps_values:
         _pick_passing_values(worker, page, verdicts)
-    page.decoded = verdicts
+    page.found.decoded = verdicts
 
 
 @kernel
 def _keep_values(worker: Worker, row: int, test: Filter) -> None:
     """Append a page's passing values to those that are kept, and make their places its verdicts."""
     page = pages_of(worker)[row]
-    if test.kept_count + page.passed > test.kept_capacity:
+    if test.kept_count + page.found.passed > test.kept_capacity:
         ask(worker, GROW_MAPPER, row, 0)
-    copy_bytes(test.kept + test.kept_count * page.width, page.passing, page.passed * page.width)
-    page.decoded = take_scratch(worker, 4 * page.picked)
-    positions = buffer_at(page.positions, 4 * page.passed)
-    number_positions(positions, test.kept_count, buffer_at(page.decoded, 4 * page.picked))
-    test.kept_count += page.passed
+    width = page.found.width
+    copy_bytes(test.kept + test.kept_count * width, page.found.passing, page.found.passed * width)
+    page.found.decoded = take_scratch(worker, 4 * page.counts.picked)
+    positions = buffer_at(page.memory.positions, 4 * page.found.passed)
+    number_positions(positions, test.kept_count, buffer_at(page.found.decoded, 4 * page.counts.picked))
+    test.kept_count += page.found.passed
 
 
-@kernel
-def transform_values(worker: Worker) -> None:
-    """Transform the leaves that need not wait for earlier tasks."""
+@helper
+def _transform_at_once(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
+    """Test or recast some pages of a leaf, which need not wait for earlier tasks."""
     pages = pages_of(worker)
-    first = 0
-    while first < pages.size:
-        stop = _end_of_leaf(worker, first)
-        leaf = leaves_of(worker)[pages[first].leaf]
-        if leaf.mapping == TO_VERDICTS and leaf.mapper:
-            for row in range(first, stop):
-                if pages[row].decoder != INDICES:
-                    _test_page(worker, pages[row], _filter_at(leaf.mapper))
-            if _filter_at(leaf.mapper).keeps_values:
-                place_text(worker)
-                move_loose_text(pages_at(pages[first].at, stop - first))
-                give_back_text(worker)
-        elif leaf.is_transformed and leaf.mapping != TO_CODES:
-            ask(worker, TRANSFORM, first, stop)
-        first = stop
+    if leaf.mapping == TO_VERDICTS and leaf.mapper:
+        for row in range(first, stop):
+            if pages[row].plan.decoder != INDICES:
+                _test_page(worker, pages[row], _filter_at(leaf.mapper))
+        if _filter_at(leaf.mapper).keeps_values:
+            place_text(worker)
+            move_loose_text(pages_at(pages[first].at, stop - first))
+            give_back_text(worker)
+    elif leaf.is_transformed and leaf.mapping != TO_CODES:
+        ask(worker, TRANSFORM, first, stop)
 
 
 @helper
 def _repeats_dictionary(page: Page, dictionary: Dictionary) -> int:
     """Return whether a page is a dictionary with just the values that are held."""
-    if not page.is_dictionary or page.picked != dictionary.size:
+    if not page.plan.is_dictionary or page.counts.picked != dictionary.size:
         return 0
     size = dictionary.size * dictionary.width
     if not dictionary.has_views:
-        return same_bytes(page.decoded, dictionary.values, size)
-    own_text = _only_buffer(page.buffer, _one_address())
+        return same_bytes(page.found.decoded, dictionary.values, size)
+    own_text = _only_buffer(page.memory.buffer, _one_address())
     held_text = _only_buffer(dictionary.text, _another_address())
-    return same_views(buffer_at(page.decoded, size), own_text, buffer_at(dictionary.values, size), held_text)
+    return same_views(
+        buffer_at(page.found.decoded, size), own_text, buffer_at(dictionary.values, size), held_text
+    )
 
 
 @helper
@@ -199,11 +197,11 @@ def _merge_page(worker: Worker, row: int, dictionary: Dictionary) -> None:
     """Replace a page's values with their codes, and add those that are new to the dictionary."""
     page = pages_of(worker)[row]
     width = dictionary.width
-    codes = take_scratch(worker, 4 * page.picked)
-    addresses = _only_buffer(page.buffer, _one_address()) if dictionary.has_views else buffer_at(0, 0)
-    for first in range(0, page.picked, VALUES_PER_STEP):
-        count = least(page.picked - first, VALUES_PER_STEP)
-        values = buffer_at(page.decoded + first * width, count * width)
+    codes = take_scratch(worker, 4 * page.counts.picked)
+    addresses = _only_buffer(page.memory.buffer, _one_address()) if dictionary.has_views else buffer_at(0, 0)
+    for first in range(0, page.counts.picked, VALUES_PER_STEP):
+        count = least(page.counts.picked - first, VALUES_PER_STEP)
+        values = buffer_at(page.found.decoded + first * width, count * width)
         text_size = count_outside(values) if dictionary.has_views else 0
         if not _has_space(dictionary, count, text_size):
             ask(worker, GROW_MAPPER, row, text_size)
@@ -217,8 +215,8 @@ def _merge_page(worker: Worker, row: int, dictionary: Dictionary) -> None:
         dictionary.bytes_hashed += hashed
         if dictionary.size * (width + 8 * SLOTS_PER_VALUE) + dictionary.text_size > dictionary.most_bytes:
             ask(worker, GROW_MAPPER, row, 0)
-    dictionary.merges += page.is_dictionary
-    page.decoded = codes
+    dictionary.merges += page.plan.is_dictionary
+    page.found.decoded = codes
 
 
 @kernel
@@ -227,31 +225,40 @@ def _map_to_codes(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
     for row in range(first, stop):
         page = pages_of(worker)[row]
         dictionary = _dictionary_at(leaf.mapper)
-        if leaf.mapper and page.decoder == INDICES:
+        if leaf.mapper and page.plan.decoder == INDICES:
             continue
         if leaf.mapper and dictionary.table:
             _merge_page(worker, row, dictionary)
         elif leaf.mapper and _repeats_dictionary(page, dictionary):
-            page.decoded = 0  # each index is its own code
+            page.found.decoded = 0  # each index is its own code
         else:
             ask(worker, TRANSFORM, row, stop)
             return
 
 
+@helper
+def _transform_in_turn(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
+    """Map some pages to codes, or keep a filter's values. File order makes that alike on any threads."""
+    if leaf.mapping == TO_CODES:
+        _map_to_codes(worker, first, stop, leaf)
+    elif leaf.mapper and _filter_at(leaf.mapper).keeps_values:
+        for row in range(first, stop):
+            if pages_of(worker)[row].plan.decoder != INDICES:
+                _keep_values(worker, row, _filter_at(leaf.mapper))
+
+
 @kernel
-def transform_in_turn(worker: Worker) -> None:
-    """Map leaves to codes, and keep a filter's values. File order makes the results alike on any threads."""
+def transform_leaves(worker: Worker, is_in_turn: int) -> None:
+    """Transform the task's pages, a leaf at a time. A task calls this before its turn, and then in it."""
     pages = pages_of(worker)
     first = 0
     while first < pages.size:
         stop = _end_of_leaf(worker, first)
         leaf = leaves_of(worker)[pages[first].leaf]
-        if leaf.mapping == TO_CODES:
-            _map_to_codes(worker, first, stop, leaf)
-        elif leaf.mapper and _filter_at(leaf.mapper).keeps_values:
-            for row in range(first, stop):
-                if pages[row].decoder != INDICES:
-                    _keep_values(worker, row, _filter_at(leaf.mapper))
+        if is_in_turn:
+            _transform_in_turn(worker, first, stop, leaf)
+        else:
+            _transform_at_once(worker, first, stop, leaf)
         first = stop
 
 
@@ -261,20 +268,20 @@ def settle_verdicts(worker: Worker) -> None:
     table = passes = 0
     for page in pages_of(worker):
         leaf = leaves_of(worker)[page.leaf]
-        if leaf.mapping != TO_VERDICTS or page.is_dictionary:
+        if leaf.mapping != TO_VERDICTS or page.plan.is_dictionary:
             continue
-        if leaf.skips_unmatched and page.decoder == INDICES and page.table_size:
-            if page.table != table:
-                table = page.table
+        if leaf.skips_unmatched and page.plan.decoder == INDICES and page.found.table_size:
+            if page.found.table != table:
+                table = page.found.table
                 passes = position = 0
-                while position < page.table_size * page.width and not passes:
+                while position < page.found.table_size * page.found.width and not passes:
                     passes = load_u8(table, position)
                     position += 1
             if not passes:
-                fill_bytes(page.target, 0, page.slots * page.width)
-                page.decoder = NO_DECODER
-                page.decoded = page.target
-                page.picked = page.slots
+                fill_bytes(page.counts.target, 0, page.counts.slots * page.found.width)
+                page.plan.decoder = NO_DECODER
+                page.found.decoded = page.counts.target
+                page.counts.picked = page.counts.slots
                 worker.pages_decoded -= 1
                 continue
         spans_of(worker)[page.span].is_tested = 1

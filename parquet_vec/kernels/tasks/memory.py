@@ -52,26 +52,26 @@ def place_text(worker: Worker) -> None:
     """
     run = run_at(worker.run)
     for page in pages_of(worker):
-        if page.text_bytes and page.is_private:
-            page.body = page.buffer = take_scratch(worker, page.text_bytes)
-            page.origin = origin_of(page.body, 0)
-            page.text_bytes = 0
+        if page.memory.text_bytes and page.plan.is_private:
+            page.memory.body = page.memory.buffer = take_scratch(worker, page.memory.text_bytes)
+            page.memory.origin = origin_of(page.memory.body, 0)
+            page.memory.text_bytes = 0
     lock(run)
     for page in pages_of(worker):
-        if not page.text_bytes:
+        if not page.memory.text_bytes:
             continue
         leaf = leaves_of(worker)[page.leaf]
-        while not _has_space(leaf.text_reserve, page.text_bytes):
+        while not _has_space(leaf.text_reserve, page.memory.text_bytes):
             unlock(run)
-            address = ask(worker, MORE_TEXT, page.leaf, page.text_bytes)
+            address = ask(worker, MORE_TEXT, page.leaf, page.memory.text_bytes)
             lock(run)
             leaf.text_reserve = address
         reserve = reserve_at(leaf.text_reserve)
-        page.body = reserve.free
-        page.origin = origin_of(reserve.start, reserve.index)
-        page.text_reserve = reserve.at
-        page.text_end = reserve.free = reserve.free + page.text_bytes
-        page.text_bytes = 0
+        page.memory.body = reserve.free
+        page.memory.origin = origin_of(reserve.start, reserve.index)
+        page.memory.text_reserve = reserve.at
+        page.memory.text_end = reserve.free = reserve.free + page.memory.text_bytes
+        page.memory.text_bytes = 0
     unlock(run)
 
 
@@ -82,24 +82,24 @@ def give_back_text(worker: Worker) -> None:
     lock(run_at(worker.run))
     for row in range(pages.size - 1, -1, -1):
         page = pages[row]
-        if not page.text_reserve:
+        if not page.memory.text_reserve:
             continue
-        reserve = reserve_at(page.text_reserve)
-        if page.has_long:
+        reserve = reserve_at(page.memory.text_reserve)
+        if page.found.has_long:
             reserve.is_used = 1
-        elif reserve.free == page.text_end:
-            reserve.free = page.body
-        page.text_reserve = 0
+        elif reserve.free == page.memory.text_end:
+            reserve.free = page.memory.body
+        page.memory.text_reserve = 0
     unlock(run_at(worker.run))
 
 
 @helper
 def _private_text_size(page: Page, leaf: Leaf) -> int:
     """Return the bytes of a private dictionary page that its views point into."""
-    if leaf.has_views and page.buffer:
-        for view in range(page.decoded, page.decoded + VIEW_BYTES * page.count, VIEW_BYTES):
+    if leaf.has_views and page.memory.buffer:
+        for view in range(page.found.decoded, page.found.decoded + VIEW_BYTES * page.plan.count, VIEW_BYTES):
             if load_u32(view) > MAX_INLINE:
-                return page.values_end - page.buffer
+                return page.memory.values_end - page.memory.buffer
     return 0
 
 
@@ -108,10 +108,10 @@ def keep_dictionaries(worker: Worker) -> None:
     """Move out of scratch the dictionaries of cut chunks, which later tasks need."""
     run = run_at(worker.run)
     for page in pages_of(worker):
-        if not (page.is_shared and page.decoded):
+        if not (page.plan.is_shared and page.found.decoded):
             continue
         leaf = leaves_of(worker)[page.leaf]
-        size = page.count * leaf.width
+        size = page.plan.count * leaf.width
         text_size = _private_text_size(page, leaf)
         needed = size + text_size + _ALIGNMENT & -_ALIGNMENT
         lock(run)
@@ -124,9 +124,9 @@ def keep_dictionaries(worker: Worker) -> None:
         reserve_at(run.dictionaries).free += needed
         unlock(run)
 
-        copy_bytes(start, page.decoded, size)
-        copy_bytes(start + size, page.buffer, text_size)
-        page.decoded = leaf.kept_dictionary = start
+        copy_bytes(start, page.found.decoded, size)
+        copy_bytes(start + size, page.memory.buffer, text_size)
+        page.found.decoded = leaf.kept_dictionary = start
         leaf.kept_size = size + text_size
-        if page.buffer:
-            page.buffer = start + size
+        if page.memory.buffer:
+            page.memory.buffer = start + size

@@ -22,7 +22,8 @@ def rewrite_old_levels(worker: Worker) -> None:
     """Rewrite BIT_PACKED levels in the hybrid encoding."""
     size = 0
     for page in pages_of(worker):
-        size += 3 * page.stored_count + 32
+        if page.plan.level_form:
+            size += 3 * page.header.stored_count + 32
     rewrite_levels(pages_of(worker), leaves_of(worker), scratch_buffer(worker, size))
 
 
@@ -31,9 +32,9 @@ def drop_skipped_levels(worker: Worker) -> None:
     """Start the levels of each portion of a page at its own first entry."""
     size = 0
     for page in pages_of(worker):
-        if page.skipped:
-            size += page.repetitions_end - page.repetitions + SECTION_GROWTH
-            size += page.definitions_end - page.definitions + SECTION_GROWTH
+        if page.plan.skipped:
+            size += page.memory.repetitions_end - page.memory.repetitions + SECTION_GROWTH
+            size += page.memory.definitions_end - page.memory.definitions + SECTION_GROWTH
     check(worker, drop_levels(pages_of(worker), leaves_of(worker), scratch_buffer(worker, size)))
 
 
@@ -42,8 +43,8 @@ def drop_skipped_values(worker: Worker) -> None:
     """Start the values of each portion of a page at its own first one."""
     size = 0
     for page in pages_of(worker):
-        if page.skipped_values:
-            size += page.values_end - page.values + SECTION_GROWTH
+        if page.counts.skipped_values:
+            size += page.memory.values_end - page.memory.values + SECTION_GROWTH
     check(worker, drop_values(pages_of(worker), scratch_buffer(worker, size)))
 
 

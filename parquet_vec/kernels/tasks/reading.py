@@ -158,9 +158,9 @@ def verify_checksums(worker: Worker) -> None:
         return
     for row in range(pages.size):
         page = pages[row]
-        if page.checksum < LEAST_CHECKSUM or page.checksum == 0:  # Parquet.jl stores 0 for none
+        if page.header.checksum < LEAST_CHECKSUM or page.header.checksum == 0:  # Parquet.jl stores 0 for none
             continue
-        if _crc32(crc32, 0, page.stored, page.stored_size) != page.checksum:
+        if _crc32(crc32, 0, page.memory.stored, page.header.stored_size) != page.header.checksum:
             ask(worker, VERIFY_CHECKSUMS, row, row + 1)
 
 

@@ -158,7 +158,7 @@ def _type_named(name: str) -> Any:
         return types.UniTuple(types.int64, name.count("int"))
     if name.startswith("Rows["):
         return RowsType(_type_named(name[5:-1]))
-    return _TYPES[name] if name in _TYPES else RowType(name, rows.declared[name].names)
+    return _TYPES[name] if name in _TYPES else RowType(rows.declared[name])
 
 
 @register_model(RowsType)

@@ -21,13 +21,16 @@ from numba.extending import (
 
 from parquet_vec.kernels.runtime.checks import IS_CHECKED
 from parquet_vec.kernels.runtime.memory import WORD, pointer
+from parquet_vec.kernels.runtime.rows import Row
 from parquet_vec.kernels.toolchain.checked_code import check_row, checking
 
 
 class RowType(types.Type):
-    def __init__(self, name: str, columns: tuple[str, ...]) -> None:
-        self.columns, self.step = columns, 8 * len(columns)
-        super().__init__(name)
+    def __init__(self, row: type[Row]) -> None:
+        self.offsets = row.offsets
+        self.parts = row.parts
+        self.step = row.nbytes
+        super().__init__(row.__name__)
 
 
 class _CursorType(types.SimpleIteratorType):
@@ -58,7 +61,9 @@ class _Columns(AttributeTemplate):
     key = RowType
 
     def generic_resolve(self, row: RowType, name: str) -> Any:
-        return types.int64 if name == "at" or name in row.columns else None
+        if name in row.parts:
+            return RowType(row.parts[name])
+        return types.int64 if name == "at" or name in row.offsets else None
 
 
 @infer_getattr
@@ -84,13 +89,15 @@ def _type_index(context: Any) -> Any:
 def _get(context: Any, builder: Any, row: RowType, address: Any, name: str) -> Any:
     if name == "at":
         return address
-    return checking(builder).load(pointer(builder, WORD, address, WORD(row.columns.index(name))))
+    if name in row.parts:
+        return builder.add(address, WORD(8 * row.offsets[name]))
+    return checking(builder).load(pointer(builder, WORD, address, WORD(row.offsets[name])))
 
 
 @lower_setattr_generic(RowType)
 def _set(context: Any, builder: Any, call: Any, operands: Any, name: str) -> None:
     (row, given), (address, value) = call.args, operands
-    place = pointer(builder, WORD, address, WORD(row.columns.index(name)))
+    place = pointer(builder, WORD, address, WORD(row.offsets[name]))
     checking(builder).store(context.cast(builder, value, given, types.int64), place)
 
 
