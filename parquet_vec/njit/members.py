@@ -71,7 +71,7 @@ def _row_type(row: types.Type) -> types.Integer:
     if isinstance(row, types.Optional):
         row = row.type
     if isinstance(row, types.Integer):
-        return row
+        return types.int64 if row.signed else types.uint64
     # A variable that starts as None may yet be given an integer, and after a TypingError Numba tries again.
     error = TypingError if row == types.none else TypeError
     raise error(f"in @njit, a vector's row must be one integer, not {types.unliteral(row)}")

@@ -3,26 +3,30 @@
 A vector is its record's address, a copy of the record's words, and one counted reference to all its memory.
 LLVM knows that no store can change the copy, so it keeps the words in registers and vectorises loops, even
 those that look up `table["name"]` in every row.
+
+Every array or child that is taken from a vector counts that same reference, so it keeps the memory alive
+wherever it goes. Numba removes the counts that it can prove needless.
 """
 
 from __future__ import annotations
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
 from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES
-from parquet_vec.njit.escapes import may_escape
 from parquet_vec.njit.records import Word
 from parquet_vec.njit.vector_types import NumbaVector
 
 Value: TypeAlias = Any
 """An LLVM value."""
 
-INT8, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BIT, INT8, INT32, INT64 = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BYTE_POINTER = INT8.as_pointer()
 # Compiling slows down with the size of the copy, so the later columns of a wide table are read from memory.
 _MOST_COPIED_WORDS = 200
 # These are the positions of the int32s in a view. A short value's bytes start where the prefix does.
@@ -76,8 +80,16 @@ def pack(builder: ir.IRBuilder, type: NumbaVector, owner: Value, record: Value, 
     """Build a vector. Its first words may be `known` already, and the others are loaded from its record."""
     count = _copied_words(type)
     loaded = [load(builder, INT64, record, INT64(position)) for position in range(len(known), count)]
-    words = cgutils.pack_array(builder, known[:count] + loaded)
-    return cgutils.make_anonymous_struct(builder, [owner, record, words])
+    words = _aggregate(builder, ir.ArrayType(INT64, count), known[:count] + loaded)
+    return _aggregate(builder, ir.LiteralStructType([owner.type, INT64, words.type]), [owner, record, words])
+
+
+def _aggregate(builder: ir.IRBuilder, type: ir.Type, members: list[Value]) -> Value:
+    """Build an LLVM array or struct from its members."""
+    value = type(ir.Undefined)
+    for position, member in enumerate(members):
+        value = builder.insert_value(value, member, position)
+    return value
 
 
 class NativeVector:
@@ -87,21 +99,20 @@ class NativeVector:
         self.context = context
         self.builder = builder
         self.type = type
-        self._owner, self._record, self._words = cgutils.unpack_tuple(builder, value, 3)
+        self._owner, self._record, self._words = (builder.extract_value(value, n) for n in range(3))
 
     def word(self, position: int) -> Value:
         """Return one of the copied words."""
         return self.builder.extract_value(self._words, int(position))
 
-    def checked_row(self, index_type: types.Integer, index: Value) -> Value:
+    def checked_row(self, row_type: types.Integer, row: Value) -> Value:
         """Treat an index as Numba treats an array's: count a negative one from the end, and check on request.
 
         The request is that of the function being compiled, so this must be emitted into the user's function.
         """
         builder = self.builder
         size = self.word(Word.SIZE)
-        row = self.context.cast(builder, index, index_type, types.int64)
-        if index_type.signed:
+        if row_type.signed:
             row = builder.select(builder.icmp_signed("<", row, INT64(0)), builder.add(row, size), row)
         if self.context.enable_boundscheck:
             cgutils.do_boundscheck(self.context, builder, row, size)
@@ -114,7 +125,7 @@ class NativeVector:
         stop = min(first + type.word_count, _copied_words(self.type))
         known = [self.word(position) for position in range(first, stop)]
         record = self.builder.add(self._record, INT64(8 * first))
-        child = pack(self.builder, type, self._owner_of_part(), record, known)
+        child = pack(self.builder, type, self._owner, record, known)
         self.context.nrt.incref(self.builder, type, child)
         return child
 
@@ -122,19 +133,19 @@ class NativeVector:
         """Return whether a row is null. LLVM moves the test for a missing bitmap out of a loop."""
         builder = self.builder
         validity = self.word(Word.VALIDITY)
-        result = cgutils.alloca_once(builder, cgutils.bool_t)
-        builder.store(cgutils.false_bit, result)
+        result = cgutils.alloca_once_value(builder, BIT(0))
         with builder.if_then(builder.icmp_unsigned("!=", validity, INT64(0))):
             byte = load(builder, INT8, validity, builder.lshr(row, INT64(3)))
             shifted = builder.lshr(byte, builder.trunc(builder.and_(row, INT64(7)), INT8))
-            builder.store(builder.not_(builder.trunc(shifted, cgutils.bool_t)), result)
+            builder.store(builder.not_(builder.trunc(shifted, BIT)), result)
         return builder.load(result)
 
     def number(self, row: Value) -> Value:
         """Return a row's value, for a vector of numbers."""
-        model = self.context.data_model_manager[self.type.value]
-        stored = load(self.builder, model.get_data_type(), self.word(Word.DATA), row)
-        return model.from_data(self.builder, stored)
+        stored = load(self.builder, self._stored_type(self.type.value), self.word(Word.DATA), row)
+        if self.type.value == types.boolean:
+            return self.builder.icmp_unsigned("!=", stored, INT8(0))
+        return stored
 
     def numbers(self) -> Value:
         """Return all the values as an array, for a vector of numbers."""
@@ -166,22 +177,21 @@ class NativeVector:
     def matches(self, row: Value, text_type: types.Buffer, text: Value, comparison: str) -> Value:
         """Return whether a row is not null and starts with `text`, and their lengths pass a comparison."""
         builder = self.builder
-        wanted = self.context.make_array(text_type)(self.context, builder, text)
-        result = cgutils.alloca_once(builder, cgutils.bool_t)
-        builder.store(cgutils.false_bit, result)
+        wanted = cgutils.create_struct_proxy(text_type)(self.context, builder, value=text)
+        result = cgutils.alloca_once_value(builder, BIT(0))
         with builder.if_then(builder.icmp_signed(comparison, self.length(row), wanted.nitems)):
             # LLVM replaces this call with a few loads if the text is a constant.
-            signature = ir.FunctionType(INT32, [cgutils.voidptr_t, cgutils.voidptr_t, INT64])
+            signature = ir.FunctionType(INT32, [BYTE_POINTER, BYTE_POINTER, INT64])
             memcmp = cgutils.get_or_insert_function(builder.module, signature, "memcmp")
-            own = builder.inttoptr(self._bytes_address(row), cgutils.voidptr_t)
+            own = builder.inttoptr(self._bytes_address(row), BYTE_POINTER)
             difference = builder.call(memcmp, [own, wanted.data, wanted.nitems])
             is_same = builder.icmp_signed("==", difference, INT32(0))
             builder.store(builder.and_(is_same, builder.not_(self.is_null(row))), result)
         return builder.load(result)
 
-    def _owner_of_part(self) -> Value:
-        """Return the owner for an array or child. It is null, and so not counted, unless they may escape."""
-        return self._owner if may_escape(self.context) else self._owner.type(None)
+    def _stored_type(self, item: types.Type) -> ir.Type:
+        """Return the LLVM type that a number or a boolean has in an array."""
+        return INT8 if item == types.boolean else self.context.get_value_type(item)
 
     def _row_address(self, row: Value, width: int) -> Value:
         return self.builder.add(self.word(Word.DATA), self.builder.mul(row, INT64(width)))
@@ -208,13 +218,11 @@ class NativeVector:
         """Return a new reference to a read-only array of the vector's memory."""
         context, builder = self.context, self.builder
         type = read_only_array(item)
-        stored = context.get_data_type(item)
-        item_size = INT64(context.get_abi_sizeof(stored))
-        array = context.make_array(type)(context, builder)
-        data = builder.inttoptr(address, stored.as_pointer())
-        owner = self._owner_of_part()
+        item_size = INT64(np.dtype(item.name).itemsize)
+        array = cgutils.create_struct_proxy(type)(context, builder)
+        data = builder.inttoptr(address, self._stored_type(item).as_pointer())
         context.populate_array(
-            array, data=data, shape=[size], strides=[item_size], itemsize=item_size, meminfo=owner
+            array, data=data, shape=[size], strides=[item_size], itemsize=item_size, meminfo=self._owner
         )
         value = array._getvalue()
         context.nrt.incref(builder, type, value)

@@ -87,6 +87,13 @@ def test_a_negative_row_counts_from_the_end():
     assert is_null(vector_of([1, None, 3]), -2)
 
 
+@pytest.mark.parametrize(("row", "expected"), [(np.int8(-1), 299), (np.uint8(255), 255), (np.uint64(7), 7)])
+def test_a_row_may_be_any_type_of_integer(row, expected):
+    column = vector_of(range(300))
+    assert item(column, row) == expected
+    assert not is_null(column, row)
+
+
 def test_a_row_may_be_a_variable_that_starts_as_none():
     @njit
     def rises(column):
@@ -341,20 +348,33 @@ def test_a_row_keeps_its_buffer_alive_through_a_refill_and_no_longer(way_out):
     assert buffer() is None
 
 
-def test_a_row_that_stays_in_its_function_is_not_counted():
-    @njit
-    def last_bytes(table):
-        found = np.zeros(len(table), np.uint8)
-        for row in range(len(table)):
-            text = table["x"][row]
-            if len(text) > 1 and text[0] == 79 and not table["x"].equals(row, b"O"):
-                found[row] = text[-1]
-        return found
+@njit
+def last_byte_after_o(text):
+    return text[-1] if len(text) > 1 and text[0] == ord("O") else 0
 
-    table = table_of(x=["Oslo", "Lima"])
-    assert last_bytes(table).tobytes() == b"o\0"
-    function = last_bytes.inspect_llvm(last_bytes.signatures[0]).partition("\ndefine ")[2].partition("\n}")[0]
-    assert function.count("@NRT_incref") <= 1  # for the table, outside the loop
+
+def sum_by_indexing_twice(column):
+    total = 0
+    for row in range(len(column)):
+        if column.length(row) > 1 and column[row][0] == ord("O"):
+            total += column[row][-1]
+    return total
+
+
+def sum_by_a_helper(column):
+    total = 0
+    for row in range(len(column)):
+        total += last_byte_after_o(column[row])
+    return total
+
+
+@pytest.mark.parametrize("loop", [sum_by_indexing_twice, sum_by_a_helper])
+def test_the_loops_that_the_manual_advises_count_no_reference_for_a_row(loop):
+    compiled = njit(loop)
+    assert compiled(vector_of(["Oslo", "Lima", "O", None])) == ord("o")
+    function = compiled.inspect_llvm(compiled.signatures[0]).partition("\ndefine ")[2].partition("\n}")[0]
+    assert "ret i32" in function
+    assert function.count("@NRT_incref") <= 1  # for the argument, outside the loop
 
 
 def test_a_returned_vector_is_the_python_object_and_no_reference_leaks():
