@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from parquet_vec.decode.tables import copy_table, put_rows, rows_with, take_rows
+from parquet_vec.decode.tables import columns_of, copy_table, put_rows, rows_with, take_rows
 from parquet_vec.decode.values.conversion import Recast, from_julian, set_conversion, stored_layout
 from parquet_vec.decode.values.text_buffers import TextBuffers, new_reserve, padded_copy
 from parquet_vec.decode.workspace import NO_BYTES, Settings, Workspace
@@ -31,13 +31,12 @@ from parquet_vec.kernels.text import views
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import Layout, layout_of
-from parquet_vec.vectors.sharing import read_only
 
 _MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in one allocation keeps all of it alive
 _STATE = Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots
 _TRAITS = (
     "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
-    "stored_type", "logical_type", "may_drop_digits", "julian_zone",
+    "may_drop_digits", "julian_zone",
 )  # fmt: skip
 _traits_of = attrgetter(*_TRAITS)
 
@@ -95,9 +94,20 @@ class LeafKind(NamedTuple):
     """The file's own type, if its values must be cast."""
 
 
+def _kind_of(column: ColumnDescriptor) -> LeafKind:
+    # A `DataType` is hashed and compared in Python, so its members stand in for it.
+    return _leaf_kind(_traits_of(column), column.stored_type[:], column.logical_type[:])
+
+
 @lru_cache(maxsize=256)
-def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
-    column = ColumnDescriptor(0, "", **dict(zip(_TRAITS, traits, strict=True)))
+def _leaf_kind(traits: tuple[Any, ...], stored: tuple[Any, ...], logical: tuple[Any, ...]) -> LeafKind:
+    column = ColumnDescriptor(
+        0,
+        "",
+        stored_type=DataType(*stored),
+        logical_type=DataType(*logical),
+        **dict(zip(_TRAITS, traits, strict=True)),
+    )
     type = column.logical_type.as_values()
     layout = layout_of(type)
     recast = from_julian(column)
@@ -126,7 +136,7 @@ def _leaf_kind(traits: tuple[Any, ...]) -> LeafKind:
 
 def is_recast(column: ColumnDescriptor) -> bool:
     """Return True if a leaf's values pass through Python, to be cast or moved to today's calendar."""
-    kind = _leaf_kind(_traits_of(column))
+    kind = _kind_of(column)
     return bool(kind.recast or kind.cast_from)
 
 
@@ -153,7 +163,7 @@ class LeafBuffers:
         self.columns = columns
         self.mappers = mappers
         self._reuses_memory = reuses_memory
-        self.kinds = kinds = [_leaf_kind(_traits_of(column)) for column in columns]
+        self.kinds = kinds = list(map(_kind_of, columns))
         rows = bytearray().join([kind.row for kind in kinds])
         self.table = np.ndarray((len(kinds), len(Leaf.names)), TABLE_DTYPE, rows)
         self.table[:, Leaf.column] = [column.index for column in columns]
@@ -179,7 +189,7 @@ class LeafBuffers:
         self._memory: list[np.ndarray] = [NO_BYTES] * len(kinds)
         """The memory of each leaf's values and validity. Small leaves share one allocation."""
         self._levels: dict[int, np.ndarray] = {}
-        self._dictionary_reserves: list[tuple[np.ndarray, np.ndarray]] = []
+        self._dictionary_reserves: list[tuple[np.ndarray, object]] = []
         self._spare = NO_BYTES
         self._is_empty = True
 
@@ -188,9 +198,10 @@ class LeafBuffers:
         for number in self.texts:
             self.table[number, Leaf.copies_text] = True
 
-    def ready_rows(self) -> np.ndarray:
+    def ready_rows(self) -> list[int]:
         """Return for each leaf the number of rows that are whole and have not been taken."""
-        return self.table[:, Leaf.rows] - self.table[:, Leaf.taken_rows] - self.table[:, Leaf.is_open]
+        counts = columns_of(self.table, Leaf.rows, Leaf.taken_rows, Leaf.is_open)
+        return [rows - taken - is_open for rows, taken, is_open in counts]
 
     def bytes_to_replace(self) -> int:
         """Return the size of the large arrays that `allocate` is about to let go of."""
@@ -220,7 +231,8 @@ class LeafBuffers:
 
     def share_mapper(self, number: int) -> None:
         """Let kernels map a leaf if its mapper allows that by now. They cannot if it is recast first."""
-        if not is_recast(self.columns[number]):
+        kind = self.kinds[number]
+        if not (kind.recast or kind.cast_from):
             self.table[number, Leaf.mapper] = self.mappers[number].share_with_kernels()
 
     def reserve_for_dictionaries(self, size: int, workspace: Workspace) -> int:
@@ -345,7 +357,6 @@ class LeafBuffers:
         leaves = zip(count(), self.kinds, self._memory, *[table[:, column].tolist() for column in _STATE])
         # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
         ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
-        latest = shared = NO_BYTES
         for number, kind, memory, offset, values, bitmap, nulls, slot in leaves:
             if kind.keeps_levels:
                 stop, repetitions, definitions, entries = self._next_levels(number, rows)
@@ -358,10 +369,9 @@ class LeafBuffers:
             if number in mappers:
                 vector = mappers[number].vector(memory[offset:], slot, stop - slot, validity)
             else:
-                if memory is not latest:
-                    latest, shared = memory, read_only(memory)
                 vector_class, dtype, row_shape, width, is_views = kind.layout
-                array = np.ndarray((stop - slot, *row_shape), dtype, shared, offset + slot * width)
+                array = np.ndarray((stop - slot, *row_shape), dtype, memory, offset + slot * width)
+                array.setflags(False)  # type: ignore[call-arg]  # The argument is `write`.
                 if is_views:
                     vector = vector_class(array, self.texts[number].buffers, kind.type, validity)
                 else:

@@ -83,7 +83,7 @@ class LeafScan:
         """Queue the wanted rows of some chunks. Only a stream may call this more than once."""
         self._files = chunks.row_groups.files
         spans = chunks.cut()
-        selects_lists = self._is_selective and self._leaves.table[:, Leaf.max_repetition].any()
+        selects_lists = self._is_selective and any(self._leaves.table[:, Leaf.max_repetition].tolist())
         if not (self._is_stream or selects_lists):
             self._spans = spans
             return
@@ -115,8 +115,8 @@ class LeafScan:
                 run_schedule(self._table_tasks(spans), self._files, self._leaves, self._workers)
         ready = self._leaves.ready_rows()
         if self._failures:
-            self.error = self._failures[min(self._failures, key=ready.item)]
-        return min(int(ready.min()), rows)
+            self.error = self._failures[min(self._failures, key=ready.__getitem__)]
+        return min(*ready, rows)
 
     def take(self, rows: int) -> list[LeafRows]:
         """Return the next rows of each leaf, which `fill` has made ready."""

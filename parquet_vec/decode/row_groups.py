@@ -101,7 +101,7 @@ class RowGroups:
     @property
     def is_selective(self) -> bool:
         """Whether any row group has both wanted and unwanted rows."""
-        return self.bitmaps is not None and bool(self.table[:, RowGroup.selection].any())
+        return self.bitmaps is not None and any(self.table[:, RowGroup.selection].tolist())
 
     @property
     def remote_files(self) -> np.ndarray | None:
@@ -124,7 +124,7 @@ class RowGroups:
         """Return a bitmap in which no row is set."""
         rows = self.table[:, RowGroup.rows]
         try:
-            return workspace.allocate(bitmaps.byte_length(int(rows.sum())), zeroed=True, in_result=False)
+            return workspace.allocate(bitmaps.byte_length(sum(rows.tolist())), zeroed=True, in_result=False)
         except ParquetError as error:
             file, row_group = self.table[rows.argmax(), [RowGroup.file, RowGroup.number]].tolist()
             raise error.at(self.files[file].source.name, row_group) from None
@@ -139,7 +139,8 @@ class RowGroups:
         """Return the row groups that have rows set in a bitmap, with those as their wanted rows."""
         table = self.table.copy()
         selection.want_marked(table, bits)
-        return RowGroups(self.files, table[table[:, RowGroup.wanted] > 0], bits, self.fetched)
+        table = table.take(table[:, RowGroup.wanted].nonzero()[0], axis=0)
+        return RowGroups(self.files, table, bits, self.fetched)
 
     def wanted_rows(self, number: int) -> range | np.ndarray:
         """Return the wanted rows of one row group, counted from its first row."""

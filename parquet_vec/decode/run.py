@@ -38,10 +38,11 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
     workers.settings.stop_if_asked()
     threads = min(workers.threads, len(schedule.tasks))
     workspaces = [workers.workspace, *workers.helper_workspaces][:threads]
-    run, table = Run.zeros(1)[0], Worker.zeros(threads)
+    run = Run.zeros(1)[0]
+    table = Worker.zeros(threads)
     requests = [
-        Requests(row, run, schedule, files, leaves, workspace, workers.on_progress)
-        for row, workspace in zip(table, workspaces, strict=False)
+        Requests(table[number], run, schedule, files, leaves, workspace, workers.on_progress)
+        for number, workspace in enumerate(workspaces)
     ]
     for own in requests:
         own.prepare(schedule.spans.item(0, Span.file))
@@ -95,10 +96,10 @@ def _describe_run(
     run[Run.verifies_checksums] = workers.settings.verify_checksums
     run[Run.check_in_microseconds] = _CHECK_IN_MICROSECONDS
     run[Run.mutex] = _take_lock(is_held=False)
-    for number, row in enumerate(table):
-        row[Worker.run] = address_of(run)
-        row[Worker.number] = number
-        row[Worker.alarm] = _take_lock(is_held=True)
+    for number in range(len(table)):
+        table[number, Worker.run] = address_of(run)
+        table[number, Worker.number] = number
+        table[number, Worker.alarm] = _take_lock(is_held=True)
 
 
 def _take_lock(is_held: bool) -> int:

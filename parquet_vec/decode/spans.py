@@ -96,7 +96,9 @@ class ChunkSpans:
         is_remote = row_groups.remote_files
         if workspace.settings.page_maps:
             self._use_page_maps(workspace.settings.page_maps)
-        if row_groups.is_selective and workspace.settings.use_indexes:
+        # A local chunk is worth an index only if it is narrow, and `list_spans` has counted those.
+        may_skip_pages = self._count_to_cut or is_remote is not None
+        if may_skip_pages and workspace.settings.use_indexes and row_groups.is_selective:
             self._use_offset_indexes(self._rows_worth_an_index(is_remote))
         if is_remote is not None:
             self._prefetch(self._requests(np.flatnonzero(is_remote[spans[:, Span.file]])))
@@ -156,6 +158,8 @@ class ChunkSpans:
     def _rows_worth_an_index(self, is_remote: np.ndarray | None) -> list[int]:
         """An index pays where many pages may be unwanted, or where any may be and the file is remote."""
         spans = self.whole
+        if max(spans[:, Span.index_size].tolist(), default=0) <= 0:
+            return []
         may_save = spans[:, Span.is_narrow] != 0
         if is_remote is not None:
             may_save |= is_remote[spans[:, Span.file]] & (spans[:, Span.selection] != 0)
@@ -165,6 +169,8 @@ class ChunkSpans:
 
     def _use_offset_indexes(self, rows: list[int]) -> None:
         """All the indexes are asked for before any is read, so that remote requests overlap."""
+        if not rows:
+            return
         chunks, requests = [], []
         for row, span in zip(rows, self.whole[rows].tolist(), strict=True):
             file = self.row_groups.files[span[Span.file]]

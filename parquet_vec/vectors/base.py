@@ -251,7 +251,8 @@ def checked_positions(positions: Any, size: int) -> np.ndarray:
     if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
         raise TypeError("positions must be a flat sequence of integers")
     positions = np.ascontiguousarray(positions, np.int64)
-    if positions.size and not 0 <= positions.min() <= positions.max() < size:
+    unsigned = positions.view(np.uint64)  # a negative position is then too large
+    if positions.size and unsigned.item(unsigned.argmax()) >= size:
         raise IndexError(f"a position is outside a vector of {size} rows")
     return positions
 

@@ -47,6 +47,8 @@ class BinaryColumnVector(ColumnVector):
         self._memory = values
         self.values = read_only(values)  # an edited view could point anywhere
         self.buffers = tuple(map(read_only, buffers))
+        self._addresses = array("q")
+        """The addresses of `buffers`, once they are asked for. Every vector with that tuple shares this."""
         super().__init__(type, len(values), validity)
 
     @classmethod
@@ -76,7 +78,9 @@ class BinaryColumnVector(ColumnVector):
 
     def addresses(self) -> array[int]:
         """Return the address of each buffer, for a kernel. Keep the vector alive while they are in use."""
-        return buffer_addresses(self.buffers)
+        if not self._addresses:
+            self._addresses[:] = buffer_addresses(self.buffers)
+        return self._addresses
 
     def to_offsets(self, *, int32: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return int64 offsets and one byte array: row `i` is `data[offsets[i]:offsets[i + 1]]`.
@@ -96,7 +100,7 @@ class BinaryColumnVector(ColumnVector):
         """Return a vector of the same rows, whose buffers hold their bytes and no others."""
         if not self.buffers:
             return self
-        values, buffers = repacked(self.values, self.buffers)
+        values, buffers = repacked(self.values, self.buffers, self.addresses())
         return self.__class__(values, buffers, self.type, self._validity)
 
     def _slice(self, start: int, stop: int, validity: np.ndarray | None) -> Self:
@@ -112,6 +116,7 @@ class BinaryColumnVector(ColumnVector):
         part = object.__new__(self.__class__)  # the constructor would go through the buffers again
         part.values = part._memory = values
         part.buffers = self.buffers
+        part._addresses = self._addresses
         part.is_part = is_part
         ColumnVector.__init__(part, self.type, len(values), validity)
         return part

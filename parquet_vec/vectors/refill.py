@@ -66,6 +66,7 @@ def refill(vector: Any, source: Any, start: int, stop: int) -> None:
     if kind is VectorType.BINARY:
         values.setflags(write=False)
         vector.buffers = source.buffers
+        vector._addresses = source._addresses
         vector.is_part = True
     if source._validity is None:
         vector._validity = None

@@ -21,6 +21,7 @@ from parquet_vec.vectors.layout import INTS, LONGS, flat_vector, layout_of, null
 from parquet_vec.vectors.operations.repack import MAX_BUFFER_BYTES
 
 _SEED = int.from_bytes(os.urandom(7))  # so that no file can aim at one slot; codes do not depend on it
+_NO_SLOTS = LONGS.empty(0)
 
 
 class DictionaryState(Enum):
@@ -48,7 +49,7 @@ class DictionaryBuffer:
         self._workspace = workspace or Workspace(Settings(Limits()))
         self._layout = layout_of(self.type)
         self._vector: Any = None
-        self._table = LONGS.empty(0)
+        self._table = _NO_SLOTS
         self._distinct = self._text = NO_BYTES
         self._text_size = 0
 
@@ -172,7 +173,7 @@ class DictionaryBuffer:
         if self.state is DictionaryState.DICT:
             self.size = 0
             seed = self._hash(self._vector, keep_duplicates=True)
-            self.canonical = None if (seed == np.arange(len(seed))).all() else seed
+            self.canonical = None if np.count_nonzero(self._table) == len(seed) else seed
         self.state = DictionaryState.MERGED
         return self._hash(values, keep_duplicates=False)
 

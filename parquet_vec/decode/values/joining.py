@@ -27,7 +27,9 @@ def merge_pieces(
     whose codes the piece holds.
     """
     sources = [_describe(source) for _, source in pieces]
-    dictionary = sources[0][0]
+    dictionary, is_ordered, has_duplicates = sources[0]
+    if len(sources) == 1 and not has_duplicates:
+        return DictionaryVector(codes, dictionary, validity, is_ordered)
     is_ordered = all(is_ordered for _, is_ordered, _ in sources)
     merged = DictionaryBuffer(dictionary.type._replace(dictionary=True, ordered=is_ordered), workspace)
     remaps = [merged.add_dictionary(values) for values, _, _ in sources]

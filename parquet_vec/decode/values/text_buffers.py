@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
+from array import array
 
 import numpy as np
 
@@ -18,10 +18,10 @@ _MOST_BYTES_MOVED = 1 << 20
 """Text that takes a small part of its reserve moves to an array of its own size, if it is at most this."""
 
 
-def new_reserve(memory: np.ndarray, size: int, index: int = 0) -> np.ndarray:
+def new_reserve(memory: np.ndarray, size: int, index: int = 0) -> array[int]:
     """Return the row of a `Reserve` for the first `size` bytes of an array."""
     start = views.address_of(memory)
-    return np.array([start, start, start + size, index, False], np.int64)
+    return array("q", [start, start, start + size, index, False])
 
 
 class TextBuffers:
@@ -32,7 +32,7 @@ class TextBuffers:
         self.buffers: list[np.ndarray] = []
         self._in_result = in_result
         self._lock = threading.Lock()
-        self._reserves: list[np.ndarray] = []
+        self._reserves: list[array[int]] = []
         self._expected = 0
         """About the bytes that the run needs beyond those reserves."""
         self._free: list[int] = []
@@ -42,10 +42,11 @@ class TextBuffers:
     def start_run(self, expected: int, workspace: Workspace) -> int:
         """Reserve about so many bytes, if they can be had. Return the address of the `Reserve`, or zero."""
         self._expected = expected
-        if expected > 0 and workspace.most_to_reserve() > 0:
-            with suppress(LimitExceededError):
-                return self.reserve(0, workspace)
-        return 0
+        size = min(expected, workspace.most_to_reserve())
+        try:
+            return self._add_reserve(size, workspace) if size > 0 else 0
+        except LimitExceededError:
+            return 0
 
     def reserve(self, size: int, workspace: Workspace) -> int:
         """Return the address of a `Reserve` that has `size` bytes free, until another thread takes them.
@@ -57,20 +58,23 @@ class TextBuffers:
                 return views.address_of(self._reserves[-1])
             reserved = sum(len(self.buffers[own[Reserve.index]]) for own in self._reserves)
             size = max(size, min(max(self._expected, reserved // 2), workspace.most_to_reserve()))
-            memory = workspace.allocate(size, in_result=self._in_result)
-            self._expected -= size
-            if not self._free:
-                self._free.append(len(self.buffers))
-                self.buffers.append(NO_BYTES)
-            index = self._free.pop()
-            self.buffers[index] = memory[:size]
-            self._reserves.append(new_reserve(memory, size, index))
-            return views.address_of(self._reserves[-1])
+            return self._add_reserve(size, workspace)
+
+    def _add_reserve(self, size: int, workspace: Workspace) -> int:
+        memory = workspace.allocate(size, in_result=self._in_result)
+        self._expected -= size
+        if not self._free:
+            self._free.append(len(self.buffers))
+            self.buffers.append(NO_BYTES)
+        index = self._free.pop()
+        self.buffers[index] = memory[:size]
+        self._reserves.append(new_reserve(memory, size, index))
+        return views.address_of(self._reserves[-1])
 
     def finish_run(self, settings: Settings, has_failed: bool = False) -> None:
         """Cut each reserve down to the bytes that were written. Drop one that no view points into."""
         for reserve in self._reserves:
-            start, free, end, index, is_used = reserve.tolist()
+            start, free, end, index, is_used = reserve
             size = free - start if is_used and not has_failed else 0
             if not size:
                 self.buffers[index] = NO_BYTES

@@ -174,7 +174,7 @@ def add_partition_columns(
     for name in partitions.names:
         codes = codes_of_files(partitions, name, numbers, file_set)
         stored = [schema.field(name).type for schema in schemas if schema.position(name) is not None]
-        is_in_a_path = codes.any()
+        is_in_a_path = np.count_nonzero(codes)
         if not (is_in_a_path or stored):
             continue
         if stored:

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from parquet_vec.decode.row_groups import File
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
@@ -44,7 +46,7 @@ def check_partitions(
         if is_ordinary(name, first, options):
             continue
         is_ambiguous = partitions.has_two_values[name].take(numbers)
-        if is_ambiguous.any():
+        if np.count_nonzero(is_ambiguous):
             path = files[int(is_ambiguous.argmax())].source.name
             raise ParquetError("the path gives this key two values", path, column=name).advising(_ADVICE)
         if all(schema.position(name) is None for _, schema in file_set.schemas.values()):

@@ -20,6 +20,7 @@ import numpy as np
 from parquet_vec.decode.leaf_scan import LeafScan
 from parquet_vec.decode.row_groups import File, RowGroups
 from parquet_vec.decode.spans import ChunkSpans
+from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.values.assembly import assemble
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure
@@ -68,7 +69,7 @@ class _Segment:
         """The number of rows that are queued and not yet taken."""
         self.kept: ColumnVector | None = None
         """All the rows of the group's only column, if a filter has decoded them already."""
-        self.files: np.ndarray | None = None
+        self.files: deque[tuple[int, ...]] | None = None
         """Each row group's file and its queued rows. Only missing or checked columns need them."""
         self.numbers: dict[int, NumberQueue] = {}
         """The queued values of each numbered column, by the column's position in the scan."""
@@ -76,15 +77,18 @@ class _Segment:
     def take_files(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the numbers of the files that the next rows are from, and the count of rows from each."""
         assert self.files is not None
-        ends = self.files[:, 1].cumsum()
-        last = int(ends.searchsorted(rows))
-        left_in_last = ends[last] - rows
-        taken = self.files[: last + 1].copy()
-        taken[last, 1] -= left_in_last
-        self.files = self.files[last:]
-        self.files[0, 1] = left_in_last
-        taken = taken[taken[:, 1] > 0]
-        return taken[:, 0], taken[:, 1]
+        files = []
+        counts = []
+        while rows:
+            file, count = self.files.popleft()
+            if count > rows:
+                self.files.appendleft((file, count - rows))
+                count = rows
+            if count:
+                files.append(file)
+                counts.append(count)
+            rows -= count
+        return np.array(files, np.int64), np.array(counts, np.int64)
 
 
 class ListedChunks(NamedTuple):
@@ -171,9 +175,7 @@ class ColumnScan:
             if segment.scan and chunks:
                 segment.scan.add(chunks)
             if segment.files is not None:
-                segment.files = np.concatenate(
-                    [segment.files, row_groups.table[:, [RowGroup.file, RowGroup.wanted]]]
-                )
+                segment.files.extend(columns_of(row_groups.table, RowGroup.file, RowGroup.wanted))
                 for queue in segment.numbers.values():
                     queue.add(row_groups)
 
@@ -283,7 +285,7 @@ class ColumnScan:
         scan = LeafScan(leaves, encoders, self._workers, is_stream, self._reuses_memory) if leaves else None
         segment = _Segment(form, fields, scan)
         if group.is_checked or not all(fields):
-            segment.files = np.empty((0, 2), np.int64)
+            segment.files = deque()
             for position, result_column in zip(group.positions, group.result_columns, strict=True):
                 if isinstance(result_column, NumberedColumn):
                     from parquet_vec.read.columns.missing_columns import NumberQueue

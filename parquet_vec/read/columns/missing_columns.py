@@ -76,7 +76,7 @@ def missing_column_rows(
     The rows hold the file's partition value, or null. A stream with a stable dictionary passes its `encoder`.
     """
     type = result_column.field.type
-    total = int(counts.sum())
+    total = sum(counts.tolist())
     # No stored bytes bound the number of these rows, so their memory is checked against the limits.
     workspace.allocate(total * _WIDEST_USUAL_VALUE)
     by_file: Any = result_column.partition_values
@@ -84,7 +84,7 @@ def missing_column_rows(
     if by_file is None and not has_labels:
         return combine.nulls(type, total)
     if by_file is not None and by_file.type == type and not (layout_of(type).is_views or by_file.null_count):
-        return flat_vector(type, by_file.values[files].repeat(counts, axis=0))
+        return flat_vector(type, by_file.values.take(files, axis=0).repeat(counts, axis=0))
     # In the general case, one value is made for each file, and is then repeated.
     if by_file is None:
         values: Any = combine.nulls(type.as_values(), len(files))

@@ -19,7 +19,9 @@ def buffer_addresses(buffers: Sequence[np.ndarray]) -> array[int]:
     return array("q", [*map(views.address_of, buffers), 0])
 
 
-def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.ndarray]]:
+def repacked(
+    values: np.ndarray, buffers: Sequence[np.ndarray], addresses: array[int]
+) -> tuple[np.ndarray, Sequence[np.ndarray]]:
     """Return views of the same values, and buffers that hold exactly their bytes.
 
     The time taken depends on those values, and not on the size of the old buffers.
@@ -32,7 +34,6 @@ def repacked(values: np.ndarray, buffers: Sequence[np.ndarray]) -> tuple[np.ndar
         return values, buffers
     moved = pool.empty(values.nbytes).reshape(values.shape)
     moved[...] = values
-    addresses = buffer_addresses(buffers)
     if size <= MAX_BUFFER_BYTES and not may_share:
         buffer = _new_buffer(size)
         views.relocate(moved, addresses, buffer)
