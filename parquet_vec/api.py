@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Unpack
 
+from parquet_vec.files.discovery import opened_if_file
 from parquet_vec.format.schema.schema import Schema
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.option_help import shows_options
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @shows_options
 def read_table(source: Any, **options: Unpack[Options]) -> Table:
     """Read a file, buffer, file object, URL, directory, glob or `Split`, or several, into a `Table`."""
-    return Dataset(source, **options).read()
+    return Dataset(opened_if_file(source, options), **options).read()
 
 
 @shows_options
@@ -28,7 +29,7 @@ def iter_batches(
     source: Any, batch_size: int = DEFAULT_BATCH_SIZE, **options: Unpack[Options]
 ) -> BatchReader:
     """Read a source as tables of `batch_size` rows, in flat memory."""
-    return Dataset(source, **options).iter_batches(batch_size)
+    return Dataset(opened_if_file(source, options), **options).iter_batches(batch_size)
 
 
 @shows_options

@@ -64,6 +64,8 @@ class Workspace:
     _source: Source | None = None
     reader: Reader | None = None
     """The latest source, which stays open."""
+    has_unchecked_reads = False
+    """Whether it may have read from that source since the source was last found unchanged."""
     status: platform.Status | None = None
     """Its status, if a kernel has taken that since this workspace last read from it."""
 
@@ -118,6 +120,7 @@ class Workspace:
 
     def open(self, source: Source) -> Reader:
         """Turn to a source. Only the latest stays open."""
+        self.has_unchecked_reads = True
         self.status = None
         if source is not self._source or self.reader is None:
             self.check_source()

@@ -57,6 +57,20 @@ def materialized(source: Any) -> Any:
     return list(source)
 
 
+def opened_if_file(source: Any, options: Mapping[str, Any]) -> Any:
+    """Return the path of one local file as a source that is open already, and any other source as it is.
+
+    This is for a read that begins at once. It saves the wait for the GIL that listing the path would take.
+    """
+    if not _is_path(source) or options.get("filesystem") is not None or options.get("storage_options"):
+        return source
+    with suppress(OSError, ValueError):  # listing the path explains these
+        file = FileSource(source)
+        if file.open_ahead():
+            return file
+    return source
+
+
 def find_files(source: Any, filesystem: Any = None, storage_options: Options = None) -> list[Found]:
     """Return the files of a path, URL, directory, glob, buffer, file object, or list of those.
 

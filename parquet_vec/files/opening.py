@@ -11,6 +11,7 @@ from parquet_vec.errors import Limits
 from parquet_vec.files.listing import Listing
 from parquet_vec.format.footer import Excerpt, Footer
 from parquet_vec.format.trailer import read_footer
+from parquet_vec.kernels.files import tail_size
 from parquet_vec.options import ReadOptions
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import REMOTE_TAIL_BYTES, BufferSource, Reader, Source
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 FOOTERS_IN_FLIGHT = 32
 _REMOTE_TAILS_AHEAD = 100
-_SMALLEST_LOCAL_TAIL, _LARGEST_LOCAL_TAIL, _FILE_TO_TAIL = 4 << 10, 64 << 10, 256
-"""A local footer's length is guessed from the file's size. A second read means another wait for the GIL."""
 _SMALL_FILE = 64 << 10  # among many local files, one this small is read whole, to save opening it again
 _MOST_BYTES_HELD = 16 << 20  # for all the files that one read has read whole
 _MOST_REMOTE_BYTES_HELD = 64 << 20
@@ -42,8 +41,9 @@ def open_file(
     `like` is the footer of another file, whose schema is shared if this file has the same one.
     """
     size = source.size
-    start = _tail_start(source) if source.is_remote or size > whole else 0
-    tail = reader.read(start, size - start, stats) if size else b""
+    checked_tail = reader.take_tail(stats)
+    start = _tail_start(source, whole)
+    tail = checked_tail or (reader.read(start, size - start, stats) if size else b"")
 
     def read(offset: int, length: int) -> bytes:
         missing = size - len(tail) - offset
@@ -57,7 +57,8 @@ def open_file(
 
         decrypt = partial(open_footer, decryption, source)
     footer = read_footer(source.name, size, read, limits, is_for_reading, like, decrypt)
-    reader.check_unchanged()
+    if not checked_tail or footer.start < size - len(tail):
+        reader.check_unchanged()
     if size <= whole and len(tail) == size:
         return File(source, footer, BufferSource(tail, source.name, counts_reads=False))
     return File(source, footer, source)
@@ -74,9 +75,10 @@ def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: 
     return open_sealed_excerpt(excerpt, options.decryption, source, options.limits, stats)
 
 
-def _tail_start(source: Source) -> int:
-    local_tail = min(max(source.size // _FILE_TO_TAIL, _SMALLEST_LOCAL_TAIL), _LARGEST_LOCAL_TAIL)
-    return max(source.size - (REMOTE_TAIL_BYTES if source.is_remote else local_tail), 0)
+def _tail_start(source: Source, whole: int = 0) -> int:
+    if source.is_remote:
+        return max(source.size - REMOTE_TAIL_BYTES, 0)
+    return source.size - tail_size(source.size, whole)
 
 
 class Opener:
@@ -129,18 +131,26 @@ class Opener:
                 reader = source.open()
                 yield source, (reader, reader.prefetch([(_tail_start(source), source.size)], self._stats))
 
-    def _read(self, source: Source) -> File:
+    def reader_of(self, source: Source) -> Reader:
+        """Return a reader for a file whose footer is needed next."""
+        if self._is_for_reading:  # a footer alone is not worth loading a kernel
+            source.open_ahead(self._whole(source))
+        return source.open()
+
+    def _whole(self, source: Source) -> int:
+        """Return the size up to which a file is read whole."""
         if source.is_remote:
-            whole = REMOTE_TAIL_BYTES if self._held_bytes <= _MOST_REMOTE_BYTES_HELD else 0
-        else:
-            whole = self._small_file if self._held_bytes <= _MOST_BYTES_HELD else 0
+            return REMOTE_TAIL_BYTES if self._held_bytes <= _MOST_REMOTE_BYTES_HELD else 0
+        return self._small_file if self._held_bytes <= _MOST_BYTES_HELD else 0
+
+    def _read(self, source: Source) -> File:
         file = open_file(
             source,
-            source.open(),
+            self.reader_of(source),
             self._options.limits,
             self._stats,
             self._is_for_reading,
-            whole,
+            self._whole(source),
             like=self._latest,
             decryption=self._options.decryption,
         )

@@ -11,10 +11,13 @@ import os
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
+from parquet_vec.kernels.files import LARGEST_TAIL, FileCalls, open_and_read_tail, tail_size
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.versions import FileVersion, changed_error
 from parquet_vec.system import platform
@@ -42,6 +45,10 @@ class Reader(ABC):
         target = bytearray(size)
         self.read_into(offset, memoryview(target), stats)
         return bytes(target)
+
+    def take_tail(self, stats: ReadStats) -> bytes | None:
+        """Return, only once, the file's last bytes if `open_ahead` has read them. They need no check."""
+        return None
 
     def count(self, size: int, stats: ReadStats, calls: int = 1) -> None:
         """Add reads to the statistics. A caller that uses `memory` or `descriptor` directly calls this."""
@@ -78,6 +85,14 @@ class Source(ABC):
     @abstractmethod
     def open(self) -> Reader:
         """Return a reader. Every call gives the contents that the first call did, or else raises."""
+
+    def open_ahead(self, whole: int = 0) -> bool:
+        """Open a local file and read its `tail_size`, with one wait for the GIL, for an `open` that follows.
+
+        Return False if the source has been opened before, or if that cannot be done. `open` then does the
+        work, and explains any failure.
+        """
+        return False
 
     def check_version(self) -> None:
         """Raise if the file has changed since it was first opened. This makes no remote request of
@@ -136,19 +151,75 @@ class DescriptorReader(Reader):
 
 
 class _FileReader(DescriptorReader):
-    """Opens a file, checks that it is still of `version` if one is given, and closes it when dropped."""
+    """A file that we have opened, and that is closed when this is dropped."""
 
-    def __init__(self, path: str, name: str, version: FileVersion | None) -> None:
-        # This is `Finalizer(os.close, os.open(path, flags))`, arranged to run entirely in C. Otherwise
-        # Ctrl-C could strike between the two calls, before anything owns the descriptor.
-        (self._closing,) = map(Finalizer, [os.close], map(os.open, [path], [platform.READ_FLAGS]))
-        self.descriptor = self._closing.args[0]
+    def __init__(
+        self, closing: Finalizer, name: str, version: FileVersion, size: int, tail: bytes | None = None
+    ) -> None:
+        self._closing = closing
+        self.descriptor = closing.args[0]
         self.name = name
-        status = os.fstat(self.descriptor)
-        if version:
-            version.check(self.descriptor, status)
-        self.version = version or FileVersion(name, status)
-        self.size = status.st_size
+        self.version = version
+        self.size = size
+        self._tail = tail
+
+    def take_tail(self, stats: ReadStats) -> bytes | None:
+        tail = self._tail
+        self._tail = None
+        if tail:
+            self.count(len(tail), stats)
+        return tail
+
+
+def _owned_descriptor(opener: Callable[..., int], *arguments: Any) -> Finalizer | None:
+    """Call a built-in function that opens a file. Return what closes the file, or None if it gives -1."""
+    # This is `Finalizer(os.close, opener(*arguments))`, arranged to run entirely in C. Otherwise Ctrl-C
+    # could strike between the two calls, before anything owns the descriptor.
+    descriptors = filter((-1).__ne__, starmap(opener, [arguments]))
+    return next(map(Finalizer, [os.close], descriptors), None)
+
+
+def _open_file(path: str, name: str, version: FileVersion | None) -> _FileReader:
+    """Open a file, and check that it is still of `version` if one is given."""
+    closing = _owned_descriptor(os.open, path, platform.READ_FLAGS)
+    assert closing
+    status = os.fstat(closing.args[0])
+    if version:
+        version.check(closing.args[0], status)
+    return _FileReader(closing, name, version or FileVersion(name, status), status.st_size)
+
+
+def _open_with_tail(path: str, name: str, whole: int) -> _FileReader | None:
+    """Open a regular file and read its end, in one kernel call. Return None if anything is amiss."""
+    if not platform.FSTAT or "\0" in path:
+        return None
+    before, after = bytearray(platform.STATUS_BYTES), bytearray(platform.STATUS_BYTES)
+    buffer = np.empty(max(whole, LARGEST_TAIL), np.uint8)
+    c_path = os.fsencode(path) + b"\0"
+    closing = _owned_descriptor(open_and_read_tail.run, _file_calls(), c_path, whole, before, buffer, after)
+    if closing is None:
+        return None
+    status = platform.parse_status(before)
+    if platform.parse_status(after) != status:
+        return None
+    tail = buffer[: tail_size(status.st_size, whole)].tobytes()
+    version = FileVersion(name, status)
+    version.note(status.st_size - len(tail), tail)
+    return _FileReader(closing, name, version, status.st_size, tail)
+
+
+@cache
+def _file_calls() -> np.ndarray:
+    calls = FileCalls.zeros(1)[0]
+    calls[FileCalls.stat] = platform.STAT
+    calls[FileCalls.open] = platform.OPEN
+    calls[FileCalls.fstat] = platform.FSTAT
+    calls[FileCalls.pread] = platform.PREAD
+    calls[FileCalls.close] = platform.CLOSE
+    calls[FileCalls.open_flags] = platform.READ_FLAGS | os.O_CLOEXEC
+    calls[FileCalls.mode_offset] = platform.STATUS_MODE_OFFSET
+    calls[FileCalls.size_offset] = platform.STATUS_SIZE_OFFSET
+    return calls
 
 
 class FileSource(Source):
@@ -156,6 +227,8 @@ class FileSource(Source):
 
     _version: FileVersion | None = None
     _shared: weakref.ref[Reader] | None = None
+    _ahead: _FileReader | None = None
+    """The reader that `open_ahead` has left for `open`."""
 
     def __init__(self, path: str | os.PathLike[str], working_directory: str = "") -> None:
         self.name = name = os.fsdecode(path)
@@ -163,27 +236,37 @@ class FileSource(Source):
         self._path = platform.absolute(os.path.join(working_directory, name) if working_directory else name)
 
     def open(self) -> Reader:
+        ahead = vars(self).pop("_ahead", None)
         reader = self._shared() if self._shared else None
         if reader is None:
-            file = _FileReader(self._path, self.name, self._version)
+            file = ahead or _open_file(self._path, self.name, self._version)
             # Another thread may have been first, and the file replaced in between.
             if vars(self).setdefault("_version", file.version) is not file.version:
-                file = _FileReader(self._path, self.name, self._version)
+                file = _open_file(self._path, self.name, self._version)
             self.size = file.size
             reader = _MappedReader(file, self.name) if self.is_mapped and self.size else file
             self._shared = weakref.ref(reader)
         return reader
 
+    def open_ahead(self, whole: int = 0) -> bool:
+        if self._version or self._ahead:
+            return False
+        file = _open_with_tail(self._path, self.name, whole)
+        if file is None or self._version:  # another thread may have been first
+            return False
+        self._ahead = file
+        return True
+
     def check_version(self) -> None:
         if self._version and not self._version.is_evident_from(os.stat(self._path)):
-            _FileReader(self._path, self.name, self._version)  # opening the file compares its contents
+            _open_file(self._path, self.name, self._version)  # opening the file compares its contents
 
     def beside(self, rename: Callable[[str], str]) -> Source:
         directory, name = os.path.split(self._path)
         return FileSource(os.path.join(directory, rename(name)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_shared": None}
+        return {**vars(self), "_shared": None, "_ahead": None}
 
 
 class BufferSource(Source, Reader):

@@ -27,7 +27,7 @@ class FileVersion:
     `chmod`, a rename or a deletion, so when it moves, samples of what was read are compared with the file.
     """
 
-    def __init__(self, name: str, status: os.stat_result) -> None:
+    def __init__(self, name: str, status: os.stat_result | platform.Status) -> None:
         self._name = name
         self._identity = _identity(status)
         self._status_time = status.st_ctime_ns

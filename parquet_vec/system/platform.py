@@ -11,6 +11,7 @@ import errno
 import mmap
 import os
 import struct
+import sys
 import time
 from _thread import allocate_lock
 from collections.abc import Callable
@@ -32,8 +33,16 @@ PREAD = _c_function("pread")
 """The address of C's `pread`, for kernels."""
 CLOCK_GETTIME = _c_function("clock_gettime")
 """The address of C's `clock_gettime`, for kernels. The platforms that lack `pread` lack this too."""
-FSTAT = _c_function("fstat")
+_IS_64_BIT_LINUX = sys.platform == "linux" and sys.maxsize > 1 << 32
+STATUS_MODE_OFFSET = {"x86_64": 24, "aarch64": 16}.get(os.uname().machine, 0) if _IS_64_BIT_LINUX else 0
+"""Where `st_mode` lies in a `struct stat`, or zero on a system whose layout `parse_status` does not know."""
+STATUS_SIZE_OFFSET = 48
+STATUS_BYTES = 144
+"""Neither of the known layouts is larger."""
+FSTAT = _c_function("fstat") if STATUS_MODE_OFFSET else 0
 """The address of C's `fstat`, for kernels. Before 2.33, glibc has no such symbol."""
+STAT, OPEN, CLOSE = map(_c_function, ["stat", "open", "close"])
+"""The addresses of further C functions, which a system with `FSTAT` has too."""
 MONOTONIC_CLOCK = getattr(time, "CLOCK_MONOTONIC", 0)
 HAS_JUNCTIONS = os.name == "nt"
 """Whether a directory can lead elsewhere without being a symbolic link."""
@@ -74,10 +83,7 @@ class Status(NamedTuple):
 
 
 def parse_status(raw: bytearray) -> Status:
-    """Return the fields of a C `struct stat`, as 64-bit Linux lays it out.
-
-    Elsewhere they are nonsense. So they can only confirm a status that is known, and never contradict one.
-    """
+    """Return the fields of a C `struct stat` that `FSTAT` has filled."""
     inode, size, modified, modified_ns, changed, changed_ns = struct.unpack_from("8xQ32xq32x4q", raw)
     return Status(inode, size, modified * 10**9 + modified_ns, changed * 10**9 + changed_ns)
 

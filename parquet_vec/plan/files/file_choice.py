@@ -272,7 +272,7 @@ class FileChoice:
         """Open some of the listing's files, and return them with their partition columns."""
         listing = self._listing
         options = self._options
-        reader = listing.found.source(numbers[0]).open() if len(numbers) == 1 else None
+        reader = self._opener.reader_of(listing.found.source(numbers[0])) if len(numbers) == 1 else None
         file_set = FileSet(self._open(numbers), reader)
         file_set.shares = self.shares
         if listing.partitions:
