@@ -123,6 +123,8 @@ async def _send_copy(client: Any, template: _Template, quoted_key: str, byte_ran
         headers={**template.headers, "Range": byte_range},
     )
     request.context.update(template.context)
+    # The public way to the signer is the `request-created` event. It would repeat the hooks whose headers the
+    # template has already, and takes a quarter longer. `test_connections.py` pins the private names here.
     await client._request_signer.sign("GetObject", request)
     if not request.url.startswith(template.url):  # a hook has sent it to another host
         return None
