@@ -21,6 +21,7 @@ from parquet_vec.files.walk import each_of
 from parquet_vec.format.schema.schema import Path, Schema
 from parquet_vec.format.schema.times import PER_SECOND
 from parquet_vec.format.schema.types import DataType, Field
+from parquet_vec.format.writers.spark_hints import with_variants
 from parquet_vec.interop.arrow.given_schema import given_schema
 from parquet_vec.options import ReadOptions
 from parquet_vec.storage.remote.redaction import redact
@@ -42,8 +43,7 @@ def describe(table: Any, options: ReadOptions) -> LakeTable:
     name = redact(plain_location(root))
     features = _reader_features(table.protocol(), name)
     metadata = table.metadata()
-    schema = given_schema(table.schema().to_arrow())
-    assert isinstance(schema, Schema)
+    schema = _schema(table.schema())
     mode = "none"
     if "columnMapping" in features:
         mode = metadata.configuration.get("delta.columnMapping.mode", mode).lower()
@@ -75,6 +75,14 @@ def _reader_features(protocol: Any, name: str) -> set[str]:
     if unknown := sorted(features - _READER_FEATURES):
         raise UnsupportedFeatureError(f"the table needs the reader feature {', '.join(unknown)}", name)
     return features
+
+
+def _schema(delta_schema: Any) -> Schema:
+    """Return a table's schema. deltalake's Arrow schema has plain structs for variants, unlike its JSON."""
+    schema = given_schema(delta_schema.to_arrow())
+    assert isinstance(schema, Schema)
+    declared = [field["type"] for field in json.loads(delta_schema.to_json())["fields"]]
+    return Schema(map(with_variants, schema, declared), schema.metadata)
 
 
 def _physical_names(schema_json: str) -> dict[int | None, str]:

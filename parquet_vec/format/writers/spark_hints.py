@@ -98,7 +98,7 @@ class SparkHints:
 
     def for_column(self, field: Field) -> Field:
         """Return a top-level field with its variants marked, since Spark 4.0 does not annotate them."""
-        return _with_variants(field, self._schema.get(field.name))
+        return with_variants(field, self._schema.get(field.name))
 
 
 def _by_name(struct: Any) -> dict[str, Any]:
@@ -108,7 +108,8 @@ def _by_name(struct: Any) -> dict[str, Any]:
         return {}
 
 
-def _with_variants(field: Field, declared: Any) -> Field:
+def with_variants(field: Field, declared: Any) -> Field:
+    """Return a field with its variants marked, at any depth. `declared` is its type in Spark's JSON."""
     children = field.type.children
     match field.type.kind, declared:
         case "struct", "variant":
@@ -116,11 +117,11 @@ def _with_variants(field: Field, declared: Any) -> Field:
         case "struct", {"fields": _}:
             declared_children = _by_name(declared)
             return field.with_children(
-                tuple(_with_variants(child, declared_children.get(child.name)) for child in children)
+                tuple(with_variants(child, declared_children.get(child.name)) for child in children)
             )
         case "list", {"elementType": item}:
-            return field.with_children((_with_variants(children[0], item),))
+            return field.with_children((with_variants(children[0], item),))
         case "map", {"valueType": item}:
             key, value = children[0].type.children
-            return field.with_children((children[0].with_children((key, _with_variants(value, item))),))
+            return field.with_children((children[0].with_children((key, with_variants(value, item))),))
     return field

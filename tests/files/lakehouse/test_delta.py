@@ -113,6 +113,29 @@ def test_mapped_columns_are_renamed_dropped_and_added_again(tmp_path, mode):
     assert pv.read_table(dataset.plan_splits()) == dataset.read()
 
 
+@pytest.mark.parametrize("mode", ["none", "name", "id"])
+def test_a_variant_is_read_as_one_at_any_depth(tmp_path, mode):
+    seven = {"metadata": b"\x01\x00\x00", "value": b"\x0c\x07"}  # no keys, and an int8
+    rows = pa.table({"v": [seven, None], "list": [[seven], []], "struct": [seven, None]})
+    write_deltalake(tmp_path, rows, configuration={"delta.columnMapping.mode": mode})
+    (file,) = tmp_path.glob("**/*.parquet")
+    stored = pq.read_schema(file)
+    variant = rows["v"].type  # The names of a variant's parts are never mapped.
+    stored = stored.set(0, stored[0].with_type(variant)).set(1, stored[1].with_type(pa.list_(variant)))
+    columns = [rows["v"], rows["list"], pq.read_table(file).column(2)]
+    pq.write_table(pa.table(columns, schema=stored), file)
+
+    def change(fields):
+        fields[0]["type"] = fields[1]["type"]["elementType"] = "variant"
+
+    add = actions(tmp_path, "add")[0] | {"size": file.stat().st_size, "stats": None}
+    change_schema(tmp_path, change, protocol("variantType", "columnMapping"), {"add": add})
+    assert pv.read_table(DeltaTable(tmp_path)).to_pylist() == [
+        {"v": 7, "list": [7], "struct": seven},
+        {"v": None, "list": [], "struct": None},
+    ]
+
+
 def test_widened_and_added_columns_are_read(tmp_path):
     old = {"n": pa.array([1], pa.int32()), "x": pa.array([0.5], pa.float32()), "day": [MOMENT.date()]}
     write_deltalake(tmp_path, pa.table(old))
