@@ -62,13 +62,11 @@ class FilterPlan:
     `residual_filters`. `result_columns` are the columns that any of those need.
     """
 
-    def __init__(self, filters: list[list[Any]], projection: Projection, column_names: list[str]) -> None:
+    def __init__(self, filters: list[list[Any]], projection: Projection) -> None:
         conditions, expressions = translate_filters(
             filters, lambda path: projection.result_column(path).field.type
         )
-        self.residual_filters = [
-            ResidualFilter(expression, projection, column_names) for expression in expressions
-        ]
+        self.residual_filters = [ResidualFilter(expression, projection) for expression in expressions]
         names = dict.fromkeys(condition.column for each in conditions for condition in each)
         result_columns = {name: projection.result_column(name) for name in names}
         self.result_columns = [

@@ -63,9 +63,7 @@ class Plan:
         if options.filters:
             from parquet_vec.plan import filter_plan
 
-            self.filter = filter_plan.FilterPlan(
-                options.filters, self._filter_projection(), self.projection.names
-            )
+            self.filter = filter_plan.FilterPlan(options.filters, self._filter_projection())
         self.row_groups, self.source_rows = whole_row_groups(file_set, options.row_groups)
         if any(file_set.deleted_rows):
             from parquet_vec.plan.live_rows import LiveRows
@@ -85,9 +83,9 @@ class Plan:
             self.index_result_columns += range_label_columns(file_set.label_ranges)
 
     def _filter_projection(self) -> Projection:
-        """Return the columns that filters test. A table's scan may test fields that it does not select."""
+        """Return the columns that filters test. A table's scan may test fields that the read leaves out."""
         columns = self.file_set.table_columns
-        if columns is None or columns.selected is None:
+        if columns is None or columns.schema == self.options.schema:
             return self.projection
         options = self.options._replace(schema=columns.with_all_fields(self.options.schema))
         return Projection(self.file_set, options, self.int96_units)

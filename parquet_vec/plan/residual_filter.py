@@ -20,7 +20,7 @@ class ResidualFilter:
     columns.
     """
 
-    def __init__(self, expression: Any, projection: Projection, column_names: list[str]) -> None:
+    def __init__(self, expression: Any, projection: Projection) -> None:
         import pyarrow as pa
 
         from parquet_vec.filters.foreign.arrow_terms import parse
@@ -29,7 +29,7 @@ class ResidualFilter:
         names = parse(expression)[1]
         self.result_columns = [
             projection.result_column(*occurrence)
-            for occurrence in occurrences(column_names if names is None else names)
+            for occurrence in occurrences(projection.names if names is None else names)
         ]
         self._expression = expression
         self._schema = Schema([result_column.field for result_column in self.result_columns])

@@ -36,8 +36,9 @@ class TableColumns(NamedTuple):
         return Schema(self.selected.field_at((field.name,)) or field for field in self.schema)
 
     def with_all_fields(self, schema: Schema) -> Schema:
-        """Return a read's schema, in which each struct also has the table's other fields."""
-        fields = (_with_fields_of(field, self.schema.field_at((field.name,))) for field in schema)
+        """Return a read's schema, with the columns and the structs' fields that only the table has."""
+        fields = [_with_fields_of(field, self.schema.field_at((field.name,))) for field in schema]
+        fields += [field for field in self.schema if field.name not in schema]
         return Schema(fields, schema.metadata)
 
     def in_file(self, stored: Schema, file: str) -> Schema:

@@ -205,6 +205,23 @@ def test_a_scan_may_test_a_field_that_it_does_not_select(catalog, row_filter):
     assert assert_reads_as_the_library(scan.update(limit=1)) == expected
 
 
+@pytest.mark.parametrize("row_filter", ["n > 1", "text like 'b%'", "part = 'q' and id < 2", "point.y = 4"])
+def test_a_scan_may_test_a_field_that_a_whole_schema_leaves_out(catalog, row_filter):
+    rows = pa.table({"id": [0, 1, 2], "n": [1, 2, 0], "text": ["a", "bc", "d"], "part": ["p", "q", "q"]})
+    rows = rows.append_column("point", pa.array([{"x": 1, "y": 2}, {"x": 3, "y": 4}, None]))
+    table = catalog.create_table("db.t", rows.schema)
+    table.update_spec().add_identity("part").commit()
+    table.append(rows)
+    schema = pa.schema({"id": pa.int64(), "point": pa.struct({"x": pa.int64()})})
+    expected = [{"id": 1, "point": {"x": 3}}]
+    dataset = pv.dataset(table.scan(row_filter), schema=schema)
+    assert dataset.read().to_pylist() == expected
+    assert [row for batch in dataset.iter_batches() for row in batch.to_pylist()] == expected
+    assert pv.read_table(dataset.plan_splits()).to_pylist() == expected
+    assert dataset.scan_polars().collect().to_dicts() == expected
+    assert dataset.count_rows() == 1
+
+
 @pytest.mark.parametrize(
     "row_filter",
     ["later is null", "later = 1", "later = 1 or key < 3", "odd is null", "odd = 1", "seven = 7 and key > 4"],
