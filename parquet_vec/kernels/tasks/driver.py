@@ -72,9 +72,10 @@ from parquet_vec.kernels.tasks.rare_steps import (
 )
 from parquet_vec.kernels.tasks.reading import decompress_pages, read_pages, verify_checksums
 from parquet_vec.kernels.tasks.state import Worker, check, leaves_of, library_of, pages_of, run_at, spans_of
-from parquet_vec.kernels.tasks.turns import DICTIONARIES_TURN, SLOTS_TURN, end_turn, wait_for_turn
+from parquet_vec.kernels.tasks.turns import DICTIONARIES_TURN, ONLY_TURN, SLOTS_TURN, end_turn, wait_for_turn
 
 _HAS_TEXT = 1 << PREFIXED | 1 << DELTA_LENGTHS | 1 << DELTA_PREFIXES
+_NEEDS_DICTIONARIES_TURN = 1 << INDICES | HAS_SHARED_DICTIONARY | HAS_TRANSFORMED
 
 
 @kernel
@@ -91,16 +92,17 @@ def run_task(worker: Worker) -> None:
 
     wait_for_turn(worker, SLOTS_TURN)
     nulls = _append_slots(worker)
-    end_turn(worker, SLOTS_TURN)
+    end_turn(worker, SLOTS_TURN if worker.needs & _NEEDS_DICTIONARIES_TURN else ONLY_TURN)
 
     if not worker.needs & HAS_V1_LEVELS:
         decompress_pages(worker, True)
     _decode_values(worker)
     _pick_and_convert_values(worker)
 
-    wait_for_turn(worker, DICTIONARIES_TURN)
-    _link_dictionaries(worker)
-    end_turn(worker, DICTIONARIES_TURN)
+    if worker.needs & _NEEDS_DICTIONARIES_TURN:
+        wait_for_turn(worker, DICTIONARIES_TURN)
+        _link_dictionaries(worker)
+        end_turn(worker, DICTIONARIES_TURN)
 
     _decode_indices(worker)
     if nulls or worker.needs & HAS_TRANSFORMED:

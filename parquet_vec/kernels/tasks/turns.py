@@ -1,7 +1,7 @@
 """How the threads of a run wait for each other, and when the calling thread lets Python run.
 
-Tasks that share a leaf take two short turns in file order. Tasks start in order, so the one that a thread
-waits for is always under way.
+Tasks that share a leaf take two short turns in file order, or only the first if they have nothing to do with
+dictionaries or mappers. Tasks start in order, so the one that a thread waits for is always under way.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ from parquet_vec.kernels.runtime.memory import load_i64
 from parquet_vec.kernels.tasks.state import CHECK_IN, Run, Worker, ask, library_of, run_at, task_at, worker_at
 
 SLOTS_TURN, DICTIONARIES_TURN = 1, 2
+ONLY_TURN = 3
+"""What a task ends in place of `SLOTS_TURN` if it will not take `DICTIONARIES_TURN`."""
 _read_clock = c_function("int", "int", "word")
 _time_space = stack_space(16)
 
@@ -83,13 +85,15 @@ def wait_a_while(worker: Worker) -> None:
 
 @kernel
 def wait_for_turn(worker: Worker, turn: int) -> None:
-    """Return once the task before this one has taken the turn. Raise if any task has failed."""
+    """Return once the tasks before this one have taken the turn, if they need it. Raise if any has failed."""
     task = task_at(worker.task)
     if not task.follows:
         return
     run = run_at(worker.run)
     earlier = task[-1]
     lock(run)
+    while turn == DICTIONARIES_TURN and earlier.turns_taken == ONLY_TURN and earlier.follows:
+        earlier = earlier[-1]
     while earlier.turns_taken < turn:
         earlier.waiter = worker.at
         wait_a_while(worker)
