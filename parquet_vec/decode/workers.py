@@ -63,19 +63,23 @@ class Workers:
     def start_ahead(self, function: Callable[[], R]) -> Callable[[], R]:
         """Start a function on another thread, and return a function that waits for its result.
 
-        The thread that waits lends its CPU to the tasks meanwhile. If no other thread is to be had, the
-        function itself is returned, and so runs only when its result is asked for.
+        The thread that waits lends its CPU to the tasks meanwhile. If no other thread has begun the function
+        when its result is asked for, the thread that asks calls it.
         """
         jobs: SimpleQueue[Job[None] | None] = SimpleQueue()
+        begun = threading.Lock()
 
-        def ahead() -> R:
+        def ahead() -> Any:
             try:
-                return function()
+                return function() if begun.acquire(blocking=False) else None
             finally:
                 jobs.put(None)
 
         def result() -> R:
             self.control[0, Control.threads] = self.threads
+            if begun.acquire(blocking=False):
+                self._for_owner = None
+                return function()
             if self.control[0, Control.run]:
                 allow_all_threads(self.control)
             while job := jobs.get():
@@ -87,11 +91,9 @@ class Workers:
         self._ahead = coming
         self._for_owner = jobs
         self.control[0, Control.threads] = max(self.threads - 1, 1)
-        if self._crew and self._crew.offer(coming):
-            return result
-        self.control[0, Control.threads] = self.threads
-        self._for_owner = None
-        return function
+        if self._crew:
+            self._crew.offer(coming)
+        return result
 
     def run(self, tasks: Sequence[Callable[[Workspace], Any]]) -> None:
         """Run all the tasks, which the threads draw in order. An error in one stops the others."""

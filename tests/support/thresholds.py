@@ -141,6 +141,7 @@ SMALL_VALUES = {
     Threshold("decode.spans._SMALLEST_PORTION"): 96,
     Threshold("read.filter.matching._RESIDUAL_ROWS_PER_STEP"): 64,
     Threshold("read.filter.matching._ROWS_PER_STEP"): 64,
+    Threshold("read.stream.blocks._LEAST_SECONDS_TO_USE"): 0,
     Threshold("read.stream.blocks._MOST_SELECTIVE_BYTES"): 2000,
     Threshold("read.stream.blocks._SMALLEST_BLOCK"): 900,
     Threshold("vectors.dictionary._ROWS_PER_STEP"): 64,

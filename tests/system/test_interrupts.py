@@ -184,17 +184,21 @@ def test_ctrl_c_stops_a_long_read_within_a_second(large_file, read, threads):
 
 def test_a_stream_ends_if_its_consumer_is_interrupted_as_it_helps(monkeypatch):
     drain, consumer = workers.Workers._drain, threading.get_ident()
-    helping = threading.Event()
+    has_begun, helping = threading.Event(), threading.Event()
 
     def interrupted(self, *arguments):
         if threading.get_ident() == consumer:
             helping.set()
             raise KeyboardInterrupt  # before the job can say that it has ended
+        has_begun.set()
         assert helping.wait(30)
         drain(self, *arguments)
 
     monkeypatch.setattr(workers.Workers, "_drain", interrupted)
     before = live_threads()
-    with pytest.raises(KeyboardInterrupt), workers.Workers(2, Settings(pv.Limits()), ReadStats()) as pool:
-        pool.start_ahead(lambda: pool.map(lambda item, _: item, [1, 2]))()
+    with workers.Workers(2, Settings(pv.Limits()), ReadStats()) as pool:
+        wait_for_result = pool.start_ahead(lambda: pool.map(lambda item, _: item, [1, 2]))
+        assert has_begun.wait(30)
+        with pytest.raises(KeyboardInterrupt):
+            wait_for_result()
     assert live_threads() <= before

@@ -1,6 +1,7 @@
 """How many threads a read starts, and how they share a file and an error."""
 
 import io
+import itertools
 import os
 import threading
 import time
@@ -10,11 +11,17 @@ import pyarrow as pa
 import pytest
 
 import parquet_vec as pv
+from parquet_vec.decode import requests
+from parquet_vec.decode.workers import Workers
+from parquet_vec.decode.workspace import Settings
+from parquet_vec.kernels.tasks import state
 from parquet_vec.storage.source import FileSource
 from parquet_vec.system import resources
 from tests.support.directories import make
 from tests.support.processes import linux_only, run_python
 from tests.support.threads import live_threads
+from tests.support.thresholds import small_thresholds
+from tests.support.writers import write
 
 
 class WatchedFile(io.FileIO):
@@ -66,6 +73,34 @@ def test_an_error_in_one_task_stops_the_others(large_file):
             file.read()
     assert source.reads < whole / 4
     assert live_threads() <= threads
+
+
+def test_a_consumer_makes_its_next_block_itself_if_no_other_thread_has_begun_it():
+    callers, has_begun, may_end = [], threading.Event(), threading.Event()
+    with Workers(2, Settings(pv.Limits()), pv.ReadStats()) as workers:
+        workers.start_ahead(lambda: has_begun.set() or may_end.wait(30))  # this occupies the other thread
+        assert has_begun.wait(30)
+        workers.start_ahead(lambda: callers.append(threading.get_ident()))()
+        may_end.set()
+    assert callers == [threading.get_ident()]
+
+
+@small_thresholds()
+def test_a_dictionary_does_not_overtake_an_earlier_one_behind_tasks_of_plain_values(monkeypatch):
+    # Each chunk has a dictionary, a few pages of indices, and then plain pages.
+    values = [number // 8 if number % 1200 < 400 else number for number in range(12_000)]
+    data = write(
+        {"x": values}, row_group_size=1200, dictionary_pagesize_limit=400, write_batch_size=100,
+        max_rows_per_page=100, compression="gzip", data_page_version="2.0",
+    )  # fmt: skip
+    calls = itertools.count()
+
+    def now_and_then_slowly(*arguments):
+        time.sleep(0.005 if next(calls) % 5 == 0 else 0)
+        requests.Requests.decompress(*arguments)
+
+    monkeypatch.setitem(requests._ANSWERS, state.DECOMPRESS, now_and_then_slowly)
+    assert pv.read_table(data, threads=16)["x"].to_pylist() == values
 
 
 def threads_during_a_read(path):

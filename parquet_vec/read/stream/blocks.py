@@ -15,7 +15,6 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from math import inf
 from time import perf_counter
 from typing import NamedTuple, Self, TypeVar
 
@@ -35,9 +34,11 @@ from parquet_vec.vectors.base import ColumnVector
 
 T = TypeVar("T")
 
-# Each leaf has a fixed cost in every block, so a block of more leaves is larger, up to a limit.
 _WAITING_TO_USING = 8
-"""An item is made ahead unless the consumer waits for one over so many times as long as it uses one."""
+"""An item is not made ahead if the consumer waits for one over so many times as long as it uses one."""
+_LEAST_SECONDS_TO_USE = 0.0005
+"""Nor is it if the consumer uses one for less than this, since handing it over would cost what it gains."""
+# Each leaf has a fixed cost in every block, so a block of more leaves is larger, up to a limit.
 _SMALLEST_BLOCK = 4 << 20
 _LEAVES_IN_SMALLEST_BLOCK = 3
 _BYTES_PER_FURTHER_LEAF = 4 << 20
@@ -69,13 +70,16 @@ def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
     process = os.getpid()
     next_item = partial(next, items, None)
     wait_for_next: Callable[[], T | None] = next_item
-    seconds_to_use = inf
+    seconds_to_use = None
     while True:
         asked = perf_counter()
         item = wait_for_next()
         if item is None:
             return
-        is_worth_it = seconds_to_use * _WAITING_TO_USING > perf_counter() - asked
+        seconds_waited = perf_counter() - asked
+        if seconds_to_use is None:  # The consumer is not known yet, so this is a guess.
+            seconds_to_use = seconds_waited / 2
+        is_worth_it = seconds_to_use > max(seconds_waited / _WAITING_TO_USING, _LEAST_SECONDS_TO_USE)
         wait_for_next = workers.start_ahead(next_item) if is_worth_it else next_item
         handed_out = perf_counter()
         yield item
