@@ -1,4 +1,4 @@
-"""Opens a local file and reads its end in one call. Python would let go of the GIL for each of five."""
+"""Makes many calls to the file system in one. Python would let go of the GIL for each."""
 
 from __future__ import annotations
 
@@ -68,3 +68,14 @@ def open_and_read_tail(
             return descriptor
     _close(calls.close, descriptor)
     return -1
+
+
+@blocking_kernel
+def read_at_each(pread: int, descriptor: int, offsets: Input, size: int, target: Output) -> int:
+    """Read `size` bytes from each of some int64 offsets, back to back. Return how many reads were whole."""
+    count = offsets.end - offsets.start >> 3
+    for index in range(count):
+        offset = load_i64(offsets.start, index)
+        if read_at(pread, descriptor, target.start + index * size, size, offset) != size:
+            return index
+    return count

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from parquet_vec.kernels.rows import shuffle
+from parquet_vec.kernels.compute.gather import copy_rows
+from parquet_vec.kernels.rows import ranges, shuffle
 
 
 class RowRanges:
@@ -17,44 +17,42 @@ class RowRanges:
 
     Range `i` has `sizes[i]` rows, from the ordinal `starts[i]` on, and each of them takes `row_bytes[i]`
     bytes. A row's place is the number of rows that come before it in this sequence.
+
+    What an epoch repeats for each shuffle group keeps the GIL, which most of NumPy would let go of.
     """
 
     def __init__(self, starts: np.ndarray, sizes: np.ndarray, row_bytes: np.ndarray) -> None:
-        self.starts = starts
-        self.sizes = sizes
-        self.row_bytes = row_bytes
-        self._rows_before = np.concatenate([[0], sizes.cumsum()])
-        self._bytes_before = np.concatenate([[0], (sizes * row_bytes).cumsum()])
+        self.starts = np.ascontiguousarray(starts, np.int64)
+        self.sizes = np.ascontiguousarray(sizes, np.int64)
+        self.row_bytes = np.ascontiguousarray(row_bytes, np.int64)
+        self._rows_before, self._bytes_before = np.empty((2, len(sizes) + 1), np.int64)
+        ranges.add_up(self.sizes, None, self._rows_before)
+        ranges.add_up(self.sizes, self.row_bytes, self._bytes_before)
         self.rows: int = self._rows_before.item(-1)
         self.nbytes: int = self._bytes_before.item(-1)
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, index: Any) -> RowRanges:
-        return RowRanges(self.starts[index], self.sizes[index], self.row_bytes[index])
-
     def between(self, start: int, stop: int) -> RowRanges:
         """Return the rows whose places are from `start` up to `stop`."""
-        before = self._rows_before
-        first = before.searchsorted(start, "right") - 1
-        last = before.searchsorted(stop)
-        touched = self[first:last]
-        bounds = before[first : last + 1].clip(start, stop)
-        return RowRanges(
-            touched.starts + bounds[:-1] - before[first:last], np.diff(bounds), touched.row_bytes
-        )
+        before = self._rows_before.data
+        first = bisect_right(before, start) - 1
+        last = bisect_left(before, stop)
+        starts = _copied(self.starts[first:last])
+        sizes = _copied(self.sizes[first:last])
+        if first < last:
+            starts[0] += start - before[first]
+            sizes[0] -= start - before[first]
+            sizes[-1] -= before[last] - stop
+        return RowRanges(starts, sizes, self.row_bytes[first:last])
 
     def divided(self, counts: np.ndarray) -> RowRanges:
         """Cut each range evenly into its count of pieces, or into single rows if it has fewer rows."""
         counts = counts.clip(1, self.sizes)
-        owners = np.repeat(np.arange(len(self)), counts)
-        wholes = self[owners]
-        number_in_whole = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-        # Where a range does not divide evenly, its first `longer` pieces have one more row.
-        size, longer = np.divmod(wholes.sizes, counts[owners])
-        starts = wholes.starts + number_in_whole * size + np.minimum(number_in_whole, longer)
-        return RowRanges(starts, np.where(number_in_whole < longer, size + 1, size), wholes.row_bytes)
+        owners, starts, sizes = np.empty((3, counts.sum()), np.int64)
+        ranges.divide(self.starts, self.sizes, counts, owners, starts, sizes)
+        return RowRanges(starts, sizes, _taken(self.row_bytes, owners))
 
     def at_most(self, nbytes: int) -> RowRanges:
         """Cut each range evenly into pieces of at most about `nbytes`."""
@@ -66,11 +64,12 @@ class RowRanges:
         starts = np.union1d(self.starts, cuts)
         owners = self.starts.searchsorted(starts, "right") - 1
         ends = np.minimum(np.append(starts[1:], stops[-1]), stops[owners])
-        return RowRanges(starts, ends - starts, self.row_bytes[owners])[(owners >= 0) & (starts < ends)]
+        is_inside = (owners >= 0) & (starts < ends)
+        return RowRanges(starts[is_inside], (ends - starts)[is_inside], self.row_bytes[owners[is_inside]])
 
     def ascending(self) -> RowRanges:
         """Return the same ranges in file order."""
-        return self[self.starts.argsort()]
+        return self._sorted_by(self.starts)
 
     def joined(self, row_groups: np.ndarray) -> RowRanges:
         """Join ascending ranges that touch within a row group. `row_groups` has each range's row group."""
@@ -83,7 +82,12 @@ class RowRanges:
         """Return the ranges in a random order, in which any few neighbours come from all over this one."""
         ranks = np.empty(len(self), np.int64)
         shuffle.spread_ranks(key, ranks)
-        return self[ranks.argsort()]
+        return self._sorted_by(ranks)
+
+    def _sorted_by(self, keys: np.ndarray) -> RowRanges:
+        spare, order = np.empty((2, len(self)), np.int64)
+        ranges.sort_positions(keys, spare, order)
+        return RowRanges(_taken(self.starts, order), _taken(self.sizes, order), _taken(self.row_bytes, order))
 
     def equal_shares(self, nbytes: int, batch_size: int, skipped: int = 0) -> Iterator[tuple[int, RowRanges]]:
         """Cut the sequence into equal shares of at most about `nbytes`, each of whole batches.
@@ -99,7 +103,7 @@ class RowRanges:
             if share == count:
                 return self.rows
             byte = self.nbytes * share // count
-            owner = int(self._bytes_before.searchsorted(byte, "right")) - 1
+            owner = bisect_right(self._bytes_before.data, byte) - 1
             row_in_owner = (byte - self._bytes_before.item(owner)) // self.row_bytes.item(owner)
             row = self._rows_before.item(owner) + row_in_owner
             return row - row % batch_size
@@ -108,3 +112,13 @@ class RowRanges:
         for start, stop in pairwise(map(start_of, range(first, count + 1))):
             if start < stop:
                 yield start, self.between(start, stop)
+
+
+def _copied(numbers: np.ndarray) -> np.ndarray:
+    return np.frombuffer(bytearray(numbers.data), np.int64)
+
+
+def _taken(numbers: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    taken = np.empty(len(positions), np.int64)
+    copy_rows(numbers, positions, numbers.itemsize, False, taken)
+    return taken

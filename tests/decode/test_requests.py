@@ -1,5 +1,6 @@
 """Tasks seldom need Python, and so the GIL, however large the file is."""
 
+import os
 import time
 from collections import Counter
 
@@ -13,6 +14,7 @@ from parquet_vec.decode.pages import codecs
 from parquet_vec.decode.requests import Requests
 from parquet_vec.kernels.tasks import state
 from parquet_vec.plan.plan import Plan
+from parquet_vec.system import platform
 from tests.support.thresholds import CHECK_IN_MICROSECONDS
 
 GROUP_ROWS = 50_000
@@ -67,6 +69,18 @@ def test_a_read_of_many_tasks_makes_only_a_few_requests(tmp_path, requests, writ
     found = pv.read_table(path, threads=2, **options).to_arrow().cast(table.schema)
     assert found.equals(pq.read_table(path, filters=options.get("filters")))
     assert requests.total() <= 4, requests
+
+
+@pytest.mark.skipif(not platform.PREAD, reason="kernels cannot read files on this system")
+def test_an_epoch_finds_the_pages_of_a_list_without_a_read_from_python_for_each(tmp_path, monkeypatch):
+    lists = pa.ListArray.from_arrays(np.arange(0, 400_001, 20), np.arange(400_000))
+    options = {"data_page_version": "2.0", "data_page_size": 16 << 10, "use_dictionary": False}
+    pq.write_table(pa.table({"lists": lists}), path := tmp_path / "data.parquet", **options)
+    reads, pread = [], os.pread
+    monkeypatch.setattr(os, "pread", lambda *arguments: reads.append(arguments) or pread(*arguments))
+    batches = pv.Loader(path, 1000, buffer_bytes=2 << 20)
+    assert sorted(row for batch in batches for row in batch["lists"].to_pylist()) == lists.to_pylist()
+    assert len(reads) <= 2
 
 
 def with_progress(monkeypatch, on_progress):

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from array import array
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
@@ -26,7 +27,7 @@ from parquet_vec.decode.encodings.registry import levels_reader
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
-from parquet_vec.decode.tables import columns_of, copy_table, join_tables
+from parquet_vec.decode.tables import columns_of, copy_table, join_tables, take_rows
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, ParquetError
 from parquet_vec.format import scanning
@@ -35,6 +36,7 @@ from parquet_vec.format.footer import Read
 from parquet_vec.format.indexes.offset_index import OffsetIndex, read_offset_index
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.compute.bitmap import count_range
+from parquet_vec.kernels.files import read_at_each
 from parquet_vec.kernels.pages import headers
 from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, PageLocation
 from parquet_vec.kernels.rows.ordinals import count_wanted_before
@@ -222,11 +224,13 @@ class PageMap(NamedTuple):
         """Choose the pages that hold selected rows, and the dictionary page if they need it."""
         before = np.empty_like(self.first_rows)
         count_wanted_before(selection, self.first_rows, before)
-        is_needed = before[1:] > before[:-1]
-        if self.page_locations[0, PageLocation.is_dictionary]:
-            is_needed[0] = self.page_locations[is_needed, PageLocation.has_indices].any()
-        needed = self.page_locations[is_needed]
-        return WantedPages(needed[:, [PageLocation.start, PageLocation.stop]].tolist(), lambda: needed)
+        pages = [page for page, (start, stop) in enumerate(pairwise(before.tolist())) if start < stop]
+        has_indices = self.page_locations[:, PageLocation.has_indices].data
+        if self.page_locations[0, PageLocation.is_dictionary] and any(map(has_indices.__getitem__, pages)):
+            pages.insert(0, 0)
+        needed = take_rows(self.page_locations, pages)
+        ranges = [(start, stop) for start, stop in columns_of(needed, PageLocation.start, PageLocation.stop)]
+        return WantedPages(ranges, lambda: needed)
 
 
 class PageMaps:
@@ -270,12 +274,12 @@ def _all_page_locations(
 ) -> np.ndarray | None:
     """Find every page of a leaf of one row group. Return None, or raise, if they are damaged."""
     file = row_groups.files[row_groups.table.item(RowGroup.file)]
+    leaves = LeafBuffers([column], {})
+    span = Span.empty(1)
+    list_spans(row_groups.table, leaves.table, None, 0, 0, 0, span)
+    span[0, Span.wanted_stop] = span[0, Span.entry_stop]
     # The kernel is quicker, but cannot count a list's rows, and takes a request for each remote page.
     if not (column.max_repetition_level or file.pages.is_remote):
-        leaves = LeafBuffers([column], {})
-        span = Span.empty(1)
-        list_spans(row_groups.table, leaves.table, None, 0, 0, 0, span)
-        span[0, Span.wanted_stop] = span[0, Span.entry_stop]
         if span.item(Span.status):
             return None
         page_locations, rest = walk_pages(span, file, leaves, workspace)
@@ -290,6 +294,8 @@ def _all_page_locations(
         index = read_offset_index(footer, row_group, chunk.description, partial(read_file, file, workspace))
     size = footer.tables.chunks.item(footer.first_chunk(row_group) + column.index, Chunk.stored_size)
     reader.expect(chunk.start + size, [chunk.start, *index.offsets] if index else [])
+    if not (file.pages.is_remote or span.item(Span.status) or span.item(Span.cipher)):
+        reader.read_ahead(span)
     if column.max_repetition_level:
         return _list_page_locations(chunk, index, reader.read, workspace.settings)
     found = []
@@ -309,6 +315,8 @@ class _HeaderReader:
         self._file = file
         self._workspace = workspace
         self._prefetched: object = None
+        self._peeks: dict[int, bytes] = {}
+        """The first bytes of the pages that `read_ahead` has found, by their starts."""
         self._chunk_stop = 0
         self._bytes = b""
         self._bytes_start = 0
@@ -322,8 +330,25 @@ class _HeaderReader:
             peeks = [(start, min(start + _PEEK, limit)) for start in page_starts]
             self._prefetched = self._workspace.open(self._file.pages).prefetch(peeks, self._workspace.stats)
 
+    def read_ahead(self, span: np.ndarray) -> None:
+        """Read the headers of a local span's pages in two calls, each of which waits once for the GIL."""
+        descriptor = self._workspace.open(self._file.pages).descriptor
+        if descriptor < 0 or not PREAD:
+            return
+        (page_locations,) = walk_together(span, self._file, self._workspace)
+        starts = [] if page_locations is None else page_locations[:, PageLocation.start].tolist()
+        peeks = memoryview(bytearray(len(starts) * _PEEK))
+        count = read_at_each(PREAD, descriptor, array("q", starts), _PEEK, peeks)
+        self._workspace.stats.read_calls += count
+        self._workspace.stats.bytes_read += count * _PEEK
+        for number, start in enumerate(starts[:count]):
+            self._peeks[start] = peeks[number * _PEEK : (number + 1) * _PEEK].tobytes()
+
     def read(self, start: int, size: int) -> bytes:
         """Return some bytes of the file."""
+        if start in self._peeks:
+            self._bytes = self._peeks.pop(start)
+            self._bytes_start = start
         is_near = start - self._latest_start < _SMALL_REMOTE_PAGE
         self._latest_start = start
         if not self._bytes_start <= start <= start + size <= self._bytes_start + len(self._bytes):

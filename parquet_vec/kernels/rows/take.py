@@ -56,6 +56,17 @@ def take_offsets(offsets: Input, positions: Input, starts: Output, target: Outpu
 
 
 @kernel
+def list_positions(starts: Input, offsets: Input, places: Input, target: Output) -> None:
+    """Write the position of each row of some runs at its int32 place; without places, in order."""
+    for run in range(starts.end - starts.start >> 3):
+        offset = load_i64(offsets.start, run)
+        distance = load_i64(starts.start, run) - offset
+        for index in range(offset, load_i64(offsets.start, run + 1)):
+            place = load_u32(places.start, index) if places.start else index
+            store_i64(target.start, place, index + distance)
+
+
+@kernel
 def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: Output) -> None:
     """Copy runs of items, each from its start to its offset in the target."""
     count = starts.end - starts.start >> 3

@@ -45,10 +45,7 @@ class Picks:
     @cached_property
     def positions(self) -> np.ndarray:
         """For each row of the result, its position in the source."""
-        positions = self.runs.positions()
-        if self.places is not None:
-            positions[self.places] = positions.copy()
-        return positions
+        return self.runs.positions(self.places)
 
     def values_of(self, values: np.ndarray) -> np.ndarray:
         """Copy the picked rows of a contiguous array."""
@@ -60,7 +57,7 @@ class Picks:
 
     def validity_of(self, validity: np.ndarray) -> np.ndarray:
         """Copy the picked rows of a bitmap."""
-        dealt = np.full(bitmaps.byte_length(self.runs.rows), 0xFF, np.uint8)
+        dealt = np.frombuffer(bytearray(b"\xff") * bitmaps.byte_length(self.runs.rows), np.uint8)
         take.deal_nulls(validity, *self.runs, self.places, dealt)
         return dealt
 

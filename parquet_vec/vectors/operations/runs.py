@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.kernels.rows import take
+from parquet_vec.kernels.rows import ranges, take
 from parquet_vec.system import pool
 
 
@@ -23,7 +23,9 @@ class Runs(NamedTuple):
     @classmethod
     def of_sizes(cls, starts: np.ndarray, sizes: np.ndarray) -> Runs:
         """Return the runs that have these starts and these numbers of rows."""
-        return cls(np.ascontiguousarray(starts, np.int64), np.concatenate([[0], sizes.cumsum()]))
+        offsets = np.empty(len(sizes) + 1, np.int64)
+        ranges.add_up(np.ascontiguousarray(sizes, np.int64), None, offsets)
+        return cls(np.ascontiguousarray(starts, np.int64), offsets)
 
     @classmethod
     def of_lists(cls, offsets: np.ndarray, positions: np.ndarray) -> Runs:
@@ -37,9 +39,11 @@ class Runs(NamedTuple):
         """The number of rows in all the runs."""
         return self.offsets.item(-1)
 
-    def positions(self) -> np.ndarray:
-        """Return the position in the source of each row of the runs."""
-        return np.repeat(self.starts - self.offsets[:-1], np.diff(self.offsets)) + np.arange(self.rows)
+    def positions(self, places: np.ndarray | None = None) -> np.ndarray:
+        """Return the position in the source of each row of the runs, in order or at its int32 place."""
+        positions = np.empty(self.rows, np.int64)
+        take.list_positions(*self, places, positions)
+        return positions
 
     def copy_from(self, values: np.ndarray) -> np.ndarray:
         """Copy the runs out of a contiguous array. Nothing checks that the array has those rows."""
