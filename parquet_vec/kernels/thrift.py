@@ -82,6 +82,8 @@ _lists = stack_space(_LISTS_BYTES)
 @helper
 def _varint(position: int, end: int) -> tuple[int, int]:
     """The value at `position` and the position after it, which is past `end` if the value is not whole."""
+    if position < end and load_u8(position) < 0x80:
+        return load_u8(position), position + 1
     value = shift = 0
     while position < end and shift < 70:
         byte = load_u8(position)
@@ -89,6 +91,61 @@ def _varint(position: int, end: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, position
     return 0, end + 1
+
+
+@helper
+def _skip_scalar(position: int, end: int, type: int) -> int:
+    """Return the position after an integer or a binary. It is past `end` for anything else or unusual."""
+    value, position = _varint(position, end)
+    if shift_right_unsigned(value, 35):
+        return end + 1
+    if type == BINARY:
+        return position + value
+    return position if I16 <= type <= I64 else end + 1
+
+
+@helper
+def _skip_short_list(position: int, end: int) -> int:
+    """Return the position after a list of under 15 integers or binaries. For any other it is past `end`."""
+    if position >= end or load_u8(position) >> 4 == 15:
+        return end + 1
+    header = load_u8(position)
+    position += 1
+    for _ in range(header >> 4):
+        position = _skip_scalar(position, end, header & 15)
+    return position
+
+
+@helper
+def _skip_simple_struct(position: int, end: int) -> int:
+    """Return the position after a struct of scalars and short lists. For any other it is past `end`."""
+    while position < end:
+        header = load_u8(position)
+        position += 1
+        if header < 16:
+            return end + 1 if header else position
+        if header & 15 == LIST:
+            position = _skip_short_list(position, end)
+        elif not TRUE <= header & 15 <= FALSE:
+            position = _skip_scalar(position, end, header & 15)
+    return end + 1
+
+
+@helper
+def _skip_simple(position: int, end: int, type: int) -> int:
+    """Return the position after a simple struct, or a short list. For anything else it is past `end`."""
+    structs = 1
+    if type != STRUCT:
+        if type != LIST or position >= end:
+            return end + 1
+        header = load_u8(position)
+        if header & 15 != STRUCT or header >> 4 == 15:
+            return _skip_short_list(position, end)
+        structs = header >> 4
+        position += 1
+    for _ in range(structs):
+        position = _skip_simple_struct(position, end)
+    return position
 
 
 @helper
@@ -136,6 +193,11 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
             rules, row, field = frame.rules, frame.row, frame.field
             left, types, outer = frame.left, frame.types, frame.rule
         elif LIST <= type <= STRUCT:
+            if not found:  # most of a footer is unwanted, and needs no frames
+                after = _skip_simple(position, end, type)
+                if after <= end:
+                    position = after
+                    continue
             if column >= 0:
                 store_i64(row, column, value)
             if frame.at == bottom[_MAX_DEPTH].at:
