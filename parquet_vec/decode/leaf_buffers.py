@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -31,14 +30,16 @@ from parquet_vec.kernels.text import views
 from parquet_vec.vectors import bitmaps
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.layout import Layout, layout_of
+from parquet_vec.vectors.sharing import read_only
 
 _MOST_SHARED_BYTES = 1 << 20  # any one of the leaves in one allocation keeps all of it alive
 _STATE = Leaf.offset, Leaf.values, Leaf.validity, Leaf.nulls, Leaf.taken_slots
-_TRAITS = (
+_MOST_KINDS = 256
+_traits_of = attrgetter(
     "physical_type", "length", "max_definition_level", "max_repetition_level", "slot_definition_level",
     "may_drop_digits", "julian_zone",
 )  # fmt: skip
-_traits_of = attrgetter(*_TRAITS)
+"""All that a `LeafKind` depends on, apart from the two types."""
 
 
 class Mapper(Protocol):
@@ -94,20 +95,21 @@ class LeafKind(NamedTuple):
     """The file's own type, if its values must be cast."""
 
 
+_kinds: dict[tuple[Any, ...], LeafKind] = {}
+
+
 def _kind_of(column: ColumnDescriptor) -> LeafKind:
     # A `DataType` is hashed and compared in Python, so its members stand in for it.
-    return _leaf_kind(_traits_of(column), column.stored_type[:], column.logical_type[:])
+    key = _traits_of(column) + column.stored_type + column.logical_type
+    kind = _kinds.get(key)
+    if kind is None:
+        if len(_kinds) >= _MOST_KINDS:
+            _kinds.clear()
+        kind = _kinds[key] = _new_kind(column)
+    return kind
 
 
-@lru_cache(maxsize=256)
-def _leaf_kind(traits: tuple[Any, ...], stored: tuple[Any, ...], logical: tuple[Any, ...]) -> LeafKind:
-    column = ColumnDescriptor(
-        0,
-        "",
-        stored_type=DataType(*stored),
-        logical_type=DataType(*logical),
-        **dict(zip(_TRAITS, traits, strict=True)),
-    )
+def _new_kind(column: ColumnDescriptor) -> LeafKind:
     type = column.logical_type.as_values()
     layout = layout_of(type)
     recast = from_julian(column)
@@ -357,6 +359,7 @@ class LeafBuffers:
         leaves = zip(count(), self.kinds, self._memory, *[table[:, column].tolist() for column in _STATE])
         # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
         ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
+        latest = shared = NO_BYTES
         for number, kind, memory, offset, values, bitmap, nulls, slot in leaves:
             if kind.keeps_levels:
                 stop, repetitions, definitions, entries = self._next_levels(number, rows)
@@ -369,9 +372,12 @@ class LeafBuffers:
             if number in mappers:
                 vector = mappers[number].vector(memory[offset:], slot, stop - slot, validity)
             else:
+                if memory is not latest:
+                    latest = memory
+                    shared = read_only(memory)
                 vector_class, dtype, row_shape, width, is_views = kind.layout
-                array = np.ndarray((stop - slot, *row_shape), dtype, memory, offset + slot * width)
-                array.setflags(False)  # type: ignore[call-arg]  # The argument is `write`.
+                array = shared[offset + slot * width : offset + stop * width]
+                array = array.reshape(stop - slot, width) if row_shape else array.view(dtype)
                 if is_views:
                     vector = vector_class(array, self.texts[number].buffers, kind.type, validity)
                 else:

@@ -133,4 +133,4 @@ def _order_asked(plan: Plan, row_groups: RowGroups) -> np.ndarray | None:
 
 def _as_read(field: Field, column: ColumnVector) -> Field:
     """Return a field with the type of its vector, which differs if lists lack their saved fixed length."""
-    return field if field.type is column.type else field.with_type(column.type)
+    return field if field.type is column.type or field.type == column.type else field.with_type(column.type)

@@ -17,6 +17,7 @@ from parquet_vec.format.structs import SchemaElement
 
 _MAP, _MAP_KEY_VALUE, _LIST = 1, 2, 3
 _PHYSICAL_TYPES = {int(member): member for member in PhysicalType}
+_FIXED_LENGTH = PhysicalType.FIXED_LEN_BYTE_ARRAY
 _MAX_DEPTH = 120  # keeps levels in one byte, and recursion within Python's default limit
 # Each leaf's path repeats the names of its groups, so a small footer could describe gigabytes of paths.
 _PATH_CHARACTERS = 1 << 24
@@ -139,15 +140,17 @@ class SchemaTree:
         physical = _PHYSICAL_TYPES.get(element.type)  # type: ignore[arg-type]
         if physical is None:
             raise CorruptFileError(f"unknown physical type {element.type}", column=path)
-        length = element.type_length if physical is PhysicalType.FIXED_LEN_BYTE_ARRAY else 0
-        if physical is PhysicalType.FIXED_LEN_BYTE_ARRAY and length <= 0:
+        length = element.type_length if physical is _FIXED_LENGTH else 0
+        if physical is _FIXED_LENGTH and length <= 0:
             raise CorruptFileError(f"fixed-length values of {length} bytes", column=path)
         type, known_order, refusal = leaf_type(element)
         number = self._leaf_numbers[position]
-        levels = inner.definition, inner.repetition, inner.slot_definition
-        return ColumnDescriptor(
-            number, path, physical, length, *levels, type, type, known_order, refusal, stored_path=inner.names
-        )
+        column = ColumnDescriptor(
+            number, path, physical, length, inner.definition, inner.repetition, inner.slot_definition,
+            type, type, known_order, refusal,
+        )  # fmt: skip
+        column.stored_path = inner.names  # a keyword would double the cost of the call
+        return column
 
     def _group_type(self, position: int, inner: _Ancestry) -> DataType:
         element = self._elements[position]

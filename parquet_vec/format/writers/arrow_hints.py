@@ -19,7 +19,6 @@ from parquet_vec.format.schema.types import VARIANT, ColumnDescriptor, DataType,
 from parquet_vec.format.writers import arrow_schema, pandas_index
 from parquet_vec.format.writers.arrow_schema import BROKEN, StoredField, StoredSchema
 
-_SIXTEEN_BYTES = DataType("fixed_binary", length=16)
 _USUAL_KEYS = {arrow_schema.KEY, pandas_index.KEY}
 
 
@@ -101,10 +100,12 @@ def _from_pandas(field: Field, hint: str | bool) -> Field:
 
 def _refine(schema: StoredSchema, field: Field, stored: StoredField) -> Field:
     """Return the field as the Arrow schema describes it, or the same object if that changes nothing."""
-    if field.type == _SIXTEEN_BYTES and field.column and stored.type_id == arrow_schema.INT:
-        return _wide_integers(field, field.column, *stored.integer)
-    if field.column and field.type in (types.INT32, types.INT64):
-        field = _bare_times(field, field.column, stored)
+    kind = field.type.kind  # types are compared in Python, which is slow for thousands of columns
+    if kind == "fixed_binary" and field.type.length == 16 and field.column:
+        if stored.type_id == arrow_schema.INT:
+            return _wide_integers(field, field.column, *stored.integer)
+    elif kind == "int" and field.column and stored.type_id != arrow_schema.INT:
+        field = _with_arrow_unit(field, field.column, stored)
     type = _nested_type(schema, field, stored) if field.type.children else _flat_type(field, stored)
     return field if type is field.type else field.with_type(type)
 
@@ -120,8 +121,10 @@ def _wide_integers(field: Field, column: ColumnDescriptor, bits: int, is_signed:
     return replace(field, column=replace(column, stored_type=type, known_order=False)).with_type(type)
 
 
-def _bare_times(field: Field, column: ColumnDescriptor, stored: StoredField) -> Field:
-    """Give their type to the times that arrow-rs stores as integers, since Parquet has no such units."""
+def _with_arrow_unit(field: Field, column: ColumnDescriptor, stored: StoredField) -> Field:
+    """Give their type to the durations, and the times of arrow-rs, that Parquet has no annotation for."""
+    if field.type == types.INT64 and stored.type_id == arrow_schema.DURATION and stored.unit:
+        return field.with_type(field.type._replace(kind="duration", unit=stored.unit))
     if field.type == types.INT32 and stored.type_id == arrow_schema.TIME and stored.unit == "s":
         stored_type = type = DataType("time", 32, "s")
     elif field.type == types.INT64 and stored.type_id == arrow_schema.TIMESTAMP and stored.unit == "s":
@@ -136,8 +139,10 @@ def _bare_times(field: Field, column: ColumnDescriptor, stored: StoredField) -> 
 
 def _is_instant(field: Field) -> bool:
     """Return whether a column may be given a time zone. INT96 always may, since it has no annotation."""
+    if field.type.kind != "timestamp":
+        return False
     is_int96 = field.column is not None and field.column.physical_type is PhysicalType.INT96
-    return field.type.kind == "timestamp" and (is_int96 or field.type.tz is not None)
+    return is_int96 or field.type.tz is not None
 
 
 def _flat_type(field: Field, stored: StoredField) -> DataType:
@@ -146,8 +151,6 @@ def _flat_type(field: Field, stored: StoredField) -> DataType:
         name = stored.time_zone
         if name and name != type.tz:
             type = type._replace(tz=name if time_zone(name) else "UTC")
-    elif type == types.INT64 and stored.type_id == arrow_schema.DURATION and (unit := stored.unit):
-        type = type._replace(kind="duration", unit=unit)
     if stored.is_dictionary and type.kind != "null":
         # Arrow writes other dictionaries as plain values and encodes them anew, which loses their order.
         ordered = type.kind in ("string", "binary") and stored.is_ordered

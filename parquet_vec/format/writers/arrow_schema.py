@@ -12,7 +12,15 @@ from binascii import a2b_base64
 from collections.abc import Mapping
 from typing import Any
 
-from flatbuffers.number_types import BoolFlags, Int16Flags, Int32Flags, Uint8Flags, UOffsetTFlags
+from flatbuffers.number_types import (
+    BoolFlags,
+    Int16Flags,
+    Int32Flags,
+    SOffsetTFlags,
+    Uint8Flags,
+    UOffsetTFlags,
+    VOffsetTFlags,
+)
 from flatbuffers.table import Table
 
 from parquet_vec.format.schema.schema import dotted_prefixes
@@ -49,6 +57,9 @@ _NESTED_KINDS = {STRUCT: "struct", MAP: "map"} | dict.fromkeys(
 )
 _UNITS = dict(enumerate(("s", "ms", "us", "ns")))
 _CONTINUATION = b"\xff\xff\xff\xff"
+_read_reference = UOffsetTFlags.packer_type.unpack_from
+_read_distance = SOffsetTFlags.packer_type.unpack_from
+_read_offset = VOffsetTFlags.packer_type.unpack_from
 
 
 class _Node(Table):
@@ -57,12 +68,17 @@ class _Node(Table):
     def __init__(self, data: bytes, position: int) -> None:
         self.Bytes, self.Pos = data, position
 
-    # The library's `Get` and `Indirect` make extra calls to check the position's type, at twice the cost.
+    # The library's versions of these three make extra calls to check types, at several times the cost.
     def Get(self, flags: Any, position: int) -> Any:
         return flags.packer_type.unpack_from(self.Bytes, position)[0]
 
     def Indirect(self, position: int) -> int:
-        return position + self.Get(UOffsetTFlags, position)
+        return position + _read_reference(self.Bytes, position)[0]
+
+    def Offset(self, place: int) -> int:
+        data = self.Bytes
+        vtable = self.Pos - _read_distance(data, self.Pos)[0]
+        return _read_offset(data, vtable + place)[0] if place < _read_offset(data, vtable)[0] else 0
 
     def number(self, slot: int, flags: Any, default: int = 0) -> int:
         offset = self.Offset(4 + 2 * slot)
