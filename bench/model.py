@@ -115,10 +115,7 @@ class Result:
     def ratio(self) -> float | None:
         """The fastest rival's time, or the most frugal one's memory, over ours."""
         own, rival = self.best(Role.OURS), self.best(Role.RIVAL)
-        if not (own and rival) or self.failed:
-            return None
-        # A count, such as that of hand-offs of the GIL, can be zero.
-        return (rival.value or 1) / (own.value or 1)
+        return rival.value / own.value if own and rival and not self.failed else None
 
 
 def describe(error: BaseException) -> str:

@@ -58,7 +58,8 @@ def hand_offs(path: Path, smaller: Path, *, threads: int) -> list[Entry]:
     """How often our whole read takes the GIL from a busy thread, against that count for a smaller file."""
 
     def count(own: Path) -> int:
-        return _beside_busy_thread(partial(read_ours, own, threads))[1]
+        # The read takes the GIL back at least once, though on one CPU the busy thread may never see that.
+        return max(_beside_busy_thread(partial(read_ours, own, threads))[1], 1)
 
     read = partial(read_ours, path, threads)
     return [
