@@ -14,6 +14,7 @@ from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.compute import intern
 from parquet_vec.kernels.compute.intern import SLOTS_PER_VALUE, VALUES_PER_STEP
+from parquet_vec.kernels.rows.ranges import count_up
 from parquet_vec.kernels.tasks.mapping import Dictionary
 from parquet_vec.kernels.text import views
 from parquet_vec.vectors.base import ColumnVector
@@ -173,7 +174,9 @@ class DictionaryBuffer:
         if self.state is DictionaryState.DICT:
             self.size = 0
             seed = self._hash(self._vector, keep_duplicates=True)
-            self.canonical = None if np.count_nonzero(self._table) == len(seed) else seed
+            positions = INTS.empty(len(seed))
+            count_up(positions)
+            self.canonical = None if seed.tobytes() == positions.tobytes() else seed
         self.state = DictionaryState.MERGED
         return self._hash(values, keep_duplicates=False)
 

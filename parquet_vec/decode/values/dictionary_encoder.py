@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.values.dictionary_buffer import DictionaryBuffer, DictionaryState
 from parquet_vec.decode.values.joining import merge_pieces
-from parquet_vec.decode.values.text_buffers import TextBuffers
+from parquet_vec.decode.values.text_buffers import TextBuffers, padded_copy
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import LimitExceededError
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.kernels.compute.intern import VALUES_PER_STEP
+from parquet_vec.kernels.rows.ranges import count_up
 from parquet_vec.kernels.tables import INDICES, TO_CODES, Page
 from parquet_vec.kernels.tasks.mapping import Dictionary
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
-from parquet_vec.vectors.layout import INTS
+from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 from parquet_vec.vectors.operations.combine import without_dropped_rows
 
 _VALUES_PER_SEGMENT = 1 << 16
@@ -91,6 +93,7 @@ class DictionaryEncoder:
         codes = INTS.empty(values.size)
         done = dictionaries = 0
         is_remapped = False
+        unchanged = []  # The codes of the dictionaries whose indices are their codes.
         for decoder, is_dictionary, count, slot, row_group_id in columns_of(pages, *_STEPS):
             if self._only_hashes:
                 break
@@ -105,17 +108,24 @@ class DictionaryEncoder:
                 dictionaries += 1
             else:
                 remap = self._add_values(page, slot, row_group_id)
-            codes[done : done + count] = np.arange(count) if remap is None else remap
-            is_remapped = is_remapped or remap is not None
+            if remap is None:
+                unchanged.append(codes[done : done + count])
+            else:
+                codes.data[done : done + count] = remap.data  # unlike NumPy's copy, this keeps the GIL
+                is_remapped = True
             done += count
             self._row_group_id = row_group_id
         if done < values.size:
-            codes[done:] = self.buffer.add_values(values.between(done, values.size))
+            codes.data[done:] = self.buffer.add_values(values.between(done, values.size)).data
             is_remapped = True
             merged = int(pages[:, Page.plan.is_dictionary].sum()) - dictionaries
             self._workspace.stats.dictionary_merges += merged
         self._check_limit()
-        return codes if is_remapped else None
+        if not is_remapped:
+            return None
+        for of_dictionary in unchanged:
+            count_up(of_dictionary)
+        return codes
 
     def map_values(self, values: ColumnVector) -> np.ndarray:
         """Return the codes of values that come from no page."""
@@ -139,7 +149,7 @@ class DictionaryEncoder:
         if not self.buffer.holds(dictionary):
             self._start_segment(slot)
         if self.buffer.state is DictionaryState.VALUES:  # it will be kept as it is, so it must leave scratch
-            dictionary = without_dropped_rows(dictionary.take(np.arange(dictionary.size)))
+            dictionary = _copied(dictionary)
         self._indexed = self.buffer
         return self.buffer.add_dictionary(dictionary)
 
@@ -183,3 +193,11 @@ class DictionaryEncoder:
         if self._mode == "stable" and self.buffer.nbytes > limit:
             problem = f"the dictionary has grown past Limits.dictionary_bytes, which is {limit:,}"
             raise LimitExceededError(problem).advising('dictionary_mode="per_batch" gives each batch its own')
+
+
+def _copied(dictionary: Any) -> ColumnVector:
+    """Return a copy of a dictionary page's values. Unlike `take`, this keeps the GIL."""
+    memory = padded_copy(dictionary.values.reshape(-1).view(np.uint8).data)
+    values = layout_of(dictionary.type).view(memory, dictionary.size)
+    buffers = getattr(dictionary, "buffers", ())
+    return without_dropped_rows(flat_vector(dictionary.type, values, None, buffers))

@@ -1,12 +1,19 @@
-"""Arithmetic on ranges of rows. All the arrays are int64.
+"""Arithmetic on ranges of rows, for which NumPy would let go of the GIL.
 
-A loader repeats these steps for each shuffle group, and NumPy would let go of the GIL many times for each.
+The arrays are int64, unless a kernel says otherwise.
 """
 
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.jit import Input, Output, kernel
-from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least, load_i64, store_i64
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, least, load_i64, store_i32, store_i64
+
+
+@kernel
+def count_up(numbers: Output) -> None:
+    """Fill an int32 array with its own positions."""
+    for index in range(numbers.end - numbers.start >> 2):
+        store_i32(numbers.start, index, index)
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.text import repack, views
+from parquet_vec.storage.source import copy_bytes
 from parquet_vec.system import pool
 
 MAX_BUFFER_BYTES = (1 << 31) - 1
@@ -33,7 +34,7 @@ def repacked(
     if size == held and not may_share:
         return values, buffers
     moved = pool.empty(values.nbytes).reshape(values.shape)
-    moved[...] = values
+    copy_bytes(moved.reshape(-1), values.reshape(-1).data)
     if size <= MAX_BUFFER_BYTES and not may_share:
         buffer = _new_buffer(size)
         views.relocate(moved, addresses, buffer)
