@@ -103,16 +103,13 @@ class ChunkSpans:
         if is_remote is not None:
             self._prefetch(self._requests(np.flatnonzero(is_remote[spans[:, Span.file]])))
 
-    def bytes_per_row(self) -> float:
+    def bytes_per_row(self) -> int:
         """Estimate the memory that a decoded row of all the leaves takes, in the row group where that is
         most.
 
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
-        spans = self.whole.reshape(len(self.row_groups), -1, len(Span.names))
-        size = spans[:, :, Span.entry_stop] * self._leaves.table[:, Leaf.width].astype(float)
-        size += spans[:, :, Span.full_size] * self._leaves.table[:, Leaf.has_views]
-        return (size.sum(axis=1) / spans[:, 0, Span.chunk_rows]).max()
+        return span_kernels.widest_row(self.whole, self._leaves.table)
 
     def cut(self) -> np.ndarray:
         """Return the spans, by row group and then by leaf, less the pages that are known to hold no wanted

@@ -34,6 +34,7 @@ _FIRST_BYTE = 4  # after the magic
 SNAPPY, _LZO, ZSTD = 1, 3, 6
 _CODECS = 8
 _FEW_ROWS = 256
+_NEARLY_ONE = 0.99  # for rounding up
 WORK_OF_CHUNK = 512
 _SPARE_TEXT = 4 << 10
 _USUAL_PAGE, _USUAL_DICTIONARY = 2 << 10, 1 << 20
@@ -123,6 +124,20 @@ def list_spans(
             large += span.must_be_cut
             index += 1
     return large
+
+
+@brief_kernel
+def widest_row(spans: Rows[Span], leaves: Rows[Leaf]) -> int:
+    """Return about the bytes of a decoded row, in the widest of the row groups that `list_spans` listed."""
+    widest = 0
+    for first in range(0, spans.size, leaves.size):
+        size = 0.0  # a float, since a footer's numbers could overflow an integer
+        for number in range(leaves.size):
+            span, leaf = spans[first + number], leaves[number]
+            size += 1.0 * span.entry_stop * leaf.width + span.full_size * leaf.has_views
+        size /= greatest(spans[first].chunk_rows, 1)
+        widest = greatest(widest, int(size + _NEARLY_ONE) if size < MOST_CLAIMED else MOST_CLAIMED)
+    return widest
 
 
 @helper

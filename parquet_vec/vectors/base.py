@@ -172,9 +172,11 @@ class ColumnVector(ABC):
         """Return an iterator of consecutive slices of `size` rows. The last may be shorter."""
         starts = range(0, self.size, size)
         stops = [*starts[1:], self.size]
-        if self._null_count == 0 and self.capacity is None:
+        if self.capacity is not None:
+            return map(self.between, starts, stops)
+        if self._null_count == 0:
             return map(self._slice, starts, stops, repeat(None))
-        return map(self.between, starts, stops)
+        return map(self._slice, starts, stops, map(bitmaps.slice_bits, repeat(self._validity), starts, stops))
 
     def take(self, positions: Any) -> Self:
         """Return a new vector of the rows at these positions, in the order given."""

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
-
 from parquet_vec.decode.row_groups import RowGroups
+from parquet_vec.decode.tables import columns_of
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import ParquetError
 from parquet_vec.kernels.tables import RowGroup
@@ -71,10 +68,12 @@ def iter_wanted_row_groups(
 def _count_to_reach(size: int, row_groups: RowGroups) -> int:
     """Return how many of the first row groups it takes to reach `size` bytes."""
     table = row_groups.table[:_MOST_ROW_GROUPS_AT_ONCE]
-    # A footer's numbers are clipped to `size`, so that their products and sums cannot overflow.
-    least_sizes = np.minimum(table[:, RowGroup.rows], size) * _LEAST_BYTES_OF_ROW
-    sizes = np.minimum(np.maximum(table[:, RowGroup.byte_size], least_sizes), size)
-    return min(bisect_left(list(accumulate(sizes.tolist())), size) + 1, len(table))
+    total = 0
+    for count, (rows, byte_size) in enumerate(columns_of(table, RowGroup.rows, RowGroup.byte_size), 1):
+        total += max(byte_size, rows * _LEAST_BYTES_OF_ROW)
+        if total >= size:
+            return count
+    return len(table)
 
 
 def _end_of(row_groups: RowGroups) -> int:

@@ -15,10 +15,9 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from time import perf_counter
 from typing import NamedTuple, Self, TypeVar
-
-import numpy as np
 
 from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workers import Workers
@@ -127,7 +126,7 @@ class FileOrderBlocks:
         self._least_row_bytes = 4 * max(len(result_columns), 1)
         self._ahead: deque[tuple[WantedRowGroups, list[ListedChunks]]] = deque()
         """Row groups whose chunks are listed but not yet queued, so that remote bytes arrive early."""
-        self._queued: deque[np.ndarray] = deque()
+        self._queued: deque[list[int]] = deque()
         """Where the rows of each queued row group end, until they are all taken."""
         self._held: deque[tuple[int, RowGroups, list[ListedChunks]]] = deque()
         """Queued row groups, with the end of their rows and the chunks that hold their remote bytes."""
@@ -216,9 +215,11 @@ class FileOrderBlocks:
         """
         stop = self._taken_rows + rows
         ends = next(ends for ends in self._queued if ends[-1] >= stop)
-        rows_to_end = ends.item(bisect_left(ends, stop)) - self._taken_rows
+        rows_to_end = ends[bisect_left(ends, stop)] - self._taken_rows
         if 2 * rows_to_end > 3 * rows:
             return rows
+        if rows_to_end == self._waiting and self._source_rows == self._plan.source_rows:
+            return rows_to_end  # The stream's last batch may be short.
         return max(rows_to_end - rows_to_end % self.batch_size, rows)
 
     @property
@@ -236,7 +237,7 @@ class FileOrderBlocks:
         if self._mode == "stable" or not self._queued:
             return rows
         ends = self._queued[0]
-        in_row_group = ends.item(bisect_right(ends, self._taken_rows)) - self._taken_rows
+        in_row_group = ends[bisect_right(ends, self._taken_rows)] - self._taken_rows
         if self._mode == "aligned":
             return min(rows, in_row_group)
         return min(rows, max(in_row_group - in_row_group % batch_size, batch_size))
@@ -269,8 +270,9 @@ class FileOrderBlocks:
                 row_bytes += row_groups.kept.bytes_per_row()
             rows = max(int(self._budget / max(row_bytes, self._least_row_bytes)), 1)
             self._block_rows = min(self._block_rows, rows) if self._waiting else rows
-            self._queued.append(self._queued_rows + row_groups.table[:, RowGroup.wanted].cumsum())
-            self._queued_rows = self._queued[-1].item(-1)
+            wanted_rows = row_groups.table[:, RowGroup.wanted].tolist()
+            self._queued.append(list(accumulate(wanted_rows, initial=self._queued_rows))[1:])
+            self._queued_rows = self._queued[-1][-1]
             self._held.append((self._queued_rows, row_groups, listed))
             if row_groups.is_selective:
                 self._selective_bytes += int(row_bytes * row_groups.table[:, RowGroup.rows].sum())

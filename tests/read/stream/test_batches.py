@@ -97,6 +97,14 @@ def test_progress_rises_from_zero_to_one_and_stats_add_up(path, threads):
     assert reader.stats.bytes_read >= path.stat().st_size * 0.99
 
 
+def test_a_short_last_batch_needs_no_block_of_its_own():
+    data = write({"id": np.arange(600_000)}, row_group_size=300_000, use_dictionary=False)
+    batches = list(pv.iter_batches(data, batch_size=8192))
+    first, last = batches[0]["id"].values, batches[-1]["id"].values
+    assert last.tolist() == list(range(598_016, 600_000))
+    assert last.ctypes.data - first.ctypes.data == 598_016 * 8
+
+
 def test_reading_ahead_is_bounded(path):
     with pv.iter_batches(path, batch_size=1000, threads=2) as reader:
         next(reader)
