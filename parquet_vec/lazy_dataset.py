@@ -24,6 +24,7 @@ from parquet_vec.plan.plan import Plan
 from parquet_vec.read.int96 import unsettled_paths, with_int96_units_settled
 from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
+from parquet_vec.storage.source import Source
 from parquet_vec.table import Table
 
 if TYPE_CHECKING:
@@ -329,7 +330,9 @@ class Dataset:
 
 
 def _is_lakehouse_table(source: Any) -> bool:
-    return type(source) is not str and any(is_instance(source, *kind) for kind in _LAKEHOUSE_TABLES)
+    if isinstance(source, (str, Source)):
+        return False
+    return any(is_instance(source, *kind) for kind in _LAKEHOUSE_TABLES)
 
 
 def _holds_splits(source: Any) -> bool:

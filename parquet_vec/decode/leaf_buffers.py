@@ -357,13 +357,13 @@ class LeafBuffers:
         mappers = self.mappers
         taken = []
         leaves = zip(count(), self.kinds, self._memory, *[table[:, column].tolist() for column in _STATE])
-        # These are the slots, entries and rows that will have been taken. In a flat leaf they are alike.
-        ends = table[:, Leaf.taken_slots : Leaf.taken_rows + 1] + rows
         latest = shared = NO_BYTES
         for number, kind, memory, offset, values, bitmap, nulls, slot in leaves:
             if kind.keeps_levels:
                 stop, repetitions, definitions, entries = self._next_levels(number, rows)
-                ends[number, :2] = stop, table.item(number, Leaf.taken_entries) + entries
+                if repetitions is not None:
+                    table[number, Leaf.taken_slots] = stop
+                    table[number, Leaf.taken_entries] += entries
             else:
                 stop = slot + rows
                 repetitions = definitions = None
@@ -383,7 +383,7 @@ class LeafBuffers:
                 else:
                     vector = vector_class.around(array, kind.type, validity)
             taken.append(LeafRows(vector, repetitions, definitions, entries))
-        table[:, Leaf.taken_slots : Leaf.taken_rows + 1] = ends
+        slots.mark_taken(table, rows)
         return taken
 
     def discard(self) -> None:

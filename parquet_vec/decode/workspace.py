@@ -21,7 +21,6 @@ from parquet_vec.system.lazy import cached_property
 
 NO_BYTES = np.empty(0, np.uint8)
 _BYTE = NO_BYTES.dtype
-_SAMPLE_OFFSETS = np.arange(MOST_SAMPLES) * SAMPLE_BYTES
 _MOST_ZEROS_WRITTEN = 1 << 20
 _LARGEST_RESERVE = 256 << 20
 
@@ -115,7 +114,8 @@ class Workspace:
         """A table of `Sample`s, each with its own bytes, for kernels to copy what they read into."""
         self._sampled = np.empty(MOST_SAMPLES * SAMPLE_BYTES, _BYTE)
         samples = Sample.empty(MOST_SAMPLES)
-        samples[:, Sample.data] = _SAMPLE_OFFSETS + address_of(self._sampled)
+        start = address_of(self._sampled)
+        samples[:, Sample.data] = np.arange(start, start + len(self._sampled), SAMPLE_BYTES)
         return samples
 
     def open(self, source: Source) -> Reader:

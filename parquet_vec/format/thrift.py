@@ -11,9 +11,7 @@ from io import BytesIO
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
 
-from thrift.protocol import TCompactProtocol
 from thrift.Thrift import TException, TType
-from thrift.transport.TTransport import TMemoryBuffer
 
 from parquet_vec.errors import CorruptFileError
 
@@ -93,8 +91,10 @@ def redeclared(struct: type[S], **types: WireType | None) -> type[S]:
 
 def list_header(structs: int) -> bytes:
     """Return the bytes that start a list of this many structs."""
-    buffer = TMemoryBuffer()
-    TCompactProtocol.writeVarint(buffer, structs)
+    from thrift.protocol.TCompactProtocol import writeVarint
+
+    buffer = BytesIO()
+    writeVarint(buffer, structs)
     return b"\xfc" + buffer.getvalue()
 
 

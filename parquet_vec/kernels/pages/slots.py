@@ -38,6 +38,16 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[
     return stop, size
 
 
+@brief_kernel
+def mark_taken(leaves: Rows[Leaf], rows: int) -> None:
+    """Count so many more rows of each leaf as taken. The caller counts a list's slots and entries."""
+    for leaf in leaves:
+        leaf.taken_rows += rows
+        if not leaf.max_repetition:
+            leaf.taken_slots += rows
+            leaf.taken_entries += rows
+
+
 @kernel
 def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
     """Copy what has not been taken of each leaf to the front of its new arrays."""
