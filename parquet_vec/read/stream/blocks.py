@@ -265,7 +265,7 @@ class FileOrderBlocks:
         (row_groups, self._source_rows), listed = self._ahead.popleft()
         if len(row_groups):
             self._scan.add(listed)
-            row_bytes = sum([chunks.bytes_per_row() for _, _, chunks in listed if chunks])
+            row_bytes: float = sum([chunks.bytes_per_row() for _, _, chunks in listed if chunks])
             if row_groups.kept:
                 row_bytes += row_groups.kept.bytes_per_row()
             rows = max(int(self._budget / max(row_bytes, self._least_row_bytes)), 1)

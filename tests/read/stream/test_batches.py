@@ -20,6 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parquet_vec as pv
+from parquet_vec.read.columns.column_scan import ColumnScan
 from tests.support.builder import column_file, leaf
 from tests.support.compare import assert_same, joined
 from tests.support.pages import Page
@@ -97,12 +98,12 @@ def test_progress_rises_from_zero_to_one_and_stats_add_up(path, threads):
     assert reader.stats.bytes_read >= path.stat().st_size * 0.99
 
 
-def test_a_short_last_batch_needs_no_block_of_its_own():
+def test_a_short_last_batch_needs_no_block_of_its_own(monkeypatch):
     data = write({"id": np.arange(600_000)}, row_group_size=300_000, use_dictionary=False)
-    batches = list(pv.iter_batches(data, batch_size=8192))
-    first, last = batches[0]["id"].values, batches[-1]["id"].values
-    assert last.tolist() == list(range(598_016, 600_000))
-    assert last.ctypes.data - first.ctypes.data == 598_016 * 8
+    take, block_rows = ColumnScan.take, []
+    monkeypatch.setattr(ColumnScan, "take", lambda scan, rows: block_rows.append(rows) or take(scan, rows))
+    assert [batch.num_rows for batch in pv.iter_batches(data, batch_size=8192)] == [8192] * 73 + [1984]
+    assert block_rows == [600_000]
 
 
 def test_reading_ahead_is_bounded(path):
