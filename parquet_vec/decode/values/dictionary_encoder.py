@@ -23,7 +23,7 @@ from parquet_vec.kernels.text.views import address_of
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.dictionary import DictionaryVector
 from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
-from parquet_vec.vectors.operations.combine import without_dropped_rows
+from parquet_vec.vectors.operations.repack import repacked
 
 _VALUES_PER_SEGMENT = 1 << 16
 _STEPS = [Page.plan.decoder, Page.plan.is_dictionary, Page.counts.picked, Page.counts.slot, Page.row_group_id]
@@ -198,6 +198,9 @@ class DictionaryEncoder:
 def _copied(dictionary: Any) -> ColumnVector:
     """Return a copy of a dictionary page's values. Unlike `take`, this keeps the GIL."""
     memory = padded_copy(dictionary.values.reshape(-1).view(np.uint8).data)
-    values = layout_of(dictionary.type).view(memory, dictionary.size)
-    buffers = getattr(dictionary, "buffers", ())
-    return without_dropped_rows(flat_vector(dictionary.type, values, None, buffers))
+    layout = layout_of(dictionary.type)
+    values = layout.view(memory, dictionary.size)
+    if not layout.is_views:
+        return flat_vector(dictionary.type, values)
+    values, buffers = repacked(values, dictionary.buffers, dictionary.addresses())
+    return flat_vector(dictionary.type, values, None, buffers)
