@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from parquet_vec.kernels.runtime.jit import kernel
+from parquet_vec.kernels.runtime.jit import Input, helper, kernel
 
 PROGRAM = """
 from __future__ import annotations
@@ -70,6 +70,27 @@ def test_a_call_that_cannot_be_compiled_is_shown_with_its_line():
     with pytest.raises(TypeError, match=r"(?s)wrong cannot be compiled.*os.getpid\(\) \+ number") as caught:
         wrong(1)
     assert len(str(caught.value).splitlines()) == 4
+
+
+@helper
+def double(number: int) -> int:
+    return 2 * number
+
+
+@kernel
+def passes_too_much(number: int) -> int:
+    return double(number, number)
+
+
+@kernel
+def passes_a_buffer(buffer: Input) -> int:
+    return double(buffer)
+
+
+@pytest.mark.parametrize("wrong", [passes_too_much, passes_a_buffer], ids=["count", "type"])
+def test_a_helper_takes_only_the_arguments_that_it_declares(wrong):
+    with pytest.raises(TypeError, match=r"(?s)cannot be compiled.*return double\("):
+        wrong.load()
 
 
 def test_a_parameter_of_an_unknown_type_is_refused():

@@ -46,7 +46,7 @@ _JULIAN_DAY_OF_1970 = 2_440_588
 _LARGEST = (1 << 63) - 1
 
 
-@helper
+@kernel
 def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target: int) -> None:
     """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
     mask, sign = low_bits(-1, bits), is_signed << bits - 1
@@ -73,7 +73,7 @@ def _from_big_endian(source: int, length: int, width: int, target: int) -> int:
     return 1 if length == 0 else 0
 
 
-@helper
+@kernel
 def _fixed_decimals(values: int, length: int, count: int, width: int, target: int) -> int:
     """Convert padded big-endian values of `length` bytes to little-endian ones of `width`."""
     done = 0
@@ -95,7 +95,7 @@ def _fixed_decimals(values: int, length: int, count: int, width: int, target: in
     return 0
 
 
-@helper
+@kernel
 def _binary_decimals(views: int, buffer: int, count: int, width: int, target: int) -> int:
     """Convert big-endian values of any length to little-endian ones of `width` bytes."""
     for index in range(count):
@@ -106,7 +106,7 @@ def _binary_decimals(views: int, buffer: int, count: int, width: int, target: in
     return 0
 
 
-@helper
+@kernel
 def _usual_microseconds(values: int, count: int, target: int) -> int:
     """Convert, with no branch and a constant divisor. Return whether that was right for every value."""
     per_day, odd = _NANOSECONDS_PER_DAY // 1000, 0
@@ -118,7 +118,7 @@ def _usual_microseconds(values: int, count: int, target: int) -> int:
     return 0 if odd else 1
 
 
-@helper
+@kernel
 def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) -> int:
     """Convert nanoseconds within a Julian day to ticks of `tick` nanoseconds since 1970."""
     per_day = _NANOSECONDS_PER_DAY // tick
@@ -141,7 +141,7 @@ def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) ->
     return 0
 
 
-@helper
+@kernel
 def _narrow_times(values: int, count: int, width: int, target: int) -> int:
     """Convert signed counts of `width + 4` bytes to `width` bytes, or return a fault if one does not fit."""
     lost = 0

@@ -134,7 +134,7 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
     return choose(is_data, choose(fits, plan.count, fault(TOO_MANY_VALUES, count)), 0)
 
 
-@helper
+@kernel
 def read_header(
     page: Page, span: Span, origin: int, offset: int, stop: int, entry: int, layout: int, max_size: int
 ) -> int:

@@ -1,4 +1,4 @@
-"""Calls that leave a kernel: to another kernel, to Python, and to a C function at an address.
+"""Calls from compiled code: to a helper, to another kernel, to Python, and to a C function at an address.
 
 Each kernel is compiled on its own. A call to another one goes through a word that is filled in at the first
 call, so a step that no file needs is never loaded or compiled.
@@ -10,7 +10,7 @@ takes it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from struct import calcsize
 from typing import Any
 
@@ -72,6 +72,7 @@ def _python_caller(module: Any) -> Any:
     if found := module.globals.get("call_python"):
         return found
     builder = new_function(module, "call_python", WORD, [WORD] * 7)
+    builder.function.linkage = "linkonce_odr"  # a kernel and its helpers then share one copy
     place, *arguments = builder.function.args
     error = stack_words(builder, 3)
     state = call(builder, "PyGILState_Ensure", INT)
@@ -175,6 +176,29 @@ def _call_body(builder: Any, slot: Any, words: list[Any], results: int = 1) -> t
     return status, word_at(builder, places[1]), [word_at(builder, places[0], n) for n in range(results)]
 
 
+def _flattened(builder: Any, values: Sequence[Any]) -> list[Any]:
+    """Emit the arguments that Numba's convention has for some values: a buffer or a table is its two ends."""
+    arguments = []
+    for value in values:
+        if isinstance(value.type, ir.Aggregate):
+            members = [builder.extract_value(value, index) for index in range(len(value.type))]
+            arguments += _flattened(builder, members)
+        else:
+            arguments.append(value)
+    return arguments
+
+
+def call_helper(builder: Any, symbol: str, returns: Any, operands: Sequence[Any]) -> Any:
+    """Emit a call by Numba's convention of a function that is yet to be linked, and return its result."""
+    with builder.goto_entry_block():
+        result = builder.alloca(returns)
+    places = [builder.bitcast(place, _PLACE) for place in (result, builder.function.args[1])]
+    status = call(builder, symbol, INT, *places, *_flattened(builder, operands))
+    with builder.if_then(builder.icmp_signed(">", status, INT(0)), likely=False):
+        builder.ret(status)  # the helper has left its exception in this function's own place
+    return builder.load(result)
+
+
 def kernel_caller(kernel: Kernel) -> Any:
     """Make the operation that compiled code gets when it names another kernel."""
     returns = kernel.function.__annotations__["return"]
@@ -183,11 +207,7 @@ def kernel_caller(kernel: Kernel) -> Any:
     count = max(returns.count("int"), 1)
 
     def emit(builder: Any, *operands: Any) -> Any:
-        words = []
-        for operand in operands:  # a buffer or a table is its two ends
-            words += (
-                [operand] if operand.type == WORD else [builder.extract_value(operand, n) for n in (0, 1)]
-            )
+        words = _flattened(builder, operands)
         status, exception, results = _call_body(builder, _linked(builder, kernel), words, count)
         with builder.if_then(builder.icmp_signed(">", status, INT(0)), likely=False):
             _unwind(builder, status, exception)

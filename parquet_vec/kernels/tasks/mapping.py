@@ -19,7 +19,7 @@ from parquet_vec.kernels.compute.intern import (
 from parquet_vec.kernels.pages.picking import move_loose_text
 from parquet_vec.kernels.rows.selection import list_flags, number_positions
 from parquet_vec.kernels.runtime.flow import stack_space
-from parquet_vec.kernels.runtime.jit import Input, helper, kernel
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     Address,
     buffer_at,
@@ -95,7 +95,7 @@ def _end_of_leaf(worker: Worker, first: int) -> int:
 
 
 @helper
-def _only_buffer(buffer: int, space: int) -> Input:
+def _only_buffer(buffer: int, space: int) -> Output:
     """Return the table of buffers for views that all point into one, as those of a private page do."""
     store_i64(space, 0, buffer)
     return buffer_at(space, 8)

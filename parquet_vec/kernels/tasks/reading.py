@@ -164,7 +164,7 @@ def verify_checksums(worker: Worker) -> None:
             ask(worker, VERIFY_CHECKSUMS, row, row + 1)
 
 
-@helper
+@kernel
 def _decompress_all_zstd(worker: Worker, count: int) -> int:
     """Return how many jobs the library has done before one failed."""
     library = library_of(worker)

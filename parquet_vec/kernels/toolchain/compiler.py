@@ -1,5 +1,9 @@
 """Compiles a kernel to object code. Numba makes the LLVM IR, and llvmlite optimises and assembles it.
 
+Numba compiles each kernel and each helper once, and alone: a helper that it calls is only a symbol to it.
+Otherwise Numba would make machine code of a helper again for every function above it, and none of that is
+used. The helpers are linked to a kernel here, and inlined when that is optimised.
+
 A few things that we use are outside Numba's reference manual, so check them on each upgrade: the options
 `_dbg_optnone`, `no_cpython_wrapper` and `no_cfunc_wrapper`, `AttributeTemplate` in `row_types.py`, and the
 calling convention that `entry_point.py` follows.
@@ -7,11 +11,13 @@ calling convention that `entry_point.py` follows.
 
 from __future__ import annotations
 
+import gc
 import linecache
 import operator
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -46,6 +52,9 @@ _OPTIONS = {
     # Numba would optimise each helper before inlining it, which takes longer and gives slower loops.
     "_dbg_optnone": True,
 }
+_EXPORTED_FUNCTION = re.compile(r'^define (?!internal|linkonce|private)[^@]*@"?([^"(]+)', re.MULTILINE)
+_NEVER_CALLED = 1
+"""The address at which Numba's own machine code, which nothing runs, is told to find a helper."""
 _WHAT_COMPILES = (
     "Compiled code can use integers, rows, tables and buffers; `if`, `while` and `for` over a range or a "
     "table; and the helpers, primitives and kernels that its module imports by name."
@@ -69,19 +78,27 @@ _TYPES = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class _Compiled:
+    """A kernel's or a helper's own code, which is not optimised yet."""
+
+    assembly: str
+    symbol: str
+    signature: Any
+    helpers: list[_Compiled]
+
+
 def object_code(function: Callable[..., Any], gil: Gil) -> bytes:
     """Compile a kernel for `jit_target()`. The object exports only its `PyMethodDef`, by its full name."""
     define_symbols()  # Numba links each function that it compiles
-    with _jit_enabled():
-        compiled = _compile(function)
-    (signature,) = compiled.nopython_signatures
-    assembly = compiled.inspect_llvm(signature.args).replace("noinline optnone", "alwaysinline")
-    assembly = assembly.replace(KERNEL_NAME, full_name(function).ljust(len(KERNEL_NAME))[: len(KERNEL_NAME)])
-    result = _result(function, signature.return_type)
+    with _jit_enabled(), _collector_paused():
+        body = _compile(function, _parameter_types(function))
+    result = _result(function, body.signature.return_type)
     context = llvm.create_context()
-    with llvm.parse_assembly(assembly, context) as module, jit_target().machine() as machine:
+    with _with_helpers(body, full_name(function), context) as module, jit_target().machine() as machine:
         numbas_symbols = _undefined_symbols(module)
-        _add_entry_point(module, context, function, result, gil)
+        entry = entry_module(full_name(function), body.symbol, _annotations(function), result, gil)
+        _add_entry_point(module, context, entry, full_name(function))
         _optimise(module, machine)
         # A process that only loads the kernel lacks Numba's symbols, and LLVM aborts on a missing one.
         if numbas_symbols & _undefined_symbols(module):
@@ -89,23 +106,31 @@ def object_code(function: Callable[..., Any], gil: Gil) -> bytes:
         return machine.emit_object(module)
 
 
+def _with_helpers(body: _Compiled, name: str, context: Any) -> Any:
+    """Return a module of a kernel's body, and of all the helpers below it."""
+    parts = [body]
+    for part in parts:
+        parts += [helper for helper in part.helpers if helper not in parts]
+    padded_name = name.ljust(len(KERNEL_NAME))[: len(KERNEL_NAME)]
+    texts = [part.assembly.replace(KERNEL_NAME, padded_name) for part in parts]
+    module, *others = (llvm.parse_assembly(text, context) for text in texts)
+    for other in others:
+        module.link_in(other)
+    return module
+
+
 def _undefined_symbols(module: Any) -> set[str]:
     names = {value.name for value in (*module.functions, *module.global_variables) if value.is_declaration}
     return {name for name in names if not name.startswith(("llvm.", "Py", "parquet_vec."))}
 
 
-def _add_entry_point(
-    module: Any, context: Any, function: Callable[..., Any], result: str | int, gil: Gil
-) -> None:
-    """Link the entry point into the module that Numba made, and hide all other symbols."""
-    defined = [found for found in module.functions if not found.is_declaration]
-    (body,) = (found.name for found in defined if found.linkage == llvm.Linkage.external)
-    entry = entry_module(full_name(function), body, _annotations(function), result, gil)
+def _add_entry_point(module: Any, context: Any, entry: Any, name: str) -> None:
+    """Link the entry point into a kernel's module, and hide all symbols but the one of this name."""
     entry.triple = module.triple
     entry.data_layout = module.data_layout
     module.link_in(llvm.parse_assembly(str(entry), context))
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != full_name(function):
+        if not value.is_declaration and value.name != name:
             value.linkage = "internal"
     module.verify()
 
@@ -138,6 +163,18 @@ def _jit_enabled() -> Iterator[None]:
         numba.config.DISABLE_JIT = setting
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many objects that to search them for cycles would take a twentieth of its time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _annotations(function: Callable[..., Any]) -> list[str]:
     return [name for parameter, name in function.__annotations__.items() if parameter != "return"]
 
@@ -151,6 +188,13 @@ def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
         return tuple(map(_type_named, names))
     except KeyError as unknown:
         raise TypeError(f"{full_name(function)} cannot take a {unknown}. {_WHAT_COMPILES}") from None
+
+
+def _return_type(helper: Callable[..., Any]) -> Any:
+    try:
+        return _type_named(helper.__annotations__["return"])
+    except KeyError:
+        raise TypeError(f"{full_name(helper)} must annotate its result. {_WHAT_COMPILES}") from None
 
 
 def _type_named(name: str) -> Any:
@@ -178,21 +222,37 @@ make_attribute_wrapper(BufferType, "start", "start")
 make_attribute_wrapper(BufferType, "end", "end")
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+def _compile(function: Callable[..., Any], signature: Any) -> _Compiled:
     """Compile a function for its one signature: otherwise each literal argument would make another copy.
 
-    Numba gets a copy of the function, in whose globals each helper and primitive is one of Numba's own.
+    Numba gets a copy of the function, in whose globals each helper, primitive and kernel is an intrinsic.
     """
     namespace = {**function.__globals__, "print": calls.print_numbers}
+    helpers = []
     for name in function.__code__.co_names:
-        if isinstance(namespace.get(name), Callee | Kernel):
-            namespace[name] = _as_numba_function(namespace[name])
+        callee = namespace.get(name)
+        if isinstance(callee, Callee) and callee.returns is None:
+            helpers.append(_compile_helper(callee))
+        if isinstance(callee, Callee | Kernel):
+            namespace[name] = _as_intrinsic(callee)
     copy = FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
     being_compiled[0] = full_name(function)
     try:
-        return numba.njit(_parameter_types(function), **_OPTIONS)(copy)
+        compiled = numba.njit(signature, **_OPTIONS)(copy)
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise TypeError(_explain(function, error)) from None
+    (signature,) = compiled.nopython_signatures
+    assembly = compiled.inspect_llvm(signature.args).replace("noinline optnone", "alwaysinline")
+    (symbol,) = _EXPORTED_FUNCTION.findall(assembly)
+    return _Compiled(assembly, symbol, signature, helpers)
+
+
+@cache
+def _compile_helper(helper: Callee) -> _Compiled:
+    function = helper.function
+    compiled = _compile(function, _return_type(function)(*_parameter_types(function)))
+    llvm.add_symbol(compiled.symbol, _NEVER_CALLED)
+    return compiled
 
 
 def _explain(function: Callable[..., Any], error: Exception) -> str:
@@ -209,12 +269,26 @@ def _explain(function: Callable[..., Any], error: Exception) -> str:
 
 
 @cache
-def _as_numba_function(callee: Callee | Kernel) -> Any:
+def _as_intrinsic(callee: Callee | Kernel) -> Any:
     if isinstance(callee, Kernel):
         callee = calls.kernel_caller(callee)
-    if callee.returns is not None:
-        return _intrinsic(callee.function, callee.returns)
-    return _compile(callee.function)
+    if callee.returns is None:
+        return _helper_intrinsic(_compile_helper(callee))
+    return _intrinsic(callee.function, callee.returns)
+
+
+def _helper_intrinsic(helper: _Compiled) -> Any:
+    returns, parameters = helper.signature.return_type, helper.signature.args
+
+    def lower(context: Any, builder: Any, call: Any, packed: Any) -> Any:
+        return calls.call_helper(builder, helper.symbol, context.get_value_type(returns), packed)
+
+    def operation(context: Any, *given: Any) -> Any:
+        if list(map(_operand_type, given)) == list(map(_operand_type, parameters)):
+            return returns(types.Tuple(parameters)), lower
+        return None
+
+    return intrinsic(operation)
 
 
 def _operand_type(type: Any) -> Any:
