@@ -32,8 +32,9 @@ class Tag(NamedTuple):
     """The bytes of source, to which a literal adds its trailer."""
 
 
-# A row is one word, since the inner loop is short of loads. The outer fields cost nothing to take out.
-_SHIFTS, _WIDTHS = Tag(0, 16, 32, 40, 56), Tag(16, 16, 8, 8, 8)
+# A row is one word, since the inner loop is short of loads. The outer fields cost nothing to take out,
+# and on ARM neither does the mask, since an AND can shift its operand.
+_SHIFTS, _WIDTHS = Tag(16, 0, 32, 40, 56), Tag(16, 16, 8, 8, 8)
 
 
 def describe(tag: int, stride: int = STRIDE) -> Tag:
