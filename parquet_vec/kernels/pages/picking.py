@@ -14,9 +14,9 @@ from parquet_vec.kernels.runtime.memory import (
     store_i64,
 )
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.runtime.simd import load_bytes, store_register
+from parquet_vec.kernels.runtime.simd import load_bytes, load_lanes, store_register
 from parquet_vec.kernels.tables import INDICES, PREFIXED, Leaf, Page, dense_of, is_sparse, report
-from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, copy_long_value, view_some_prefixed
+from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, view_some_prefixed
 
 _USED_ENTRY_BYTES = 4 + VIEW_BYTES
 
@@ -115,16 +115,30 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
             page.found.loose_count = 0
 
 
+@helper
+def _append_value(position: int, end: int, source: int, length: int) -> None:
+    """Copy a value from a padded page into text that will be filled up to `end`.
+
+    Lengths are unpredictable, so the usual ones are copied as 64 bytes. Later values overwrite the excess.
+    """
+    if length <= 64 and position + 64 <= end:
+        first, second = load_lanes(source, 0), load_lanes(source, 1)
+        store_register(position, 0, first)
+        store_register(position, 1, second)
+    else:
+        copy_bytes(position, source, length)
+
+
 @kernel
 def move_loose_text(pages: Rows[Page]) -> None:
     """Copy the bytes of loose views to their pages' text buffers, and point the views there."""
     for page in pages:
         position, buffer, origin = page.memory.body, page.memory.buffer, page.memory.origin
-        views = page.found.loose
+        views, end = page.found.loose, page.memory.text_end
         for view in range(views, views + VIEW_BYTES * page.found.loose_count, VIEW_BYTES):
             length = load_u32(view)
             if length > MAX_INLINE:
-                copy_long_value(position, buffer + load_u32(view, 3), length)
+                _append_value(position, end, buffer + load_u32(view, 3), length)
                 store_i64(view, 1, origin + (position << 32))
                 position += length
 

@@ -81,6 +81,16 @@ load_u16 = _load(16, False)
 store_u8, store_i32, store_i64 = _store(8), _store(32), _store(64)
 
 
+@primitive("int")
+def load_u32_past(builder: Any, address: Any, size: Any) -> Any:
+    """Return `load_u32(address + size)`. The load does the adding, so it starts as soon as `size` is known.
+
+    That matters in a walk over length-prefixed values, where each load waits for the one before.
+    """
+    place = pointer(builder, BYTE, disguised(builder, address), size)  # or LLVM reuses the caller's own sum
+    return builder.zext(builder.load(builder.bitcast(place, ir.IntType(32).as_pointer()), align=1), WORD)
+
+
 @primitive("None")
 def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
     """Copy exactly `size` bytes; the ranges may overlap."""

@@ -17,6 +17,7 @@ from parquet_vec.kernels.runtime.memory import (
     load_i64,
     load_u8,
     load_u32,
+    load_u32_past,
     prefetch,
     store_i32,
     store_i64,
@@ -26,7 +27,6 @@ from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.text.utf8 import is_utf8
 
 VIEW_BYTES, MAX_INLINE = 16, 12
-_TO_FIFTEEN = 15 - MAX_INLINE
 _PREFETCH_DISTANCE = 2048
 
 
@@ -43,12 +43,11 @@ def origin_of(buffer: int, index: int) -> int:
 
 
 @helper
-def _store_view(view: int, data: int, length: int, origin: int, masks: int) -> None:
-    """Write the view of a value in a padded buffer."""
-    mask = masks + VIEW_BYTES * least(length, MAX_INLINE)
-    head = (length | load_u32(data) << 32) & load_i64(mask, 0)
-    tail = choose(length <= MAX_INLINE, load_i64(data + 4) & load_i64(mask, 1), origin + (data << 32))
-    store_i64(view, 0, head)
+def _store_view(view: int, head: int, data: int, length: int, origin: int, masks: int) -> None:
+    """Write the view of a value in a padded buffer. `head` is its length and then the next four bytes."""
+    mask = masks + VIEW_BYTES * choose(length > MAX_INLINE, MAX_INLINE, length)
+    tail = choose(length > MAX_INLINE, origin + (data << 32), load_i64(data + 4) & load_i64(mask, 1))
+    store_i64(view, 0, head & load_i64(mask, 0))
     store_i64(view, 1, tail)
 
 
@@ -68,22 +67,27 @@ def view_prefixed(
 ) -> tuple[int, int]:
     """Write views of values that each follow their length.
 
-    Return the position after them, or a fault; and a number that is zero if every value fits its view.
+    Return the position after them, or a fault; and whether any value is too long for its view.
     """
     # A length below 128 is ASCII, so all the values between two longer ones are checked as one text.
-    unchecked, valid, masks, excess = position, 1, _masks(), 0
-    for index in range(count):
-        length, data = load_u32(position), position + 4
+    unchecked, valid, masks, has_long = position, 1, _masks(), 0
+    data, length = position, 0
+    view, views_end = views, views + VIEW_BYTES * count
+    while view < views_end:
+        length = load_u32_past(data, length)
+        data = position + 4
         if data + length > end:
-            return fault(TRUNCATED, index), 0
+            return fault(TRUNCATED, (view - views) // VIEW_BYTES), 0
         if length >= 0x80 and is_text:
             valid &= is_utf8(unchecked, position)
             unchecked = data
         prefetch(position + _PREFETCH_DISTANCE)
-        _store_view(views + VIEW_BYTES * index, data, length, origin, masks)
-        position, excess = data + length, excess | length + _TO_FIFTEEN
+        _store_view(view, load_i64(position), data, length, origin, masks)
+        has_long = choose(length > MAX_INLINE, 1, has_long)
+        position = data + length
+        view += VIEW_BYTES
     is_sound = not is_text or valid & is_utf8(unchecked, position) != 0
-    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
+    return (position if is_sound else fault(NOT_UTF8, 0)), has_long
 
 
 @helper
@@ -91,18 +95,19 @@ def view_some_prefixed(
     position: int, end: int, wanted: int, count: int, is_text: int, origin: int, views: int
 ) -> int:
     """As `view_prefixed`, for only the `count` values whose ascending int32 positions are at `wanted`."""
-    passed = length = 0
+    data, length, passed = position, 0, 0
     for index in range(count):
         while passed <= load_u32(wanted, index):
             prefetch(position + _PREFETCH_DISTANCE)
-            length = load_u32(position)
-            position += 4 + length
+            length = load_u32_past(data, length)
+            data = position + 4
+            position = data + length
             if position > end:
                 return fault(TRUNCATED, passed)
             passed += 1
-        if is_text and not is_utf8(position - length, position):
+        if is_text and not is_utf8(data, position):
             return fault(NOT_UTF8, 0)
-        _store_view(views + VIEW_BYTES * index, position - length, length, origin, _masks())
+        _store_view(views + VIEW_BYTES * index, load_i64(data - 4), data, length, origin, _masks())
     return position
 
 
@@ -111,17 +116,19 @@ def view_packed(
     start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int
 ) -> tuple[int, int]:
     """As `view_prefixed`, for values that lie back to back."""
-    position, splits_character, masks, excess = start, 0, _masks(), 0
+    position, splits_character, masks, has_long = start, 0, _masks(), 0
     for index in range(count):
         length = load_u32(lengths, index)
         if position + length > end:
             return fault(BAD_LENGTH, length), 0
         splits_character |= choose(load_u8(position) & 0xC0 == 0x80, length, 0)
         prefetch(position + _PREFETCH_DISTANCE)
-        _store_view(views + VIEW_BYTES * index, position, length, origin, masks)
-        position, excess = position + length, excess | length + _TO_FIFTEEN
+        head = length | load_u32(position) << 32
+        _store_view(views + VIEW_BYTES * index, head, position, length, origin, masks)
+        has_long = choose(length > MAX_INLINE, 1, has_long)
+        position += length
     is_sound = not is_text or (splits_character == 0 and is_utf8(start, position) != 0)
-    return (position if is_sound else fault(NOT_UTF8, 0)), excess >> 4
+    return (position if is_sound else fault(NOT_UTF8, 0)), has_long
 
 
 @brief_kernel
@@ -202,7 +209,7 @@ def count_outside(views: Input) -> int:
 
 
 @helper
-def copy_long_value(target: int, source: int, length: int) -> None:
+def _copy_long_value(target: int, source: int, length: int) -> None:
     """Copy exactly so many bytes. Lengths are unpredictable, so the usual ones take pieces that overlap."""
     if length > 64:
         copy_bytes(target, source, length)
@@ -218,7 +225,7 @@ def copy_long_value(target: int, source: int, length: int) -> None:
 @helper
 def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) -> None:
     """Copy a long value to an offset in the buffer of that address and index, and point its view there."""
-    copy_long_value(buffer + offset, view_data(view, addresses), load_u32(view))
+    _copy_long_value(buffer + offset, view_data(view, addresses), load_u32(view))
     store_i64(view, 1, index | offset << 32)
 
 
