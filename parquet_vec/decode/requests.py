@@ -27,10 +27,10 @@ from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.snappy.decoder import JOB_BYTES
 from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
 from parquet_vec.kernels.tasks import state
-from parquet_vec.kernels.tasks.state import STATUS_BYTES, Run, Worker
+from parquet_vec.kernels.tasks.state import Run, Worker
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.storage.source import Reader
-from parquet_vec.system.platform import PREAD, parse_status
+from parquet_vec.system.platform import PREAD, STATUS_BYTES, parse_status
 
 if TYPE_CHECKING:
     from parquet_vec.decode.pages.decryption import PageDecryption

@@ -154,19 +154,16 @@ class Workers:
             self.settings.has_failed_task = True
 
     def collect(self) -> None:
-        """Add the workspaces' counts to `stats`, and check that the files they read have not changed."""
+        """Add the workspaces' counts to `stats`, and check that files have not changed under their new reads."""
         for workspace in self._workspaces:
             self.stats.take_from(workspace.stats)
-        # The statuses that kernels have taken save a call to the system, and so a wait for the GIL. A thread
-        # that has had no task has no status, and needs none.
+        # A status that a kernel has taken saves a call to the system, and so a wait for the GIL.
         unchecked = [workspace for workspace in self._workspaces if workspace.has_unchecked_reads]
-        unchecked = unchecked or self._workspaces
         open_files = [(workspace.reader, workspace.status) for workspace in unchecked if workspace.reader]
         for reader in {reader for reader, status in open_files if not reader.is_unchanged_by(status)}:
             reader.check_unchanged()
         for workspace in unchecked:
             workspace.has_unchecked_reads = False
-            workspace.status = None
 
     def __enter__(self) -> Self:
         return self

@@ -25,7 +25,7 @@ from parquet_vec.system.finalizers import Finalizer
 
 REMOTE_TAIL_BYTES = 512 << 10
 """How much of a remote file's end is requested for its footer. Extra bytes cost less than a request."""
-_SMALLEST_COPY_WITHOUT_GIL = 64 << 10
+_SMALLEST_COPY_WITHOUT_GIL = 1 << 20
 
 
 class Reader(ABC):

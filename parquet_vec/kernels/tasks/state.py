@@ -31,8 +31,6 @@ from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
 ) = range(15)
 
 SAMPLE_BYTES, MOST_SAMPLES = 1024, 32
-STATUS_BYTES = 512
-"""No system's `struct stat` is larger."""
 
 
 class Task(Row):

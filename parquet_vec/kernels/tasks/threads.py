@@ -8,11 +8,9 @@ from __future__ import annotations
 from parquet_vec.kernels.runtime.calls import c_function, catching, this_thread, thread_starter
 from parquet_vec.kernels.runtime.jit import blocking_kernel, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.locks import FOR_EVER, acquire, new_lock
-from parquet_vec.kernels.runtime.memory import fill_bytes
 from parquet_vec.kernels.tables import SPAN_BYTES
 from parquet_vec.kernels.tasks.driver import run_task
 from parquet_vec.kernels.tasks.state import (
-    STATUS_BYTES,
     Control,
     Run,
     Worker,
@@ -163,7 +161,6 @@ def _note_statuses(run: Run) -> None:
         worker = worker_at(run.workers)[number]
         fstat = library_of(worker).fstat
         if fstat and worker.descriptor >= 0:
-            fill_bytes(worker.status, 0, STATUS_BYTES)
             worker.has_status = _fstat(fstat, worker.descriptor, worker.status) == 0
 
 

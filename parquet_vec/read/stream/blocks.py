@@ -152,6 +152,7 @@ class FileOrderBlocks:
         except ParquetError as error:
             raise error.at(self._plan.file_set.name) from None
         if not block.rows:
+            self._workers.workspace.check_source()
             raise StopIteration
         return block
 
