@@ -154,7 +154,7 @@ class Workers:
             self.settings.has_failed_task = True
 
     def collect(self) -> None:
-        """Add the workspaces' counts to `stats`, and check that files have not changed under their new reads."""
+        """Add the workspaces' counts to `stats`, and check that the files just read have not changed."""
         for workspace in self._workspaces:
             self.stats.take_from(workspace.stats)
         # A status that a kernel has taken saves a call to the system, and so a wait for the GIL.
