@@ -15,6 +15,7 @@ from parquet_vec.decode import requests
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings
 from parquet_vec.kernels.tasks import state
+from parquet_vec.read.stream import blocks
 from parquet_vec.storage.source import FileSource
 from parquet_vec.system import resources
 from tests.support.directories import make
@@ -73,6 +74,14 @@ def test_an_error_in_one_task_stops_the_others(large_file):
             file.read()
     assert source.reads < whole / 4
     assert live_threads() <= threads
+
+
+def test_a_stream_of_one_block_makes_nothing_ahead(monkeypatch):
+    started = []
+    monkeypatch.setattr(Workers, "start_ahead", lambda _, function: started.append(function) or function)
+    monkeypatch.setattr(blocks, "_LEAST_SECONDS_TO_USE", 0)
+    assert sum(map(len, pv.iter_batches(write({"n": range(1000)}), 100, threads=2))) == 1000
+    assert not started
 
 
 def test_a_consumer_makes_its_next_block_itself_if_no_other_thread_has_begun_it():

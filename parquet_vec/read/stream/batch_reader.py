@@ -73,7 +73,7 @@ def _read_blocks(
             blocks = open_blocks(
                 plan, plan.table_result_columns, iter_wanted_row_groups(plan, workers), workers, batch_size
             )
-        yield from read_ahead(blocks, workers)
+        yield from read_ahead(blocks, workers, is_last=lambda block: block.progress == 1)
 
 
 def cut_blocks(

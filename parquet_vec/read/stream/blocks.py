@@ -57,11 +57,14 @@ class Block(NamedTuple):
     """The share of the source that is done after these rows."""
 
 
-def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
+def read_ahead(
+    items: Iterator[T], workers: Workers, is_last: Callable[[T], bool] = lambda _: False
+) -> Iterator[T]:
     """Yield the items. With threads, another thread makes the next item while the latest is in use.
 
     That gains nothing for a consumer that is soon done with an item, and each hand-over between Python
     threads may have to wait for the GIL. So such a consumer makes the next item itself, when it asks for it.
+    Nor is a thread started after an item that `is_last`, only to find that there are no more.
     """
     if workers.threads == 1:
         yield from items
@@ -79,7 +82,7 @@ def read_ahead(items: Iterator[T], workers: Workers) -> Iterator[T]:
         if seconds_to_use is None:  # The consumer is not known yet, so this is a guess.
             seconds_to_use = seconds_waited / 2
         is_worth_it = seconds_to_use > max(seconds_waited / _WAITING_TO_USING, _LEAST_SECONDS_TO_USE)
-        wait_for_next = workers.start_ahead(next_item) if is_worth_it else next_item
+        wait_for_next = workers.start_ahead(next_item) if is_worth_it and not is_last(item) else next_item
         handed_out = perf_counter()
         yield item
         del item
