@@ -228,6 +228,31 @@ def test_threads_ask_for_a_kernel_while_another_forks(checkout, state):
     assert checkout.run(program) == "21 21 21 21 21"
 
 
+@pytest.mark.parametrize("state", ["compiling", "loading"])
+def test_ctrl_c_while_llvm_is_locked_leaves_other_threads_able_to_load(checkout, state):
+    program = """
+        import signal, threading
+        from llvmlite.binding.ffi import register_lock_callback
+        from parquet_vec.kernels.probe import probe
+
+        def interrupt_once(presses=[signal.SIGINT]):
+            if presses:
+                signal.pthread_kill(threading.main_thread().ident, presses.pop())
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.alarm(200)
+        register_lock_callback(interrupt_once, lambda: None)
+        try:
+            probe(10)
+        except KeyboardInterrupt:
+            print("interrupted")
+        threading.Thread(target=lambda: print(probe(10))).start()
+    """
+    if state == "loading":
+        checkout.run()
+    assert checkout.run(program).split() == ["interrupted", "21"]
+
+
 def test_disabling_the_jit_affects_only_the_users_own_functions(checkout):
     program = PROBE + "    import numba; print(type(numba.njit(lambda: 1)).__name__)"
     assert checkout.run(program, NUMBA_DISABLE_JIT=1) == "21 compiled\nfunction"

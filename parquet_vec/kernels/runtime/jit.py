@@ -9,12 +9,13 @@ import logging  # noqa: F401 (see the lock below)
 from collections.abc import Callable
 from enum import Enum, auto
 from operator import attrgetter
-from threading import RLock
+from threading import RLock, get_ident, main_thread
 from typing import Any, TypeAlias
 
 from parquet_vec.kernels.toolchain import sources  # noqa: F401 (takes its digests before kernels are defined)
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.platform import at_fork
+from parquet_vec.system.threads import Crew
 
 # The annotations that compiled code uses beside `int`. The compiler goes by their names.
 Input: TypeAlias = Any
@@ -63,6 +64,16 @@ class Kernel:
 
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
+        if self._entry_point is not None or get_ident() != main_thread().ident:
+            return self._load_on_this_thread()
+        # Ctrl-C strikes only the main thread, where it could leave a lock of llvmlite's or Numba's held.
+        crew = Crew(1)
+        try:
+            return crew.start(self._load_on_this_thread).result()
+        finally:
+            crew.close()
+
+    def _load_on_this_thread(self) -> Callable[..., Any]:
         with _loading:
             from parquet_vec.kernels.toolchain.loader import load
 
