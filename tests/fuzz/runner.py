@@ -7,6 +7,7 @@ import signal
 import traceback
 
 import parquet_vec as pv
+from parquet_vec.kernels.toolchain.build import all_kernels
 from tests.fuzz.encrypted_cases import encrypted_case
 from tests.fuzz.file_cases import file_case
 from tests.fuzz.guards import guarded_memory
@@ -15,7 +16,7 @@ from tests.fuzz.snappy_cases import snappy_case
 from tests.fuzz.thrift_cases import thrift_case
 from tests.fuzz.variant_cases import variant_case
 
-_SECONDS_FOR_A_CASE = 30  # one may have to compile kernels
+_SECONDS_FOR_A_CASE = 30
 
 
 def run_case(seed):
@@ -39,6 +40,8 @@ def run_case(seed):
 def _work(check, seeds, current, findings):
     faulthandler.enable()
     faulthandler.register(signal.SIGALRM, chain=True)
+    for kernel in all_kernels():  # to compile them can take longer than a case may
+        kernel.load()
     for current.value in seeds:
         signal.alarm(_SECONDS_FOR_A_CASE)
         try:

@@ -10,6 +10,7 @@ from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.kernels.runtime.memory import PADDING
 from parquet_vec.kernels.tables import Leaf
+from parquet_vec.kernels.toolchain.build import all_kernels
 from tests.fuzz import runner
 from tests.fuzz.guards import guarded_memory
 from tests.fuzz.results import table_contents
@@ -51,6 +52,14 @@ def test_an_overrun_a_hang_and_a_stray_error_each_name_their_seed():
     findings = dict(runner.fuzz(range(9), misbehave))
     assert findings.pop(7).endswith("IndexError: stray\n")
     assert findings == {1: f"exit code {-signal.SIGSEGV}", 3: f"exit code {-signal.SIGSEGV}", 5: "a hang"}
+
+
+def assert_all_kernels_are_loaded(_):
+    assert all(kernel.body for kernel in all_kernels())
+
+
+def test_no_case_spends_its_time_on_compiling():
+    assert not list(runner.fuzz(range(1), assert_all_kernels_are_loaded))
 
 
 def test_slots_that_a_kernel_leaves_unwritten_are_noticed(monkeypatch):
