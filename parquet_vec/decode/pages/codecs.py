@@ -31,14 +31,14 @@ def _lz4_block(stored: memoryview, target: memoryview) -> int:
 
 def _hadoop_frames(stored: memoryview, target: memoryview) -> int:
     """frames := (<size> (<stored size> <block>)*)*, big-endian, with blocks that add up to the size"""
-    done = promised = 0
-    while len(stored) >= 8 or done < promised:
-        if done == promised:
-            promised, stored = done + int.from_bytes(stored[:4]), stored[4:]
+    done = frame_end = 0
+    while len(stored) >= 8 or done < frame_end:
+        if done == frame_end:
+            frame_end, stored = done + int.from_bytes(stored[:4]), stored[4:]
         size = int.from_bytes(stored[:4])
-        if not done < promised <= len(target) or not 0 < size <= len(stored) - 4:
+        if not done < frame_end <= len(target) or not 0 < size <= len(stored) - 4:
             return -1
-        done += _lz4_block(stored[4 : 4 + size], target[done:promised])
+        done += _lz4_block(stored[4 : 4 + size], target[done:frame_end])
         stored = stored[4 + size :]
     return done
 

@@ -38,12 +38,13 @@ from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.compute.bitmap import count_range
 from parquet_vec.kernels.files import read_at_each
 from parquet_vec.kernels.pages import headers
-from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, PageLocation
+from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, PageLocation, Walker
 from parquet_vec.kernels.rows.ordinals import count_wanted_before
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.spans import list_spans
 from parquet_vec.kernels.tables import Chunk, RowGroup, Span
 from parquet_vec.kernels.text.views import address_of
+from parquet_vec.storage.source import Reader
 from parquet_vec.system.platform import PREAD
 
 _READ_AHEAD = 32 << 10
@@ -78,14 +79,27 @@ def largest_page(workspace: Workspace) -> int:
     return min(workspace.settings.limits.page_bytes, sys.maxsize)
 
 
+def _walker(reader: Reader, workspace: Workspace) -> np.ndarray:
+    """Return the `Walker` of an open file. It lasts until the workspace turns to another."""
+    walker = Walker.zeros(1)[0]
+    walker[Walker.pread] = PREAD
+    walker[Walker.descriptor] = reader.descriptor if PREAD else -1
+    if walker[Walker.descriptor] >= 0:
+        walker[Walker.buffer] = address_of(workspace.scratch("headers", _READ_AHEAD))
+        walker[Walker.capacity] = _READ_AHEAD
+    walker[Walker.layout] = address_of(scanning.PAGE_HEADER)
+    walker[Walker.largest_page] = largest_page(workspace)
+    return walker
+
+
 def walk_together(spans: np.ndarray, file: File, workspace: Workspace) -> list[np.ndarray | None]:
     """Find the pages of some spans of one file, in one call that lets go of the GIL.
 
     A span gets None if that call cannot find all its pages, so that it needs `walk_pages`.
     """
     reader = workspace.open(file.pages)
-    descriptor = reader.descriptor if PREAD else -1
-    if descriptor < 0 and reader.memory is None:
+    walker = _walker(reader, workspace)
+    if walker[Walker.descriptor] < 0 and reader.memory is None:
         return [None] * len(spans)
     rests = copy_table(spans)
     likely_pages = sum(
@@ -93,11 +107,7 @@ def walk_together(spans: np.ndarray, file: File, workspace: Workspace) -> list[n
     )
     page_locations = PageLocation.empty(min(likely_pages, _MOST_PAGES_TOGETHER))
     counts = np.empty(len(spans), np.int64)
-    buffer = workspace.scratch("headers", _READ_AHEAD)[:_READ_AHEAD]
-    reads, bytes_read = headers.walk_each(
-        rests, reader.memory, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
-        largest_page(workspace), page_locations, counts,
-    )  # fmt: skip
+    reads, bytes_read = headers.walk_each(walker, rests, reader.memory, page_locations, counts)
     workspace.stats.read_calls += reads
     workspace.stats.bytes_read += bytes_read
     bounds = pairwise(accumulate(counts.tolist(), initial=0))
@@ -121,8 +131,7 @@ def walk_pages(
     rest = span.copy()
     likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
     held, held_start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
-    descriptor = reader.descriptor if PREAD else -1
-    buffer = workspace.scratch("headers", _READ_AHEAD)[:_READ_AHEAD] if descriptor >= 0 else None
+    walker = _walker(reader, workspace)
     found: list[np.ndarray] = []
     if span.item(Span.cipher):
         cipher = file.footer.cipher(span.item(Span.row_group), leaves.columns[span.item(Span.leaf)].index)
@@ -133,9 +142,8 @@ def walk_pages(
         workspace.settings.stop_if_asked()
         page_locations = PageLocation.empty(_PAGES_AT_ONCE << min(len(found), 6))
         count, status, page_size, reads, bytes_read = headers.walk(
-            rest, held, held_start, PREAD, descriptor, buffer, scanning.PAGE_HEADER,
-            largest_page(workspace), page_locations,
-        )  # fmt: skip
+            walker, rest, held, held_start, page_locations
+        )
         stats.read_calls += reads
         stats.bytes_read += bytes_read
         if count:

@@ -18,6 +18,7 @@ from parquet_vec.kernels.runtime.faults import (
 from parquet_vec.kernels.runtime.flow import stack_space
 from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
+    Address,
     choose,
     copy_bytes,
     fill_bytes,
@@ -85,6 +86,19 @@ class OpenedHeader(Row):
     """The bytes that its page loses when it is decrypted."""
     uncounted: int
     """Those of them that it leaves out of the page's size."""
+
+
+class Walker(Row):
+    """What a walk reads the headers of one file with."""
+
+    pread: Address
+    descriptor: int
+    """It is negative if the walk must make do with the bytes that it is given."""
+    buffer: Address
+    capacity: int
+    """The memory that it reads into, and the size of that."""
+    layout: Address
+    largest_page: int
 
 
 opened_at, OPENED_BYTES = row_at(OpenedHeader), OpenedHeader.nbytes
@@ -227,41 +241,33 @@ def scan_pages(
 
 @blocking_kernel
 def walk(
-    cursor: Rows[Span],
-    held: Input,
-    held_start: int,
-    pread: int,
-    descriptor: int,
-    buffer: Output,
-    layout: Input,
-    max_size: int,
-    page_locations: Rows[PageLocation],
+    walker: Walker, cursor: Rows[Span], held: Input, held_start: int, page_locations: Rows[PageLocation]
 ) -> tuple[int, int, int, int, int]:
     """List the pages of one span, and move its start past them, until `page_locations` or the headers at
     hand end.
 
-    `held` has the file's bytes from an offset on. Given a descriptor, it reads others into `buffer`.
+    `held` has the file's bytes from an offset on. The walker reads others, if it can.
     Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
     """
     span, page = cursor[0], page_at(spare_page())
     origin, stop = held.start - held_start, held_start + held.end - held.start
     count = status = has_dictionary = reads = total = 0
     step, latest_read = TINY_PAGE, -1
-    capacity = buffer.end - buffer.start
+    descriptor, buffer, capacity = walker.descriptor, walker.buffer, walker.capacity
     header_size = 0
     while span.entry < span.wanted_stop and count < page_locations.size:
         offset, entry = span.start, span.entry
         status = read_header(
-            page, span, origin, offset, least(stop, span.limit), entry, layout.start, max_size
+            page, span, origin, offset, least(stop, span.limit), entry, walker.layout, walker.largest_page
         )
         known = stop - offset if latest_read == offset else 0
         if status == fault(CUT_SHORT, 0) and descriptor >= 0 and known < capacity and stop < span.limit:
             # Tiny pages are read along with their headers. Statistics can make a header long.
             size = capacity if step < TINY_PAGE or known else least(header_size + HEADER_GUESS, capacity)
-            size = read_at(pread, descriptor, buffer.start, least(size, span.limit - offset), offset)
+            size = read_at(walker.pread, descriptor, buffer, least(size, span.limit - offset), offset)
             if size <= known:
                 break
-            origin, stop, latest_read = buffer.start - offset, offset + size, offset
+            origin, stop, latest_read = buffer - offset, offset + size, offset
             reads += 1
             total += size
             continue
@@ -287,15 +293,7 @@ def walk(
 
 @blocking_kernel
 def walk_each(
-    cursors: Rows[Span],
-    memory: Input,
-    pread: int,
-    descriptor: int,
-    buffer: Output,
-    layout: Input,
-    max_size: int,
-    page_locations: Rows[PageLocation],
-    counts: Output,
+    walker: Walker, cursors: Rows[Span], memory: Input, page_locations: Rows[PageLocation], counts: Output
 ) -> tuple[int, int]:
     """`walk` each of some spans of one file as far as can be, and write as an int64 how many pages it had.
 
@@ -307,9 +305,7 @@ def walk_each(
         free = _locations_at(first_location + done * PAGE_LOCATION_BYTES, page_locations.size - done)
         start = 0 if memory.start else cursors[row].start
         cursor = _spans_at(cursors[row].at, 1)
-        count, _, _, reads, size = walk(
-            cursor, memory, start, pread, descriptor, buffer, layout, max_size, free
-        )
+        count, _, _, reads, size = walk(walker, cursor, memory, start, free)
         store_i64(counts.start, row, count)
         done += count
         all_reads += reads
