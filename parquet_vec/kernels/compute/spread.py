@@ -33,15 +33,13 @@ def all_moves() -> bytes:
 
 def _moves(width: int) -> bytes:
     """For each pattern of nulls among the slots of one register: its shuffle, and the bytes that it uses."""
-    slots, table = min(16 // width, 8), b""
-    for pattern in range(1 << slots):
-        shuffle, used = b"", 0
-        for slot in range(slots):
-            present = pattern >> slot & 1
-            shuffle += bytes(range(used, used + width)) if present else b"\x80" * width
-            used += width * present
-        table += shuffle.ljust(16, b"\x80") + used.to_bytes(16, "little")
-    return table
+    positions = bytes(range(_WIDEST))
+    moves = [(b"", 0)]
+    for _ in range(min(16 // width, 8)):  # each further slot is the highest bit of the pattern
+        with_null = [(shuffle + b"\x80" * width, used) for shuffle, used in moves]
+        with_value = [(shuffle + positions[used : used + width], used + width) for shuffle, used in moves]
+        moves = with_null + with_value
+    return b"".join([shuffle.ljust(16, b"\x80") + used.to_bytes(16, "little") for shuffle, used in moves])
 
 
 @helper
