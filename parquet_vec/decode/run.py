@@ -22,7 +22,7 @@ from parquet_vec.format import scanning
 from parquet_vec.format.enums import Codec
 from parquet_vec.kernels.compute.spread import all_moves
 from parquet_vec.kernels.tables import Span
-from parquet_vec.kernels.tasks.state import Control, Library, Run, Worker
+from parquet_vec.kernels.tasks.state import Control, HeldFile, Library, Run, Worker
 from parquet_vec.kernels.tasks.threads import make_lock, run_tasks
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.system import platform
@@ -58,6 +58,9 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
         run_tasks(run)
 
     _describe_run(run, table, schedule, leaves, workers)
+    if len(files) > 1:
+        run[Run.first_file], held_files = _held_files(schedule.spans, files)
+        run[Run.held_files] = address_of(held_files)
     run[Run.answer] = id(answer)
     run[Run.on_error] = id(on_error)
     run[Run.dictionaries] = leaves.start_run(schedule.spans, workers.workspace)
@@ -100,6 +103,22 @@ def _describe_run(
         table[number, Worker.run] = address_of(run)
         table[number, Worker.number] = number
         table[number, Worker.alarm] = _take_lock(is_held=True)
+
+
+def _held_files(spans: np.ndarray, files: Sequence[File]) -> tuple[int, np.ndarray | None]:
+    """Return the first file of some spans, and a table of `HeldFile`s from that one on if any is held."""
+    numbers = set(spans[:, Span.file].tolist())
+    held = [number for number in numbers if files[number].pages is not files[number].source]
+    if not held:
+        return 0, None
+    first = min(numbers)
+    table = HeldFile.zeros(max(numbers) - first + 1)
+    for number in held:
+        memory = files[number].pages.open().memory
+        assert memory is not None
+        table[number - first, HeldFile.memory] = address_of(memory)
+        table[number - first, HeldFile.size] = len(memory)
+    return first, table
 
 
 def _take_lock(is_held: bool) -> int:

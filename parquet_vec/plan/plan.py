@@ -225,10 +225,10 @@ class Plan:
         stored_per_column = stored_bytes // max(len(self.file_set.files[0].footer.schema), 1)
         work_per_column = stored_per_column + _WORK_OF_VALUE * rows + WORK_OF_CHUNK * len(row_groups)
         work = work_per_column * len(self.columns_read)
-        files = table.item(-1, RowGroup.file) - table.item(0, RowGroup.file) + 1
-        is_local = not self.file_set.files[0].source.is_remote
+        files = self.file_set.files[table.item(0, RowGroup.file) : table.item(-1, RowGroup.file) + 1]
+        to_open = [file for file in files if file.pages is file.source and not file.source.is_remote]
         # Each system call on a file hands the GIL over, which for a small file costs more than its decoding.
-        return 0 if is_local and 2 * work < files * SMALLEST_TASK else work
+        return 0 if 2 * work < len(to_open) * SMALLEST_TASK else work
 
     def row_groups_in_reach(self, workspace: Workspace) -> RowGroups:
         """Return the row groups from the first to the last that `rows` wants any row of, not yet narrowed."""

@@ -71,6 +71,17 @@ def test_a_read_of_many_tasks_makes_only_a_few_requests(tmp_path, requests, writ
     assert requests.total() <= 4, requests
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_tasks_ask_for_no_file_that_came_whole_with_its_footer(tmp_path, requests, threads):
+    large = 50
+    for number in range(100):
+        values = np.random.default_rng(number).random(GROUP_ROWS if number == large else 3000)
+        pq.write_table(pa.table({"x": values}), tmp_path / f"{number:03}.parquet")
+    found = pv.read_table(tmp_path, threads=threads)
+    assert found.to_arrow().equals(pq.read_table(tmp_path))
+    assert requests[state.OPEN_FILE] == 1
+
+
 @pytest.mark.skipif(not platform.PREAD, reason="kernels cannot read files on this system")
 def test_an_epoch_finds_the_pages_of_a_list_without_a_read_from_python_for_each(tmp_path, monkeypatch):
     lists = pa.ListArray.from_arrays(np.arange(0, 400_001, 20), np.arange(400_000))

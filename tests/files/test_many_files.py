@@ -206,14 +206,14 @@ def test_one_dictionary_spans_the_files(tmp_path):
     assert sorted(column.dictionary.to_pylist()) == ["a", "b", "c"]
 
 
-def test_many_small_files_are_read_on_one_thread_and_large_ones_on_several():
+def test_many_files_are_read_on_several_threads_only_if_they_are_large_or_held_in_memory():
     def threads(rows, files):
         data = write(pa.table({"x": range(rows)}))
         plan = pv.dataset([data] * files, threads=2).plan({}, stats := pv.ReadStats())
         with plan.workers(stats) as workers:
             return workers.threads
 
-    assert (threads(1000, 400), threads(100_000, 4)) == (1, 2)
+    assert (threads(1000, 400), threads(15_000, 400), threads(100_000, 4)) == (2, 1, 2)
 
 
 def test_there_may_be_more_files_than_descriptors(tmp_path, read):

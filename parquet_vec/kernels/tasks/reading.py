@@ -32,6 +32,7 @@ from parquet_vec.kernels.tasks.state import (
     VERIFY_CHECKSUMS,
     Worker,
     ask,
+    held_file_at,
     leaves_of,
     library_of,
     pages_at,
@@ -60,6 +61,17 @@ def _take_sample(worker: Worker, byte_range: ByteRange) -> None:
     sample.offset = byte_range.start + skipped
     sample.size = least(size, SAMPLE_BYTES)
     copy_bytes(sample.data, byte_range.address + skipped, sample.size)
+
+
+@helper
+def _find_held_range(worker: Worker, byte_range: ByteRange) -> int:
+    """Point a range into the held bytes of its file. Return 0 if those lack the range or its padding."""
+    run = run_at(worker.run)
+    if not run.held_files:
+        return 0
+    held = held_file_at(run.held_files)[byte_range.file - run.first_file]
+    byte_range.address = held.memory + byte_range.start
+    return 1 if byte_range.stop + PADDING <= held.size else 0
 
 
 @helper
@@ -134,6 +146,8 @@ def read_pages(worker: Worker) -> None:
         ranges = ranges_at(worker.ranges, worker.span_count)
         worker.range_count, stored_bytes, leaves_ascend = join_ranges(spans_of(worker), _LARGEST_GAP, ranges)
         for row in range(worker.range_count):
+            if _find_held_range(worker, ranges[row]):
+                continue
             if ranges[row].file != worker.file:
                 ask(worker, OPEN_FILE, ranges[row].file, 0)
             _read_range(worker, ranges[row], row)

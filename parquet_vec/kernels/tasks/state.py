@@ -75,6 +75,13 @@ class Library(Row):
     zstd_free: Address
 
 
+class HeldFile(Row):
+    """The bytes of a small file that came whole with its footer. For any other file, both are zero."""
+
+    memory: Address
+    size: int
+
+
 class Run(Row):
     """Some tasks, and all that the threads share while they decode those."""
 
@@ -83,6 +90,9 @@ class Run(Row):
     spans: Address
     leaves: Address
     leaf_count: int
+    held_files: Address
+    first_file: int
+    """A table with a `HeldFile` for each file from this one to the run's last, or zero if none is held."""
     workers: Address
     worker_count: int
     control: Address
@@ -165,6 +175,7 @@ class Sample(Row):
 
 run_at, worker_at, task_at = row_at(Run), row_at(Worker), row_at(Task)
 control_at, sample_at = row_at(Control), row_at(Sample)
+held_file_at = row_at(HeldFile)
 _library_at = row_at(Library)
 spans_at, ranges_at, pages_at, leaves_at = rows_at(Span), rows_at(ByteRange), rows_at(Page), rows_at(Leaf)
 
