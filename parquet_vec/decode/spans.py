@@ -35,8 +35,6 @@ from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
 """A table's chunk is cut if it is larger. Finding its pages first takes a small read for each."""
-_SHARES = 8
-"""If there are too few chunks to keep the threads busy, `_MOST_WORK` is divided by this."""
 _MOST_STREAMED = 2 << 20
 """A stream's chunk is cut if it takes more memory than this, once it is decoded."""
 _MOST_STREAMED_IN_ALL = 32 << 20
@@ -56,6 +54,13 @@ class _Request(NamedTuple):
     file: int
     start: int
     stop: int
+
+
+def _most_work(chunks: int, threads: int) -> int:
+    """Return the work above which a chunk is cut. Few chunks are cut finer, so that threads end together."""
+    if threads == 1 or chunks >= 16 * threads:
+        return _MOST_WORK
+    return _MOST_WORK // 2 if chunks >= 2 * threads else _MOST_WORK // 8
 
 
 class ChunkSpans:
@@ -84,7 +89,7 @@ class ChunkSpans:
 
         share = max(_MOST_STREAMED_IN_ALL // len(leaves.table), _CUT_SPAN_MEMORY)
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
-        most_work = _MOST_WORK // _SHARES if threads > 1 and len(spans) < 2 * threads else _MOST_WORK
+        most_work = _most_work(len(spans), threads)
         # Shared prefixes do not matter to a table, which holds all its values anyway unless they are mapped.
         gains = (
             stated_prefix_bytes(row_groups.table, leaves.table) if is_for_stream or leaves.mappers else None
