@@ -52,7 +52,6 @@ _NESTED_ROWS_PER_STEP = 1 << 14
 _RESIDUAL_ROWS_PER_STEP = 1 << 18
 _MOST_KEPT_ROWS = 1 << 30  # This leaves half of the 32-bit verdicts for dictionary entries.
 _SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
-_SLOWNESS = 4  # A byte under a slow codec costs about as much as this many others.
 _BYTES_WORTH_KEEPING = 12  # A smaller value is cheaper to decode again than to keep.
 
 
@@ -202,8 +201,15 @@ def is_worth_keeping(test: ColumnTest, field: Field, row_groups: RowGroups, most
     if row_groups.wanted > _MOST_KEPT_ROWS or size > most_bytes:
         return False
     first = chunks[0]
-    slowness = _SLOWNESS if first[Chunk.codec] in _SLOW_CODECS else 1
-    return slowness * first[Chunk.full_size] > _BYTES_WORTH_KEEPING * first[Chunk.entries]
+    return _cost_of_byte(first) * first[Chunk.full_size] > _BYTES_WORTH_KEEPING * first[Chunk.entries]
+
+
+def _cost_of_byte(chunk: list[int]) -> int:
+    """Return about the cost of decoding a byte of a chunk, where an uncompressed byte costs 1."""
+    if chunk[Chunk.codec] in _SLOW_CODECS:
+        return 4
+    # A fast codec does little but copy the bytes that it could not shrink.
+    return 2 if chunk[Chunk.stored_size] < 0.75 * chunk[Chunk.full_size] else 1
 
 
 def passing_rows(verdicts: Verdicts, field: Field, row_groups: RowGroups, workers: Workers) -> RowGroups:

@@ -244,6 +244,13 @@ def test_a_point_lookup_through_the_page_index_decodes_one_page_of_each_column()
     assert table.stats.bytes_read < len(data) / 4
 
 
+@pytest.mark.parametrize(("compression", "passes"), [("snappy", 1), ("none", 2)])
+def test_a_tested_column_of_numbers_is_decoded_once_if_its_codec_has_work_to_do(compression, passes):
+    data = write(SORTED, compression=compression, use_dictionary=False, max_rows_per_page=ROWS)
+    table = pv.read_table(data, columns=["id"], filters=[("id", "in", [5, 5432])])
+    assert (table["id"].to_pylist(), table.stats.pages_decoded) == ([5, 5432], passes)
+
+
 def test_without_an_index_other_columns_are_decoded_only_in_pages_with_a_match():
     data = write(SORTED, write_page_index=False, **SMALL_PAGES)
     table = pv.read_table(data, columns=["label"], filters=[("id", "in", [5, 5432])])
