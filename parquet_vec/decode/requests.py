@@ -21,6 +21,7 @@ from parquet_vec.decode.span_errors import locate, span_error
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError
 from parquet_vec.format.enums import Codec
+from parquet_vec.kernels.files import STATUS_BYTES
 from parquet_vec.kernels.pages.sections import HAS_LOOSE_TEXT, LEAST_CHECKSUM
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.runtime.memory import bytes_at
@@ -30,7 +31,7 @@ from parquet_vec.kernels.tasks import state
 from parquet_vec.kernels.tasks.state import Run, Worker
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.storage.source import Reader
-from parquet_vec.system.platform import PREAD, STATUS_BYTES, parse_status
+from parquet_vec.system.platform import PREAD, parse_status
 
 if TYPE_CHECKING:
     from parquet_vec.decode.pages.decryption import PageDecryption

@@ -64,11 +64,11 @@ def opened_if_file(source: Any, options: Mapping[str, Any]) -> Any:
     """
     if not _is_path(source) or options.get("filesystem") is not None or options.get("storage_options"):
         return source
-    with suppress(OSError, ValueError):  # listing the path explains these
+    try:
         file = FileSource(source)
-        if file.open_ahead():
-            return file
-    return source
+        return file if file.open_ahead() else source
+    except (OSError, ValueError):  # listing the path explains these
+        return source
 
 
 def find_files(source: Any, filesystem: Any = None, storage_options: Options = None) -> list[Found]:

@@ -42,8 +42,7 @@ def open_file(
     """
     size = source.size
     checked_tail = reader.take_tail(stats)
-    start = _tail_start(source, whole)
-    tail = checked_tail or (reader.read(start, size - start, stats) if size else b"")
+    tail = checked_tail or _read_tail(source, reader, whole, stats)
 
     def read(offset: int, length: int) -> bytes:
         missing = size - len(tail) - offset
@@ -73,6 +72,11 @@ def open_excerpt(source: Source, excerpt: Excerpt, options: ReadOptions, stats: 
     from parquet_vec.encryption.footer import open_sealed_excerpt
 
     return open_sealed_excerpt(excerpt, options.decryption, source, options.limits, stats)
+
+
+def _read_tail(source: Source, reader: Reader, whole: int, stats: ReadStats) -> bytes:
+    start = _tail_start(source, whole)
+    return reader.read(start, source.size - start, stats) if source.size else b""
 
 
 def _tail_start(source: Source, whole: int = 0) -> int:

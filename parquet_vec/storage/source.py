@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.kernels.files import LARGEST_TAIL, FileCalls, open_and_read_tail, tail_size
+from parquet_vec.kernels.files import LARGEST_TAIL, STATUS_BYTES, FileCalls, open_and_read_tail, tail_size
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.versions import FileVersion, changed_error
 from parquet_vec.system import platform
@@ -193,15 +193,13 @@ def _open_with_tail(path: str, name: str, whole: int) -> _FileReader | None:
     """Open a regular file and read its end, in one kernel call. Return None if anything is amiss."""
     if not platform.FSTAT or "\0" in path:
         return None
-    before, after = bytearray(platform.STATUS_BYTES), bytearray(platform.STATUS_BYTES)
-    buffer = np.empty(max(whole, LARGEST_TAIL), np.uint8)
+    raw_status = bytearray(STATUS_BYTES)
+    buffer = np.empty(LARGEST_TAIL, np.uint8)
     c_path = os.fsencode(path) + b"\0"
-    closing = _owned_descriptor(open_and_read_tail.run, _file_calls(), c_path, whole, before, buffer, after)
+    closing = _owned_descriptor(open_and_read_tail.run, _file_calls(), c_path, whole, raw_status, buffer)
     if closing is None:
         return None
-    status = platform.parse_status(before)
-    if platform.parse_status(after) != status:
-        return None
+    status = platform.parse_status(raw_status)
     tail = buffer[: tail_size(status.st_size, whole)].tobytes()
     version = FileVersion(name, status)
     version.note(status.st_size - len(tail), tail)
@@ -218,7 +216,6 @@ def _file_calls() -> np.ndarray:
     calls[FileCalls.close] = platform.CLOSE
     calls[FileCalls.open_flags] = platform.READ_FLAGS | os.O_CLOEXEC
     calls[FileCalls.mode_offset] = platform.STATUS_MODE_OFFSET
-    calls[FileCalls.size_offset] = platform.STATUS_SIZE_OFFSET
     return calls
 
 

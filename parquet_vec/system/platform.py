@@ -36,9 +36,6 @@ CLOCK_GETTIME = _c_function("clock_gettime")
 _IS_64_BIT_LINUX = sys.platform == "linux" and sys.maxsize > 1 << 32
 STATUS_MODE_OFFSET = {"x86_64": 24, "aarch64": 16}.get(os.uname().machine, 0) if _IS_64_BIT_LINUX else 0
 """Where `st_mode` lies in a `struct stat`, or zero on a system whose layout `parse_status` does not know."""
-STATUS_SIZE_OFFSET = 48
-STATUS_BYTES = 144
-"""Neither of the known layouts is larger."""
 FSTAT = _c_function("fstat") if STATUS_MODE_OFFSET else 0
 """The address of C's `fstat`, for kernels. Before 2.33, glibc has no such symbol."""
 STAT, OPEN, CLOSE = map(_c_function, ["stat", "open", "close"])
