@@ -33,7 +33,7 @@ TABLES = {
     ),
 }
 FRAMES = {
-    (OURS, ""): "import parquet_vec as pv; result = pv.read_table(path).to_pandas(nullable_integers=False)",
+    (OURS, ""): "import parquet_vec as pv; result = pv.read_parquet(path, use_threads=threads > 1)",
     ("pandas", ""): "import pandas as pd; result = pd.read_parquet(path, use_threads=threads > 1)",
 }
 # getrusage would not do: a child's peak starts at its parent's.
