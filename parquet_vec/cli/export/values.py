@@ -12,7 +12,7 @@ from parquet_vec.cli.export.formats import Number
 from parquet_vec.format.schema.times import PER_SECOND
 from parquet_vec.format.schema.types import DataType
 from parquet_vec.vectors.convert.python_times import numpy_dtype
-from parquet_vec.vectors.convert.python_values import numbers, records, split_rows
+from parquet_vec.vectors.convert.python_values import nested_values, numbers
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
@@ -54,14 +54,10 @@ def _convert(vector: Any) -> list[Any]:
             return np.datetime_as_string(moments, timezone="UTC" if type.tz else "naive").tolist()
         case "time" | "duration":
             return [_time_text(count, type) for count in vector.values.tolist()]
-        case "list":
-            return split_rows(json_values(vector.items), vector.offsets)
-        case "map":
-            return split_rows(list(zip(*map(json_values, vector.items.fields), strict=True)), vector.offsets)
         case "struct" if type.is_variant:
             return vector.variant_values(_variant_primitives)
-        case "struct":
-            return records(vector.names, list(map(json_values, vector.fields)), vector.size)
+        case "list" | "map" | "struct":
+            return nested_values(vector, json_values)
     return list(map(json_value, vector.to_pylist()))
 
 

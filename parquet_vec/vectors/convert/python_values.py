@@ -72,6 +72,18 @@ def split_rows(items: Any, offsets: np.ndarray) -> list[Any]:
     return [items[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
+def nested_values(vector: Any, convert: Callable[[Any], list[Any]]) -> list[Any]:
+    """Return the rows of a list, map or struct, whose children `convert` turns into lists of values.
+
+    A map's row is a list of pairs. The slot of a null may hold anything.
+    """
+    if vector.type.kind == "struct":
+        return records(vector.names, list(map(convert, vector.fields)), vector.size)
+    if vector.type.kind == "map":
+        return split_rows(list(zip(*map(convert, vector.items.fields), strict=True)), vector.offsets)
+    return split_rows(convert(vector.items), vector.offsets)
+
+
 def object_array(values: Sequence[Any]) -> np.ndarray:
     """Return a one-dimensional array of these objects, even if they are sequences."""
     return np.fromiter(values, object, len(values))
@@ -122,14 +134,10 @@ def _convert(vector: Any) -> list[Any] | np.ndarray:
             return _decimals(vector)
         case "uuid":
             return [uuid.UUID(bytes=value) for value in _fixed_bytes(vector)]
-        case "list":
-            return split_rows(to_pylist(vector.items), vector.offsets)
-        case "map":
-            return split_rows(list(zip(*map(to_pylist, vector.items.fields), strict=True)), vector.offsets)
         case "struct" if type.is_variant:
             return vector.variant_values(to_pylist)
-        case "struct":
-            return rows(vector.names, vector.fields, vector.size)
+        case "list" | "map" | "struct":
+            return nested_values(vector, to_pylist)
     return _fixed_bytes(vector)
 
 
