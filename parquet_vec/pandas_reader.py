@@ -14,7 +14,6 @@ import numpy as np
 
 from parquet_vec.extras import require
 from parquet_vec.vectors.base import ColumnVector
-from parquet_vec.vectors.dictionary import DictionaryVector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,13 +76,15 @@ def read_parquet(
     return frame
 
 
-def _read_table(own_arrays: dict[int, Any] | None, source: Any, **options: Any) -> Any:
+def _read_table(own_arrays: dict[int, Any] | None, source: Any, columns: Any, **options: Any) -> Any:
     """Return the table for pandas to convert, and add the columns that it is spared to `own_arrays`."""
-    from parquet_vec.pyarrow.dataset import decode
+    from parquet_vec.pyarrow.dataset import ParquetDataset
     from parquet_vec.pyarrow.errors import as_pyarrow_errors
 
+    del options["use_pandas_metadata"]
+    use_threads = options.pop("use_threads", True)
     with as_pyarrow_errors():
-        decoded = decode(source, **options)
+        decoded = ParquetDataset(source, **options)._decode(columns, use_threads, use_pandas_metadata=True)
         if own_arrays is not None:
             own_arrays.update(_take_own_arrays(decoded))
         return decoded.to_table()
@@ -104,24 +105,25 @@ def _take_own_arrays(decoded: Decoded) -> dict[int, Any]:
     levels = saved.index_positions(names, has_ranges=False)
     in_frame = [column for position, column in enumerate(decoded.columns) if position not in levels]
     shares = decoded.num_rows >= _FEWEST_ROWS_TO_SHARE and len(names) <= _MOST_COLUMNS_TO_SHARE
-    zeros = pa.py_buffer(np.zeros(decoded.num_rows, np.int8))
+    zeros = pa.array(np.zeros(decoded.num_rows, np.int8))
     arrays = {}
     for position, column in enumerate(in_frame):
-        vector, type = column.values, column.field.type
+        vector: Any = column.pieces[0] if len(column.pieces) == 1 else None
+        type = column.field.type
         dtype = saved.column(column.field.name).dtype
         is_plain = dtype in _PLAIN_DTYPES or (dtype.startswith(_NUMPY_DTYPES) and "pyarrow" not in dtype)
         if not (is_plain and isinstance(vector, ColumnVector)):
             continue
-        if isinstance(vector, DictionaryVector) and pa.types.is_integer(type):
+        if vector.type.dictionary and pa.types.is_integer(type):
             vector = vector.expand()
-        is_rounded = pa.types.is_integer(type) and _is_rounded_by_floats(vector)
+        is_rounded = _is_rounded_by_floats(vector)
         if type == pa.string():  # pandas would widen the offsets
             column.field = column.field.with_type(pa.large_string())
         elif is_rounded or (shares and _converts_alike(vector, type)):
             array = pandas_array(vector, SavedColumn(None), nullable_integers=is_rounded)
             arrays[position] = unlocked(array) if isinstance(array, np.ndarray) else array
             column.field = pa.field(column.field.name, pa.int8())
-            column.values = pa.Array.from_buffers(pa.int8(), decoded.num_rows, [None, zeros])
+            column.pieces = [zeros]
     return arrays
 
 

@@ -1,203 +1,21 @@
-"""`read_table` and `ParquetDataset`, which read a file, a directory or a list of files."""
+"""`ParquetDataset` and `read_table`. pyarrow finds the files, their keys and the schema, and we decode."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, wraps
 from typing import Any
 
 import pyarrow as pa
 from pyarrow.parquet import core as pq
 
-from parquet_vec.api import read_metadata
-from parquet_vec.files.opening import Opener
-from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema.schema import Schema, occurrences
-from parquet_vec.format.writers import pandas_index
-from parquet_vec.plan.files.file_choice import partition_filter_for
-from parquet_vec.pyarrow.differing_files import in_schema_order, is_widened, with_common_dtypes
-from parquet_vec.pyarrow.errors import as_pyarrow_errors, checked_decryption, refuse_memory_pool
-from parquet_vec.pyarrow.partitions import Keys, list_files
-from parquet_vec.pyarrow.sources import (
-    LIMITS,
-    dictionary_paths,
-    footer_as_file,
-    located,
-    repetitive_text,
-    thread_count,
-)
-from parquet_vec.pyarrow.tables import Column, Decoded
-from parquet_vec.stats import ReadStats
-from parquet_vec.table import Table
-
-
-class Files:
-    """The listed files of a source, with the `schema` that pyarrow gives them.
-
-    The arguments are those of `pyarrow.parquet.ParquetDataset`. `file_options` only shape that schema.
-    """
-
-    def __init__(
-        self,
-        source: Any,
-        filesystem: Any = None,
-        schema: pa.Schema | None = None,
-        *,
-        filters: Any = None,
-        partitioning: Any = "hive",
-        ignore_prefixes: Sequence[str] | None = None,
-        memory_map: bool = False,
-        decryption_properties: Any = None,
-        page_checksum_verification: bool = True,
-        **file_options: Any,
-    ) -> None:
-        self._source, self._filesystem = located(source, filesystem)
-        self._declared = schema
-        self._int96_unit = file_options.get("coerce_int96_timestamp_unit")
-        self._filters = None if filters is None else pq.filters_to_expression(filters)
-        self._uses_directories = partitioning is not None
-        dataset, theirs = list_files(
-            self._source,
-            self._filesystem,
-            partitioning,
-            ignore_prefixes,
-            limits=LIMITS,
-            memory_map=memory_map,
-            decryption=checked_decryption(decryption_properties),
-            page_checksum_verification=page_checksum_verification,
-        )
-        self._is_empty = dataset is None
-        if dataset is None:
-            self.schema = theirs.schema if schema is None else schema
-            return
-        if dataset.listing.table_columns:  # The first file's schema is not that of the table.
-            raise TypeError("read a Delta Lake or Iceberg table with parquet_vec.read_table")
-        self._dataset = dataset
-        (self._first,) = self._footers(1)
-        has_keys = self._uses_directories and schema is None
-        declared = theirs.partitioning if theirs and partitioning != "hive" else None
-        self._keys = Keys(dataset.listing.partitions if has_keys else None, declared, self._first)
-        self._dictionaries = dictionary_paths(self._first.schema, file_options.get("read_dictionary"))
-        file_options |= {"buffer_size": 0, "read_dictionary": self._dictionaries}
-        stored = footer_as_file(self._first, file_options).schema_arrow
-        self.schema = pa.schema([*stored, *self._keys.fields], stored.metadata) if schema is None else schema
-
-    def read(self, columns: Any, use_threads: bool, use_pandas_metadata: bool) -> Decoded:
-        """Decode some columns, or all of them if `columns` is None."""
-        if isinstance(columns, dict):
-            return self._computed(columns, use_threads)
-        if isinstance(columns, str):
-            raise ValueError(f"columns must be a list of column names, not {columns!r}")
-        metadata = self.schema.metadata
-        if self._is_empty:
-            fields = self.schema if columns is None else map(self.schema.field, columns)
-            return Decoded([Column(field, pa.nulls(0, field.type)) for field in fields], 0, metadata, 1)
-        if use_pandas_metadata and pandas_index.KEY not in (metadata or {}):
-            metadata = self._with_common_frame(metadata)
-        if use_pandas_metadata and columns is not None:
-            index = pandas_index.index_names(pandas_index.split_index(metadata or {})[0])
-            columns = [*columns, *(name for name in index if name not in columns)]
-        threads = thread_count(use_threads)
-        coded = self._repetitive_text()
-        table = self._read_table(columns, threads, coded)
-        has_chunks = table.num_rows or not self._rules_out_every_directory()
-        may_differ = len(self._dataset.listing.found) > 1 and self._declared is None
-        found = []
-        for position, (name, occurrence) in enumerate(occurrences(table.schema.names)):
-            own = table.schema.field(position)
-            field = self._their_field(name, occurrence)
-            if field is None or (
-                may_differ and name not in coded and is_widened(own, table.schema, self._first.schema)
-            ):
-                field = Schema([own], table.schema.metadata).to_arrow_schema().field(0)
-            values = table.column(position) if has_chunks else pa.chunked_array([], field.type)
-            found.append(Column(field.with_nullable(True) if own.nullable else field, values))
-        if may_differ:
-            metadata = with_common_dtypes(metadata, table.schema)
-        if may_differ and columns is None:
-            found = in_schema_order(found, self.schema, len(self._keys.fields), table.num_rows)
-        return Decoded(found, table.num_rows, metadata, threads)
-
-    def _footers(self, count: int) -> list[Footer]:
-        """Return the footers of the first files. The listing keeps them for the read."""
-        listing = self._dataset.listing
-        opener = Opener(listing, listing.options, ReadStats(), is_for_reading=True)
-        return [file.footer for file in opener.open(list(map(listing.found.source, range(count))))]
-
-    def _repetitive_text(self) -> set[str]:
-        """Return the text columns to read as codes. Many of pyarrow's functions in filters take no codes."""
-        if self._filters is not None or self._declared is not None:
-            return set()
-        names = set(repetitive_text(self._first, self.schema))
-        if names:
-            for footer in self._footers(len(self._dataset.listing.found))[1:]:
-                names.intersection_update(repetitive_text(footer, self.schema))
-        return names
-
-    def _read_table(self, columns: Any, threads: int, coded: set[str]) -> Table:
-        dictionaries = dict.fromkeys([*self._dictionaries, *coded] if self._declared is None else [])
-        dictionaries |= self._keys.labels
-        try:
-            return self._dataset.read(
-                columns=columns,
-                filters=self._filters,
-                schema=self._declared,
-                partitioning=(self._keys.types or "hive") if self._uses_directories else None,
-                read_dictionary=dictionaries,
-                int96_unit=self._int96_unit,
-                threads=threads,
-            )
-        except TypeError:
-            if self._filters is not None:  # pyarrow raises its own error if the filter is at fault
-                self.schema.empty_table().filter(self._filters)
-            raise
-
-    def _rules_out_every_directory(self) -> bool:
-        """Return whether the filter leaves pyarrow no file to read. Its keys then have no labels."""
-        partitions = self._dataset.listing.partitions
-        if not (partitions and self._keys.labels):
-            return False
-        options = self._dataset.options.narrowed({"filters": self._filters, "partitioning": self._keys.types})
-        by_keys = partition_filter_for(options)
-        if by_keys is None:
-            return False
-        return not by_keys.verdicts(partitions, by_keys.columns(partitions, self._first)).any()
-
-    def _their_field(self, name: str, occurrence: int) -> pa.Field | None:
-        """Return pyarrow's field for a column or a dotted name, or None if the first file lacks it."""
-        if positions := self.schema.get_all_field_indices(name):
-            return self.schema.field(positions[occurrence if occurrence < len(positions) else 0])
-        field = None
-        children = self.schema
-        for step in self._first.schema.path_to(name) or ():
-            if children.get_field_index(step) < 0:
-                return None
-            field = children.field(step)
-            children = getattr(field.type, "storage_type", field.type)
-        return field
-
-    def _computed(self, expressions: dict[str, Any], use_threads: bool) -> Decoded:
-        """Read all the columns, and have pyarrow compute others from them."""
-        from pyarrow.dataset import dataset
-
-        stored = self.read(None, use_threads, use_pandas_metadata=False).to_table()
-        table = dataset(stored).to_table(columns=expressions)
-        return Decoded(list(map(Column, table.schema, table.columns)), len(table), table.schema.metadata, 1)
-
-    def _with_common_frame(self, metadata: Any) -> Any:
-        """Add the pandas metadata that a directory keeps in a file of its own, if it does."""
-        if not isinstance(self._source, str | os.PathLike):
-            return metadata
-        path = os.fsdecode(self._source)
-        if self._first.name.endswith(path):  # the source is a file
-            return metadata
-        for name in ("_common_metadata", "_metadata"):
-            with suppress(FileNotFoundError, NotADirectoryError):
-                common = read_metadata(f"{path}/{name}", filesystem=self._filesystem).metadata or {}
-                if pandas_index.KEY in common:
-                    return (metadata or {}) | {pandas_index.KEY: common[pandas_index.KEY]}
-        return metadata
+from parquet_vec.errors import ParquetError
+from parquet_vec.files.discovery import find_some_files
+from parquet_vec.format.writers import arrow_schema, pandas_index
+from parquet_vec.pyarrow.errors import as_pyarrow_errors, refuse_unsupported
+from parquet_vec.pyarrow.partitions import key_labels, lossless_partitioning, spelled_keys, with_null_labels
+from parquet_vec.pyarrow.reading import Files
+from parquet_vec.pyarrow.tables import Column, Decoded, has_dictionary
 
 
 class ParquetDataset(pq.ParquetDataset):
@@ -206,12 +24,19 @@ class ParquetDataset(pq.ParquetDataset):
     def __init__(
         self, path_or_paths: Any, filesystem: Any = None, schema: pa.Schema | None = None, **options: Any
     ) -> None:
-        with as_pyarrow_errors():
-            self._files = Files(path_or_paths, filesystem, schema, **options)
-        if options.pop("decryption_properties", None) is not None:  # pyarrow cannot read the footers
-            schema = self._files.schema
-            options["partitioning"] = None
+        refuse_unsupported(**options)
         super().__init__(path_or_paths, filesystem, schema, **options)
+        infers_keys = schema is None and options.get("partitioning", "hive") == "hive"
+        if infers_keys and (partitioning := lossless_partitioning(self)):
+            super().__init__(path_or_paths, filesystem, **options | {"partitioning": partitioning})
+        if self._base_dir:
+            with as_pyarrow_errors(), suppress(FileNotFoundError):  # our listing refuses a lakehouse table
+                find_some_files(self._base_dir, self.filesystem, None)
+        has_paths = isinstance(path_or_paths, list) or pq._is_path_like(path_or_paths)
+        self._file_object = None if has_paths else path_or_paths
+        self._labels = key_labels(self.partitioning)
+        self._is_declared = schema is not None
+        self._arguments = options
 
     def read(
         self,
@@ -221,12 +46,131 @@ class ParquetDataset(pq.ParquetDataset):
         memory_pool: None = None,
     ) -> pa.Table:
         """Read the files into a `pyarrow.Table`."""
-        refuse_memory_pool(memory_pool)
+        refuse_unsupported(memory_pool)
         with as_pyarrow_errors():
-            return self._files.read(columns, use_threads, use_pandas_metadata).to_table()
+            table = self._decode(columns, use_threads, use_pandas_metadata).to_table()
+        for position, name in enumerate(table.column_names):
+            if name in self._labels and table[position].null_count:
+                key = with_null_labels(table[position], name, self.fragments)
+                table = table.set_column(position, table.field(position), key)
+        return table
+
+    def _decode(self, columns: Any, use_threads: bool, use_pandas_metadata: bool) -> Decoded:
+        """Do all of a read but the conversion of its vectors."""
+        if isinstance(columns, dict):  # pyarrow computes these from the stored columns
+            from pyarrow.dataset import dataset
+
+            table = dataset(self.read(None, use_threads)).to_table(columns=columns)
+            arrays = [column.chunks for column in table.columns]
+            return Decoded(list(map(Column, table.schema, arrays)), len(table), table.schema.metadata)
+        metadata = self.schema.metadata or {}
+        if use_pandas_metadata and pandas_index.KEY not in metadata:
+            common = self._get_common_pandas_metadata() or {}
+            metadata |= {key: value for key, value in common.items() if key == pandas_index.KEY}
+        if use_pandas_metadata and columns is not None:
+            index = pandas_index.index_names(pandas_index.split_index(metadata)[0])
+            columns = [*columns, *(name for name in index if name not in columns)]
+        fragments = list(self._dataset.get_fragments(self._filter_expression))
+        if not fragments:
+            empty = [Column(field, []) for field in self._fields(columns, self.schema)]
+            return Decoded(empty, 0, metadata or None)
+        if fragments[0].path != self.files[0]:
+            # The filter has ruled out the first file, which still gives the schema.
+            fragments.insert(0, next(self._dataset.get_fragments()))
+        decoded = self._decode_fragments(fragments, columns, use_threads)
+        decoded.metadata = metadata or None
+        return decoded
+
+    def _decode_fragments(self, fragments: list[Any], columns: Any, use_threads: bool) -> Decoded:
+        """Decode some files in one read. A column of the schema that none of them has is null."""
+        filters = self._filter_expression
+        directories, keys = spelled_keys(fragments, self.schema)
+        if self._file_object is None:
+            paths = [fragment.path for fragment in fragments]
+            source = paths if len(paths) > 1 else paths[0]
+            files = Files(source, self.filesystem, self._arguments, directories, keys)
+        else:
+            files = Files(self._file_object, None, self._arguments)
+        whole = self.schema if self._is_declared else _with_later_columns(self.schema, files)
+        names = whole.names if columns is None else columns
+        wanted = list(zip(names, self._fields(columns, whole), strict=True))
+        stored = set(files.file_set.names).difference(keys)
+        absent = set(whole.names).difference(stored, keys)
+        is_divided = filters is not None or sum(footer.num_row_groups for footer in files.footers) > 1
+        apart = {name for name, field in wanted if is_divided and has_dictionary(field.type)}
+        dictionaries = {name: labels for name, labels in self._labels.items() if name in keys}
+        may_differ = len(files.file_set.schemas) > 1 and not self._is_declared
+        differing = _differing_columns(wanted, files) if may_differ else {}
+        if self._is_declared and not stored.isdisjoint(whole.names):  # or else our reader would refuse it
+            types = whole
+        else:
+            types = {name: type for name, type in differing.items() if not _has_common_type(name, files)}
+            dictionaries |= files.dictionaries
+
+        @cache
+        def scanned(file: int) -> list[int]:
+            return [row_group.id for row_group in fragments[file].subset(filters, self.schema).row_groups]
+
+        decoded = files.read(
+            pa.schema(field for name, field in wanted if name not in absent),
+            apart.difference(keys, absent),
+            scanned,
+            columns=[name for name in names if name not in absent],
+            filters=filters,
+            schema=types or None,
+            read_dictionary=dictionaries,
+            use_threads=use_threads,
+        )
+        for position, (name, field) in enumerate(wanted):
+            if name in absent:
+                decoded.columns.insert(position, Column(field, [pa.nulls(decoded.num_rows, field.type)]))
+            decoded.columns[position].may_not_fit = name in differing
+        return decoded
+
+    def _fields(self, columns: Any, schema: pa.Schema) -> pa.Schema:
+        """Return the fields that pyarrow gives some columns. It raises if they or the filter are wrong."""
+        if columns is None and self._filter_expression is None:
+            return schema
+        empty = type(self._dataset)([], schema, self._dataset.format)
+        return empty.scanner(columns=columns, filter=self._filter_expression).projected_schema
 
 
-def decode(
+def _with_later_columns(first: pa.Schema, files: Files) -> pa.Schema:
+    """Return pyarrow's schema, which is the first file's, with the columns that only later files have.
+
+    Those are given the null type, which cannot hold their values, so they keep their own types.
+    """
+    later = [name for name in files.file_set.names if not first.get_all_field_indices(name)]
+    for name in reversed(later):
+        if not name.startswith(pandas_index.UNNAMED_LEVEL):
+            first = first.insert(len(files.footers[0].schema), pa.field(name, pa.null()))
+    return first
+
+
+def _differing_columns(wanted: list[tuple[str, pa.Field]], files: Files) -> dict[str, pa.DataType]:
+    """Return pyarrow's type for each column that the files store in several types."""
+    schemas = [schema for _, schema in files.file_set.schemas.values()]
+    hints_differ = arrow_schema.KEY in schemas[0].metadata and arrow_schema.KEY not in files.file_set.metadata
+    differing = {}
+    for name, field in wanted:
+        if hints_differ and "extension<" in str(field.type):
+            raise pa.ArrowTypeError(f'the files differ in their extension types, and "{name}" has one')
+        forms = [schema.find(name) for schema in schemas]
+        if len({form.type for form in forms if form}) > 1 and field.type != pa.null():
+            differing[name] = field.type
+    return differing
+
+
+def _has_common_type(name: str, files: Files) -> bool:
+    """Return whether one type holds all the files' forms of a column. If none does, pyarrow's is tried."""
+    try:
+        return bool(files.plan(use_threads=False, columns=[name]))
+    except ParquetError:
+        return False
+
+
+@wraps(pq.read_table, assigned=())  # This shows pyarrow's arguments in `help`.
+def read_table(
     source: Any,
     *,
     columns: Any = None,
@@ -234,16 +178,9 @@ def decode(
     use_pandas_metadata: bool = False,
     memory_pool: None = None,
     **options: Any,
-) -> Decoded:
-    """Do all of `read_table` but the conversion of the columns."""
-    refuse_memory_pool(memory_pool)
-    return Files(source, **options).read(columns, use_threads, use_pandas_metadata)
-
-
-def read_table(source: Any, *, columns: Any = None, filters: Any = None, **options: Any) -> pa.Table:
+) -> pa.Table:
     """Read a file, a directory or a list of files. It takes the arguments of `pyarrow.parquet.read_table`."""
-    with as_pyarrow_errors():
-        return decode(source, columns=columns, filters=filters, **options).to_table()
+    return ParquetDataset(source, **options).read(columns, use_threads, use_pandas_metadata, memory_pool)
 
 
 def read_pandas(source: Any, columns: Any = None, **options: Any) -> pa.Table:

@@ -8,7 +8,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from parquet_vec.encryption.keys import Decryption
 from parquet_vec.errors import ParquetError, UnsupportedFeatureError
 
 
@@ -35,17 +34,10 @@ def as_pyarrow_errors() -> Iterator[None]:
         raise ReadError(" ".join(map(str, error.args))) from error
 
 
-def refuse_memory_pool(memory_pool: Any) -> None:
-    """Raise if the caller wants the result in a memory pool of pyarrow's."""
+def refuse_unsupported(memory_pool: Any = None, decryption_properties: Any = None, **_: Any) -> None:
+    """Raise if any of pyarrow's arguments cannot be honoured."""
     if memory_pool is not None:
         raise UnsupportedReadError("memory_pool is not supported, since parquet_vec allocates the result")
-
-
-def checked_decryption(properties: Any) -> Decryption | None:
-    """Return the keys in the `decryption_properties` argument. pyarrow's own class does not give them out."""
-    if properties is None or isinstance(properties, Decryption):
-        return properties
-    raise UnsupportedReadError(
-        "pyarrow's decryption properties hide their keys; "
-        "pass decryption_properties=parquet_vec.Decryption(...), which takes the same keys or KMS client"
-    )
+    if decryption_properties is not None:
+        advice = "use parquet_vec.read_table(source, decryption=parquet_vec.Decryption(...)).to_arrow()"
+        raise UnsupportedReadError(f"decryption_properties hide their keys from parquet_vec; {advice}")

@@ -1,151 +1,121 @@
-"""`ParquetFile`, whose metadata is pyarrow's and whose reads are ours."""
+"""`ParquetFile`, which is pyarrow's class with our decoding behind its reader."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 from pyarrow.parquet import core as pq
 
-from parquet_vec import parquet_file
-from parquet_vec.pyarrow.errors import (
-    UnsupportedReadError,
-    as_pyarrow_errors,
-    checked_decryption,
-    refuse_memory_pool,
-)
-from parquet_vec.pyarrow.sources import (
-    LIMITS,
-    dictionary_paths,
-    footer_as_file,
-    located,
-    repetitive_text,
-    thread_count,
-)
-from parquet_vec.pyarrow.tables import Column, Decoded
-from parquet_vec.table import Table
-
-Names = Sequence[str] | None
+from parquet_vec.kernels.tables import Chunk, RowGroup
+from parquet_vec.pyarrow.errors import ReadError, UnsupportedReadError, as_pyarrow_errors, refuse_unsupported
+from parquet_vec.pyarrow.reading import Files
+from parquet_vec.pyarrow.tables import Column, Decoded, has_dictionary
+from parquet_vec.stats import ReadStats
 
 
 class ParquetFile(pq.ParquetFile):
     """One file to inspect and read. It takes the arguments of `pyarrow.parquet.ParquetFile`."""
 
-    def __init__(
-        self,
-        source: Any,
-        *,
-        metadata: pq.FileMetaData | None = None,
-        filesystem: Any = None,
-        decryption_properties: Any = None,
-        page_checksum_verification: bool = True,
-        memory_pool: None = None,
-        **options: Any,
-    ) -> None:
-        refuse_memory_pool(memory_pool)
-        decryption = checked_decryption(decryption_properties)
-        source, filesystem = located(source, filesystem)
-        if decryption is None:
-            super().__init__(source, filesystem=filesystem, **options)
-        with as_pyarrow_errors():
-            self._file = parquet_file.ParquetFile(
-                source,
-                filesystem=filesystem,
-                decryption=decryption,
-                limits=LIMITS,
-                page_checksum_verification=page_checksum_verification,
-                memory_map=options.get("memory_map"),
-            )
-            self._dictionaries = dictionary_paths(self._file.schema, options.get("read_dictionary"))
-        self._int96_unit = options.get("coerce_int96_timestamp_unit")
-        if decryption is not None:
-            decrypted = footer_as_file(self._file.footer, {}).metadata
-            super().__init__(source, metadata=decrypted, filesystem=filesystem, **options)
+    def __init__(self, source: Any, *, metadata: Any = None, filesystem: Any = None, **options: Any) -> None:
+        refuse_unsupported(**options)
+        filesystem, source = pq._resolve_filesystem_and_path(source, filesystem)
+        super().__init__(source, filesystem=filesystem, **options)
         if metadata is not None and not metadata.equals(self.metadata):
             raise UnsupportedReadError("metadata must be that of the file's own footer")
-
-    def read(self, columns: Names = None, use_threads: bool = True, use_pandas_metadata: bool = False) -> Any:
-        """Read the file into a `pyarrow.Table`."""
-        return self.read_row_groups(range(self.num_row_groups), columns, use_threads, use_pandas_metadata)
-
-    def read_row_group(
-        self, i: int, columns: Names = None, use_threads: bool = True, use_pandas_metadata: bool = False
-    ) -> pa.Table:
-        """Read one row group into a `pyarrow.Table`."""
-        return self.read_row_groups([i], columns, use_threads, use_pandas_metadata)
-
-    def read_row_groups(
-        self,
-        row_groups: Iterable[int],
-        columns: Names = None,
-        use_threads: bool = True,
-        use_pandas_metadata: bool = False,
-    ) -> pa.Table:
-        """Read some row groups, in this order, into a `pyarrow.Table`."""
-        schema, options = self._choose(row_groups, columns, use_threads, use_pandas_metadata)
         with as_pyarrow_errors():
-            if "schema" not in options:
-                options["read_dictionary"] = self._dictionaries + repetitive_text(self._file.footer, schema)
-            table = self._file.read(int96_unit=self._int96_unit, **options)
-            decoded = _decoded(table, schema, options["threads"])
-            del table  # so that each vector is freed once it has been converted
-            return decoded.to_table()
+            self.reader: Any = _Reader(self.reader, Files(source, filesystem, options))
+
+
+class _Reader:
+    """Replaces the methods of pyarrow's `ParquetReader` that decode, and passes on all else."""
+
+    def __init__(self, theirs: Any, files: Files) -> None:
+        self._theirs = theirs
+        self._files = files
+        # pyarrow starts a new dictionary, and so a new chunk or batch, at each dictionary page.
+        self._has_dictionary_pages = (files.footers[0].tables.chunks[:, Chunk.dictionary_offset] > 0).any()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_theirs"), name)
+
+    def close(self) -> None:
+        self._theirs.close()
+        vars(self).pop("_files", None)
+
+    def read_all(self, **options: Any) -> pa.Table:
+        return self.read_row_groups(range(self.num_row_groups), **options)
+
+    def read_column(self, column_index: int) -> pa.ChunkedArray:
+        if column_index < 0:
+            raise ReadError("a column's number is negative")
+        return self.read_all().column(column_index)
+
+    def read_row_group(self, i: int, **options: Any) -> pa.Table:
+        return self.read_row_groups([i], **options)
+
+    def read_row_groups(self, row_groups: Any, column_indices: Any = None, use_threads: bool = True) -> Any:
+        schema, options = self._choose(row_groups, column_indices)
+        is_divided = self._has_dictionary_pages and len(options["row_groups"]) > 1 and options["columns"]
+        apart = [field.name for field in schema if is_divided and has_dictionary(field.type)]
+        with as_pyarrow_errors():
+            return self._files.read(schema, apart, use_threads=use_threads, **options).to_table()
+
+    def scan_contents(self, column_indices: Any = None, batch_size: int = 65536) -> int:
+        return sum(map(len, self.iter_batches(batch_size, range(self.num_row_groups), column_indices)))
 
     def iter_batches(
-        self,
-        batch_size: int = 65536,
-        row_groups: Iterable[int] | None = None,
-        columns: Names = None,
-        use_threads: bool = True,
-        use_pandas_metadata: bool = False,
+        self, batch_size: int, row_groups: Any, column_indices: Any = None, use_threads: bool = True
     ) -> Iterator[pa.RecordBatch]:
-        """Read as `pyarrow.RecordBatch`es of at most `batch_size` rows, in flat memory."""
-        if batch_size <= 0:
-            raise ValueError("batch_size must be greater than zero")
-        schema, options = self._choose(row_groups, columns, use_threads, use_pandas_metadata)
-        # pyarrow's batches end with each row group if they have a dictionary.
-        mode = "aligned" if any(map(pa.types.is_dictionary, schema.types)) else "per_batch"
+        """Cut batches where pyarrow does: at each multiple of `batch_size`, and where a dictionary starts."""
+        from parquet_vec.read.stream.batch_reader import BatchReader
+
+        schema, options = self._choose(row_groups, column_indices)
+        options["int96_unit"] = self._files.options.int96_unit or "ns"  # every batch must have the same type
+        options["dictionary_mode"] = "aligned" if self._has_dictionary_pages else "stable"
         with as_pyarrow_errors():
-            unit = self._int96_unit or "ns"  # every batch must have the same type
-            tables = self._file.iter_batches(batch_size, dictionary_mode=mode, int96_unit=unit, **options)
-        return _record_batches(tables, schema)
+            plan = self._files.plan(use_threads, **options)
+            runs = plan.row_groups.table[:, RowGroup.rows].tolist()
+            if not schema.names:  # pyarrow then cuts each row group by itself
+                for rows in runs:
+                    yield from Decoded([], rows, schema.metadata).to_table().to_batches(batch_size)
+                return
+            is_divided = self._has_dictionary_pages and any(map(has_dictionary, schema.types))
+            with BatchReader(plan, batch_size, ReadStats()) as stream:
+                tables = (_converted(table, schema) for table in stream)
+                yield from _cut(tables, accumulate(runs) if is_divided else [sum(runs)], batch_size)
 
-    def scan_contents(self, columns: Names = None, batch_size: int = 65536) -> int:
-        """Decode the columns, keep nothing, and return the number of rows."""
-        _, options = self._choose(None, columns, use_threads=True, use_pandas_metadata=False)
-        with as_pyarrow_errors():
-            return sum(map(len, self._file.iter_batches(batch_size, dictionary_mode="per_batch", **options)))
-
-    def close(self, force: bool = False) -> None:
-        """Close the file. A file object that the caller opened stays open, unless `force` is true."""
-        super().close(force)
-        if self.closed:
-            self._file.close()
-
-    def _choose(
-        self, row_groups: Iterable[int] | None, columns: Names, use_threads: bool, use_pandas_metadata: bool
-    ) -> tuple[pa.Schema, dict[str, Any]]:
+    def _choose(self, row_groups: Iterable[int], column_indices: Any) -> tuple[pa.Schema, dict[str, Any]]:
         """Return the schema that pyarrow gives a read, and our options for the same read."""
-        numbers = None if row_groups is None else list(row_groups)
-        if numbers and min(numbers) < 0:
-            raise pa.ArrowInvalid(f"a row group's number cannot be negative, but is {min(numbers)}")
-        schema = super().read_row_groups([], columns, False, use_pandas_metadata).schema
-        options = {"row_groups": numbers, "threads": thread_count(use_threads)}
-        if columns is None:
-            return schema, options | {"read_dictionary": self._dictionaries}
+        numbers = list(row_groups)
+        if self.closed or min(numbers, default=0) < 0:
+            raise ReadError("the file is closed" if self.closed else "a row group's number is negative")
+        schema = self._theirs.read_row_groups([], column_indices, use_threads=False).schema
         whole = self.schema_arrow
-        if all(whole.get_field_index(f.name) >= 0 and whole.field(f.name) == f for f in schema):
-            return schema, options | {"columns": schema.names, "read_dictionary": self._dictionaries}
+        names = schema.names if len(set(schema.names)) == len(schema) else None
+        options = {"row_groups": numbers, "columns": names}
+        if names is not None and all(whole.field(field.name) == field for field in schema):
+            return schema, options | {"read_dictionary": self._files.dictionaries}
         # Only some leaves of a nested column are wanted, or several columns have one name.
         return schema, options | {"schema": schema}
 
 
-def _decoded(table: Table, schema: pa.Schema, threads: int) -> Decoded:
-    return Decoded(list(map(Column, schema, table.columns)), table.num_rows, schema.metadata, threads)
+def _converted(table: Any, schema: pa.Schema) -> pa.Table:
+    columns = [Column(field, [vector]) for field, vector in zip(schema, table, strict=True)]
+    return Decoded(columns, len(table), schema.metadata).to_table()
 
 
-def _record_batches(tables: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    with as_pyarrow_errors(), tables:
-        for table in tables:
-            yield from _decoded(table, schema, threads=1).to_table().to_batches()
+def _cut(tables: Iterator[pa.Table], stops: Iterable[int], batch_size: int) -> Iterator[pa.RecordBatch]:
+    """Yield the tables' rows as batches that end at each of `stops`, and at each multiple of `batch_size`."""
+    held: Any = ()
+    done = 0
+    for stop in stops:
+        while done < stop:
+            size = min(batch_size - done % batch_size, stop - done)
+            while len(held) < size:
+                held = pa.concat_tables([held, next(tables)]) if len(held) else next(tables)
+            yield from held.slice(0, size).combine_chunks().to_batches()
+            held = held.slice(size)
+            done += size

@@ -1,106 +1,74 @@
-"""Finds a source's files and partition columns as pyarrow does."""
+"""The partition keys that pyarrow has discovered, in the forms that our reader takes and pyarrow gives."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
-from pyarrow.parquet import core as pq
-
-from parquet_vec.files.hive.partition_columns import HivePartitions, saved_types
-from parquet_vec.format.footer import Footer
-from parquet_vec.format.schema.types import STRING
-from parquet_vec.lazy_dataset import Dataset
-
-_INTEGER = re.compile(r"-?[0-9]+")
 
 
-def list_files(
-    source: Any, filesystem: Any, partitioning: Any, ignore_prefixes: Sequence[str] | None, **options: Any
-) -> tuple[Dataset | None, Any]:
-    """Return our dataset of a source, or None if it is an empty directory, and maybe pyarrow's dataset.
+def spelled_keys(fragments: list[Any], schema: pa.Schema) -> tuple[list[str], dict[str, pa.DataType]]:
+    """Return each file's keys as `name=value` directories, and the type of each key's values."""
+    keys = list(map(_keys_of, fragments))
+    fields = [schema.field(name) for name in set().union(*keys)]
+    directories = ["".join(_directory(field.name, own.get(field.name)) for field in fields) for own in keys]
+    return directories, {field.name: getattr(field.type, "value_type", field.type) for field in fields}
 
-    pyarrow does the listing, and has a dataset, only for the arguments that our own listing lacks.
+
+def _keys_of(fragment: Any) -> dict[str, Any]:
+    from pyarrow.dataset import get_partition_keys  # This imports pandas, which `ParquetFile` does not need.
+
+    return get_partition_keys(fragment.partition_expression)
+
+
+def _directory(name: str, value: Any) -> str:
+    text = "__HIVE_DEFAULT_PARTITION__" if value is None else str(value)
+    return f"{quote(name, safe='')}={quote(text, safe='')}/"
+
+
+def key_labels(partitioning: Any) -> dict[str, Any]:
+    """Return the labels of each key that is a dictionary. They come from all the directories."""
+    if partitioning is None:
+        return {}
+    pairs = zip(partitioning.schema, partitioning.dictionaries, strict=True)
+    return {
+        key.name: labels.to_pylist() for key, labels in pairs if labels and pa.types.is_dictionary(key.type)
+    }
+
+
+def lossless_partitioning(dataset: Any) -> Any:
+    """Return a partitioning that keeps keys such as 007 as text, or None if no key needs that."""
+    labels = key_labels(dataset.partitioning)
+    texts = [name for name in labels if _loses_zeros(dataset, name, labels[name])]
+    if not texts:
+        return None
+    text = pa.dictionary(pa.int32(), pa.string())
+    fields = [key.with_type(text) if key.name in texts else key for key in dataset.partitioning.schema]
+    return dataset.partitioning.discover(schema=pa.schema(fields))
+
+
+def _loses_zeros(dataset: Any, name: str, labels: list[Any]) -> bool:
+    """Return whether two of a key's values have become one number, or pandas saved a padded one as text."""
+    saved = (dataset.schema.pandas_metadata or {}).get("columns", ())
+    texts = [own["name"] for own in saved if own["pandas_type"] == "unicode" or "str" in own["numpy_type"]]
+    is_padded = any(map(re.compile(f"{re.escape(name)}=-?0[^/]").search, dataset.files))
+    return len(set(labels)) < len(labels) or (is_padded and name in texts)
+
+
+def with_null_labels(key: pa.ChunkedArray, name: str, fragments: list[Any]) -> pa.ChunkedArray:
+    """Return a key with its nulls as pyarrow has them, in chunks that lack the other labels.
+
+    A null is a label of its own, unless the key is absent from its file's path.
     """
-    if not isinstance(source, str | list | os.PathLike):
-        return Dataset(source, filesystem=filesystem, **options), None
-    if partitioning in ("hive", None) and ignore_prefixes is None:
-        with suppress(FileNotFoundError):  # pyarrow then tells an empty directory from a missing one
-            return Dataset(source, filesystem=filesystem, **options), None
-    theirs = pq.ParquetDataset(source, filesystem, partitioning=partitioning, ignore_prefixes=ignore_prefixes)
-    if not theirs.files:
-        return None, theirs
-    dataset = Dataset(theirs.files, filesystem=theirs.filesystem, **options)
-    dataset.listing.set_directories(_hive_directories(theirs))
-    return dataset, theirs
-
-
-class Keys:
-    """The partition columns that the first file does not store.
-
-    `declared` is the `Partitioning` of pyarrow's that gives their types, or None if they are inferred.
-    """
-
-    def __init__(self, partitions: HivePartitions | None, declared: Any, first: Footer) -> None:
-        self.fields: list[pa.Field] = []
-        self.types: dict[str, pa.DataType] = {}
-        """The type of the values of each key that some directory has."""
-        self.labels: dict[str, Any] = {}
-        """The labels of each of those that is a dictionary. They come from all the directories, in order."""
-        if not partitions:
-            return
-        for field, labels in _declared_keys(declared) if declared else _inferred_keys(partitions, first):
-            if first.schema.position(field.name) is not None:
-                continue
-            self.fields.append(field)
-            if field.name in partitions.names:
-                self.types[field.name] = getattr(field.type, "value_type", field.type)
-                if pa.types.is_dictionary(field.type):
-                    self.labels[field.name] = labels.to_pylist()
-
-
-def _declared_keys(partitioning: Any) -> Iterator[tuple[pa.Field, pa.Array]]:
-    return zip(partitioning.schema, partitioning.dictionaries, strict=True)
-
-
-def _inferred_keys(partitions: HivePartitions, first: Footer) -> Iterator[tuple[pa.Field, pa.Array]]:
-    """Yield the field and the labels of each key. Like pyarrow, it infers only integers and text."""
-    saved = saved_types(first, partitions.names)
-    for name in partitions.names:
-        texts = [text for text in partitions.texts[name] if text is not None]
-        if _are_int32(texts, saved.get(name) == STRING):
-            labels = pa.array(map(int, texts), pa.int32())
-        else:
-            labels = pa.array(texts, pa.string())
-        yield pa.field(name, pa.dictionary(pa.int32(), labels.type)), labels
-
-
-def _are_int32(texts: list[str], was_saved_as_text: bool) -> bool:
-    """Return whether pyarrow takes some distinct texts for numbers, and nothing is known to be lost by it."""
-    if not texts or not all(map(_INTEGER.fullmatch, texts)):
-        return False
-    numbers = list(map(int, texts))
-    if len(set(numbers)) < len(texts) or (was_saved_as_text and list(map(str, numbers)) != texts):
-        return False
-    return all(-(2**31) <= number < 2**31 for number in numbers)
-
-
-def _hive_directories(dataset: Any) -> list[str]:
-    """Spell the partition values that pyarrow has found for each file as `name=value` directories."""
-    from pyarrow.dataset import get_partition_keys
-
-    directories = []
-    for fragment in dataset.fragments:
-        values = get_partition_keys(fragment.partition_expression)
-        names = [name for name in dataset.schema.names if name in values]
-        directories.append("".join(f"{quote(name, safe='')}={_spelled(values[name])}/" for name in names))
-    return directories
-
-
-def _spelled(value: Any) -> str:
-    return "__HIVE_DEFAULT_PARTITION__" if value is None else quote(str(value), safe="")
+    null = pa.nulls(1, key.type)
+    if all(name in _keys_of(fragment) for fragment in fragments):
+        null = pa.nulls(1, key.type.value_type).dictionary_encode("encode").cast(key.type)
+    changes = np.flatnonzero(np.diff(key.is_null().to_numpy())) + 1
+    chunks: list[pa.Array] = []
+    for start, stop in pairwise([0, *changes.tolist(), len(key)]):
+        chunks += key[start:stop].chunks if key[start].is_valid else [null.take(pa.repeat(0, stop - start))]
+    return pa.chunked_array(chunks)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -12,25 +11,29 @@ import pyarrow as pa
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import Limits
+from parquet_vec.files.schemas.hints import without_types_of
 from parquet_vec.format.schema.types import DataType, Field
-from parquet_vec.interop.arrow.arrays import OFFSET_FORMATS, LayoutOverflowError, flat_buffers
+from parquet_vec.interop.arrow.arrays import OFFSET_FORMATS, flat_buffers
 from parquet_vec.interop.arrow.deep_nesting import import_field
 from parquet_vec.interop.arrow.requested_schema import Request
-from parquet_vec.interop.arrow.to_arrow import arrow_chunks, arrow_column
-from parquet_vec.interop.arrow.types import ArrowField, PyarrowDialect
+from parquet_vec.interop.arrow.to_arrow import arrow_chunks, to_arrow_field
+from parquet_vec.interop.arrow.types import ArrowField
 from parquet_vec.kernels.text.views import VIEW_BYTES
 from parquet_vec.stats import ReadStats
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.combine import flat_vectors
 
 _PIECE_BYTES = 4 << 20
 
 
 @dataclass
 class Column:
-    """A decoded column, and the pyarrow field that it is to have. `values` is a vector or a pyarrow array."""
+    """A decoded column, and the pyarrow field that it is to have. Each piece is a vector or an array."""
 
     field: pa.Field
-    values: Any
+    pieces: list[Any]
+    may_not_fit: bool = False
+    """Whether some file stores another type than the field's, so that a cast could lose data in silence."""
 
 
 @dataclass
@@ -39,47 +42,77 @@ class Decoded:
 
     columns: list[Column]
     num_rows: int
-    metadata: Mapping[bytes, bytes] | None
-    threads: int
+    metadata: Any
+    threads: int | None = 1
 
     def to_table(self) -> pa.Table:
-        """Convert the columns one at a time, freeing each vector when its arrays have been made."""
+        """Convert the columns one at a time, freeing each one's vectors when its arrays have been made.
+
+        A column keeps its own type if the field's type cannot hold its values.
+        """
         if not self.columns:
             return pa.table([pa.nulls(self.num_rows)], [""], metadata=self.metadata).select([])
-        with Workers(self.threads, Settings(Limits()), ReadStats()) as workers:
+        with Workers(self.threads or 1, Settings(Limits()), ReadStats()) as workers:
             for column in self.columns:
-                if isinstance(column.values, ColumnVector):
-                    column.field, column.values = _converted(column.values, column.field, workers)
+                try:
+                    column.pieces = _arrays(column, workers)
+                except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
+                    column.field = to_arrow_field(Field(column.field.name, column.pieces[0].type))
+                    column.pieces = _arrays(column, workers)
+                    self.metadata = self.metadata and without_types_of([column.field.name], self.metadata, [])
+        arrays = [pa.chunked_array(column.pieces, column.field.type) for column in self.columns]
         schema = pa.schema([column.field for column in self.columns], self.metadata)
-        return pa.Table.from_arrays([column.values for column in self.columns], schema=schema)
+        return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _converted(vector: ColumnVector, wanted: pa.Field, workers: Workers) -> tuple[pa.Field, Any]:
-    """Return a vector's field and arrays. It keeps its own type if the wanted one cannot hold its values."""
-    try:
-        return wanted, _arrays(vector, wanted, workers)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, LayoutOverflowError):
-        return arrow_column(Field(wanted.name, vector.type, wanted.nullable), vector, PyarrowDialect())
+def has_dictionary(type: pa.DataType) -> bool:
+    """Return whether a type is a dictionary, or has one inside it."""
+    return "dictionary<" in str(type)
 
 
-def _arrays(vector: ColumnVector, wanted: pa.Field, workers: Workers) -> Any:
-    """Return a vector as a pyarrow array of the wanted type, which may be chunked."""
-    type = wanted.type
-    is_flat = not (vector.type.children or vector.type.dictionary or isinstance(type, pa.BaseExtensionType))
-    layout = _exact_layout(vector.type, type) if is_flat else None
-    if layout and len(_pieces(vector, layout)) == 1:
+def _arrays(column: Column, workers: Workers) -> list[pa.Array]:
+    """Return a column's pieces as arrays of its field's type."""
+    type = column.field.type
+    if not (column.pieces and isinstance(column.pieces[0], ColumnVector)):
+        return column.pieces
+    own = column.pieces[0].type
+    is_flat = not (own.children or own.dictionary or isinstance(type, pa.BaseExtensionType))
+    exact = _exact_layout(own, type) if is_flat else None
+    layout = exact or Request(column.field).array_field(Field(column.field.name, own, column.field.nullable))
+    parts = column.pieces
+    if layout.format in OFFSET_FORMATS:
+        parts = [part for vector in parts for part in _divided(vector)]
+    if exact and len(parts) == 1:
         # This takes a quarter of the time of Arrow's C interface, which small batches and wide files notice.
+        (vector,) = parts
         validity = pa.py_buffer(vector.own_validity()) if vector.null_count else None
         buffers = [validity, *map(pa.py_buffer, flat_buffers(vector, layout))]
-        return pa.Array.from_buffers(type, vector.size, buffers, vector.null_count)
-    layout = Request(wanted).array_field(Field(wanted.name, vector.type, wanted.nullable))
-    pieces = workers.map(partial(_chunks_of_piece, layout), _pieces(vector, layout))
-    chunks = [chunk for piece in pieces for chunk in piece]
-    return pa.chunked_array([chunk if chunk.type == type else chunk.cast(type) for chunk in chunks], type)
+        return [pa.Array.from_buffers(type, vector.size, buffers, vector.null_count)]
+    converted = workers.map(partial(_chunks, layout), parts)
+    return [_cast(chunk, column) for chunks in converted for chunk in chunks]
 
 
-def _chunks_of_piece(layout: ArrowField, piece: ColumnVector, _: Workspace) -> list[pa.Array]:
-    return arrow_chunks(piece, layout)
+def _chunks(layout: ArrowField, vector: ColumnVector, _: Workspace) -> list[pa.Array]:
+    for leaf in flat_vectors(vector):
+        if leaf.type.dictionary:
+            leaf.fixed_labels = None  # pyarrow gives all the labels, used or not
+    return arrow_chunks(vector, layout)
+
+
+def _cast(array: pa.Array, column: Column) -> pa.Array:
+    """Return an array in the type of a column's field, or raise if that would change a value."""
+    type = column.field.type
+    if array.type == type:
+        return array
+    if not len(array) and pa.types.is_dictionary(array.type) and pa.types.is_dictionary(type):
+        labels = array.dictionary.cast(type.value_type)  # a cast of the empty array would drop them
+        return pa.DictionaryArray.from_arrays(pa.array([], type.index_type), labels, ordered=type.ordered)
+    if array.type == pa.date32() and type == pa.int64():  # arrow-rs stores date64 as bare integers
+        array = array.cast(pa.date64())
+    cast = array.cast(type)
+    if column.may_not_fit and not cast.cast(array.type).equals(array):
+        raise pa.ArrowInvalid(f"{column.field} cannot hold all the files' values")
+    return cast
 
 
 @lru_cache(maxsize=256)
@@ -89,15 +122,12 @@ def _exact_layout(own: DataType, wanted: pa.DataType) -> ArrowField | None:
     return layout if layout.format not in ("n", "vu", "vz") and import_field(layout).type == wanted else None
 
 
-def _pieces(vector: Any, layout: ArrowField) -> list[ColumnVector]:
+def _divided(vector: Any) -> list[ColumnVector]:
     """Divide text that has to be copied, so that the threads share it and each piece stays in the cache."""
-    if layout.format not in OFFSET_FORMATS:
-        return [vector]
     text = vector.dictionary if vector.type.dictionary else vector
     bytes_per_row = VIEW_BYTES + sum(map(len, text.buffers)) // max(text.size, 1)
     rows = _PIECE_BYTES // bytes_per_row
     if vector.type.dictionary:
         rows = max(rows, vector.label_count)  # the work for each piece includes all the labels
-    if vector.size <= rows:
-        return [vector]
-    return list(vector.split(rows // 8 * 8 + 8))  # a piece then starts at a whole byte of the validity
+    # A piece starts at a whole byte of the validity.
+    return list(vector.split(rows // 8 * 8 + 8)) if vector.size > rows else [vector]

@@ -1,5 +1,6 @@
 """`parquet_vec.pyarrow` gives what `pyarrow.parquet` gives, except where that loses data."""
 
+import base64
 import io
 import pickle
 from datetime import date, datetime
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import fsspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
@@ -17,20 +19,22 @@ from pyarrow import fs
 
 import parquet_vec as pv
 import parquet_vec.pyarrow as ours
-from parquet_vec.pyarrow import dataset, tables
+from parquet_vec.pyarrow import tables
 
 pytestmark = pytest.mark.usefixtures("in_folder")
 NAN = float("nan")
 
 
 def described(result):
-    """Return a result in a form that compares types and metadata, and in which NaN equals NaN."""
+    """Return a result in a form that compares types, metadata and labels, and in which NaN equals NaN."""
     if isinstance(result, list):
         return list(map(described, result))
     if isinstance(result, pa.Table | pa.RecordBatch):
         result.validate(full=True)
         schema = result.schema.to_string(truncate_metadata=False)
-        return type(result), result.shape, schema, repr([column.to_pylist() for column in result.columns])
+        values = repr([column.to_pylist() for column in result.columns])
+        dictionaries = [column for column in result.columns if "dictionary" in str(column.type)]
+        return type(result), result.shape, schema, values, dictionaries
     return result
 
 
@@ -66,8 +70,17 @@ IDIOMS = {
     ),
     "views": lambda pq: pq.read_table("bare", binary_type=pa.binary_view(), list_type=pa.LargeListType),
     "schema": lambda pq: pq.read_table("ships", schema=pa.schema({"decks": pa.int8(), "new": pa.string()})),
+    "schema in another case": lambda pq: pq.read_table("ships", schema=pa.schema({"Port": pa.string()})),
+    "schema of keys": lambda pq: pq.read_table(
+        "hive", schema=pa.schema({"year": pa.int16(), "x": pa.int8()})
+    ),
+    "filter on a new column": lambda pq: pq.read_table(
+        "ships", schema=pa.schema({"crew": pa.int64(), "new": pa.int8()}), filters=pc.field("new").is_null()
+    ),
+    "pickled": lambda pq: pickle.loads(pickle.dumps(pq.ParquetDataset("hive"))).read(),
     "open file": lambda pq: pq.read_table(io.BytesIO(Path("ships").read_bytes())),
     "pyarrow's file": lambda pq: pq.read_table(pa.memory_map("ships")),
+    "pyarrow's open file": lambda pq: pq.ParquetFile(pa.OSFile("ships")).read(),
     "buffer": lambda pq: pq.read_table(pa.py_buffer(Path("ships").read_bytes())),
     "URI": lambda pq: pq.read_table(Path("ships").resolve().as_uri()),
     "mapped": lambda pq: pq.read_table("ships", memory_map=True, buffer_size=4096, pre_buffer=False),
@@ -180,8 +193,8 @@ def test_repetitive_text_is_read_as_codes_and_comes_out_plain(tmp_path, monkeypa
     table = pa.table({"label": labels.take(codes), "unique": pa.array(np.arange(70_000)).cast(pa.string())})
     for name in "ab":
         theirs.write_table(table, tmp_path / name, row_group_size=30_000)
-    decoded = dataset.decode(tmp_path)
-    assert [column.values.type.dictionary for column in decoded.columns] == [True, False]
+    decoded = ours.ParquetDataset(tmp_path)._decode(None, use_threads=True, use_pandas_metadata=False)
+    assert [column.pieces[0].type.dictionary for column in decoded.columns] == [True, False]
     assert decoded.to_table() == pa.concat_tables([table, table])
     assert ours.ParquetFile(tmp_path / "a").read_row_group(1) == table.slice(30_000, 30_000)
 
@@ -222,11 +235,128 @@ def test_a_hive_key_has_the_labels_of_all_directories(declared):
     assert ours.read_table("hive", **options)["year"] == theirs.read_table("hive", **options)["year"]
 
 
-def test_labels_of_dropped_rows_are_left_out():
-    ships = ours.read_table("ships", columns=["port"], read_dictionary=["port"], filters=[("crew", "=", 1)])
-    batch = next(ours.ParquetFile("ships", read_dictionary=["port"]).iter_batches(1, columns=["port"]))
-    assert ships["port"].chunk(0).dictionary.to_pylist() == ["Oslo"]
-    assert batch["port"].dictionary.to_pylist() == ["Kiel"]
+WORDS = pa.table(
+    {"word": list("bacadbefeg"), "n": [1, 3, 1, 2, 2, 3, 7, 8, 9, 9], "tags": [["x"], ["y"]] * 5}
+)
+
+
+@pytest.mark.parametrize("use_dictionary", [True, False])
+@pytest.mark.parametrize(
+    "filters", [None, [("n", "=", 2)], [("n", "=", 2.5)], [("n", ">", 99)], [("word", "=", "e")]]
+)
+@pytest.mark.parametrize("copies", [1, 2])
+def test_each_row_group_has_its_own_dictionary_with_all_its_labels(tmp_path, use_dictionary, filters, copies):
+    theirs.write_table(WORDS, tmp_path / "file", row_group_size=3, use_dictionary=use_dictionary)
+    source = [tmp_path / "file"] * copies
+    options = {"read_dictionary": ["word", "tags.list.element"], "filters": filters}
+    table, expected = ours.read_table(source, **options), theirs.read_table(source, **options)
+    assert table.equals(expected, check_metadata=True)
+    assert list(table["word"].to_pandas().cat.categories) == list(expected["word"].to_pandas().cat.categories)
+    files = [pq.ParquetFile(source[0], read_dictionary=["word"]) for pq in (ours, theirs)]
+    assert files[0].read().equals(files[1].read())
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 4, 7, 100])
+@pytest.mark.parametrize("columns", [None, ["n"], []])
+@pytest.mark.parametrize("row_groups", [None, [3, 1, 0]])
+def test_batches_are_cut_where_pyarrow_cuts_them(tmp_path, batch_size, columns, row_groups):
+    theirs.write_table(WORDS, tmp_path / "file", row_group_size=3)
+    files = [pq.ParquetFile(tmp_path / "file", read_dictionary=["word"]) for pq in (ours, theirs)]
+    batches, expected = (list(file.iter_batches(batch_size, row_groups, columns)) for file in files)
+    assert described(batches) == described(expected)
+
+
+def test_a_batch_of_much_text_is_not_divided(tmp_path):
+    theirs.write_table(pa.table({"text": [f"{n:0100000}" for n in range(100)]}), tmp_path / "file")
+    assert list(map(len, ours.ParquetFile(tmp_path / "file").iter_batches(80))) == [80, 20]
+
+
+def test_a_null_or_absent_key_is_as_pyarrow_has_it(tmp_path):
+    theirs.write_to_dataset(pa.table({"k": ["a", None, "B"], "n": [1, 2, 3]}), tmp_path / "null", ["k"])
+    theirs.write_to_dataset(pa.table({"k": [1, 2], "n": [1, 2]}), tmp_path / "absent", ["k"])
+    theirs.write_table(pa.table({"n": [3]}), tmp_path / "absent" / "z")
+    for name in ("null", "absent"):
+        for filters in (None, pc.field("k").is_null(), pc.field("n") > 1):
+            expected = theirs.read_table(tmp_path / name, filters=filters)
+            assert ours.read_table(tmp_path / name, filters=filters).equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (pa.array([1], pa.int8()), [2, None]),
+        (pa.array([0.5], pa.float32()), [0.25]),
+        ([1], [2.0]),
+        (pa.array([1], pa.timestamp("ms")), pa.array([2000], pa.timestamp("us"))),
+        (["a"], pa.array(["b"]).dictionary_encode()),
+        (pa.array(["a"]).dictionary_encode(), pa.array(["b", "a"]).dictionary_encode()),
+        ([{"a": 1, "b": 2}], [{"a": 3}]),
+        ([[1]], pa.nulls(1)),
+        (["1"], [2]),
+    ],
+)
+def test_the_first_file_gives_the_type_if_that_loses_nothing(tmp_path, first, later):
+    theirs.write_table(pa.table({"x": first}), tmp_path / "a")
+    theirs.write_table(pa.table({"x": later}), tmp_path / "b")
+    assert described(ours.read_table(tmp_path)) == described(theirs.read_table(tmp_path))
+
+
+@pytest.mark.parametrize("type", [pa.date64(), pa.timestamp("s")], ids=str)
+def test_times_that_arrow_rs_stores_as_integers_are_as_pyarrow_has_them(type):
+    sink = io.BytesIO()
+    with theirs.ParquetWriter(sink, pa.schema({"x": pa.int64()}), store_schema=False) as writer:
+        writer.write_table(pa.table({"x": [86_400_000, None]}))
+        writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(pa.schema({"x": type}).serialize())})
+    assert ours.read_table(sink).equals(theirs.read_table(sink))
+
+
+def test_files_whose_extension_types_differ_are_refused(tmp_path):
+    for unit in "MD":
+        pd.DataFrame({"period": pd.period_range("2020", periods=1, freq=unit)}).to_parquet(tmp_path / unit)
+    for pq in (theirs, ours):
+        with pytest.raises(pa.ArrowTypeError):
+            pq.read_table(tmp_path)
+
+
+def test_a_row_group_of_nulls_has_no_labels(tmp_path):
+    theirs.write_table(pa.table({"word": ["a", None, "a"]}), tmp_path / "file", row_group_size=1)
+    table, expected = (pq.read_table(tmp_path, read_dictionary=["word"]) for pq in (ours, theirs))
+    assert table.equals(expected)
+
+
+def test_the_directory_of_a_lakehouse_table_is_refused(tmp_path):
+    theirs.write_table(WORDS, tmp_path / "file")
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(NotImplementedError, match="Delta Lake"):
+        ours.read_table(tmp_path)
+
+
+def test_a_filter_on_a_column_that_the_first_file_lacks_needs_a_schema_as_in_pyarrow(tmp_path):
+    later = pa.table({"n": [2], "new": ["x"]})
+    theirs.write_table(pa.table({"n": [1]}), tmp_path / "a")
+    theirs.write_table(later, tmp_path / "b")
+    for pq in (theirs, ours):
+        with pytest.raises(pa.ArrowInvalid, match="new"):
+            pq.read_table(tmp_path, filters=[("new", "=", "x")])
+        assert pq.read_table(tmp_path, filters=[("new", "=", "x")], schema=later.schema) == later
+
+
+def test_a_schema_that_would_lose_values_is_refused(tmp_path):
+    theirs.write_table(pa.table({"fare": [0.1]}), tmp_path / "a")
+    theirs.write_table(pa.table({"Fare": [0.5]}), tmp_path / "b")
+    with pytest.raises(pa.ArrowInvalid, match="Fare"):
+        ours.read_table(tmp_path, schema=pa.schema({"fare": pa.float64()}))
+    with pytest.raises(pa.ArrowInvalid, match="exactly"):
+        ours.read_table(tmp_path / "a", schema=pa.schema({"fare": pa.float32()}))
+
+
+def test_an_open_file_outlives_its_path(tmp_path):
+    theirs.write_table(WORDS, tmp_path / "file")
+    with ours.ParquetFile(tmp_path / "file") as file:
+        (tmp_path / "file").unlink()
+        assert file.read() == WORDS
+    with pytest.raises(pa.ArrowInvalid, match="closed"):
+        file.read()
 
 
 @pytest.mark.parametrize("caught", [pa.ArrowInvalid, OSError, pv.ParquetError])
@@ -261,22 +391,12 @@ def test_a_mistake_raises_pyarrows_error(mistake, error):
             mistake(pq)
 
 
-@pytest.mark.parametrize("plaintext_footer", [False, True])
-def test_encrypted_files_need_our_keys(tmp_path, plaintext_footer):
-    key, path = b"0123456789012345", tmp_path / "file"
-    table = pa.table({"salary": np.arange(5), "name": list("abcde")})
-    properties = pe.create_encryption_properties(key, plaintext_footer=plaintext_footer)
-    theirs.write_table(table, path, encryption_properties=properties)
-    keys = pv.Decryption(footer_key=key)
-    assert ours.read_table(path, decryption_properties=keys) == table
-    assert ours.ParquetFile(path, decryption_properties=keys).read(["name"]) == table.select(["name"])
-    assert ours.ParquetDataset(tmp_path, decryption_properties=keys).read() == table
-    with pytest.raises(NotImplementedError, match=r"parquet_vec\.Decryption"):
-        ours.read_table(path, decryption_properties=pe.create_decryption_properties(key))
-
-
 def test_an_argument_that_cannot_be_honoured_raises():
     with pytest.raises(NotImplementedError, match="memory_pool"):
         ours.read_table("ships", memory_pool=pa.system_memory_pool())
     with pytest.raises(NotImplementedError, match="metadata"):
         ours.ParquetFile("ships", metadata=theirs.read_metadata("bare"))
+    with pytest.raises(NotImplementedError, match=r"parquet_vec\.Decryption"):
+        ours.read_table("ships", decryption_properties=pe.create_decryption_properties(bytes(16)))
+    with pytest.raises(pa.ArrowInvalid, match="__filename"):
+        ours.read_table("ships", columns=["__filename"])

@@ -65,6 +65,21 @@ def test_integers_that_floats_would_round_stay_exact(tmp_path):
     assert_frame_equal(pv.read_parquet(tmp_path / "file"), expected, check_exact=True)
 
 
+def test_later_files_keep_their_digits(tmp_path):
+    pd.DataFrame({"x": pd.array([0.5], "Float32")}).to_parquet(tmp_path / "a")
+    pd.DataFrame({"x": [0.1], "id": [2**53 + 1]}).to_parquet(tmp_path / "b")
+    expected = pd.DataFrame({"x": [0.5, 0.1], "id": pd.array([None, 2**53 + 1], "Int64")})
+    assert_frame_equal(pv.read_parquet(tmp_path), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("n", [2, 2.5, 9])
+def test_a_filter_keeps_the_categories_that_pandas_keeps(tmp_path, n):
+    pd.DataFrame({"c": pd.Categorical(["a", "b"]), "n": [1, 3]}).to_parquet(tmp_path / "a")
+    pd.DataFrame({"c": pd.Categorical(["z"]), "n": [2]}).to_parquet(tmp_path / "b")
+    filters = [("n", "=", n)]
+    assert_frame_equal(pv.read_parquet(tmp_path, filters=filters), pd.read_parquet(tmp_path, filters=filters))
+
+
 def test_a_key_that_was_saved_as_text_keeps_its_zeros(tmp_path):
     pd.DataFrame({"zip": ["01234"], "n": [1]}).to_parquet(tmp_path, partition_cols=["zip"])
     assert pv.read_parquet(tmp_path)["zip"].tolist() == ["01234"]
@@ -86,14 +101,16 @@ def test_the_other_engine_is_refused():
         pv.read_parquet("frame", engine="fastparquet")
 
 
-def test_only_a_call_imports_pandas_and_pyarrow(folder):
+def test_pandas_and_pyarrow_are_imported_only_when_needed(folder):
     program = f"""
         import sys
         import parquet_vec as pv
 
         print("parquet_vec.pandas_reader" in sys.modules, pv.read_parquet and "pandas" in sys.modules)
         print("pyarrow" in sys.modules)
-        pv.read_parquet({str(folder / "frame")!r})
-        print("pyarrow.dataset" in sys.modules)
+        import parquet_vec.pyarrow as pq
+
+        pq.ParquetFile({str(folder / "bare")!r}).read(["port", "decks"])
+        print("pandas" in sys.modules)
     """
     assert run_python(program).split() == ["False"] * 4

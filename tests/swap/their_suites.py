@@ -27,9 +27,6 @@ _SKIPPED = {
         "test_read_table_raises_value_error_when_ds_is_unavailable",
     ],
     "It expects INT96 timestamps to wrap around.": ["test_coerce_int96_timestamp_overflow"],
-    "It expects a chunk and a dictionary for each file, where ours are merged.": [
-        "test_dataset_read_dictionary"
-    ],
     "It expects Array.statistics, which only C++ code can set.": ["test_read_statistics"],
     "It expects pandas' warning about engine='auto', which is our default.": ["test_engine_auto_deprecation"],
     "It reads with pyarrow's decryption properties, which hide their keys from us.": [

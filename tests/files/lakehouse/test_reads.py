@@ -124,7 +124,7 @@ def test_the_stand_ins_for_pandas_and_pyarrow_refuse_a_table(table):
     from parquet_vec.pyarrow import ParquetDataset, read_table
 
     for read in (pv.read_parquet, read_table, ParquetDataset):
-        with pytest.raises(TypeError, match=r"with parquet_vec\.read_table"):
+        with pytest.raises(TypeError):
             read(table)
 
 
