@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import Any
 
 from parquet_vec.kernels.runtime.flow import countdown, increase, stack_space, variable
-from parquet_vec.kernels.runtime.jit import helper, primitive
+from parquet_vec.kernels.runtime.jit import helper, kernel, primitive
 from parquet_vec.kernels.runtime.memory import (
     WORD,
     constant_table,
@@ -97,7 +97,7 @@ def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
     return hops
 
 
-@helper
+@kernel
 def cut_into_pieces(lane: int, piece: int, tags: int) -> int:
     """Move pieces from the front of a lane into lanes at `piece`, and return the end of those."""
     source, target = load_i64(lane, SOURCE), load_i64(lane, TARGET)
