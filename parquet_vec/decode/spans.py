@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.codecs import READABLE_CODECS
 from parquet_vec.decode.pages.page_finder import (
     PageMap,
     WantedPages,
@@ -95,7 +96,14 @@ class ChunkSpans:
             stated_prefix_bytes(row_groups.table, leaves.table) if is_for_stream or leaves.mappers else None
         )
         self._count_to_cut = span_kernels.list_spans(
-            row_groups.table, leaves.table, gains, most_work, most_memory, _SMALLEST_PARTIAL_READ, spans
+            row_groups.table,
+            leaves.table,
+            READABLE_CODECS,
+            gains,
+            most_work,
+            most_memory,
+            _SMALLEST_PARTIAL_READ,
+            spans,
         )
 
         is_remote = row_groups.remote_files

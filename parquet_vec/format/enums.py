@@ -17,7 +17,7 @@ class PhysicalType(IntEnum):
 
 
 class Codec(IntEnum):
-    """How a column chunk's pages are compressed. `kernels/spans.py` has its own count of these codecs."""
+    """How a column chunk's pages are compressed."""
 
     UNCOMPRESSED = 0
     SNAPPY = 1

@@ -31,8 +31,7 @@ from parquet_vec.kernels.tables import (
 from parquet_vec.kernels.tasks.state import Task
 
 _FIRST_BYTE = 4  # after the magic
-SNAPPY, _LZO, ZSTD = 1, 3, 6
-_CODECS = 8
+SNAPPY, ZSTD = 1, 6
 _FEW_ROWS = 256
 _NEARLY_ONE = 0.99  # for rounding up
 WORK_OF_CHUNK = 512
@@ -63,6 +62,7 @@ def _add_size(span: Span, page_bytes: int, entries: int) -> None:
 def list_spans(
     row_groups: Rows[RowGroup],
     leaves: Rows[Leaf],
+    readable_codecs: int,
     prefix_bytes: Input,
     most_work: int,
     most_memory: int,
@@ -71,7 +71,8 @@ def list_spans(
 ) -> int:
     """Fill a span for each leaf of each row group. Return how many pass a bound, and so must be cut.
 
-    `prefix_bytes` has a number for each span, or is None to leave shared prefixes out of their sizes.
+    `readable_codecs` has a bit for each codec that a chunk may have. `prefix_bytes` has a number for each
+    span, or is None to leave shared prefixes out of their sizes.
     """
     index = large = 0
     for row_group in row_groups:
@@ -89,10 +90,10 @@ def list_spans(
             )
             most_entries = choose(leaf.max_repetition, (1 << 62) - 1, row_group.rows)
             is_unlocked = (chunk.encryption < 0) | (chunk.cipher > 0)
+            is_readable = 0 <= chunk.codec < 64 and readable_codecs >> chunk.codec & 1 == 1
             is_sound = (
-                is_unlocked & (chunk.elsewhere_size <= 0) & (start < row_group.limit)
-                & (chunk.codec | chunk.stored_size >= 0) & (chunk.codec < _CODECS) & (chunk.codec != _LZO)
-                & (chunk.entries >= row_group.rows) & (chunk.entries <= most_entries)
+                is_unlocked & is_readable & (chunk.elsewhere_size <= 0) & (start < row_group.limit)
+                & (chunk.stored_size >= 0) & (row_group.rows <= chunk.entries <= most_entries)
             )  # fmt: skip
             span.leaf = number
             span.file = row_group.file

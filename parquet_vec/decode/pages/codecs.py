@@ -17,6 +17,7 @@ from zlib_ng import zlib_ng
 
 from parquet_vec.decode.pages.zstd_frames import with_small_windows
 from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
+from parquet_vec.format.enums import Codec
 from parquet_vec.system.platform import exported_function
 
 Decompress = Callable[[Any, Any], int]
@@ -75,6 +76,8 @@ _CODECS: dict[str, Decompress] = {
     "LZ4_RAW": _lz4_block,
     "LZ4": _old_lz4,
 }
+READABLE_CODECS = sum(1 << Codec[name] for name in ("UNCOMPRESSED", *_CODECS))
+"""A bit for the number of each codec under which pages can be read."""
 
 
 def check_supported(codec: str) -> None:

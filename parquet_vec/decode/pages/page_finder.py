@@ -25,6 +25,7 @@ import numpy as np
 
 from parquet_vec.decode.encodings.registry import levels_reader
 from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.pages.codecs import READABLE_CODECS
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
 from parquet_vec.decode.tables import columns_of, copy_table, join_tables, take_rows
@@ -284,7 +285,7 @@ def _all_page_locations(
     file = row_groups.files[row_groups.table.item(RowGroup.file)]
     leaves = LeafBuffers([column], {})
     span = Span.empty(1)
-    list_spans(row_groups.table, leaves.table, None, 0, 0, 0, span)
+    list_spans(row_groups.table, leaves.table, READABLE_CODECS, None, 0, 0, 0, span)
     span[0, Span.wanted_stop] = span[0, Span.entry_stop]
     # The kernel is quicker, but cannot count a list's rows, and takes a request for each remote page.
     if not (column.max_repetition_level or file.pages.is_remote):
