@@ -79,9 +79,10 @@ def read_parquet(
 def _read_table(own_arrays: dict[int, Any] | None, source: Any, columns: Any, **options: Any) -> Any:
     """Return the table for pandas to convert, and add the columns that it is spared to `own_arrays`."""
     from parquet_vec.pyarrow.dataset import ParquetDataset
-    from parquet_vec.pyarrow.errors import as_pyarrow_errors
+    from parquet_vec.pyarrow.errors import as_pyarrow_errors, refuse_unsupported
 
     del options["use_pandas_metadata"]
+    refuse_unsupported(options.pop("memory_pool", None))
     use_threads = options.pop("use_threads", True)
     with as_pyarrow_errors():
         decoded = ParquetDataset(source, **options)._decode(columns, use_threads, use_pandas_metadata=True)
@@ -137,6 +138,6 @@ def _is_rounded_by_floats(vector: Any) -> bool:
 
 def _converts_alike(vector: ColumnVector, type: Any) -> bool:
     """Return whether our own conversion of a vector is what pandas makes of this pyarrow type."""
-    own = vector.type
-    is_simple = own.kind in ("int", "uint", "float", "decimal", "date", "timestamp")
-    return is_simple and not (own.dictionary or own.tz) and own == type
+    ours = vector.type
+    is_simple = ours.kind in ("int", "uint", "float", "decimal", "date", "timestamp")
+    return is_simple and not (ours.dictionary or ours.tz) and ours == type

@@ -41,7 +41,7 @@ def test_a_whole_read_equals_pandas(path, options):
         ("hive", {"filters": [("year", "=", 1), ("fare", ">", 0)]}),
         ("hive", {"filters": [("fare", ">", 99)], "columns": ["fare", "year", "city"]}),
         ("ships", {"columns": ["crew", "crew", "hull.paint"], "engine": "pyarrow"}),
-        ("ships", {"read_dictionary": ["port"], "use_threads": False}),
+        ("ships", {"read_dictionary": ["port"], "use_threads": False, "memory_pool": None}),
         ("ships", {"to_pandas_kwargs": {"date_as_object": False, "strings_to_categorical": True}}),
         ("plain", {"partitioning": ["year"]}),
     ],
