@@ -212,3 +212,13 @@ def test_the_dictionary_of_a_wanted_row_group_leaves_out_the_text_of_other_row_g
     read = pv.read_table(data, filters=[("tenant", "==", 1)])
     assert read["x"].to_pylist() == labels[:4].to_pylist()
     assert b"SECRET" not in b"".join([pickle.dumps(read), *map(bytes, read["x"].buffers)])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_wanted_text_of_any_length_is_copied_without_its_neighbours(layout):
+    wanted = [f"{length:0{length}}" for length in [*range(13, 80), *range(80, 12, -1)]]
+    texts = [text for value in wanted for text in (value, "SECRET" * 12)]
+    data = write(pa.table({"long": texts, "list": [[text] for text in texts]}), **layout)
+    table = pv.read_table(data, rows=slice(0, None, 2))
+    assert table.to_pylist() == [{"long": text, "list": [text]} for text in wanted]
+    assert leaks(table) == []
