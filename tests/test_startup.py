@@ -253,6 +253,24 @@ def test_ctrl_c_while_llvm_is_locked_leaves_other_threads_able_to_load(checkout,
     assert checkout.run(program).split() == ["interrupted", "21"]
 
 
+def test_a_kernel_can_be_compiled_while_numba_compiles_a_users_function(checkout):
+    program = """
+        import signal, numba
+        from parquet_vec.kernels.probe import probe
+
+        def looked_up(): ...
+
+        @numba.extending.overload(looked_up)
+        def look_up_now():
+            value = probe(10)
+            return lambda: value
+
+        signal.alarm(200)
+        print(numba.njit(lambda: looked_up())())
+    """
+    assert checkout.run(program) == "21"
+
+
 def test_disabling_the_jit_affects_only_the_users_own_functions(checkout):
     program = PROBE + "    import numba; print(type(numba.njit(lambda: 1)).__name__)"
     assert checkout.run(program, NUMBA_DISABLE_JIT=1) == "21 compiled\nfunction"

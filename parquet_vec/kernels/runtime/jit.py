@@ -10,6 +10,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from operator import attrgetter
 from threading import RLock, get_ident, main_thread
+from traceback import walk_stack
 from typing import Any, TypeAlias
 
 from parquet_vec.kernels.toolchain import sources  # noqa: F401 (takes its digests before kernels are defined)
@@ -64,7 +65,7 @@ class Kernel:
 
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
-        if self._entry_point is not None or get_ident() != main_thread().ident:
+        if self._entry_point is not None or get_ident() != main_thread().ident or _is_inside_numba():
             return self._load_on_this_thread()
         # Ctrl-C strikes only the main thread, where it could leave a lock of llvmlite's or Numba's held.
         crew = Crew(1)
@@ -87,6 +88,11 @@ class Kernel:
         return self.load()
 
     __call__: Any = property(attrgetter("run"))  # no Python frame lies between the caller and the kernel
+
+
+def _is_inside_numba() -> bool:
+    """Return True if Numba has called us. It may then hold its lock, for which another thread would wait."""
+    return any(str(frame.f_globals.get("__name__")).startswith("numba.") for frame, _ in walk_stack(None))
 
 
 def link(name: str) -> int:
