@@ -45,6 +45,8 @@ class Settings:
     """For a window: the `PageMap`s of its chunks, by their row group's first row and their column."""
     window_bytes: int = 0
     """For a window: its size once decoded, which bounds its scratch and the remote bytes that wait for it."""
+    window_start: float = 0.0
+    """The `monotonic` time at which the latest window was begun."""
 
     def stop_if_asked(self) -> None:
         """Raise if the read is closed, or another of its tasks has failed."""

@@ -1,7 +1,7 @@
 """Narrows a read to one of the random shares that `Dataset.split` makes.
 
-Each file's rows have a random order, which is cut in the proportions of the shares. That order follows from
-the seed and the file's fingerprint alone. So a row stays in its share whatever a read's options are, and
+Each stretch of a file's rows has a random order, which is cut in the proportions of the shares. That follows
+from the seed and the file's fingerprint alone. So a row stays in its share whatever a read's options are, and
 whichever other files there are. Users count on that across releases, so these rules are frozen.
 """
 
@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import accumulate, pairwise
 
@@ -19,11 +20,14 @@ from parquet_vec.decode.row_groups import RowGroups
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.files.file_set import FileSet, Fingerprint, Share
-from parquet_vec.kernels.rows.shares import mark_drawn
+from parquet_vec.kernels.compute.bitmap import copy_range
+from parquet_vec.kernels.rows.shuffle import permute
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import ReadOptions
+from parquet_vec.vectors import bitmaps
 
 _WHOLE = 1 << 48  # A share's bounds are whole numbers up to this, so that all machines round them alike.
+_STRETCH = 1 << 16
 
 
 def new_shares(
@@ -51,24 +55,29 @@ def narrow_to_share(row_groups: RowGroups, file_set: FileSet, workspace: Workspa
         fingerprint = file_set.fingerprint(file)
         if not 0 <= first_row <= fingerprint.rows - rows:
             raise CorruptFileError("a row group lies outside its file", file_set.files[file].source.name)
-        mark_drawn(_draws(file_set.shares, fingerprint), first_row, rows, bits, first_bit)
+        for start in range(first_row - first_row % _STRETCH, first_row + rows, _STRETCH):
+            first = max(start, first_row)
+            count = min(start + _STRETCH, first_row + rows) - first
+            drawn = _drawn(file_set.shares, fingerprint, start)
+            copy_range(drawn, first - start, bits, first_bit + first - first_row, count)
         first_bit += rows
     if row_groups.is_selective:
         bits &= row_groups.bitmap(workspace)
     return row_groups.narrowed(bits)
 
 
-def _draws(shares: Sequence[Share], fingerprint: Fingerprint) -> np.ndarray:
-    """Return a file's table of `Draw`s, which has one for each time that the dataset was split."""
-    draws = []
-    count = fingerprint.rows
+@lru_cache(maxsize=1)  # Small row groups lie in the same stretch.
+def _drawn(shares: tuple[Share, ...], fingerprint: Fingerprint, start: int) -> np.ndarray:
+    """Return a bitmap of the stretch from a file's row `start` on. Each share is drawn from the last."""
+    rows = np.arange(min(fingerprint.rows - start, _STRETCH))
     for depth, share in enumerate(shares):
-        digest = blake2b(f"{share.seed} {depth} {fingerprint.digest}".encode(), digest_size=14).digest()
-        key = int.from_bytes(digest[:7], "little")
+        digest = blake2b(f"{share.seed} {depth} {fingerprint.digest} {start}".encode()).digest()
+        order = np.empty(len(rows), np.int32)
+        permute(int.from_bytes(digest[:7], "little"), order)
         # Rounding at random gives a small share its due of many small files.
         rounding = int.from_bytes(digest[7:], "little") % _WHOLE
-        start = (count * share.start + rounding) // _WHOLE
-        stop = (count * share.stop + rounding) // _WHOLE
-        draws.append([key, count, start, stop])
-        count = stop - start
-    return np.array(draws, np.int64)
+        first, stop = ((len(rows) * bound + rounding) // _WHOLE for bound in (share.start, share.stop))
+        rows = rows[order[first:stop]]
+    is_drawn = np.zeros(_STRETCH, np.bool_)
+    is_drawn[rows] = True
+    return bitmaps.pack(is_drawn)

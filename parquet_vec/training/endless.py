@@ -7,40 +7,40 @@ pattern, which is the same on every rank. Saved states depend on that pattern, a
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import astuple, replace
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from parquet_vec.decode.values.joining import join_vectors
 from parquet_vec.decode.workers import Workers
-from parquet_vec.decode.workspace import Workspace
-from parquet_vec.errors import Limits
+from parquet_vec.errors import printable
 from parquet_vec.format.schema.schema import Schema
-from parquet_vec.kernels.rows.mixing import choose_sources
-from parquet_vec.read.stream.blocks import Block
-from parquet_vec.read.stream.rebatching import take_rows
+from parquet_vec.kernels.rows.packing import pack_rows
+from parquet_vec.read.random.windows import Window, WindowReader
+from parquet_vec.stats import ReadStats
+from parquet_vec.system import pool
 from parquet_vec.system.finalizers import keeping_interrupts
 from parquet_vec.table import Table
-from parquet_vec.training import state as states
 from parquet_vec.training.epochs import Place
-from parquet_vec.training.packing import Pack, Packer, empty_arrays, packed_schema, packed_vectors
-from parquet_vec.training.pieces import locate_pieces, read_pieces
-from parquet_vec.training.routes import Route
+from parquet_vec.training.packing import Pack, packed_vectors
+from parquet_vec.training.pieces import Piece, after, between, count_rows, read_pieces
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.sources import Sources
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.layout import layout_of
+from parquet_vec.vectors.operations.runs import Runs
 
-_ALL_WEIGHTS = 1 << 40  # Weights become whole numbers with about this sum, so that all machines agree.
-# Batches are made a block at a time, so that small ones share the cost of Python.
-_BLOCK_BYTES = 8 << 20
-_BLOCKS_IN_BUFFER = 32
-_BYTES_TO_MIX_ROW = 48  # Choosing a row's source and finding its place take about this much memory.
-_MOST_SOURCES_AHEAD = 8  # A source with a smaller share of the buffer than this has no second thread.
+_NO_END = 1 << 53
+_ALL_WEIGHTS = 1 << 32  # Weights become whole numbers with about this sum, so that all machines agree.
+_BLOCK_BYTES = 16 << 20  # Batches are made a block at a time, so that small ones share the cost of Python.
+_BLOCKS_IN_BUFFER = 4
+_BYTES_TO_MIX_ROW = 64  # Choosing a row's source and finding its place take about this much memory.
+_BYTES_TO_SHUFFLE_ROW = 16  # A row's place in the order of its source takes about this much.
+_SHARE_WITH_THREADS = 64 << 20  # A source with less of the buffer has no threads or scratch of its own.
+_FEWEST_EMPTY_ROWS = 256  # A rank may get only the empty lists of a tiny source for a few epochs.
 
 
 def whole_weights(weights: Iterable[float]) -> list[int]:
@@ -52,254 +52,215 @@ def whole_weights(weights: Iterable[float]) -> list[int]:
     return [round(weight / total * _ALL_WEIGHTS) for weight in weights]
 
 
-class Progress(NamedTuple):
-    """How far each source has come. Its route is brought up to date only when that is asked for."""
-
-    routes: list[Route]
-    taken: np.ndarray
-    """For each source, the number of rows that batches have had from it."""
-    stops: np.ndarray
-    """For each source, the rows of its route that are done, and the tokens done of the next."""
-
-    @classmethod
-    def at_start_of(cls, routes: list[Route], taken: Sequence[int]) -> Progress:
-        """Return the progress of sources that have all of these routes to come."""
-        return cls(routes, np.array(taken, np.int64), np.zeros((len(routes), 2), np.int64))
-
-    def routes_left(self) -> list[Route]:
-        """Return what is still to come of each route."""
-        return [route.after(*stop) for route, stop in zip(self.routes, self.stops.tolist(), strict=True)]
+def without_end(settings: LoaderSettings) -> list[Piece]:
+    """Return all that a rank or worker reads of a source."""
+    return [Piece(settings.rank, settings.world_size, 0, _NO_END)]
 
 
-class Endless(NamedTuple):
-    """The batches and states of a loader that has `weights` or `pack`."""
+def take_over_source(settings: LoaderSettings, rows: int, old_ranks: Sequence[list[Piece]]) -> list[Piece]:
+    """Return a rank's pieces of a source of so many rows, given those of each rank of another `world_size`.
 
-    sources: Sources
-    settings: LoaderSettings
-    weights: list[int]
-    pack: Pack | None
+    The last piece of a rank has no end. Ranks that pack reach an epoch at different times, so the new ranks
+    share what is left of every epoch that any has begun.
+    """
+    settings = settings._replace(batch_size=1, drop_last=False)
+    sizes = [len(settings.of_rank(rank, len(old_ranks)).own_rows(rows)) for rank in range(len(old_ranks))]
+    lasts = [(pieces[-1], size) for pieces, size in zip(old_ranks, sizes, strict=True)]
+    begun = max(-((last.start + bool(last.tokens_done)) // -size) for last, size in lasts)
+    left = [piece for pieces in old_ranks for piece in pieces[:-1]]
+    left += [last._replace(stop=begun * size) for last, size in lasts]
+    later = after(without_end(settings), begun * len(settings.own_rows(rows)))
+    return between(left, *settings.rows_of_rank(count_rows(left))) + later
 
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """The arguments, other than the settings, that a state must have been saved with."""
-        shares = [round(weight / _ALL_WEIGHTS, 11) for weight in self.weights]
-        return {"weights": shares, "pack": self.pack and list(astuple(self.pack))}
 
-    @property
-    def schema(self) -> Schema:
-        """The columns of each batch."""
-        schemas = [plan.schema for plan in self.sources.plans]
-        if self.pack:
-            return packed_schema(self.pack, schemas[0].field(0))
-        namesakes = zip(*schemas, strict=True)
-        return Schema([replace(own[0], nullable=any(field.nullable for field in own)) for own in namesakes])
-
-    def check_rows(self) -> None:
-        """Raise if some rank or worker would get no row of a source."""
-        settings = self.settings
-        for reader in self.sources.readers:
-            if (rows := reader.rows.count_asked) < settings.world_size * settings.workers:
-                workers = f" with {settings.workers} workers each" if settings.workers > 1 else ""
-                raise ValueError(
-                    f"{reader.rows.plan.file_set.name} gives {rows:,} rows, "
-                    f"too few for a world_size of {settings.world_size}{workers}"
-                )
-
-    @keeping_interrupts
-    def batches(self, place: Place) -> Iterator[Table]:
-        """Yield one worker's batches. They start at `place`, which moves with them."""
-        place.is_pending = False
-        progress = self._progress(place)
-        routes = progress.routes_left()
-        progress = Progress.at_start_of(routes, progress.taken.tolist())
-        size = self.settings.batch_size
-        schema = self.schema
-        with ExitStack() as stack:
-            read = locate_pieces if self.pack else read_pieces
-            streams: list[Any] = []
-            for reader, route, workers in zip(
-                self.sources.readers, routes, self._workers(routes), strict=True
-            ):
-                streams.append(read(reader, route.settings, route.all_pieces(), stack.enter_context(workers)))
-            if self.pack:
-                mixer: _PackedRows | _WholeRows = _PackedRows(self, streams, routes)
-            else:
-                mixer = _WholeRows(self.sources, streams, workers.new_workspace())
-            for rows in self._block_sizes():
-                places = self._places_of_sources(progress.taken.tolist(), rows)
-                batches, row_stops = mixer.mix(places, rows, size)
-                # These are the members of `Progress` after each batch of the block.
-                batch_ends = np.arange(size, rows + 1, size)
-                counts = [own.searchsorted(batch_ends) for own in places]
-                taken = progress.taken + np.stack(counts, axis=1)
-                each_source = zip(progress.stops, row_stops, counts, strict=True)
-                stops = np.stack(
-                    [np.vstack([start, own])[count] for start, own, count in each_source], axis=1
-                )
-                for number, columns in enumerate(batches):
-                    place.detail = progress = Progress(routes, taken[number], stops[number])
-                    place.batches += 1
-                    yield Table(schema, list(columns), size, workers.stats)
-
-    def saved(self, place: Place) -> dict[str, Any]:
-        """Return the entries of a state that hold a place's detail."""
-        progress = self._progress(place)
-        sources = [
-            {"taken": taken, "next_epoch": route.next_epoch, "pieces": list(map(list, route.pieces))}
-            for route, taken in zip(progress.routes_left(), progress.taken.tolist(), strict=True)
-        ]
-        return {**self.arguments, "sources": sources}
-
-    def loaded(self, state: Mapping[str, Any]) -> Place:
-        """Return the place of a state that was saved with these sources and settings."""
-        saved = state.get("sources")
-        if not (isinstance(saved, list) and len(saved) == len(self.weights)):
-            raise states.damaged("sources")
-        routes = []
-        for route, own in zip(self._new_routes(state["epoch"]), saved, strict=True):
-            next_epoch = states.number(own, "next_epoch")
-            pieces = states.pieces(own, route.settings, route.rows)
-            routes.append(route._replace(pieces=pieces, next_epoch=next_epoch))
-        taken = [states.number(own, "taken") for own in saved]
-        if max(map(abs, self._credits(taken))) > len(taken) * _ALL_WEIGHTS:
-            raise states.damaged("taken")
-        progress = Progress.at_start_of(routes, taken) if state["batches"] else None
-        return Place(state["epoch"], state["batches"], progress)
-
-    def taken_over(self, old_ranks: Sequence[tuple[Endless, Place]]) -> Place:
-        """Return this rank's place, given that of each rank of another `world_size`."""
-        furthest = max((place for _, place in old_ranks), key=lambda place: place.batches)
-        of_sources = zip(*(old._progress(place).routes_left() for old, place in old_ranks), strict=True)
-        routes = list(map(Route.taken_over, self._new_routes(furthest.epoch), of_sources))
-        return replace(furthest, detail=Progress.at_start_of(routes, furthest.detail.taken))
-
-    def _progress(self, place: Place) -> Progress:
-        return place.detail or Progress.at_start_of(self._new_routes(place.epoch), [0] * len(self.weights))
-
-    def _new_routes(self, epoch: int) -> list[Route]:
-        """Return each source's route from its start. The loader's `epoch` only changes their seeds.
-
-        Half the buffer is divided equally, since a tiny share would decode each page many times, and half by
-        the weights.
-        """
-        half = self.settings.buffer_bytes // 2
-        count = len(self.weights)
-        routes = []
-        for number, reader in enumerate(self.sources.readers):
-            settings = self.settings._replace(
-                batch_size=1,
-                drop_last=False,
-                seed=self.settings.seed + (epoch * count + number << 64),
-                buffer_bytes=half // count + half * self.weights[number] // _ALL_WEIGHTS,
-            )
-            routes.append(Route(settings, reader.rows.count_asked))
-        return routes
-
-    def _workers(self, routes: list[Route]) -> list[Workers]:
-        """Return each source's threads. Those that have only the caller's share its scratch memory."""
-        found = []
-        shared: dict[tuple[Limits, bool], Workers] = {}
-        for number, route in enumerate(routes):
-            buffer_bytes = route.settings.buffer_bytes
-            reads_ahead = buffer_bytes * _MOST_SOURCES_AHEAD >= self.settings.buffer_bytes
-            workers = self.sources.workers(number, buffer_bytes, reads_ahead)
-            if workers.threads == 1:
-                workers = shared.setdefault(
-                    (workers.settings.limits, workers.settings.verify_checksums), workers
-                )
-            found.append(workers)
-        return found
-
-    def _block_sizes(self) -> Iterator[int]:
-        """Yield the rows of each block. They start small, as a full block may be many epochs of a source."""
-        if self.pack:
-            row_bytes = self.pack.length * sum(field.type.children[0].type.bits // 8 for field in self.schema)
-        else:
-            row_bytes = max(int(reader.row_bytes.max()) for reader in self.sources.readers)
-        block_bytes = min(_BLOCK_BYTES, self.settings.buffer_bytes // _BLOCKS_IN_BUFFER)
-        size = self.settings.batch_size
-        most_batches = max(block_bytes // ((row_bytes + _BYTES_TO_MIX_ROW) * size), 1)
-        batches = 1
+@keeping_interrupts
+def endless_batches(
+    sources: Sources,
+    settings: LoaderSettings,
+    weights: list[int],
+    pack: Pack | None,
+    schema: Schema,
+    place: Place,
+) -> Iterator[Table]:
+    """Yield one worker's batches. They start at `place`, which moves with them."""
+    place.is_pending = False
+    place.pieces = pieces = place.pieces or [without_end(settings)] * len(weights)
+    size = settings.batch_size
+    # A packed token and its position take at most 12 bytes. Any other row is copied three times.
+    widest = max(int(reader.row_bytes.max()) for reader in sources.readers)
+    row_bytes = 12 * pack.length if pack else 3 * widest
+    block_bytes = min(_BLOCK_BYTES, settings.buffer_bytes // _BLOCKS_IN_BUFFER)
+    most_batches = max(block_bytes // (size * (row_bytes + _BYTES_TO_MIX_ROW) + 16 * len(weights)), 1)
+    rows = size  # Blocks start small, since a full one may be many epochs of a source.
+    done = np.zeros((1, len(weights), 2), np.int64)  # This has `Place.done` after each batch of a block.
+    with ExitStack() as stack:
+        shared = stack.enter_context(sources.plans[0].workers(ReadStats(), threads=1))
+        cursors = []
+        for number, reader in enumerate(sources.readers):
+            own, is_large = _settings_of_source(settings, weights[number], len(weights), reader)
+            workers = stack.enter_context(sources.workers(number, own.buffer_bytes)) if is_large else shared
+            # The loader's epoch only chooses the orders that each source goes through.
+            epoch = (place.epoch * len(weights) + number) * _NO_END
+            cursors.append(_Cursor(reader, own, epoch, pieces[number], workers))
         while True:
-            yield batches * size
-            batches = min(2 * batches, most_batches)
-
-    def _credits(self, taken: list[int]) -> list[int]:
-        """Return the rows that each source is owed, times the sum of the weights."""
-        rows = sum(taken)
-        total = sum(self.weights)
-        return [rows * weight - own * total for weight, own in zip(self.weights, taken, strict=True)]
-
-    def _places_of_sources(self, taken: list[int], rows: int) -> list[np.ndarray]:
-        """Return, for each source, which of the next rows are its own."""
-        choices = np.empty(rows, np.int32)
-        choose_sources(np.array(self.weights), sum(self.weights), np.array(self._credits(taken)), choices)
-        return [np.flatnonzero(choices == number) for number in range(len(taken))]
-
-
-class _Mixed(NamedTuple):
-    """A block of rows from all the sources."""
-
-    batches: Iterator[Sequence[ColumnVector]]
-    """The columns of each batch."""
-    stops: list[np.ndarray]
-    """For each source, what `Progress.stops` is after each of its rows."""
+            slots = _deal(np.arange(rows), place.batches * size, weights)
+            stops = np.zeros((rows, 2), np.int64)
+            if pack:
+                columns = _packed_columns(cursors, slots, stops, pack, schema, size)
+            else:
+                columns = _mixed_columns(cursors, slots, stops, shared, size)
+            done = np.repeat(done[-1:], rows // size, axis=0)
+            for number, own_slots in slots.items():
+                counts = own_slots.searchsorted(np.arange(size, rows + 1, size))
+                done[counts > 0, number] = stops[own_slots[counts[counts > 0] - 1]]
+            for own_done in done:
+                place.done = own_done
+                place.batches += 1
+                yield Table(schema, list(map(next, columns)), size, shared.stats)
+            del columns  # The block is freed before another one is made.
+            rows = min(2 * rows, most_batches * size)
 
 
-class _PackedRows:
-    """Makes blocks of packed rows. Each source packs straight into its own rows of the block."""
+def _settings_of_source(
+    settings: LoaderSettings, weight: int, count: int, reader: WindowReader
+) -> tuple[LoaderSettings, bool]:
+    """Return the settings of one of `count` sources, and whether its share of the buffer merits threads.
 
-    def __init__(self, endless: Endless, streams: list[Iterator[Any]], routes: list[Route]) -> None:
-        assert endless.pack
-        self._schema = endless.schema
-        self._packers = [
-            Packer(endless.pack, documents, route.tokens_done, route.rows, plan.file_set.name)
-            for documents, route, plan in zip(streams, routes, endless.sources.plans, strict=True)
-        ]
-
-    def mix(self, places: list[np.ndarray], rows: int, size: int) -> _Mixed:
-        """Make a block of batches of `size` rows, given each source's places among its `rows`."""
-        arrays = empty_arrays(self._schema, rows)
-        stops = [packer.fill(own, *arrays) for packer, own in zip(self._packers, places, strict=True)]
-        columns = map(packed_vectors, self._schema, arrays, repeat(size))
-        return _Mixed(zip(*columns, strict=True), stops)
+    Half the buffer is divided equally, since a tiny share would decode each page many times, and half by the
+    weights. A source without threads is not read ahead, so its one window may take nearly all of its
+    share. The rest is spare, since memory comes in few sizes.
+    """
+    half = settings.buffer_bytes // 2
+    share = max(half // count + half * weight // _ALL_WEIGHTS, 1)
+    is_large = share >= _SHARE_WITH_THREADS
+    row_bytes = int(reader.row_bytes.min())
+    usable = (share if is_large else share * 7 // 4) * row_bytes // (row_bytes + _BYTES_TO_SHUFFLE_ROW)
+    sharers = (settings.buffer_bytes + share // 2) // share
+    return settings._replace(batch_size=1, drop_last=False, buffer_bytes=usable, sharers=sharers), is_large
 
 
-class _WholeRows:
-    """Makes blocks of the sources' rows as they are."""
+def _deal(slots: np.ndarray, first: int, weights: list[int], source: int = 0) -> dict[int, np.ndarray]:
+    """Deal the `slots` of a block among the sources from `source` on, which have had `first` rows so far.
 
-    def __init__(self, sources: Sources, streams: list[Iterator[Block]], workspace: Workspace) -> None:
-        self._plans = sources.plans
-        self._is_stable = self._plans[0].options.dictionary_mode == "stable"
-        self._streams = streams
-        self._workspace = workspace
-        self._waiting: list[deque[Block]] = [deque() for _ in streams]
-        self._done = [0] * len(streams)
+    The first half of the sources get evenly spaced slots, and each half deals its own in the same way.
+    """
+    if not len(slots):
+        return {}
+    if len(weights) == 1:
+        return {source: slots}
+    half = len(weights) // 2
+    weight = sum(weights[:half])
+    total = sum(weights)
+    taken, remainder = divmod(first * weight + total // 2, total)
+    is_early = np.diff((remainder + np.arange(len(slots) + 1) * weight) // total) > 0
+    early = _deal(slots[is_early], taken, weights[:half], source)
+    return early | _deal(slots[~is_early], first - taken, weights[half:], source + half)
 
-    def mix(self, places: list[np.ndarray], rows: int, size: int) -> _Mixed:
-        """Make a block of batches of `size` rows, given each source's places among its `rows`."""
-        blocks: deque[Block] = deque()
-        stops = []
-        for number, own in enumerate(places):
-            stops.append(np.zeros((len(own), 2), np.int64))
-            stops[-1][:, 0] = np.arange(len(own)) + self._done[number] + 1
-            self._done[number] += len(own)
-            if len(own):
-                blocks.append(self._next_rows(number, len(own)))
-        order = np.empty(rows, np.int64)
-        order[np.concatenate(places)] = np.arange(rows)
-        each_column = zip(*(block.columns for block in blocks), strict=True)
-        columns = [join_vectors(parts, self._workspace, self._is_stable).take(order) for parts in each_column]
-        for plan in reversed(self._plans):  # The first source's vocabularies decide, as they do the codes.
-            plan.mark_dictionaries(columns, is_batch=True)
-        if not columns:
-            return _Mixed(repeat((), rows // size), stops)
-        return _Mixed(zip(*(column.split(size) for column in columns), strict=True), stops)
 
-    def _next_rows(self, number: int, rows: int) -> Block:
-        waiting = self._waiting[number]
-        missing = rows - sum(block.rows for block in waiting)
-        while missing > 0:
-            waiting.append(next(self._streams[number]))
-            missing -= waiting[-1].rows
-        return take_rows(waiting, rows, self._workspace, self._is_stable)
+class _Cursor:
+    """Goes through the rows of one source, and holds one window of them."""
+
+    def __init__(
+        self,
+        reader: WindowReader,
+        settings: LoaderSettings,
+        epoch: int,
+        pieces: list[Piece],
+        workers: Workers,
+    ) -> None:
+        self.reader = reader
+        self._pieces = pieces
+        self._groups = read_pieces(reader, settings, epoch, pieces, workers)
+        self._positions = np.empty(0, np.int64)
+        """Where the next rows are in the window."""
+        self._rows_done = 0
+        self._tokens_done = 0
+
+    def take(self, count: int) -> tuple[list[list[ColumnVector]], np.ndarray]:
+        """Return copies of the next rows in some parts, and how many rows are done after each row."""
+        stops = np.arange(count) + self._rows_done + 1
+        parts = []
+        while count:
+            self._fill()
+            positions = self._positions[:count]
+            parts.append(
+                self.reader.copy_of(self._window, Runs(positions, np.arange(len(positions) + 1))).columns
+            )
+            self._advance(len(positions))
+            count -= len(positions)
+        return parts, stops
+
+    def pack(self, pack: Pack, slots: np.ndarray, arrays: list[np.ndarray], stops: np.ndarray) -> None:
+        """Fill some rows of the arrays of tokens and positions, and note in `stops` where each row ends."""
+        tokens, positions = arrays
+        separator = np.array([] if pack.separator is None else [pack.separator], tokens.dtype)
+        filled = 0
+        empty_rows = 0
+        while filled < len(slots) * pack.length:
+            self._fill()
+            lists: Any = self._window.columns[0]
+            if lists.items.null_count:
+                raise self._refusal(pack, "has a null among its tokens, which cannot be packed")
+            filled_before = filled
+            rows, self._tokens_done, filled = pack_rows(
+                lists.items.values, lists.offsets, self._positions, tokens.itemsize, separator,
+                self._rows_done, self._tokens_done, slots, pack.length, filled, tokens, positions, stops,
+            )  # fmt: skip
+            del lists
+            self._advance(rows)
+            empty_rows = empty_rows + rows if filled == filled_before else 0
+            if empty_rows > max(2 * self.reader.rows.count, _FEWEST_EMPTY_ROWS):
+                raise self._refusal(pack, "gives this rank no tokens to pack")
+
+    def _fill(self) -> None:
+        """Go on to the next group of rows, if none is left of this one."""
+        if not len(self._positions):
+            self._window = Window([], 0)  # It is freed before another one is decoded.
+            self._window, picks, start, stop = next(self._groups)
+            self._positions = picks.positions[start:stop]
+            self._tokens_done = after(self._pieces, self._rows_done)[0].tokens_done
+
+    def _advance(self, rows: int) -> None:
+        self._positions = self._positions[rows:]
+        self._rows_done += rows
+
+    def _refusal(self, pack: Pack, problem: str) -> ValueError:
+        return ValueError(
+            f'column "{printable(pack.column)}" of {self.reader.rows.plan.file_set.name} {problem}'
+        )
+
+
+def _packed_columns(
+    cursors: list[_Cursor],
+    slots: dict[int, np.ndarray],
+    stops: np.ndarray,
+    pack: Pack,
+    schema: Schema,
+    size: int,
+) -> list[Iterator[ColumnVector]]:
+    """Return each column of a block in batches of `size` rows. Each source packs straight into its slots."""
+    dtypes = [layout_of(field.type.children[0].type).dtype for field in schema]
+    arrays = [pool.empty(len(stops) * pack.length * dtype.itemsize).view(dtype) for dtype in dtypes]
+    for number, own in slots.items():
+        cursors[number].pack(pack, own, arrays, stops)
+    return list(map(packed_vectors, schema, arrays, repeat(size)))
+
+
+def _mixed_columns(
+    cursors: list[_Cursor], slots: dict[int, np.ndarray], stops: np.ndarray, workers: Workers, size: int
+) -> list[Iterator[ColumnVector]]:
+    """Return each column of a block of the sources' own rows, in batches of `size` rows."""
+    parts = []
+    for number, own in slots.items():
+        own_parts, stops[own, 0] = cursors[number].take(len(own))
+        parts += own_parts
+    order = np.empty(len(stops), np.int64)
+    order[np.concatenate(list(slots.values()))] = np.arange(len(stops))
+    plans = [cursor.reader.rows.plan for cursor in cursors]
+    is_stable = plans[0].options.dictionary_mode == "stable"
+    columns = [
+        join_vectors(own, workers.workspace, is_stable).take(order) for own in zip(*parts, strict=True)
+    ]
+    for plan in reversed(plans):  # The first source's vocabularies decide, as they do the codes.
+        plan.mark_dictionaries(columns, is_batch=True)
+    return [column.split(size) for column in columns]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Unpack
 
 from parquet_vec.errors import printable
@@ -15,9 +17,9 @@ from parquet_vec.options import positive
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 from parquet_vec.training import state as states
-from parquet_vec.training.endless import Endless, whole_weights
-from parquet_vec.training.epochs import Epochs, Place
-from parquet_vec.training.packing import Pack
+from parquet_vec.training.endless import endless_batches, take_over_source, whole_weights, without_end
+from parquet_vec.training.epochs import Place, epoch_batches, rest_of_epoch, take_over_epoch
+from parquet_vec.training.packing import Pack, packed_schema
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.sources import Sources
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from parquet_vec.option_types import Options
 
 DEFAULT_BUFFER_BYTES = 256 << 20
+_BYTES_OF_SOURCE = 256 << 10  # Each source of a mix needs this much of the buffer, and room for a row.
+_BYTES_OF_FEW_SOURCES = 4 << 20  # Sources that need no more than this are allowed in any buffer.
 
 
 class Loader:
@@ -58,7 +62,7 @@ class Loader:
         rank = operator.index(rank)
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be from 0 to {world_size - 1}, not {rank}")
-        settings = LoaderSettings(
+        self._settings = LoaderSettings(
             batch_size=positive("batch_size", batch_size),
             shuffle=bool(shuffle),
             seed=operator.index(seed),
@@ -68,35 +72,39 @@ class Loader:
             buffer_bytes=positive("buffer_bytes", buffer_bytes),
         )
         datasets = _datasets(source, weights, pack, options)
-        self._kind: Epochs | Endless
-        if weights is None and pack is None:
-            self._kind = Epochs(Sources(datasets, keeps_index=True), settings)
-        else:
-            shares = whole_weights([1] if weights is None else weights)
-            self._kind = Endless(Sources(datasets, keeps_index=False), settings, shares, pack)
+        self._pack = pack
+        self._weights: list[int] = []
+        """The weights of a loader that has no end. Any other has none."""
+        if weights is not None or pack is not None:
+            self._weights = whole_weights([1] if weights is None else weights)
+        self._sources = Sources(datasets, keeps_index=not self._weights)
         self._place = Place()
         self._column_count = len(self.schema)  # This raises at once if the column cannot be packed.
-        plans = self._kind.sources.plans
-        for rows in (plan.rows for plan in plans):
+        for rows in (plan.rows for plan in self._sources.plans):
             if shuffle and rows and rows.order is not None and len(rows.order) > len(rows.numbers):
                 raise ValueError("a shuffled epoch has each row once, so rows must have no repeats")
-        if not any(plan.sifts_rows for plan in plans):
-            self._kind.check_rows()
+        if not any(plan.sifts_rows for plan in self._sources.plans):
+            self._count_rows()
 
     @property
     def schema(self) -> Schema:
         """The columns of each batch."""
-        return self._kind.schema
+        schemas = [plan.schema for plan in self._sources.plans]
+        if self._pack:
+            return packed_schema(self._pack, schemas[0].field(0))
+        if not self._weights:
+            return schemas[0]
+        namesakes = zip(*schemas, strict=True)
+        return Schema([replace(own[0], nullable=any(field.nullable for field in own)) for own in namesakes])
 
     def __len__(self) -> int:
         """Return each rank's number of batches in an epoch. Any filters are applied at the first call."""
-        if isinstance(self._kind, Endless):
+        if self._weights:
             raise TypeError("a loader with weights or pack has no end, and so no len")
-        self._kind.check_rows()
-        return self._kind.batch_counts(Place())[1]
+        return self._settings.batches_of_rank(self._count_rows()[0])
 
     def __bool__(self) -> bool:
-        return isinstance(self._kind, Endless) or len(self) > 0
+        return bool(self._weights) or len(self) > 0
 
     def labels(self, column: str) -> list[Any]:
         """Return all the labels of a categorical column, in the order of their codes.
@@ -105,12 +113,11 @@ class Loader:
         """
         if (position := self.schema.position(column)) is None:
             raise no_such_column(column, self.schema.names)
-        sources = self._kind.sources
-        codes = sources.readers[0].codes
+        codes = self._sources.readers[0].codes
         if codes is None:
             raise ValueError('labels have fixed codes only if dictionary_mode is "stable"')
-        self._kind.check_rows()
-        with sources.plans[0].workers(ReadStats(), threads=1) as workers:
+        self._count_rows()
+        with self._sources.plans[0].workers(ReadStats(), threads=1) as workers:
             found = codes.all_labels(position, workers)
         if len(found) != 1:
             advice = "name one of its fields in columns" if found else "name it in read_dictionary"
@@ -126,18 +133,17 @@ class Loader:
 
     def __iter__(self) -> Iterator[Table]:
         """Return the batches from the start of an epoch, or from a state if one has just been loaded."""
-        self._kind.check_rows()
-        self._place = copy.copy(self._place) if self._place.is_pending else Place(self._place.epoch)
-        return self._kind.batches(self._place)
+        self._count_rows()
+        place = self._place = copy.copy(self._place) if self._place.is_pending else Place(self._place.epoch)
+        sources = self._sources
+        settings = self._settings
+        if self._weights:
+            return endless_batches(sources, settings, self._weights, self._pack, self.schema, place)
+        return epoch_batches(sources.readers[0], settings, place, sources.workers(0, settings.buffer_bytes))
 
     def state_dict(self) -> dict[str, Any]:
         """Return the place after the latest batch, as a small dict that JSON can hold."""
-        kind = self._kind
-        place = self._place
-        kind.check_rows()
-        return states.saved(
-            kind.settings, kind.sources.digests, place.epoch, place.batches, kind.saved(place)
-        )
+        return states.saved(self._arguments(self._settings), self._sources.digests, self._place)
 
     def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
         """Make the next iteration give the batches that were still to come when the state was saved.
@@ -145,31 +151,80 @@ class Loader:
         Given a list of the states of all the ranks of a run, any number of ranks share the rows that were
         left. It raises `ValueError` if a state was saved with other files, columns, rows or arguments.
         """
-        kind: Any = self._kind
-        kind.check_rows()
+        settings = self._settings
         if not isinstance(state, list | tuple):
-            self._place = _place_of(state, kind)
+            states.check_form(state)
+            self._place = self._place_of(state, settings)
             return
-        old_ranks = []
-        for rank, own in enumerate(states.by_rank(state)):
-            old = kind._replace(settings=kind.settings._replace(rank=rank, world_size=len(state)))
-            old_ranks.append((old, _place_of(own, old)))
-        if len(old_ranks) == kind.settings.world_size:
-            self._place = old_ranks[kind.settings.rank][1]
-        elif all(place.is_at_start for _, place in old_ranks):
-            self._place = old_ranks[0][1]
+        old_ranks = [settings.of_rank(rank, len(state)) for rank in range(len(state))]
+        places = list(map(self._place_of, states.by_rank(state), old_ranks))
+        if len(places) == settings.world_size:
+            self._place = places[settings.rank]
+        elif all(place.is_at_start for place in places):
+            self._place = places[0]
         else:
-            self._place = kind.taken_over(old_ranks)
+            self._place = self._taken_over(list(zip(old_ranks, places, strict=True)))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_place": copy.copy(self._place)}
 
     def __repr__(self) -> str:
-        settings = self._kind.settings
+        settings = self._settings
         return (
             f"<Loader of {self._column_count} columns in batches of {settings.batch_size:,}, "
             f"rank {settings.rank} of {settings.world_size}, epoch {self._place.epoch}>"
         )
+
+    def _count_rows(self) -> list[int]:
+        """Return each source's number of rows, or raise if the ranks or the buffer cannot share them."""
+        settings = self._settings
+        ranks = settings.world_size
+        workers = settings.workers if self._weights else 1
+        readers = self._sources.readers
+        for reader in readers:
+            rows = reader.rows.count_asked
+            problem = f"{reader.rows.plan.file_set.name} gives {rows:,} rows"
+            if rows < ranks * workers:
+                each = f" with {workers} workers each" if workers > 1 else ""
+                raise ValueError(f"{problem}, too few for a world_size of {ranks}{each}")
+            if not (self._weights or settings.can_share(rows)):
+                raise ValueError(
+                    f"{problem}, which {ranks} ranks cannot share equally in batches of one; "
+                    f"give drop_last=True, which leaves out {rows % ranks}, or a larger batch_size"
+                )
+        least = sum(_BYTES_OF_SOURCE + int(reader.row_bytes.max()) for reader in readers)
+        if len(readers) > 1 and least > max(settings.buffer_bytes, _BYTES_OF_FEW_SOURCES):
+            raise ValueError(f"these {len(readers):,} sources need a buffer_bytes of at least {least:,}")
+        return [reader.rows.count_asked for reader in readers]
+
+    def _arguments(self, settings: LoaderSettings) -> dict[str, Any]:
+        """Return the arguments that a state records."""
+        arguments = {name: getattr(settings, name) for name in states.SAVED_SETTINGS}
+        if self._weights:
+            total = sum(self._weights)
+            arguments["weights"] = [round(weight / total, 9) for weight in self._weights]
+            arguments["pack"] = self._pack and list(astuple(self._pack))
+        return arguments
+
+    def _place_of(self, state: Any, settings: LoaderSettings) -> Place:
+        """Return the place of a state, after checking that it was saved with these settings."""
+        rows = self._count_rows()
+        digests = states.digests_to_match(state, self._sources.readers[0], self._sources.digests)
+        place = states.loaded(state, self._arguments(settings), digests)
+        if not self._weights and place.batches > settings.batches_of_rank(rows[0]):
+            raise ValueError(f"the state is damaged: an epoch has no batch {place.batches}")
+        return place
+
+    def _taken_over(self, old_ranks: list[tuple[LoaderSettings, Place]]) -> Place:
+        """Return this rank's place, given the settings and place of each rank of another `world_size`."""
+        rows = self._count_rows()
+        epoch = old_ranks[0][1].epoch
+        if not self._weights:
+            left = [piece for old, place in old_ranks for piece in rest_of_epoch(old, rows[0], place)]
+            return take_over_epoch(self._settings, rows[0], epoch, left)
+        by_rank = [place.pieces or [without_end(old)] * len(rows) for old, place in old_ranks]
+        pieces = map(take_over_source, repeat(self._settings), rows, zip(*by_rank, strict=True))
+        return Place(epoch, max(place.batches for _, place in old_ranks), list(pieces))
 
 
 def _datasets(
@@ -189,20 +244,11 @@ def _datasets(
     return [Dataset(each, **options) for each in source]
 
 
-def _place_of(state: Any, kind: Epochs | Endless) -> Place:
-    """Check a state, and return its place."""
-    states.check_form(state)
-    states.check_match(state, kind.arguments | kind.settings._asdict(), kind.sources.digests_to_match(state))
-    return kind.loaded(state)
-
-
 def for_rank(loader: Loader, rank: int, world_size: int) -> Loader:
     """Return a copy of a loader for another rank or world size."""
     own = copy.copy(loader)
-    own._kind = loader._kind._replace(
-        settings=loader._kind.settings._replace(rank=rank, world_size=world_size)
-    )
-    if own._kind.settings != loader._kind.settings:
+    own._settings = loader._settings.of_rank(rank, world_size)
+    if own._settings != loader._settings:
         if loader._place.is_pending and not loader._place.is_at_start:
             raise ValueError("start the process group before loading a state, which depends on the rank")
         start_over(own)
@@ -217,8 +263,8 @@ def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
             "use a StatefulDataLoader, or num_workers=0"
         )
     own = copy.copy(loader)
-    settings = loader._kind.settings._replace(worker=worker, workers=workers)
-    own._kind = loader._kind._replace(sources=loader._kind.sources.for_worker(), settings=settings)
+    own._settings = loader._settings._replace(worker=worker, workers=workers)
+    own._sources = loader._sources.for_worker()
     start_over(own)
     return own
 
@@ -230,10 +276,11 @@ def start_over(loader: Loader) -> None:
 
 def scan_filters(loader: Loader) -> None:
     """Find the rows that a loader's filters pass now, so that each of its copies need not."""
-    loader._kind.check_rows()
+    loader._count_rows()
 
 
 def place_and_counts(loader: Loader) -> tuple[Place, tuple[int, int] | None]:
     """Return a loader's place, and the batches that its worker and its rank have there, unless endless."""
-    kind = loader._kind
-    return loader._place, kind.batch_counts(loader._place) if isinstance(kind, Epochs) else None
+    if loader._weights:
+        return loader._place, None
+    return loader._place, (loader._settings.batches_of_worker(loader._count_rows()[0]), len(loader))

@@ -70,6 +70,7 @@ class EpochOrder:
         self._settings = settings
         self._epoch = epoch
         self._window_bytes = settings.window_bytes
+        self._sharers = max(settings.sharers, 1)
         # The first row group stands for all.
         sizes = leaf_bytes(reader.rows.row_groups[:1], reader.leaves_of(0))
         self._group_bytes = min(
@@ -87,7 +88,9 @@ class EpochOrder:
             tiles = stretches.ascending()
             tiles = tiles.joined(self._reader.rows.row_group_of(tiles.starts))
             if self._settings.shuffle and tiles.nbytes > window_bytes:
-                tiles = cut_at_pages(tiles, self._reader, window_bytes, workers)
+                # A small source of a mix needs fewer tiles, since the other sources add their own.
+                scale = min(self._sharers, _STRETCHES_IN_WINDOW)
+                tiles = cut_at_pages(tiles, self._reader, window_bytes * scale, workers)
                 tiles = tiles.spread(self._key("blocks", first))
             for place, window in tiles.equal_shares(window_bytes, batch_size, skipped - first):
                 yield WindowRows(first + place, window.ascending())
@@ -127,7 +130,8 @@ class EpochOrder:
         nbytes = min(
             self._window_bytes // _STRETCHES_IN_WINDOW, ranges.nbytes // (_FEWEST_STRETCHES * readers)
         )
-        return ranges.at_most(max(nbytes, ranges.nbytes // _MOST_STRETCHES)).spread(self._key(purpose))
+        least_bytes = ranges.nbytes * self._sharers // _MOST_STRETCHES
+        return ranges.at_most(max(nbytes, least_bytes)).spread(self._key(purpose))
 
     def _permutation(self, count: int, place: int) -> np.ndarray:
         order = np.empty(count, np.int32)

@@ -1,7 +1,7 @@
-"""Names, divides and reads pieces of the orders that `order.py` decides.
+"""Names and reads pieces of the orders that `order.py` decides.
 
-What a rank has still to read is a list of pieces. When the number of ranks changes, the old ranks' lists are
-joined and cut anew. The rows are not shuffled again, so pieces of pieces name places in the same orders.
+What a rank has still to read of a source is a list of pieces. When the number of ranks changes, the old
+ranks' lists are joined and cut anew. The rows are not shuffled again.
 """
 
 from __future__ import annotations
@@ -12,40 +12,31 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.workers import Workers
-from parquet_vec.read.random.reordered import blocks_in_order
+from parquet_vec.read.random.reordered import picks_in_order
 from parquet_vec.read.random.windows import Window, WindowReader
-from parquet_vec.read.stream.blocks import Block, read_ahead
-from parquet_vec.read.stream.rebatching import slice_of_block
+from parquet_vec.read.stream.blocks import read_ahead
 from parquet_vec.training.order import EpochOrder, WindowRows
+from parquet_vec.training.ranges import RowRanges
 from parquet_vec.training.settings import LoaderSettings
-from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.picking import Picks
+from parquet_vec.vectors.operations.runs import Runs
+
+Group = tuple[Window, Picks, int, int]
+"""A window, some rows to pick from it, and where the wanted ones start and stop among those."""
 
 
 class Piece(NamedTuple):
-    """The rows from `start` up to `stop` in the order that one of `world_size` ranks has in an epoch.
+    """The rows from `start` up to `stop` of those that one of `world_size` ranks, or its worker, reads.
 
-    In a worker, that order is the worker's own.
+    They are counted from the start of the loader's epoch, and on through the epochs after it.
     """
 
-    epoch: int
-    world_size: int
     rank: int
+    world_size: int
     start: int
     stop: int
     tokens_done: int = 0
     """How many tokens of the first row have been packed already."""
-
-    @classmethod
-    def whole(cls, settings: LoaderSettings, rows: int, epoch: int) -> Piece:
-        """Return all that a rank or worker reads in an epoch of a source with so many rows."""
-        first, last = settings.rows_of_rank(rows)
-        start, stop = settings.rows_of_worker(last - first)
-        return cls(epoch, settings.world_size, settings.rank, 0, stop - start)
-
-    def settings(self, own: LoaderSettings) -> LoaderSettings:
-        """Return the settings of the rank whose order this is, given those of the rank that reads it."""
-        return own._replace(world_size=self.world_size, rank=self.rank)
 
 
 def count_rows(pieces: Iterable[Piece]) -> int:
@@ -53,9 +44,8 @@ def count_rows(pieces: Iterable[Piece]) -> int:
     return sum(piece.stop - piece.start for piece in pieces)
 
 
-def between(pieces: Sequence[Piece], start: int, stop: int | None = None) -> list[Piece]:
-    """Return the pieces that hold the rows from `start` up to `stop` of some pieces laid end to end."""
-    stop = count_rows(pieces) if stop is None else stop
+def between(pieces: Iterable[Piece], start: int, stop: int) -> list[Piece]:
+    """Return the rows from `start` up to `stop` of some pieces that are laid end to end."""
     found = []
     before = 0
     for piece in pieces:
@@ -68,71 +58,56 @@ def between(pieces: Sequence[Piece], start: int, stop: int | None = None) -> lis
     return found
 
 
+def after(pieces: Sequence[Piece], rows: int, tokens: int = 0) -> list[Piece]:
+    """Return what is left of some pieces after so many rows, and so many tokens of the next row."""
+    left = between(pieces, rows, count_rows(pieces))
+    if tokens:
+        left[0] = left[0]._replace(tokens_done=tokens)
+    return left
+
+
 def read_pieces(
-    reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
-) -> Iterator[Block]:
-    """Yield the rows of some pieces in blocks. No block has rows of two pieces."""
-    if _is_in_asked_order(reader, settings):
-        for piece in pieces:
-            yield from _blocks_as_asked(reader, piece.settings(settings), piece, workers)
+    reader: WindowReader, settings: LoaderSettings, epoch: int, pieces: Iterable[Piece], workers: Workers
+) -> Iterator[Group]:
+    """Yield the rows of some pieces. No group has rows of two pieces."""
+    epochs = _by_epoch(pieces, settings, epoch, reader.rows.count_asked)
+    if not settings.shuffle and (asked := reader.rows.order_asked) is not None:
+        for own, _, start, stop in epochs:
+            first = own.own_rows(len(asked)).start
+            numbers = asked[first + start : first + stop]
+            for window, picks in picks_in_order(reader, numbers, own.batch_size, own.window_bytes, workers):
+                yield window, picks, 0, picks.runs.rows
+                del window
         return
-    for window, picks, start, stop in _shuffle_groups(reader, settings, pieces, workers):
-        yield slice_of_block(reader.block_of(window, picks), start, stop)
+
+    def windows() -> Iterator[tuple[EpochOrder, int, int, WindowRows, Window]]:
+        for own, number, start, stop in epochs:
+            order = EpochOrder(reader, own, number)
+            for rows in order.windows(start, workers):
+                if rows.place >= stop:
+                    break
+                yield order, start, stop, rows, decode(rows.ranges)
+
+    def decode(ranges: RowRanges) -> Window:
+        window = reader.read(ranges.starts, ranges.starts + ranges.sizes, workers)
+        # A window's arrays have room for all of each page that it touches, which would add up over a mix.
+        if settings.sharers and 4 * workers.settings.result_bytes > 5 * ranges.nbytes:
+            return reader.copy_of(window, Runs(np.array([0]), np.array([0, window.rows])))
+        return window
+
+    for order, start, stop, rows, window in read_ahead(windows(), workers):
+        for place, picks in order.shuffle_groups(rows, start):
+            if place < stop:
+                yield window, picks, max(start - place, 0), min(stop - place, picks.runs.rows)
         del window  # It is freed before another one is decoded.
 
 
-def locate_pieces(
-    reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
-) -> Iterator[tuple[ColumnVector, np.ndarray]]:
-    """Yield what `read_pieces` would of the first column, as a vector and the positions of those rows in it.
-
-    This saves a copy for a caller that copies the rows anyway.
-    """
-    if _is_in_asked_order(reader, settings):
-        for block in read_pieces(reader, settings, pieces, workers):
-            yield block.columns[0], np.arange(block.rows)
-        return
-    for window, picks, start, stop in _shuffle_groups(reader, settings, pieces, workers):
-        yield window.columns[0], picks.positions[start:stop]
-        del window
-
-
-def _shuffle_groups(
-    reader: WindowReader, settings: LoaderSettings, pieces: Iterable[Piece], workers: Workers
-) -> Iterator[tuple[Window, Picks, int, int]]:
-    """Yield each shuffle group's window and picks, and where a piece starts and stops among those picks."""
-
-    def windows() -> Iterator[tuple[Piece, EpochOrder, WindowRows, Window]]:
-        for piece in pieces:
-            order = EpochOrder(reader, piece.settings(settings), piece.epoch)
-            for rows in order.windows(piece.start, workers):
-                starts = rows.ranges.starts
-                yield piece, order, rows, reader.read(starts, starts + rows.ranges.sizes, workers)
-                if rows.place + rows.ranges.rows >= piece.stop:
-                    break
-
-    for piece, order, rows, window in read_ahead(windows(), workers):
-        for place, picks in order.shuffle_groups(rows, piece.start):
-            if place >= piece.stop:
-                break
-            start = max(piece.start - place, 0)
-            stop = min(piece.stop - place, picks.runs.rows)
-            yield window, picks, start, stop
-        del window
-
-
-def _is_in_asked_order(reader: WindowReader, settings: LoaderSettings) -> bool:
-    """Return whether an epoch is unshuffled, and its `rows` option has an order other than the files'."""
-    return not settings.shuffle and reader.rows.order_asked is not None
-
-
-def _blocks_as_asked(
-    reader: WindowReader, settings: LoaderSettings, piece: Piece, workers: Workers
-) -> Iterator[Block]:
-    """Return the blocks of a piece of an epoch that is in the order of the `rows` option."""
-    asked = reader.rows.order_asked
-    assert asked is not None
-    first, last = settings.rows_of_rank(len(asked))
-    first += settings.rows_of_worker(last - first)[0]
-    order = asked[first + piece.start : first + piece.stop]
-    return blocks_in_order(reader, order, settings.batch_size, settings.window_bytes, workers, is_whole=False)
+def _by_epoch(
+    pieces: Iterable[Piece], settings: LoaderSettings, epoch: int, rows: int
+) -> Iterator[tuple[LoaderSettings, int, int, int]]:
+    """Cut pieces where epochs end. Yield each part's settings and epoch, and its start and stop in that."""
+    for piece in pieces:
+        own = settings.of_rank(piece.rank, piece.world_size)
+        size = len(own.own_rows(rows))
+        for first in range(piece.start - piece.start % size, piece.stop, size):
+            yield own, epoch + first // size, max(piece.start - first, 0), min(piece.stop - first, size)

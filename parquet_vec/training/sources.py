@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from parquet_vec.decode.workers import Workers
@@ -24,6 +23,7 @@ from parquet_vec.training import state as states
 # their scratch does not outgrow it.
 _BUFFER_OF_THREAD = 32 << 20
 _MOST_BYTES = 1 << 58  # Sums of row sizes stay well within an int64 below this.
+_SHARED_OPTIONS = ("dictionary_mode", "limits", "page_checksum_verification", "use_statistics")
 
 
 class Sources:
@@ -60,16 +60,10 @@ class Sources:
         each = list(map(states.digests, self.readers))
         return {name: " ".join(own[name] for own in each) for name in each[0]}
 
-    def digests_to_match(self, state: Mapping[str, Any]) -> Mapping[str, str]:
-        """Return the digests that a state must have to be loaded."""
-        if state["version"] > 1:
-            return self.digests
-        return states.digests_to_match(state, self.readers[0], self.digests)
-
-    def workers(self, number: int, buffer_bytes: int, reads_ahead: bool = True) -> Workers:
-        """Return the threads for one source. With `reads_ahead`, even a small buffer gets a second one."""
+    def workers(self, number: int, buffer_bytes: int) -> Workers:
+        """Return the threads for one source, which has so much of the buffer."""
         plan = self.plans[number]
-        most = max(buffer_bytes // _BUFFER_OF_THREAD, 2 if reads_ahead else 1)
+        most = max(buffer_bytes // _BUFFER_OF_THREAD, 2)
         return plan.workers(ReadStats(), plan.options.threads or min(usable_cpus(), most))
 
     def for_worker(self) -> Sources:
@@ -109,8 +103,9 @@ def _with_common_columns(datasets: list[Dataset]) -> list[Dataset]:
                 f'only one of sources 0 and {number} has the column "{printable(unshared[0])}"; '
                 "give columns that all the sources have"
             )
-        if dataset.options.dictionary_mode != datasets[0].options.dictionary_mode:
-            raise ValueError("the sources must have the same dictionary_mode")
+        for option in _SHARED_OPTIONS:
+            if getattr(dataset.options, option) != getattr(datasets[0].options, option):
+                raise ValueError(f"the sources must have the same {option}")
     datasets = [own if own.schema.names == names else Dataset(own, columns=names) for own in datasets]
     common = [
         unify([(f"source {number}", field) for number, field in enumerate(fields)])

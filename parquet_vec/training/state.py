@@ -21,6 +21,7 @@ from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.windows import WindowReader
 from parquet_vec.stats import ReadStats
+from parquet_vec.training.epochs import Place
 from parquet_vec.training.pieces import Piece
 from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.training.stored_partitions import files_left_by_directories
@@ -32,7 +33,7 @@ VERSION = 2
 
 Version 2 adds the entries for `weights`, `pack` and a change of ranks. A state without those has version 1.
 """
-_LARGEST_NUMBER = 1 << 62
+SAVED_SETTINGS = [name for name in LoaderSettings._fields if name != "sharers"]
 _SAMPLED_FILES = 4
 _SAMPLED_TWINS = 64  # Twins are files whose footers are equal.
 _SAMPLE_BYTES = 4 << 10
@@ -84,35 +85,38 @@ def digests_to_match(
     return digests(reader, np.flatnonzero(is_left))
 
 
-def saved(
-    settings: LoaderSettings, own: Mapping[str, str], epoch: int, batches: int, detail: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Return the state after so many batches of an epoch. `own` has the loader's digests."""
-    version = VERSION if detail else 1
-    return {"version": version, "epoch": epoch, "batches": batches, **settings._asdict(), **own, **detail}
+def saved(arguments: Mapping[str, Any], own: Mapping[str, str], place: Place) -> dict[str, Any]:
+    """Return the state of a place. `own` has the loader's digests."""
+    state = {"version": 1, "epoch": place.epoch, "batches": place.batches, **arguments, **own}
+    if place.pieces or "weights" in arguments:
+        pieces = [list(map(list, of_source)) for of_source in place.pieces_left() or ()]
+        state |= {"version": 2, "pieces": pieces}
+        state["seal"] = _seal(state)
+    return state
 
 
 def check_form(state: Any) -> None:
-    """Raise unless a state has a known version, and the entries that all states have."""
+    """Raise unless a state has a known version, and is as that version is saved."""
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is a dict from state_dict(), not a {type(state).__name__}")
     if state.get("version", 1) not in range(1, VERSION + 1):
         raise ValueError(
             f"the state has version {state['version']!r}, and this release loads versions up to {VERSION}"
         )
-    for key in ("version", "epoch", "batches", *LoaderSettings._fields, *_DIGESTS):
+    for key in ("version", "epoch", "batches", *SAVED_SETTINGS, *_DIGESTS):
         if key not in state:
             raise ValueError(f"this is no state of a Loader: it lacks {key!r}")
-    if state["version"] > 1 and "pieces" not in state and "sources" not in state:
-        raise ValueError("the state is damaged: it has version 2, but neither 'pieces' nor 'sources'")
-    for key in ("epoch", "batches", "rank", "world_size"):
-        number(state, key)
+    for key in ("epoch", "batches", "rank"):
+        if type(state[key]) is not int or state[key] < 0:
+            raise ValueError(f"the state is damaged: its {key!r} is {state[key]!r}")
+    if state["version"] > 1 and state.get("seal") != _seal(state):
+        raise ValueError("the state is damaged: it has version 2, but not the place that was saved in it")
 
 
-def check_match(state: Mapping[str, Any], arguments: Mapping[str, Any], own: Mapping[str, str]) -> None:
-    """Raise unless a state was saved with a loader's arguments and digests."""
-    for name, value in arguments.items():
-        if state.get(name) != value:
+def loaded(state: Mapping[str, Any], arguments: Mapping[str, Any], own: Mapping[str, str]) -> Place:
+    """Return the place of a state. It raises unless that was saved with a loader's arguments and digests."""
+    for name in ("weights", "pack", *SAVED_SETTINGS):
+        if state.get(name) != (value := arguments.get(name)):
             advice = "; give a list of the states of all the ranks" if name in ("rank", "world_size") else ""
             raise ValueError(
                 f"the state was saved with {name}={state.get(name)!r}, but this loader has {value!r}{advice}"
@@ -120,14 +124,14 @@ def check_match(state: Mapping[str, Any], arguments: Mapping[str, Any], own: Map
     for name, difference in _DIGESTS.items():
         if state[name] != own[name]:
             raise ValueError(f"the state was saved with {difference}")
+    pieces = state["pieces"] if state["version"] > 1 else ()
+    return Place(state["epoch"], state["batches"], [list(map(Piece._make, each)) for each in pieces] or None)
 
 
 def by_rank(given: Sequence[Any]) -> list[Mapping[str, Any]]:
     """Return the states of all the ranks of a run in their order, or raise if that is not what is given."""
     for state in given:
         check_form(state)
-        if state["workers"] != 1:
-            raise ValueError("the state of a DataLoader's worker resumes only on the same rank and worker")
     ordered = sorted(given, key=lambda state: state["rank"])
     found = [(state["rank"], state["world_size"]) for state in ordered]
     if not found or found != [(rank, len(found)) for rank in range(len(found))]:
@@ -137,33 +141,9 @@ def by_rank(given: Sequence[Any]) -> list[Mapping[str, Any]]:
     return ordered
 
 
-def number(entries: Any, key: str, most: int = _LARGEST_NUMBER) -> int:
-    """Return an entry of a state, after checking that it is a whole number from zero to `most`."""
-    value = entries.get(key) if isinstance(entries, Mapping) else None
-    if type(value) is not int or not 0 <= value <= most:
-        raise damaged(key)
-    return value
-
-
-def pieces(entries: Mapping[str, Any], settings: LoaderSettings, rows: int) -> list[Piece]:
-    """Return a state's pieces, after checking that a source of so many rows has them."""
-    try:
-        found = list(map(Piece._make, entries["pieces"]))
-    except (KeyError, TypeError):
-        raise damaged("pieces") from None
-    for piece in found:
-        if not all(type(value) is int and 0 <= value <= _LARGEST_NUMBER for value in piece):
-            raise damaged("pieces")
-        if piece.rank >= piece.world_size:
-            raise damaged("pieces")
-        if not piece.start < piece.stop <= Piece.whole(piece.settings(settings), rows, piece.epoch).stop:
-            raise damaged("pieces")
-    return found
-
-
-def damaged(key: str) -> ValueError:
-    """Return the error for an entry that no loader would have saved."""
-    return ValueError(f"the state is damaged: its {key!r} is missing or impossible")
+def _seal(state: Mapping[str, Any]) -> str:
+    """Return a digest of a state's place, which saves checking each of its numbers against the others."""
+    return _digest([json.dumps([state["batches"], state.get("pieces")], default=str).encode()])
 
 
 def _digest(pieces: Iterable[Any]) -> str:

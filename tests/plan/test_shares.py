@@ -48,6 +48,16 @@ def test_a_row_is_as_likely_to_be_drawn_as_any_other_whatever_its_neighbours_are
         assert abs((drawn[:, distance:] & drawn[:, :-distance]).mean() - 0.09) < 0.012
 
 
+def test_a_large_file_is_divided_alike_whichever_of_its_row_groups_are_read():
+    data = numbered(0, 200_000, 30_001)
+    first, second = (share.read()["id"].to_numpy() for share in pv.dataset(data).split([0.3, 0.7]))
+    assert abs(len(first) - 60_000) <= 4
+    assert (np.sort(np.concatenate([first, second])) == np.arange(200_000)).all()
+    assert abs(np.isin(first + (1 << 16), first).sum() - 0.09 * (200_000 - (1 << 16))) < 500
+    share, _ = pv.dataset(data).split([0.3, 0.7])
+    assert ids(share, row_groups=[2]) == first[first // 30_001 == 2].tolist()
+
+
 def test_files_of_one_row_are_divided_too():
     files = [numbered(n, n + 1) for n in range(200)]
     assert 20 < pv.dataset(files).split([0.2, 0.8])[0].count_rows() < 60

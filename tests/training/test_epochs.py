@@ -230,7 +230,7 @@ def test_a_forked_process_waits_for_no_lock_of_its_parents_threads():
         import os, signal, sys, parquet_vec as pv
         loader = pv.Loader(sys.argv[1], 100, read_dictionary=["label"])
         batches = list(loader)
-        with loader._kind.sources.readers[0].codes._lock:  # as the thread that decodes ahead holds it
+        with loader._sources.readers[0].codes._lock:  # as the thread that decodes ahead holds it
             if not os.fork():
                 signal.alarm(60)
                 print(list(loader) == batches, flush=True)

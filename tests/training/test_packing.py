@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parquet_vec as pv
-from tests.support.processes import linux_only, run_python
+from parquet_vec.training.pieces import Piece
 from tests.support.training import on_ranks, small_pages
 from tests.support.writers import write
 
@@ -91,7 +91,8 @@ def test_no_token_is_lost_or_repeated_however_often_the_ranks_change(lengths, ru
             assert (tokens % 1000 == positions).all()
             seen.update(tokens.flat)
         states = [loader.state_dict() for loader in loaders]
-    epochs = max(state["sources"][0]["next_epoch"] for state in states) + 1
+    coming = [Piece(*state["pieces"][0][-1]) for state in states if state["pieces"]]
+    epochs = max((own.start // (len(documents) // own.world_size) for own in coming), default=0) + 2
     expected = Counter([token for own in documents for token in own or ()] * epochs)
     [loader] = on_ranks(1, states, data, 2, pack=pv.Pack("tokens", 9), buffer_bytes=50_000)
     missing = expected.total() - seen.total()
@@ -136,23 +137,3 @@ def test_a_share_of_a_filtered_dataset_is_packed_from_a_field_of_fixed_size():
 def test_what_cannot_be_packed_is_refused(documents, options, error, message):
     with pytest.raises(error, match=message):
         next(iter(pv.Loader(file_of(documents), 1, **{"pack": pv.Pack("tokens", 4)} | options)))
-
-
-@linux_only
-def test_memory_stays_near_the_buffer_that_the_sources_share(tmp_path):
-    rows, buffer_bytes = 20_000, 24 << 20
-    lists = pa.FixedSizeListArray.from_arrays(np.arange(rows * 512, dtype=np.int32), 512)
-    options = {"compression": "none", "use_dictionary": False, "data_page_size": 128 << 10}
-    for name, count in [("small", 500), ("large", rows)]:
-        (tmp_path / name).write_bytes(write({"x": lists[:count]}, **options))
-    program = """
-        import re, sys, parquet_vec as pv
-        options = {"weights": [4, 3, 2, 1], "pack": pv.Pack("x", 2048), "threads": 2}
-        for name, size, steps in [("small", 1 << 20, 20), ("large", int(sys.argv[2]), 2500)]:
-            loader = pv.Loader([f"{sys.argv[1]}/{name}"] * 4, 8, buffer_bytes=size, **options)
-            for _ in zip(range(steps), loader):
-                pass
-            print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-    """
-    before, after = map(int, run_python(program, tmp_path, buffer_bytes).split())
-    assert (after - before) * 1024 < 3 * buffer_bytes

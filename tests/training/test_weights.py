@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import parquet_vec as pv
 from parquet_vec.training.loader import for_worker
+from tests.support.processes import linux_only, run_python
 from tests.support.threads import live_threads
 from tests.support.training import ids_of, on_ranks, small_pages
 from tests.support.writers import write
@@ -141,6 +142,7 @@ def test_what_cannot_be_mixed_is_refused():
         (two, {"weights": [1, float("nan")]}, "finite"),
         (two, {"world_size": 91}, "90 rows, too few"),
         (two, {"filters": [("id", "<", 1000)]}, "0 rows, too few"),
+        ([two[0], pv.dataset(two[1], use_statistics=False)], {}, "the same use_statistics"),
         ([two[0], write({"id": [1]})], {}, 'has the column "note"'),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -163,7 +165,46 @@ def test_a_state_of_another_mixture_or_a_damaged_one_is_refused():
             other.load_state_dict(state)
         with pytest.raises(ValueError, match=message):
             loader.load_state_dict(other.state_dict())
-    first, *others = state["sources"]
-    for change in ({"taken": 99}, {"next_epoch": -1}, {"pieces": [[0, 1, 0, 0, 301, 0]]}):
+    next(iter(loader))
+    state = loader.state_dict()
+    first, *others = state["pieces"]
+    for change in ({"batches": 99}, {"pieces": None}, {"pieces": others}, {"pieces": [*others, first]}):
         with pytest.raises(ValueError, match="damaged"):
-            loader.load_state_dict(state | {"sources": [first | change, *others]})
+            loader.load_state_dict(state | change)
+
+
+def test_each_of_many_sources_has_had_its_share_to_within_a_few_rows():
+    weights = np.random.default_rng(0).random(40) ** 4
+    files = [write({"id": [number] * 50}) for number in range(40)]
+    ids = first_ids(pv.Loader(files, 100, weights=weights), 20)
+    due = np.arange(1, 2001)[:, None] * weights / weights.sum()
+    assert np.abs((ids[:, None] == np.arange(40)).cumsum(axis=0) - due).max() < 3
+
+
+def test_more_sources_than_the_buffer_can_hold_are_refused():
+    with pytest.raises(ValueError, match=r"these 40 sources need a buffer_bytes of at least 10,48\d,\d+"):
+        pv.Loader(sources()[:1] * 40, 4, weights=[1] * 40, buffer_bytes=10 << 20)
+
+
+@linux_only
+@pytest.mark.parametrize(("count", "is_packed"), [(2, True), (40, False), (200, True)])
+def test_memory_is_the_buffer_and_a_fixed_overhead_for_any_number_of_sources(tmp_path, count, is_packed):
+    """Each page is larger than the share of the buffer that one of many sources has."""
+    rows = 40_000 if count == 2 else 2000
+    tokens = np.arange(rows * 512, dtype=np.int32) % 1000
+    lists = pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * 512, tokens)
+    (tmp_path / "lists").write_bytes(write({"x": lists}, compression="none"))
+    program = """
+        import re, sys, parquet_vec as pv
+        from itertools import islice
+
+        path, count, is_packed = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"
+        options = {"pack": pv.Pack("x", 512) if is_packed else None, "threads": 2}
+        for count, size, steps in [(1, 1 << 20, 1), (count, 64 << 20, 250)]:
+            loader = pv.Loader([path] * count, 64, weights=[1] * count, buffer_bytes=size, **options)
+            for _ in islice(loader, steps):
+                pass
+            print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+    """
+    before, after = map(int, run_python(program, tmp_path / "lists", count, is_packed).split())
+    assert (after - before) << 10 < (64 + 24) << 20

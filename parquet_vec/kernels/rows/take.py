@@ -24,7 +24,7 @@ _LINE, _MOST_PREFETCHED = 64, 1024
 
 
 @helper
-def _prefetch_run(values: int, width: int, starts: int, offsets: int, run: int) -> None:
+def prefetch_run(values: int, width: int, starts: int, offsets: int, run: int) -> None:
     """The processor finds the rest of a long run by itself."""
     start, size = values + width * load_i64(starts, run), load_i64(offsets, run + 1) - load_i64(offsets, run)
     for line in range(start & -_LINE, start + least(width * size, _MOST_PREFETCHED), _LINE):
@@ -71,7 +71,7 @@ def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: O
     """Copy runs of items, each from its start to its offset in the target."""
     count = starts.end - starts.start >> 3
     for index in range(count):
-        _prefetch_run(items.start, width, starts.start, offsets.start, least(index + _RUNS_AHEAD, count - 1))
+        prefetch_run(items.start, width, starts.start, offsets.start, least(index + _RUNS_AHEAD, count - 1))
         offset = load_i64(offsets.start, index)
         size = load_i64(offsets.start, index + 1) - offset
         copy_bytes(
@@ -86,7 +86,7 @@ def deal_values(
     """As `take_runs`, but each value goes to its int32 place. The target should fit in the cache."""
     count = starts.end - starts.start >> 3
     for run in range(count):
-        _prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
+        prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
         source, own = (
             values.start + width * load_i64(starts.start, run),
             places.start + 4 * load_i64(offsets.start, run),

@@ -11,9 +11,8 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.plan.columns.result_column import ResultColumn
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.numbered_rows import NumberedRows, find_matches
-from parquet_vec.read.random.windows import WindowReader
+from parquet_vec.read.random.windows import Window, WindowReader
 from parquet_vec.read.stream.blocks import Block
-from parquet_vec.vectors.operations.combine import without_dropped_rows
 from parquet_vec.vectors.operations.picking import Picks
 from parquet_vec.vectors.operations.runs import Runs
 
@@ -30,18 +29,23 @@ def reordered_blocks(
     """
     rows = NumberedRows(plan, find_matches(plan, workers))
     reader = WindowReader(rows, result_columns)
-    yield from blocks_in_order(reader, rows.order_asked, batch_size, _WINDOW_BYTES, workers)
+    order: Any = rows.order_asked
+    done = 0
+    for window, picks in picks_in_order(reader, order, batch_size, _WINDOW_BYTES, workers, is_whole=True):
+        done += picks.runs.rows
+        yield Block(reader.copy_of(window, picks.runs).columns, picks.runs.rows, done / len(order))
+        del window
 
 
-def blocks_in_order(
+def picks_in_order(
     reader: WindowReader,
-    order: Any,
+    order: np.ndarray,
     batch_size: int,
     window_bytes: int,
     workers: Workers,
-    is_whole: bool = True,
-) -> Iterator[Block]:
-    """Yield a block for each batch of the rows whose ordinals are in `order`.
+    is_whole: bool = False,
+) -> Iterator[tuple[Window, Picks]]:
+    """Yield a window, and what to pick from it, for each batch of the rows whose ordinals are in `order`.
 
     `is_whole` says that no other read shares the reader, so none needs the same dictionary codes.
     """
@@ -58,7 +62,5 @@ def blocks_in_order(
         for start in range(0, rows, batch_size):
             batch = positions[start : start + batch_size]
             done += len(batch)
-            single_rows = Runs(batch, np.arange(len(batch) + 1))
-            block = reader.block_of(window, Picks(single_rows), done / len(order))
-            yield block._replace(columns=list(map(without_dropped_rows, block.columns)))
+            yield window, Picks(Runs(batch, np.arange(len(batch) + 1)))
         del window  # It is freed before another one is decoded.

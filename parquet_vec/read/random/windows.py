@@ -25,7 +25,9 @@ from parquet_vec.read.stream.blocks import Block
 from parquet_vec.read.table import decode_row_groups
 from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector
+from parquet_vec.vectors.operations.combine import without_dropped_rows
 from parquet_vec.vectors.operations.picking import Picks, picked
+from parquet_vec.vectors.operations.runs import Runs
 
 _REMOTE_MAPS_AT_ONCE = 16
 _SMALLEST_MAPPED = 16 << 10  # A smaller chunk is not worth a map of its pages.
@@ -50,7 +52,6 @@ class WindowReader:
         is_stable = self._plan.options.dictionary_mode == "stable"
         self.codes = FixedCodes(rows, result_columns) if is_stable else None
         self._maps = PageMaps()
-        self._latest_start = 0.0
 
     def share_codes_of(self, first: WindowReader) -> None:
         """Give labels the same codes as another reader does, which has the same columns and mode."""
@@ -66,8 +67,8 @@ class WindowReader:
         plan = self._plan
         settings = workers.settings
         # Windows differ in size, so pooled memory that the last one did not reuse would pile up.
-        pool.release_idle(before=self._latest_start)
-        self._latest_start = monotonic()
+        pool.release_idle(before=settings.window_start)
+        settings.window_start = monotonic()
         settings.result_bytes = 0
         row_groups = self.rows.row_groups[:0]
         try:
@@ -102,10 +103,14 @@ class WindowReader:
                 chunk_ids += [(first_row, leaf.index) for leaf in leaves]
         return dict(zip(chunk_ids, self.page_maps(chunks, workers), strict=True))
 
-    def block_of(self, window: Window, picks: Picks, progress: float = 0.0) -> Block:
+    def block_of(self, window: Window, picks: Picks) -> Block:
         """Copy some rows of a window, in the order of `picks`, into a block."""
-        columns = [picked(column, picks) for column in window.columns]
-        return Block(columns, picks.runs.rows, progress)
+        return Block([picked(column, picks) for column in window.columns], picks.runs.rows, 0.0)
+
+    def copy_of(self, window: Window, runs: Runs) -> Window:
+        """Return some rows of a window, in memory that holds nothing else."""
+        columns = [without_dropped_rows(picked(column, Picks(runs))) for column in window.columns]
+        return Window(columns, runs.rows)
 
     def leaves_of(self, position: int) -> list[ColumnDescriptor]:
         """Return the leaves that are read from the row group at a position."""
