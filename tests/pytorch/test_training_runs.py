@@ -1,5 +1,6 @@
 """Whole training runs, with real process groups, Accelerate and Lightning. `make test-torch` runs these."""
 
+import json
 import math
 import socket
 from collections import Counter
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import parquet_vec as pv
+from tests.support.processes import run_python
 from tests.support.ranks import on_gloo_ranks
 from tests.support.training import small_pages
 
@@ -153,6 +155,56 @@ def test_under_lightning_each_epoch_has_a_new_order_that_the_ranks_share(path, t
         assert len(set(map(tuple, first))) == 3
         for ours, theirs in zip(first, second, strict=True):
             assert sorted(ours + theirs) == list(range(400))
+
+
+def test_a_lightning_run_that_follows_the_manual_resumes_with_the_order_of_its_next_epoch(path, tmp_path):
+    program = """
+        import json, sys, lightning, torch
+        from lightning.pytorch.callbacks import ModelCheckpoint
+        from parquet_vec.torch import ParquetDataset
+        from torch.utils.data import DataLoader
+
+        class Module(lightning.LightningModule):
+            def __init__(self, workers):
+                super().__init__()
+                self.weight = torch.nn.Parameter(torch.ones(1))
+                self.dataset = ParquetDataset(sys.argv[1], 100)
+                self.workers = workers
+                self.ids = []
+
+            def train_dataloader(self):
+                self.dataset.set_epoch(self.current_epoch)
+                return DataLoader(self.dataset, batch_size=None, num_workers=self.workers)
+
+            def training_step(self, batch, _):
+                self.ids += batch["id"].tolist()
+                return self.weight.square().sum()
+
+            def validation_step(self, batch, _):
+                pass
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        def run(workers, validation, epochs, checkpoint=None):
+            saver = ModelCheckpoint(sys.argv[2])
+            trainer = lightning.Trainer(
+                accelerator="cpu", max_epochs=epochs, reload_dataloaders_every_n_epochs=1,
+                callbacks=[saver], logger=False, enable_progress_bar=False,
+            )
+            module = Module(workers)
+            trainer.fit(module, val_dataloaders=validation, ckpt_path=checkpoint)
+            return module.ids, saver.best_model_path
+
+        runs = []
+        for options in [(0, None), (2, None), (0, [0])]:  # Validation makes Lightning save a little earlier.
+            before, checkpoint = run(*options, 2)
+            runs.append([run(*options, 4)[0], before + run(*options, 4, checkpoint)[0]])
+        print(json.dumps(runs))
+    """
+    for whole, resumed in json.loads(run_python(program, path, tmp_path).splitlines()[-1]):
+        assert len(np.unique(np.reshape(whole, (4, 400)), axis=0)) == 4
+        assert resumed == whole
 
 
 def test_under_accelerate_packed_rows_train_a_model_whoever_divides_them(path, tmp_path):
