@@ -5,6 +5,7 @@ A request takes the GIL, which costs milliseconds beside a busy thread. An ordin
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ from parquet_vec.kernels.runtime.memory import bytes_at
 from parquet_vec.kernels.snappy.decoder import JOB_BYTES
 from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
 from parquet_vec.kernels.tasks import state
-from parquet_vec.kernels.tasks.state import Run, Worker
+from parquet_vec.kernels.tasks.state import MOST_SAMPLES, SAMPLE_STRIDE, Run, Sample, Worker
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.storage.source import Reader
 from parquet_vec.system.platform import PREAD, parse_status
@@ -60,6 +61,7 @@ class Requests:
         self._on_progress = on_progress
         self._reader: Reader | None = None
         self._status = bytearray(STATUS_BYTES)
+        self._samples = np.empty(MOST_SAMPLES * SAMPLE_STRIDE, np.uint8).data
         self._task = 0
         self._held: list[object] = []
         """What the tables of that task point to."""
@@ -71,7 +73,7 @@ class Requests:
         size = min(stored + self._schedule.scratch, self._workspace.most_to_reserve())
         if size > 0:
             self._use_scratch(size)
-        self._worker[Worker.samples] = address_of(self._workspace.samples)
+        self._worker[Worker.samples] = address_of(self._samples)
         self._worker[Worker.status] = address_of(self._status)
 
     def finish(self) -> None:
@@ -180,8 +182,10 @@ class Requests:
             return
         self._reader.count(worker.item(Worker.bytes_read), self._workspace.stats, calls)
         if self._reader.memory is None:
-            for offset, size, data in self._workspace.samples[:calls].tolist():
-                self._reader.note_sample(offset, bytes_at(data, data + size))
+            for start in range(0, min(calls, MOST_SAMPLES) * SAMPLE_STRIDE, SAMPLE_STRIDE):
+                sample = self._samples[start + Sample.nbytes :]
+                offset, size = struct.unpack_from("2q", self._samples, start)
+                self._reader.note_sample(offset, sample[:size])
         worker[Worker.read_calls] = worker[Worker.bytes_read] = 0
 
     def read_range(self, row: int, _: int) -> None:

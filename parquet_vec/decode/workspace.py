@@ -12,12 +12,9 @@ import numpy as np
 
 from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.kernels.runtime.memory import PADDING
-from parquet_vec.kernels.tasks.state import MOST_SAMPLES, SAMPLE_BYTES, Sample
-from parquet_vec.kernels.text.views import address_of
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.system import platform, pool
-from parquet_vec.system.lazy import cached_property
 
 NO_BYTES = np.empty(0, np.uint8)
 _BYTE = NO_BYTES.dtype
@@ -110,15 +107,6 @@ class Workspace:
     def drop_scratch(self, purpose: str) -> np.ndarray | None:
         """Return the scratch of a purpose, and forget it, so that the next call for that gets new memory."""
         return self._scratch.pop(purpose, None)
-
-    @cached_property
-    def samples(self) -> np.ndarray:
-        """A table of `Sample`s, each with its own bytes, for kernels to copy what they read into."""
-        self._sampled = np.empty(MOST_SAMPLES * SAMPLE_BYTES, _BYTE)
-        samples = Sample.empty(MOST_SAMPLES)
-        start = address_of(self._sampled)
-        samples[:, Sample.data] = np.arange(start, start + len(self._sampled), SAMPLE_BYTES)
-        return samples
 
     def open(self, source: Source) -> Reader:
         """Turn to a source. Only the latest stays open."""

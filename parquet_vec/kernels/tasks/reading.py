@@ -29,6 +29,7 @@ from parquet_vec.kernels.tasks.state import (
     OPEN_FILE,
     READ_RANGE,
     SAMPLE_BYTES,
+    SAMPLE_STRIDE,
     VERIFY_CHECKSUMS,
     Worker,
     ask,
@@ -57,10 +58,10 @@ def _take_sample(worker: Worker, byte_range: ByteRange) -> None:
     """Copy the middle of a range, over the oldest sample. Its start would be a page header."""
     size = byte_range.stop - byte_range.start
     skipped = size >> 1 if size > 2 * SAMPLE_BYTES else 0
-    sample = sample_at(worker.samples)[worker.read_calls % MOST_SAMPLES]
+    sample = sample_at(worker.samples + worker.read_calls % MOST_SAMPLES * SAMPLE_STRIDE)
     sample.offset = byte_range.start + skipped
     sample.size = least(size, SAMPLE_BYTES)
-    copy_bytes(sample.data, byte_range.address + skipped, sample.size)
+    copy_bytes(sample[1].at, byte_range.address + skipped, sample.size)
 
 
 @helper

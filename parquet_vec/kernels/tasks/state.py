@@ -140,7 +140,7 @@ class Worker(Row):
     memory_size: int
     """All its bytes, if they can be decoded where they lie."""
     samples: Address
-    """A table of `MOST_SAMPLES` `Sample`s of what has been read by the descriptor."""
+    """Space for `MOST_SAMPLES` `Sample`s of what has been read by the descriptor."""
     read_calls: int
     bytes_read: int
     """What kernels have taken from that file."""
@@ -166,13 +166,16 @@ class Worker(Row):
 
 
 class Sample(Row):
-    """A copy of some bytes that were read, by which Python can later tell that the file has changed."""
+    """Some bytes that were read, by which Python can later tell that the file has changed.
+
+    A copy of them follows this row, in a space of `SAMPLE_BYTES`.
+    """
 
     offset: int
     size: int
-    data: Address
 
 
+SAMPLE_STRIDE = Sample.nbytes + SAMPLE_BYTES
 run_at, worker_at, task_at = row_at(Run), row_at(Worker), row_at(Task)
 control_at, sample_at = row_at(Control), row_at(Sample)
 held_file_at = row_at(HeldFile)
