@@ -133,6 +133,21 @@ def test_a_table_past_the_result_limit_still_streams(tmp_path):
     )
 
 
+@pytest.mark.parametrize("threads", [1, 64])
+@pytest.mark.parametrize("columns", [1, 6])
+def test_memory_that_was_reserved_on_a_guess_does_not_count_towards_the_result_limit(threads, columns):
+    rows, length = 120_000 // columns, 60
+    values = pa.array([f"{number:0{length}}" for number in range(rows)])
+    table = pa.table({f"x{number}": values for number in range(columns)})
+    data = write(table, use_dictionary=False, compression="zstd", max_rows_per_page=2500)
+    size = columns * rows * (16 + 4 + length)  # a view, and the value as its page has it
+
+    result = pv.read_table(data, threads=threads, limits=pv.Limits(result_bytes=size * 103 // 100))
+    assert result.to_pydict() == table.to_pydict()
+    with pytest.raises(pv.LimitExceededError, match="result_bytes"):
+        pv.read_table(data, threads=threads, limits=pv.Limits(result_bytes=size * 90 // 100))
+
+
 def test_the_deepest_schema_that_the_default_allows_reads():
     value = pv.read_table(nested(100))["g"][0]
     for _ in range(99):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from array import array
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import numpy as np
 
 from parquet_vec.errors import LimitExceededError, Limits
 from parquet_vec.kernels.runtime.memory import PADDING
+from parquet_vec.kernels.tables import Reserve
 from parquet_vec.stats import ReadStats
 from parquet_vec.storage.source import Reader, Source
 from parquet_vec.system import platform, pool
@@ -33,6 +35,8 @@ class Settings:
     """What a stream decodes at a time, if more than its own choice."""
     result_bytes: int = 0
     """The memory allocated so far for the result."""
+    text_reserves: dict[int, array[int]] = field(default_factory=dict)
+    """The `Reserve`s among that memory which tasks are still filling, by `id`."""
     is_cancelled: bool = False
     has_failed_task: bool = False
     """Stops the other tasks of one step, after which a stream may go on."""
@@ -44,6 +48,17 @@ class Settings:
     """For a window: its size once decoded, which bounds its scratch and the remote bytes that wait for it."""
     window_start: float = 0.0
     """The `monotonic` time at which the latest window was begun."""
+
+    def give_up_reserves(self) -> None:
+        """End each reserve where its text ends so far, so that what was only a guess counts no more.
+
+        A task may take a piece meanwhile, which is still inside the array, and is counted as the run ends.
+        """
+        for reserve in list(self.text_reserves.values()):
+            unused = reserve[Reserve.end] - reserve[Reserve.free]
+            if unused > 0:
+                reserve[Reserve.end] -= unused
+                self.result_bytes -= unused
 
     def stop_if_asked(self) -> None:
         """Raise if the read is closed, or another of its tasks has failed."""
@@ -76,6 +91,7 @@ class Workspace:
         """Return a new array of `size` bytes and padding. One `in_result` counts towards the limit."""
         settings = self.settings
         if settings.result_bytes + size > settings.limits.result_bytes:
+            settings.give_up_reserves()
             settings.limits.check(
                 "result_bytes", settings.result_bytes + size, "the memory that the read needs"
             )

@@ -68,18 +68,22 @@ class TextBuffers:
             self.buffers.append(NO_BYTES)
         index = self._free.pop()
         self.buffers[index] = memory[:size]
-        self._reserves.append(new_reserve(memory, size, index))
-        return views.address_of(self._reserves[-1])
+        reserve = new_reserve(memory, size, index)
+        self._reserves.append(reserve)
+        if self._in_result:
+            workspace.settings.text_reserves[id(reserve)] = reserve
+        return views.address_of(reserve)
 
     def finish_run(self, settings: Settings, has_failed: bool = False) -> None:
         """Cut each reserve down to the bytes that were written. Drop one that no view points into."""
         for reserve in self._reserves:
+            settings.text_reserves.pop(id(reserve), None)
             start, free, end, index, is_used = reserve
             size = free - start if is_used and not has_failed else 0
             if not size:
                 self.buffers[index] = NO_BYTES
                 self._free.append(index)
-            elif size <= min((end - start) // 2, _MOST_BYTES_MOVED):
+            elif size <= min(len(self.buffers[index]) // 2, _MOST_BYTES_MOVED):
                 self.buffers[index] = padded_copy(self.buffers[index].data[:size])[:size]
             else:
                 self.buffers[index] = self.buffers[index][:size]
