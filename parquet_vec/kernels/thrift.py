@@ -193,7 +193,8 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
             rules, row, field = frame.rules, frame.row, frame.field
             left, types, outer = frame.left, frame.types, frame.rule
         elif LIST <= type <= STRUCT:
-            if not found:  # most of a footer is unwanted, and needs no frames
+            # Most of a footer is unwanted, and needs no frames. What is simple is at most three deep.
+            if not found and frame[3].at <= bottom[_MAX_DEPTH].at:
                 after = _skip_simple(position, end, type)
                 if after <= end:
                     position = after
