@@ -31,7 +31,9 @@ from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
+from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
 from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
+from parquet_vec.system import pool
 
 _NEVER = 1 << 62
 _MOST_WORK = 16 << 20
@@ -79,7 +81,10 @@ class ChunkSpans:
         threads: int = 1,
     ) -> None:
         self.row_groups = row_groups
-        self.whole = spans = Span.empty(len(row_groups) * len(leaves.table))
+        # A wide file's spans take megabytes, which `malloc` would get afresh from the system for each read.
+        count = len(row_groups) * len(leaves.table)
+        spans = np.ndarray((count, len(Span.names)), TABLE_DTYPE, pool.empty(count * Span.nbytes))
+        self.whole = spans
         """A span for each whole chunk, by row group and then by leaf."""
         self.fetched: list[object] = []
         """Keeps the remote bytes alive."""
