@@ -215,30 +215,30 @@ class _EpochCounter:
         place, counts = place_and_counts(loader)
         worker = get_worker_info()
         number, workers = (worker.id, worker.num_workers) if worker else (0, 1)
-        own, total = counts or (1, workers)
+        of_worker, total = counts or (1, workers)
         self._passes += 1
         # A DataLoader draws a seed whenever it starts workers, and gives each that seed plus its number.
         this_pass = hash((worker.seed - number if worker else 0, self._passes, place.epoch))
-        if total and not own:
+        if total and not of_worker:
             return batches  # No one waits for this worker, which may start after the epoch has ended.
         self._finished[number] = 0
         self.go_to(place.epoch)
 
         def finish() -> None:
-            self._finished[number] = torch.tensor([this_pass, own])
+            self._finished[number] = torch.tensor([this_pass, of_worker])
             passes, finished = self._finished[:workers].T
             if finished[passes == this_pass].sum() == total:
                 self._epoch.fill_(place.epoch + 1)
 
         def watched() -> Iterator[Table]:
             for batch in batches:
-                if place.batches == own:
+                if place.batches == of_worker:
                     finish()
                 yield batch
 
         if counts is None:
             self._least_epoch = place.epoch + 1
-        elif place.batches < own:
+        elif place.batches < of_worker:
             return watched()
         finish()
         return batches

@@ -182,7 +182,7 @@ class LeafBuffers:
             if kind.layout.is_views and number not in mappers
         }
         """The bytes that views point into, for each leaf of text or binary values."""
-        self.filled_texts = self.texts | {number: own.text for number, own in mappers.items() if own.text}
+        self.filled_texts = self.texts | {number: each.text for number, each in mappers.items() if each.text}
         """Those, and the text buffers of mappers."""
         self.dictionaries: dict[int, np.ndarray] = {}
         """For each leaf whose chunk is cut, the decoded dictionary that later runs need."""

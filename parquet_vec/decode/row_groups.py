@@ -36,8 +36,8 @@ def prefetch(
     for file, start, stop in ranges:
         if files[file].pages.is_remote and 0 <= start < stop <= files[file].pages.size:
             by_file[file].append((start, stop))
-    readers = [(files[file].pages.open(), sorted(own)) for file, own in by_file.items()]
-    return [(reader, reader.prefetch(own, workspace.stats)) for reader, own in readers]
+    readers = [(files[file].pages.open(), sorted(of_file)) for file, of_file in by_file.items()]
+    return [(reader, reader.prefetch(of_file, workspace.stats)) for reader, of_file in readers]
 
 
 def read_file(file: File, workspace: Workspace, start: int, size: int) -> bytes:
@@ -106,13 +106,13 @@ class RowGroups:
     @property
     def remote_files(self) -> np.ndarray | None:
         """A flag for each file that has one of the row groups and remote pages, or None if there is none."""
-        own = [
+        remote = [
             file for file in set(self.table[:, RowGroup.file].tolist()) if self.files[file].pages.is_remote
         ]
-        if not own:
+        if not remote:
             return None
         is_remote = np.zeros(len(self.files), np.bool_)
-        is_remote[own] = True
+        is_remote[remote] = True
         return is_remote
 
     def starts(self) -> np.ndarray:

@@ -44,8 +44,8 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
         Requests(table[number], run, schedule, files, leaves, workspace, workers.on_progress)
         for number, workspace in enumerate(workspaces)
     ]
-    for own in requests:
-        own.prepare(schedule.spans.item(0, Span.file))
+    for of_thread in requests:
+        of_thread.prepare(schedule.spans.item(0, Span.file))
     errors: list[BaseException] = []
     on_error = errors.append
 
@@ -72,8 +72,8 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
     _spare_locks[False].append(run.item(Run.mutex))
     _spare_locks[True] += table[:, Worker.alarm].tolist()
 
-    for own in requests:
-        own.finish()
+    for of_thread in requests:
+        of_thread.finish()
     if errors or run[Run.has_failed] or run[Run.next_task] < len(schedule.tasks):
         leaves.abandon_run(workers.settings)
         if not errors:

@@ -158,9 +158,9 @@ class ChunkSpans:
         walked: dict[int, np.ndarray | None] = {}
         for file, group in groupby(in_plaintext, lambda row: spans.item(row, Span.file)):
             self._workspace.settings.stop_if_asked()
-            own = list(group)
-            found = walk_together(take_rows(spans, own), self.row_groups.files[file], self._workspace)
-            walked.update(zip(own, found, strict=True))
+            of_file = list(group)
+            found = walk_together(take_rows(spans, of_file), self.row_groups.files[file], self._workspace)
+            walked.update(zip(of_file, found, strict=True))
         return walked
 
     def _use_page_maps(self, maps: Mapping[tuple[int, int], PageMap | None]) -> None:
@@ -207,7 +207,7 @@ class ChunkSpans:
         chunks = self.whole[rows][:, [Span.file, Span.start, Span.stop]].tolist()
         for row, (file, start, stop) in zip(rows.tolist(), chunks, strict=True):
             ranges = self._wanted_pages[row].ranges if row in self._wanted_pages else [(start, stop)]
-            requests += [_Request(file, *own) for own in ranges]
+            requests += [_Request(file, *ends) for ends in ranges]
         return requests
 
     def _prefetch(self, requests: list[_Request]) -> None:

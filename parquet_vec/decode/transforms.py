@@ -81,9 +81,9 @@ def _recast(
         kind.recast(values, count, moved)
         values = moved
     if kind.cast_from:
-        own = flat_vector(kind.cast_from, layout_of(kind.cast_from).view(values, count), None, buffers)
+        uncast = flat_vector(kind.cast_from, layout_of(kind.cast_from).view(values, count), None, buffers)
         values = workspace.allocate(count * kind.layout.width, in_result=False)
-        buffers = cast_values(own, kind.type, kind.layout.view(values, count))
+        buffers = cast_values(uncast, kind.type, kind.layout.view(values, count))
     return values, buffers
 
 
@@ -103,7 +103,7 @@ def _locate_recast(
             continue
         try:
             _recast(kind, values, count, buffers, workspace)
-        except ParquetError as own:
-            return locate(own.with_traceback(None), row)
+        except ParquetError as error_of_value:
+            return locate(error_of_value.with_traceback(None), row)
         values = values[count * width :]
     return locate(error, 0)

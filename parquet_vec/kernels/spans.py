@@ -360,22 +360,22 @@ def dictionary_bytes_to_expect(spans: Rows[Span], leaves: Rows[Leaf]) -> int:
 
 
 @brief_kernel
-def sort_spans(spans: Rows[Span], ranks: Input, places: Output, ordered: Rows[Span]) -> None:
+def sort_spans(spans: Rows[Span], ranks: Input, starts: Output, ordered: Rows[Span]) -> None:
     """Copy spans in order of their leaves' ranks, and otherwise in their own order.
 
-    `ranks` has an int64 for each leaf, or is None for the leaves' own numbers. `places` is scratch for
+    `ranks` has an int64 for each leaf, or is None for the leaves' own numbers. `starts` is scratch for
     counting, with an int64 for each possible rank and one more.
     """
-    fill_bytes(places.start, 0, places.end - places.start)
+    fill_bytes(starts.start, 0, starts.end - starts.start)
     for span in spans:
         rank = load_i64(ranks.start, span.leaf) if ranks.start else span.leaf
-        store_i64(places.start, rank + 1, load_i64(places.start, rank + 1) + 1)
-    for place in range(places.start + 8, places.end, 8):
-        store_i64(place, 0, load_i64(place) + load_i64(place - 8))
+        store_i64(starts.start, rank + 1, load_i64(starts.start, rank + 1) + 1)
+    for address in range(starts.start + 8, starts.end, 8):
+        store_i64(address, 0, load_i64(address) + load_i64(address - 8))
     for span in spans:
         rank = load_i64(ranks.start, span.leaf) if ranks.start else span.leaf
-        copy_bytes(ordered[load_i64(places.start, rank)].at, span.at, SPAN_BYTES)
-        store_i64(places.start, rank, load_i64(places.start, rank) + 1)
+        copy_bytes(ordered[load_i64(starts.start, rank)].at, span.at, SPAN_BYTES)
+        store_i64(starts.start, rank, load_i64(starts.start, rank) + 1)
 
 
 @brief_kernel

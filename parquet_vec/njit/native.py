@@ -183,8 +183,8 @@ class NativeVector:
             # LLVM replaces this call with a few loads if the text is a constant.
             signature = ir.FunctionType(INT32, [BYTE_POINTER, BYTE_POINTER, INT64])
             memcmp = cgutils.get_or_insert_function(builder.module, signature, "memcmp")
-            own = builder.inttoptr(self._bytes_address(row), BYTE_POINTER)
-            difference = builder.call(memcmp, [own, wanted.data, wanted.nitems])
+            stored = builder.inttoptr(self._bytes_address(row), BYTE_POINTER)
+            difference = builder.call(memcmp, [stored, wanted.data, wanted.nitems])
             is_same = builder.icmp_signed("==", difference, INT32(0))
             builder.store(builder.and_(is_same, builder.not_(self.is_null(row))), result)
         return builder.load(result)

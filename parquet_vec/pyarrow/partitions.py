@@ -15,7 +15,9 @@ def spelled_keys(fragments: list[Any], schema: pa.Schema) -> tuple[list[str], di
     """Return each file's keys as `name=value` directories, and the type of each key's values."""
     keys = list(map(_keys_of, fragments))
     fields = [schema.field(name) for name in set().union(*keys)]
-    directories = ["".join(_directory(field.name, own.get(field.name)) for field in fields) for own in keys]
+    directories = [
+        "".join(_directory(field.name, of_file.get(field.name)) for field in fields) for of_file in keys
+    ]
     return directories, {field.name: getattr(field.type, "value_type", field.type) for field in fields}
 
 
@@ -54,7 +56,9 @@ def lossless_partitioning(dataset: Any) -> Any:
 def _loses_zeros(dataset: Any, name: str, labels: list[Any]) -> bool:
     """Return whether two of a key's values have become one number, or pandas saved a padded one as text."""
     saved = (dataset.schema.pandas_metadata or {}).get("columns", ())
-    texts = [own["name"] for own in saved if own["pandas_type"] == "unicode" or "str" in own["numpy_type"]]
+    texts = [
+        entry["name"] for entry in saved if entry["pandas_type"] == "unicode" or "str" in entry["numpy_type"]
+    ]
     is_padded = any(map(re.compile(f"{re.escape(name)}=-?0[^/]").search, dataset.files))
     return len(set(labels)) < len(labels) or (is_padded and name in texts)
 

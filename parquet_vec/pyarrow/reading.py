@@ -126,8 +126,8 @@ def _with_own_dictionaries(plan: Plan, matching: RowGroups | None, scanned: Any)
         return [table] if is_shared else list(BatchReader(plan, ROW_LIMIT, ReadStats()))
     starts = matching.table[:, RowGroup.first_row].tolist()
     rows = {start: matching.wanted_rows(position) for position, start in enumerate(starts)}
-    places = groups[:, [RowGroup.first_row, RowGroup.file, RowGroup.number]].tolist()
-    plan.row_groups = plan.row_groups[[at in rows or number in scanned(file) for at, file, number in places]]
+    numbers = groups[:, [RowGroup.first_row, RowGroup.file, RowGroup.number]].tolist()
+    plan.row_groups = plan.row_groups[[at in rows or number in scanned(file) for at, file, number in numbers]]
     starts = plan.row_groups.table[:, RowGroup.first_row].tolist()
     tables = zip(starts, BatchReader(plan, ROW_LIMIT, ReadStats()), strict=True)
     return [table.take(rows.get(start, [])) for start, table in tables]

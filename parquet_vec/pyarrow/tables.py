@@ -75,10 +75,12 @@ def _arrays(column: Column, workers: Workers) -> list[pa.Array]:
     type = column.field.type
     if not (column.pieces and isinstance(column.pieces[0], ColumnVector)):
         return column.pieces
-    own = column.pieces[0].type
-    is_flat = not (own.children or own.dictionary or isinstance(type, pa.BaseExtensionType))
-    exact = _exact_layout(own, type) if is_flat else None
-    layout = exact or Request(column.field).array_field(Field(column.field.name, own, column.field.nullable))
+    decoded = column.pieces[0].type
+    is_flat = not (decoded.children or decoded.dictionary or isinstance(type, pa.BaseExtensionType))
+    exact = _exact_layout(decoded, type) if is_flat else None
+    layout = exact or Request(column.field).array_field(
+        Field(column.field.name, decoded, column.field.nullable)
+    )
     parts = column.pieces
     if layout.format in OFFSET_FORMATS:
         parts = [part for vector in parts for part in _divided(vector)]
@@ -116,9 +118,9 @@ def _cast(array: pa.Array, column: Column) -> pa.Array:
 
 
 @lru_cache(maxsize=256)
-def _exact_layout(own: DataType, wanted: pa.DataType) -> ArrowField | None:
+def _exact_layout(decoded: DataType, wanted: pa.DataType) -> ArrowField | None:
     """Return the layout of a flat type if its buffers are all that the wanted type needs, or else None."""
-    layout = Request(wanted).array_field(Field("", own))
+    layout = Request(wanted).array_field(Field("", decoded))
     return layout if layout.format not in ("n", "vu", "vz") and import_field(layout).type == wanted else None
 
 

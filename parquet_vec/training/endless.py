@@ -97,11 +97,13 @@ def endless_batches(
         shared = stack.enter_context(sources.plans[0].workers(ReadStats(), threads=1))
         cursors = []
         for number, reader in enumerate(sources.readers):
-            own, is_large = _settings_of_source(settings, weights[number], len(weights), reader)
-            workers = stack.enter_context(sources.workers(number, own.buffer_bytes)) if is_large else shared
+            of_source, is_large = _settings_of_source(settings, weights[number], len(weights), reader)
+            workers = (
+                stack.enter_context(sources.workers(number, of_source.buffer_bytes)) if is_large else shared
+            )
             # The loader's epoch only chooses the orders that each source goes through.
             epoch = (place.epoch * len(weights) + number) * _NO_END
-            cursors.append(_Cursor(reader, own, epoch, pieces[number], workers))
+            cursors.append(_Cursor(reader, of_source, epoch, pieces[number], workers))
         while True:
             slots = _deal(np.arange(rows), place.batches * size, weights)
             stops = np.zeros((rows, 2), np.int64)
@@ -241,8 +243,8 @@ def _packed_columns(
     """Return each column of a block in batches of `size` rows. Each source packs straight into its slots."""
     dtypes = [layout_of(field.type.children[0].type).dtype for field in schema]
     arrays = [pool.empty(len(stops) * pack.length * dtype.itemsize).view(dtype) for dtype in dtypes]
-    for number, own in slots.items():
-        cursors[number].pack(pack, own, arrays, stops)
+    for number, of_source in slots.items():
+        cursors[number].pack(pack, of_source, arrays, stops)
     return list(map(packed_vectors, schema, arrays, repeat(size)))
 
 
@@ -251,15 +253,16 @@ def _mixed_columns(
 ) -> list[Iterator[ColumnVector]]:
     """Return each column of a block of the sources' own rows, in batches of `size` rows."""
     parts = []
-    for number, own in slots.items():
-        own_parts, stops[own, 0] = cursors[number].take(len(own))
+    for number, of_source in slots.items():
+        own_parts, stops[of_source, 0] = cursors[number].take(len(of_source))
         parts += own_parts
     order = np.empty(len(stops), np.int64)
     order[np.concatenate(list(slots.values()))] = np.arange(len(stops))
     plans = [cursor.reader.rows.plan for cursor in cursors]
     is_stable = plans[0].options.dictionary_mode == "stable"
     columns = [
-        join_vectors(own, workers.workspace, is_stable).take(order) for own in zip(*parts, strict=True)
+        join_vectors(vectors, workers.workspace, is_stable).take(order)
+        for vectors in zip(*parts, strict=True)
     ]
     for plan in reversed(plans):  # The first source's vocabularies decide, as they do the codes.
         plan.mark_dictionaries(columns, is_batch=True)

@@ -41,18 +41,18 @@ class Place:
         """Return what is still to come of `pieces`."""
         if self.pieces is None or self.done is None:
             return self.pieces
-        return [after(own, *map(int, done)) for own, done in zip(self.pieces, self.done, strict=True)]
+        return [after(piece, *map(int, done)) for piece, done in zip(self.pieces, self.done, strict=True)]
 
 
 def rest_of_epoch(settings: LoaderSettings, rows: int, place: Place) -> list[Piece]:
     """Return what a rank or worker has still to read of an epoch of so many rows."""
     if place.pieces:
         return place.pieces[0]
-    own = len(settings.own_rows(rows))
+    rank_rows = len(settings.own_rows(rows))
     start = place.batches * settings.batch_size
-    if start == own and place.batches < settings.batches_of_worker(rows):
+    if start == rank_rows and place.batches < settings.batches_of_worker(rows):
         start -= settings.batch_size // 2  # This is the second half of the last batch.
-    return after([Piece(settings.rank, settings.world_size, 0, own)], start)
+    return after([Piece(settings.rank, settings.world_size, 0, rank_rows)], start)
 
 
 def take_over_epoch(settings: LoaderSettings, rows: int, epoch: int, left: list[Piece]) -> Place:

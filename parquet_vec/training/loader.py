@@ -95,7 +95,9 @@ class Loader:
         if not self._weights:
             return schemas[0]
         namesakes = zip(*schemas, strict=True)
-        return Schema([replace(own[0], nullable=any(field.nullable for field in own)) for own in namesakes])
+        return Schema(
+            [replace(fields[0], nullable=any(field.nullable for field in fields)) for fields in namesakes]
+        )
 
     def __len__(self) -> int:
         """Return each rank's number of batches in an epoch. Any filters are applied at the first call."""
@@ -246,13 +248,13 @@ def _datasets(
 
 def for_rank(loader: Loader, rank: int, world_size: int) -> Loader:
     """Return a copy of a loader for another rank or world size."""
-    own = copy.copy(loader)
-    own._settings = loader._settings.of_rank(rank, world_size)
-    if own._settings != loader._settings:
+    copied = copy.copy(loader)
+    copied._settings = loader._settings.of_rank(rank, world_size)
+    if copied._settings != loader._settings:
         if loader._place.is_pending and not loader._place.is_at_start:
             raise ValueError("start the process group before loading a state, which depends on the rank")
-        start_over(own)
-    return own
+        start_over(copied)
+    return copied
 
 
 def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
@@ -262,11 +264,11 @@ def for_worker(loader: Loader, worker: int, workers: int) -> Loader:
             "a state that was loaded in one process is no place for workers; "
             "use a StatefulDataLoader, or num_workers=0"
         )
-    own = copy.copy(loader)
-    own._settings = loader._settings._replace(worker=worker, workers=workers)
-    own._sources = loader._sources.for_worker()
-    start_over(own)
-    return own
+    copied = copy.copy(loader)
+    copied._settings = loader._settings._replace(worker=worker, workers=workers)
+    copied._sources = loader._sources.for_worker()
+    start_over(copied)
+    return copied
 
 
 def start_over(loader: Loader) -> None:

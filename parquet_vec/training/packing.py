@@ -57,5 +57,5 @@ def packed_schema(pack: Pack, field: Field) -> Schema:
 def packed_vectors(field: Field, items: np.ndarray, batch_size: int) -> Iterator[ColumnVector]:
     """Yield a packed column's vector for each batch. They share their offsets, which slices would not."""
     offsets = np.arange(batch_size + 1) * (field.type.length or 0)
-    for own in flat_vector(field.type.children[0].type, items).split(offsets.item(-1)):
-        yield ListVector(offsets, own, field.type)
+    for batch_items in flat_vector(field.type.children[0].type, items).split(offsets.item(-1)):
+        yield ListVector(offsets, batch_items, field.type)

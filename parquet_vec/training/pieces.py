@@ -72,17 +72,19 @@ def read_pieces(
     """Yield the rows of some pieces. No group has rows of two pieces."""
     epochs = _by_epoch(pieces, settings, epoch, reader.rows.count_asked)
     if not settings.shuffle and (asked := reader.rows.order_asked) is not None:
-        for own, _, start, stop in epochs:
-            first = own.own_rows(len(asked)).start
+        for of_rank, _, start, stop in epochs:
+            first = of_rank.own_rows(len(asked)).start
             numbers = asked[first + start : first + stop]
-            for window, picks in picks_in_order(reader, numbers, own.batch_size, own.window_bytes, workers):
+            for window, picks in picks_in_order(
+                reader, numbers, of_rank.batch_size, of_rank.window_bytes, workers
+            ):
                 yield window, picks, 0, picks.runs.rows
                 del window
         return
 
     def windows() -> Iterator[tuple[EpochOrder, int, int, WindowRows, Window]]:
-        for own, number, start, stop in epochs:
-            order = EpochOrder(reader, own, number)
+        for of_rank, number, start, stop in epochs:
+            order = EpochOrder(reader, of_rank, number)
             for rows in order.windows(start, workers):
                 if rows.place >= stop:
                     break
@@ -107,7 +109,7 @@ def _by_epoch(
 ) -> Iterator[tuple[LoaderSettings, int, int, int]]:
     """Cut pieces where epochs end. Yield each part's settings and epoch, and its start and stop in that."""
     for piece in pieces:
-        own = settings.of_rank(piece.rank, piece.world_size)
-        size = len(own.own_rows(rows))
+        of_rank = settings.of_rank(piece.rank, piece.world_size)
+        size = len(of_rank.own_rows(rows))
         for first in range(piece.start - piece.start % size, piece.stop, size):
-            yield own, epoch + first // size, max(piece.start - first, 0), min(piece.stop - first, size)
+            yield of_rank, epoch + first // size, max(piece.start - first, 0), min(piece.stop - first, size)

@@ -58,7 +58,7 @@ class Sources:
     def digests(self) -> dict[str, str]:
         """The digests of the files, columns and rows, each with a word for every source."""
         each = list(map(states.digests, self.readers))
-        return {name: " ".join(own[name] for own in each) for name in each[0]}
+        return {name: " ".join(of_source[name] for of_source in each) for name in each[0]}
 
     def workers(self, number: int, buffer_bytes: int) -> Workers:
         """Return the threads for one source, which has so much of the buffer."""
@@ -68,9 +68,9 @@ class Sources:
 
     def for_worker(self) -> Sources:
         """Return a copy that reads on one thread, unless `threads` was given."""
-        own = copy.copy(self)
-        own._datasets = [Dataset(each, threads=each.options.threads or 1) for each in self._datasets]
-        return own
+        copied = copy.copy(self)
+        copied._datasets = [Dataset(each, threads=each.options.threads or 1) for each in self._datasets]
+        return copied
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the open files, but keep the filters' matches, so that a worker need not scan again."""
@@ -106,7 +106,7 @@ def _with_common_columns(datasets: list[Dataset]) -> list[Dataset]:
         for option in _SHARED_OPTIONS:
             if getattr(dataset.options, option) != getattr(datasets[0].options, option):
                 raise ValueError(f"the sources must have the same {option}")
-    datasets = [own if own.schema.names == names else Dataset(own, columns=names) for own in datasets]
+    datasets = [each if each.schema.names == names else Dataset(each, columns=names) for each in datasets]
     common = [
         unify([(f"source {number}", field) for number, field in enumerate(fields)])
         for fields in zip(*(dataset.schema for dataset in datasets), strict=True)
@@ -114,7 +114,7 @@ def _with_common_columns(datasets: list[Dataset]) -> list[Dataset]:
     conformed = []
     for dataset in datasets:
         pairs = zip(common, dataset.schema, strict=True)
-        if types := {field.name: field.type for field, own in pairs if field.type != own.type}:
+        if types := {field.name: field.type for field, each in pairs if field.type != each.type}:
             declared = dataset.options.schema or {}
             if isinstance(declared, Schema):
                 raise ValueError(f"the schema of one source does not fit the others, which need {types}")

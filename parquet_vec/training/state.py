@@ -70,24 +70,24 @@ def digests(reader: WindowReader, files: np.ndarray | None = None) -> dict[str, 
 
 
 def digests_to_match(
-    state: Mapping[str, Any], reader: WindowReader, own: Mapping[str, str]
+    state: Mapping[str, Any], reader: WindowReader, current: Mapping[str, str]
 ) -> Mapping[str, str]:
     """Return the digests that a state must have to be loaded.
 
-    Those are the loader's `own`, unless the state leaves out files in which the filters find no row, as
+    Those are the `current` ones, unless the state leaves out files in which the filters find no row, as
     `stored_partitions.py` explains.
     """
-    if state["files"] == own["files"]:
-        return own
+    if state["files"] == current["files"]:
+        return current
     is_left = files_left_by_directories(reader.rows.plan)
     if is_left.all() or not is_left[reader.rows.row_groups.table[:, RowGroup.file]].all():
-        return own
+        return current
     return digests(reader, np.flatnonzero(is_left))
 
 
-def saved(arguments: Mapping[str, Any], own: Mapping[str, str], place: Place) -> dict[str, Any]:
-    """Return the state of a place. `own` has the loader's digests."""
-    state = {"version": 1, "epoch": place.epoch, "batches": place.batches, **arguments, **own}
+def saved(arguments: Mapping[str, Any], digests: Mapping[str, str], place: Place) -> dict[str, Any]:
+    """Return the state of a place."""
+    state = {"version": 1, "epoch": place.epoch, "batches": place.batches, **arguments, **digests}
     if place.pieces or "weights" in arguments:
         pieces = [list(map(list, of_source)) for of_source in place.pieces_left() or ()]
         state |= {"version": 2, "pieces": pieces}
@@ -113,7 +113,7 @@ def check_form(state: Any) -> None:
         raise ValueError("the state is damaged: it has version 2, but not the place that was saved in it")
 
 
-def loaded(state: Mapping[str, Any], arguments: Mapping[str, Any], own: Mapping[str, str]) -> Place:
+def loaded(state: Mapping[str, Any], arguments: Mapping[str, Any], digests: Mapping[str, str]) -> Place:
     """Return the place of a state. It raises unless that was saved with a loader's arguments and digests."""
     for name in ("weights", "pack", *SAVED_SETTINGS):
         if state.get(name) != (value := arguments.get(name)):
@@ -122,7 +122,7 @@ def loaded(state: Mapping[str, Any], arguments: Mapping[str, Any], own: Mapping[
                 f"the state was saved with {name}={state.get(name)!r}, but this loader has {value!r}{advice}"
             )
     for name, difference in _DIGESTS.items():
-        if state[name] != own[name]:
+        if state[name] != digests[name]:
             raise ValueError(f"the state was saved with {difference}")
     pieces = state["pieces"] if state["version"] > 1 else ()
     return Place(state["epoch"], state["batches"], [list(map(Piece._make, each)) for each in pieces] or None)

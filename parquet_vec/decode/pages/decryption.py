@@ -78,11 +78,11 @@ class PageDecryption:
 
         That happens if levels lie outside their modules, if the footer hides a dictionary, or with damage.
         """
-        fields, own = span.tolist(), ranges[span[Span.range]].tolist()
+        fields, byte_range = span.tolist(), ranges[span[Span.range]].tolist()
         start, stop, origin = (
             fields[Span.start],
             fields[Span.stop],
-            own[ByteRange.address] - own[ByteRange.start],
+            byte_range[ByteRange.address] - byte_range[ByteRange.start],
         )
         cipher = self._footers[fields[Span.file]].cipher(
             fields[Span.row_group], self._leaves.columns[fields[Span.leaf]].index

@@ -414,17 +414,17 @@ def _page_locations_of_whole_rows(
     page_locations = [_page_location_of(page, 0, (0, -1)) for page in dictionaries]
     entry = row = 0
     for page, rows in zip(pages, counts, strict=True):
-        own = _page_location_of(page, entry, (row, row + rows.number))
+        location = _page_location_of(page, entry, (row, row + rows.number))
         if rows.starts_row:
-            page_locations.append(own)
+            page_locations.append(location)
         elif entry == 0:
             return None
         else:
             joined = page_locations[-1]
             for end in (PageLocation.stop, PageLocation.entry_stop, PageLocation.row_stop):
-                joined[end] = own[end]
-            joined[PageLocation.full_size] += own[PageLocation.full_size]
-            joined[PageLocation.has_indices] |= own[PageLocation.has_indices]
+                joined[end] = location[end]
+            joined[PageLocation.full_size] += location[PageLocation.full_size]
+            joined[PageLocation.has_indices] |= location[PageLocation.has_indices]
             joined[PageLocation.is_divisible] = False
         entry += page.details.num_values
         row += rows.number
@@ -454,7 +454,7 @@ def _rows_by_v2_header(chunk: StoredChunk, page: StoredPage, read: Read) -> _Row
     if not 0 < page.details.num_rows <= page.details.num_values:
         return None
     levels = read(page.body, size)
-    first = next((place + 1 for place, byte in enumerate(levels) if byte < 0x80), size)
+    first = next((position + 1 for position, byte in enumerate(levels) if byte < 0x80), size)
     mask = (1 << chunk.column.max_repetition_level.bit_length()) - 1
     return _Rows(page.details.num_rows, not levels[first] & mask) if first < size else None
 

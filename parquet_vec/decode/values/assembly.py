@@ -32,9 +32,9 @@ def assemble(field: Field, leaves: Iterator[LeafRows], rows: int, workspace: Wor
     """Return the vector of a top-level field, taking from `leaves` one item for each leaf that it stores."""
     if field.column is not None and not field.type.children:
         return next(leaves).vector
-    own = list(islice(leaves, len(stored_leaves(field))))
+    field_leaves = list(islice(leaves, len(stored_leaves(field))))
     try:
-        assembler = _Assembler(iter(own), workspace)
+        assembler = _Assembler(iter(field_leaves), workspace)
         vector = assembler.build(field, rows, 0, 0)
         if field.type.extension and (keys := path_of(field)):
             from parquet_vec.vectors.variant.extract import encoded_at
@@ -100,10 +100,12 @@ class _Assembler:
         """Return the validity of a list or a struct, and fill the `offsets` of a list."""
         validity = self._workspace.allocate(bitmaps.byte_length(size))
         is_innermost = next(field.leaves()).max_repetition_level == depth + 1
-        place = depth, slot_level, field.definition_level, is_innermost
+        nesting = depth, slot_level, field.definition_level, is_innermost
         is_all_defined = leaf.vector.size == leaf.entries and not leaf.vector.null_count
         definitions = None if is_all_defined else leaf.definitions
-        slots = levels.assemble(leaf.repetitions, definitions, leaf.entries, *place, size, validity, offsets)
+        slots = levels.assemble(
+            leaf.repetitions, definitions, leaf.entries, *nesting, size, validity, offsets
+        )
         if slots != size:
             raise fault_error(slots) if slots < 0 else CorruptFileError(_LEAVES_DISAGREE)
         return validity[: bitmaps.byte_length(size)]

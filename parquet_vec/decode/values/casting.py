@@ -151,15 +151,15 @@ def _cast_floats(numbers: np.ndarray, source: DataType, target: DataType, out: n
 
 def _scale_wide(numbers: np.ndarray, digits: int, out: np.ndarray) -> bool:
     """Multiply by a power of ten, in two's complement 32-bit limbs. Return whether every product fits."""
-    own = np.ascontiguousarray(numbers).reshape(len(numbers), -1).view(np.uint32)
+    words = np.ascontiguousarray(numbers).reshape(len(numbers), -1).view(np.uint32)
     is_unsigned = numbers.ndim == 1 and numbers.dtype.kind == "u"
-    sign = np.zeros(len(own), np.uint32) if is_unsigned else (own[:, -1] >> 31) * np.uint32(_LIMB_MASK)
+    sign = np.zeros(len(words), np.uint32) if is_unsigned else (words[:, -1] >> 31) * np.uint32(_LIMB_MASK)
     limbs = out.view(np.uint32)
-    limbs[:, : own.shape[1]] = own
-    limbs[:, own.shape[1] :] = sign[:, None]
+    limbs[:, : words.shape[1]] = words
+    limbs[:, words.shape[1] :] = sign[:, None]
     for done in range(0, digits, _LIMB_DIGITS):
         factor = np.uint64(10 ** min(digits - done, _LIMB_DIGITS))
-        carry = np.zeros(len(own), np.uint64)
+        carry = np.zeros(len(words), np.uint64)
         for limb in limbs.T:
             carry += limb * factor
             limb[:] = carry & _LIMB_MASK

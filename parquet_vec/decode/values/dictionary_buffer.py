@@ -99,14 +99,14 @@ class DictionaryBuffer:
     def holds(self, dictionary: Any) -> bool:
         """Return True if this buffer is a single dictionary page with just the values of the given one."""
         self._check_layout(dictionary)
-        own = self._vector
-        if self.state is not DictionaryState.DICT or own.size != dictionary.size:
+        held = self._vector
+        if self.state is not DictionaryState.DICT or held.size != dictionary.size:
             return False
         if self._layout.is_views:
             return bool(
-                intern.same_views(own.values, own.addresses(), dictionary.values, dictionary.addresses())
+                intern.same_views(held.values, held.addresses(), dictionary.values, dictionary.addresses())
             )
-        return np.array_equal(own.values.view(np.uint8), dictionary.values.view(np.uint8))
+        return np.array_equal(held.values.view(np.uint8), dictionary.values.view(np.uint8))
 
     def checkpoint(self) -> Callable[[], None]:
         """Return a function that undoes all later additions. No vector may be taken before it is called."""

@@ -56,7 +56,7 @@ class TextBuffers:
         with self._lock:
             if self._reserves and size <= self._reserves[-1][Reserve.end] - self._reserves[-1][Reserve.free]:
                 return views.address_of(self._reserves[-1])
-            reserved = sum(len(self.buffers[own[Reserve.index]]) for own in self._reserves)
+            reserved = sum(len(self.buffers[row[Reserve.index]]) for row in self._reserves)
             size = max(size, min(max(self._expected, reserved // 2), workspace.most_to_reserve()))
             return self._add_reserve(size, workspace)
 

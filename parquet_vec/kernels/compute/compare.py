@@ -176,11 +176,11 @@ def find_in_bitmap(values: Input, width: int, first: int, bitmap: Input, last: i
     """Find the integers, of 4 or 8 bytes, that are `first` plus the place of a set bit, at most `last`."""
     for index in range(out.end - out.start):
         if width == 8:
-            place = load_i64(values.start, index) - first
+            bit = load_i64(values.start, index) - first
         else:
-            place = load_u32(values.start, index) - first & 0xFFFF_FFFF
-        is_inside = place ^ _SIGN <= last ^ _SIGN
-        store_u8(out.start, index, get_bit(bitmap.start, choose(is_inside, place, 0)) & is_inside)
+            bit = load_u32(values.start, index) - first & 0xFFFF_FFFF
+        is_inside = bit ^ _SIGN <= last ^ _SIGN
+        store_u8(out.start, index, get_bit(bitmap.start, choose(is_inside, bit, 0)) & is_inside)
 
 
 @helper

@@ -125,8 +125,8 @@ def _read_vector(position: int, end: int, count: int, start: int, stop: int, wid
         return fault(BAD_WIDTH, bits)
     if not factor <= exponent <= choose(width == 4, _MOST_FLOAT_EXPONENT, _MOST_DOUBLE_EXPONENT):
         return fault(BAD_ALP, 0)
-    places = packed + (count * bits + 7 >> 3)
-    originals = places + 2 * exceptions
+    positions = packed + (count * bits + 7 >> 3)
+    originals = positions + 2 * exceptions
     after = originals + width * exceptions
     if exceptions > count or after > end:
         return fault(BAD_ALP, 0)
@@ -134,7 +134,7 @@ def _read_vector(position: int, end: int, count: int, start: int, stop: int, wid
     up, down = _power_of_ten(factor, width), _power_of_ten(-exponent, width)
     _scale(packed, bits, start, stop, frame, up, down, width, target)
     for exception in range(exceptions):
-        index = load_u16(places, exception)
+        index = load_u16(positions, exception)
         if index >= count:
             return fault(BAD_ALP, 0)
         if start <= index < stop:

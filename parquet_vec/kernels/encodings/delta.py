@@ -123,11 +123,11 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
                 return fault(BAD_WIDTH, bits)
             if position + (stored * bits + 7 >> 3) > end:
                 return fault(TRUNCATED, done)
-            wanted, own = least(stored, count - done), target + done * width
+            wanted, output = least(stored, count - done), target + done * width
             if done < skipped:
-                value = _sum_skipping(position, bits, wanted, skipped - done, base, value, width, own)
+                value = _sum_skipping(position, bits, wanted, skipped - done, base, value, width, output)
             else:
-                value = _sum_miniblock(position, bits, wanted, base, value, width, own)
+                value = _sum_miniblock(position, bits, wanted, base, value, width, output)
             position = least(position + (miniblock_size >> 3) * bits, end)
             done += stored
     return position

@@ -70,10 +70,10 @@ def _note(
     ordinal, job.key, job.aad = number - span.first_data_page, span.cipher, job.nonce + NONCE
     copy_bytes(notes + job.nonce, job.source + 1 - NONCE, NONCE)
     copy_bytes(notes + job.aad, aad, choose(aad_size > 0, aad_size, 0))
-    place = (span.row_group & 0xFFFF) << 8 | (leaf.column & 0xFFFF) << 24 | (ordinal & 0xFFFF) << 40
+    ordinals = (span.row_group & 0xFFFF) << 8 | (leaf.column & 0xFFFF) << 24 | (ordinal & 0xFFFF) << 40
     job.aad_end = job.aad
     if aad_size >= 0:
-        store_i64(notes + job.aad + aad_size, 0, place | module + (ordinal < 0))
+        store_i64(notes + job.aad + aad_size, 0, ordinals | module + (ordinal < 0))
         job.aad_end += aad_size + choose(ordinal < 0, 5, 7)
 
 

@@ -72,13 +72,13 @@ def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
 
     `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
     """
-    for place in range(page.memory.wanted_indices, page.memory.wanted_indices + 4 * page.counts.picked, 4):
-        entry = load_u32(place)
+    for address in range(page.memory.wanted_indices, page.memory.wanted_indices + 4 * page.counts.picked, 4):
+        entry = load_u32(address)
         if not load_u32(numbers, entry):
             store_register(used, count, load_bytes(page.found.table, entry))
             count += 1
             store_i32(numbers, entry, count)
-        store_i32(place, 0, load_u32(numbers, entry) - 1)
+        store_i32(address, 0, load_u32(numbers, entry) - 1)
     return count
 
 

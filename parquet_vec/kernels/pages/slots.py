@@ -26,15 +26,15 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[
     while stop < leaves.size:
         leaf = leaves[stop]
         values = least(leaf.capacity, _LARGEST_ARRAY // leaf.width) * leaf.width + 7 & ~7
-        own = (
+        page_size = (
             values + choose(leaf.max_definition, bitmap_bytes(leaf.capacity), 0) + _ALIGNMENT - 1
             & -_ALIGNMENT
         )
-        if stop > first and size + own > most:
+        if stop > first and size + page_size > most:
             break
         leaf.offset, leaf.values = size, memory.start + size
         leaf.validity = choose(leaf.max_definition, leaf.values + values, 0)
-        stop, size = stop + 1, size + own
+        stop, size = stop + 1, size + page_size
     return stop, size
 
 

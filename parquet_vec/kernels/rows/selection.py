@@ -35,7 +35,9 @@ _FEW = 4
 def _ones_of_bytes() -> bytes:
     """For each byte, where its set bits are, as eight int32; and after all those, how many each has."""
     ones = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
-    return b"".join(struct.pack("<8i", *(own + [0] * 8)[:8]) for own in ones) + bytes(map(len, ones))
+    return b"".join(struct.pack("<8i", *(positions + [0] * 8)[:8]) for positions in ones) + bytes(
+        map(len, ones)
+    )
 
 
 @helper

@@ -87,26 +87,26 @@ def deal_values(
     count = starts.end - starts.start >> 3
     for run in range(count):
         prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
-        source, own = (
+        source, run_places = (
             values.start + width * load_i64(starts.start, run),
             places.start + 4 * load_i64(offsets.start, run),
         )
         size = load_i64(offsets.start, run + 1) - load_i64(offsets.start, run)
         if width == 8:
             for index in range(size):
-                store_i64(target.start, load_u32(own, index), load_i64(source, index))
+                store_i64(target.start, load_u32(run_places, index), load_i64(source, index))
         elif width == 4:
             for index in range(size):
-                store_i32(target.start, load_u32(own, index), load_u32(source, index))
+                store_i32(target.start, load_u32(run_places, index), load_u32(source, index))
         elif width == 16:
             for index in range(size):
-                store_register(target.start, load_u32(own, index), load_bytes(source, index))
+                store_register(target.start, load_u32(run_places, index), load_bytes(source, index))
         elif width == 1:
             for index in range(size):
-                store_u8(target.start, load_u32(own, index), load_u8(source, index))
+                store_u8(target.start, load_u32(run_places, index), load_u8(source, index))
         else:
             for index in range(size):
-                copy_bytes(target.start + width * load_u32(own, index), source + width * index, width)
+                copy_bytes(target.start + width * load_u32(run_places, index), source + width * index, width)
 
 
 @kernel

@@ -73,7 +73,7 @@ def _python_caller(module: Any) -> Any:
         return found
     builder = new_function(module, "call_python", WORD, [WORD] * 7)
     builder.function.linkage = "linkonce_odr"  # a kernel and its helpers then share one copy
-    place, *arguments = builder.function.args
+    raised_at, *arguments = builder.function.args
     error = stack_words(builder, 3)
     state = call(builder, "PyGILState_Ensure", INT)
     variadic = ir.Function(module, ir.FunctionType(WORD, [WORD, WORD], var_arg=True), "PyObject_CallFunction")
@@ -89,7 +89,7 @@ def _python_caller(module: Any) -> Any:
         call(builder, "Py_DecRef", VOID, kind)
         call(builder, "Py_DecRef", VOID, traceback)
         call(builder, "PyGILState_Release", VOID, state)
-        builder.store(exception, pointer(builder, WORD, place))
+        builder.store(exception, pointer(builder, WORD, raised_at))
         builder.ret(NULL)
 
     is_none = builder.icmp_unsigned("==", result, python_object(builder, "None"))
@@ -98,7 +98,7 @@ def _python_caller(module: Any) -> Any:
     )
     call(builder, "Py_DecRef", VOID, result)
     call(builder, "PyGILState_Release", VOID, state)
-    builder.store(NULL, pointer(builder, WORD, place))
+    builder.store(NULL, pointer(builder, WORD, raised_at))
     builder.ret(number)
     return builder.function
 
@@ -110,12 +110,12 @@ def _unwind(builder: Any, status: Any, exception: Any) -> None:
 
 def emit_python_call(builder: Any, function: Any, layout: str, *words: Any) -> Any:
     """Emit a call of a Python function, whose arguments `Py_BuildValue` makes from up to four words."""
-    place = stack_words(builder, 1)
+    raised_at = stack_words(builder, 1)
     padded = [*words, *[NULL] * (4 - len(words))]
     result = builder.call(
-        _python_caller(builder.module), [place, function, text_address(builder, layout), *padded]
+        _python_caller(builder.module), [raised_at, function, text_address(builder, layout), *padded]
     )
-    exception = word_at(builder, place)
+    exception = word_at(builder, raised_at)
     with builder.if_then(builder.icmp_unsigned("!=", exception, NULL), likely=False):
         _unwind(builder, INT(RAISED), exception)
     return result
@@ -169,11 +169,11 @@ def _linked(builder: Any, kernel: Kernel) -> Any:
 
 def _call_body(builder: Any, slot: Any, words: list[Any], results: int = 1) -> tuple[Any, Any, list[Any]]:
     """Emit a call by Numba's convention. Return the status, the exception and the results."""
-    places = [stack_words(builder, results), stack_words(builder, 1)]
+    outputs = [stack_words(builder, results), stack_words(builder, 1)]
     type = ir.FunctionType(INT, [_PLACE, _PLACE, *[WORD] * len(words)])
     body = builder.inttoptr(builder.load_atomic(slot, "acquire", 8), type.as_pointer())
-    status = builder.call(body, [*(pointer(builder, BYTE, place) for place in places), *words])
-    return status, word_at(builder, places[1]), [word_at(builder, places[0], n) for n in range(results)]
+    status = builder.call(body, [*(pointer(builder, BYTE, output) for output in outputs), *words])
+    return status, word_at(builder, outputs[1]), [word_at(builder, outputs[0], n) for n in range(results)]
 
 
 def _flattened(builder: Any, values: Sequence[Any]) -> list[Any]:
@@ -192,8 +192,8 @@ def call_helper(builder: Any, symbol: str, returns: Any, operands: Sequence[Any]
     """Emit a call by Numba's convention of a function that is yet to be linked, and return its result."""
     with builder.goto_entry_block():
         result = builder.alloca(returns)
-    places = [builder.bitcast(place, _PLACE) for place in (result, builder.function.args[1])]
-    status = call(builder, symbol, INT, *places, *_flattened(builder, operands))
+    outputs = [builder.bitcast(output, _PLACE) for output in (result, builder.function.args[1])]
+    status = call(builder, symbol, INT, *outputs, *_flattened(builder, operands))
     with builder.if_then(builder.icmp_signed(">", status, INT(0)), likely=False):
         builder.ret(status)  # the helper has left its exception in this function's own place
     return builder.load(result)
@@ -234,10 +234,10 @@ def catching(kernel: Callable[..., Any]) -> Any:
         status, exception, _ = _call_body(inner, _linked(inner, kernel), [inner.function.args[2]])
         _unwind(inner, status, exception)
 
-        place = stack_words(builder, 1)
-        status = builder.call(inner.function, [_PLACE(None), pointer(builder, BYTE, place), row])
+        raised_at = stack_words(builder, 1)
+        status = builder.call(inner.function, [_PLACE(None), pointer(builder, BYTE, raised_at), row])
         with builder.if_then(builder.icmp_signed("==", status, INT(RAISED)), likely=False):
-            arguments = [place, handler, text_address(builder, "N"), word_at(builder, place)]
+            arguments = [raised_at, handler, text_address(builder, "N"), word_at(builder, raised_at)]
             builder.call(_python_caller(builder.module), [*arguments, NULL, NULL, NULL])
         return builder.zext(builder.icmp_signed(">", status, INT(0)), WORD)
 

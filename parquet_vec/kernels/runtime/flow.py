@@ -15,14 +15,14 @@ from parquet_vec.kernels.runtime.memory import BYTE, WORD, disguised, pointer
 def variable(builder: Any, value: Any) -> Any:
     """IR for a word to load and store, which LLVM keeps in a register."""
     with builder.goto_entry_block():
-        place = builder.alloca(WORD)
-    builder.store(value, place)
-    return place
+        cell = builder.alloca(WORD)
+    builder.store(value, cell)
+    return cell
 
 
-def increase(builder: Any, place: Any, amount: Any) -> None:
+def increase(builder: Any, cell: Any, amount: Any) -> None:
     """IR that adds to a variable."""
-    builder.store(builder.add(builder.load(place), amount), place)
+    builder.store(builder.add(builder.load(cell), amount), cell)
 
 
 def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:

@@ -87,8 +87,10 @@ def load_u32_past(builder: Any, address: Any, size: Any) -> Any:
 
     That matters in a walk over length-prefixed values, where each load waits for the one before.
     """
-    place = pointer(builder, BYTE, disguised(builder, address), size)  # or LLVM reuses the caller's own sum
-    return builder.zext(builder.load(builder.bitcast(place, ir.IntType(32).as_pointer()), align=1), WORD)
+    first_byte = pointer(
+        builder, BYTE, disguised(builder, address), size
+    )  # or LLVM reuses the caller's own sum
+    return builder.zext(builder.load(builder.bitcast(first_byte, ir.IntType(32).as_pointer()), align=1), WORD)
 
 
 @primitive("None")

@@ -85,13 +85,13 @@ def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
         _hop(hops, base, moves)
         goal, behind = stretch, False
         while goal <= _SCOUTS * stretch:
-            place = load_u32(hops, _TO)
-            if load_i64(moves, load_u32(base + place) & 255) == 0:
+            position = load_u32(hops, _TO)
+            if load_i64(moves, load_u32(base + position) & 255) == 0:
                 # A literal that seems to pass the goal is most often a wrong guess.
-                size = element_size(tags, base + place)
-                place += size if place + size < goal else 1
-            store_i32(hops + _ROUND_BYTES, _FROM, least(place, goal))
-            behind |= place < goal
+                size = element_size(tags, base + position)
+                position += size if position + size < goal else 1
+            store_i32(hops + _ROUND_BYTES, _FROM, least(position, goal))
+            behind |= position < goal
             goal += stretch
             hops += _HOP_BYTES
     return hops

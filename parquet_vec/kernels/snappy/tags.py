@@ -63,8 +63,10 @@ tag_table, wide_tag_table = _table(STRIDE), _table(WIDE_STRIDE)
 
 def read(builder: Any, bits: int, address: Any, skip: Any = 0) -> Any:
     """IR for the unsigned number that lies `skip` bytes after an address."""
-    place = pointer(builder, BYTE, address, WORD(skip) if isinstance(skip, int) else skip)
-    return builder.zext(builder.load(builder.bitcast(place, ir.IntType(bits).as_pointer()), align=1), WORD)
+    first_byte = pointer(builder, BYTE, address, WORD(skip) if isinstance(skip, int) else skip)
+    return builder.zext(
+        builder.load(builder.bitcast(first_byte, ir.IntType(bits).as_pointer()), align=1), WORD
+    )
 
 
 def look_up(builder: Any, tags: Any, source: Any) -> Tag:

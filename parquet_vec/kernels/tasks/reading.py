@@ -104,8 +104,8 @@ def _sort_by_leaf(worker: Worker) -> None:
     """Sort the task's spans by leaf, and keep each leaf's in their order."""
     size = worker.span_count * SPAN_BYTES
     ordered = take_scratch(worker, size)
-    places = scratch_buffer(worker, 8 * (leaves_of(worker).size + 1))
-    sort_spans(spans_of(worker), buffer_at(0, 0), places, spans_at(ordered, worker.span_count))
+    starts = scratch_buffer(worker, 8 * (leaves_of(worker).size + 1))
+    sort_spans(spans_of(worker), buffer_at(0, 0), starts, spans_at(ordered, worker.span_count))
     copy_bytes(worker.spans, ordered, size)
 
 

@@ -52,8 +52,8 @@ def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Outp
             position = _append(position, column.text + start, load_i64(column.lengths, row))
             store_i64(position, 0, column.closing)
             position += column.closing_size * is_plain
-        for place in range(ending.start, ending.end):
-            store_u8(position, 0, load_u8(place))
+        for address in range(ending.start, ending.end):
+            store_u8(position, 0, load_u8(address))
             position += 1
         store_i64(ends.start, row, position - target.start)
 

@@ -51,8 +51,8 @@ def _known_test(module: Any) -> Any:
 def _ask_unless(builder: Any, is_fine: Any, name: str, *numbers: Any) -> None:
     """Emit a call of a function of `runtime/checks.py`, unless a condition holds."""
     with builder.if_then(builder.not_(is_fine), likely=False):
-        place = text_address(builder, KERNEL_NAME), text_address(builder, being_compiled[0])
-        emit_python_call(builder, python_object(builder, name), "ssLL", *place, *numbers)
+        names = text_address(builder, KERNEL_NAME), text_address(builder, being_compiled[0])
+        emit_python_call(builder, python_object(builder, name), "ssLL", *names, *numbers)
 
 
 def _size_of(type: Any) -> int:
@@ -70,21 +70,21 @@ class _CheckingBuilder:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._builder, name)
 
-    def _check(self, place: Any, size: Any, unless_known: str = "check_access") -> None:
+    def _check(self, target: Any, size: Any, unless_known: str = "check_access") -> None:
         builder = self._builder
-        address = builder.ptrtoint(place, WORD)
+        address = builder.ptrtoint(target, WORD)
         is_known = builder.call(_known_test(builder.module), [address, size])
         _ask_unless(builder, is_known, unless_known, address, size)
 
-    def load(self, place: Any, **options: Any) -> Any:
-        if not isinstance(place, ir.AllocaInstr):
-            self._check(place, WORD(_size_of(place.type.pointee)))
-        return self._builder.load(place, **options)
+    def load(self, source: Any, **options: Any) -> Any:
+        if not isinstance(source, ir.AllocaInstr):
+            self._check(source, WORD(_size_of(source.type.pointee)))
+        return self._builder.load(source, **options)
 
-    def store(self, value: Any, place: Any, **options: Any) -> Any:
-        if not isinstance(place, ir.AllocaInstr):
-            self._check(place, WORD(_size_of(value.type)))
-        return self._builder.store(value, place, **options)
+    def store(self, value: Any, target: Any, **options: Any) -> Any:
+        if not isinstance(target, ir.AllocaInstr):
+            self._check(target, WORD(_size_of(value.type)))
+        return self._builder.store(value, target, **options)
 
     def call(self, function: Any, operands: Any, **options: Any) -> Any:
         name = getattr(function, "name", "")

@@ -132,7 +132,7 @@ def _unbox_buffer(builder: Any, argument: Any, buffer: Any, is_written: bool, fi
     return [start, builder.add(start, word_at(builder, buffer, _BUFFER_LENGTH))]
 
 
-def _run(builder: Any, body: str, places: list[Any], operands: list[Any], releases_gil: Any) -> Any:
+def _run(builder: Any, body: str, outputs: list[Any], operands: list[Any], releases_gil: Any) -> Any:
     """Call the kernel's body, and return its status.
 
     A function of Numba's takes a place for its result, a place for an exception, and then its arguments with
@@ -141,7 +141,7 @@ def _run(builder: Any, body: str, places: list[Any], operands: list[Any], releas
     thread = variable(builder, NULL)
     with builder.if_then(releases_gil):
         builder.store(call(builder, "PyEval_SaveThread", WORD), thread)
-    status = call(builder, body, INT, *(pointer(builder, BYTE, place) for place in places), *operands)
+    status = call(builder, body, INT, *(pointer(builder, BYTE, output) for output in outputs), *operands)
     status.attributes.add("noinline")  # so that the kernel's loops have all the registers
     with builder.if_then(releases_gil):
         call(builder, "PyEval_RestoreThread", VOID, builder.load(thread))

@@ -50,15 +50,15 @@ def encode_fixed(is_valid: Input, values: Input, head: Input, size: int, target:
     at, count, head_size = target.start, is_valid.end - is_valid.start, head.end - head.start
     width = (values.end - values.start) // count
     for row in range(count):
-        own, value = size * load_u8(is_valid.start, row), values.start + width * row
+        length, value = size * load_u8(is_valid.start, row), values.start + width * row
         if target.start:
-            store_i32(at, 0, own)
-            if own == 1:
+            store_i32(at, 0, length)
+            if length == 1:
                 store_u8(at, 4, (TRUE if load_u8(value) else FALSE) << 2)
-            elif own:
+            elif length:
                 copy_bytes(at + 4, head.start, head_size)
                 copy_bytes(at + 4 + head_size, value, size - head_size)
-        at += 4 + own
+        at += 4 + length
     return at - target.start
 
 
@@ -132,7 +132,7 @@ def _write_object(
         count, ids, id_width, offsets, width, size = open_container(rest, end)
     values, field, index, used = at + 4 + 8 * total, first, 0, size
     copy_bytes(values, offsets + (count + 1) * width, size)  # whole, so that their offsets stay right
-    for place in range(total):
+    for position in range(total):
         while field < last and not load_u32(load_i64(field, 0) + VIEW_BYTES * row):
             field += 8 * _FIELD_WORDS
         order, id, offset = 1, 0, used
@@ -155,12 +155,12 @@ def _write_object(
             id = _id_of(field, names, name_offsets, name_width, metadata_end)
             if id < 0:
                 return id
-            own = load_i64(field, 0) + VIEW_BYTES * row
-            copy_bytes(values + used, view_data(own, load_i64(field, 1)), load_u32(own))
-            used += load_u32(own)
+            field_view = load_i64(field, 0) + VIEW_BYTES * row
+            copy_bytes(values + used, view_data(field_view, load_i64(field, 1)), load_u32(field_view))
+            used += load_u32(field_view)
             field += 8 * _FIELD_WORDS
-        store_i32(at, place, id)
-        store_i32(at, total + place, offset)
+        store_i32(at, position, id)
+        store_i32(at, total + position, offset)
     store_i32(at, 2 * total, used)
     return 0
 
