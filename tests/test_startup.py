@@ -271,6 +271,46 @@ def test_a_kernel_can_be_compiled_while_numba_compiles_a_users_function(checkout
     assert checkout.run(program) == "21"
 
 
+def test_a_kernel_can_be_loaded_while_its_caller_holds_the_import_lock(checkout):
+    program = """
+        import signal, sys
+        from parquet_vec.kernels.probe import probe
+
+        class Finder:
+            def find_spec(self, name, *_):
+                if name == "colorsys":
+                    print(probe(10))
+
+        sys.meta_path.insert(0, Finder())
+        signal.alarm(200)
+        import colorsys
+    """
+    assert checkout.run(program) == "21"
+
+
+def test_a_kernel_can_be_loaded_by_the_last_collection_after_an_import_at_exit(checkout):
+    program = """
+        import atexit, gc, signal
+
+        class Garbage:
+            def __del__(self):
+                print(self.probe(10))
+
+        @atexit.register
+        def leave_garbage():
+            from parquet_vec.kernels.probe import probe
+
+            gc.collect()
+            garbage = Garbage()
+            garbage.probe = probe
+            garbage.cycle = garbage
+
+        signal.alarm(200)
+    """
+    checkout.run()
+    assert checkout.run(program) == "21"
+
+
 def test_disabling_the_jit_affects_only_the_users_own_functions(checkout):
     program = PROBE + "    import numba; print(type(numba.njit(lambda: 1)).__name__)"
     assert checkout.run(program, NUMBA_DISABLE_JIT=1) == "21 compiled\nfunction"

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import sys
 import weakref
 from _thread import LockType, allocate_lock, get_ident, start_new_thread
 from collections.abc import Callable, Container
@@ -83,7 +84,7 @@ class Crew:
 
     def offer(self, job: Job[Any]) -> bool:
         """Queue a job, which is dropped if the caller drops it. Return False if no thread can be started."""
-        if _is_exiting:
+        if is_exiting():
             return False
         if len(self._threads) < self._size:
             with suppress(RuntimeError):  # the system may allow no more threads
@@ -128,7 +129,8 @@ class Crew:
 
 def is_exiting() -> bool:
     """Return True once the interpreter has begun to exit, after which no thread may be started."""
-    return _is_exiting
+    # `_end_all` never runs if this module was first imported by an exit handler.
+    return _is_exiting or sys.is_finalizing()
 
 
 def call_with_helpers(function: Callable[[], object], helpers: Container[int]) -> None:

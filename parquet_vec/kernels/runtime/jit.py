@@ -65,7 +65,7 @@ class Kernel:
 
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
-        if self._entry_point is not None or get_ident() != main_thread().ident or _is_inside_numba():
+        if self._entry_point is not None or get_ident() != main_thread().ident or _caller_may_hold_lock():
             return self._load_on_this_thread()
         # Ctrl-C strikes only the main thread, where it could leave a lock of llvmlite's or Numba's held.
         crew = Crew(1)
@@ -90,9 +90,10 @@ class Kernel:
     __call__: Any = property(attrgetter("run"))  # no Python frame lies between the caller and the kernel
 
 
-def _is_inside_numba() -> bool:
-    """Return True if Numba has called us. It may then hold its lock, for which another thread would wait."""
-    return any(str(frame.f_globals.get("__name__")).startswith("numba.") for frame, _ in walk_stack(None))
+def _caller_may_hold_lock() -> bool:
+    """Return True if Numba or an import is under way on this thread. Loading needs the locks of both."""
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(None))
+    return any(module.startswith(("numba.", "importlib.")) for module in modules)
 
 
 def link(name: str) -> int:
