@@ -106,7 +106,10 @@ def _describe_run(
 
 
 def _held_files(spans: np.ndarray, files: Sequence[File]) -> tuple[int, np.ndarray | None]:
-    """Return the first file of some spans, and a table of `HeldFile`s from that one on if any is held."""
+    """Return the lowest file number of some spans, and a table with a `HeldFile` for each file from it on.
+
+    The table is None if none of the files was read whole with its footer.
+    """
     numbers = set(spans[:, Span.file].tolist())
     held = [number for number in numbers if files[number].pages is not files[number].source]
     if not held:

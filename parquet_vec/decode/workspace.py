@@ -50,9 +50,10 @@ class Settings:
     """The `monotonic` time at which the latest window was begun."""
 
     def give_up_reserves(self) -> None:
-        """End each reserve where its text ends so far, so that what was only a guess counts no more.
+        """Cut the unused end off each text reserve, so that it no longer counts towards `result_bytes`.
 
-        A task may take a piece meanwhile, which is still inside the array, and is counted as the run ends.
+        This does not take the run's mutex, so a task may claim bytes past the new end. That is safe, because
+        the array keeps its size, and `TextBuffers.finish_run` counts those bytes.
         """
         for reserve in list(self.text_reserves.values()):
             unused = reserve[Reserve.end] - reserve[Reserve.free]

@@ -47,7 +47,10 @@ class Reader(ABC):
         return bytes(target)
 
     def take_tail(self, stats: ReadStats) -> bytes | None:
-        """Return, only once, the file's last bytes if `open_ahead` has read them. They need no check."""
+        """Return the file's last bytes if `open_ahead` has read them, and None on every later call.
+
+        The file was found unchanged after those bytes were read, so they need no `check_unchanged`.
+        """
         return None
 
     def count(self, size: int, stats: ReadStats, calls: int = 1) -> None:

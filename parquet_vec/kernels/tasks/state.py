@@ -91,8 +91,9 @@ class Run(Row):
     leaves: Address
     leaf_count: int
     held_files: Address
+    """A table with a `HeldFile` for each of the run's files, or zero if none of them is held in memory."""
     first_file: int
-    """A table with a `HeldFile` for each file from this one to the run's last, or zero if none is held."""
+    """The number of the file in the first row of `held_files`."""
     workers: Address
     worker_count: int
     control: Address

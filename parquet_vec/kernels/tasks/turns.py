@@ -92,6 +92,7 @@ def wait_for_turn(worker: Worker, turn: int) -> None:
     run = run_at(worker.run)
     earlier = task[-1]
     lock(run)
+    # A task that skips the dictionaries' turn has not waited for it either, so look further back.
     while turn == DICTIONARIES_TURN and earlier.turns_taken == ONLY_TURN and earlier.follows:
         earlier = earlier[-1]
     while earlier.turns_taken < turn:
