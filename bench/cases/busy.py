@@ -43,7 +43,7 @@ CASES = [
             f"hand-offs/lineitem-{writer}",
             [Default("lineitem", writer), Default("lineitem", writer, 0.25)],
             hand_offs,
-            rounds=9,
+            rounds=45,  # one hand-off makes the busy thread sleep up to three times, by chance
             unit="hand-offs",
         )
         for writer in ("pyarrow", "polars")
