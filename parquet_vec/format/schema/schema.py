@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from parquet_vec.errors import printable
-from parquet_vec.format.schema.types import ColumnDescriptor, Field, is_pyarrow
+from parquet_vec.format.schema.types import ColumnDescriptor, Field, as_variant, is_pyarrow
 from parquet_vec.format.schema.variant_paths import variant_at
 
 Path: TypeAlias = tuple[str, ...]
@@ -86,8 +86,11 @@ class Schema:
         keys = tuple(name.split("."))
         return keys if field.type.is_variant and variant_at(field, keys) else None
 
-    def field_at(self, path: Path, occurrence: int = 0) -> Field | None:
-        """Return the field at a path, or None. A struct's field comes as a column, with a dotted name."""
+    def field_at(self, path: Path, occurrence: int = 0, is_variant: bool = False) -> Field | None:
+        """Return the field at a path, or None. A struct's field comes as a column, with a dotted name.
+
+        With `is_variant`, the path may lead into a variant that this schema shows as a plain struct.
+        """
         if occurrence:
             positions = self._positions_in(self.names, self.names).get(path[0], [])
             return self.field(positions[occurrence]) if occurrence < len(positions) else None
@@ -96,14 +99,16 @@ class Schema:
             return None
         if len(path) == 1:
             return self.field(position)
-        found = self._below(self.field(position), path[1:])
+        found = self._below(self.field(position), path[1:], is_variant)
         if found is None:
             return None
         return replace(found, name=".".join(path), nullable=found.nullable or found.definition_level > 0)
 
-    def _below(self, field: Field, path: Path) -> Field | None:
+    def _below(self, field: Field, path: Path, is_variant: bool) -> Field | None:
         if child := self._child(field, path[0]):
-            return self._below(child, path[1:]) if path[1:] else child
+            return self._below(child, path[1:], is_variant) if path[1:] else child
+        if is_variant and field.type.kind == "struct":
+            field = field.with_type(as_variant(field.type))
         return variant_at(field, path) if field.type.is_variant else None
 
     def _child(self, field: Field, name: str) -> Field | None:

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -189,10 +190,11 @@ class Projection:
     def _find_stored(self, path: Path, occurrence: int) -> StoredFields:
         """Return a column's field in each schema that has it, with the units of its INT96 leaves set."""
         stored_path = self._path_in_files(path)
+        is_variant = len(path) > 1 and self._is_variant(path)
         found = {}
         for schema_id, (file, schema) in self._schemas_that_may_have(stored_path[0]):
             try:
-                field = schema.field_at(stored_path, occurrence)
+                field = schema.field_at(stored_path, occurrence, is_variant)
             except ParquetError as error:
                 raise error.at(file) from None
             if field:
@@ -200,6 +202,13 @@ class Projection:
                     field = self._leaf_options.with_int96_units(field)
                 found[schema_id] = file, field
         return found
+
+    def _is_variant(self, path: Path) -> bool:
+        """Return whether any schema has a variant at a path. Some writers do not mark theirs as such."""
+        with suppress(ParquetError):  # `_find_stored` raises it again, with the file's name.
+            fields = filter(None, (schema.field_at(path) for schema in self._schemas))
+            return any(field.type.is_variant for field in fields)
+        return False
 
     def _conformed(self, path: Path, field: Field, with_rows: StoredFields) -> ResultColumn:
         """Return the result column with this field, to which the fields of the files are fitted."""

@@ -136,6 +136,23 @@ def test_a_variant_is_read_as_one_at_any_depth(tmp_path, mode):
     ]
 
 
+def test_a_path_is_read_from_a_variant_that_its_file_stores_as_a_plain_struct(tmp_path):
+    a_is_seven = {"metadata": b"\x01\x01\x00\x01a", "value": b"\x02\x01\x00\x00\x02\x0c\x07"}
+    write_deltalake(tmp_path, pa.table({"v": [a_is_seven, None], "s": [{"v": a_is_seven}, None]}))
+
+    def change(fields):
+        fields[0]["type"] = fields[1]["type"]["fields"][0]["type"] = "variant"
+
+    change_schema(tmp_path, change, protocol("variantType"))
+    table = pv.dataset(DeltaTable(tmp_path))
+    file = pv.dataset(table.files, schema=table.schema)
+    for dataset in table, file:
+        assert dataset.read(columns=["v.a", "v.b", "s.v.a"]).to_pylist() == [
+            {"v.a": 7, "v.b": None, "s.v.a": 7},
+            {"v.a": None, "v.b": None, "s.v.a": None},
+        ]
+
+
 def test_widened_and_added_columns_are_read(tmp_path):
     old = {"n": pa.array([1], pa.int32()), "x": pa.array([0.5], pa.float32()), "day": [MOMENT.date()]}
     write_deltalake(tmp_path, pa.table(old))
