@@ -78,7 +78,7 @@ class FilterPlan:
             ),
         ]
         for result_column in self.result_columns:
-            if path_of(result_column.field) is not None:
+            if any(path_of(field) is not None for field in result_column.stored.values()):
                 raise TypeError(f"filters take no path into a variant, as {result_column.field.name!r} is")
         self.conjunctions = [_tests(conjunction, result_columns, projection) for conjunction in conditions]
 

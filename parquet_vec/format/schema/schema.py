@@ -102,10 +102,12 @@ class Schema:
         found = self._below(self.field(position), path[1:], is_variant)
         if found is None:
             return None
-        return replace(found, name=".".join(path), nullable=found.nullable or found.definition_level > 0)
+        return replace(found, name=".".join(path))
 
     def _below(self, field: Field, path: Path, is_variant: bool) -> Field | None:
+        """Return the field at a path below another. It is nullable if any struct around it is."""
         if child := self._child(field, path[0]):
+            child = replace(child, nullable=child.nullable or field.nullable)
             return self._below(child, path[1:], is_variant) if path[1:] else child
         if is_variant and field.type.kind == "struct":
             field = field.with_type(as_variant(field.type))

@@ -151,6 +151,18 @@ def test_a_path_is_read_from_a_variant_that_its_file_stores_as_a_plain_struct(tm
             {"v.a": 7, "v.b": None, "s.v.a": 7},
             {"v.a": None, "v.b": None, "s.v.a": None},
         ]
+        with pytest.raises(TypeError, match="filters take no path into a variant"):
+            dataset.read(filters=[("v.a", "is", None)])
+
+
+def test_a_required_field_is_null_where_the_struct_around_it_is(tmp_path):
+    inner = pa.struct([pa.field("x", pa.int64(), nullable=False)])
+    outer = pa.struct([pa.field("inner", inner, nullable=False)])
+    write_deltalake(tmp_path, pa.table({"s": pa.array([{"inner": {"x": 1}}, None], outer)}))
+    table = pv.dataset(DeltaTable(tmp_path))
+    for dataset in table, pv.dataset(table.files, schema=table.schema):
+        assert dataset.read(columns=["s.inner.x"])["s.inner.x"].to_pylist() == [1, None]
+        assert dataset.read(filters=[("s.inner.x", "is", None)])["s"].to_pylist() == [None]
 
 
 def test_widened_and_added_columns_are_read(tmp_path):
