@@ -40,6 +40,7 @@ _BLOCKS_IN_BUFFER = 4
 _BYTES_TO_MIX_ROW = 64  # Choosing a row's source and finding its place take about this much memory.
 _BYTES_TO_SHUFFLE_ROW = 16  # A row's place in the order of its source takes about this much.
 _SHARE_WITH_THREADS = 64 << 20  # A source with less of the buffer has no threads or scratch of its own.
+_BYTES_OF_THREADS = 24 << 20  # A source that has those pays about this much for them, out of its share.
 _FEWEST_EMPTY_ROWS = 256  # A rank may get only the empty lists of a tiny source for a few epochs.
 
 
@@ -136,7 +137,8 @@ def _settings_of_source(
     share = max(half // count + half * weight // _ALL_WEIGHTS, 1)
     is_large = share >= _SHARE_WITH_THREADS
     row_bytes = int(reader.row_bytes.min())
-    usable = (share if is_large else share * 7 // 4) * row_bytes // (row_bytes + _BYTES_TO_SHUFFLE_ROW)
+    for_rows = share - _BYTES_OF_THREADS if is_large else share * 7 // 4
+    usable = for_rows * row_bytes // (row_bytes + _BYTES_TO_SHUFFLE_ROW)
     sharers = (settings.buffer_bytes + share // 2) // share
     return settings._replace(batch_size=1, drop_last=False, buffer_bytes=usable, sharers=sharers), is_large
 
