@@ -81,12 +81,13 @@ $(BIN)/python:
 	touch $@
 
 $(OLDEST_ENV)/core/installed: AT_NEWEST := $(NEIGHBOURS)
-$(OLDEST_ENV)/all/installed: CLUSTER := "dask[distributed]"
+$(OLDEST_ENV)/core/installed: FOR_TESTS := dask geopandas
+$(OLDEST_ENV)/all/installed: FOR_TESTS := "dask[distributed]"
 $(OLDEST_ENV)/core/installed $(OLDEST_ENV)/all/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(PYTHON) .ci/floors $(AT_NEWEST) $(TABLE_LIBRARIES) > $(@D)/floors.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --prefer-binary --requirement $(@D)/floors.txt \
-		--editable ".[encryption,pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) $(CLUSTER) duckdb fastparquet
+		--editable ".[encryption,pandas,polars,pyarrow,remote]" $(KERNEL_TEST_TOOLS) $(FOR_TESTS) duckdb fastparquet
 	touch $@
 
 $(TORCH_ENV)/installed: pyproject.toml
