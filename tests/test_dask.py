@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from tests.support.versions import needs
 
 distributed = pytest.importorskip("distributed")
 read_parquet = pytest.importorskip("parquet_vec.dask").read_parquet
@@ -127,6 +128,7 @@ def test_two_worker_processes_read_the_splits(dataset):
         }
 
 
+@needs(pyarrow=27)
 @pytest.mark.parametrize("as_index", [False, True])
 @pytest.mark.parametrize("filters", [None, [("n", "!=", 1)], [("n", "==", 9)]], ids=str)
 def test_a_graph_holds_no_label_of_an_encrypted_ordered_categorical(tmp_path, filters, as_index):

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquet_vec as pv
+from tests.support.versions import needs
 from tests.support.writers import write
 
 ROWS = 120
@@ -60,6 +61,7 @@ READS = {
 }
 
 
+@needs(polars=2)  # Polars 1.20 cannot write a struct of lists of categoricals, even its own.
 @pytest.mark.parametrize("read", READS)
 def test_no_label_of_a_dropped_row_leaves(read):
     rows = []

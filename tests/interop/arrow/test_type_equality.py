@@ -19,7 +19,7 @@ TYPES = [
 
 
 def schema_of(type):
-    return pv.ParquetFile(write(pa.array([], type))).schema
+    return pv.ParquetFile(write(pa.nulls(0, type))).schema
 
 
 @pytest.mark.parametrize("type", TYPES, ids=str)
