@@ -45,8 +45,9 @@ test-torch: $(TORCH_ENV)/installed
 
 test-x86: $(X86_CPUS:%=test-x86-%)
 
+# The checked mode uses none of the wheel's kernels, and its test starts a process, which QEMU cannot follow.
 test-x86-%: $(X86_ENV)/wheel
-	.ci/x86 test $(X86_ENV) $* $(or $(ARGS),$(KERNEL_TESTS))
+	.ci/x86 test $(X86_ENV) $* $(or $(ARGS),$(KERNEL_TESTS) --ignore tests/kernels/test_checked_mode.py)
 
 lint: .venv/with-test
 	$(BIN)/ruff check
