@@ -1,5 +1,6 @@
 """Ctrl-C is never lost, and leaves nothing locked, wherever it strikes."""
 
+import gc
 import itertools
 import signal
 import sys
@@ -38,6 +39,14 @@ def ctrl_c_raises():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture(autouse=True)
+def collector_paused():
+    """A collection runs Hypothesis' callback and other tests' finalizers, which would swallow Ctrl-C."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def started(stream):
