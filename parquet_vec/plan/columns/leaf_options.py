@@ -28,6 +28,11 @@ class _LeafPath(NamedTuple):
     """The leaf's whole path in its file, with the levels of lists and maps."""
     is_repeated: bool
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether `path` names the leaf itself, as it does for an old list that is just a repeated leaf."""
+        return not self.is_repeated or self.dotted == ".".join(self.path)
+
 
 class LeafOptions:
     """The options that change the types of single leaves.
@@ -66,7 +71,8 @@ class LeafOptions:
 
     def applied_to(self, field: Field, path: Path) -> Field:
         """Return the field at a path, with the leaves that are to be bytes or dictionaries."""
-        if field.type.is_nested and path in self._dictionaries:
+        leaves = _leaf_paths(field, path)
+        if path in self._dictionaries and not any(leaf.path == path and leaf.is_whole for leaf in leaves):
             raise TypeError(
                 printable(f'read_dictionary takes flat columns, and "{field.name}" is {field.type}')
             )
@@ -100,7 +106,7 @@ class LeafOptions:
 
     def _dictionary_name(self, leaf_path: _LeafPath) -> str | None:
         """Return the name by which `read_dictionary` asks for a leaf, if it does."""
-        if leaf_path.path in self._dictionaries and not leaf_path.is_repeated:
+        if leaf_path.path in self._dictionaries and leaf_path.is_whole:
             return self._dictionaries[leaf_path.path]
         return self._dictionaries.get(leaf_path.dotted)
 
