@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache, update_wrapper, wraps
 from typing import Any
 
 import pyarrow as pa
@@ -12,10 +12,12 @@ from pyarrow.parquet import core as pq
 from parquet_vec.errors import ParquetError
 from parquet_vec.files.discovery import find_some_files
 from parquet_vec.format.writers import arrow_schema, pandas_index
-from parquet_vec.pyarrow.errors import as_pyarrow_errors, refuse_unsupported
+from parquet_vec.pyarrow.errors import as_pyarrow_errors, refuse_other_dates, refuse_unsupported
 from parquet_vec.pyarrow.partitions import key_labels, lossless_partitioning, spelled_keys, with_null_labels
 from parquet_vec.pyarrow.reading import Files
 from parquet_vec.pyarrow.tables import Column, Decoded, has_dictionary
+
+_FILENAME = "__filename"  # Only a local file's path is spelled alike by us and by pyarrow.
 
 
 class ParquetDataset(pq.ParquetDataset):
@@ -102,6 +104,7 @@ class ParquetDataset(pq.ParquetDataset):
         may_differ = len(files.file_set.schemas) > 1 and not self._is_declared
         differing = _differing_columns(wanted, files) if may_differ else {}
         if self._is_declared and not stored.isdisjoint(whole.names):  # or else our reader would refuse it
+            refuse_other_dates(wanted, fragments[0])
             types = whole
         else:
             types = {name: type for name, type in differing.items() if not _has_common_type(name, files)}
@@ -116,6 +119,7 @@ class ParquetDataset(pq.ParquetDataset):
             apart.difference(keys, absent),
             scanned,
             columns=[name for name in names if name not in absent],
+            file_column=_FILENAME if files.are_local and _FILENAME in set(names) - stored else None,
             filters=filters,
             schema=types or None,
             read_dictionary=dictionaries,
@@ -133,6 +137,10 @@ class ParquetDataset(pq.ParquetDataset):
             return schema
         empty = type(self._dataset)([], schema, self._dataset.format)
         return empty.scanner(columns=columns, filter=self._filter_expression).projected_schema
+
+
+# This shows pyarrow's arguments in `help`.
+update_wrapper(ParquetDataset.__init__, pq.ParquetDataset.__init__, assigned=())
 
 
 def _with_later_columns(first: pa.Schema, files: Files) -> pa.Schema:

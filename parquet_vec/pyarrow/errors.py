@@ -41,3 +41,17 @@ def refuse_unsupported(memory_pool: Any = None, decryption_properties: Any = Non
     if decryption_properties is not None:
         advice = "use parquet_vec.read_table(source, decryption=parquet_vec.Decryption(...)).to_arrow()"
         raise UnsupportedReadError(f"decryption_properties hide their keys from parquet_vec; {advice}")
+
+
+def refuse_other_dates(wanted: list[tuple[str, pa.Field]], fragment: Any) -> None:
+    """Raise if a `schema` asks for dates that our cast would not give as pyarrow's does.
+
+    We take the day of a timestamp in UTC, and pyarrow in its zone. We take an integer for days, and pyarrow's
+    date64 takes it for milliseconds.
+    """
+    for name, field in wanted:
+        if pa.types.is_date(field.type) and name in fragment.physical_schema.names:
+            type = fragment.physical_schema.field(name).type
+            is_local = getattr(type, "tz", None) not in (None, "UTC")
+            if is_local or (pa.types.is_integer(type) and field.type == pa.date64()):
+                raise UnsupportedReadError(f'"{name}" cannot be read as {field.type}; cast it after the read')

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import update_wrapper
 from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 from pyarrow.parquet import core as pq
 
+from parquet_vec.format.schema.field_trees import stored_leaves
 from parquet_vec.kernels.tables import Chunk, RowGroup
 from parquet_vec.pyarrow.errors import ReadError, UnsupportedReadError, as_pyarrow_errors, refuse_unsupported
 from parquet_vec.pyarrow.reading import Files
@@ -29,14 +31,16 @@ class ParquetFile(pq.ParquetFile):
             self.reader: Any = _Reader(self.reader, Files(source, filesystem, options))
 
 
+# This shows pyarrow's arguments in `help`.
+update_wrapper(ParquetFile.__init__, pq.ParquetFile.__init__, assigned=())
+
+
 class _Reader:
     """Replaces the methods of pyarrow's `ParquetReader` that decode, and passes on all else."""
 
     def __init__(self, theirs: Any, files: Files) -> None:
         self._theirs = theirs
         self._files = files
-        # pyarrow starts a new dictionary, and so a new chunk or batch, at each dictionary page.
-        self._has_dictionary_pages = (files.footers[0].tables.chunks[:, Chunk.dictionary_offset] > 0).any()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_theirs"), name)
@@ -58,8 +62,8 @@ class _Reader:
 
     def read_row_groups(self, row_groups: Any, column_indices: Any = None, use_threads: bool = True) -> Any:
         schema, options = self._choose(row_groups, column_indices)
-        is_divided = self._has_dictionary_pages and len(options["row_groups"]) > 1 and options["columns"]
-        apart = [field.name for field in schema if is_divided and has_dictionary(field.type)]
+        is_divided = len(options["row_groups"]) > 1 and options["columns"]
+        apart = [field.name for field in schema if is_divided and self._is_divided(field)]
         with as_pyarrow_errors():
             return self._files.read(schema, apart, use_threads=use_threads, **options).to_table()
 
@@ -72,9 +76,10 @@ class _Reader:
         """Cut batches where pyarrow does: at each multiple of `batch_size`, and where a dictionary starts."""
         from parquet_vec.read.stream.batch_reader import BatchReader
 
+        batch_size = int(batch_size)  # pyarrow takes 1e6
         schema, options = self._choose(row_groups, column_indices)
         options["int96_unit"] = self._files.options.int96_unit or "ns"  # every batch must have the same type
-        options["dictionary_mode"] = "aligned" if self._has_dictionary_pages else "stable"
+        options["dictionary_mode"] = "aligned" if any(map(self._restarts_labels, schema)) else "stable"
         with as_pyarrow_errors():
             plan = self._files.plan(use_threads, **options)
             runs = plan.row_groups.table[:, RowGroup.rows].tolist()
@@ -82,10 +87,21 @@ class _Reader:
                 for rows in runs:
                     yield from Decoded([], rows, schema.metadata).to_table().to_batches(batch_size)
                 return
-            is_divided = self._has_dictionary_pages and any(map(has_dictionary, schema.types))
+            is_divided = any(map(self._is_divided, schema))
             with BatchReader(plan, batch_size, ReadStats()) as stream:
                 tables = (_converted(table, schema) for table in stream)
                 yield from _cut(tables, accumulate(runs) if is_divided else [sum(runs)], batch_size)
+
+    def _restarts_labels(self, field: pa.Field) -> bool:
+        """Return whether a column is read as codes, and has pages at which pyarrow starts new labels."""
+        footer = self._files.footers[0]
+        leaves = stored_leaves(footer.schema.field(field.name)) if has_dictionary(field.type) else []
+        offsets = footer.tables.chunks[:, Chunk.dictionary_offset]
+        return any((offsets[leaf.index :: footer.leaf_count] > 0).any() for _, leaf in leaves)
+
+    def _is_divided(self, field: pa.Field) -> bool:
+        """Return whether each row group starts a chunk or batch. pyarrow joins those of nested columns."""
+        return pa.types.is_dictionary(field.type) and self._restarts_labels(field)
 
     def _choose(self, row_groups: Iterable[int], column_indices: Any) -> tuple[pa.Schema, dict[str, Any]]:
         """Return the schema that pyarrow gives a read, and our options for the same read."""

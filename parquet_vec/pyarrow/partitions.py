@@ -28,8 +28,10 @@ def _keys_of(fragment: Any) -> dict[str, Any]:
 
 
 def _directory(name: str, value: Any) -> str:
-    text = "__HIVE_DEFAULT_PARTITION__" if value is None else str(value)
-    return f"{quote(name, safe='')}={quote(text, safe='')}/"
+    if value is None:
+        value = "__HIVE_DEFAULT_PARTITION__"
+    spelled = value if isinstance(value, bytes) else str(value)
+    return f"{quote(name, safe='')}={quote(spelled, safe='')}/"
 
 
 def key_labels(partitioning: Any) -> dict[str, Any]:

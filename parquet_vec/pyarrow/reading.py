@@ -37,11 +37,12 @@ class Files:
     def __init__(
         self, source: Any, filesystem: Any, arguments: Any, directories: Any = None, key_types: Any = None
     ) -> None:
-        if isinstance(source, pa.OSFile):
+        if isinstance(source, pa.NativeFile):
             source.seek(0)  # Once pyarrow has read the footer by position, the file demands a seek.
+        self.are_local = type(filesystem) is LocalFileSystem
         dataset = Dataset(
             source,
-            filesystem=None if type(filesystem) is LocalFileSystem else filesystem,
+            filesystem=None if self.are_local else filesystem,
             partitioning=key_types or None,
             limits=Limits(dictionary_bytes=USABLE_MEMORY),  # pyarrow has no limit on dictionaries
             memory_map=arguments.get("memory_map"),
@@ -82,7 +83,9 @@ class Files:
             parts = _with_own_dictionaries(whole, matching, scanned)
             for number, position in enumerate(positions):
                 pieces.insert(position, [part[number] for part in parts])
-        return Decoded(list(map(Column, fields, pieces)), len(table), fields.metadata, plan.options.threads)
+        columns = list(map(Column, fields, pieces))
+        allocated = table.stats.bytes_allocated
+        return Decoded(columns, len(table), fields.metadata, plan.options.threads, allocated)
 
     def plan(self, use_threads: bool, **options: Any) -> Plan:
         """Plan a read with our own reader's options. `pyarrow.set_cpu_count` limits its threads."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from parquet_vec.decode.workers import Workers
@@ -20,10 +21,13 @@ from parquet_vec.interop.arrow.to_arrow import arrow_chunks, to_arrow_field
 from parquet_vec.interop.arrow.types import ArrowField
 from parquet_vec.kernels.text.views import VIEW_BYTES
 from parquet_vec.stats import ReadStats
+from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.combine import flat_vectors
 
 _PIECE_BYTES = 4 << 20
+_largest_read = 0
+"""The most `bytes_allocated` of any read that has been converted."""
 
 
 @dataclass
@@ -44,16 +48,24 @@ class Decoded:
     num_rows: int
     metadata: Any
     threads: int | None = 1
+    bytes_allocated: int = 0
 
     def to_table(self) -> pa.Table:
         """Convert the columns one at a time, freeing each one's vectors when its arrays have been made.
 
         A column keeps its own type if the field's type cannot hold its values.
         """
+        global _largest_read
+        # The pool would add a read's freed memory to its peak, and only the largest read sets the peak of
+        # the process. So that read gives its memory back to the system, and the others keep theirs for reuse.
+        is_largest = self.bytes_allocated > _largest_read
+        _largest_read = max(_largest_read, self.bytes_allocated)
         if not self.columns:
             return pa.table([pa.nulls(self.num_rows)], [""], metadata=self.metadata).select([])
         with Workers(self.threads or 1, Settings(Limits()), ReadStats()) as workers:
             for column in self.columns:
+                if is_largest:
+                    pool.release_unused()
                 try:
                     column.pieces = _arrays(column, workers)
                 except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
@@ -112,9 +124,16 @@ def _cast(array: pa.Array, column: Column) -> pa.Array:
     if array.type == pa.date32() and type == pa.int64():  # arrow-rs stores date64 as bare integers
         array = array.cast(pa.date64())
     cast = array.cast(type)
-    if column.may_not_fit and not cast.cast(array.type).equals(array):
+    if column.may_not_fit and not _are_same(cast.cast(array.type), array):
         raise pa.ArrowInvalid(f"{column.field} cannot hold all the files' values")
     return cast
+
+
+def _are_same(first: pa.Array, second: pa.Array) -> bool:
+    """Compare two arrays that have the same nulls. pyarrow's `equals` takes two NaNs to differ."""
+    if pa.types.is_floating(first.type):
+        return np.array_equal(first, second, equal_nan=True)
+    return first.equals(second)
 
 
 @lru_cache(maxsize=256)

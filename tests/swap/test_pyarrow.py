@@ -4,6 +4,7 @@ import base64
 import io
 import pickle
 from datetime import date, datetime
+from inspect import signature
 from pathlib import Path
 
 import fsspec
@@ -20,6 +21,7 @@ from pyarrow import fs
 import parquet_vec as pv
 import parquet_vec.pyarrow as ours
 from parquet_vec.pyarrow import tables
+from parquet_vec.system import pool
 
 pytestmark = pytest.mark.usefixtures("in_folder")
 NAN = float("nan")
@@ -81,6 +83,7 @@ IDIOMS = {
     "open file": lambda pq: pq.read_table(io.BytesIO(Path("ships").read_bytes())),
     "pyarrow's file": lambda pq: pq.read_table(pa.memory_map("ships")),
     "pyarrow's open file": lambda pq: pq.ParquetFile(pa.OSFile("ships")).read(),
+    "a file system's open file": lambda pq: pq.read_table(fs.LocalFileSystem().open_input_file("ships")),
     "buffer": lambda pq: pq.read_table(pa.py_buffer(Path("ships").read_bytes())),
     "URI": lambda pq: pq.read_table(Path("ships").resolve().as_uri()),
     "mapped": lambda pq: pq.read_table("ships", memory_map=True, buffer_size=4096, pre_buffer=False),
@@ -97,6 +100,10 @@ IDIOMS = {
     "only keys": lambda pq: pq.read_table("hive", columns=["city"]),
     "no keys": lambda pq: pq.read_table("hive", partitioning=None),
     "typed keys": lambda pq: pq.read_table("hive", partitioning=year_partitioning("hive")),
+    "key of bytes": lambda pq: pq.read_table(
+        "hive", partitioning=ds.partitioning(pa.schema({"city": pa.binary()}), flavor="hive")
+    ),
+    "file names": lambda pq: pq.read_table("hive", columns=["kind", "__filename", "year"]),
     "absent key": lambda pq: pq.read_table(
         "months",
         partitioning=ds.partitioning(pa.schema({"month": pa.string(), "day": pa.int8()}), flavor="hive"),
@@ -115,6 +122,7 @@ IDIOMS = {
     "no row groups": lambda pq: pq.ParquetFile("ships").read_row_groups([]),
     "batches": lambda pq: list(pq.ParquetFile("bare").iter_batches(5)),
     "batches of dictionaries": lambda pq: list(pq.ParquetFile("ships").iter_batches(3)),
+    "batch size as a float": lambda pq: list(pq.ParquetFile("bare").iter_batches(1e4)),
     "some batches": lambda pq: list(pq.ParquetFile("ships").iter_batches(1, [1], ["port"])),
     "scan": lambda pq: pq.ParquetFile("ships").scan_contents(["port"]),
     "metadata": lambda pq: pq.ParquetFile("ships", metadata=pq.read_metadata("ships")).metadata,
@@ -266,6 +274,36 @@ def test_batches_are_cut_where_pyarrow_cuts_them(tmp_path, batch_size, columns, 
     assert described(batches) == described(expected)
 
 
+@pytest.mark.parametrize("leaf", ["word", "tags.list.element"])
+def test_a_file_gives_one_dictionary_to_a_nested_or_plain_column(tmp_path, leaf):
+    table = WORDS.set_column(2, "tags", pa.array([[word] for word in WORDS["word"].to_pylist()]))
+    theirs.write_table(table, tmp_path / "file", row_group_size=3, use_dictionary=["n", "tags.list.element"])
+    file, expected = (pq.ParquetFile(tmp_path / "file", read_dictionary=[leaf]) for pq in (ours, theirs))
+    assert file.read().equals(expected.read())
+    assert list(map(len, file.iter_batches(4))) == list(map(len, expected.iter_batches(4)))
+
+
+def test_a_repeated_leaf_is_read_as_a_dictionary_by_its_bare_name(corpus):
+    path = corpus / "repeated_primitive_no_list.parquet"
+    table, expected = (pq.read_table(path, read_dictionary=["String_list"]) for pq in (ours, theirs))
+    assert table.equals(expected, check_metadata=True)
+
+
+def test_only_the_largest_read_gives_its_freed_memory_back(monkeypatch):
+    releases = []
+    monkeypatch.setattr(tables, "_largest_read", 0)
+    monkeypatch.setattr(pool, "release_unused", lambda: releases.append(True))
+    for columns, is_largest in [(["crew"], True), (None, True), (None, False), (["crew"], False)]:
+        releases.clear()
+        ours.read_table("ships", columns=columns, use_threads=False)
+        assert bool(releases) == is_largest
+
+
+def test_help_shows_pyarrows_arguments():
+    for name in ("read_table", "ParquetFile", "ParquetDataset"):
+        assert signature(getattr(ours, name)) == signature(getattr(theirs, name))
+
+
 def test_a_batch_of_much_text_is_not_divided(tmp_path):
     theirs.write_table(pa.table({"text": [f"{n:0100000}" for n in range(100)]}), tmp_path / "file")
     assert list(map(len, ours.ParquetFile(tmp_path / "file").iter_batches(80))) == [80, 20]
@@ -285,7 +323,7 @@ def test_a_null_or_absent_key_is_as_pyarrow_has_it(tmp_path):
     ("first", "later"),
     [
         (pa.array([1], pa.int8()), [2, None]),
-        (pa.array([0.5], pa.float32()), [0.25]),
+        (pa.array([0.5], pa.float32()), [0.25, NAN, None]),
         ([1], [2.0]),
         (pa.array([1], pa.timestamp("ms")), pa.array([2000], pa.timestamp("us"))),
         (["a"], pa.array(["b"]).dictionary_encode()),
@@ -399,4 +437,7 @@ def test_an_argument_that_cannot_be_honoured_raises():
     with pytest.raises(NotImplementedError, match=r"parquet_vec\.Decryption"):
         ours.read_table("ships", decryption_properties=pe.create_decryption_properties(bytes(16)))
     with pytest.raises(pa.ArrowInvalid, match="__filename"):
-        ours.read_table("ships", columns=["__filename"])
+        ours.read_table("/swap/file", columns=["__filename"], filesystem=in_memory("ships"))
+    for name, type in [("seen", pa.date32()), ("decks", pa.date64())]:
+        with pytest.raises(NotImplementedError, match=name):
+            ours.read_table("ships", schema=pa.schema({name: type}))
