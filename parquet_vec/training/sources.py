@@ -10,6 +10,7 @@ from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import LimitExceededError, printable
 from parquet_vec.files.schemas.union import unify
 from parquet_vec.format.schema.schema import Schema
+from parquet_vec.format.writers.pandas_index import index_names, split_index
 from parquet_vec.lazy_dataset import Dataset
 from parquet_vec.plan.plan import Plan
 from parquet_vec.read.random.numbered_rows import Matches, NumberedRows, find_matches
@@ -95,12 +96,18 @@ def _new_reader(plan: Plan, matches: Matches) -> WindowReader:
 
 
 def _with_common_columns(datasets: list[Dataset]) -> list[Dataset]:
-    """Return the datasets with the first one's order of columns, and types that hold the values of all."""
-    names = datasets[0].schema.names
+    """Return the datasets with the first one's order of columns, and types that hold the values of all.
+
+    An index that pandas saved is left out unless all have it, since pandas saves one only for some frames.
+    """
+    shared = set.intersection(*(set(dataset.schema.names) for dataset in datasets))
+    names = [name for name in datasets[0].schema.names if name in shared]
     for number, dataset in enumerate(datasets):
-        if unshared := sorted(set(names) ^ set(dataset.schema.names)):
+        schema = dataset.schema
+        index = index_names(split_index(schema.metadata or {})[0]) if dataset.options.columns is None else ()
+        if unshared := sorted(set(schema.names).difference(shared, index)):
             raise ValueError(
-                f'only one of sources 0 and {number} has the column "{printable(unshared[0])}"; '
+                f'source {number} has the column "{printable(unshared[0])}", and another lacks it; '
                 "give columns that all the sources have"
             )
         for option in _SHARED_OPTIONS:

@@ -132,6 +132,15 @@ def test_a_categorical_mixes_with_plain_text_and_saved_indexes_are_left_out(mode
     assert batch.to_pandas().index.tolist() == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("index", [pd.Index([7, 3, 4]), pd.Index(["a", "b", "c"], name="key")])
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_index_that_pandas_saved_for_only_some_sources_is_left_out(index, step):
+    frames = [pd.DataFrame({"id": [1, 2, 3]}, index), pd.DataFrame({"id": [4, 5, 6]})][::step]
+    batch = next(iter(pv.Loader([frame.to_parquet() for frame in frames], 6, weights=[1, 1])))
+    assert batch.schema.names == ["id"]
+    assert sorted(batch.to_pandas()["id"]) == [1, 2, 3, 4, 5, 6]
+
+
 def test_what_cannot_be_mixed_is_refused():
     two = sources()[:2]
     for source, options, message in [
@@ -143,7 +152,7 @@ def test_what_cannot_be_mixed_is_refused():
         (two, {"world_size": 91}, "90 rows, too few"),
         (two, {"filters": [("id", "<", 1000)]}, "0 rows, too few"),
         ([two[0], pv.dataset(two[1], use_statistics=False)], {}, "the same use_statistics"),
-        ([two[0], write({"id": [1]})], {}, 'has the column "note"'),
+        ([two[0], write({"id": [1]})], {}, 'source 0 has the column "note"'),
     ]:
         with pytest.raises(ValueError, match=message):
             iter(pv.Loader(source, 4, **{"weights": [1, 1]} | options))
