@@ -25,7 +25,7 @@ from parquet_vec.kernels.tables import Span
 from parquet_vec.kernels.tasks.state import Control, HeldFile, Library, Run, Worker
 from parquet_vec.kernels.tasks.threads import make_lock, run_tasks
 from parquet_vec.kernels.text.views import address_of
-from parquet_vec.system import platform
+from parquet_vec.system import platform, pool
 from parquet_vec.system.threads import call_with_helpers, is_exiting
 
 _CHECK_IN_MICROSECONDS = 200_000
@@ -64,6 +64,9 @@ def run_schedule(schedule: Schedule, files: Sequence[File], leaves: LeafBuffers,
     run[Run.answer] = id(answer)
     run[Run.on_error] = id(on_error)
     run[Run.dictionaries] = leaves.start_run(schedule.spans, workers.workspace)
+    if workers.settings.window_start:
+        # The run has its memory, and has touched none. Windows differ in size, so what is left would pile up.
+        pool.release_idle(before=workers.settings.window_start)
     try:
         workers.control[0, Control.run] = address_of(run)
         call_with_helpers(start, table[:, Worker.thread].data)

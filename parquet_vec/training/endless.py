@@ -40,7 +40,7 @@ _BLOCKS_IN_BUFFER = 4
 _BYTES_TO_MIX_ROW = 64  # Choosing a row's source and finding its place take about this much memory.
 _BYTES_TO_SHUFFLE_ROW = 16  # A row's place in the order of its source takes about this much.
 _SHARE_WITH_THREADS = 64 << 20  # A source with less of the buffer has no threads or scratch of its own.
-_BYTES_OF_THREADS = 24 << 20  # A source that has those pays about this much for them, out of its share.
+_BYTES_OF_THREADS = 36 << 20  # A source that has those pays about this much for them, out of its share.
 _FEWEST_EMPTY_ROWS = 256  # A rank may get only the empty lists of a tiny source for a few epochs.
 
 
@@ -130,14 +130,14 @@ def _settings_of_source(
     """Return the settings of one of `count` sources, and whether its share of the buffer merits threads.
 
     Half the buffer is divided equally, since a tiny share would decode each page many times, and half by the
-    weights. A source without threads is not read ahead, so its one window may take nearly all of its
-    share. The rest is spare, since memory comes in few sizes.
+    weights. A source without threads is not read ahead, so its one window may take three quarters of its
+    share. The rest is for the blocks, the shared scratch, and memory that is rounded up to its few sizes.
     """
     half = settings.buffer_bytes // 2
     share = max(half // count + half * weight // _ALL_WEIGHTS, 1)
     is_large = share >= _SHARE_WITH_THREADS
     row_bytes = int(reader.row_bytes.min())
-    for_rows = share - _BYTES_OF_THREADS if is_large else share * 7 // 4
+    for_rows = share - _BYTES_OF_THREADS if is_large else share * 3 // 2
     usable = for_rows * row_bytes // (row_bytes + _BYTES_TO_SHUFFLE_ROW)
     sharers = (settings.buffer_bytes + share // 2) // share
     return settings._replace(batch_size=1, drop_last=False, buffer_bytes=usable, sharers=sharers), is_large

@@ -21,6 +21,8 @@ from parquet_vec.training.settings import LoaderSettings
 from parquet_vec.vectors.operations.picking import Picks
 from parquet_vec.vectors.operations.runs import Runs
 
+_FEW_SHARERS = 8  # A copy of so large a part of the buffer would take more memory than it saves.
+
 Group = tuple[Window, Picks, int, int]
 """A window, some rows to pick from it, and where the wanted ones start and stop among those."""
 
@@ -93,7 +95,7 @@ def read_pieces(
     def decode(ranges: RowRanges) -> Window:
         window = reader.read(ranges.starts, ranges.starts + ranges.sizes, workers)
         # A window's arrays have room for all of each page that it touches, which would add up over a mix.
-        if settings.sharers and 4 * workers.settings.result_bytes > 5 * ranges.nbytes:
+        if settings.sharers > _FEW_SHARERS and 4 * workers.settings.result_bytes > 5 * ranges.nbytes:
             return reader.copy_of(window, Runs(np.array([0]), np.array([0, window.rows])))
         return window
 

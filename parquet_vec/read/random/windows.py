@@ -23,7 +23,6 @@ from parquet_vec.read.random.numbered_rows import NumberedRows
 from parquet_vec.read.random.row_sizes import row_bytes
 from parquet_vec.read.stream.blocks import Block
 from parquet_vec.read.table import decode_row_groups
-from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.combine import without_dropped_rows
 from parquet_vec.vectors.operations.picking import Picks, picked
@@ -66,8 +65,6 @@ class WindowReader:
         """
         plan = self._plan
         settings = workers.settings
-        # Windows differ in size, so pooled memory that the last one did not reuse would pile up.
-        pool.release_idle(before=settings.window_start)
         settings.window_start = monotonic()
         settings.result_bytes = 0
         row_groups = self.rows.row_groups[:0]
