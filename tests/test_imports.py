@@ -5,14 +5,16 @@ from tests.support.processes import run_python
 from tests.support.writers import write
 
 UNUSED_BY_A_PLAIN_READ = [
-    "cli", "encryption", "files.hive", "files.schemas.union", "files.walk", "filters.predicate", "inspect",
-    "interop.arrow", "parquet_file", "read.filter", "read.random", "read.splits", "read.stream",
-    "storage.remote", "training", "vectorized", "vectors.convert.display", "vectors.variant",
+    "cli", "decode.encodings", "encryption", "files.hive", "files.schemas.union", "files.walk",
+    "filters.predicate", "inspect", "interop.arrow", "kernels.encodings.delta", "kernels.tasks.driver",
+    "parquet_file", "read.filter", "read.random", "read.splits", "read.stream", "storage.remote", "training",
+    "vectorized", "vectors.convert.display", "vectors.variant",
 ]  # fmt: skip
 
 
 def test_a_plain_read_imports_no_other_feature(tmp_path):
     (tmp_path / "file").write_bytes(write({"n": [1, None], "text": ["a", "b"]}))
+    pv.read_table(tmp_path / "file")  # a process that has to compile also imports the kernels' source
     program = """
         import importlib.util, sys
         import parquet_vec as pv

@@ -32,6 +32,15 @@ from parquet_vec.kernels.runtime.jit import kernel
 def probe(number: "int") -> "int":
     return scale(number) + 1
 """,
+    "caller.py": """
+from parquet_vec.kernels.runtime.jit import kernel, kernel_named
+
+probe = kernel_named("parquet_vec.kernels.probe.probe")
+
+@kernel
+def call_probe(number: "int") -> "int":
+    return probe(number)
+""",
 }
 PROBE = """
     import sys
@@ -190,6 +199,22 @@ def test_code_from_before_an_edit_is_not_cached_as_if_it_were_newer(checkout):
     assert [checkout.run(program), checkout.run()] == ["21", "301 compiled"]
 
 
+def test_the_source_of_a_named_kernel_is_imported_only_to_compile_it_and_only_if_unchanged(checkout):
+    program = """
+        import os, sys
+        from parquet_vec.kernels.caller import call_probe
+
+        with open("parquet_vec/kernels/probe.py", "a") as source:
+            source.write(os.environ["EDIT"])
+        try:
+            print(call_probe(10), "parquet_vec.kernels.probe" in sys.modules)
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "restart Python" in checkout.run(program, EDIT="FACTOR = 3")
+    assert [checkout.run(program, EDIT=""), checkout.run(program, EDIT="")] == ["21 True", "21 False"]
+
+
 def test_a_read_only_checkout_caches_in_the_home_and_works_without_one(checkout):
     checkout.make_read_only()
     assert checkout.run(HOME=os.devnull) == "21 compiled"
@@ -251,6 +276,27 @@ def test_ctrl_c_while_llvm_is_locked_leaves_other_threads_able_to_load(checkout,
     if state == "loading":
         checkout.run()
     assert checkout.run(program).split() == ["interrupted", "21"]
+
+
+def test_a_collection_during_a_load_can_close_a_stream_that_waits_to_load(checkout):
+    program = """
+        import signal
+        from llvmlite.binding.ffi import register_lock_callback
+        from parquet_vec.kernels.probe import probe
+        from parquet_vec.system.threads import Crew
+
+        jobs = []
+
+        def close_a_stream():
+            if not jobs:
+                jobs.append((crew := Crew(1)).start(lambda: probe(10)))
+                crew.close()
+
+        signal.alarm(200)
+        register_lock_callback(close_a_stream, lambda: None)
+        print(probe(10), jobs[0].result())
+    """
+    assert checkout.run(program) == "21 21"
 
 
 def test_a_kernel_can_be_compiled_while_numba_compiles_a_users_function(checkout):

@@ -27,7 +27,7 @@ def _stored_folder(kernel: Kernel) -> str:
     from parquet_vec.kernels.toolchain import objects
 
     kernel.load()
-    found = objects.find(kernel.function)
+    found = objects.find(kernel.name)
     if not found:
         raise OSError("the kernel cache is not writable; set NUMBA_CACHE_DIR to a folder that is")
     return found[0]

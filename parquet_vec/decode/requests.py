@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from parquet_vec.decode.encodings.pages import first_fault
 from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.page_errors import first_fault
 from parquet_vec.decode.pages import codecs
 from parquet_vec.decode.pages.page_finder import walk_pages
 from parquet_vec.decode.row_groups import File
@@ -26,7 +26,7 @@ from parquet_vec.kernels.files import STATUS_BYTES
 from parquet_vec.kernels.pages.sections import HAS_LOOSE_TEXT, LEAST_CHECKSUM
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.runtime.memory import bytes_at
-from parquet_vec.kernels.snappy.decoder import JOB_BYTES
+from parquet_vec.kernels.snappy.lanes import JOB_BYTES
 from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
 from parquet_vec.kernels.tasks import state
 from parquet_vec.kernels.tasks.state import MOST_SAMPLES, SAMPLE_STRIDE, Run, Sample, Worker

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from parquet_vec.decode.encodings.registry import DECODERS
+from parquet_vec.decode.decoders import decoder_table
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages import codecs
 from parquet_vec.decode.pages.page_finder import largest_page
@@ -136,16 +136,18 @@ def _take_lock(is_held: bool) -> int:
         raise MemoryError from None
 
 
-_libraries: dict[bool, tuple[np.ndarray, bytes]] = {}
+_libraries: dict[bool, tuple[np.ndarray, bytes, bytes]] = {}
 
 
 def _library(has_zstd: bool) -> np.ndarray:
     """Return a `Library` that lasts for ever. Zstandard's module is imported only for a run that needs it."""
     if has_zstd not in _libraries:
-        library, moves = Library.zeros(1)[0], all_moves()
+        library = Library.zeros(1)[0]
+        decoders = decoder_table()
+        moves = all_moves()
         for column, table in (
             (Library.header_layout, scanning.PAGE_HEADER),
-            (Library.decoders, DECODERS),
+            (Library.decoders, decoders),
             (Library.moves, moves),
         ):
             library[column : column + 2] = address_of(table), len(table)
@@ -158,5 +160,5 @@ def _library(has_zstd: bool) -> np.ndarray:
             library[[Library.zstd_create, Library.zstd_decompress, Library.zstd_free]] = (
                 codecs.zstd_addresses()
             )
-        _libraries.setdefault(has_zstd, (library, moves))
+        _libraries.setdefault(has_zstd, (library, decoders, moves))
     return _libraries[has_zstd][0]

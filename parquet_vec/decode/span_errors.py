@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from parquet_vec.decode.encodings.pages import fault_error
-from parquet_vec.decode.encodings.registry import values_reader
+from parquet_vec.decode.decoders import decoder_of
 from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.page_errors import fault_error
 from parquet_vec.decode.pages import codecs
 from parquet_vec.decode.pages.stored_pages import StoredChunk
 from parquet_vec.decode.row_groups import File, read_file
@@ -56,5 +56,5 @@ def _explain(span: np.ndarray, file: File, column: ColumnDescriptor, workspace: 
         codecs.check_supported(name_of(Codec, chunk.codec))
         return CorruptFileError("the column chunk's metadata contradicts itself")
     if kind == faults.BAD_ENCODING:
-        values_reader(detail, column)
+        decoder_of(detail, column.physical_type)
     return fault_error(span.item(Span.status))

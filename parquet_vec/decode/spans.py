@@ -23,14 +23,12 @@ from parquet_vec.decode.pages.page_finder import (
     walk_together,
     wanted_pages_by_index,
 )
-from parquet_vec.decode.pages.shared_prefixes import sampled_prefix_bytes, stated_prefix_bytes
 from parquet_vec.decode.pages.stored_pages import StoredChunk
 from parquet_vec.decode.row_groups import File, RowGroups, prefetch, read_file
 from parquet_vec.decode.tables import join_tables, rows_with, take_rows
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.pages.headers import PageLocation
-from parquet_vec.kernels.pages.portions import MOST_PORTIONS, divide_pages
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
 from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 from parquet_vec.system import pool
@@ -97,9 +95,11 @@ class ChunkSpans:
         most_memory = min(share, _MOST_STREAMED) if is_for_stream else _NEVER
         most_work = _most_work(len(spans), threads)
         # Shared prefixes do not matter to a table, which holds all its values anyway unless they are mapped.
-        gains = (
-            stated_prefix_bytes(row_groups.table, leaves.table) if is_for_stream or leaves.mappers else None
-        )
+        gains = None
+        if is_for_stream or leaves.mappers:
+            from parquet_vec.decode.pages.shared_prefixes import stated_prefix_bytes
+
+            gains = stated_prefix_bytes(row_groups.table, leaves.table)
         self._count_to_cut = span_kernels.list_spans(
             row_groups.table,
             leaves.table,
@@ -248,8 +248,9 @@ def cut_span(
     )
     copied = page_locations.item(PageLocation.full_size) if is_copied else 0
     width = max(leaf.item(Leaf.width), span.item(Span.prefix_bytes), _LEAST_WIDTH)
-    portions = PageLocation.empty(len(page_locations) + MOST_PORTIONS)
-    count = divide_pages(page_locations, width, max(_SMALLEST_PORTION, copied), _PORTION_TO_PAGE, portions)
+    portions = PageLocation.empty(len(page_locations) + span_kernels.MOST_PORTIONS)
+    least_bytes = max(_SMALLEST_PORTION, copied)
+    count = span_kernels.divide_pages(page_locations, width, least_bytes, _PORTION_TO_PAGE, portions)
 
     spans = Span.empty(count + 1)
     count = span_kernels.cut_span(span, leaves.table, portions[:count], size and max(size, copied), spans)
@@ -264,6 +265,8 @@ def _add_shared_prefixes(
     span: np.ndarray, page_locations: np.ndarray, file: File, leaves: LeafBuffers, workspace: Workspace
 ) -> None:
     """Sample the pages of a table of one span, and add to its size the prefixes that their values share."""
+    from parquet_vec.decode.pages.shared_prefixes import sampled_prefix_bytes
+
     column = leaves.columns[span.item(Span.leaf)]
     chunk = StoredChunk(file.footer, span.item(Span.row_group), column, partial(read_file, file, workspace))
     gain = sampled_prefix_bytes(chunk, page_locations)

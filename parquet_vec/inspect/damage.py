@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.decode.encodings.pages import is_bad_index
 from parquet_vec.decode.leaf_buffers import LeafBuffers
+from parquet_vec.decode.page_errors import is_bad_index
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
 from parquet_vec.decode.run import run_schedule
 from parquet_vec.decode.schedule import TABLE_TASK, schedule

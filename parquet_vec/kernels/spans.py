@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.compute.bitmap import count_bits
-from parquet_vec.kernels.pages.headers import PageLocation
+from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
@@ -36,6 +36,8 @@ _FEW_ROWS = 256
 _NEARLY_ONE = 0.99  # for rounding up
 WORK_OF_CHUNK = 512
 _SPARE_TEXT = 4 << 10
+MOST_PORTIONS = 4096
+"""A chunk gains at most so many spans."""
 _USUAL_PAGE, _USUAL_DICTIONARY = 2 << 10, 1 << 20
 
 
@@ -151,6 +153,36 @@ def _wanted_rows(whole: Span, page_location: PageLocation, is_flat: int) -> int:
         share = whole.chunk_rows / whole.entry_stop
         row, stop = least(int(row * share), whole.chunk_rows), least(int(stop * share), whole.chunk_rows)
     return count_bits(0, whole.selection + row, stop - row) if whole.selection else stop - row
+
+
+@brief_kernel
+def divide_pages(
+    page_locations: Rows[PageLocation],
+    width: int,
+    least_bytes: int,
+    times_the_page: int,
+    portions: Rows[PageLocation],
+) -> int:
+    """Copy the page locations, with several for each whose values take too much memory. Return how many."""
+    count = 0
+    entries = 0
+    if page_locations.size:
+        entries = page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
+    for page_location in page_locations:
+        page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
+        size = greatest(least_bytes, times_the_page * page_bytes) // width
+        size = greatest(size, entries // MOST_PORTIONS + 1)
+        left = page_location.entry_stop - page_location.entry
+        number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
+        for index in range(number):
+            portion, count = portions[count], count + 1
+            copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
+            before, after = left * index // number, left - left * (index + 1) // number
+            portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
+            portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
+            portion.row = choose(before, -1, page_location.row)
+            portion.row_stop = choose(after, -1, page_location.row_stop)
+    return count
 
 
 @brief_kernel

@@ -29,7 +29,7 @@ _holders: set[int] = set()
 """The threads that hold the interpreter's import lock for a fork."""
 
 
-def _modules_on_stack(frame: FrameType | None) -> list[str]:
+def modules_on_stack(frame: FrameType | None) -> list[str]:
     """Return the names of the modules whose code a thread is running, the outermost first."""
     names = []
     while frame is not None:
@@ -42,7 +42,7 @@ def _calls_of_other_threads() -> list[list[str]]:
     """Return, for each other thread that is inside this package, the modules on its stack from ours on."""
     calls = []
     for thread, frame in sys._current_frames().items():
-        names = _modules_on_stack(frame)
+        names = modules_on_stack(frame)
         ours = [depth for depth, name in enumerate(names) if name.partition(".")[0] == "parquet_vec"]
         if ours and thread != get_ident():
             calls.append(names[ours[0] :])

@@ -27,8 +27,8 @@ _Queue: TypeAlias = "SimpleQueue[weakref.ref[Job[Any]] | None]"
 
 _serving: dict[LockType, _Queue] = {}
 """For each live thread, the lock that it releases as it ends, and the queue that it serves."""
-_helpers: dict[LockType, Container[int]] = {}
-"""For each `call_with_helpers` under way, the identifiers of the threads that it has started."""
+_awaited: dict[object, Container[int]] = {}
+"""For some calls that are under way, the identifiers of the threads for which a crew may be waiting."""
 _is_exiting = False
 
 
@@ -113,13 +113,13 @@ class Crew:
     def close(self) -> bool:
         """End the threads, and return whether they were waited for.
 
-        They cannot be waited for in a forked child, by one of themselves, or by a helper for which they may
+        They cannot be waited for in a forked child, by one of themselves, or by a thread for which they may
         be waiting. The garbage collector can close a crew on any thread.
         """
         self._jobs.put(None)
         if os.getpid() != self._process or any(thread == get_ident() for thread, _ in self._threads):
             return False
-        if any(get_ident() in helpers for helpers in _helpers.copy().values()):
+        if any(get_ident() in threads for threads in _awaited.copy().values()):
             return False
         for _, alive in self._threads:
             with alive:
@@ -142,11 +142,21 @@ def call_with_helpers(function: Callable[[], object], helpers: Container[int]) -
     with running:
         try:
             _serving[running] = SimpleQueue()
-            _helpers[running] = helpers
+            _awaited[running] = helpers
             function()
         finally:
-            _helpers.pop(running, None)
+            _awaited.pop(running, None)
             _serving.pop(running, None)
+
+
+def call_as_awaited(function: Callable[[], R]) -> R:
+    """Make a call for whose end any crew may be waiting, so that this thread waits for none meanwhile."""
+    call = object()
+    try:
+        _awaited[call] = [get_ident()]
+        return function()
+    finally:
+        _awaited.pop(call, None)
 
 
 def _held_lock() -> LockType:
@@ -182,4 +192,4 @@ def _end_all() -> None:
 
 
 at_fork(after_in_child=_serving.clear)
-at_fork(after_in_child=_helpers.clear)
+at_fork(after_in_child=_awaited.clear)

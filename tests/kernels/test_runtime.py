@@ -14,7 +14,15 @@ from llvmlite import ir
 
 from parquet_vec.kernels.runtime.calls import call_python
 from parquet_vec.kernels.runtime.checks import IS_CHECKED
-from parquet_vec.kernels.runtime.jit import Input, Output, blocking_kernel, brief_kernel, kernel, primitive
+from parquet_vec.kernels.runtime.jit import (
+    Input,
+    Kernel,
+    Output,
+    blocking_kernel,
+    brief_kernel,
+    kernel,
+    primitive,
+)
 from parquet_vec.kernels.runtime.memory import WORD, copy_bytes
 from parquet_vec.kernels.toolchain import loader, objects, processors
 
@@ -151,13 +159,13 @@ def test_a_kernel_that_needs_numbas_run_time_is_refused():
 
 def test_an_object_is_valid_only_for_its_own_target_and_kernel(tmp_path):
     target = processors.Target("x86_64-unknown-linux-gnu", "x86-64-v3", "+avx2")
-    objects.write(tmp_path, copy.function, target, b"code")
-    assert objects.read(tmp_path, copy.function, target) == b"code"
-    assert objects.read(tmp_path, copy.function, target._replace(features="")) is None
+    objects.write(tmp_path, copy.name, target, b"code")
+    assert objects.read(tmp_path, copy.name, target) == b"code"
+    assert objects.read(tmp_path, copy.name, target._replace(features="")) is None
 
     (stored,) = tmp_path.iterdir()
-    stored.rename(str(stored).replace("copy", "call_address"))
-    assert objects.read(tmp_path, call_address.function, target) is None
+    stored.rename(str(stored).replace("copy", "other"))
+    assert objects.read(tmp_path, copy.name.replace("copy", "other"), target) is None
 
 
 @pytest.mark.parametrize(
@@ -182,7 +190,7 @@ def test_the_shipped_target_is_one_that_the_processor_runs(monkeypatch, triple, 
 
 def test_settings_that_ask_too_much_of_the_processor_are_refused(monkeypatch):
     monkeypatch.setattr(processors, "_host_features", lambda: {"avx2": False})
-    monkeypatch.setattr(objects, "find", lambda function: None)
+    monkeypatch.setattr(objects, "find", lambda kernel: None)
     monkeypatch.setattr(loader, "jit_target", lambda: processors.Target("", "x86-64-v3", ""))
     with pytest.raises(RuntimeError, match="avx2, which this processor lacks"):
-        kernel(copy.function).load()
+        Kernel(copy.name).load()

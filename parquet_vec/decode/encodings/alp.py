@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from parquet_vec.decode.encodings.base import ValuesVectorReader
-from parquet_vec.decode.encodings.pages import Pages
+from parquet_vec.decode.encodings.base import Pages, ValuesVectorReader
 from parquet_vec.kernels import tables
 from parquet_vec.kernels.encodings import alp
 

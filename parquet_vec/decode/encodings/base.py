@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.decode.encodings.pages import Pages, first_fault
+from parquet_vec.decode.page_errors import first_fault
 from parquet_vec.decode.values.conversion import from_julian, set_conversion, stored_layout
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, Limits
@@ -26,6 +26,22 @@ from parquet_vec.vectors.layout import INTS, flat_vector, layout_of
 from parquet_vec.vectors.refill import check_refillable, empty_vector, refill
 
 MAX_PAGE_VALUES = (1 << 31) - 1
+
+
+class Pages(NamedTuple):
+    """A table of the one page that a reader decodes by hand, and the buffers that its views point into."""
+
+    table: np.ndarray
+    buffers: list[np.ndarray]
+    workspace: Workspace
+
+    def give_body(self, size: int) -> np.ndarray:
+        """Make a new array of `size` bytes the page's body, and the only buffer of its views."""
+        body = self.workspace.allocate(size)[:size]
+        self.buffers[:] = [body]
+        self.table[0, Page.memory.body] = self.table[0, Page.memory.buffer] = views.address_of(body)
+        self.table[0, Page.memory.origin] = views.first_origin(body)
+        return body
 
 
 class VectorReader(ABC):

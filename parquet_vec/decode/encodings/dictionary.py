@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parquet_vec.decode.encodings.base import VectorReader
-from parquet_vec.decode.encodings.pages import Pages
+from parquet_vec.decode.encodings.base import Pages, VectorReader
 from parquet_vec.format.enums import EncodingId
 from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels.encodings import dictionary_indices

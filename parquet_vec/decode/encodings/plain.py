@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from parquet_vec.decode.encodings.base import ValuesVectorReader
-from parquet_vec.decode.encodings.pages import Pages
+from parquet_vec.decode.encodings.base import Pages, ValuesVectorReader
+from parquet_vec.format.enums import PhysicalType
+from parquet_vec.format.schema.types import ColumnDescriptor
 from parquet_vec.kernels import tables
 from parquet_vec.kernels.encodings import byte_stream_split, plain
 
@@ -23,6 +24,12 @@ class NumberPlainVectorReader(FixedWidthPlainVectorReader):
 
 class FixedLenByteArrayPlainVectorReader(FixedWidthPlainVectorReader):
     """PLAIN FIXED_LEN_BYTE_ARRAY values."""
+
+
+def fixed_width_reader(column: ColumnDescriptor) -> FixedWidthPlainVectorReader:
+    """Return the reader of a column's PLAIN values, which have one width."""
+    has_bytes = column.physical_type == PhysicalType.FIXED_LEN_BYTE_ARRAY
+    return FixedLenByteArrayPlainVectorReader(column) if has_bytes else NumberPlainVectorReader(column)
 
 
 class BooleanPlainVectorReader(ValuesVectorReader):

@@ -1,66 +1,38 @@
-"""Chooses the reader of a page, by its encoding and its column's physical type."""
+"""Chooses the reader with which Python decodes one section of a page."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import Enum, IntEnum
 from typing import Any
 
+from parquet_vec.decode.decoders import decoder_of
 from parquet_vec.decode.encodings import alp, delta, plain, small_integers
 from parquet_vec.decode.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.decode.encodings.dictionary import DictionaryVectorReader
-from parquet_vec.errors import CorruptFileError, UnsupportedFeatureError
-from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, PhysicalType, name_of
-from parquet_vec.format.schema.types import NULL, ColumnDescriptor
-from parquet_vec.kernels.pages.headers import ENCODINGS
-from parquet_vec.kernels.tables import INDICES
+from parquet_vec.errors import CorruptFileError
+from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
+from parquet_vec.format.schema.types import ColumnDescriptor
+from parquet_vec.kernels import tables
 from parquet_vec.vectors.base import ColumnVector
 
-BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = PhysicalType
-
-_VALUES_READERS: dict[tuple[int, int], type[ValuesVectorReader]] = {
-    (encoding, physical): reader  # type: ignore[type-abstract]
-    for encoding, physicals, reader in [
-        (EncodingId.PLAIN, [BOOLEAN], plain.BooleanPlainVectorReader),
-        (EncodingId.PLAIN, [INT32, INT64, INT96, FLOAT, DOUBLE], plain.NumberPlainVectorReader),
-        (EncodingId.PLAIN, [BYTE_ARRAY], plain.BinaryPlainVectorReader),
-        (EncodingId.PLAIN, [FIXED], plain.FixedLenByteArrayPlainVectorReader),
-        (EncodingId.RLE, [BOOLEAN], small_integers.BooleanRunLengthVectorReader),
-        (EncodingId.DELTA_BINARY_PACKED, [INT32, INT64], delta.DeltaBinaryPackingVectorReader),
-        (EncodingId.DELTA_LENGTH_BYTE_ARRAY, [BYTE_ARRAY], delta.DeltaLengthByteArrayVectorReader),
-        (EncodingId.DELTA_BYTE_ARRAY, [BYTE_ARRAY, FIXED], delta.DeltaByteArrayVectorReader),
-        (
-            EncodingId.BYTE_STREAM_SPLIT,
-            [INT32, INT64, FLOAT, DOUBLE, FIXED],
-            plain.ByteStreamSplitVectorReader,
-        ),
-        (EncodingId.ALP, [FLOAT, DOUBLE], alp.AlpVectorReader),
-    ]
-    for physical in physicals
+_VALUES_READERS: dict[int, Callable[[ColumnDescriptor], ValuesVectorReader]] = {
+    tables.BOOLEANS: plain.BooleanPlainVectorReader,
+    tables.FIXED: plain.fixed_width_reader,
+    tables.PREFIXED: plain.BinaryPlainVectorReader,
+    tables.RUNS: small_integers.BooleanRunLengthVectorReader,
+    tables.DELTA: delta.DeltaBinaryPackingVectorReader,
+    tables.DELTA_LENGTHS: delta.DeltaLengthByteArrayVectorReader,
+    tables.DELTA_PREFIXES: delta.DeltaByteArrayVectorReader,
+    tables.FIXED_PREFIXES: delta.DeltaByteArrayVectorReader,
+    tables.SPLIT: plain.ByteStreamSplitVectorReader,
+    tables.ALP: alp.AlpVectorReader,
 }
 
 
 def values_reader(encoding: int, column: ColumnDescriptor) -> ValuesVectorReader:
     """Return a reader of values that are not dictionary indices."""
-    if reader := _VALUES_READERS.get((encoding, column.physical_type)):
-        return reader(column)
-    name = name_of(EncodingId, encoding)
-    if encoding > max(EncodingId):
-        raise UnsupportedFeatureError(f"the encoding {name} is not supported")
-    raise CorruptFileError(f"{column.physical_type.name} values cannot have the encoding {name}")
-
-
-def _decoders() -> bytes:
-    table = bytearray(len(PhysicalType) * ENCODINGS)
-    for (encoding, physical), make in _VALUES_READERS.items():
-        column = ColumnDescriptor(0, "", PhysicalType(physical), physical == FIXED, 0, 0, 0, NULL, NULL)
-        table[physical * ENCODINGS + encoding] = make(column).decoder
-    for encoding in DICTIONARY_ENCODINGS:
-        table[encoding::ENCODINGS] = [INDICES] * len(PhysicalType)
-    return bytes(table)
-
-
-DECODERS = _decoders()
-"""For kernels, the number of the decoder of each physical type and encoding."""
+    return _VALUES_READERS[decoder_of(encoding, column.physical_type)](column)
 
 
 def levels_reader(encoding: int, max_level: int) -> VectorReader:

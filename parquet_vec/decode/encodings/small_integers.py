@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from parquet_vec.decode.encodings.base import ValuesVectorReader, VectorReader
-from parquet_vec.decode.encodings.pages import Pages
+from parquet_vec.decode.encodings.base import Pages, ValuesVectorReader, VectorReader
 from parquet_vec.kernels.encodings import dictionary_indices, hybrid, legacy
 from parquet_vec.kernels.tables import INDICES, RUNS, Page
 

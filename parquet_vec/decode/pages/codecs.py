@@ -1,7 +1,7 @@
 """Page decompression and checksums. Every codec releases the GIL.
 
-Zstandard takes most of a read, but it stays with cramjam: no other binding was over 8% faster, and the faster
-ones take 35 MB or more to install.
+Kernels decode Snappy themselves, and call Zstandard and the CRC-32 by address where a library exports them.
+The functions here serve all other pages, and find the words for a page that a kernel has refused.
 """
 
 from __future__ import annotations

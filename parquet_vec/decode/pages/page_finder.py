@@ -23,7 +23,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parquet_vec.decode.encodings.registry import levels_reader
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages.codecs import READABLE_CODECS
 from parquet_vec.decode.pages.stored_pages import StoredChunk, StoredPage
@@ -433,6 +432,8 @@ def _page_locations_of_whole_rows(
 
 def _rows_by_levels(chunk: StoredChunk, page: StoredPage) -> _Rows | None:
     """Count by a data page's repetition levels. Return None if it has none, or its header is unsound."""
+    from parquet_vec.decode.encodings.registry import levels_reader
+
     count = page.details.num_values
     size = page.level_sizes[0]
     if not 0 < count <= chunk.entries or (size is not None and size < 0):

@@ -1,7 +1,8 @@
 """A page of a few bytes can hold billions of equal values, so such a page is decoded a portion at a time.
 
-Each portion is a span of its own, which reads the whole page and then drops the entries before it. A portion
-is many times larger than its page, so that costs little, and nothing is kept from one portion to the next.
+`divide_pages` in `kernels/spans.py` makes each portion a span of its own, which reads the whole page. The
+kernels here then drop the entries before the portion. A portion is many times larger than its page, so that
+costs little, and nothing is kept from one portion to the next.
 """
 
 from __future__ import annotations
@@ -11,14 +12,12 @@ from parquet_vec.kernels.encodings.bit_packing import read_bits
 from parquet_vec.kernels.encodings.dictionary_indices import WIDTH_IN_PAGE, find_indices
 from parquet_vec.kernels.encodings.hybrid import PACKED, boolean_runs, read_run
 from parquet_vec.kernels.encodings.varint import read_varint
-from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
 from parquet_vec.kernels.runtime.faults import TRUNCATED, fault
-from parquet_vec.kernels.runtime.jit import Output, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.jit import Output, helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     bit_length,
     choose,
     copy_bytes,
-    greatest,
     least,
     load_u32,
     store_i32,
@@ -28,40 +27,8 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import BOOLEANS, FIXED, INDICES, PREFIXED, RUNS, Leaf, Page, report
 
-MOST_PORTIONS = 4096
-"""A chunk gains at most so many spans."""
 SECTION_GROWTH = 96
 """A section that is rewritten takes at most so many more bytes."""
-
-
-@brief_kernel
-def divide_pages(
-    page_locations: Rows[PageLocation],
-    width: int,
-    least_bytes: int,
-    times_the_page: int,
-    portions: Rows[PageLocation],
-) -> int:
-    """Copy the page locations, with several for each whose values take too much memory. Return how many."""
-    count = 0
-    entries = 0
-    if page_locations.size:
-        entries = page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
-    for page_location in page_locations:
-        page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
-        size = greatest(least_bytes, times_the_page * page_bytes) // width
-        size = greatest(size, entries // MOST_PORTIONS + 1)
-        left = page_location.entry_stop - page_location.entry
-        number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
-        for index in range(number):
-            portion, count = portions[count], count + 1
-            copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
-            before, after = left * index // number, left - left * (index + 1) // number
-            portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
-            portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
-            portion.row = choose(before, -1, page_location.row)
-            portion.row_stop = choose(after, -1, page_location.row_stop)
-    return count
 
 
 @helper

@@ -201,7 +201,7 @@ def call_helper(builder: Any, symbol: str, returns: Any, operands: Sequence[Any]
 
 def kernel_caller(kernel: Kernel) -> Any:
     """Make the operation that compiled code gets when it names another kernel."""
-    returns = kernel.function.__annotations__["return"]
+    returns = kernel.definition().function.__annotations__["return"]
     if "..." in returns:
         raise TypeError(f"{kernel.name} must state how many numbers it returns, for kernels to call it")
     count = max(returns.count("int"), 1)

@@ -8,15 +8,18 @@ from __future__ import annotations
 import logging  # noqa: F401 (see the lock below)
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
+from importlib import import_module
+from inspect import currentframe
 from operator import attrgetter
 from threading import RLock, get_ident, main_thread
-from traceback import walk_stack
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from parquet_vec.kernels.toolchain import sources  # noqa: F401 (takes its digests before kernels are defined)
+from parquet_vec.kernels.toolchain import sources  # it takes its digests before any kernel is defined
+from parquet_vec.system.forks import modules_on_stack
 from parquet_vec.system.lazy import cached_property
 from parquet_vec.system.platform import at_fork
-from parquet_vec.system.threads import Crew
+from parquet_vec.system.threads import Crew, call_as_awaited
 
 # The annotations that compiled code uses beside `int`. The compiler goes by their names.
 Input: TypeAlias = Any
@@ -48,29 +51,44 @@ class Gil(Enum):
     RELEASED = auto()
 
 
+class Definition(NamedTuple):
+    """What a kernel is compiled from."""
+
+    function: Callable[..., Any]
+    gil: Gil
+
+
 _kernels: dict[str, Kernel] = {}
+_definitions: dict[str, Definition] = {}
 
 
 class Kernel:
     """A function that Python and other kernels call: one signature, loaded or compiled at first use."""
 
-    def __init__(self, function: Callable[..., Any], gil: Gil) -> None:
-        self.function = function
-        self.gil = gil
-        self.name = f"{function.__module__}.{function.__qualname__}"
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """The function's name after that of its module. It is all that a compiled kernel is found by."""
         self.body = 0
         """Once it is loaded, the address at which other kernels call it."""
         self._entry_point: Callable[..., Any] | None = None
-        _kernels[self.name] = self
+
+    def definition(self) -> Definition:
+        """Return the kernel's definition, and import its module if nothing else has."""
+        if self.name not in _definitions:
+            if not sources.are_unchanged():  # new source may not fit the tables that this process has
+                raise RuntimeError("parquet_vec has been edited or upgraded since its import; restart Python")
+            import_module(self.name.rpartition(".")[0])
+        return _definitions[self.name]
 
     def load(self) -> Callable[..., Any]:
         """Load or compile the machine code, once, and return its entry point."""
+        load_here = partial(call_as_awaited, self._load_on_this_thread)
         if self._entry_point is not None or get_ident() != main_thread().ident or _caller_may_hold_lock():
-            return self._load_on_this_thread()
+            return load_here()
         # Ctrl-C strikes only the main thread, where it could leave a lock of llvmlite's or Numba's held.
         crew = Crew(1)
         try:
-            return crew.start(self._load_on_this_thread).result()
+            return crew.start(load_here).result()
         finally:
             crew.close()
 
@@ -79,7 +97,7 @@ class Kernel:
             from parquet_vec.kernels.toolchain.loader import load
 
             if self._entry_point is None:
-                self.body, self._entry_point = load(self.function, self.gil)
+                self.body, self._entry_point = load(self)
             return self._entry_point
 
     @cached_property
@@ -92,14 +110,32 @@ class Kernel:
 
 def _caller_may_hold_lock() -> bool:
     """Return True if Numba or an import is under way on this thread. Loading needs the locks of both."""
-    modules = (str(frame.f_globals.get("__name__")) for frame, _ in walk_stack(None))
-    return any(module.startswith(("numba.", "importlib.")) for module in modules)
+    return any(module.startswith(("numba.", "importlib.")) for module in modules_on_stack(currentframe()))
+
+
+def kernel_named(name: str) -> Kernel:
+    """Return the kernel of a full name. Its module is imported only if the kernel has to be compiled."""
+    return _kernels.setdefault(name, Kernel(name))
 
 
 def link(name: str) -> int:
     """Load the kernel of this name for another kernel, and return the address of its body."""
-    _kernels[name].load()
-    return _kernels[name].body
+    callee = kernel_named(name)
+    callee.load()
+    return callee.body
+
+
+def _define(function: Callable[..., Any], gil: Gil) -> Kernel:
+    name = full_name(function)
+    if name in _definitions:  # a function that is defined again must not run the old one's code
+        del _kernels[name]
+    _definitions[name] = Definition(function, gil)
+    return kernel_named(name)
+
+
+def full_name(function: Callable[..., Any]) -> str:
+    """Return the name of a kernel or a helper, after that of its module."""
+    return f"{function.__module__}.{function.__qualname__}"
 
 
 class Callee:
@@ -117,17 +153,17 @@ def kernel(function: Callable[..., Any]) -> Kernel:
     It lets go of the GIL if the buffers and tables that it may write add up to megabytes. A kernel that
     writes none goes by those that it reads.
     """
-    return Kernel(function, Gil.RELEASED_IF_LARGE)
+    return _define(function, Gil.RELEASED_IF_LARGE)
 
 
 def brief_kernel(function: Callable[..., Any]) -> Kernel:
     """Make a kernel that always keeps the GIL, since it is quick however large its buffers are."""
-    return Kernel(function, Gil.KEPT)
+    return _define(function, Gil.KEPT)
 
 
 def blocking_kernel(function: Callable[..., Any]) -> Kernel:
     """Make a kernel that always lets go of the GIL, since it may wait for a file or for other threads."""
-    return Kernel(function, Gil.RELEASED)
+    return _define(function, Gil.RELEASED)
 
 
 def helper(function: Callable[..., Any]) -> Any:

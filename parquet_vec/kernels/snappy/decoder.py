@@ -26,6 +26,7 @@ from parquet_vec.kernels.runtime.jit import Input, helper, kernel
 from parquet_vec.kernels.runtime.memory import copy_bytes, load_i64, load_u8, store_i64
 from parquet_vec.kernels.snappy.lanes import (
     JOB,
+    JOB_BYTES,
     LANE_BYTES,
     LANES,
     SOURCE,
@@ -44,9 +45,6 @@ from parquet_vec.kernels.snappy.tags import (
     is_literal,
     tag_table,
 )
-
-JOB_BYTES = 32
-"""A job is four addresses: `SOURCE`, `SOURCE_END`, `TARGET` and `TARGET_END`."""
 
 _UNFINISHED, _FINISHED, _DAMAGED = range(3)
 _lane_space, _piece_space = stack_space(LANES * LANE_BYTES), stack_space(MOST_PIECES * LANE_BYTES)

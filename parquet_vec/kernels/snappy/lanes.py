@@ -44,8 +44,10 @@ from parquet_vec.kernels.snappy.tags import (
 LANES = 4
 """Four fill the registers of x86, and more gain nothing on ARM."""
 SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START, JOB = range(6)
+JOB_BYTES = 32
+"""A job is the first four of those addresses."""
 LANE_BYTES = 48
-"""A lane is those six addresses. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
+"""A lane is all six of them. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
 
 _REGISTER, _LONGEST = 16, 64
 _WIDE_RATIO = 5  # a page that has shrunk more than this is mostly long copies

@@ -14,9 +14,8 @@ from parquet_vec.kernels.runtime.memory import (
     load_i64,
     read_at,
 )
-from parquet_vec.kernels.snappy.decoder import JOB_BYTES
 from parquet_vec.kernels.snappy.decoder import decompress as decompress_snappy
-from parquet_vec.kernels.snappy.lanes import SOURCE, SOURCE_END, TARGET, TARGET_END
+from parquet_vec.kernels.snappy.lanes import JOB_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
 from parquet_vec.kernels.spans import SNAPPY, ZSTD, join_ranges, pages_to_expect, sort_spans
 from parquet_vec.kernels.tables import PAGE_BYTES, SPAN_BYTES, ByteRange
 from parquet_vec.kernels.tasks.memory import scratch_buffer, take_scratch

@@ -6,10 +6,9 @@ The helpers are not Python's threads, so one that makes no request never waits f
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.calls import c_function, catching, this_thread, thread_starter
-from parquet_vec.kernels.runtime.jit import blocking_kernel, brief_kernel, helper, kernel
+from parquet_vec.kernels.runtime.jit import blocking_kernel, brief_kernel, helper, kernel, kernel_named
 from parquet_vec.kernels.runtime.locks import FOR_EVER, acquire, new_lock
 from parquet_vec.kernels.tables import SPAN_BYTES
-from parquet_vec.kernels.tasks.driver import run_task
 from parquet_vec.kernels.tasks.state import (
     Control,
     Run,
@@ -31,6 +30,8 @@ from parquet_vec.kernels.tasks.turns import (
     wake,
 )
 
+# An import would bring in the source of every step, which a process with compiled kernels has no use for.
+run_task = kernel_named("parquet_vec.kernels.tasks.driver.run_task")
 _BRIEF_WAIT_MICROSECONDS = 1000
 _fstat = c_function("int", "int", "word")
 

@@ -36,11 +36,10 @@ from numba.extending import (
 )
 
 from parquet_vec.kernels.runtime import calls, rows, simd
-from parquet_vec.kernels.runtime.jit import Callee, Gil, Kernel
+from parquet_vec.kernels.runtime.jit import Callee, Gil, Kernel, full_name
 from parquet_vec.kernels.toolchain.checked_code import KERNEL_NAME, being_compiled, checking
 from parquet_vec.kernels.toolchain.entry_point import entry_module
 from parquet_vec.kernels.toolchain.loader import define_symbols
-from parquet_vec.kernels.toolchain.objects import full_name
 from parquet_vec.kernels.toolchain.processors import jit_target
 from parquet_vec.kernels.toolchain.row_types import RowsType, RowType
 

@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from parquet_vec.kernels.runtime import checks
-from parquet_vec.kernels.runtime.jit import Gil, link
+from parquet_vec.kernels.runtime.jit import Kernel, link
 from parquet_vec.kernels.toolchain import objects
 from parquet_vec.kernels.toolchain.processors import Target, jit_target, missing_features
 
@@ -34,20 +34,20 @@ _new_function = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_vo
 )
 
 
-def load(function: Callable[..., Any], gil: Gil) -> tuple[int, Callable[..., Any]]:
+def load(kernel: Kernel) -> tuple[int, Callable[..., Any]]:
     """Return the address of a kernel's body, and its entry point as a built-in function."""
     linker = _linker()
-    found = objects.find(function)
-    code = found[1] if found else _compile(function, gil)
+    found = objects.find(kernel.name)
+    code = found[1] if found else _compile(kernel)
     linker.add_object_file(llvm.ObjectFileRef.from_data(code))
     linker.finalize_object()
-    definition = linker.get_global_value_address(objects.full_name(function))
+    definition = linker.get_global_value_address(kernel.name)
     body = ctypes.c_uint64.from_address(definition + _METHOD_DEF_BYTES).value
     entry_point = _new_function(definition, None, None)
     return body, checks.noting_buffers(entry_point) if checks.IS_CHECKED else entry_point
 
 
-def _compile(function: Callable[..., Any], gil: Gil) -> bytes:
+def _compile(kernel: Kernel) -> bytes:
     if missing := missing_features(jit_target()):
         raise RuntimeError(
             f"NUMBA_CPU_NAME or NUMBA_CPU_FEATURES asks for {', '.join(missing)}, which this processor lacks"
@@ -56,8 +56,8 @@ def _compile(function: Callable[..., Any], gil: Gil) -> bytes:
     from parquet_vec.kernels.toolchain.notice import announcing_slow_compiles
 
     with announcing_slow_compiles():
-        code = object_code(function, gil)
-    objects.cache(function, code)
+        code = object_code(*kernel.definition())
+    objects.cache(kernel.name, code)
     return code
 
 

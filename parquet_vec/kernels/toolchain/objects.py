@@ -1,5 +1,7 @@
 """Compiled kernels on disk. The wheel's folder and the cache hold the same kind of file.
 
+A kernel is given by its full name, which is also the one symbol that its object code exports.
+
 file   := stamp <the names of the source files, parted by spaces> newline <object code>
 stamp  := <a digest of the kernel's name, the target, those sources, and the rest of the file>
 """
@@ -7,9 +9,7 @@ stamp  := <a digest of the kernel's name, the target, those sources, and the res
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
@@ -22,42 +22,41 @@ SHIPPED_FOLDER = os.path.join(sources.FOLDER, "compiled")
 _STAMP_SIZE = 16
 
 
-def full_name(function: Callable[..., Any]) -> str:
-    """The name of a kernel's file, and of the one symbol that its object code exports."""
-    return f"{function.__module__}.{function.__qualname__}"
+def _module_of(kernel: str) -> str:
+    return kernel.rpartition(".")[0]
 
 
-def _path(folder: str, function: Callable[..., Any]) -> str:
-    return os.path.join(folder, full_name(function).removeprefix(f"{sources.PACKAGE}.") + ".kernel")
+def _path(folder: str, kernel: str) -> str:
+    return os.path.join(folder, kernel.removeprefix(f"{sources.PACKAGE}.") + ".kernel")
 
 
-def _stamp(function: Callable[..., Any], target: Target, contents: bytes) -> bytes:
+def _stamp(kernel: str, target: Target, contents: bytes) -> bytes:
     files = contents.partition(b"\n")[0].decode("latin-1").split()
-    identity = " ".join([full_name(function), *target, *["checked"] * IS_CHECKED]).encode()
+    identity = " ".join([kernel, *target, *["checked"] * IS_CHECKED]).encode()
     return xxh3_128_digest(identity + sources.digest(files) + contents)
 
 
-def read(folder: str, function: Callable[..., Any], target: Target) -> bytes | None:
+def read(folder: str, kernel: str, target: Target) -> bytes | None:
     """A kernel's object code, or None if its file is missing, stale, damaged or for another target."""
     try:
-        with open(_path(folder, function), "rb", buffering=0) as file:
+        with open(_path(folder, kernel), "rb", buffering=0) as file:
             stored = file.read()
     except OSError:
         return None
     stamp, contents = stored[:_STAMP_SIZE], stored[_STAMP_SIZE:]
-    return contents.partition(b"\n")[2] if stamp == _stamp(function, target, contents) else None
+    return contents.partition(b"\n")[2] if stamp == _stamp(kernel, target, contents) else None
 
 
-def write(folder: str, function: Callable[..., Any], target: Target, code: bytes) -> None:
+def write(folder: str, kernel: str, target: Target, code: bytes) -> None:
     """Store a kernel's object code in one step, so that other processes see all of it or nothing."""
     from tempfile import TemporaryDirectory
 
-    contents = " ".join(sources.files_behind(function)).encode() + b"\n" + code
+    contents = " ".join(sources.files_behind(_module_of(kernel))).encode() + b"\n" + code
     os.makedirs(folder, exist_ok=True)
     with TemporaryDirectory(dir=folder) as drafts:
-        with open(_path(drafts, function), "wb") as file:
-            file.write(_stamp(function, target, contents) + contents)
-        os.replace(file.name, _path(folder, function))
+        with open(_path(drafts, kernel), "wb") as file:
+            file.write(_stamp(kernel, target, contents) + contents)
+        os.replace(file.name, _path(folder, kernel))
 
 
 def _cache_folders() -> list[str]:
@@ -78,29 +77,29 @@ def _is_writable(folder: str) -> bool:
     return os.access(folder, os.W_OK)
 
 
-def _can_be_stamped(function: Callable[..., Any]) -> bool:
+def _can_be_stamped(kernel: str) -> bool:
     """Whether a kernel's name and sources decide its code: it is at the top level of one of our modules."""
-    return sources.file_of(function.__module__) is not None and function.__qualname__.isidentifier()
+    return sources.file_of(_module_of(kernel)) is not None
 
 
-def find(function: Callable[..., Any]) -> tuple[str, bytes] | None:
+def find(kernel: str) -> tuple[str, bytes] | None:
     """The folder and the object code of a kernel that is compiled already, in the wheel or in the cache."""
     if target := usable_shipped_target():
         folder = os.path.join(SHIPPED_FOLDER, target.cpu)
-        if code := read(folder, function, target):
+        if code := read(folder, kernel, target):
             return folder, code
     for folder in _cache_folders():
-        if code := read(folder, function, jit_target()):
+        if code := read(folder, kernel, jit_target()):
             return folder, code
         if _is_writable(folder):  # the kernel belongs here, even if a later folder has it
             break
     return None
 
 
-def cache(function: Callable[..., Any], code: bytes) -> None:
+def cache(kernel: str, code: bytes) -> None:
     """Keep a kernel that was compiled here for later processes, if any folder is writable."""
-    if not _can_be_stamped(function) or not sources.are_unchanged():
+    if not _can_be_stamped(kernel) or not sources.are_unchanged():
         return
     for folder in _cache_folders():
         with suppress(OSError):
-            return write(folder, function, jit_target(), code)
+            return write(folder, kernel, jit_target(), code)

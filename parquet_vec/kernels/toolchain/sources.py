@@ -6,9 +6,8 @@ A file is named by its path within the `kernels` package, with slashes.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
 
 from xxhash import xxh3_128_digest
 
@@ -53,10 +52,10 @@ def are_unchanged() -> bool:
     return dict(_digests_within(FOLDER)) == _DIGESTS
 
 
-def files_behind(function: Callable[..., Any]) -> list[str]:
-    """The files that decide a kernel's code: its own, the compiler's, and all that those import."""
+def files_behind(module: str) -> list[str]:
+    """The files that decide the code of a module's kernels: its own, the compiler's, and their imports."""
     found: set[str] = set()
-    waiting = [function.__module__, f"{PACKAGE}.toolchain.compiler"]
+    waiting = [module, f"{PACKAGE}.toolchain.compiler"]
     while waiting:
         name = file_of(waiting.pop())
         if name and name not in found:

@@ -1,20 +1,16 @@
-"""Turns the faults that kernels report into errors, and holds the page that a reader decodes by hand."""
+"""Turns the faults that kernels report about pages into errors."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
 from parquet_vec.decode.values.conversion import FinerThanUnitError
-from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError, LimitExceededError, ParquetError, UnsupportedFeatureError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
 from parquet_vec.format.schema.times import NANOSECONDS
 from parquet_vec.kernels.pages.headers import MOST_EMPTY_PAGES
 from parquet_vec.kernels.runtime import faults
 from parquet_vec.kernels.tables import Page
-from parquet_vec.kernels.text.views import address_of, first_origin
 
 _PROBLEMS = {
     faults.BAD_THRIFT: "the page header is not valid Thrift",
@@ -71,22 +67,6 @@ def fault_error(status: int, bound: int | None = None) -> ParquetError:
 def is_bad_index(error: ParquetError) -> bool:
     """Return True if an error is about an index that lies outside its dictionary."""
     return error.problem.startswith(_PROBLEMS[faults.BAD_INDEX].partition("{")[0])
-
-
-class Pages(NamedTuple):
-    """A table of the one page that a reader decodes by hand, and the buffers that its views point into."""
-
-    table: np.ndarray
-    buffers: list[np.ndarray]
-    workspace: Workspace
-
-    def give_body(self, size: int) -> np.ndarray:
-        """Make a new array of `size` bytes the page's body, and the only buffer of its views."""
-        body = self.workspace.allocate(size)[:size]
-        self.buffers[:] = [body]
-        self.table[0, Page.memory.body] = self.table[0, Page.memory.buffer] = address_of(body)
-        self.table[0, Page.memory.origin] = first_origin(body)
-        return body
 
 
 def first_fault(table: np.ndarray) -> tuple[int, ParquetError]:
