@@ -83,9 +83,7 @@ class Files:
             parts = _with_own_dictionaries(whole, matching, scanned)
             for number, position in enumerate(positions):
                 pieces.insert(position, [part[number] for part in parts])
-        columns = list(map(Column, fields, pieces))
-        allocated = table.stats.bytes_allocated
-        return Decoded(columns, len(table), fields.metadata, plan.options.threads, allocated)
+        return Decoded(list(map(Column, fields, pieces)), len(table), fields.metadata, plan.options.threads)
 
     def plan(self, use_threads: bool, **options: Any) -> Plan:
         """Plan a read with our own reader's options. `pyarrow.set_cpu_count` limits its threads."""

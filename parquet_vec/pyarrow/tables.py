@@ -21,13 +21,10 @@ from parquet_vec.interop.arrow.to_arrow import arrow_chunks, to_arrow_field
 from parquet_vec.interop.arrow.types import ArrowField
 from parquet_vec.kernels.text.views import VIEW_BYTES
 from parquet_vec.stats import ReadStats
-from parquet_vec.system import pool
 from parquet_vec.vectors.base import ColumnVector
 from parquet_vec.vectors.operations.combine import flat_vectors
 
 _PIECE_BYTES = 4 << 20
-_largest_read = 0
-"""The most `bytes_allocated` of any read that has been converted."""
 
 
 @dataclass
@@ -48,24 +45,16 @@ class Decoded:
     num_rows: int
     metadata: Any
     threads: int | None = 1
-    bytes_allocated: int = 0
 
     def to_table(self) -> pa.Table:
         """Convert the columns one at a time, freeing each one's vectors when its arrays have been made.
 
         A column keeps its own type if the field's type cannot hold its values.
         """
-        global _largest_read
-        # The pool would add a read's freed memory to its peak, and only the largest read sets the peak of
-        # the process. So that read gives its memory back to the system, and the others keep theirs for reuse.
-        is_largest = self.bytes_allocated > _largest_read
-        _largest_read = max(_largest_read, self.bytes_allocated)
         if not self.columns:
             return pa.table([pa.nulls(self.num_rows)], [""], metadata=self.metadata).select([])
         with Workers(self.threads or 1, Settings(Limits()), ReadStats()) as workers:
             for column in self.columns:
-                if is_largest:
-                    pool.release_unused()
                 try:
                     column.pieces = _arrays(column, workers)
                 except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):

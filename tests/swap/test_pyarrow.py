@@ -21,7 +21,6 @@ from pyarrow import fs
 import parquet_vec as pv
 import parquet_vec.pyarrow as ours
 from parquet_vec.pyarrow import tables
-from parquet_vec.system import pool
 
 pytestmark = pytest.mark.usefixtures("in_folder")
 NAN = float("nan")
@@ -287,16 +286,6 @@ def test_a_repeated_leaf_is_read_as_a_dictionary_by_its_bare_name(corpus):
     path = corpus / "repeated_primitive_no_list.parquet"
     table, expected = (pq.read_table(path, read_dictionary=["String_list"]) for pq in (ours, theirs))
     assert table.equals(expected, check_metadata=True)
-
-
-def test_only_the_largest_read_gives_its_freed_memory_back(monkeypatch):
-    releases = []
-    monkeypatch.setattr(tables, "_largest_read", 0)
-    monkeypatch.setattr(pool, "release_unused", lambda: releases.append(True))
-    for columns, is_largest in [(["crew"], True), (None, True), (None, False), (["crew"], False)]:
-        releases.clear()
-        ours.read_table("ships", columns=columns, use_threads=False)
-        assert bool(releases) == is_largest
 
 
 def test_help_shows_pyarrows_arguments():
