@@ -5,8 +5,8 @@ Otherwise Numba would make machine code of a helper again for every function abo
 used. The helpers are linked to a kernel here, and inlined when that is optimised.
 
 A few things that we use are outside Numba's reference manual, so check them on each upgrade: the options
-`_dbg_optnone`, `no_cpython_wrapper` and `no_cfunc_wrapper`, `AttributeTemplate` in `row_types.py`, and the
-calling convention that `entry_point.py` follows.
+`_dbg_optnone`, `no_rewrites`, `no_cpython_wrapper` and `no_cfunc_wrapper`, `AttributeTemplate` in
+`row_types.py`, and the calling convention that `entry_point.py` follows.
 """
 
 from __future__ import annotations
@@ -48,6 +48,7 @@ _OPTIONS = {
     "debug": False,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
+    "no_rewrites": True,  # they are for arrays and `print`, and change no kernel's machine code
     # Numba would optimise each helper before inlining it, which takes longer and gives slower loops.
     "_dbg_optnone": True,
 }
