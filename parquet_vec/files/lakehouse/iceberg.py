@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 from pyiceberg.expressions import AlwaysTrue
-from pyiceberg.expressions.visitors import bind, translate_column_names
-from pyiceberg.io.pyarrow import PyArrowFileIO, expression_to_pyarrow
+from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.schema import index_by_id
 from pyiceberg.table import Table
@@ -23,6 +22,7 @@ from parquet_vec.errors import UnsupportedFeatureError
 from parquet_vec.extras import is_instance
 from parquet_vec.files.lakehouse.deleted_rows import DeletedRows
 from parquet_vec.files.lakehouse.iceberg_deletes import deleted_rows
+from parquet_vec.files.lakehouse.iceberg_filters import row_filter
 from parquet_vec.files.lakehouse.locations import Locator, plain_location
 from parquet_vec.files.lakehouse.table import Bounds, LakeTable, TableColumns, TableFile, comparable
 from parquet_vec.files.schemas.renaming import id_or_name, renames_for
@@ -61,23 +61,11 @@ def describe(source: Any, options: ReadOptions, open_dataset: Callable[..., Any]
     defaults = {field.name: None for fields in partitions.values() for field in fields.values()}
     defaults |= _defaults(whole, columns.schema, name)
     statistics = None if is_log_stale else _Statistics(task.file for task in tasks)
-    table = LakeTable(name, columns, files, statistics, defaults, _row_filter(scan, whole))
+    table = LakeTable(name, columns, files, statistics, defaults, row_filter(scan, whole))
     if scan.limit is None:
         return table
     first = open_dataset(table).head(scan.limit, columns=[], file_column=_FILE, row_column=_ROW)
     return _with_only(table, tasks, first)
-
-
-def _row_filter(scan: Any, whole: Any) -> Any:
-    """Return a scan's filter as a pyarrow expression on its snapshot's columns, or None if it has none.
-
-    The filter names the table's present columns. A test of one that the snapshot lacks becomes a constant.
-    """
-    if scan.row_filter == AlwaysTrue():
-        return None
-    present = bind(scan.table_metadata.schema(), scan.row_filter, scan.case_sensitive)
-    translated = translate_column_names(present, whole, case_sensitive=True)
-    return expression_to_pyarrow(bind(whole, translated, case_sensitive=True), whole)
 
 
 def _with_only(table: LakeTable, tasks: Sequence[Any], origins: Any) -> LakeTable:

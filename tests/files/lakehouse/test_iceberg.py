@@ -4,6 +4,7 @@ import datetime as dt
 import pickle
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +14,7 @@ import parquet_vec as pv
 
 pytest.importorskip("pyiceberg")
 
-from pyiceberg import types
+from pyiceberg import expressions, types
 from pyiceberg.manifest import DataFileContent, FileFormat
 
 from bench.lakehouse.iceberg_commits import commit_deletes, deletion_vectors, new_catalog, position_deletes
@@ -130,6 +131,28 @@ def test_a_scans_filter_columns_and_limit_hold(numbers):
         rows = assert_reads_as_the_library(scan)
         assert pv.read_table(scan, columns=None, filters=[("id", ">=", 0)]).to_pylist() == rows
         assert pv.dataset(scan).scan_polars().collect().to_dicts() == rows
+
+
+def test_a_scan_may_test_uuids_and_names_with_dots(catalog):
+    low, high = UUID(int=5), UUID(int=1 << 127)
+    rows = pa.table(
+        {
+            "id": range(3),
+            "key": pa.array([low.bytes, high.bytes, None], pa.uuid()),
+            "a.b": [1, 2, None],
+            "c.d": [{"e.f": "x"}, {"e.f": "yz"}, None],
+        }
+    )
+    table = catalog.create_table("db.t", rows.schema)
+    table.append(rows)
+    for row_filter, ids in [
+        (expressions.EqualTo("key", high), [1]),
+        (expressions.LessThan("key", high), [0]),
+        (expressions.NotIn("key", [low, UUID(int=0)]), [1, 2]),
+        (expressions.GreaterThan("a.b", 1) | expressions.IsNull("key"), [1, 2]),
+        (~expressions.StartsWith("c.d.e.f", "y"), [0]),
+    ]:
+        assert pv.read_table(table.scan(row_filter, selected_fields=("id",)))["id"].to_pylist() == ids
 
 
 def test_several_delete_files_and_vectors_apply_together(numbers):
