@@ -47,7 +47,10 @@ def check(sources: list[Any], as_json: bool) -> None:
         task = bar.add_task("Checking", total=len(files))
         verdicts = [_check_file(file, partial(bar.advance, task)) for file in files]
     with suppress(Exit):  # a closed pipe must not hide the status
-        write(line for v in verdicts for line in ([json_line(v.as_json())] if as_json else v.lines()))
+        if as_json:
+            write(json_line(verdict.as_json()) for verdict in verdicts)
+        else:
+            write(line for verdict in verdicts for line in verdict.lines())
     if failed := sum(bool(verdict.problems) for verdict in verdicts):
         raise ParquetError(f"{failed:,} of {len(files):,} files cannot be read in full")
 

@@ -46,7 +46,9 @@ def parse_condition(text: str, describe: Callable[[str], Column]) -> tuple[str, 
     found = _CONDITION.fullmatch(text)
     if not found:
         raise _wrong(text, "write a column, an operator and a value, such as 'fare > 50'")
-    column, op, value = _unquoted(found[1]), " ".join(found[2].lower().split()), found[3]
+    column = _unquoted(found[1])
+    op = " ".join(found[2].lower().split())
+    value = found[3]
     if op in ("is", "is not"):
         if value.lower() not in ("null", "none"):
             raise _wrong(text, f'only null can follow "{op}"')
@@ -69,7 +71,8 @@ def _unquoted(text: str) -> str:
 
 
 def _value(column: Column, is_equality: bool, given: str) -> Any:
-    text, type = _unquoted(given), column.type
+    text = _unquoted(given)
+    type = column.type
     if text == given and _MEANT_AS_SYNTAX.search(text):
         raise _wrong(text, _SYNTAX_ADVICE)
     try:

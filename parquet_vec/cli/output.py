@@ -89,7 +89,8 @@ def _blocks(columns: list[list[str]], room: int) -> Iterator[list[list[str]]]:
     for column in columns:
         if block and used + cell_len(column[0]) > room:
             yield block
-            block, used = [], 0
+            block = []
+            used = 0
         block.append(column)
         used += cell_len(column[0]) + len(_GAP)
     yield block

@@ -31,8 +31,10 @@ from parquet_vec.read.table import read_plan
 from parquet_vec.stats import ReadStats
 from parquet_vec.table import Table
 
-_BATCH_BYTES, _CELL_BYTES = 32 << 20, 16
-_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 16, 1 << 16
+_BATCH_BYTES = 32 << 20
+_CELL_BYTES = 16
+_FEWEST_BATCH_ROWS = 16
+_MOST_BATCH_ROWS = 1 << 16
 
 
 @click.command()

@@ -59,7 +59,8 @@ def _large_leaves_first(spans: np.ndarray, leaves: np.ndarray) -> tuple[np.ndarr
     Leaves with large spans come one by one, the heaviest first: their pages are alike, which suits Snappy's
     lanes. Small spans stay in file order, so that one read brings in many.
     """
-    work, counts = leaves[:, Leaf.work].tolist(), leaves[:, Leaf.spans].tolist()
+    work = leaves[:, Leaf.work].tolist()
+    counts = leaves[:, Leaf.spans].tolist()
     large = [leaf for leaf, count in enumerate(counts) if work[leaf] >= _LARGE_SPAN * count > 0]
     if not large:
         return spans, 0

@@ -25,7 +25,8 @@ def locate(
     error: ParquetError, span: np.ndarray, page: int | None, files: Sequence[File], leaves: LeafBuffers
 ) -> ParquetError:
     """Add the place of a span's page to an error. Every fault of a read gets its place here."""
-    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
+    file = files[span[Span.file]]
+    column = leaves.columns[span[Span.leaf]]
     return error.at(file.source.name, span.item(Span.row_group), column.path, page)
 
 
@@ -33,7 +34,8 @@ def span_error(
     span: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
 ) -> ParquetError:
     """Return the error for the fault of a span."""
-    file, column = files[span[Span.file]], leaves.columns[span[Span.leaf]]
+    file = files[span[Span.file]]
+    column = leaves.columns[span[Span.leaf]]
     is_about_chunk = faults.explain(span.item(Span.status))[0] == faults.BAD_CHUNK
     try:
         error = _explain(span, file, column, workspace)

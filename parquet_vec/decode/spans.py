@@ -186,7 +186,8 @@ class ChunkSpans:
         """All the indexes are asked for before any is read, so that remote requests overlap."""
         if not rows:
             return
-        chunks, requests = [], []
+        chunks = []
+        requests = []
         for row, span in zip(rows, self.whole[rows].tolist(), strict=True):
             file = self.row_groups.files[span[Span.file]]
             read = partial(read_file, file, self._workspace)

@@ -132,7 +132,8 @@ class Workspace:
         if source is not self._source or self.reader is None:
             self.check_source()
             self.release_source()
-            self.reader, self._source = source.open(), source
+            self.reader = source.open()
+            self._source = source
         return self.reader
 
     def check_source(self) -> None:

@@ -21,7 +21,8 @@ ReadBuffer = Callable[[int, int], Any]
 
 _DATA_PAGE_HEADER = int(Module.DATA_PAGE_HEADER)
 _ORDINALS = 0xFFFF  # writers refuse to go past half of this
-_pack_place, _pack_page = Struct("<BHH").pack, Struct("<BHHH").pack
+_pack_place = Struct("<BHH").pack
+_pack_page = Struct("<BHHH").pack
 _pack_header = Struct(f"={len(OpenedHeader.names)}q").pack
 _NO_MORE_HEADERS = _pack_header(-1, 0, 0, 0, 0)
 

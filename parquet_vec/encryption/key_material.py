@@ -53,7 +53,8 @@ def find(metadata: bytes, read_beside: Callable[[], Mapping[str, Any]]) -> KeyMa
         return None
     if not fields.get("internalStorage"):
         fields = _parse(read_beside().get(_text(fields, "keyReference"), ""))
-    master_key, data_key = _text(fields, "masterKeyID"), _text(fields, "wrappedDEK")
+    master_key = _text(fields, "masterKeyID")
+    data_key = _text(fields, "wrappedDEK")
     if not fields.get("doubleWrapping"):
         return KeyMaterial(master_key, data_key)
     try:

@@ -39,7 +39,8 @@ class KeyRing:
         return self.given_for(path) or self._fetch(metadata, "the column's key", "column_keys")
 
     def _fetch(self, metadata: bytes, what: str, option: str) -> bytes:
-        retriever, kms = self._given._key_retriever, self._given._kms
+        retriever = self._given._key_retriever
+        kms = self._given._kms
         if kms is not None and (material := key_material.find(metadata, self._read_material)):
             key = self._ask(kms.unwrap_key, (material.for_kms, material.master_key), "kms", what)
             if material.data_key is None:

@@ -40,7 +40,8 @@ class Decryption:
         self._column_keys = {
             path: _checked(key, "each key in column_keys") for path, key in (column_keys or {}).items()
         }
-        self._key_retriever, self._kms = key_retriever, kms
+        self._key_retriever = key_retriever
+        self._kms = kms
         self.aad_prefix = aad_prefix.encode() if isinstance(aad_prefix, str) else bytes(aad_prefix or b"")
         self._fetched: dict[Hashable, bytes] = {}
         self._locks: dict[int, Any] = {}

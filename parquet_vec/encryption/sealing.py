@@ -24,7 +24,8 @@ _PURPOSE = b"parquet_vec footer excerpt"
 
 def sealed(excerpts: list[Excerpt], keys: FileKeys) -> list[Excerpt]:
     """Return the excerpts of one footer encrypted. They go on sharing one head and one tail."""
-    seal, encrypt = Seal(keys), _cipher(keys).encrypt
+    seal = Seal(keys)
+    encrypt = _cipher(keys).encrypt
     head, tail = encrypt(excerpts[0].head, None), encrypt(excerpts[0].tail, None)
     return [
         excerpt._replace(head=head, structs=encrypt(excerpt.structs, None), tail=tail, seal=seal)

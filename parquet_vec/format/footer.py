@@ -82,7 +82,9 @@ class Footer:
     def _shared_metadata(self, tables: FooterTables, like: Footer | None) -> SharedMetadata:
         """Return the footer's metadata without its row groups, so that similar files can share one object."""
         data = self.data
-        schema_end, groups_start, groups_end = tables.schema_end, tables.groups_start, tables.groups_end
+        schema_end = tables.schema_end
+        groups_start = tables.groups_start
+        groups_end = tables.groups_end
         if not (0 < schema_end < groups_start and _ROW_COUNT.fullmatch(data, schema_end, groups_start)):
             return SharedMetadata(data, self.limits)
         tail = b"".join([_NO_ROW_COUNT, _EMPTY_LIST, data[groups_end:]])

@@ -131,8 +131,14 @@ class GeoStatistics(_Record):
     def __init__(self, given: _GeospatialStatistics) -> None:
         box = given.bbox
         self.geospatial_types = list(given.geospatial_types) or None
-        self.xmin, self.xmax, self.ymin, self.ymax = box.xmin, box.xmax, box.ymin, box.ymax
-        self.zmin, self.zmax, self.mmin, self.mmax = box.zmin, box.zmax, box.mmin, box.mmax
+        self.xmin = box.xmin
+        self.xmax = box.xmax
+        self.ymin = box.ymin
+        self.ymax = box.ymax
+        self.zmin = box.zmin
+        self.zmax = box.zmax
+        self.mmin = box.mmin
+        self.mmax = box.mmax
 
 
 class ColumnChunkMetaData(_Record):

@@ -38,15 +38,18 @@ WORK_OF_CHUNK = 512
 _SPARE_TEXT = 4 << 10
 MOST_PORTIONS = 4096
 """A chunk gains at most so many spans."""
-_USUAL_PAGE, _USUAL_DICTIONARY = 2 << 10, 1 << 20
+_USUAL_PAGE = 2 << 10
+_USUAL_DICTIONARY = 1 << 20
 
 
 @helper
 def _sizes(span: Span, leaf: Leaf) -> int:
     """Set the span's work, and return the memory that its decoded values take."""
-    entries, width = least(span.entry_stop - span.entry, MOST_CLAIMED), least(leaf.width, 1 << 16)
+    entries = least(span.entry_stop - span.entry, MOST_CLAIMED)
+    width = least(leaf.width, 1 << 16)
     uses_scratch = leaf.is_transformed | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
-    stored, values = least(span.stop - span.start, MOST_CLAIMED), least(entries * width, MOST_CLAIMED)
+    stored = least(span.stop - span.start, MOST_CLAIMED)
+    values = least(entries * width, MOST_CLAIMED)
     span.work = (
         WORK_OF_CHUNK + stored + span.full_size + choose(uses_scratch, values >> 1, values >> 3) + entries
     )
@@ -103,20 +106,20 @@ def list_spans(
             span.row_group_id = row_group.first_row
             span.cipher = choose(chunk.cipher > 0, chunk.cipher, 0)
             span.first_data_page = start < chunk.data_offset
-            span.start, span.limit, span.codec = start, row_group.limit, chunk.codec
+            span.start = start
+            span.limit = row_group.limit
+            span.codec = chunk.codec
             span.stop = start + choose(is_sound, least(chunk.stored_size, row_group.limit - start), 0)
-            span.page = span.entry = span.row = span.is_cut = span.range = span.is_tested = (
-                span.dictionary_size
-            ) = span.skipped = span.left = 0
+            span.page = span.entry = span.row = span.range = 0
+            span.skipped = span.left = span.dictionary_size = 0
+            span.is_cut = span.is_tested = 0
             span.ends_indices = 1
             span.entry_stop = choose(is_sound, chunk.entries, 0)
             span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, row_group.wanted_stop)
             span.row_stop = span.chunk_rows = row_group.rows
-            span.selection, span.wanted, span.index_size = (
-                row_group.selection,
-                row_group.wanted,
-                chunk.index_size,
-            )
+            span.selection = row_group.selection
+            span.wanted = row_group.wanted
+            span.index_size = chunk.index_size
             span.prefix_bytes = load_i64(prefix_bytes.start, index) if prefix_bytes.start else 0
             span.full_size = 0
             _add_size(span, greatest(chunk.full_size, 0), span.entry_stop)
@@ -136,7 +139,8 @@ def widest_row(spans: Rows[Span], leaves: Rows[Leaf]) -> int:
     for first in range(0, spans.size, leaves.size):
         size = 0.0  # a float, since a footer's numbers could overflow an integer
         for number in range(leaves.size):
-            span, leaf = spans[first + number], leaves[number]
+            span = spans[first + number]
+            leaf = leaves[number]
             size += 1.0 * span.entry_stop * leaf.width + span.full_size * leaf.has_views
         size /= greatest(spans[first].chunk_rows, 1)
         widest = greatest(widest, int(size + _NEARLY_ONE) if size < MOST_CLAIMED else MOST_CLAIMED)
@@ -175,7 +179,8 @@ def divide_pages(
         left = page_location.entry_stop - page_location.entry
         number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
         for index in range(number):
-            portion, count = portions[count], count + 1
+            portion = portions[count]
+            count += 1
             copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
             before, after = left * index // number, left - left * (index + 1) // number
             portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
@@ -194,37 +199,50 @@ def cut_span(
     spans: Rows[Span],
 ) -> int:
     """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
-    whole, count, memory, dictionary, index = given[0], 0, 0, -1, 0
-    leaf, span, last_with_indices = leaves[whole.leaf], spans[0], 0
+    whole = given[0]
+    count = 0
+    memory = 0
+    dictionary = -1
+    index = 0
+    leaf = leaves[whole.leaf]
+    span = spans[0]
+    last_with_indices = 0
     while index < page_locations.size:
         page_location = page_locations[index]
         wanted = choose(
             page_location.is_dictionary, 0, _wanted_rows(whole, page_location, leaf.max_repetition == 0)
         )
         if page_location.is_dictionary and not whole.is_cut:
-            dictionary, index = index, index + 1
+            dictionary = index
+            index += 1
             continue
         if not wanted | leaf.max_repetition | page_location.is_dictionary:
             index += 1
             continue
         if page_location.has_indices and dictionary >= 0:  # it is read only if a wanted page needs it
-            page_location, wanted, dictionary = page_locations[dictionary], 0, -1
+            page_location = page_locations[dictionary]
+            wanted = 0
+            dictionary = -1
         else:
             index += 1
         is_apart = count == 0 or page_location.skipped | page_location.left | span.skipped | span.left != 0
         if is_apart or memory >= most_memory or span.stop != page_location.start or span.row_stop >= 0:
-            span, count = spans[count], count + 1
+            span = spans[count]
+            count += 1
             copy_bytes(span.at, whole.at, SPAN_BYTES)
             span.dictionary_size = 0
-            span.start, span.page, span.entry, span.row = (
-                page_location.start,
-                page_location.page,
-                page_location.entry,
-                page_location.row,
-            )
+            span.start = page_location.start
+            span.page = page_location.page
+            span.entry = page_location.entry
+            span.row = page_location.row
             span.skipped, span.left = page_location.skipped, page_location.left
-            span.is_cut, span.must_be_cut, span.ends_indices, span.wanted, span.full_size = 1, 0, 0, 0, 0
-        span.stop, span.row_stop = page_location.stop, page_location.row_stop
+            span.is_cut = 1
+            span.must_be_cut = 0
+            span.ends_indices = 0
+            span.wanted = 0
+            span.full_size = 0
+        span.stop = page_location.stop
+        span.row_stop = page_location.row_stop
         span.entry_stop = span.wanted_stop = page_location.entry_stop
         span.wanted += wanted
         if page_location.is_dictionary:
@@ -234,16 +252,15 @@ def cut_span(
             page_location.full_size,
             choose(page_location.has_indices, 0, page_location.entry_stop - page_location.entry),
         )
-        memory, last_with_indices = (
-            _sizes(span, leaf),
-            choose(page_location.has_indices, count, last_with_indices),
-        )
+        memory = _sizes(span, leaf)
+        last_with_indices = choose(page_location.has_indices, count, last_with_indices)
     if last_with_indices:
         spans[last_with_indices - 1].ends_indices = whole.ends_indices
-    for index in range(count if leaf.max_repetition else 0):  # picking a list's entries is slow
-        span = spans[index]
-        is_whole = (span.row >= 0) & (span.wanted == span.row_stop - span.row)
-        span.selection = choose(is_whole, 0, span.selection)
+    if leaf.max_repetition:  # picking a list's entries is slow, so a span that is all wanted skips that
+        for index in range(count):
+            span = spans[index]
+            if span.row >= 0 and span.wanted == span.row_stop - span.row:
+                span.selection = 0
     return count
 
 
@@ -265,8 +282,12 @@ def _text_to_expect(span: Span) -> int:
 def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
     """Add up for each leaf what the spans need. Return their work, and the first one with a fault or -1."""
     for leaf in leaves:
-        leaf.capacity, leaf.page_bytes, leaf.work, leaf.spans = leaf.entries - leaf.taken_entries, 0, 0, 0
-    work, faulty = 0, -1
+        leaf.capacity = leaf.entries - leaf.taken_entries
+        leaf.page_bytes = 0
+        leaf.work = 0
+        leaf.spans = 0
+    work = 0
+    faulty = -1
     for index in range(spans.size - 1, -1, -1):
         span = spans[index]
         leaf = leaves[span.leaf]
@@ -275,7 +296,9 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
         )
         leaf.capacity = least(leaf.capacity + entries, 1 << 62)
         leaf.page_bytes += _text_to_expect(span)
-        leaf.work, leaf.spans, work = leaf.work + span.work, leaf.spans + 1, work + span.work
+        leaf.spans += 1
+        leaf.work += span.work
+        work += span.work
         faulty = choose(span.status, index, faulty)
     return work, faulty
 
@@ -324,21 +347,27 @@ def pop_spans(
     """
     count = 0
     for number in range(leaves.size):
-        leaf, cursor = leaves[number], cursors[number]
-        missing, held = rows - leaf.rows + leaf.taken_rows + leaf.is_open, leaf.entries - leaf.taken_entries
+        leaf = leaves[number]
+        cursor = cursors[number]
+        missing = rows - leaf.rows + leaf.taken_rows + leaf.is_open
+        held = leaf.entries - leaf.taken_entries
         if missing <= 0 or load_u8(failed.start, number):
             continue
-        entries, fewest, most = 0, 0, 1 << 62
+        entries = 0
+        fewest = 0
+        most = 1 << 62
         if leaf.max_repetition:
             # The rows in a list's pages are only a guess, and falling short costs a copy of those before.
-            missing, fewest = missing + (missing >> 4) + 1, held * doubles
+            missing += (missing >> 4) + 1
+            fewest = held * doubles
             most = choose(step_entries, greatest(held, step_entries), most)
         while cursor.next < cursor.stop and (missing > 0 or entries < fewest) and entries < most:
             span = spans[load_i64(by_leaf.start, cursor.next)]
             store_i64(popped.start, count, load_i64(by_leaf.start, cursor.next))
             missing -= least(span.wanted, MOST_CLAIMED)
             entries += least(span.entry_stop - span.entry, MOST_CLAIMED)
-            count, cursor.next = count + 1, cursor.next + 1
+            count += 1
+            cursor.next += 1
     return count
 
 

@@ -58,7 +58,8 @@ _ROW_BYTES = ChunkStatistics.nbytes
 @helper
 def _nulls_by_histogram(position: int, size: int, rows: int) -> int:
     """The entries below the highest level, if a list of counts adds up to the rows; or else -1."""
-    header, position = load_u8(position), position + 1
+    header = load_u8(position)
+    position += 1
     if header & 15 != I64:
         return -1
     if header >> 4 == 15:
@@ -79,13 +80,15 @@ def scan_statistics(
     """Fill a row for each row group's chunk of a column. The footer's scan has shown that each is sound
     Thrift."""
     for number in range(row_groups.size):
-        row_group, row = row_groups[number], table[number]
+        row_group = row_groups[number]
+        row = table[number]
         start = row_group.footer + chunk_at(row_group.chunks)[column].position
         clear_row(row.at, _ROW_BYTES)
         scan_struct(start, start + _LONGEST_CHUNK, layout.start, row.at, 0)
-        row.low, row.high, row.old_low, row.old_high = (
-            row.low + start, row.high + start, row.old_low + start, row.old_high + start,
-        )  # fmt: skip
+        row.low += start
+        row.high += start
+        row.old_low += start
+        row.old_high += start
         if row.histogram_size > 0:
             nulls = _nulls_by_histogram(start + row.histogram, row.histogram_size, row_group.rows)
             row.confirmed_nulls = choose(nulls == row.null_count, nulls, -1)

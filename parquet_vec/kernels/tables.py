@@ -356,8 +356,11 @@ class Reserve(Row):
     """For text, whether any view points into it."""
 
 
-chunk_at, page_at, reserve_at = row_at(Chunk), row_at(Page), row_at(Reserve)
-PAGE_BYTES, SPAN_BYTES = Page.nbytes, Span.nbytes
+chunk_at = row_at(Chunk)
+page_at = row_at(Page)
+reserve_at = row_at(Reserve)
+PAGE_BYTES = Page.nbytes
+SPAN_BYTES = Span.nbytes
 
 
 @helper

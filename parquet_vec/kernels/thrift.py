@@ -73,9 +73,14 @@ class FooterLists(Row):
     group_count: int
 
 
-_sink_at, _frame_at, _lists_at = row_at(Sink), row_at(Frame), row_at(FooterLists)
-_stack, _two_sinks = stack_space(Frame.nbytes * _MAX_DEPTH), stack_space(2 * Sink.nbytes)
-_LISTS_BYTES, _ROW_GROUP_BYTES, _CHUNK_BYTES = FooterLists.nbytes, RowGroup.nbytes, Chunk.nbytes
+_sink_at = row_at(Sink)
+_frame_at = row_at(Frame)
+_lists_at = row_at(FooterLists)
+_stack = stack_space(Frame.nbytes * _MAX_DEPTH)
+_two_sinks = stack_space(2 * Sink.nbytes)
+_LISTS_BYTES = FooterLists.nbytes
+_ROW_GROUP_BYTES = RowGroup.nbytes
+_CHUNK_BYTES = Chunk.nbytes
 _lists = stack_space(_LISTS_BYTES)
 
 
@@ -87,7 +92,9 @@ def _varint(position: int, end: int) -> tuple[int, int]:
     value = shift = 0
     while position < end and shift < 70:
         byte = load_u8(position)
-        value, shift, position = value | (byte & 0x7F) << shift, shift + 7, position + 1
+        value |= (byte & 0x7F) << shift
+        shift += 7
+        position += 1
         if byte < 0x80:
             return value, position
     return 0, end + 1
@@ -152,24 +159,35 @@ def _skip_simple(position: int, end: int, type: int) -> int:
 def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
     """Scan the struct at `start` into a row that `clear_row` has made ready. Return its end, or a fault."""
     bottom = frame = _frame_at(_stack())
-    position, rules, field, left, types, outer = start, layout + 8 * FIELD_IDS, 0, -1, 0, 0
+    position = start
+    # These describe the struct or list that the scan is in. A frame keeps those of the ones around it.
+    rules = layout + 8 * FIELD_IDS
+    field = 0
+    left = -1  # the items that remain in a list or a map; a struct has -1
+    types = 0
+    outer = 0  # the rule of the field that holds this struct or list
     while position < end:  # whatever is next, the end of a struct must still follow
         if left < 0:
-            header, position = load_u8(position), position + 1
-            type, field = header & 15, field + (header >> 4)
+            header = load_u8(position)
+            position += 1
+            type = header & 15
+            field += header >> 4
             if 0 < header < 16:
                 field, position = _varint(position, end)
                 field = shift_right_unsigned(field, 1) ^ -(field & 1)
             found = load_i64(rules, choose(shift_right_unsigned(field, 5), 0, field))
             found = choose(found & 15 == choose(type == FALSE, TRUE, type), found, 0)
         else:
-            type, types = choose(left, types & 15, 0), types >> 4 | (types & 15) << 4
+            type = choose(left, types & 15, 0)
+            types = types >> 4 | (types & 15) << 4
             type = choose(shift_right_unsigned(type - TRUE, 1), type, BYTE)  # here a boolean takes a byte
-            found, left = choose(type == STRUCT, outer & ~0xFFFF, 0), left - 1
+            found = choose(type == STRUCT, outer & ~0xFFFF, 0)
+            left -= 1
             if type == 0 and left >= 0:
                 return fault(BAD_THRIFT, position - start)
             left += type == 0
-        column, value = (found >> 8 & 0xFF) - 1, position - start
+        column = (found >> 8 & 0xFF) - 1
+        value = position - start
 
         if I16 <= type <= I64 or type == BINARY:
             value, position = _varint(position, end)
@@ -178,7 +196,9 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
                     break
                 if found:
                     store_i64(row, column + 1, value)
-                value, position = position - start, position + value
+                size = value
+                value = position - start
+                position += size
             elif type != I64 and shift_right_unsigned(value, 35):
                 return fault(BAD_THRIFT, position - start)
             else:
@@ -190,8 +210,12 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
             if frame.at == bottom.at:
                 return position
             frame = frame[-1]
-            rules, row, field = frame.rules, frame.row, frame.field
-            left, types, outer = frame.left, frame.types, frame.rule
+            rules = frame.rules
+            row = frame.row
+            field = frame.field
+            left = frame.left
+            types = frame.types
+            outer = frame.rule
         elif LIST <= type <= STRUCT:
             # Most of a footer is unwanted, and needs no frames. What is simple is at most three deep.
             if not found and frame[3].at <= bottom[_MAX_DEPTH].at:
@@ -203,11 +227,18 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
                 store_i64(row, column, value)
             if frame.at == bottom[_MAX_DEPTH].at:
                 return fault(BAD_THRIFT, value)
-            frame.rules, frame.row, frame.field = rules, row, field
-            frame.left, frame.types, frame.rule = left, types, outer
-            frame, outer = frame[1], found
+            frame.rules = rules
+            frame.row = row
+            frame.field = field
+            frame.left = left
+            frame.types = types
+            frame.rule = outer
+            frame = frame[1]
+            outer = found
             if type == STRUCT:
-                rules, field, left = layout + 8 * FIELD_IDS * (found >> 16 & 0xFF), 0, -1
+                rules = layout + 8 * FIELD_IDS * (found >> 16 & 0xFF)
+                field = 0
+                left = -1
                 if found >> 24:
                     sink = _sink_at(sinks)[(found >> 24) - 1]
                     row = sink.address + sink.row_bytes * least(sink.count, sink.capacity - 1)
@@ -218,14 +249,17 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
             if position >= end:
                 break
             types = load_u8(position)
-            left, position = types >> 4, position + (type != MAP)
+            left = types >> 4
+            position += type != MAP
             if type == MAP or left == 15:
                 left, position = _varint(position, end)
             if not 0 <= left < end - position:
                 break
             if type == MAP:
                 types = load_u8(position)
-                types, position, left = types >> 4 | (types & 15) << 4, position + (left > 0), 2 * left
+                types = types >> 4 | (types & 15) << 4
+                position += left > 0
+                left = 2 * left
             else:
                 types = (types & 15) * 0x11
             if column >= 0:
@@ -257,15 +291,16 @@ def scan_footer(
     that has rows, or -1 unless all agree; whether any has none; and where the schema ends and the row
     groups start and end.
     """
-    lists, groups = _lists_at(_lists()), _sink_at(_two_sinks())
+    lists = _lists_at(_lists())
+    groups = _sink_at(_two_sinks())
     columns = groups[1]
-    groups.address, groups.row_bytes, groups.capacity, groups.count = (
-        row_groups[0].at,
-        _ROW_GROUP_BYTES,
-        row_groups.size,
-        0,
-    )
-    columns.address, columns.row_bytes, columns.count = chunks.start, _CHUNK_BYTES, 0
+    groups.address = row_groups[0].at
+    groups.row_bytes = _ROW_GROUP_BYTES
+    groups.capacity = row_groups.size
+    groups.count = 0
+    columns.address = chunks.start
+    columns.row_bytes = _CHUNK_BYTES
+    columns.count = 0
     columns.capacity = (chunks.end - chunks.start) // _CHUNK_BYTES
     clear_row(lists.at, _LISTS_BYTES)
     end = scan_struct(data.start, data.end, layout.start, lists.at, groups.at)
@@ -273,11 +308,17 @@ def scan_footer(
     for number in range(least(groups.count, row_groups.size)):
         row_group = row_groups[number]
         count = choose(row_group.chunk_count > 0, row_group.chunk_count, 0)
-        row_group.chunks, row_group.limit, row_group.number = chunk_at(chunks.start)[listed].at, limit, number
-        row_group.footer, row_group.file, row_group.wanted = data.start, 0, row_group.rows
+        row_group.chunks = chunk_at(chunks.start)[listed].at
+        row_group.limit = limit
+        row_group.number = number
+        row_group.footer = data.start
+        row_group.file = 0
+        row_group.wanted = row_group.rows
         row_group.first_row = row_group.row_in_file = rows
         has_empty |= row_group.rows == 0
-        row_group.selection, row_group.wanted_start, row_group.wanted_stop = 0, 0, row_group.rows
+        row_group.selection = 0
+        row_group.wanted_start = 0
+        row_group.wanted_stop = row_group.rows
         if row_group.rows:
             fewest, most = least(choose(rows, fewest, count), count), greatest(most, count)
         rows = choose(

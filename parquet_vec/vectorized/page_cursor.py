@@ -125,7 +125,8 @@ def _data_pages(result_column: ResultColumn, row_groups: RowGroups, workspace: W
 
 
 def _decode_dictionary(column: ColumnDescriptor, page: StoredPage, data: bytes) -> ColumnVector:
-    encoding, count = page.details.encoding, page.details.num_values
+    encoding = page.details.encoding
+    count = page.details.num_values
     if count > 8 * len(data):  # No value takes less than one bit.
         raise CorruptFileError(f"the dictionary claims {count:,} values, which is more than it can have")
     required = replace(column, max_definition_level=0)

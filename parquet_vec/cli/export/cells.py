@@ -155,11 +155,13 @@ def _moment_cells(counts: np.ndarray, unit: str) -> tuple[Cells, Any]:
     per_day = UNITS_PER_DAY[unit]
     days = counts // per_day
     parts = [_once_each(_dates, days.clip(_FIRST_DAY, _LAST_DAY))]
-    rest, step = counts - days * per_day, per_day // SECONDS_PER_DAY
+    rest = counts - days * per_day
+    step = per_day // SECONDS_PER_DAY
     while step:
         number = rest // step
         parts.append(_clock_texts()[min(len(parts) - 1, 2)].take(number))
-        rest, step = rest - number * step, step // 1000
+        rest = rest - number * step
+        step //= 1000
     texts = np.rec.fromarrays(parts).view(np.uint8, np.ndarray)
     offsets = np.arange(0, len(texts) + 1, len(texts) // len(counts))
     return _between(texts, offsets), (days < _FIRST_DAY) | (days > _LAST_DAY) | (counts == NOT_A_TIME)

@@ -33,8 +33,10 @@ class JsonLines:
     """An object on each line."""
 
     quotes_decimals = True
-    escaped, guarded = '"\\', ""
-    """The printable characters that `cell` changes: anywhere in a text, and at its start."""
+    escaped = '"\\'
+    """The printable characters that `cell` changes anywhere in a text."""
+    guarded = ""
+    """Those that it changes at the start of a text."""
     cell = staticmethod(json_line)
 
     def heading(self, names: Sequence[str]) -> list[str]:

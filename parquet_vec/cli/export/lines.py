@@ -20,7 +20,8 @@ _MOST_THREADS = 4  # Arrow holds the GIL while it prints numbers, so more would 
 def write_rows(batches: Iterable[Table], format: Format) -> None:
     """Print a line for each row. If a file is damaged, the rows before the damage are printed."""
     threads = min(usable_cpus(), _MOST_THREADS)
-    crew, jobs = Crew(threads), deque[Job[memoryview]]()
+    crew = Crew(threads)
+    jobs = deque[Job[memoryview]]()
 
     def write_all_but(count: int) -> None:
         while len(jobs) > count:

@@ -26,7 +26,8 @@ class DeltaLengthByteArrayVectorReader(ValuesVectorReader):
     decoder = tables.DELTA_LENGTHS
 
     def decode(self, pages: Pages) -> int:
-        table, decoder = pages.table, self.decoder
+        table = pages.table
+        decoder = self.decoder
         return delta_binary.read_lengths(table, decoder, None) or delta_binary.view_values(table, decoder)
 
 
@@ -43,7 +44,8 @@ class DeltaByteArrayVectorReader(ValuesVectorReader):
         self.decoder = tables.FIXED_PREFIXES if column.length else tables.DELTA_PREFIXES
 
     def decode(self, pages: Pages) -> int:
-        table, decoder = pages.table, self.decoder
+        table = pages.table
+        decoder = self.decoder
         previous = self.previous_value + bytes(PADDING)
         table[0, Page.found.carried] = address_of(previous)
         table[0, Page.found.carried_size] = len(self.previous_value)

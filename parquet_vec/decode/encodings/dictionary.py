@@ -29,7 +29,8 @@ class DictionaryVectorReader(VectorReader):
         ):
             raise TypeError("a dictionary-encoded page needs dictionary=, a flat vector of its entries")
         self.dictionary: Any = dictionary
-        self.type, self.width = dictionary.type, layout_of(dictionary.type).width
+        self.width = layout_of(dictionary.type).width
+        self.type = dictionary.type
         if self.dictionary.values.nbytes != dictionary.size * self.width:
             raise TypeError(f"the dictionary's array does not hold {self.type} values")
         self._count_includes_nulls = column.max_definition_level > 0

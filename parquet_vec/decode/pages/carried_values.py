@@ -72,14 +72,16 @@ def _values_before(
     pages: np.ndarray, spans: np.ndarray, files: Sequence[File], leaves: LeafBuffers, workspace: Workspace
 ) -> list[bytes]:
     """Return, for each row of a page table, the last value before that page in its chunk."""
-    values, latest = [], -1
+    values = []
+    latest = -1
     for span, number in pages[:, [Page.span, Page.number]].tolist():
         if span != latest:
             file, row_group, row_group_id, leaf = spans[
                 span, [Span.file, Span.row_group, Span.row_group_id, Span.leaf]
             ].tolist()
             read = partial(read_file, files[file], workspace)
-            chunk, latest = StoredChunk(files[file].footer, row_group, leaves.columns[leaf], read), span
+            chunk = StoredChunk(files[file].footer, row_group, leaves.columns[leaf], read)
+            latest = span
             kept = leaves.carried.setdefault(leaf, {})
             carried = kept.setdefault(row_group_id, _Carried(chunk.start))
             for earlier in sorted(kept)[:-_CHUNKS_KEPT]:
@@ -91,7 +93,9 @@ def _values_before(
 def _last_value(chunk: StoredChunk, page: StoredPage, previous: bytes, verifies_checksum: bool) -> bytes:
     if not (page.is_data and page.details.num_values):
         return previous
-    details, column, count = page.details, chunk.column, page.details.num_values
+    details = page.details
+    column = chunk.column
+    count = page.details.num_values
     if details.encoding != EncodingId.DELTA_BYTE_ARRAY:
         return b""
     if count > chunk.entries:

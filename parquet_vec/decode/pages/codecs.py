@@ -35,7 +35,8 @@ def _hadoop_frames(stored: memoryview, target: memoryview) -> int:
     done = frame_end = 0
     while len(stored) >= 8 or done < frame_end:
         if done == frame_end:
-            frame_end, stored = done + int.from_bytes(stored[:4]), stored[4:]
+            frame_end = done + int.from_bytes(stored[:4])
+            stored = stored[4:]
         size = int.from_bytes(stored[:4])
         if not done < frame_end <= len(target) or not 0 < size <= len(stored) - 4:
             return -1

@@ -24,7 +24,8 @@ from parquet_vec.kernels.tables import ByteRange, Page, Span
 from parquet_vec.kernels.text.views import address_of
 
 _MEMORY = bytes_at(1, 1 << 62)
-_USUAL_HEADERS, _USUAL_HEADER_BYTES = 128, 128
+_USUAL_HEADERS = 128
+_USUAL_HEADER_BYTES = 128
 _SMALL_PAGE = 32 << 10
 """The cipher lets go of the GIL for each page, and handing that over takes longer than one of these."""
 
@@ -56,8 +57,10 @@ class PageDecryption:
 
     def _open_by_lengths(self, spans: np.ndarray, ranges: np.ndarray, number: int) -> bool:
         """Decrypt one file's headers, which are found by their lengths. Return True if no span is left."""
-        footer, count = self._footers[number], 2 * len(spans) // len(self._footers) + _USUAL_HEADERS
-        size, scheme = count * _USUAL_HEADER_BYTES, footer.scheme
+        footer = self._footers[number]
+        count = 2 * len(spans) // len(self._footers) + _USUAL_HEADERS
+        size = count * _USUAL_HEADER_BYTES
+        scheme = footer.scheme
         while True:
             jobs, notes = _empty_jobs(count, scheme)
             opened = self._workspace.allocate(size, in_result=False)[:size]
@@ -78,18 +81,18 @@ class PageDecryption:
 
         That happens if levels lie outside their modules, if the footer hides a dictionary, or with damage.
         """
-        fields, byte_range = span.tolist(), ranges[span[Span.range]].tolist()
-        start, stop, origin = (
-            fields[Span.start],
-            fields[Span.stop],
-            byte_range[ByteRange.address] - byte_range[ByteRange.start],
-        )
+        fields = span.tolist()
+        byte_range = ranges[span[Span.range]].tolist()
+        start = fields[Span.start]
+        stop = fields[Span.stop]
+        origin = byte_range[ByteRange.address] - byte_range[ByteRange.start]
         cipher = self._footers[fields[Span.file]].cipher(
             fields[Span.row_group], self._leaves.columns[fields[Span.leaf]].index
         )
         cipher.has_dictionary |= fields[Span.first_data_page] > 0
         opened = cipher.open_headers(partial(_read, origin, stop), start, stop, fields[Span.page])
-        span[Span.header], span[Span.first_data_page] = address_of(opened), cipher.has_dictionary
+        span[Span.header] = address_of(opened)
+        span[Span.first_data_page] = cipher.has_dictionary
         self._opened.append(opened)
 
     def decrypt_pages(
@@ -105,7 +108,8 @@ class PageDecryption:
             self._workspace.scratch("decrypted", encrypted_modules.measure_pages(table, spans))
         )
         for number, footer in self._footers.items():
-            scheme, first = footer.scheme, target
+            scheme = footer.scheme
+            first = target
             jobs, notes = _empty_jobs(len(table), scheme)
             count, target, checksums = encrypted_modules.list_pages(
                 table, spans, self._leaves.table, number, *scheme.for_kernels, scheme.has_plain_levels,

@@ -48,7 +48,8 @@ from parquet_vec.storage.source import Reader
 from parquet_vec.system.platform import PREAD
 
 _READ_AHEAD = 32 << 10
-_PAGES_AT_ONCE, _MOST_PAGES_TOGETHER = 128, 1 << 14
+_PAGES_AT_ONCE = 128
+_MOST_PAGES_TOGETHER = 1 << 14
 _MOST_BYTES_OF_MAPS = 32 << 20
 _PEEK = 512
 _SMALL_REMOTE_PAGE = 64 << 10  # another request costs more than such a page
@@ -129,7 +130,8 @@ def walk_pages(
     reader = workspace.open(file.pages)
     stats = workspace.stats
     rest = span.copy()
-    likely_stop, limit = span.item(Span.stop), span.item(Span.limit)
+    likely_stop = span.item(Span.stop)
+    limit = span.item(Span.limit)
     held, held_start = (b"", span.item(Span.start)) if reader.memory is None else (reader.memory, 0)
     walker = _walker(reader, workspace)
     found: list[np.ndarray] = []
@@ -376,7 +378,8 @@ def _list_page_locations(
     Counting levels takes decompressing, so V2 headers or the index are believed if their rows add up.
     """
     chunk_rows = chunk.footer.group_rows(chunk.row_group)
-    dictionaries, pages = [], []
+    dictionaries = []
+    pages = []
     counts: list[_Rows | None] = []
     for page in chunk.pages():
         settings.stop_if_asked()

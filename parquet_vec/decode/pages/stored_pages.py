@@ -87,7 +87,9 @@ class StoredChunk:
 
     def pages(self) -> Iterator[StoredPage]:
         """Yield the pages up to the chunk's last value. Its size is not used, as writers misstate it."""
-        position, number, entries = self.start, 0, 0
+        position = self.start
+        number = 0
+        entries = 0
         while entries < self.entries:
             page = self.page_at(position, number)
             if page.is_data and (entries := entries + page.details.num_values) > self.entries:
@@ -96,7 +98,8 @@ class StoredChunk:
                 )
                 raise self.locate(CorruptFileError(problem), number)
             yield page
-            position, number = page.stop, number + 1
+            position = page.stop
+            number += 1
 
     def page_at(self, start: int, number: int, likely_stop: int | None = None) -> StoredPage:
         """Return the page whose header starts at an offset."""
@@ -116,7 +119,8 @@ class StoredChunk:
         return StoredPage(number, start, body, header, details)
 
     def _header_at(self, start: int, number: int, likely_stop: int) -> tuple[PageHeader, int]:
-        size, limit = 0, self.footer.start
+        size = 0
+        limit = self.footer.start
         if self._cipher:
             return self._cipher.header_at(self._read, start, limit, number)
         while start + size < limit:
@@ -149,7 +153,8 @@ class StoredChunk:
 
     def contents(self, page: StoredPage, verifies_checksum: bool) -> bytes:
         """Return a page's bytes decompressed: its levels and then its values."""
-        header, stored = page.header, self._read(page.body, page.stop - page.body)
+        header = page.header
+        stored = self._read(page.body, page.stop - page.body)
         try:
             sizes = [size or 0 for size in page.level_sizes]
             plaintext = self._cipher and self._cipher.decrypt_page(stored, page.number, sum(sizes))

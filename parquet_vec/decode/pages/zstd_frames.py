@@ -19,10 +19,13 @@ def with_small_windows(stored: memoryview, size: int) -> bytearray | None:
 
     No match can reach back past the start of its page, so they decompress to the same bytes.
     """
-    frames, position, has_changed = bytearray(stored), 0, False
+    frames = bytearray(stored)
+    position = 0
+    has_changed = False
     log = max(size.bit_length(), _FULL_BLOCK_LOG)
     while position + 8 <= len(frames):
-        magic, flags = _number(frames, position, 4), frames[position + 4]
+        magic = _number(frames, position, 4)
+        flags = frames[position + 4]
         if magic & ~15 == _SKIPPABLE_MAGIC:
             position += 8 + _number(frames, position + 4, 4)
             continue
@@ -32,7 +35,8 @@ def with_small_windows(stored: memoryview, size: int) -> bytearray | None:
         if has_window and frames[position + 5] > _LARGEST_LOG - _SMALLEST_LOG << 3:
             if log > _LARGEST_LOG:
                 raise UnsupportedFeatureError("the page and its Zstandard window are both over 128 MiB")
-            frames[position + 5], has_changed = log - _SMALLEST_LOG << 3, True
+            frames[position + 5] = log - _SMALLEST_LOG << 3
+            has_changed = True
         position += 5 + has_window + (0, 1, 2, 4)[flags & 3] + (not has_window, 2, 4, 8)[flags >> 6]
         position = _after_blocks(frames, position) + (4 if flags & _HAS_CHECKSUM else 0)
     return frames if has_changed else None

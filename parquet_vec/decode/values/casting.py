@@ -59,8 +59,10 @@ def cast(vector: Any, target: DataType) -> ColumnVector:
     """Return a flat vector's values as those of another type."""
     if not needs_cast(vector.type, target):
         return flat_vector(target, vector.values, vector.validity, getattr(vector, "buffers", ()))
-    layout, present = layout_of(target), np.flatnonzero(~vector.is_null())
-    dense, values = layout.empty(len(present)), np.zeros_like(layout.empty(vector.size))
+    layout = layout_of(target)
+    present = np.flatnonzero(~vector.is_null())
+    dense = layout.empty(len(present))
+    values = np.zeros_like(layout.empty(vector.size))
     buffers = cast_values(vector.take(present), target, dense)
     values[present] = dense
     return flat_vector(target, values, vector.validity, buffers)
@@ -84,7 +86,8 @@ def _seconds(type: DataType) -> Fraction:
 
 
 def _always_fits(source: DataType, target: DataType, factor: int) -> bool:
-    (lowest, highest), (low, high) = range_of(target), range_of(source)
+    lowest, highest = range_of(target)
+    low, high = range_of(source)
     return lowest <= low * factor and high * factor <= highest
 
 
@@ -118,7 +121,8 @@ def _cast_numbers(values: np.ndarray, source: DataType, target: DataType, out: n
 def _rescale(
     numbers: np.ndarray, ratio: Fraction, source: DataType, target: DataType, out: np.ndarray
 ) -> Any:
-    factor, fits = ratio.numerator, True
+    factor = ratio.numerator
+    fits = True
     if ratio.denominator > 1:
         numbers, remainders = np.divmod(numbers, np.int64(ratio.denominator))
         fits = remainders == 0
@@ -183,7 +187,8 @@ def _cast_each(vector: ColumnVector, target: DataType) -> list[bytes]:
 
 def _raw_values(vector: Any) -> list[Any]:
     """Return a vector's values as Python objects: bytes, floats, or integers that count the type's steps."""
-    type, values = vector.type, vector.values
+    type = vector.type
+    values = vector.values
     if layout_of(type).is_views:
         return flat_vector(types.BINARY, values, None, vector.buffers).to_pylist()
     if type.kind in _BYTES:

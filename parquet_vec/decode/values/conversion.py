@@ -46,7 +46,8 @@ def set_conversion(leaf: np.ndarray, column: ColumnDescriptor) -> None:
         leaf[Leaf.conversion] = tables.TO_ZEROS
     elif column.physical_type is PhysicalType.INT96:
         tick = NANOSECONDS[type.unit or "us"]
-        leaf[Leaf.conversion], leaf[Leaf.unit] = tables.FROM_INT96, -tick if column.may_drop_digits else tick
+        leaf[Leaf.conversion] = tables.FROM_INT96
+        leaf[Leaf.unit] = -tick if column.may_drop_digits else tick
     elif type.kind in ("time", "timestamp") and stored_layout(column).width == layout_of(type).width + 4:
         leaf[Leaf.conversion] = tables.FROM_WIDE_TIME
     elif type.kind in ("int", "uint") and type.bits < 32:

@@ -122,7 +122,8 @@ class DictionaryBuffer:
         """Fill the row of a `Dictionary`, so that kernels can merge pages. Return False if they cannot."""
         row[:] = 0
         if self.state is DictionaryState.MERGED and len(self._table):
-            values, text = self._distinct, self._text
+            values = self._distinct
+            text = self._text
             row[Dictionary.table] = views.address_of(self._table)
             row[Dictionary.table_slots] = len(self._table)
         elif self.state is DictionaryState.DICT and len(getattr(self._vector, "buffers", ())) <= 1:

@@ -56,5 +56,6 @@ def chunk_start(meta: structs.ColumnMetaData) -> int:
 
     Writers give an offset of 0 for a page that is absent, and sometimes for one that is present.
     """
-    dictionary, data = meta.dictionary_page_offset, meta.data_page_offset
+    dictionary = meta.dictionary_page_offset
+    data = meta.data_page_offset
     return dictionary if dictionary >= len(MAGIC) and not len(MAGIC) <= data < dictionary else data

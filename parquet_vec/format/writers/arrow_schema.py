@@ -66,7 +66,8 @@ class _Node(Table):
     """A flatbuffer table, read by slot number."""
 
     def __init__(self, data: bytes, position: int) -> None:
-        self.Bytes, self.Pos = data, position
+        self.Bytes = data
+        self.Pos = position
 
     # The library's versions of these three make extra calls to check types, at several times the cost.
     def Get(self, flags: Any, position: int) -> Any:

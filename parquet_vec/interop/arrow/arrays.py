@@ -104,7 +104,8 @@ def _array(vector: Any, field: ArrowField, mode: _Mode, parent_nulls: int = 0) -
 
 def set_dictionary(array: Any, dictionary: Any) -> None:
     """Give an array its dictionary. nanoarrow has no setter, so this swaps it with the empty one."""
-    slot, given = array.dictionary._addr(), dictionary._addr()
+    slot = array.dictionary._addr()
+    given = dictionary._addr()
     empty = ctypes.string_at(slot, _ARROW_ARRAY_BYTES)
     ctypes.memmove(slot, given, _ARROW_ARRAY_BYTES)
     ctypes.memmove(given, empty, _ARROW_ARRAY_BYTES)

@@ -76,7 +76,8 @@ class SavedFrame:
 
     def index(self, columns: Mapping[str, Any], row_labels: Sequence[Any], num_rows: int) -> pd.Index:
         """The index of these named arrays, and of the labels that its saved ranges give the rows."""
-        ranges, levels = iter(row_labels), []
+        ranges = iter(row_labels)
+        levels = []
         for level in self._index:
             if not isinstance(level, str) and row_labels:
                 labels = next(ranges)
@@ -137,7 +138,9 @@ def _column(entry: dict[str, Any], keeps_order: bool) -> SavedColumn:
 
 
 def _label_level(texts: list[Any], saved: dict[str, Any]) -> pd.Index:
-    kind, dtype, name = saved["pandas_type"], saved["numpy_type"], saved["name"]
+    kind = saved["pandas_type"]
+    dtype = saved["numpy_type"]
+    name = saved["name"]
     if kind in _LABEL_PARSERS:
         return pd.Index(list(map(_LABEL_PARSERS[kind], texts)), name=name)
     level = pd.Index(texts, name=name)

@@ -36,7 +36,8 @@ def count_bits(bits: int, start: int, count: int) -> int:
     if count <= 0:
         return 0
     stop = start + count
-    position, last = bits + (start >> 3), bits + (stop - 1 >> 3)
+    position = bits + (start >> 3)
+    last = bits + (stop - 1 >> 3)
     outside = load_u8(position) & (1 << (start & 7)) - 1 | load_u8(last) >> (stop - 1 & 7) + 1 << 8
     words = last + 1 - position >> 3
     total = -count_ones(outside)
@@ -50,7 +51,8 @@ def count_bits(bits: int, start: int, count: int) -> int:
 @helper
 def append_bits(source: int, count: int, bitmap: int, bit: int) -> None:
     """Append to a padded bitmap, whose size is `bit`, the bits of another; or ones, for a source of 0."""
-    position, shift = bitmap + (bit >> 3), bit & 7
+    position = bitmap + (bit >> 3)
+    shift = bit & 7
     pending = low_bits(load_u8(position), shift)
     if not source:
         store_u8(position, 0, pending | -1 << shift)

@@ -34,7 +34,8 @@ NOTHING, IN_RANGE, IN_BITMAP, INTERNED, EQUAL_VIEW, VIEW_ORDER, FIXED_ORDER, WID
 _SIGN = -(1 << 63)  # flipping it makes a signed comparison order unsigned words
 _HASHED_AT_ONCE = 64
 _STRIDE = 4096
-_any_space, _one_space = stack_space(_STRIDE), stack_space(_STRIDE)
+_any_space = stack_space(_STRIDE)
+_one_space = stack_space(_STRIDE)
 _digest_space = stack_space(4 * _HASHED_AT_ONCE)
 
 
@@ -72,7 +73,8 @@ def _order(one: int, other: int) -> int:
 
 @helper
 def _order_bytes(one: int, length: int, other: int, other_length: int) -> int:
-    shared, offset = least(length, other_length), 0
+    shared = least(length, other_length)
+    offset = 0
     while offset + 8 <= shared:
         word, other_word = load_i64(one + offset), load_i64(other + offset)
         if word != other_word:
@@ -119,7 +121,8 @@ def order_wide_integers(
     """Compare little-endian integers of several words with a literal of the same width."""
     top = (width >> 3) - 1
     for index in range(out.end - out.start):
-        value, outcome = values.start + width * index, EQUAL
+        value = values.start + width * index
+        outcome = EQUAL
         for word in range(top + 1):
             flip = 0 if word == top and is_signed else _SIGN
             here = _order(load_i64(value, word) ^ flip, load_i64(literal.start, word) ^ flip)
@@ -138,7 +141,8 @@ def equal_views(views: Input, addresses: Input, literal_view: Input, literal: In
             store_u8(out.start, index, (load_i64(view, 0) ^ head | load_i64(view, 1) ^ tail) == 0)
         return
     for index in range(out.end - out.start):
-        view, found = views.start + VIEW_BYTES * index, 0
+        view = views.start + VIEW_BYTES * index
+        found = 0
         if load_i64(view) == head:
             found = same_bytes(view_data(view, addresses.start), literal.start, length)
         store_u8(out.start, index, found)
@@ -156,7 +160,9 @@ def find_interned(
     out: Output,
 ) -> None:
     """Find the values that are in a table which `intern` has filled, and which has a free slot."""
-    mask, size, digests = (table.end - table.start >> 3) - 1, out.end - out.start, _digest_space()
+    mask = (table.end - table.start >> 3) - 1
+    size = out.end - out.start
+    digests = _digest_space()
     for first in range(0, size, _HASHED_AT_ONCE):
         # Hashing first lets the slots of many values be on their way from memory at once.
         for index in range(least(size - first, _HASHED_AT_ONCE)):
@@ -164,7 +170,8 @@ def find_interned(
             store_i32(digests, index, hash_bytes(data, length, seed))
             prefetch(table.start + 8 * (load_u32(digests, index) & mask))
         for index in range(least(size - first, _HASHED_AT_ONCE)):
-            value, digest = values.start + (first + index) * width, load_u32(digests, index)
+            value = values.start + (first + index) * width
+            digest = load_u32(digests, index)
             slot = find_slot(
                 value, addresses.start, width, digest, table.start, mask, distinct.start, text.start
             )
@@ -225,7 +232,8 @@ def _match_term(term: Term, values: Output, addresses: Input, out: Output) -> No
         find_in_bitmap(values, term.width, term.first, table, term.span, out)
     elif term.kind == INTERNED:
         buffers = buffer_at(addresses.start if term.has_views else 0, 0)
-        distinct, text = buffer_at(term.distinct, 0), buffer_at(term.text, 0)
+        distinct = buffer_at(term.distinct, 0)
+        text = buffer_at(term.text, 0)
         find_interned(values, buffers, term.width, table, term.seed, distinct, text, out)
     elif term.kind == EQUAL_VIEW:
         equal_views(values, addresses, buffer_at(term.literal_view, VIEW_BYTES), literal, out)
@@ -242,7 +250,8 @@ def _match_term(term: Term, values: Output, addresses: Input, out: Output) -> No
 @kernel
 def test_values(terms: Rows[Term], values: Input, addresses: Input, out: Output) -> None:
     """Find the values that pass every predicate. `addresses` are those of the buffers, if they are views."""
-    matches_any, matches_one = _any_space(), _one_space()
+    matches_any = _any_space()
+    matches_one = _one_space()
     size = out.end - out.start
     fill_bytes(out.start, 1, size)
     for first in range(0, size, _STRIDE):

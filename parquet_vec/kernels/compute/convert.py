@@ -49,7 +49,8 @@ _LARGEST = (1 << 63) - 1
 @kernel
 def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target: int) -> None:
     """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
-    mask, sign = low_bits(-1, bits), is_signed << bits - 1
+    mask = low_bits(-1, bits)
+    sign = is_signed << bits - 1
     for index in range(count >> 3):
         store_register(target, index, (load_lanes(values, index) & mask ^ sign) - sign)
     for index in range(count & ~7, count):
@@ -109,9 +110,11 @@ def _binary_decimals(views: int, buffer: int, count: int, width: int, target: in
 @kernel
 def _usual_microseconds(values: int, count: int, target: int) -> int:
     """Convert, with no branch and a constant divisor. Return whether that was right for every value."""
-    per_day, odd = _NANOSECONDS_PER_DAY // 1000, 0
+    per_day = _NANOSECONDS_PER_DAY // 1000
+    odd = 0
     for index in range(count):
-        nanoseconds, julian_day = load_i64(values + 12 * index), load_u32(values + 12 * index + 8)
+        nanoseconds = load_i64(values + 12 * index)
+        julian_day = load_u32(values + 12 * index + 8)
         ticks = divide_unsigned(nanoseconds, 1000)
         odd |= nanoseconds - 1000 * ticks | ticks >> 37 | julian_day >> 26
         store_i64(target, index, (julian_day - _JULIAN_DAY_OF_1970) * per_day + ticks)
@@ -122,9 +125,11 @@ def _usual_microseconds(values: int, count: int, target: int) -> int:
 def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) -> int:
     """Convert nanoseconds within a Julian day to ticks of `tick` nanoseconds since 1970."""
     per_day = _NANOSECONDS_PER_DAY // tick
-    last_day, last_day_ticks = _LARGEST // per_day, _LARGEST % per_day
+    last_day = _LARGEST // per_day
+    last_day_ticks = _LARGEST % per_day
     for index in range(count):
-        nanoseconds, julian_day = load_i64(values + 12 * index), load_i32(values + 12 * index + 8)
+        nanoseconds = load_i64(values + 12 * index)
+        julian_day = load_i32(values + 12 * index + 8)
         day = julian_day - _JULIAN_DAY_OF_1970
         ticks = nanoseconds // tick
         if exact and ticks * tick != nanoseconds:
@@ -187,5 +192,7 @@ def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             _narrow_integers(values, count, unit, leaf.conversion == TO_SIGNED, target)
         if report(page, status):
             return -1
-        page.found.decoded, page.found.width, page.memory.buffer = target, width, 0
+        page.found.decoded = target
+        page.found.width = width
+        page.memory.buffer = 0
     return 0

@@ -24,7 +24,8 @@ def group_equal_views(views: Input, slots: Output, firsts: Output, groups: Outpu
 
     All are int64, and `slots` is a power of two of zeros. A collision only splits a group.
     """
-    mask, found = (slots.end - slots.start) // 8 - 1, 1
+    mask = (slots.end - slots.start) // 8 - 1
+    found = 1
     store_i64(firsts.start, 0, 0)
     for row in range((views.end - views.start) // VIEW_BYTES):
         head, tail = load_i64(views.start, 2 * row), load_i64(views.start, 2 * row + 1)

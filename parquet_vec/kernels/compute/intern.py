@@ -40,7 +40,8 @@ def _short_word(data: int, length: int) -> int:
 @helper
 def _four_words(data: int, length: int) -> tuple[int, int, int, int]:
     """The first 16 and the last 16 of eight or more bytes. The words overlap, so that there is no branch."""
-    inner, last = least(length - 8, 8), data + length - 8
+    inner = least(length - 8, 8)
+    last = data + length - 8
     return load_i64(data), load_i64(data + inner), load_i64(last - inner), load_i64(last)
 
 
@@ -55,7 +56,8 @@ def hash_bytes(data: int, length: int, seed: int) -> int:
         state = multiply_and_fold(state ^ first, seed ^ _MIXER ^ second)
         state += multiply_and_fold(~seed ^ third, seed ^ ~_MIXER ^ fourth)
         while length > 32:
-            data, length = data + 16, length - 16
+            data += 16
+            length -= 16
             state += multiply_and_fold(state ^ load_i64(data), seed ^ _MIXER ^ load_i64(data, 1))
     return shift_right_unsigned(state * _MIXER, 32)
 
@@ -69,7 +71,9 @@ def same_bytes(one: int, other: int, length: int) -> int:
     other_first, other_second, other_third, other_fourth = _four_words(other, length)
     difference = first ^ other_first | second ^ other_second | third ^ other_third | fourth ^ other_fourth
     while length > 32:
-        one, other, length = one + 16, other + 16, length - 16
+        one += 16
+        other += 16
+        length -= 16
         difference |= load_i64(one) ^ load_i64(other) | load_i64(one, 1) ^ load_i64(other, 1)
     return 0 if difference else 1
 
@@ -122,7 +126,9 @@ def intern(
     With `keep_duplicates`, a repeated value is appended too, though its code is the first one's.
     Return the new `size` and `text_size`, and the number of bytes hashed.
     """
-    mask, hashed, count = (table.end - table.start >> 3) - 1, 0, (values.end - values.start) // width
+    mask = (table.end - table.start >> 3) - 1
+    hashed = 0
+    count = (values.end - values.start) // width
     # Hashing first lets the slots of many values be on their way from memory at once.
     for index in range(count):
         value_size, data, length, _ = bytes_of(values.start + index * width, addresses.start, width)
@@ -130,7 +136,8 @@ def intern(
         hashed += value_size
     for index in range(count):
         prefetch(table.start + 8 * (load_u32(codes.start, least(index + 16, count - 1)) & mask))
-        value, digest = values.start + index * width, load_u32(codes.start, index)
+        value = values.start + index * width
+        digest = load_u32(codes.start, index)
         slot = find_slot(value, addresses.start, width, digest, table.start, mask, distinct.start, text.start)
         entry = load_i64(table.start, slot)
         if not entry:

@@ -33,10 +33,12 @@ def _reaching(definitions: int, done: int, level: int) -> int:
 @helper
 def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
     """Append, to a padded bitmap, the bit of `defined` at each set bit of `slots`. Return the new size."""
-    count, nulls = count_ones(slots), slots & ~defined
+    count = count_ones(slots)
+    nulls = slots & ~defined
     validity = low_bits(-1, count)
     if slots == validity:
-        validity, nulls = slots & defined, 0
+        validity = slots & defined
+        nulls = 0
     while nulls:
         validity ^= 1 << count_ones(slots & (nulls & -nulls) - 1)
         nulls &= nulls - 1
@@ -61,7 +63,8 @@ def find_slots(page: Page, leaf: Leaf) -> None:
 
 @helper
 def _count_at_least(levels: int, count: int, level: int) -> int:
-    total, whole = 0, count & ~63
+    total = 0
+    whole = count & ~63
     for start in range(0, whole, _BYTES_PER_TALLY):
         tally = repeat_byte(0)
         for line in range(levels + start, levels + least(start + _BYTES_PER_TALLY, whole), 64):
@@ -83,7 +86,8 @@ def count_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     for page in pages:
         if page.plan.level_form == BYTE_LEVELS:
             leaf = leaves[page.leaf]
-            levels, count = page.memory.levels, page.plan.count
+            levels = page.memory.levels
+            count = page.plan.count
             page.counts.present = page.counts.picked = _count_at_least(levels, count, leaf.max_definition)
             if leaf.max_repetition:
                 page.counts.rows -= _count_at_least(levels + count, count, 1)
@@ -156,10 +160,12 @@ def assemble(
                 return fault(BAD_NESTING, 0)
             had_item = has_item >> STEP - 1
             item_starts = has_item if is_innermost else has_item & ~bytes_at_least(repetition, depth + 2)
-            left, row = slots, slot
+            left = slots
+            row = slot
             while left:
                 store_i64(offsets.start, row, items + count_ones(item_starts & (left & -left) - 1))
-                left, row = left & left - 1, row + 1
+                left &= left - 1
+                row += 1
             items += count_ones(item_starts)
         if slots:
             slot = append_validity(bitmap.start, slot, slots, _reaching(definitions.start, done, level))

@@ -24,7 +24,8 @@ _WIDEST = 16
 @cache
 def all_moves() -> bytes:
     """For each width, the offset of its moves or zero; and then those moves."""
-    offsets, moves = array("q", bytes(8 * (_WIDEST + 2))), b""
+    offsets = array("q", bytes(8 * (_WIDEST + 2)))
+    moves = b""
     for width in (1, 2, 4, 8, 16):
         offsets[width] = 8 * len(offsets) + len(moves)
         moves += _moves(width)
@@ -48,7 +49,8 @@ def _spread_eights(
 ) -> int:
     """Fill eight slots for each byte of validity, `slots` at a time. Return the position after the values."""
     for index in range(eights):
-        bits, eight = load_u8(validity, index), target + 8 * width * index
+        bits = load_u8(validity, index)
+        eight = target + 8 * width * index
         for slot in range(0, 8, slots):
             if width == 16:  # the first move uses no bytes, so its second half is a register of zeros
                 store_register(eight, slot, load_bytes(choose(bits >> slot & 1, dense, moves + 16)))

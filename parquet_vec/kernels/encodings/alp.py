@@ -119,8 +119,11 @@ def _read_vector(position: int, end: int, count: int, start: int, stop: int, wid
     packed = position + 5 + width
     if packed > end:
         return fault(BAD_ALP, 0)
-    exponent, factor, exceptions = load_u8(position, 0), load_u8(position, 1), load_u16(position, 1)
-    frame, bits = load_i64(position + 4), load_u8(packed - 1)  # a float uses only the frame's low half
+    exponent = load_u8(position, 0)
+    factor = load_u8(position, 1)
+    exceptions = load_u16(position, 1)
+    frame = load_i64(position + 4)  # a float uses only the frame's low half
+    bits = load_u8(packed - 1)
     if bits > 8 * width:
         return fault(BAD_WIDTH, bits)
     if not factor <= exponent <= choose(width == 4, _MOST_FLOAT_EXPONENT, _MOST_DOUBLE_EXPONENT):
@@ -155,7 +158,8 @@ def _read_page(header: int, end: int, skipped: int, count: int, width: int, targ
         return fault(TRUNCATED, 0)
     if load_u8(header, 0) or load_u8(header, 1):
         return fault(NEWER_ALP, 0)
-    log_size, total = load_u8(header, 2), load_i32(header + 3)
+    log_size = load_u8(header, 2)
+    total = load_i32(header + 3)
     if not 3 <= log_size <= 15 or total < 0:
         return fault(BAD_ALP, 0)
     if total < skipped + count:
@@ -183,7 +187,8 @@ def decode(pages: Rows[Page]) -> int:
     for page in pages:
         if page.plan.decoder == ALP:
             start, end = page.memory.values, page.memory.values_end
-            skipped, count = page.counts.skipped_values, page.counts.present
+            skipped = page.counts.skipped_values
+            count = page.counts.present
             if report(page, _read_page(start, end, skipped, count, page.found.width, page.found.decoded)):
                 return -1
     return 0

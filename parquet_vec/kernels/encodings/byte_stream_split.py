@@ -40,7 +40,8 @@ def decode(pages: Rows[Page]) -> int:
         if page.plan.decoder == SPLIT:
             if report(page, end_of_fixed(page)):
                 return -1
-            skipped, count = page.counts.skipped_values, page.counts.present
+            skipped = page.counts.skipped_values
+            count = page.counts.present
             available = (page.memory.values_end - page.memory.values) // page.found.width
             if count and skipped + count > available:
                 return -report(page, fault(TRUNCATED, available))

@@ -96,7 +96,8 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
     """Write exactly `count` integers of `width` bytes, after those `skipped`. Return the end, or a fault."""
     if count == 0 and position == end:
         return position
-    count, target = skipped + count, target - skipped * width
+    count = skipped + count
+    target -= skipped * width
     block_size, position = read_varint(position)
     miniblocks, position = read_varint(position)
     total, position = read_varint(position)
@@ -109,7 +110,8 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
         return fault(TRUNCATED, total)
     if count > 0 and not skipped:
         _store(target, 0, width, value)
-    done, miniblock_size = 1, block_size // miniblocks
+    done = 1
+    miniblock_size = block_size // miniblocks
     while done < total:
         base, widths = read_zigzag(position)
         position = widths + miniblocks
@@ -118,12 +120,14 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
         for miniblock in range(miniblocks):
             if done >= total:  # the widths of unused miniblocks may be anything
                 break
-            bits, stored = load_u8(widths, miniblock), least(miniblock_size, total - done)
+            bits = load_u8(widths, miniblock)
+            stored = least(miniblock_size, total - done)
             if bits > 64:  # DuckDB takes INT32 differences in 64 bits, so any width suits either type
                 return fault(BAD_WIDTH, bits)
             if position + (stored * bits + 7 >> 3) > end:
                 return fault(TRUNCATED, done)
-            wanted, output = least(stored, count - done), target + done * width
+            wanted = least(stored, count - done)
+            output = target + done * width
             if done < skipped:
                 value = _sum_skipping(position, bits, wanted, skipped - done, base, value, width, output)
             else:
@@ -139,7 +143,8 @@ def decode(pages: Rows[Page]) -> int:
     for page in pages:
         if page.plan.decoder == DELTA:
             start, end = page.memory.values, page.memory.values_end
-            skipped, count = page.counts.skipped_values, page.counts.present
+            skipped = page.counts.skipped_values
+            count = page.counts.present
             if report(page, read_deltas(start, end, skipped, count, page.found.width, page.found.decoded)):
                 return -1
     return 0

@@ -45,7 +45,9 @@ def _has_prefixes(page: Page) -> int:
 @kernel
 def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
     """Set `carried_size` to each page's first prefix. Return their sum, and the bytes of the portions."""
-    cursor, prefixes, portions = cursor_at(_two_cursors()), 0, 0
+    cursor = cursor_at(_two_cursors())
+    prefixes = 0
+    portions = 0
     for page in pages:
         if page.plan.decoder == decoder and page.counts.present:
             start_cursor(cursor, page.memory.values)
@@ -80,7 +82,8 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
     In sound data, a value that differs from the one before adds bytes or takes some away. So time follows
     the page's bytes, and not the number of its values.
     """
-    prefixes, has_prefixes = cursor_at(_two_cursors()), _has_prefixes(page)
+    prefixes = cursor_at(_two_cursors())
+    has_prefixes = _has_prefixes(page)
     suffixes = prefixes[1]
     position = page.memory.values
     length = page.found.carried_size
@@ -100,7 +103,8 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
         step = choose((suffix == 0) & (equal > 0), equal, 1)
         advance(prefixes, step)
         advance(suffixes, step)
-        position, left = position + suffix, left - step
+        position += suffix
+        left -= step
     page.found.carried, page.found.carried_size = target, length * has_prefixes
     return position
 
@@ -116,7 +120,8 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
         if page.plan.decoder != decoder:
             continue
         first_list = last_list = page.memory.values
-        skipped, count = page.counts.skipped_values, page.counts.present
+        skipped = page.counts.skipped_values
+        count = page.counts.present
         for half in range(1 + _has_prefixes(page)):
             lengths = page.memory.lengths + 4 * count * half
             last_list = page.memory.values
@@ -126,7 +131,8 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
         if skipped and count:
             if report(page, _pass_skipped(page, first_list, last_list, target)):
                 return -1
-            page.memory.values, target = page.found.read_end, target + page.found.carried_size
+            page.memory.values = page.found.read_end
+            target += page.found.carried_size
     return 0
 
 
@@ -195,7 +201,9 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
     for page in pages:
         if page.plan.decoder != decoder:
             continue
-        source, lengths, count = page.memory.values, page.memory.lengths, page.counts.present
+        source = page.memory.values
+        lengths = page.memory.lengths
+        count = page.counts.present
         page.memory.values = position = page.memory.body if decoder == DELTA_PREFIXES else scratch.start
         previous = choose(page.found.carried_size, page.found.carried, position)
         for index in range(count):
@@ -203,7 +211,9 @@ def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
             _copy_roughly(position, previous, prefix)
             _copy_roughly(position + prefix, source, suffix)
             store_i32(lengths, index, prefix + suffix)
-            previous, position, source = position, position + prefix + suffix, source + suffix
+            previous = position
+            position = position + prefix + suffix
+            source += suffix
         page.memory.values_end = position
         fill_bytes(position, 0, _OVERSHOOT)  # these bytes are part of a text buffer too
         if decoder == FIXED_PREFIXES:

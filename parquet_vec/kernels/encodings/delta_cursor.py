@@ -25,7 +25,8 @@ class DeltaCursor(Row):
     """The deltas of its miniblock that are in `value`."""
 
 
-cursor_at, CURSOR_BYTES = row_at(DeltaCursor), DeltaCursor.nbytes
+cursor_at = row_at(DeltaCursor)
+CURSOR_BYTES = DeltaCursor.nbytes
 
 
 @helper
@@ -35,7 +36,8 @@ def start_cursor(cursor: DeltaCursor, position: int) -> None:
     cursor.miniblocks, position = read_varint(position)
     _, position = read_varint(position)
     value, cursor.data = read_zigzag(position)
-    cursor.value, cursor.miniblock = low_bits(value, 32), cursor.miniblocks - 1
+    cursor.value = low_bits(value, 32)
+    cursor.miniblock = cursor.miniblocks - 1
     cursor.miniblock_size = cursor.done = block_size // choose(cursor.miniblocks > 0, cursor.miniblocks, 1)
     cursor.base = cursor.bits = 0
 
@@ -51,10 +53,13 @@ def advance(cursor: DeltaCursor, count: int) -> None:
     """Go on by one value, or by at most `repeats_ahead`."""
     if cursor.done == cursor.miniblock_size:
         cursor.data += (cursor.miniblock_size >> 3) * cursor.bits
-        cursor.miniblock, cursor.done = cursor.miniblock + 1, 0
+        cursor.miniblock += 1
+        cursor.done = 0
         if cursor.miniblock == cursor.miniblocks:
             cursor.base, cursor.widths = read_zigzag(cursor.data)
-            cursor.miniblock, cursor.data = 0, cursor.widths + cursor.miniblocks
+            cursor.miniblock = 0
+            cursor.data = cursor.widths + cursor.miniblocks
         cursor.bits = load_u8(cursor.widths, cursor.miniblock)
     delta = read_bits(cursor.data, cursor.done * cursor.bits, least(cursor.bits, 32))
-    cursor.value, cursor.done = low_bits(cursor.value + cursor.base + delta, 32), cursor.done + count
+    cursor.value = low_bits(cursor.value + cursor.base + delta, 32)
+    cursor.done += count

@@ -45,7 +45,8 @@ def _gather_groups(
 
     Indices are clamped to the table, so the caller can check that one afterwards.
     """
-    last, greatest = repeat_lane(size - 1), repeat_lane(0)
+    last = repeat_lane(size - 1)
+    greatest = repeat_lane(0)
     for _ in range(groups):
         indices = unpack_group(data, bits, plan)
         greatest = greater_lanes(greatest, indices)
@@ -53,7 +54,8 @@ def _gather_groups(
             gather_eight(table, width, lesser_lanes(indices, last), target)
         else:
             store_register(target, 0, indices)
-        data, target = data + bits, target + 8 * width
+        data += bits
+        target += 8 * width
     return greatest_lane(greatest)
 
 
@@ -75,12 +77,14 @@ def _look_up(
 ) -> int:
     """Write exactly `count` entries of a table of `size`; with no table, the checked indices themselves."""
     is_wide = is_common_width(width) and fits_lanes(bits) and size > 0
-    plan, total = group_plan(bits), count
+    plan = group_plan(bits)
+    total = count
     while count > 0:
         length, value, data, position = read_run(position, end, bits, count)
         if length < 0:
             return fault(TRUNCATED, total - count)
-        done, greatest = 0, value
+        done = 0
+        greatest = value
         if is_wide and value == PACKED:
             done = length & ~7
             # Constants give each common case a loop of its own.
@@ -111,20 +115,23 @@ def _look_up(
             done += 1
         if greatest >= size:
             return fault(BAD_INDEX, greatest)
-        count, target = count - length, target + length * width
+        count -= length
+        target += length * width
     return position
 
 
 @helper
 def find_indices(page: Page, index_width: int) -> tuple[int, int]:
     """The width of a page's indices, or a fault; and where their runs start."""
-    start, bits = page.memory.values, index_width
+    start = page.memory.values
+    bits = index_width
     if index_width == WIDTH_IN_PAGE:
         if page.counts.present == 0:
             return 0, start
         if start >= page.memory.values_end:
             return fault(TRUNCATED, 0), start
-        bits, start = load_u8(start), start + 1
+        bits = load_u8(start)
+        start += 1
     return (bits if bits <= 32 else fault(BAD_WIDTH, bits)), start
 
 
@@ -141,7 +148,8 @@ def decode_indices(pages: Rows[Page], index_width: int) -> int:
         width = choose(page.plan.keeps_indices, 4, page.found.width)
         status, start = find_indices(page, index_width)
         if status >= 0:
-            end, size = page.memory.values_end, page.found.table_size
+            end = page.memory.values_end
+            size = page.found.table_size
             status = _look_up(start, end, status, page.counts.present, table, size, width, page.found.decoded)
         if report(page, status):
             return -1

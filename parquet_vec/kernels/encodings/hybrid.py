@@ -52,11 +52,15 @@ def read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, int
     length = header >> 1 & 0x7FFF_FFFF
     if header & 1:
         # Some writers cut the last group short, so only the values that are wanted must be there.
-        after, length, value = data + length * width, least(8 * length, wanted), PACKED
+        after = data + length * width
+        length = least(8 * length, wanted)
+        value = PACKED
         needed = data + (length * width + 7 >> 3)
     else:
-        after, length = data + (width + 7 >> 3), least(length, wanted)
-        value, needed = low_bits(load_i64(data), width + 7 & ~7), after
+        after = data + (width + 7 >> 3)
+        length = least(length, wanted)
+        value = low_bits(load_i64(data), width + 7 & ~7)
+        needed = after
     return (length if needed <= end else -1), value, data, least(after, end)
 
 
@@ -74,13 +78,16 @@ def _write_bits(position: int, end: int, count: int, bitmap: int) -> int:
             store_u8(bitmap, bit >> 3, pending | -value << (bit & 7))
             fill_bytes(bitmap + (bit >> 3) + 1, -value, (length >> 3) + 1)
             bit += length
-            pending, length = low_bits(-value, bit & 7), 0
+            pending = low_bits(-value, bit & 7)
+            length = 0
         while length > 0:
             step = least(length, STEP)
             pending |= low_bits(choose(value == PACKED, load_i64(data), -value), step) << (bit & 7)
             store_i64(bitmap + (bit >> 3), 0, pending)
             pending >>= (bit & 7) + step & ~7
-            bit, length, data = bit + step, length - step, data + STEP // 8
+            bit += step
+            length -= step
+            data += STEP // 8
     return position
 
 
@@ -99,7 +106,9 @@ def decode_validity(pages: Rows[Page]) -> int:
 @helper
 def _write_bytes(position: int, end: int, width: int, bound: int, count: int, target: int) -> int:
     """Write exactly `count` values of at most `bound`, a byte each."""
-    plan, greatest, stop = group_plan(width), repeat_lane(0), target + count
+    plan = group_plan(width)
+    greatest = repeat_lane(0)
+    stop = target + count
     as_bytes = bits_as_bytes()
     while target < stop:
         length, value, data, position = read_run(position, end, width, stop - target)

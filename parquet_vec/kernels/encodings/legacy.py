@@ -92,14 +92,21 @@ def decode_bit_packed(pages: Rows[Page], width: int, big_endian: int, bound: int
 @helper
 def _read_bounded(start: int, end: int, width: int, bound: int, count: int, target: int) -> int:
     """run := <1 bit: whether it repeats> <the value, in `width` bits> [varint(length), 8 bits at a time]"""
-    bit, bits, done = 0, 8 * (end - start), 0
+    bit = 0
+    bits = 8 * (end - start)
+    done = 0
     while done < count:
-        more, value, length = read_bits(start, bit, 1), read_bits(start, bit + 1, width), 0
+        more = read_bits(start, bit, 1)
+        value = read_bits(start, bit + 1, width)
+        length = 0
         bit += 1 + width
-        shift, is_single = 0, not more
+        shift = 0
+        is_single = not more
         while more and shift < 35:
             length |= read_bits(start, bit, 7) << shift
-            more, bit, shift = read_bits(start, bit + 7, 1), bit + 8, shift + 7
+            more = read_bits(start, bit + 7, 1)
+            bit += 8
+            shift += 7
         if more or bit > bits:
             return fault(TRUNCATED, done)
         if value > bound:

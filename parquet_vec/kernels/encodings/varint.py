@@ -13,7 +13,8 @@ def read_varint(position: int) -> tuple[int, int]:
     It reads at most ten bytes, so the padding lets callers check the position afterwards.
     """
     byte = load_u8(position)
-    value, shift = byte & 0x7F, 7
+    value = byte & 0x7F
+    shift = 7
     while byte >= 0x80 and shift < 70:
         position += 1
         byte = load_u8(position)

@@ -67,7 +67,9 @@ def _note(
     job: CipherJob, span: Span, leaf: Leaf, module: int, number: int, notes: int, aad: int, aad_size: int
 ) -> None:
     """Write the nonce and the AAD of a job whose `nonce` is set. A negative `aad_size` makes that empty."""
-    ordinal, job.key, job.aad = number - span.first_data_page, span.cipher, job.nonce + NONCE
+    ordinal = number - span.first_data_page
+    job.key = span.cipher
+    job.aad = job.nonce + NONCE
     copy_bytes(notes + job.nonce, job.source + 1 - NONCE, NONCE)
     copy_bytes(notes + job.aad, aad, choose(aad_size > 0, aad_size, 0))
     ordinals = (span.row_group & 0xFFFF) << 8 | (leaf.column & 0xFFFF) << 24 | (ordinal & 0xFFFF) << 40
@@ -100,25 +102,35 @@ def list_headers(
         span = spans[index]
         if span.file != file or span.cipher == 0:
             continue
-        origin, offset, number = ranges[span.range].address - ranges[span.range].start, span.start, span.page
+        origin = ranges[span.range].address - ranges[span.range].start
+        offset = span.start
+        number = span.page
         span.header = opened.start + size
         while offset + GCM_OVERHEAD + LENGTH <= span.stop:
             body = offset + LENGTH + load_u32(origin + offset)
             if not offset + GCM_OVERHEAD <= body <= span.stop - LENGTH:
                 break
-            header, size = opened_at(opened.start + size), size + OPENED_BYTES + body - offset - GCM_OVERHEAD
+            header = opened_at(opened.start + size)
+            size += OPENED_BYTES + body - offset - GCM_OVERHEAD
             if count < jobs.size and opened.start + size <= opened.end:
-                header.offset, header.size, header.body = offset, body - offset - GCM_OVERHEAD, body
-                header.overhead, header.uncounted = overhead, choose(aad_size < 0, overhead, 0)
+                header.offset = offset
+                header.size = body - offset - GCM_OVERHEAD
+                header.body = body
+                header.overhead = overhead
+                header.uncounted = choose(aad_size < 0, overhead, 0)
                 job = jobs[count]
-                job.owner, job.nonce = index, count * (NOTE_BYTES + aad.end - aad.start)
+                job.owner = index
+                job.nonce = count * (NOTE_BYTES + aad.end - aad.start)
                 _locate(job, origin + offset, origin + body, header[1].at, GCM_OVERHEAD)
                 _note(
                     job, span, leaves[span.leaf], _DATA_PAGE_HEADER, number, notes.start, aad.start, aad_size
                 )
-            offset, number, count = body + LENGTH + load_u32(origin + body), number + 1, count + 1
+            offset = body + LENGTH + load_u32(origin + body)
+            number += 1
+            count += 1
         if offset != span.stop:
-            span.header, irregular = 0, irregular + 1
+            span.header = 0
+            irregular += 1
         if opened.start + size + OPENED_BYTES <= opened.end:
             opened_at(opened.start + size).offset = -1
         size += OPENED_BYTES
@@ -168,7 +180,8 @@ def list_pages(
         levels = choose(is_split & (prefers_plain_levels | (is_whole == 0)), levels, 0)
         copy_bytes(target, page.memory.stored, levels)
         job = jobs[count]
-        job.owner, job.nonce = index, count * (NOTE_BYTES + aad.end - aad.start)
+        job.owner = index
+        job.nonce = count * (NOTE_BYTES + aad.end - aad.start)
         stored = page.memory.stored
         _locate(job, stored + levels, stored + page.header.stored_size, target + levels, overhead)
         _note(job, span, leaves[span.leaf], _DATA_PAGE, page.number, notes.start, aad.start, aad_size)

@@ -101,17 +101,20 @@ class Walker(Row):
     largest_page: int
 
 
-opened_at, OPENED_BYTES = row_at(OpenedHeader), OpenedHeader.nbytes
+opened_at = row_at(OpenedHeader)
+OPENED_BYTES = OpenedHeader.nbytes
 
 
 PAGE_LOCATION_BYTES = PageLocation.nbytes
-_locations_at, _spans_at = rows_at(PageLocation), rows_at(Span)
+_locations_at = rows_at(PageLocation)
+_spans_at = rows_at(Span)
 
 
 @helper
 def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhead: int) -> int:
     """Settle what a header leaves to its chunk. Return the page's entries, or a fault."""
-    header, plan = page.header, page.plan
+    header = page.header
+    plan = page.plan
     is_v1, is_v2 = header.kind == DATA_PAGE, header.kind == DATA_PAGE_V2
     plan.is_dictionary = header.kind == DICTIONARY_PAGE
     count = plan.count = header.stored_count
@@ -154,11 +157,15 @@ def read_header(
 ) -> int:
     """Read the header at an offset of a file whose bytes, up to `stop`, lie from `origin` on."""
     clear_row(page.header.at, _HEADER_BYTES)
-    start, end, overhead, opened = origin + offset, origin + stop, 0, opened_at(span.header)
+    start = origin + offset
+    end = origin + stop
+    overhead = 0
+    opened = opened_at(span.header)
     if span.cipher:
         if opened.offset != offset:
             return fault(NOT_AUTHENTIC, 0)
-        start, overhead = opened[1].at, opened.overhead
+        start = opened[1].at
+        overhead = opened.overhead
         span.header = end = start + opened.size
     header_end = scan_struct(start, end, layout, page.at, 0)
     if header_end < 0:
@@ -195,8 +202,13 @@ def scan_pages(
     count = faulty = 0
     for index in range(spans.size):
         span = spans[index]
-        leaf, origin = leaves[span.leaf], ranges[span.range].address - ranges[span.range].start
-        offset, entry, number, row, first = span.start, span.entry, span.page, span.row, count
+        leaf = leaves[span.leaf]
+        origin = ranges[span.range].address - ranges[span.range].start
+        offset = span.start
+        entry = span.entry
+        number = span.page
+        row = span.row
+        first = count
         has_dictionary = needs_dictionary = status = 0
         first_header = span.header
         while entry < span.wanted_stop or (span.is_cut and offset < span.stop):
@@ -225,13 +237,16 @@ def scan_pages(
                 page.number = number
                 page.plan.row = row
                 page.plan.row_stop = choose(entry + entries == span.entry_stop, span.row_stop, -1)
-                row, count = choose(entries, -1, row), count + 1
+                row = choose(entries, -1, row)
+                count += 1
                 has_dictionary |= page.plan.is_dictionary
                 needs_dictionary |= page.plan.decoder == INDICES
-            entry, number = entry + entries, number + 1
+            entry += entries
+            number += 1
         span.header = first_header
         if status < 0:
-            span.status, faulty = status, faulty + 1
+            span.status = status
+            faulty += 1
             span.page = choose(status == fault(CUT_SHORT, 0), span.page, number)
         elif has_dictionary > needs_dictionary | span.is_cut and count <= pages.size:
             count -= 1
@@ -249,14 +264,20 @@ def walk(
     `held` has the file's bytes from an offset on. The walker reads others, if it can.
     Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
     """
-    span, page = cursor[0], page_at(spare_page())
-    origin, stop = held.start - held_start, held_start + held.end - held.start
+    span = cursor[0]
+    page = page_at(spare_page())
+    origin = held.start - held_start
+    stop = held_start + held.end - held.start
     count = status = has_dictionary = reads = total = 0
-    step, latest_read = TINY_PAGE, -1
-    descriptor, buffer, capacity = walker.descriptor, walker.buffer, walker.capacity
+    step = TINY_PAGE
+    latest_read = -1
+    descriptor = walker.descriptor
+    buffer = walker.buffer
+    capacity = walker.capacity
     header_size = 0
     while span.entry < span.wanted_stop and count < page_locations.size:
-        offset, entry = span.start, span.entry
+        offset = span.start
+        entry = span.entry
         status = read_header(
             page, span, origin, offset, least(stop, span.limit), entry, walker.layout, walker.largest_page
         )
@@ -267,26 +288,36 @@ def walk(
             size = read_at(walker.pread, descriptor, buffer, least(size, span.limit - offset), offset)
             if size <= known:
                 break
-            origin, stop, latest_read = buffer - offset, offset + size, offset
+            origin = buffer - offset
+            stop = offset + size
+            latest_read = offset
             reads += 1
             total += size
             continue
         status = _check_order(page, span.page, entry, has_dictionary, status)
         if status < 0:
             break
-        page_location, step = page_locations[count], page.header.stored_size
+        page_location = page_locations[count]
+        step = page.header.stored_size
         header_size = page.memory.stored - origin - offset
-        page_location.start, page_location.stop = offset, page.memory.stored - origin + step
-        page_location.page, page_location.entry, page_location.entry_stop = span.page, entry, entry + status
+        page_location.start = offset
+        page_location.stop = page.memory.stored - origin + step
+        page_location.page = span.page
+        page_location.entry = entry
+        page_location.entry_stop = entry + status
         page_location.row = span.row
         page_location.row_stop = choose(entry + status == span.entry_stop, span.row_stop, -1)
-        page_location.full_size, page_location.is_dictionary = page.header.full_size, page.plan.is_dictionary
+        page_location.full_size = page.header.full_size
+        page_location.is_dictionary = page.plan.is_dictionary
         page_location.is_divisible = status > 0
         page_location.skipped, page_location.left = span.skipped, span.left
         encoding = page.header.encoding
         page_location.has_indices = (encoding == _PLAIN_DICTIONARY) | (encoding == _RLE_DICTIONARY)
-        span.start, span.page, span.entry = page_location.stop, span.page + 1, entry + status
-        span.row, has_dictionary = choose(status, -1, span.row), has_dictionary | page.plan.is_dictionary
+        span.start = page_location.stop
+        span.page += 1
+        span.entry = entry + status
+        span.row = choose(status, -1, span.row)
+        has_dictionary |= page.plan.is_dictionary
         count += (status | page.plan.is_dictionary) != 0
     return count, status, step, reads, total
 

@@ -27,7 +27,9 @@ def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
     for page in pages:
         if not page.plan.selection or page.plan.decoder == INDICES:
             continue
-        leaf, wanted, count = leaves[page.leaf], page.memory.positions, page.counts.picked
+        leaf = leaves[page.leaf]
+        wanted = page.memory.positions
+        count = page.counts.picked
         target = choose(leaf.is_transformed | leaf.conversion, page.memory.scratch, dense_of(page, leaf))
         if page.plan.decoder == PREFIXED and is_sparse(page):
             start, end = page.memory.values, page.memory.values_end
@@ -62,7 +64,8 @@ def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
                 page.found.decoded, 4, page.memory.positions, page.counts.picked, page.memory.wanted_indices
             )
         if page.found.table != table and _has_loose_text(page, leaves[page.leaf]):
-            table, size = page.found.table, size + _USED_ENTRY_BYTES * page.found.table_size
+            table = page.found.table
+            size += _USED_ENTRY_BYTES * page.found.table_size
     return size
 
 
@@ -101,7 +104,8 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
                 count = 0
                 fill_bytes(numbers, 0, used - numbers)
                 free += _USED_ENTRY_BYTES * page.found.table_size
-            earlier, count = count, _renumber_indices(page, numbers, used, count)
+            earlier = count
+            count = _renumber_indices(page, numbers, used, count)
             page.found.table = used
             page.found.loose = used + VIEW_BYTES * earlier
             page.found.loose_count = count - earlier
@@ -133,8 +137,11 @@ def _append_value(position: int, end: int, source: int, length: int) -> None:
 def move_loose_text(pages: Rows[Page]) -> None:
     """Copy the bytes of loose views to their pages' text buffers, and point the views there."""
     for page in pages:
-        position, buffer, origin = page.memory.body, page.memory.buffer, page.memory.origin
-        views, end = page.found.loose, page.memory.text_end
+        position = page.memory.body
+        buffer = page.memory.buffer
+        origin = page.memory.origin
+        views = page.found.loose
+        end = page.memory.text_end
         for view in range(views, views + VIEW_BYTES * page.found.loose_count, VIEW_BYTES):
             length = load_u32(view)
             if length > MAX_INLINE:
@@ -149,7 +156,8 @@ def look_up_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
     for page in pages:
         if page.plan.decoder == INDICES and page.plan.keeps_indices:
             page.found.decoded = dense_of(page, leaves[page.leaf])
-            indices, count = page.memory.wanted_indices, page.counts.picked
+            indices = page.memory.wanted_indices
+            count = page.counts.picked
             if page.found.table:
                 gather(page.found.table, page.found.width, indices, count, page.found.decoded)
             else:

@@ -50,11 +50,15 @@ def _drop_from_runs(
         length, value, data, position = read_run(position, end, width, count - done)
         if length < 0:
             return fault(TRUNCATED, done), 0
-        done, found, whole = done + length, found + length * (value == level), header >> 1 & 0x7FFF_FFFF
-        for index in range(length if value == PACKED and level > 0 else 0):
-            found += read_bits(data, index * width, width) == level
+        done += length
+        found += length * (value == level)
+        whole = header >> 1 & 0x7FFF_FFFF
+        if value == PACKED and level > 0:
+            for index in range(length):
+                found += read_bits(data, index * width, width) == level
         if done == count and value != PACKED:
-            target, position = _write_header(target, whole - length << 1), data
+            target = _write_header(target, whole - length << 1)
+            position = data
         elif done == count:
             groups = length + 7 >> 3
             for index in range(length, 8 * groups):  # the rest of a group becomes runs of one
@@ -82,8 +86,11 @@ def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
             )
             if report(page, end):
                 return -1
-            page.memory.repetitions, page.memory.repetitions_end, target = target, end, end
-        width, level = bit_length(leaf.max_definition), leaf.max_definition
+            page.memory.repetitions = target
+            page.memory.repetitions_end = end
+            target = end
+        width = bit_length(leaf.max_definition)
+        level = leaf.max_definition
         end, present = _drop_from_runs(
             page.memory.definitions, page.memory.definitions_end, width, page.plan.skipped, level, target
         )
@@ -126,13 +133,15 @@ def drop_values(pages: Rows[Page], scratch: Output) -> int:
             end = target + (bits + 7 >> 3)
         elif page.plan.decoder == RUNS:
             start, end = boolean_runs(page)
-            start, (end, _) = target, _drop_from_runs(start, end, 1, count, 0, target + 4)
+            end, _ = _drop_from_runs(start, end, 1, count, 0, target + 4)
+            start = target
             store_i32(target, 0, end - target - 4)
         elif page.plan.decoder == INDICES:
             width, start = find_indices(page, WIDTH_IN_PAGE)
             if report(page, width):
                 return -1
-            start, (end, _) = target, _drop_from_runs(start, end, width, count, 0, target + 1)
+            end, _ = _drop_from_runs(start, end, width, count, 0, target + 1)
+            start = target
             store_u8(target, 0, width)
         if report(page, least(start, end)):
             return -1

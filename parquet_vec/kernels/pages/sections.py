@@ -65,7 +65,9 @@ def _body_size(page: Page) -> int:
 @helper
 def _describe(page: Page, span: Span, leaf: Leaf) -> None:
     """Settle how a page is decoded, from its header and its leaf."""
-    plan, memory, counts = page.plan, page.memory, page.counts
+    plan = page.plan
+    memory = page.memory
+    counts = page.counts
     if not plan.is_dictionary:
         if leaf.max_repetition:
             plan.selection = span.selection
@@ -145,8 +147,10 @@ def give_scratch(
     So a call with three zeros measures them.
     """
     for page in pages:
-        plan, memory = page.plan, page.memory
-        leaf, count = leaves[page.leaf], plan.count
+        plan = page.plan
+        memory = page.memory
+        leaf = leaves[page.leaf]
+        count = plan.count
         memory.body = bodies if plan.codec else memory.definitions_end
         if plan.codec and not memory.text_bytes:
             bodies += _body_size(page)

@@ -22,7 +22,8 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[
 
     It takes one leaf, or as many as fit in `most` bytes. Return the leaf after them, and their size.
     """
-    stop, size = first, 0
+    stop = first
+    size = 0
     while stop < leaves.size:
         leaf = leaves[stop]
         values = least(leaf.capacity, _LARGEST_ARRAY // leaf.width) * leaf.width + 7 & ~7
@@ -32,9 +33,11 @@ def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[
         )
         if stop > first and size + page_size > most:
             break
-        leaf.offset, leaf.values = size, memory.start + size
+        leaf.offset = size
+        leaf.values = memory.start + size
         leaf.validity = choose(leaf.max_definition, leaf.values + values, 0)
-        stop, size = stop + 1, size + page_size
+        stop += 1
+        size += page_size
     return stop, size
 
 
@@ -52,8 +55,10 @@ def mark_taken(leaves: Rows[Leaf], rows: int) -> None:
 def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
     """Copy what has not been taken of each leaf to the front of its new arrays."""
     for number in range(old.size):
-        source, leaf = old[number], new[number]
-        slot, entry = source.taken_slots, source.taken_entries
+        source = old[number]
+        leaf = new[number]
+        slot = source.taken_slots
+        entry = source.taken_entries
         leaf.size = source.size - slot
         leaf.entries = source.entries - entry
         leaf.rows = source.rows - source.taken_rows
@@ -76,7 +81,8 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
     count = nulls = 0
     for page in pages:
         leaf = leaves[page.leaf]
-        counts, memory = page.counts, page.memory
+        counts = page.counts
+        memory = page.memory
         counts.slot = leaf.size
         counts.target = leaf.values + leaf.size * leaf.width
         if page.plan.is_dictionary:

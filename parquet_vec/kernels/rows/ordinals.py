@@ -24,12 +24,16 @@ def find_wanted(selection: int, counts: Input, rows: Output) -> None:
 
     The row group must have more selected rows than any count.
     """
-    row, passed, word = 0, 0, read_bits(0, selection, STEP)
+    row = 0
+    passed = 0
+    word = read_bits(0, selection, STEP)
     for index in range(counts.end - counts.start >> 3):
         count = load_i64(counts.start, index)
         while passed + count_ones(word) <= count:
-            row, passed = row + STEP, passed + count_ones(word)
+            row += STEP
+            passed += count_ones(word)
             word = read_bits(0, selection + row, STEP)
         while passed < count:
-            word, passed = word & word - 1, passed + 1
+            word &= word - 1
+            passed += 1
         store_i64(rows.start, index, row + lowest_one(word))

@@ -68,7 +68,8 @@ def _among_values(wanted: int, present: int, nulls: int) -> int:
         return moved
     while nulls:
         below = (nulls & -nulls) - 1
-        wanted, nulls = wanted & below | wanted >> 1 & ~below, (nulls & nulls - 1) >> 1
+        wanted = wanted & below | wanted >> 1 & ~below
+        nulls = (nulls & nulls - 1) >> 1
     return wanted
 
 
@@ -87,14 +88,16 @@ def select_slots(pages: Rows[Page]) -> None:
         slots = picked = passed = 0
         for done in range(0, count, STEP):
             step = least(count - done, STEP)
-            wanted, values = read_bits(0, selection + done, step), step
+            wanted = read_bits(0, selection + done, step)
+            values = step
             if validity:
                 present = read_bits(validity, done, step)
                 slots = append_validity(page.memory.validity, slots, wanted, present)
                 wanted = _among_values(wanted & present, present, low_bits(~present, step))
                 values = count_ones(present)
             _list_ones(wanted, passed, table, positions + 4 * picked)
-            picked, passed = picked + count_ones(wanted), passed + values
+            picked += count_ones(wanted)
+            passed += values
         page.counts.entries = page.counts.rows = page.counts.slots = slots if validity else picked
         page.counts.picked = picked
 
@@ -109,7 +112,8 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
         definitions = page.memory.levels
         positions = page.memory.positions
         row = page.plan.selection - 1
-        repetitions, level = definitions + page.plan.count if leaf.max_repetition else 0, leaf.max_definition
+        repetitions = definitions + page.plan.count if leaf.max_repetition else 0
+        level = leaf.max_definition
         entries = picked = passed = 0
         for index in range(page.plan.count):
             repetition = load_u8(repetitions, index) if repetitions else 0
@@ -132,12 +136,15 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 @kernel
 def list_flags(flags: Input, positions: Output) -> int:
     """Write where the set bytes are, as int32 in a padded array with space for all. Return how many."""
-    table, count, size = _ones_of_bytes(), 0, flags.end - flags.start
+    table = _ones_of_bytes()
+    count = 0
+    size = flags.end - flags.start
     done = 0
     while done + 64 <= size:
         word = low_bits(bytes_at_least(flags.start + done, 1), STEP)
         _list_ones(word, done, table, positions.start + 4 * count)
-        count, done = count + count_ones(word), done + STEP
+        count += count_ones(word)
+        done += STEP
     for index in range(done, size):
         store_i32(positions.start, count, index)
         count += load_u8(flags.start, index) != 0
@@ -164,12 +171,14 @@ def mark_matches(candidates: Input, row: int, flags: Input, matches: Output) -> 
         if wanted == low_bits(-1, STEP) and flag + 64 <= flags.end:
             word = matches.start + (row >> 3)
             store_i64(word, 0, load_i64(word) | low_bits(bytes_at_least(flag, 1), STEP) << (row & 7))
-            flag, wanted = flag + STEP, 0
+            flag += STEP
+            wanted = 0
         while wanted:
             if flag == flags.end:
                 return row + lowest_one(wanted)
             put_bit(matches.start, row + lowest_one(wanted), load_u8(flag))
-            wanted, flag = wanted & wanted - 1, flag + 1
+            wanted &= wanted - 1
+            flag += 1
         row += STEP
     return row
 
@@ -185,7 +194,8 @@ def mark_rows(rows: Input, selection: Output) -> None:
 def _mark(selection: int, source: int, start: int, stop: int) -> None:
     """Select the rows from `start` to `stop`; if there is another selection, only those that it has."""
     for row in range(start, stop, STEP):
-        word, rows = selection + (row >> 3), least(stop - row, STEP)
+        word = selection + (row >> 3)
+        rows = least(stop - row, STEP)
         bits = read_bits(0, source + row - start, rows) if source else low_bits(-1, rows)
         store_i64(word, 0, load_i64(word) | bits << (row & 7))
 
@@ -212,7 +222,9 @@ def want_marked(row_groups: Rows[RowGroup], selection: Input) -> None:
     """Make each row group want its selected rows."""
     first = 8 * selection.start
     for row_group in row_groups:
-        start, stop, row_group.wanted = first, first + row_group.rows, count_bits(0, first, row_group.rows)
+        start = first
+        stop = first + row_group.rows
+        row_group.wanted = count_bits(0, first, row_group.rows)
         row_group.selection = first if 0 < row_group.wanted < row_group.rows else 0
         if row_group.selection:
             while not read_bits(0, start, STEP):

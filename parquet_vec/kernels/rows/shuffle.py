@@ -14,7 +14,8 @@ from parquet_vec.kernels.runtime.memory import (
 )
 
 # The first 63 bits of the fractions of the square roots of 2 and 3, made odd.
-_STRIDE, _FLIPS = 0x3504F333F9DE6485, 0x5DB3D742C265539D
+_STRIDE = 0x3504F333F9DE6485
+_FLIPS = 0x5DB3D742C265539D
 
 
 @helper
@@ -42,11 +43,15 @@ def spread_ranks(key: int, ranks: Output) -> None:
     """
     count = ranks.end - ranks.start >> 3
     for index in range(count):
-        start, stop, rank, node = 0, count, 0, 1
+        start = 0
+        stop = count
+        rank = 0
+        node = 1
         for level in range(bit_length(count)):
             coins = _random(key, node)
             middle = start + stop + (coins >> 1 & 1) >> 1
             is_upper = 1 if index >= middle else 0
             start, stop = (middle, stop) if is_upper else (start, middle)
-            rank, node = rank | (is_upper ^ coins & 1) << level, 2 * node + is_upper
+            rank |= (is_upper ^ coins & 1) << level
+            node = 2 * node + is_upper
         store_i64(ranks.start, index, rank)

@@ -20,7 +20,8 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 
 _RUNS_AHEAD = 4  # so many are on their way from memory at once
-_LINE, _MOST_PREFETCHED = 64, 1024
+_LINE = 64
+_MOST_PREFETCHED = 1024
 
 
 @helper
@@ -45,7 +46,8 @@ def take_bits(bits: Input, positions: Input, target: Output) -> None:
 @kernel
 def take_offsets(offsets: Input, positions: Input, starts: Output, target: Output) -> int:
     """Write where some lists start among their items, and their offsets back to back. Return the last."""
-    count, total = positions.end - positions.start >> 3, 0
+    count = positions.end - positions.start >> 3
+    total = 0
     for index in range(count):
         row = offsets.start + 8 * load_i64(positions.start, index)
         store_i64(starts.start, index, load_i64(row))
@@ -87,10 +89,8 @@ def deal_values(
     count = starts.end - starts.start >> 3
     for run in range(count):
         prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
-        source, run_places = (
-            values.start + width * load_i64(starts.start, run),
-            places.start + 4 * load_i64(offsets.start, run),
-        )
+        source = values.start + width * load_i64(starts.start, run)
+        run_places = places.start + 4 * load_i64(offsets.start, run)
         size = load_i64(offsets.start, run + 1) - load_i64(offsets.start, run)
         if width == 8:
             for index in range(size):
@@ -113,10 +113,13 @@ def deal_values(
 def deal_nulls(validity: Input, starts: Input, offsets: Input, places: Input, target: Output) -> None:
     """For each null in some runs of a bitmap, clear the bit at its int32 place; without places, in order."""
     for run in range(starts.end - starts.start >> 3):
-        row, offset = load_i64(starts.start, run), load_i64(offsets.start, run)
+        row = load_i64(starts.start, run)
+        offset = load_i64(offsets.start, run)
         size = load_i64(offsets.start, run + 1) - offset
         for done in range(0, size, STEP):
-            count, byte, word = least(size - done, STEP), validity.start + (row + done >> 3), 0
+            count = least(size - done, STEP)
+            byte = validity.start + (row + done >> 3)
+            word = 0
             if byte + 8 <= validity.end:
                 word = load_i64(byte)
             else:

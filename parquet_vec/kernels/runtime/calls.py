@@ -21,7 +21,9 @@ from parquet_vec.kernels.runtime.memory import BYTE, WORD, call, pointer
 
 RAISED = 2
 """The status of a compiled function that is unwinding with a Python exception. Numba's own have 1."""
-INT, VOID, NULL = ir.IntType(32), ir.VoidType(), WORD(0)
+INT = ir.IntType(32)
+VOID = ir.VoidType()
+NULL = WORD(0)
 _PLACE = BYTE.as_pointer()
 
 

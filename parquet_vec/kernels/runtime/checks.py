@@ -20,7 +20,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 IS_CHECKED = os.environ.get("PARQUET_VEC_CHECKED", "") not in ("", "0")
-LINE_BITS, LINES = 4, 1 << 22
+LINE_BITS = 4
+LINES = 1 << 22
 """For each line of 16 bytes, compiled code looks up the buffer that was last found there, before it asks."""
 _MOST_BUFFERS = 1 << 20
 _LINES_AT_ONCE = 1 << 14

@@ -37,7 +37,9 @@ def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
 @contextmanager
 def countdown(builder: Any, turns: Any) -> Iterator[Any]:
     """IR that repeats its body, at least once. It gives the variable that has the turns left."""
-    left, turn, done = variable(builder, turns), builder.append_basic_block(), builder.append_basic_block()
+    left = variable(builder, turns)
+    turn = builder.append_basic_block()
+    done = builder.append_basic_block()
     builder.branch(turn)
     builder.position_at_end(turn)
     yield left

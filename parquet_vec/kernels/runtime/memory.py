@@ -30,7 +30,9 @@ def bytes_at(start: int, end: int) -> memoryview:
     return _ALL_BYTES[start - 1 : end - 1]
 
 
-BYTE, WORD, FLAG = ir.IntType(8), ir.IntType(64), ir.IntType(1)
+BYTE = ir.IntType(8)
+WORD = ir.IntType(64)
+FLAG = ir.IntType(1)
 
 
 def pointer(builder: Any, type: Any, address: Any, index: Any = None) -> Any:
@@ -76,9 +78,14 @@ def _store(bits: int) -> Any:
     return primitive("None")(store)
 
 
-load_u8, load_u32, load_i32, load_i64 = _load(8, False), _load(32, False), _load(32, True), _load(64, True)
+load_u8 = _load(8, False)
+load_u32 = _load(32, False)
+load_i32 = _load(32, True)
+load_i64 = _load(64, True)
 load_u16 = _load(16, False)
-store_u8, store_i32, store_i64 = _store(8), _store(32), _store(64)
+store_u8 = _store(8)
+store_i32 = _store(32)
+store_i64 = _store(64)
 
 
 @primitive("int")
@@ -207,12 +214,10 @@ def constant_table(build: Callable[[], bytes]) -> Any:
         contents = bytearray(build())
         type = ir.ArrayType(BYTE, len(contents))
         table = ir.GlobalVariable(builder.module, type, builder.module.get_unique_name(build.__name__))
-        table.initializer, table.global_constant, table.linkage, table.align = (
-            type(contents),
-            True,
-            "private",
-            16,
-        )
+        table.initializer = type(contents)
+        table.global_constant = True
+        table.linkage = "private"
+        table.align = 16
         return disguised(builder, builder.ptrtoint(table, WORD))  # or LLVM builds it anew in every iteration
 
     return primitive("int")(address)

@@ -16,7 +16,8 @@ from parquet_vec.kernels.runtime.memory import BYTE, WORD, call, least, low_bits
 from parquet_vec.kernels.runtime.target import has_feature, is_arm
 
 LANE = ir.IntType(32)
-BYTES, LANES = ir.VectorType(BYTE, 16), ir.VectorType(LANE, 8)
+BYTES = ir.VectorType(BYTE, 16)
+LANES = ir.VectorType(LANE, 8)
 
 
 def register_type(name: str) -> Any:
@@ -137,7 +138,8 @@ def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
         block = _load(builder, ir.VectorType(BYTE, 64), address)
         return builder.bitcast(builder.icmp_unsigned(">=", block, splat(builder, bound, block.type)), WORD)
     # NEON has no instruction that collects a bit from each lane, and LLVM's own way takes twice as long.
-    weights, bounds = BYTES([1 << lane % 8 for lane in range(16)]), splat(builder, bound, BYTES)
+    weights = BYTES([1 << lane % 8 for lane in range(16)])
+    bounds = splat(builder, bound, BYTES)
     quarters = [_at_least(builder, _load(builder, BYTES, address, WORD(n)), bounds) for n in range(4)]
     sums = [builder.and_(quarter, weights) for quarter in quarters]
     for _ in range(3):
@@ -163,7 +165,8 @@ def shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
         return call(builder, "llvm.aarch64.neon.tbl1.v16i8", BYTES, table, indices)
     if has_feature("ssse3"):
         return call(builder, "llvm.x86.ssse3.pshuf.b.128", BYTES, table, indices)
-    result, within = BYTES(None), builder.and_(indices, BYTES([15] * 16))
+    result = BYTES(None)
+    within = builder.and_(indices, BYTES([15] * 16))
     for lane in map(LANE, range(16)):
         found = builder.extract_element(table, builder.extract_element(within, lane))
         result = builder.insert_element(result, found, lane)

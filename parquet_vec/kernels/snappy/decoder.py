@@ -47,14 +47,17 @@ from parquet_vec.kernels.snappy.tags import (
 )
 
 _UNFINISHED, _FINISHED, _DAMAGED = range(3)
-_lane_space, _piece_space = stack_space(LANES * LANE_BYTES), stack_space(MOST_PIECES * LANE_BYTES)
+_lane_space = stack_space(LANES * LANE_BYTES)
+_piece_space = stack_space(MOST_PIECES * LANE_BYTES)
 
 
 @helper
 def _open(lane: int, job: int) -> int:
     """Put a job in a lane. Return whether its stream declares the size of its target."""
     source, target = load_i64(job, SOURCE), load_i64(job, TARGET)
-    declared, shift, byte = 0, 0, 128
+    declared = 0
+    shift = 0
+    byte = 128
     while byte >= 128 and shift < 35:
         byte = load_u8(source)
         declared |= (byte & 127) << shift
@@ -73,7 +76,8 @@ def _decode_exactly(lane: int, tags: int) -> int:
     source, source_end = load_i64(lane, SOURCE), load_i64(lane, SOURCE_END)
     target, target_end = load_i64(lane, TARGET), load_i64(lane, TARGET_END)
     while source < source_end:
-        length, after = element_length(tags, source), source + element_size(tags, source)
+        length = element_length(tags, source)
+        after = source + element_size(tags, source)
         if (after > source_end) | (length > target_end - target):
             return _DAMAGED
         if is_literal(source):
@@ -98,11 +102,19 @@ def decompress(jobs: Input) -> int:
 
     `PADDING` readable bytes must follow each source. Nothing outside a target is touched.
     """
-    lanes, pieces, tags = _lane_space(), _piece_space(), tag_table()
-    job, jobs_end, piece, pieces_end = jobs.start, jobs.end, pieces, pieces
-    busy, may_cut, was_cut = 0, True, False
+    lanes = _lane_space()
+    pieces = _piece_space()
+    tags = tag_table()
+    job = jobs.start
+    jobs_end = jobs.end
+    piece = pieces
+    pieces_end = pieces
+    busy = 0
+    may_cut = True
+    was_cut = False
     while True:
-        lane, state = lanes + busy * LANE_BYTES, _UNFINISHED
+        lane = lanes + busy * LANE_BYTES
+        state = _UNFINISHED
         if busy < LANES and job < jobs_end:
             state = _UNFINISHED if _open(lane, job) else _DAMAGED
             job += JOB_BYTES
@@ -116,7 +128,9 @@ def decompress(jobs: Input) -> int:
         elif (
             (busy == 1) & may_cut & (load_i64(lanes, TARGET_END) - load_i64(lanes, TARGET) > 2 * PIECE_BYTES)
         ):
-            piece, pieces_end, was_cut = pieces, cut_into_pieces(lanes, pieces, tags), True
+            piece = pieces
+            pieces_end = cut_into_pieces(lanes, pieces, tags)
+            was_cut = True
             may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but space stopped it
             continue
         else:
@@ -132,5 +146,8 @@ def decompress(jobs: Input) -> int:
             if not was_cut:
                 return (job - jobs.start) // JOB_BYTES
             # A sound stream may copy across a cut. No other job is left, so start this one again, whole.
-            busy, piece, jobs_end = 0, pieces_end, job + JOB_BYTES
-            may_cut, was_cut = False, False
+            busy = 0
+            piece = pieces_end
+            jobs_end = job + JOB_BYTES
+            may_cut = False
+            was_cut = False

@@ -49,10 +49,16 @@ JOB_BYTES = 32
 LANE_BYTES = 48
 """A lane is all six of them. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
 
-_REGISTER, _LONGEST = 16, 64
+_REGISTER = 16
+_LONGEST = 64
 _WIDE_RATIO = 5  # a page that has shrunk more than this is mostly long copies
-_choose, _least, _load, _store = choose.function, least.function, load_i64.function, store_i64.function
-_load_bytes, _shuffle, _store_bytes = load_bytes.function, shuffle_bytes.function, store_register.function
+_choose = choose.function
+_least = least.function
+_load = load_i64.function
+_store = store_i64.function
+_load_bytes = load_bytes.function
+_shuffle = shuffle_bytes.function
+_store_bytes = store_register.function
 
 
 @constant_table
@@ -69,8 +75,11 @@ class _Lane:
     """Emits the code of one lane, whose source and target stay in registers while the loop runs."""
 
     def __init__(self, builder: Any, record: Any, stride: int, tags: Any, repeats: Any) -> None:
-        self.builder, self.record = builder, record
-        self.stride, self.tags, self.repeats = stride, tags, repeats
+        self.builder = builder
+        self.record = record
+        self.stride = stride
+        self.tags = tags
+        self.repeats = repeats
         self.source, self.target = (variable(builder, self._field(name)) for name in (SOURCE, TARGET))
         self.start = self._field(TARGET_START)
         self.stop = builder.append_basic_block()
@@ -93,7 +102,8 @@ class _Lane:
     def step(self, steps: Any, waits: bool) -> None:
         """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""
         b = self.builder
-        otherwise, done = b.append_basic_block(), b.append_basic_block()
+        otherwise = b.append_basic_block()
+        done = b.append_basic_block()
         self._short_step(otherwise, waits)
         b.branch(done)
         b.position_at_end(otherwise)
@@ -105,7 +115,8 @@ class _Lane:
     def _short_step(self, otherwise: Any, waits: bool) -> None:
         b = self.builder
         source, target = b.load(self.source), b.load(self.target)
-        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
+        tag = look_up(b, self.tags, source)
+        literal = literal_flag(b, source)
         # By the table's masks and offsets, a short literal passes the first test, and no long element does.
         offset = b.add(b.and_(read(b, 16, source, 1), tag.short_mask), tag.offset)
         leave_if(b, b.icmp_signed("<", offset, tag.length), otherwise)
@@ -123,7 +134,8 @@ class _Lane:
         b = self.builder
         # Looking the tag up anew spares the short step the registers that would keep it.
         source, target = disguised(b, b.load(self.source)), b.load(self.target)
-        tag, literal = look_up(b, self.tags, source), literal_flag(b, source)
+        tag = look_up(b, self.tags, source)
+        literal = literal_flag(b, source)
         offset = b.add(tag.offset, trailer(b, tag, source))
         is_stray = b.icmp_unsigned(">=", b.sub(offset, WORD(1)), b.sub(target, self.start))
         is_refused = _choose(b, literal, tag.trailer_bits, b.zext(is_stray, WORD))
@@ -136,7 +148,8 @@ class _Lane:
         period = _choose(b, literal, WORD(_REGISTER), offset)
         with b.if_else(b.icmp_signed("<", period, WORD(_REGISTER))) as (repeating, in_order):
             with repeating:
-                pattern, shuffles = _load_bytes(b, origin), b.add(self.repeats, b.mul(period, WORD(_LONGEST)))
+                pattern = _load_bytes(b, origin)
+                shuffles = b.add(self.repeats, b.mul(period, WORD(_LONGEST)))
                 for index in _registers_in(_LONGEST):
                     _store_bytes(b, target, index, _shuffle(b, pattern, _load_bytes(b, shuffles, index)))
             with in_order:
@@ -145,7 +158,8 @@ class _Lane:
 
 
 def _emit_loop(builder: Any, lanes: list[_Lane], stopped: Any) -> None:
-    again, leave = builder.append_basic_block(), builder.append_basic_block()
+    again = builder.append_basic_block()
+    leave = builder.append_basic_block()
     builder.branch(again)
     builder.position_at_end(again)
     with countdown(builder, reduce(partial(_least, builder), [lane.safe_steps() for lane in lanes])) as steps:
@@ -172,7 +186,8 @@ def _has_long_elements(builder: Any, record: Any) -> Any:
 def run_lanes(builder: Any, first: Any, busy: Any, tags: Any) -> Any:
     """Decode in `busy` lanes until one is near its end, or meets a rare or damaged element. Return it."""
     records = [builder.add(first, WORD(index * LANE_BYTES)) for index in range(LANES)]
-    stopped, repeats = variable(builder, first), _repeat_table.function(builder)
+    stopped = variable(builder, first)
+    repeats = _repeat_table.function(builder)
 
     def loop(count: int, stride: int, tags: Any) -> None:
         lanes = [_Lane(builder, record, stride, tags, repeats) for record in records[:count]]

@@ -39,10 +39,13 @@ from parquet_vec.kernels.snappy.tags import describe, element_length, element_si
 
 MOST_PIECES = 64
 PIECE_BYTES = 1 << 16
-_SCOUTS, _HOP_ELEMENTS, _MOST_ROUNDS = 10, 64, 256
+_SCOUTS = 10
+_HOP_ELEMENTS = 64
+_MOST_ROUNDS = 256
 _LONGEST_HOP = 61 * _HOP_ELEMENTS
 _LONGEST_STRETCH = 32 << 10
-_SAMPLE_ELEMENTS, _SAMPLE_BYTES = 128, 8192
+_SAMPLE_ELEMENTS = 128
+_SAMPLE_BYTES = 8192
 
 # A hop is three 32-bit numbers, and a round is a hop of each scout.
 _TO, _MADE, _FROM = range(3)
@@ -77,13 +80,17 @@ def _hop(builder: Any, hops: Any, base: Any, moves: Any) -> None:
 @helper
 def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
     """Send a scout through each stretch of the source after `base`. Return the end of their hops."""
-    moves, last, scout, behind = _move_table(), hops + _MOST_ROUNDS * _ROUND_BYTES, 0, True
+    moves = _move_table()
+    last = hops + _MOST_ROUNDS * _ROUND_BYTES
+    scout = 0
+    behind = True
     while scout < _SCOUTS:
         store_i32(hops + scout * _HOP_BYTES, _FROM, scout * stretch)
         scout += 1
     while behind and hops < last:
         _hop(hops, base, moves)
-        goal, behind = stretch, False
+        goal = stretch
+        behind = False
         while goal <= _SCOUTS * stretch:
             position = load_u32(hops, _TO)
             if load_i64(moves, load_u32(base + position) & 255) == 0:
@@ -105,20 +112,25 @@ def cut_into_pieces(lane: int, piece: int, tags: int) -> int:
     # The lane goes on beside the pieces, so its own share needs no scouts.
     limit = load_i64(lane, SOURCE_END) - _LONGEST_HOP
     limit -= divide_unsigned(limit - source, LANES + 1)
-    hops, last = _hop_space(), piece + MOST_PIECES * LANE_BYTES
+    hops = _hop_space()
+    last = piece + MOST_PIECES * LANE_BYTES
     while source + _SAMPLE_BYTES < limit:
         # Long literals are copied in less time than scouts take to pass them.
-        ahead, count = source, 0
+        ahead = source
+        count = 0
         while count < _SAMPLE_ELEMENTS:
             ahead += element_size(tags, ahead)
             count += 1
             if ahead > source + _SAMPLE_BYTES:
                 return piece
 
-        base, first, hop = source, hops, hops
+        base = source
+        first = hops
+        hop = hops
         hops_end = _scout(base, least(divide_unsigned(limit - base, _SCOUTS), _LONGEST_STRETCH), hops, tags)
         while first < hops + _ROUND_BYTES:  # through each scout's hops in turn
-            start, made = base + load_u32(hop, _FROM), load_u32(hop, _MADE)
+            start = base + load_u32(hop, _FROM)
+            made = load_u32(hop, _MADE)
             if source < start:
                 target += element_length(tags, source)
                 source += element_size(tags, source)

@@ -34,12 +34,14 @@ class Tag(NamedTuple):
 
 # A row is one word, since the inner loop is short of loads. The outer fields cost nothing to take out,
 # and on ARM neither does the mask, since an AND can shift its operand.
-_SHIFTS, _WIDTHS = Tag(16, 0, 32, 40, 56), Tag(16, 16, 8, 8, 8)
+_SHIFTS = Tag(16, 0, 32, 40, 56)
+_WIDTHS = Tag(16, 16, 8, 8, 8)
 
 
 def describe(tag: int, stride: int = STRIDE) -> Tag:
     """The row for a tag."""
-    kind, length = tag & 3, (tag >> 2) + 1
+    kind = tag & 3
+    length = (tag >> 2) + 1
     if kind == 0 and length <= 60:
         return Tag(0, length if length < stride else 0, length, 0, 1 + length)
     if kind == 0:
@@ -58,7 +60,8 @@ def _table(stride: int) -> Any:
     return constant_table(rows)
 
 
-tag_table, wide_tag_table = _table(STRIDE), _table(WIDE_STRIDE)
+tag_table = _table(STRIDE)
+wide_tag_table = _table(WIDE_STRIDE)
 
 
 def read(builder: Any, bits: int, address: Any, skip: Any = 0) -> Any:
@@ -104,7 +107,8 @@ def _with_literal_trailer(field: str) -> Any:
     return primitive("int")(total)
 
 
-element_length, element_size = _with_literal_trailer("length"), _with_literal_trailer("size")
+element_length = _with_literal_trailer("length")
+element_size = _with_literal_trailer("size")
 is_literal = primitive("int")(literal_flag)
 
 

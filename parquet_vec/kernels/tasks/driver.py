@@ -167,7 +167,8 @@ def _append_slots(worker: Worker) -> int:
 @helper
 def _decode_values(worker: Worker) -> None:
     """Decode the dictionaries, and the data pages that do not index one. Each decoder takes its own pages."""
-    pages, needs = pages_of(worker), worker.needs
+    pages = pages_of(worker)
+    needs = worker.needs
     if needs & HAS_SKIPPED:
         drop_skipped_values(worker)
     if needs & 1 << BOOLEANS:

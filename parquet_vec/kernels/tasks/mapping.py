@@ -80,8 +80,11 @@ class Dictionary(Row):
 
 
 _BYTE_ARRAY = 6
-_filter_at, _dictionary_at, _terms_at = row_at(Filter), row_at(Dictionary), rows_at(Term)
-_one_address, _another_address = stack_space(8), stack_space(8)
+_filter_at = row_at(Filter)
+_dictionary_at = row_at(Dictionary)
+_terms_at = rows_at(Term)
+_one_address = stack_space(8)
+_another_address = stack_space(8)
 
 
 @helper
@@ -104,7 +107,8 @@ def _only_buffer(buffer: int, space: int) -> Output:
 @kernel
 def _pick_passing_values(worker: Worker, page: Page, verdicts: int) -> None:
     """Copy the values that pass to scratch, and ask for a text buffer for the long ones."""
-    count, width = page.counts.picked, page.found.width
+    count = page.counts.picked
+    width = page.found.width
     page.memory.positions = take_scratch(worker, 4 * count)
     page.found.passed = list_flags(buffer_at(verdicts, count), buffer_at(page.memory.positions, 4 * count))
     size = page.found.passed * width

@@ -82,7 +82,8 @@ def _read_range(worker: Worker, byte_range: ByteRange, row: int) -> None:
         byte_range.address = worker.memory + byte_range.start
     else:
         byte_range.address = take_scratch(worker, size)
-        pread, descriptor = library_of(worker).pread, worker.descriptor
+        pread = library_of(worker).pread
+        descriptor = worker.descriptor
         if not size:
             return
         if byte_range.stop <= worker.memory_size:
@@ -189,7 +190,8 @@ def _decompress_all_zstd(worker: Worker, count: int) -> int:
     while done < count:
         job = worker.jobs + done * JOB_BYTES
         source, target = load_i64(job, SOURCE), load_i64(job, TARGET)
-        stored_size, size = load_i64(job, SOURCE_END) - source, load_i64(job, TARGET_END) - target
+        stored_size = load_i64(job, SOURCE_END) - source
+        size = load_i64(job, TARGET_END) - target
         if _decompress_zstd(library.zstd_decompress, context, target, size, source, stored_size) != size:
             break
         done += 1

@@ -30,7 +30,8 @@ from parquet_vec.kernels.tables import ByteRange, Leaf, Page, Span
     RAISE_FAULT,
 ) = range(15)
 
-SAMPLE_BYTES, MOST_SAMPLES = 1024, 32
+SAMPLE_BYTES = 1024
+MOST_SAMPLES = 32
 
 
 class Task(Row):
@@ -177,11 +178,17 @@ class Sample(Row):
 
 
 SAMPLE_STRIDE = Sample.nbytes + SAMPLE_BYTES
-run_at, worker_at, task_at = row_at(Run), row_at(Worker), row_at(Task)
-control_at, sample_at = row_at(Control), row_at(Sample)
+run_at = row_at(Run)
+worker_at = row_at(Worker)
+task_at = row_at(Task)
+control_at = row_at(Control)
+sample_at = row_at(Sample)
 held_file_at = row_at(HeldFile)
 _library_at = row_at(Library)
-spans_at, ranges_at, pages_at, leaves_at = rows_at(Span), rows_at(ByteRange), rows_at(Page), rows_at(Leaf)
+spans_at = rows_at(Span)
+ranges_at = rows_at(ByteRange)
+pages_at = rows_at(Page)
+leaves_at = rows_at(Leaf)
 
 
 @helper

@@ -33,7 +33,9 @@ def relocate_once(
 
     `slots` is a power of two of them, zero at first. There are fewer `vacancies`, so every search ends.
     """
-    mask, view, offset = (slots.end - slots.start) // (8 * SLOT_WORDS) - 1, views.start, 0
+    mask = (slots.end - slots.start) // (8 * SLOT_WORDS) - 1
+    view = views.start
+    offset = 0
     while view < views.end:
         length = load_u32(view)
         if length > MAX_INLINE:

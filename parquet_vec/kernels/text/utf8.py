@@ -16,7 +16,10 @@ from parquet_vec.kernels.runtime.simd import (
     widest_size,
 )
 
-_ANY, _ASCII, _TRAILING, _LEADING = "0123456789ABCDEF", "01234567", "89AB", "CDEF"
+_ANY = "0123456789ABCDEF"
+_ASCII = "01234567"
+_TRAILING = "89AB"
+_LEADING = "CDEF"
 
 # Each rule names pairs of bytes, by the first one's high and low nibbles and the second one's high nibble.
 _FORBIDDEN_PAIRS = [
@@ -66,7 +69,8 @@ def _broken_rules(previous: U8xN, current: U8xN, first: U8xN, second: U8xN, thir
 @helper
 def is_utf8(position: int, end: int) -> int:
     """Whether the padded bytes from `position` to `end` are UTF-8."""
-    rules, size = _rules(), widest_size()
+    rules = _rules()
+    size = widest_size()
     first, second = repeat_to_widest(load_bytes(rules, 0)), repeat_to_widest(load_bytes(rules, 1))
     third = repeat_to_widest(load_bytes(rules, 2))
     previous = broken = repeat_to_widest(repeat_byte(0))
@@ -78,12 +82,14 @@ def is_utf8(position: int, end: int) -> int:
         if has_high_bit(merged):
             for register in range(divide_unsigned(_STRIDE, size)):
                 current = load_widest(position, register)
-                broken, previous = broken | _broken_rules(previous, current, first, second, third), current
+                broken = broken | _broken_rules(previous, current, first, second, third)
+                previous = current
         position += _STRIDE
     while position + size <= end:
         current = load_widest(position)
         broken = broken | _broken_rules(previous, current, first, second, third)
-        previous, position = current, position + size
+        previous = current
+        position += size
     # The zeros after the end show a sequence that is cut short.
     last = load_widest(position) & load_widest(_ones_then_zeros() + OVERREAD - (end - position))
     return 0 if greatest_lane(broken | _broken_rules(previous, last, first, second, third)) else 1

@@ -26,7 +26,8 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 from parquet_vec.kernels.text.utf8 import is_utf8
 
-VIEW_BYTES, MAX_INLINE = 16, 12
+VIEW_BYTES = 16
+MAX_INLINE = 12
 _PREFETCH_DISTANCE = 2048
 
 
@@ -70,8 +71,12 @@ def view_prefixed(
     Return the position after them, or a fault; and whether any value is too long for its view.
     """
     # A length below 128 is ASCII, so all the values between two longer ones are checked as one text.
-    unchecked, valid, masks, has_long = position, 1, _masks(), 0
-    data, length = position, 0
+    unchecked = position
+    valid = 1
+    masks = _masks()
+    has_long = 0
+    data = position
+    length = 0
     view, views_end = views, views + VIEW_BYTES * count
     while view < views_end:
         length = load_u32_past(data, length)
@@ -95,7 +100,9 @@ def view_some_prefixed(
     position: int, end: int, wanted: int, count: int, is_text: int, origin: int, views: int
 ) -> int:
     """As `view_prefixed`, for only the `count` values whose ascending int32 positions are at `wanted`."""
-    data, length, passed = position, 0, 0
+    data = position
+    length = 0
+    passed = 0
     for index in range(count):
         while passed <= load_u32(wanted, index):
             prefetch(position + _PREFETCH_DISTANCE)
@@ -116,7 +123,10 @@ def view_packed(
     start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int
 ) -> tuple[int, int]:
     """As `view_prefixed`, for values that lie back to back."""
-    position, splits_character, masks, has_long = start, 0, _masks(), 0
+    position = start
+    splits_character = 0
+    masks = _masks()
+    has_long = 0
     for index in range(count):
         length = load_u32(lengths, index)
         if position + length > end:
@@ -146,7 +156,8 @@ def first_origin(buffer: Input) -> int:
 @kernel
 def count_prefixed(data: Input) -> int:
     """The number of length-prefixed values in a padded buffer, or -1 if it ends inside one."""
-    position, count = data.start, 0
+    position = data.start
+    count = 0
     while position < data.end:
         position += 4 + load_u32(position)
         count += 1
@@ -164,7 +175,8 @@ def view_buffer(data: Input, is_text: int, views: Output) -> int:
 @kernel
 def sum_lengths(views: Input, offsets: Output) -> int:
     """Fill an int32 or int64 array with the values' offsets, were they back to back. Return the last."""
-    total, count = 0, (views.end - views.start) // VIEW_BYTES
+    total = 0
+    count = (views.end - views.start) // VIEW_BYTES
     is_wide = offsets.end - offsets.start == 8 * (count + 1)
     for index in range(count + 1):
         total += load_u32(views.start + VIEW_BYTES * (index - 1)) if index else 0
@@ -184,12 +196,14 @@ def concatenate(views: Input, addresses: Input, nuls: int, data: Output) -> None
     position = data.start
     for view in range(views.start, views.end, VIEW_BYTES):
         length = load_u32(view)
-        source, size = view_data(view, addresses.start), choose(length > MAX_INLINE, length, MAX_INLINE)
+        source = view_data(view, addresses.start)
+        size = choose(length > MAX_INLINE, length, MAX_INLINE)
         if size > 64:
             copy_bytes(position, source, size)
         else:
             # The buffers need not be padded. Below 16 bytes the view stands in, and the words put it right.
-            wide_source, last = choose(size >= 16, source, view), choose(size >= 16, size - 16, 0)
+            wide_source = choose(size >= 16, source, view)
+            last = choose(size >= 16, size - 16, 0)
             for piece in range(4):
                 offset = least(16 * piece, last)
                 store_register(position + offset, 0, load_bytes(wide_source + offset))
@@ -232,7 +246,8 @@ def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) 
 @kernel
 def relocate(views: Output, addresses: Input, buffer: Output) -> None:
     """Move long values into a buffer, which gets index 0, until it is full."""
-    view, offset = views.start, 0
+    view = views.start
+    offset = 0
     while view < views.end:
         length = load_u32(view)
         if length > MAX_INLINE:

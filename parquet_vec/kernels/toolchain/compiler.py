@@ -278,7 +278,8 @@ def _as_intrinsic(callee: Callee | Kernel) -> Any:
 
 
 def _helper_intrinsic(helper: _Compiled) -> Any:
-    returns, parameters = helper.signature.return_type, helper.signature.args
+    returns = helper.signature.return_type
+    parameters = helper.signature.args
 
     def lower(context: Any, builder: Any, call: Any, packed: Any) -> Any:
         return calls.call_helper(builder, helper.symbol, context.get_value_type(returns), packed)

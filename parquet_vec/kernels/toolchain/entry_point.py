@@ -47,7 +47,8 @@ def entry_module(symbol: str, body: str, parameters: Sequence[str], result: str 
     function.attributes.add("nounwind")
     _, arguments, count = function.args
     builder = ir.IRBuilder(function.append_basic_block())
-    start, finish = function.append_basic_block(), function.append_basic_block()
+    start = function.append_basic_block()
+    finish = function.append_basic_block()
     builder.branch(start)
     builder.position_at_end(start)
 

@@ -43,7 +43,8 @@ def read(folder: str, kernel: str, target: Target) -> bytes | None:
             stored = file.read()
     except OSError:
         return None
-    stamp, contents = stored[:_STAMP_SIZE], stored[_STAMP_SIZE:]
+    stamp = stored[:_STAMP_SIZE]
+    contents = stored[_STAMP_SIZE:]
     return contents.partition(b"\n")[2] if stamp == _stamp(kernel, target, contents) else None
 
 

@@ -96,7 +96,8 @@ def _get(context: Any, builder: Any, row: RowType, address: Any, name: str) -> A
 
 @lower_setattr_generic(RowType)
 def _set(context: Any, builder: Any, call: Any, operands: Any, name: str) -> None:
-    (row, given), (address, value) = call.args, operands
+    row, given = call.args
+    address, value = operands
     cell = pointer(builder, WORD, address, WORD(row.offsets[name]))
     checking(builder).store(context.cast(builder, value, given, types.int64), cell)
 

@@ -32,7 +32,8 @@ from parquet_vec.kernels.variant.encoding import (
     open_metadata,
 )
 
-_WIDE_ARRAY, _WIDE_OBJECT = ARRAY | 0b111 << 2, OBJECT | 0b11111 << 2
+_WIDE_ARRAY = ARRAY | 0b111 << 2
+_WIDE_OBJECT = OBJECT | 0b11111 << 2
 _FIELD_WORDS = 5
 
 
@@ -47,10 +48,13 @@ def _begin(at: int, size: int, header: int, count: int) -> None:
 @kernel
 def encode_fixed(is_valid: Input, values: Input, head: Input, size: int, target: Output) -> int:
     """Primitives of `size` bytes: the `head`, and then the low bytes of a value. A boolean is only a head."""
-    at, count, head_size = target.start, is_valid.end - is_valid.start, head.end - head.start
+    at = target.start
+    count = is_valid.end - is_valid.start
+    head_size = head.end - head.start
     width = (values.end - values.start) // count
     for row in range(count):
-        length, value = size * load_u8(is_valid.start, row), values.start + width * row
+        length = size * load_u8(is_valid.start, row)
+        value = values.start + width * row
         if target.start:
             store_i32(at, 0, length)
             if length == 1:
@@ -82,10 +86,12 @@ def encode_arrays(is_valid: Input, offsets: Input, items: Input, addresses: Inpu
     """Lists of items that are encoded already."""
     at = target.start
     for row in range(is_valid.end - is_valid.start):
-        first, size = load_i64(offsets.start, row), 0
+        first = load_i64(offsets.start, row)
+        size = 0
         count = load_i64(offsets.start, row + 1) - first
         if load_u8(is_valid.start, row):
-            values, used = at + 13 + 4 * count, 0
+            values = at + 13 + 4 * count
+            used = 0
             for index in range(count):
                 item = items.start + VIEW_BYTES * (first + index)
                 if target.start:
@@ -127,15 +133,25 @@ def _write_object(
     names, name_offsets, name_width = open_metadata(metadata, metadata_end)
     if names < 0:
         return names
-    count, ids, id_width, offsets, width, size = 0, 0, 0, 0, 0, 0
+    count = 0
+    ids = 0
+    id_width = 0
+    offsets = 0
+    width = 0
+    size = 0
     if rest < end:
         count, ids, id_width, offsets, width, size = open_container(rest, end)
-    values, field, index, used = at + 4 + 8 * total, first, 0, size
+    values = at + 4 + 8 * total
+    field = first
+    index = 0
+    used = size
     copy_bytes(values, offsets + (count + 1) * width, size)  # whole, so that their offsets stay right
     for position in range(total):
         while field < last and not load_u32(load_i64(field, 0) + VIEW_BYTES * row):
             field += 8 * _FIELD_WORDS
-        order, id, offset = 1, 0, used
+        order = 1
+        id = 0
+        offset = used
         if index < count:
             id = load_sized(ids, index, id_width)
             length, name = find_name(id, names, name_offsets, name_width, metadata_end)
@@ -182,7 +198,8 @@ def encode_objects(
     """
     at = target.start
     for row in range(is_valid.end - is_valid.start):
-        total, size = 0, 0
+        total = 0
+        size = 0
         if load_u8(is_valid.start, row):
             view = rest.start + VIEW_BYTES * row
             start = view_data(view, rest_addresses.start)
@@ -193,7 +210,8 @@ def encode_objects(
                     return total
             for field in range(fields.start, fields.end, 8 * _FIELD_WORDS):
                 length = load_u32(load_i64(field, 0) + VIEW_BYTES * row)
-                total, size = total + (1 if length else 0), size + length
+                total += 1 if length else 0
+                size += length
             size += 9 + 8 * total
             if target.start:
                 names = metadata.start + VIEW_BYTES * row

@@ -22,7 +22,8 @@ PRIMITIVE, SHORT_STRING, OBJECT, ARRAY = range(4)
 ) = range(21)  # fmt: skip
 PAYLOAD_BYTES = bytes([0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17, 4, 8, 8, 4, 4, 4, 8, 8, 8, 16])
 """What follows each primitive's header: a decimal has its scale first; for text and binary, the length."""
-VERSION, MAX_SCALE = 1, 38
+VERSION = 1
+MAX_SCALE = 38
 
 (
     CUT_SHORT, BAD_METADATA, BAD_ID, BAD_OFFSET, BAD_SCALE, NOT_UTF8, REPEATED_NAME, UNLISTED_NAME,
@@ -94,15 +95,18 @@ def _payload_bytes() -> bytes:
 @helper
 def open_primitive(start: int, end: int) -> tuple[int, int, int]:
     """For a primitive or a short string: its type, or a fault; where its bytes are; and how many."""
-    header, data = load_u8(start), start + 1
-    type, size = STRING, header >> 2
+    header = load_u8(start)
+    data = start + 1
+    type = STRING
+    size = header >> 2
     if header & 3 != SHORT_STRING:
         type = header >> 2
         if type > UUID:
             return NEWER_TYPE, 0, 0
         size = load_u8(_payload_bytes(), type)
         if BINARY <= type <= STRING and data + 4 <= end:
-            size, data = load_u32(data), data + 4
+            size = load_u32(data)
+            data += 4
     return type if data + size <= end else CUT_SHORT, data, size
 
 
@@ -116,7 +120,8 @@ def open_container(start: int, end: int) -> tuple[int, int, int, int, int, int]:
     is_object = header & 3 == OBJECT
     id_width = (header >> 4 & 3) + 1 if is_object else 0
     count_width = 4 if header & (64 if is_object else 16) else 1
-    ids, width = start + 1 + count_width, (header >> 2 & 3) + 1
+    ids = start + 1 + count_width
+    width = (header >> 2 & 3) + 1
     if ids > end:
         return CUT_SHORT, 0, 0, 0, 0, 0
     count = load_sized(start + 1, 0, count_width)

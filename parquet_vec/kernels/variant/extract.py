@@ -62,7 +62,8 @@ def _field(
             found = index
     if found < 0:
         return _ABSENT, 0
-    values, first = offsets + (count + 1) * width, load_sized(offsets, found, width)
+    values = offsets + (count + 1) * width
+    first = load_sized(offsets, found, width)
     if first >= size:
         return BAD_OFFSET, 0
     return values + first, values + size
@@ -103,22 +104,26 @@ def extract(
     A step is two words: a key's length and its offset in `keys`, or -1 and an index. Text becomes a view
     into the values' buffers. Return a bit for each tag that was set, or a fault.
     """
-    seen, count = 0, (rows.end - rows.start) // 8
+    seen = 0
+    count = (rows.end - rows.start) // 8
     for number in range(count):
         if number + _ROWS_AHEAD < count:
             coming = values.start + VIEW_BYTES * load_i64(positions.start, number + _ROWS_AHEAD)
             prefetch(view_data(coming, value_addresses.start))
         row = load_i64(rows.start, number)
         view = values.start + VIEW_BYTES * load_i64(positions.start, number)
-        start, names_view = view_data(view, value_addresses.start), metadata.start + VIEW_BYTES * row
-        end, text = start + load_u32(view), view_data(names_view, metadata_addresses.start)
+        start = view_data(view, value_addresses.start)
+        names_view = metadata.start + VIEW_BYTES * row
+        end = start + load_u32(view)
+        text = view_data(names_view, metadata_addresses.start)
         metadata_end = text + load_u32(names_view)
         names, name_offsets, name_width = open_metadata(text, metadata_end)
         if names < 0 or start == end:
             return names if names < 0 else CUT_SHORT
         step = steps.start
         while step < steps.end and start > 0:
-            length, argument = load_i64(step, 0), load_i64(step, 1)
+            length = load_i64(step, 0)
+            argument = load_i64(step, 1)
             if load_u8(start) & 3 != (ARRAY if length < 0 else OBJECT):
                 start = _ABSENT
             elif length < 0:
@@ -127,7 +132,8 @@ def extract(
                 key = keys.start + argument
                 start, end = _field(start, end, key, length, names, name_offsets, name_width, metadata_end)
             step += 16
-        tag, slot = start, slots.start + SLOT_BYTES * row
+        tag = start
+        slot = slots.start + SLOT_BYTES * row
         if start > 0 and wanted == ENCODED:
             tag = copy_encoded(slot, start, end, view, value_addresses.start)
         elif start > 0:

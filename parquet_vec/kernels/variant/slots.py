@@ -108,7 +108,9 @@ def copy_primitive(slot: int, start: int, end: int, view: int, addresses: int, w
     if DECIMAL4 <= type <= DECIMAL16:
         if load_u8(data) > MAX_SCALE:
             return BAD_SCALE
-        tag, data, size = FIRST_SCALE + load_u8(data), data + 1, size - 1
+        tag = FIRST_SCALE + load_u8(data)
+        data += 1
+        size -= 1
     if not wanted >> tag & 1:
         return NULL
     if tag == TRUE:
