@@ -24,7 +24,7 @@ from parquet_vec.kernels.compute import levels
 from parquet_vec.kernels.pages import slots
 from parquet_vec.kernels.runtime.memory import PADDING, bytes_at
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
-from parquet_vec.kernels.spans import dictionary_bytes_to_expect
+from parquet_vec.kernels.spans.steps import dictionary_bytes_to_expect
 from parquet_vec.kernels.tables import Leaf
 from parquet_vec.kernels.text import views
 from parquet_vec.vectors import bitmaps

@@ -18,7 +18,7 @@ from parquet_vec.decode.tables import copy_table, join_tables, take_rows
 from parquet_vec.decode.workers import Workers
 from parquet_vec.errors import Failure, LimitExceededError, ParquetError, UnsupportedFeatureError, repeatable
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.spans import Cursor, pop_spans, start_cursors, tally
+from parquet_vec.kernels.spans.steps import Cursor, pop_spans, start_cursors, tally
 from parquet_vec.kernels.tables import Leaf, RowGroup, Span
 
 _ENTRIES_PER_STEP = 1 << 20

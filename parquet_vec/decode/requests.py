@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.page_errors import first_fault
 from parquet_vec.decode.pages import codecs
+from parquet_vec.decode.pages.fault_errors import first_fault
 from parquet_vec.decode.pages.page_finder import walk_pages
 from parquet_vec.decode.row_groups import File
 from parquet_vec.decode.schedule import Schedule

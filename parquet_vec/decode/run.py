@@ -10,9 +10,9 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from parquet_vec.decode.decoders import decoder_table
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages import codecs
+from parquet_vec.decode.pages.decoders import decoder_table
 from parquet_vec.decode.pages.page_finder import largest_page
 from parquet_vec.decode.requests import Requests
 from parquet_vec.decode.row_groups import File

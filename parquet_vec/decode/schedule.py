@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parquet_vec.decode.workers import Workers
-from parquet_vec.kernels.spans import list_tasks, sort_spans
+from parquet_vec.kernels.spans.scheduling import list_tasks, sort_spans
 from parquet_vec.kernels.tables import Leaf, Span
 from parquet_vec.kernels.tasks.state import Task
 

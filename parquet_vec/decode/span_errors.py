@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from parquet_vec.decode.decoders import decoder_of
 from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.page_errors import fault_error
 from parquet_vec.decode.pages import codecs
+from parquet_vec.decode.pages.decoders import decoder_of
+from parquet_vec.decode.pages.fault_errors import fault_error
 from parquet_vec.decode.pages.stored_pages import StoredChunk
 from parquet_vec.decode.row_groups import File, read_file
 from parquet_vec.decode.workspace import Workspace

@@ -27,9 +27,9 @@ from parquet_vec.decode.pages.stored_pages import StoredChunk
 from parquet_vec.decode.row_groups import File, RowGroups, prefetch, read_file
 from parquet_vec.decode.tables import join_tables, rows_with, take_rows
 from parquet_vec.decode.workspace import Workspace
-from parquet_vec.kernels import spans as span_kernels
 from parquet_vec.kernels.pages.headers import PageLocation
 from parquet_vec.kernels.runtime.rows import TABLE_DTYPE
+from parquet_vec.kernels.spans import cutting, listing
 from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 from parquet_vec.system import pool
 
@@ -100,7 +100,7 @@ class ChunkSpans:
             from parquet_vec.decode.pages.shared_prefixes import stated_prefix_bytes
 
             gains = stated_prefix_bytes(row_groups.table, leaves.table)
-        self._count_to_cut = span_kernels.list_spans(
+        self._count_to_cut = listing.list_spans(
             row_groups.table,
             leaves.table,
             READABLE_CODECS,
@@ -127,7 +127,7 @@ class ChunkSpans:
 
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
-        return span_kernels.widest_row(self.whole, self._leaves.table)
+        return listing.widest_row(self.whole, self._leaves.table)
 
     def cut(self) -> np.ndarray:
         """Return the spans, by row group and then by leaf, less the pages that are known to hold no wanted
@@ -249,12 +249,12 @@ def cut_span(
     )
     copied = page_locations.item(PageLocation.full_size) if is_copied else 0
     width = max(leaf.item(Leaf.width), span.item(Span.prefix_bytes), _LEAST_WIDTH)
-    portions = PageLocation.empty(len(page_locations) + span_kernels.MOST_PORTIONS)
+    portions = PageLocation.empty(len(page_locations) + cutting.MOST_PORTIONS)
     least_bytes = max(_SMALLEST_PORTION, copied)
-    count = span_kernels.divide_pages(page_locations, width, least_bytes, _PORTION_TO_PAGE, portions)
+    count = cutting.divide_pages(page_locations, width, least_bytes, _PORTION_TO_PAGE, portions)
 
     spans = Span.empty(count + 1)
-    count = span_kernels.cut_span(span, leaves.table, portions[:count], size and max(size, copied), spans)
+    count = cutting.cut_span(span, leaves.table, portions[:count], size and max(size, copied), spans)
     if rest is None or not rest.item(Span.status):
         return spans[:count]
     rest[0, Span.wanted] = max(span.item(Span.wanted) - spans[:count, Span.wanted].sum(), 1)

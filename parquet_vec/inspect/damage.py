@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
-from parquet_vec.decode.page_errors import is_bad_index
+from parquet_vec.decode.pages.fault_errors import is_bad_index
 from parquet_vec.decode.row_groups import File, RowGroups, read_file
 from parquet_vec.decode.run import run_schedule
 from parquet_vec.decode.schedule import TABLE_TASK, schedule
@@ -22,7 +22,7 @@ from parquet_vec.errors import ParquetError
 from parquet_vec.files.file_set import FileSet
 from parquet_vec.format.indexes.offset_index import read_offset_index
 from parquet_vec.format.schema.types import ColumnDescriptor
-from parquet_vec.kernels.spans import tally
+from parquet_vec.kernels.spans.steps import tally
 from parquet_vec.kernels.tables import Leaf, Span
 from parquet_vec.options import DEFAULT_BATCH_SIZE, DEFAULTS
 from parquet_vec.plan.plan import Plan

@@ -20,7 +20,7 @@ from parquet_vec.errors import ParquetError, out_of_memory
 from parquet_vec.files.file_set import FileSet, FixedSchema
 from parquet_vec.format.schema.schema import Schema, occurrences
 from parquet_vec.format.writers.pandas_index import index_names, split_index
-from parquet_vec.kernels.spans import WORK_OF_CHUNK
+from parquet_vec.kernels.spans.listing import WORK_OF_CHUNK
 from parquet_vec.kernels.tables import RowGroup
 from parquet_vec.options import DEFAULTS, ReadOptions
 from parquet_vec.plan.columns.numbered_column import range_label_columns

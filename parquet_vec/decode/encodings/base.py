@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parquet_vec.decode.page_errors import first_fault
+from parquet_vec.decode.pages.fault_errors import first_fault
 from parquet_vec.decode.values.conversion import from_julian, set_conversion, stored_layout
 from parquet_vec.decode.workspace import Settings, Workspace
 from parquet_vec.errors import CorruptFileError, Limits

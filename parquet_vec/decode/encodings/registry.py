@@ -6,10 +6,10 @@ from collections.abc import Callable
 from enum import Enum, IntEnum
 from typing import Any
 
-from parquet_vec.decode.decoders import decoder_of
 from parquet_vec.decode.encodings import alp, delta, plain, small_integers
 from parquet_vec.decode.encodings.base import ValuesVectorReader, VectorReader
 from parquet_vec.decode.encodings.dictionary import DictionaryVectorReader
+from parquet_vec.decode.pages.decoders import decoder_of
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.enums import DICTIONARY_ENCODINGS, EncodingId, name_of
 from parquet_vec.format.schema.types import ColumnDescriptor

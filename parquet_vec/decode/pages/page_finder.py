@@ -41,7 +41,7 @@ from parquet_vec.kernels.pages import headers
 from parquet_vec.kernels.pages.headers import HEADER_GUESS, TINY_PAGE, PageLocation, Walker
 from parquet_vec.kernels.rows.ordinals import count_wanted_before
 from parquet_vec.kernels.runtime import faults
-from parquet_vec.kernels.spans import list_spans
+from parquet_vec.kernels.spans.listing import list_spans
 from parquet_vec.kernels.tables import Chunk, RowGroup, Span
 from parquet_vec.kernels.text.views import address_of
 from parquet_vec.storage.source import Reader

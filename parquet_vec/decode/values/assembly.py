@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafRows
-from parquet_vec.decode.page_errors import fault_error
+from parquet_vec.decode.pages.fault_errors import fault_error
 from parquet_vec.decode.workspace import Workspace
 from parquet_vec.errors import CorruptFileError
 from parquet_vec.format.schema.field_trees import stored_leaves

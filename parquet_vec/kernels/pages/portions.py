@@ -1,8 +1,8 @@
 """A page of a few bytes can hold billions of equal values, so such a page is decoded a portion at a time.
 
-`divide_pages` in `kernels/spans.py` makes each portion a span of its own, which reads the whole page. The
-kernels here then drop the entries before the portion. A portion is many times larger than its page, so that
-costs little, and nothing is kept from one portion to the next.
+`kernels/spans/cutting.py` makes each portion a span of its own, which reads the whole page. The kernels
+here then drop the entries before the portion. A portion is many times larger than its page, so that costs
+little, and nothing is kept from one portion to the next.
 """
 
 from __future__ import annotations

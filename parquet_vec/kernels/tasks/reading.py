@@ -9,15 +9,17 @@ from parquet_vec.kernels.runtime.jit import helper, kernel
 from parquet_vec.kernels.runtime.memory import (
     PADDING,
     buffer_at,
+    choose,
     copy_bytes,
     least,
     load_i64,
     read_at,
 )
+from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.snappy.decoder import decompress as decompress_snappy
 from parquet_vec.kernels.snappy.lanes import JOB_BYTES, SOURCE, SOURCE_END, TARGET, TARGET_END
-from parquet_vec.kernels.spans import SNAPPY, ZSTD, join_ranges, pages_to_expect, sort_spans
-from parquet_vec.kernels.tables import PAGE_BYTES, SPAN_BYTES, ByteRange
+from parquet_vec.kernels.spans.scheduling import SNAPPY, ZSTD, pages_to_expect, sort_spans
+from parquet_vec.kernels.tables import PAGE_BYTES, SPAN_BYTES, ByteRange, Span
 from parquet_vec.kernels.tasks.memory import scratch_buffer, take_scratch
 from parquet_vec.kernels.tasks.state import (
     DECOMPRESS,
@@ -50,6 +52,27 @@ _crc32 = c_function("int", "int", "word", "int")
 _create_zstd = c_function("word")
 _decompress_zstd = c_function("word", "word", "word", "word", "word", "word")
 _free_zstd = c_function("word", "word")
+
+
+@helper
+def _join_ranges(spans: Rows[Span], gap: int, ranges: Rows[ByteRange]) -> tuple[int, int, int]:
+    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
+    count = size = leaf = 0
+    latest = ranges[0]
+    ascends = 1
+    for span in spans:
+        if not (count > 0 and span.file == latest.file and latest.start <= span.start <= latest.stop + gap):
+            latest = ranges[count]
+            latest.file = span.file
+            latest.start = latest.stop = span.start
+            count += 1
+        more = choose(span.stop > latest.stop, span.stop - latest.stop, 0)
+        latest.stop += more
+        size += more
+        span.range = count - 1
+        ascends &= span.leaf >= leaf
+        leaf = span.leaf
+    return count, size, ascends
 
 
 @helper
@@ -145,7 +168,7 @@ def read_pages(worker: Worker) -> None:
     worker.ranges = take_scratch(worker, worker.span_count * _RANGE_BYTES)
     while True:
         ranges = ranges_at(worker.ranges, worker.span_count)
-        worker.range_count, stored_bytes, leaves_ascend = join_ranges(spans_of(worker), _LARGEST_GAP, ranges)
+        worker.range_count, stored_bytes, leaves_ascend = _join_ranges(spans_of(worker), _LARGEST_GAP, ranges)
         for row in range(worker.range_count):
             if _find_held_range(worker, ranges[row]):
                 continue

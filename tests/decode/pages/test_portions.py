@@ -8,7 +8,7 @@ import pytest
 
 import parquet_vec as pv
 from parquet_vec.kernels.pages.headers import PageLocation
-from parquet_vec.kernels.spans import MOST_PORTIONS, divide_pages
+from parquet_vec.kernels.spans.cutting import MOST_PORTIONS, divide_pages
 from tests.fuzz.guards import guarded_memory
 from tests.support.builder import Chunk, column_file, leaf
 from tests.support.compare import joined

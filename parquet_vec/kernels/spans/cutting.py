@@ -1,0 +1,148 @@
+"""Cuts a span into smaller ones at its pages, and a huge page into portions."""
+
+from __future__ import annotations
+
+from parquet_vec.kernels.compute.bitmap import count_bits
+from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
+from parquet_vec.kernels.runtime.jit import brief_kernel, helper
+from parquet_vec.kernels.runtime.memory import (
+    choose,
+    copy_bytes,
+    greatest,
+    least,
+)
+from parquet_vec.kernels.runtime.rows import Rows
+from parquet_vec.kernels.spans.listing import add_size, measure_span
+from parquet_vec.kernels.tables import (
+    SPAN_BYTES,
+    Leaf,
+    Span,
+)
+
+MOST_PORTIONS = 4096
+"""A chunk gains at most so many spans."""
+
+
+@brief_kernel
+def divide_pages(
+    page_locations: Rows[PageLocation],
+    width: int,
+    least_bytes: int,
+    times_the_page: int,
+    portions: Rows[PageLocation],
+) -> int:
+    """Copy the page locations, with several for each whose values take too much memory. Return how many."""
+    count = 0
+    entries = 0
+    if page_locations.size:
+        entries = page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
+    for page_location in page_locations:
+        page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
+        size = greatest(least_bytes, times_the_page * page_bytes) // width
+        size = greatest(size, entries // MOST_PORTIONS + 1)
+        left = page_location.entry_stop - page_location.entry
+        number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
+        for index in range(number):
+            portion = portions[count]
+            count += 1
+            copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
+            before, after = left * index // number, left - left * (index + 1) // number
+            portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
+            portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
+            portion.row = choose(before, -1, page_location.row)
+            portion.row_stop = choose(after, -1, page_location.row_stop)
+    return count
+
+
+@helper
+def _wanted_rows(whole: Span, page_location: PageLocation, is_flat: int) -> int:
+    """The wanted rows of a page. Where they are not known, its share of the entries stands in."""
+    row, stop = page_location.entry, page_location.entry_stop
+    if page_location.row | page_location.row_stop >= 0 and not is_flat:
+        row, stop = page_location.row, page_location.row_stop
+    elif not is_flat:
+        share = whole.chunk_rows / whole.entry_stop
+        row, stop = least(int(row * share), whole.chunk_rows), least(int(stop * share), whole.chunk_rows)
+    return count_bits(0, whole.selection + row, stop - row) if whole.selection else stop - row
+
+
+@helper
+def _start_span(span: Span, whole: Span, first: PageLocation) -> None:
+    """Make `span` an empty part of `whole` that starts at a page."""
+    copy_bytes(span.at, whole.at, SPAN_BYTES)
+    span.start = first.start
+    span.page = first.page
+    span.entry = first.entry
+    span.row = first.row
+    span.skipped, span.left = first.skipped, first.left
+    span.is_cut = 1
+    span.must_be_cut = span.ends_indices = 0
+    span.wanted = span.full_size = span.dictionary_size = 0
+
+
+@helper
+def _add_page(span: Span, page_location: PageLocation, wanted: int) -> None:
+    """Extend a span over the page that follows it, which has so many wanted rows."""
+    span.stop = page_location.stop
+    span.row_stop = page_location.row_stop
+    span.entry_stop = span.wanted_stop = page_location.entry_stop
+    span.wanted += wanted
+    if page_location.is_dictionary:
+        span.dictionary_size = page_location.full_size
+    entries_with_prefixes = 0 if page_location.has_indices else page_location.entry_stop - page_location.entry
+    add_size(span, page_location.full_size, entries_with_prefixes)
+
+
+@brief_kernel
+def cut_span(
+    given: Rows[Span],
+    leaves: Rows[Leaf],
+    page_locations: Rows[PageLocation],
+    most_memory: int,
+    spans: Rows[Span],
+) -> int:
+    """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
+    whole = given[0]
+    leaf = leaves[whole.leaf]
+    span = spans[0]
+    count = memory = index = 0
+    dictionary = -1  # the dictionary page waits here until a wanted page needs it
+    count_at_last_indices = 0
+    while index < page_locations.size:
+        page_location = page_locations[index]
+        wanted = 0
+        if not page_location.is_dictionary:
+            wanted = _wanted_rows(whole, page_location, leaf.max_repetition == 0)
+        if page_location.is_dictionary and not whole.is_cut:
+            dictionary = index
+            index += 1
+            continue
+        if not (wanted or leaf.max_repetition or page_location.is_dictionary):
+            index += 1
+            continue
+        if page_location.has_indices and dictionary >= 0:
+            page_location = page_locations[dictionary]  # the page itself has the next turn of the loop
+            wanted = 0
+            dictionary = -1
+        else:
+            index += 1
+
+        # A portion of a page is always a span of its own.
+        is_apart = count == 0 or page_location.skipped | page_location.left | span.skipped | span.left != 0
+        if is_apart or memory >= most_memory or span.stop != page_location.start or span.row_stop >= 0:
+            span = spans[count]
+            count += 1
+            _start_span(span, whole, page_location)
+        _add_page(span, page_location, wanted)
+        memory = measure_span(span, leaf)
+        if page_location.has_indices:
+            count_at_last_indices = count
+
+    if count_at_last_indices:
+        spans[count_at_last_indices - 1].ends_indices = whole.ends_indices
+    if leaf.max_repetition:  # picking a list's entries is slow, so a span that is all wanted skips that
+        for index in range(count):
+            span = spans[index]
+            if span.row >= 0 and span.wanted == span.row_stop - span.row:
+                span.selection = 0
+    return count
