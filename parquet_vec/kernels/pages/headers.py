@@ -111,44 +111,67 @@ _spans_at = rows_at(Span)
 
 
 @helper
+def _has_sound_header(page: Page, plain_size: int) -> int:
+    """Return whether a header has its required fields, and sizes that agree. An absent field is negative."""
+    header = page.header
+    if least(header.kind, least(header.repetition_size, header.definition_size)) < 0:
+        return 0
+    if header.repetition_size + header.definition_size > least(plain_size, header.full_size):
+        return 0
+    # The three kinds of header share their columns, so a second one would overwrite the first.
+    if (header.v1_header >= 0) + (header.v2_header >= 0) + (header.dictionary_header >= 0) > 1:
+        return 0
+    if header.kind == DATA_PAGE:
+        header_of_kind = header.v1_header
+    elif header.kind == DATA_PAGE_V2:
+        header_of_kind = header.v2_header
+    elif header.kind == DICTIONARY_PAGE:
+        header_of_kind = header.dictionary_header
+    else:
+        return 1
+    return least(header_of_kind, least(header.stored_count, header.encoding)) >= 0
+
+
+@helper
 def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhead: int) -> int:
     """Settle what a header leaves to its chunk. Return the page's entries, or a fault."""
     header = page.header
     plan = page.plan
-    is_v1, is_v2 = header.kind == DATA_PAGE, header.kind == DATA_PAGE_V2
     plan.is_dictionary = header.kind == DICTIONARY_PAGE
-    count = plan.count = header.stored_count
-    plan.codec = choose(is_v2 & (header.is_compressed == 0), 0, span.codec)
-    plain_size = header.stored_size - overhead
-    # No tag covers an encrypted footer's choice of CTR, and a GCM page that is passed off so is too long.
-    if overhead == CTR_OVERHEAD and plan.codec == 0 and header.full_size != plain_size:
-        return fault(NOT_AUTHENTIC, 0)
-    header.full_size = choose(plan.codec, header.full_size, plain_size)
-    if is_v2:
+    plan.count = header.stored_count
+    plan.codec = span.codec
+    if header.kind == DATA_PAGE_V2:
         header.repetition_encoding = header.definition_encoding = RLE
+        if header.is_compressed == 0:
+            plan.codec = 0
     else:
         header.repetition_size = header.definition_size = 0
-    is_data = is_v1 | is_v2
-    own_header = choose(is_v1, header.v1_header, choose(is_v2, header.v2_header, header.dictionary_header))
-    required = choose(is_data | plan.is_dictionary, own_header | count | header.encoding, 0)
+
+    plain_size = header.stored_size - overhead
+    if not plan.codec:
+        # No tag covers an encrypted footer's choice of CTR, and a GCM page that is passed off so is too long.
+        if overhead == CTR_OVERHEAD and header.full_size != plain_size:
+            return fault(NOT_AUTHENTIC, 0)
+        header.full_size = plain_size
     if header.full_size > max_size:
         return fault(LARGE_PAGE, header.full_size)
     if body + header.stored_size > span.limit:
         return fault(PAGE_PAST_END, header.stored_size)
-    sizes = plain_size | header.full_size | header.repetition_size | header.definition_size
-    spare = least(plain_size, header.full_size) - header.repetition_size - header.definition_size
-    # The three kinds of header share their columns, so a second one would overwrite the first.
-    others = 1 - (header.v1_header >= 0) - (header.v2_header >= 0) - (header.dictionary_header >= 0)
-    if header.kind | required | sizes | spare | others < 0:
+    if not _has_sound_header(page, plain_size):
         return fault(BAD_HEADER, 0)
+
     if plan.is_dictionary:
-        header.encoding = choose(header.encoding == _PLAIN_DICTIONARY, PLAIN, header.encoding)
-        return choose(count <= 8 * header.full_size, 0, fault(TOO_MANY_VALUES, count))
+        if header.encoding == _PLAIN_DICTIONARY:
+            header.encoding = PLAIN
+        # No value takes less than one bit.
+        return fault(TOO_MANY_VALUES, plan.count) if plan.count > 8 * header.full_size else 0
     plan.skipped = page.counts.skipped_values = span.skipped
-    plan.count = count - span.skipped - span.left
-    fits = (plan.count >= 0) & (plan.count <= span.entry_stop - entry)
-    # Index pages, and kinds newer than this reader, hold no values.
-    return choose(is_data, choose(fits, plan.count, fault(TOO_MANY_VALUES, count)), 0)
+    plan.count -= span.skipped + span.left
+    if header.kind != DATA_PAGE and header.kind != DATA_PAGE_V2:
+        return 0  # index pages, and kinds newer than this reader, hold no values
+    if not 0 <= plan.count <= span.entry_stop - entry:
+        return fault(TOO_MANY_VALUES, header.stored_count)
+    return plan.count
 
 
 @kernel
@@ -179,10 +202,14 @@ def read_header(
 
 @helper
 def _check_order(page: Page, number: int, entry: int, has_dictionary: int, entries: int) -> int:
-    """The page's entries, or else the fault of a page that should not be where it is."""
-    is_late = (entries >= 0) & (page.plan.is_dictionary != 0) & (entry + has_dictionary > 0)
-    entries = choose(is_late, fault(LATE_DICTIONARY, 0), entries)
-    return choose((entries == 0) & (number > entry + MOST_EMPTY_PAGES), fault(EMPTY_PAGES, 0), entries)
+    """Return the page's entries, or else the fault of a page that should not be where it is."""
+    if entries < 0:
+        return entries
+    if page.plan.is_dictionary and (entry or has_dictionary):
+        return fault(LATE_DICTIONARY, 0)
+    if not entries and number > entry + MOST_EMPTY_PAGES:
+        return fault(EMPTY_PAGES, 0)
+    return entries
 
 
 @kernel
@@ -225,10 +252,10 @@ def scan_pages(
             if span.selection and not leaf.max_repetition:
                 wanted = count_bits(0, span.selection + entry, entries)
                 page.plan.selection = choose(wanted < entries, span.selection + entry, 0)
-            if wanted | page.plan.is_dictionary:
+            if wanted or page.plan.is_dictionary:
                 known = least(page.header.encoding, ENCODINGS - 1)
                 page.plan.decoder = load_u8(decoders.start, ENCODINGS * leaf.physical_type + known)
-                if (page.plan.decoder == 0) | (page.plan.decoder == INDICES) & page.plan.is_dictionary:
+                if not page.plan.decoder or (page.plan.is_dictionary and page.plan.decoder == INDICES):
                     status = fault(BAD_ENCODING, page.header.encoding)
                     break
                 page.span = index
@@ -248,8 +275,8 @@ def scan_pages(
             span.status = status
             faulty += 1
             span.page = choose(status == fault(CUT_SHORT, 0), span.page, number)
-        elif has_dictionary > needs_dictionary | span.is_cut and count <= pages.size:
-            count -= 1
+        elif has_dictionary and not (needs_dictionary or span.is_cut) and count <= pages.size:
+            count -= 1  # no wanted page needs the dictionary, so the later rows move up over its row
             copy_bytes(pages[first].at, pages[first][1].at, PAGE_BYTES * (count - first))
     return count, faulty
 
@@ -258,11 +285,11 @@ def scan_pages(
 def walk(
     walker: Walker, cursor: Rows[Span], held: Input, held_start: int, page_locations: Rows[PageLocation]
 ) -> tuple[int, int, int, int, int]:
-    """List the pages of one span, and move its start past them, until `page_locations` or the headers at
-    hand end.
+    """List the pages of one span, and move its start past them.
 
-    `held` has the file's bytes from an offset on. The walker reads others, if it can.
-    Return the pages listed, the last header's status, that page's size, and the reads and bytes it took.
+    This stops when `page_locations` is full, or a header is not at hand. `held` has the file's bytes from
+    `held_start` on, and the walker reads others if it can. Return the pages listed, the last header's status,
+    that page's size, and the reads and bytes that it took.
     """
     span = cursor[0]
     page = page_at(spare_page())
@@ -318,7 +345,8 @@ def walk(
         span.entry = entry + status
         span.row = choose(status, -1, span.row)
         has_dictionary |= page.plan.is_dictionary
-        count += (status | page.plan.is_dictionary) != 0
+        if status or page.plan.is_dictionary:
+            count += 1
     return count, status, step, reads, total
 
 

@@ -213,11 +213,13 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
 @helper
 def _pass_levels(page: Page, encoding: int, max_level: int) -> int:
     """Move a V1 page's values past one section of levels, and return where that starts, or a fault."""
-    start, size = page.memory.values, page.header.stored_count * bit_length(max_level) + 7 >> 3
+    start = page.memory.values
+    size = page.header.stored_count * bit_length(max_level) + 7 >> 3
     if max_level and encoding != BIT_PACKED:
         if encoding != RLE:
             return fault(BAD_LEVEL_ENCODING, encoding)
-        start, size = start + 4, load_u32(start)
+        size = load_u32(start)
+        start += 4
     page.memory.values = start + size
     if page.memory.values > page.memory.values_end:
         return fault(BAD_LEVELS_LENGTH, page.memory.values - page.memory.body)
@@ -239,6 +241,8 @@ def find_v1_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
             if report(page, definitions):
                 return -1
             page.memory.definitions, page.memory.definitions_end = definitions, page.memory.values
-            has_old |= (page.header.repetition_encoding == BIT_PACKED) & (leaf.max_repetition > 0)
-            has_old |= (page.header.definition_encoding == BIT_PACKED) & (leaf.max_definition > 0)
+            if leaf.max_repetition and page.header.repetition_encoding == BIT_PACKED:
+                has_old = 1
+            if leaf.max_definition and page.header.definition_encoding == BIT_PACKED:
+                has_old = 1
     return has_old

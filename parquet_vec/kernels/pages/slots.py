@@ -99,7 +99,9 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
         if page.plan.keeps_indices:
             behind_positions = choose(page.plan.selection, positions_bytes(page.plan.count), 0)
             page.found.decoded = memory.positions + behind_positions
-        elif page.plan.decoder == INDICES or not page.plan.selection | leaf.is_transformed | leaf.conversion:
+        elif page.plan.decoder == INDICES or not (
+            page.plan.selection or leaf.is_transformed or leaf.conversion
+        ):
             # Plain values are spread over nulls from where they lie.
             page.found.decoded = 0 if page.plan.may_stay and own_nulls else dense_of(page, leaf)
         leaf.size += counts.slots
@@ -135,7 +137,10 @@ def join_values(pages: Rows[Page], has_views: int) -> tuple[int, int]:
 
 @brief_kernel
 def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
-    """Point those pages to what their values have become. None makes each dictionary its own indices."""
+    """Point the pages that `join_values` has joined to the values that Python has made of theirs.
+
+    If `values` is None, each dictionary's entries become their own indices.
+    """
     position = values.start
     for page in pages:
         if page.plan.decoder != INDICES:
@@ -154,7 +159,7 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
             leaf.table_row_group_id = page.row_group_id
             leaf.table_buffer = page.memory.buffer
         elif page.plan.decoder == INDICES:
-            has_entries = (leaf.table_row_group_id == page.row_group_id) & (leaf.table_size > 0)
+            has_entries = leaf.table_row_group_id == page.row_group_id and leaf.table_size > 0
             page.found.table_size = choose(has_entries, leaf.table_size, 0)
             page.found.table = choose(has_entries, leaf.table, page.memory.stored)
             page.found.width = leaf.width

@@ -5,19 +5,10 @@ from __future__ import annotations
 from parquet_vec.kernels.compute.bitmap import count_bits
 from parquet_vec.kernels.pages.headers import PAGE_LOCATION_BYTES, PageLocation
 from parquet_vec.kernels.runtime.jit import brief_kernel, helper
-from parquet_vec.kernels.runtime.memory import (
-    choose,
-    copy_bytes,
-    greatest,
-    least,
-)
+from parquet_vec.kernels.runtime.memory import choose, copy_bytes, greatest, least
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.spans.listing import add_size, measure_span
-from parquet_vec.kernels.tables import (
-    SPAN_BYTES,
-    Leaf,
-    Span,
-)
+from parquet_vec.kernels.tables import SPAN_BYTES, Leaf, Span
 
 MOST_PORTIONS = 4096
 """A chunk gains at most so many spans."""
@@ -41,7 +32,7 @@ def divide_pages(
         size = greatest(least_bytes, times_the_page * page_bytes) // width
         size = greatest(size, entries // MOST_PORTIONS + 1)
         left = page_location.entry_stop - page_location.entry
-        number = choose(page_location.is_divisible & (left >= 2 * size), left // size, 1)
+        number = left // size if page_location.is_divisible and left >= 2 * size else 1
         for index in range(number):
             portion = portions[count]
             count += 1
@@ -56,9 +47,9 @@ def divide_pages(
 
 @helper
 def _wanted_rows(whole: Span, page_location: PageLocation, is_flat: int) -> int:
-    """The wanted rows of a page. Where they are not known, its share of the entries stands in."""
+    """Return the wanted rows of a page. Where they are not known, its share of the entries stands in."""
     row, stop = page_location.entry, page_location.entry_stop
-    if page_location.row | page_location.row_stop >= 0 and not is_flat:
+    if not is_flat and page_location.row >= 0 and page_location.row_stop >= 0:
         row, stop = page_location.row, page_location.row_stop
     elif not is_flat:
         share = whole.chunk_rows / whole.entry_stop

@@ -4,23 +4,13 @@ from __future__ import annotations
 
 from parquet_vec.kernels.runtime.faults import BAD_CHUNK, fault
 from parquet_vec.kernels.runtime.jit import Input, brief_kernel, helper, kernel
-from parquet_vec.kernels.runtime.memory import (
-    choose,
-    greatest,
-    least,
-    load_i64,
-)
+from parquet_vec.kernels.runtime.memory import choose, fill_bytes, greatest, least, load_i64
 from parquet_vec.kernels.runtime.rows import Rows
-from parquet_vec.kernels.tables import (
-    MOST_CLAIMED,
-    Leaf,
-    RowGroup,
-    Span,
-    chunk_at,
-)
+from parquet_vec.kernels.tables import MOST_CLAIMED, SPAN_BYTES, Chunk, Leaf, RowGroup, Span, chunk_at
 
 _FIRST_BYTE = 4  # after the magic
 _FEW_ROWS = 256
+_MOST_ENTRIES = (1 << 62) - 1
 _NEARLY_ONE = 0.99  # for rounding up
 WORK_OF_CHUNK = 512
 
@@ -30,7 +20,7 @@ def measure_span(span: Span, leaf: Leaf) -> int:
     """Set the span's work, and return the memory that its decoded values take."""
     entries = least(span.entry_stop - span.entry, MOST_CLAIMED)
     width = least(leaf.width, 1 << 16)
-    uses_scratch = leaf.is_transformed | span.selection | (leaf.max_repetition + leaf.max_definition > 1)
+    uses_scratch = leaf.is_transformed or span.selection or leaf.max_repetition + leaf.max_definition > 1
     stored = least(span.stop - span.start, MOST_CLAIMED)
     values = least(entries * width, MOST_CLAIMED)
     span.work = (
@@ -44,6 +34,52 @@ def add_size(span: Span, page_bytes: int, entries: int) -> None:
     """Add to the span's `full_size` some pages, and the prefixes of so many entries."""
     prefixes = least(entries, MOST_CLAIMED) * greatest(span.prefix_bytes, 0)
     span.full_size = least(span.full_size + least(page_bytes, MOST_CLAIMED) + prefixes, MOST_CLAIMED)
+
+
+@helper
+def _first_page(chunk: Chunk, limit: int) -> int:
+    """Return where a chunk starts, or `limit` if it has no page.
+
+    Writers give the offset 0 for a page that is absent, and for some that are there.
+    """
+    start = chunk.data_offset if chunk.data_offset >= _FIRST_BYTE else limit
+    return least(chunk.dictionary_offset, start) if chunk.dictionary_offset >= _FIRST_BYTE else start
+
+
+@helper
+def _is_readable(chunk: Chunk, row_group: RowGroup, leaf: Leaf, readable_codecs: int) -> int:
+    """Return whether a chunk is in this file, can be decrypted and decompressed, and has sound counts."""
+    if chunk.elsewhere_size > 0 or (chunk.encryption >= 0 and chunk.cipher <= 0):
+        return 0
+    if not (0 <= chunk.codec < 64 and readable_codecs >> chunk.codec & 1):
+        return 0
+    most_entries = _MOST_ENTRIES if leaf.max_repetition else row_group.rows
+    return chunk.stored_size >= 0 and row_group.rows <= chunk.entries <= most_entries
+
+
+@helper
+def _describe(span: Span, chunk: Chunk, row_group: RowGroup, leaf: Leaf, readable_codecs: int) -> None:
+    """Make a span of a whole chunk. One that cannot be read gets a fault, and no bytes or entries."""
+    span.file = row_group.file
+    span.row_group = row_group.number
+    span.row_group_id = row_group.first_row
+    span.limit = row_group.limit
+    span.row_stop = span.chunk_rows = row_group.rows
+    span.selection = row_group.selection
+    span.wanted = row_group.wanted
+
+    span.start = span.stop = _first_page(chunk, row_group.limit)
+    span.first_data_page = span.start < chunk.data_offset
+    span.codec = chunk.codec
+    span.cipher = greatest(chunk.cipher, 0)
+    span.index_size = chunk.index_size
+    span.ends_indices = 1
+    if span.start < span.limit and _is_readable(chunk, row_group, leaf, readable_codecs):
+        span.stop += least(chunk.stored_size, span.limit - span.start)
+        span.entry_stop = chunk.entries
+    else:
+        span.status = fault(BAD_CHUNK, 0)
+    span.wanted_stop = span.entry_stop if leaf.max_repetition else row_group.wanted_stop
 
 
 @kernel
@@ -62,58 +98,30 @@ def list_spans(
     `readable_codecs` has a bit for each codec that a chunk may have. `prefix_bytes` has a number for each
     span, or is None to leave shared prefixes out of their sizes.
     """
-    index = large = 0
+    index = to_cut = 0
     for row_group in row_groups:
-        is_narrow = (row_group.wanted < _FEW_ROWS) | (
-            2 * (row_group.wanted_stop - row_group.wanted_start) < row_group.rows
-        )
+        wanted_range = row_group.wanted_stop - row_group.wanted_start
+        is_narrow = row_group.wanted < _FEW_ROWS or 2 * wanted_range < row_group.rows
         for number in range(leaves.size):
             span = spans[index]
             leaf = leaves[number]
             chunk = chunk_at(row_group.chunks)[leaf.column]
-            # Writers give 0 for a page that is absent, and for some that are there.
-            start = choose(chunk.data_offset >= _FIRST_BYTE, chunk.data_offset, row_group.limit)
-            start = least(
-                choose(chunk.dictionary_offset >= _FIRST_BYTE, chunk.dictionary_offset, start), start
-            )
-            most_entries = choose(leaf.max_repetition, (1 << 62) - 1, row_group.rows)
-            is_unlocked = (chunk.encryption < 0) | (chunk.cipher > 0)
-            is_readable = 0 <= chunk.codec < 64 and readable_codecs >> chunk.codec & 1 == 1
-            is_sound = (
-                is_unlocked & is_readable & (chunk.elsewhere_size <= 0) & (start < row_group.limit)
-                & (chunk.stored_size >= 0) & (row_group.rows <= chunk.entries <= most_entries)
-            )  # fmt: skip
+            fill_bytes(span.at, 0, SPAN_BYTES)
             span.leaf = number
-            span.file = row_group.file
-            span.row_group = row_group.number
-            span.row_group_id = row_group.first_row
-            span.cipher = choose(chunk.cipher > 0, chunk.cipher, 0)
-            span.first_data_page = start < chunk.data_offset
-            span.start = start
-            span.limit = row_group.limit
-            span.codec = chunk.codec
-            span.stop = start + choose(is_sound, least(chunk.stored_size, row_group.limit - start), 0)
-            span.page = span.entry = span.row = span.range = 0
-            span.skipped = span.left = span.dictionary_size = 0
-            span.is_cut = span.is_tested = 0
-            span.ends_indices = 1
-            span.entry_stop = choose(is_sound, chunk.entries, 0)
-            span.wanted_stop = choose(leaf.max_repetition, span.entry_stop, row_group.wanted_stop)
-            span.row_stop = span.chunk_rows = row_group.rows
-            span.selection = row_group.selection
-            span.wanted = row_group.wanted
-            span.index_size = chunk.index_size
-            span.prefix_bytes = load_i64(prefix_bytes.start, index) if prefix_bytes.start else 0
-            span.full_size = 0
+            _describe(span, chunk, row_group, leaf, readable_codecs)
+            if prefix_bytes.start:
+                span.prefix_bytes = load_i64(prefix_bytes.start, index)
             add_size(span, greatest(chunk.full_size, 0), span.entry_stop)
-            span.status = choose(is_sound, 0, fault(BAD_CHUNK, 0))
-            span.is_narrow = is_narrow & (row_group.selection != 0)
+            span.is_narrow = is_narrow and row_group.selection != 0
+
             memory = measure_span(span, leaf)
-            is_large = (memory > most_memory) | (span.work > most_work) | (span.prefix_bytes < 0)
-            span.must_be_cut = is_sound & (is_large | span.is_narrow & (span.stop - start >= smallest_narrow))
-            large += span.must_be_cut
+            is_large = memory > most_memory or span.work > most_work or span.prefix_bytes < 0
+            may_skip_pages = span.is_narrow and span.stop - span.start >= smallest_narrow
+            if not span.status and (is_large or may_skip_pages):
+                span.must_be_cut = 1
+                to_cut += 1
             index += 1
-    return large
+    return to_cut
 
 
 @brief_kernel

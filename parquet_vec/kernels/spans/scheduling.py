@@ -15,13 +15,7 @@ from parquet_vec.kernels.runtime.memory import (
 from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.snappy.lanes import LANES
 from parquet_vec.kernels.spans.listing import WORK_OF_CHUNK
-from parquet_vec.kernels.tables import (
-    MOST_CLAIMED,
-    PAGE_BYTES,
-    SPAN_BYTES,
-    Leaf,
-    Span,
-)
+from parquet_vec.kernels.tables import MOST_CLAIMED, PAGE_BYTES, SPAN_BYTES, Leaf, Span
 from parquet_vec.kernels.tasks.state import Task
 
 SNAPPY, ZSTD = 1, 6

@@ -3,21 +3,10 @@
 from __future__ import annotations
 
 from parquet_vec.kernels.runtime.jit import Input, Output, brief_kernel, helper
-from parquet_vec.kernels.runtime.memory import (
-    choose,
-    greatest,
-    least,
-    load_i64,
-    load_u8,
-    store_i64,
-)
+from parquet_vec.kernels.runtime.memory import choose, greatest, least, load_i64, load_u8, store_i64
 from parquet_vec.kernels.runtime.rows import Row, Rows
 from parquet_vec.kernels.spans.listing import WORK_OF_CHUNK
-from parquet_vec.kernels.tables import (
-    MOST_CLAIMED,
-    Leaf,
-    Span,
-)
+from parquet_vec.kernels.tables import MOST_CLAIMED, Leaf, Span
 
 _SPARE_TEXT = 4 << 10
 
@@ -117,15 +106,15 @@ def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
     for index in range(spans.size - 1, -1, -1):
         span = spans[index]
         leaf = leaves[span.leaf]
-        entries = choose(
-            span.status, 0, choose(leaf.max_repetition, span.entry_stop - span.entry, span.wanted)
-        )
-        leaf.capacity = least(leaf.capacity + entries, 1 << 62)
+        if span.status:
+            faulty = index
+        else:
+            entries = span.entry_stop - span.entry if leaf.max_repetition else span.wanted
+            leaf.capacity = least(leaf.capacity + entries, 1 << 62)
         leaf.page_bytes += _text_to_expect(span)
         leaf.spans += 1
         leaf.work += span.work
         work += span.work
-        faulty = choose(span.status, index, faulty)
     return work, faulty
 
 
