@@ -18,8 +18,10 @@ from parquet_vec.decode import workers
 from parquet_vec.decode.workers import Workers
 from parquet_vec.decode.workspace import Settings
 from parquet_vec.files.discovery import single_file
+from parquet_vec.format.indexes.chunk_summaries import statistics_table
 from parquet_vec.stats import ReadStats
 from parquet_vec.system import pool, threads
+from tests.filters.prune import footer_of
 from tests.support.processes import output_of, run_python, start_python
 from tests.support.threads import live_threads
 from tests.support.writers import write
@@ -102,6 +104,16 @@ def interrupted(work, step):
         sys.setprofile(None)
     assert next(steps) <= step
     return False
+
+
+def test_ctrl_c_is_not_lost_as_a_filter_reads_statistics(path):
+    footer = footer_of(path.read_bytes())
+    column = footer.schema.column("n")
+    statistics_table(footer.tables.row_groups, column)
+    step = 0
+    while interrupted(lambda: statistics_table(footer.tables.row_groups, column), step):
+        step += 1
+    assert step
 
 
 def test_threads_end_wherever_their_owner_is_interrupted():

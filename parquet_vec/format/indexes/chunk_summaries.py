@@ -45,7 +45,9 @@ def statistics_table(row_groups: np.ndarray, column: ColumnDescriptor) -> tuple[
     scan_statistics(row_groups, column.index, _LAYOUT, table)
     is_here = table[:, Row.elsewhere_size] <= 0
     is_whole = table[:, Row.entries] == row_groups[:, RowGroup.rows]
-    return table, is_here & is_whole & (table[:, Row.physical_type] == column.physical_type)
+    # NumPy would look up attributes of an enum member in Python code, and lose a Ctrl-C that strikes there.
+    has_type = table[:, Row.physical_type] == int(column.physical_type)
+    return table, is_here & is_whole & has_type
 
 
 def summarize_chunks(table: np.ndarray, order: LeafOrder) -> Summaries:
