@@ -30,6 +30,15 @@ def _len(context: Any, builder: Any, signature: Any, arguments: list[Value]) -> 
     return NativeVector(context, builder, signature.args[0], arguments[0]).word(Word.SIZE)
 
 
+@type_callable("getiter")
+def _type_iteration(context: Any) -> Callable[..., Any]:
+    def refuse(column: types.Type) -> None:
+        if isinstance(column, NumbaVector):
+            raise TypeError("in @njit, loop over the rows by position: for row in range(len(column))")
+
+    return refuse
+
+
 @type_callable(operator.getitem)
 def _type_getitem(context: Any) -> Callable[..., Any]:
     return lambda column, key: _getitem_signature(column, key) if isinstance(column, NumbaVector) else None

@@ -402,6 +402,11 @@ MISTAKES = [
     (lambda table: table[str(len(table))], TypingError, "takes a literal name"),
     (lambda table: table["list"][0], TypeError, r"column.start\(i\)"),
     (lambda table: table["text"][:1], TypeError, "must be one integer"),
+    (
+        lambda table: len([row for row in table["text"] if len(row)]),
+        TypeError,
+        "loop over the rows by position",
+    ),
     (lambda table: table["text"].values, TypeError, "only numbers"),
     (lambda table: table["text"].equals(0, "Oslo"), TypeError, 'takes bytes, such as b"Oslo"'),
 ]
