@@ -198,6 +198,7 @@ def _choose_predicate(condition: Condition, type: DataType) -> Predicate:
         return _membership(condition, type)
     # Only `not <` and its like are left, which come from the expressions of other libraries.
     failed = op.removeprefix("not ")
+    assert failed in ORDERINGS, f"no predicate for the operator {op!r}"
     return Complement(
         failed=bind(condition._replace(op=failed), type),
         opposite=bind(condition._replace(op=OPPOSITE[failed]), type),
@@ -241,7 +242,7 @@ def _without_nan(literals: list[Any]) -> list[Any]:
 
 
 def rounded(condition: Condition, type: DataType) -> Condition:
-    """Return the condition with each literal replaced by the number that it means for this float type."""
+    """Return the condition with its literals rounded as writing them to a column of this float type would."""
     column, op, value = condition
     numbers = exact_values(condition.name, type, condition.literals)
     if op in ("in", "not in"):

@@ -22,6 +22,7 @@ ZONED = DataType("timestamp", 64, "ns", "UTC")
 CLOCK = DataType("time", 64, "ns")
 VALUE_TYPES = (NUMBER, NAIVE, ZONED, CLOCK)
 """The types of the values that a partition column's text can stand for."""
+_PASSES_IF_AMONG = {"==": True, "in": True, "!=": False, "not in": False}
 _NAMES = {
     NUMBER: "number or boolean",
     NAIVE: "ISO date, or time without a zone",
@@ -42,7 +43,7 @@ def bind_partition(condition: Condition, type: DataType, partition_values: Colum
         literals.setdefault(_type_of(literal), []).append(literal)
     if literals.keys() <= {STRING}:
         return bind(condition, type)
-    predicate = _ByValue(condition, type.as_values(), literals)
+    predicate = _ParsedPartition(condition, type.as_values(), literals)
     # A text that does not parse as the literals' type then raises before any page is read.
     predicate.evaluate(partition_values)
     return predicate
@@ -64,7 +65,7 @@ def _type_of(literal: Any) -> DataType:
     return NUMBER if isinstance(literal, Number | np.bool_) else STRING
 
 
-class _ByValue(Predicate):
+class _ParsedPartition(Predicate):
     """Compares partition values that are text with literals of other types, by parsing the text.
 
     Each distinct text is parsed once for each type of literal. A partition column has few distinct values.
@@ -91,13 +92,15 @@ class _ByValue(Predicate):
         )
 
     def _matches(self, text: str) -> bool:
+        """Return whether one partition value passes the condition."""
         pairs = [(self._value(text, type), literals) for type, literals in self._literals.items()]
         if holds := ORDERINGS.get(self._op):
             return any(holds(value, literal) for value, literals in pairs for literal in literals)
         is_among = any(self._is_among(value, literals) for value, literals in pairs)
-        return is_among == (self._op in ("==", "in"))
+        return is_among == _PASSES_IF_AMONG[self._op]
 
     def _is_among(self, value: Any, literals: set[Any]) -> bool:
+        """Return whether a value is one of the literals. A NaN equals nothing, but is found in a list."""
         if value == value:
             return value in literals
         return self._op in ("in", "not in") and any(literal != literal for literal in literals)

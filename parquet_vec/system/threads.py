@@ -150,7 +150,11 @@ def call_with_helpers(function: Callable[[], object], helpers: Container[int]) -
 
 
 def call_as_awaited(function: Callable[[], R]) -> R:
-    """Make a call for whose end any crew may be waiting, so that this thread waits for none meanwhile."""
+    """Call a function that other threads may have to wait for, such as one that loads a kernel.
+
+    If the garbage collector closes a crew on this thread meanwhile, `Crew.close` does not wait for the crew's
+    threads, since they may in turn be waiting for this call.
+    """
     call = object()
     try:
         _awaited[call] = [get_ident()]

@@ -67,7 +67,7 @@ class Kernel:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        """The function's name after that of its module. It is all that a compiled kernel is found by."""
+        """The function's dotted name, with its module. Compiled code is found by this name alone."""
         self.body = 0
         """Once it is loaded, the address at which other kernels call it."""
         self._entry_point: Callable[..., Any] | None = None
@@ -134,7 +134,7 @@ def _define(function: Callable[..., Any], gil: Gil) -> Kernel:
 
 
 def full_name(function: Callable[..., Any]) -> str:
-    """Return the name of a kernel or a helper, after that of its module."""
+    """Return the dotted name of a kernel or a helper, which starts with that of its module."""
     return f"{function.__module__}.{function.__qualname__}"
 
 

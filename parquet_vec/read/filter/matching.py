@@ -51,7 +51,7 @@ _ROWS_PER_STEP = 1 << 23
 _NESTED_ROWS_PER_STEP = 1 << 14
 _RESIDUAL_ROWS_PER_STEP = 1 << 18
 _MOST_KEPT_ROWS = 1 << 30  # This leaves half of the 32-bit verdicts for dictionary entries.
-_SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}
+_SLOW_CODECS = {Codec.GZIP, Codec.BROTLI, Codec.ZSTD}  # Their columns are the costliest to decode twice.
 _BYTES_WORTH_KEEPING = 12  # A smaller value is cheaper to decode again than to keep.
 
 

@@ -80,7 +80,9 @@ class RowFilter:
         self._most_kept = most_kept
         self._kept_workspace = workers.new_workspace() if self._kept_name is not None and most_kept else None
         self._fruitless_indexes = 0
+        """The number of row groups with a page index that have gone by since one ruled out a page."""
         self._file_verdicts: dict[int, np.ndarray | None] = {}
+        """The results of `_verdicts_on_files`, by the identity of the test."""
 
     def may_match(self, row_groups: RowGroups) -> np.ndarray:
         """Return, for each row group, False if partition values, statistics or bloom filters rule it out."""
@@ -141,7 +143,10 @@ class RowFilter:
     def _passing_and_kept(
         self, test: ColumnTest, row_groups: RowGroups, decoded_row_groups: set[int]
     ) -> RowGroups | None:
-        """Narrow row groups by one test and keep its column, or return None if that is not to be kept."""
+        """Narrow row groups by one test, and keep the matching values of its column for the result.
+
+        Return None, with nothing decoded, if the column cannot be kept or is cheaper to decode again.
+        """
         is_wanted = test.result_column.field.name == self._kept_name and len(row_groups)
         if not (self._kept_workspace and is_wanted) or self._forms[id(test.result_column)] is not None:
             return None
