@@ -157,6 +157,16 @@ def test_a_kernel_that_needs_numbas_run_time_is_refused():
         allocate(1)
 
 
+def test_a_kernel_that_raises_is_refused():
+    @kernel
+    def check(size: int) -> None:
+        if size < 0:
+            raise ValueError("negative")
+
+    with pytest.raises(TypeError, match="check cannot use `raise` or `assert`"):
+        check(1)
+
+
 def test_an_object_is_valid_only_for_its_own_target_and_kernel(tmp_path):
     target = processors.Target("x86_64-unknown-linux-gnu", "x86-64-v3", "+avx2")
     objects.write(tmp_path, copy.name, target, b"code")

@@ -11,6 +11,7 @@ A few things that we use are outside Numba's reference manual, so check them on 
 
 from __future__ import annotations
 
+import dis
 import gc
 import linecache
 import operator
@@ -227,6 +228,8 @@ def _compile(function: Callable[..., Any], signature: Any) -> _Compiled:
 
     Numba gets a copy of the function, in whose globals each helper, primitive and kernel is an intrinsic.
     """
+    if any(instruction.opname == "RAISE_VARARGS" for instruction in dis.get_instructions(function)):
+        raise TypeError(f"{full_name(function)} cannot use `raise` or `assert`; return a fault instead")
     namespace = {**function.__globals__, "print": calls.print_numbers}
     helpers = []
     for name in function.__code__.co_names:
