@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import FrameType
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -34,12 +33,7 @@ __all__ = ["ParquetDataset"]
 _NO_EPOCH = -1
 _MOST_WORKERS = 4096
 # Accelerate's two ways to divide batches: rank 0 deals out its own, or each rank keeps some of its own.
-_ACCELERATE_DIVIDERS = tuple(
-    f"accelerate.data_loader.{name}." for name in ("DataLoaderDispatcher", "IterableDatasetShard")
-)
-_LIGHTNING_SETUP = tuple(
-    f"{package}.loops.fit_loop._FitLoop.setup_data" for package in ("lightning.pytorch", "pytorch_lightning")
-)
+_ACCELERATE_DIVIDERS = {"DataLoaderDispatcher", "IterableDatasetShard"}
 
 
 class ParquetDataset(IterableDataset):
@@ -107,11 +101,6 @@ class ParquetDataset(IterableDataset):
     def __len__(self) -> int:
         """Return the number of batches in an epoch, from all of this rank's workers together."""
         self._take_ranks()
-        # Lightning asks for the length before it starts any workers, and tells a dataset nothing of a resume.
-        if (frame := _caller(_LIGHTNING_SETUP)) and not self._keeps_place:
-            epoch = frame.f_locals["self"].epoch_progress.current.processed
-            if epoch > self._counter.next_epoch:
-                self._counter.go_to(epoch)
         return len(self._loader)
 
     def __bool__(self) -> bool:
@@ -174,7 +163,7 @@ class ParquetDataset(IterableDataset):
 
     def _refuse_second_division(self) -> None:
         """Raise if the batches are one rank's share, and Accelerate is about to divide them again."""
-        if self._world_size > 1 and _caller(_ACCELERATE_DIVIDERS):
+        if self._world_size > 1 and _is_called_by_accelerate_divider():
             raise ValueError(
                 f"this dataset gives each of {self._world_size} ranks its share of the rows, and Accelerate "
                 "would divide one share again and lose the rest; leave the DataLoader out of prepare(), "
@@ -260,16 +249,16 @@ class _EpochCounter:
         self._finished.share_memory_()
 
 
-def _caller(functions: tuple[str, ...]) -> FrameType | None:
-    """Return the frame of a caller whose full name starts with one of these, if there is one.
+def _is_called_by_accelerate_divider() -> bool:
+    """Return whether Accelerate is dividing this dataset's batches among the ranks.
 
-    Accelerate and Lightning tell a dataset nothing, so only the call stack shows what they are doing. A
-    forked worker inherits that stack.
+    Accelerate tells a dataset nothing, so only the call stack shows it. A forked worker inherits that stack.
     """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}".startswith(functions):
-            return frame
-    return None
+    return any(
+        frame.f_globals.get("__name__") == "accelerate.data_loader"
+        and frame.f_code.co_qualname.partition(".")[0] in _ACCELERATE_DIVIDERS
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:

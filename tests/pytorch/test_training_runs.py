@@ -157,27 +157,27 @@ def test_under_lightning_each_epoch_has_a_new_order_that_the_ranks_share(path, t
             assert sorted(ours + theirs) == list(range(400))
 
 
-def test_a_lightning_run_resumes_with_the_order_of_its_next_epoch(path, tmp_path):
+def test_a_lightning_run_that_follows_the_manual_resumes_with_the_order_of_its_next_epoch(path, tmp_path):
     program = """
         import json, sys, lightning, torch
         from lightning.pytorch.callbacks import ModelCheckpoint
-        from parquet_vec import Pack
         from parquet_vec.torch import ParquetDataset
         from torch.utils.data import DataLoader
 
         class Module(lightning.LightningModule):
-            def __init__(self, workers, pack):
+            def __init__(self, workers):
                 super().__init__()
                 self.weight = torch.nn.Parameter(torch.ones(1))
-                self.workers, self.pack = workers, pack
+                self.dataset = ParquetDataset(sys.argv[1], 100)
+                self.workers = workers
                 self.ids = []
 
             def train_dataloader(self):
-                dataset = ParquetDataset(sys.argv[1], 100, pack=self.pack)
-                return DataLoader(dataset, batch_size=None, num_workers=self.workers)
+                self.dataset.set_epoch(self.current_epoch)
+                return DataLoader(self.dataset, batch_size=None, num_workers=self.workers)
 
             def training_step(self, batch, _):
-                self.ids += batch["tokens"][:, 0].tolist()
+                self.ids += batch["id"].tolist()
                 return self.weight.square().sum()
 
             def validation_step(self, batch, _):
@@ -186,19 +186,18 @@ def test_a_lightning_run_resumes_with_the_order_of_its_next_epoch(path, tmp_path
             def configure_optimizers(self):
                 return torch.optim.SGD(self.parameters(), 0.1)
 
-        def run(workers, pack, validation, reloads, epochs, checkpoint=None):
+        def run(workers, validation, epochs, checkpoint=None):
             saver = ModelCheckpoint(sys.argv[2])
             trainer = lightning.Trainer(
-                accelerator="cpu", max_epochs=epochs, reload_dataloaders_every_n_epochs=reloads,
-                callbacks=[saver], logger=False, enable_progress_bar=False, limit_train_batches=4,
+                accelerator="cpu", max_epochs=epochs, reload_dataloaders_every_n_epochs=1,
+                callbacks=[saver], logger=False, enable_progress_bar=False,
             )
-            module = Module(workers, pack)
+            module = Module(workers)
             trainer.fit(module, val_dataloaders=validation, ckpt_path=checkpoint)
             return module.ids, saver.best_model_path
 
         runs = []
-        cases = [(0, None, [0], 0), (2, None, None, 0), (0, None, None, 1), (2, Pack("tokens", 4), None, 0)]
-        for options in cases:
+        for options in [(0, None), (2, None), (0, [0])]:  # Validation makes Lightning save a little earlier.
             before, checkpoint = run(*options, 2)
             runs.append([run(*options, 4)[0], before + run(*options, 4, checkpoint)[0]])
         print(json.dumps(runs))
