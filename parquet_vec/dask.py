@@ -70,8 +70,9 @@ class _Order(NamedTuple):
     size: int
 
     def dtype_for(self, table: pv.Table, name: str) -> pd.CategoricalDtype:
-        """Return the dtype that all partitions share. If a table lacks some categories, the split is read for
-        them.
+        """Return the dtype that all partitions share.
+
+        If a table lacks some categories, the split is read for them.
         """
         used = pandas_array(table[name], SavedColumn(name), True).categories
         categories = used if len(used) == self.size else _categories(self.split, [name])[name]

@@ -138,9 +138,7 @@ class Limits:
     """The memory allocated for one table, or one step of a stream. By default, all that the process has."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the default `result_bytes` out of a pickle, since the receiver may have more or
-        less memory.
-        """
+        """Leave the default `result_bytes` out of a pickle, since the receiver's memory may differ."""
         chosen = dict(vars(self))
         if self.result_bytes == USABLE_MEMORY:
             del chosen["result_bytes"]

@@ -38,8 +38,9 @@ def require(package: str) -> Any:
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """Do an `isinstance` test without importing the class. A library that is not imported has made
-    no values.
+    """Do an `isinstance` test without importing the class.
+
+    A library that is not imported has made no values.
     """
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 

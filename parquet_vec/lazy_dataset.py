@@ -183,8 +183,9 @@ class Dataset:
         return read_plan(Plan(plan.file_set, chosen._replace(rows=slice(0))), stats)
 
     def count_rows(self, filters: Any = None) -> int:
-        """Return the number of rows that match. Without a filter on a stored column, only footers
-        are read.
+        """Return the number of rows that match.
+
+        Without a filter on a stored column, only footers are read.
         """
         stats = ReadStats()
         plan = self._plan(self._options_for({"columns": [], "filters": filters}), stats)
@@ -214,9 +215,7 @@ class Dataset:
         return scan_polars(self._with_time_partitions().with_fixed_schema())
 
     def _with_time_partitions(self) -> Dataset:
-        """Return a dataset whose partition columns are dates and times where Polars' own scan would infer
-        those.
-        """
+        """Return a dataset whose partition columns are dates and times where Polars' scan has those."""
         options = self.options
         contents = self._contents
         if not isinstance(contents, Listing) or isinstance(options.schema, Schema) or not contents.partitions:
@@ -235,9 +234,7 @@ class Dataset:
         return Dataset(self, schema={**(options.schema or {}), **times}) if times else self
 
     def with_fixed_schema(self) -> Dataset:
-        """Return a dataset of the same files whose reads all give this one's types, whichever files they
-        open.
-        """
+        """Return a dataset whose reads all give this one's types, whichever files they open."""
         if self._fixed_schema or isinstance(self.options.schema, Schema):
             return self
         if self._fixed is None:

@@ -89,8 +89,9 @@ class ReadOptions(NamedTuple):
         return f"ReadOptions({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
     def updated(self, given: Mapping[str, Any]) -> ReadOptions:
-        """Return these options with the `given` ones in their place. Those are checked, and iterators become
-        lists.
+        """Return these options with the `given` ones in their place.
+
+        Those are checked, and iterators become lists.
         """
         changes = {}
         if not _PYARROW_OPTIONS.isdisjoint(given):

@@ -137,8 +137,9 @@ class ParquetFile:
         return RowIterator(self.iter_batches(batch_size, **options))
 
     def pages(self, column: str | int) -> list[PageInfo]:
-        """Return a named tuple for each page of a column, from the headers alone. An integer is a leaf's
-        number.
+        """Return a named tuple for each page of a column, from the headers alone.
+
+        An integer is a leaf's number.
         """
         from parquet_vec.inspect.pages import list_pages
 

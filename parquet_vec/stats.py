@@ -25,8 +25,9 @@ class ReadStats:
     """Dictionaries remapped into a merged one."""
 
     def take_from(self, other: ReadStats) -> None:
-        """Add another's counts to these, and reset them. Each task counts by itself, so threads share
-        nothing.
+        """Add another's counts to these, and reset them.
+
+        Each task counts by itself, so threads share nothing.
         """
         self.bytes_read += other.bytes_read
         self.read_calls += other.read_calls

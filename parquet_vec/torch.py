@@ -262,7 +262,8 @@ def _is_called_by_accelerate_divider() -> bool:
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
-    """Return an array as a tensor. Unlike `torch.from_numpy` itself, this can be pickled for
-    spawned workers.
+    """Return an array as a tensor.
+
+    Unlike `torch.from_numpy` itself, this can be pickled for spawned workers.
     """
     return torch.from_numpy(array)

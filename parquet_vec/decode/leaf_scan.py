@@ -30,8 +30,9 @@ _LIMIT_TO_ENTRIES = 64
 
 
 class LeafScan:
-    """A caller lists the chunks of some row groups, `add`s them, `fill`s some of their rows, and `take`s
-    those.
+    """Decodes some leaves of some row groups, in one step or in many.
+
+    A caller lists the chunks of the row groups, `add`s them, `fill`s some of their rows, and `take`s those.
 
     Pages are decoded whole, so a leaf may have rows past those that are taken. They wait for the next step.
 
@@ -64,8 +65,10 @@ class LeafScan:
         """The reason why `fill` gave fewer rows than it was asked for."""
 
     def list_chunks(self, row_groups: RowGroups) -> ChunkSpans:
-        """Return the chunks of some row groups, for `add`. The caller keeps them until their rows are
-        taken."""
+        """Return the chunks of some row groups, for `add`.
+
+        The caller keeps them until their rows are taken.
+        """
         for column in self._leaves.columns:
             if column.refusal:
                 file, row_group = row_groups.table[0, [RowGroup.file, RowGroup.number]].tolist()

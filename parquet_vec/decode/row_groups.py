@@ -116,8 +116,7 @@ class RowGroups:
         return is_remote
 
     def starts(self) -> np.ndarray:
-        """Return where each row group's rows start in a bitmap, followed by where the last row group's
-        end."""
+        """Return where each row group's rows start in a bitmap, and then where the last one's end."""
         return np.concatenate([[0], self.table[:, RowGroup.rows].cumsum()])
 
     def empty_bitmap(self, workspace: Workspace) -> np.ndarray:

@@ -122,16 +122,14 @@ class ChunkSpans:
             self._prefetch(self._requests(np.flatnonzero(is_remote[spans[:, Span.file]])))
 
     def bytes_per_row(self) -> int:
-        """Estimate the memory that a decoded row of all the leaves takes, in the row group where that is
-        most.
+        """Estimate the memory of a decoded row of all the leaves, in the row group where that is most.
 
         Call `cut` first, which finds the size of the prefixes that text shares.
         """
         return listing.widest_row(self.whole, self._leaves.table)
 
     def cut(self) -> np.ndarray:
-        """Return the spans, by row group and then by leaf, less the pages that are known to hold no wanted
-        row."""
+        """Return the spans by row group and then by leaf, less pages known to hold no wanted row."""
         spans = self.whole
         if not (self._count_to_cut or self._wanted_pages):
             return spans

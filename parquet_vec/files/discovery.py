@@ -43,8 +43,9 @@ class _Match(NamedTuple):
 
 
 def materialized(source: Any) -> Any:
-    """Return a collection of sources as a list, so that it can be used twice. Return any other source as it
-    is.
+    """Return a collection of sources as a list, so that it can be used twice.
+
+    Return any other source as it is.
     """
     if type(source) is str or _is_path(source) or hasattr(source, "read") or not isinstance(source, Iterable):
         return source

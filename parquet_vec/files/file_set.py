@@ -169,8 +169,7 @@ class FileSet:
         return self.fingerprints[number]
 
     def with_values(self, fields: Mapping[int, Field]) -> list[int]:
-        """Given a field for each of some schema ids, return the ids whose files may have values in that
-        field.
+        """Return the schema ids whose files may have values in the field that is given for that id.
 
         A file has no values if its statistics count only nulls. Should they be wrong, a value that turns up
         is still cast exactly, or refused.
@@ -201,8 +200,9 @@ class FileSet:
 
     @property
     def names(self) -> list[str]:
-        """The names of all the columns. A name appears as often as it does in the file that repeats
-        it most.
+        """The names of all the columns.
+
+        A name appears as often as it does in the file that repeats it most.
         """
         schemas = {schema_id: schema.names for schema_id, (_, schema) in self.schemas.items()}
         for schema_id in self.without_rows:

@@ -51,7 +51,8 @@ class FoundFiles:
 
     def name(self, number: int) -> str:
         """Return the name that error messages use for a file."""
-        folders, path = self._folders[number], self._paths[number]
+        folders = self._folders[number]
+        path = self._paths[number]
         return folders.name_of(path) if folders else path
 
     def source(self, number: int) -> Source:

@@ -113,9 +113,7 @@ class Walk:
         return self._set_aside(level, partitions, ~directory_filter.keeps(partitions))
 
     def _without_directory_filter(self) -> list[str]:
-        """Start again and list the whole tree, because the filter keeps too many directories to save any
-        requests.
-        """
+        """Start again and list the whole tree, since the filter keeps too much to save any requests."""
         self._directory_filter = None
         self.unlisted = []
         return self._by_levels()

@@ -17,7 +17,8 @@ from parquet_vec.njit.vector_types import NumbaVector
 @unbox(NumbaVector)
 def _unbox(type: NumbaVector, vector: Value, boxer: Any) -> NativeValue:
     """Call `describe`, and make its result the owner of the vector's memory."""
-    builder, python = boxer.builder, boxer.pyapi
+    builder = boxer.builder
+    python = boxer.pyapi
     native = cgutils.alloca_once_value(builder, boxer.context.get_value_type(type)(None))
     has_failed = cgutils.alloca_once_value(builder, BIT(0))
     with ExitStack() as stack:

@@ -25,7 +25,10 @@ from parquet_vec.njit.vector_types import NumbaVector
 Value: TypeAlias = Any
 """An LLVM value."""
 
-BIT, INT8, INT32, INT64 = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BIT = ir.IntType(1)
+INT8 = ir.IntType(8)
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
 BYTE_POINTER = INT8.as_pointer()
 # Compiling slows down with the size of the copy, so the later columns of a wide table are read from memory.
 _MOST_COPIED_WORDS = 200
@@ -216,7 +219,8 @@ class NativeVector:
 
     def _array(self, item: types.Type, address: Value, size: Value) -> Value:
         """Return a new reference to a read-only array of the vector's memory."""
-        context, builder = self.context, self.builder
+        context = self.context
+        builder = self.builder
         type = read_only_array(item)
         item_size = INT64(np.dtype(item.name).itemsize)
         array = cgutils.create_struct_proxy(type)(context, builder)

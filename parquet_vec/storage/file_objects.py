@@ -96,8 +96,9 @@ class _PositionalSource(Source, DescriptorReader):
 
     @property
     def descriptor(self) -> int:  # type: ignore[override]
-        """The file's descriptor. It is not kept, since its number is reused once the caller closes
-        the file.
+        """The file's descriptor.
+
+        It is not kept, since its number is reused once the caller closes the file.
         """
         return self._file.fileno()
 

@@ -48,9 +48,7 @@ class LocalFolders:
     """Whether listing a whole tree at once costs fewer requests than listing its directories one by one."""
 
     def __init__(self, working_directory: str = "") -> None:
-        """Relative paths start from `working_directory`, even if the process has moved when they
-        are opened.
-        """
+        """Relative paths start from `working_directory`, even if the process moves later."""
         self._working_directory = working_directory
         self.links: set[str] = set()
         """The directories seen so far that may be links, each with a final slash."""

@@ -98,8 +98,9 @@ class Source(ABC):
         return False
 
     def check_version(self) -> None:
-        """Raise if the file has changed since it was first opened. This makes no remote request of
-        its own.
+        """Raise if the file has changed since it was first opened.
+
+        This makes no remote request of its own.
         """
         self.open().check_unchanged()
 

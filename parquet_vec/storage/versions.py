@@ -43,8 +43,9 @@ class FileVersion:
                 samples.pop(key, None)
 
     def note_part(self, offset: int, data: Any) -> None:
-        """Keep a digest of the middle of some bytes that were read. Their start would be only a
-        page header.
+        """Keep a digest of the middle of some bytes that were read.
+
+        Their start would be only a page header.
         """
         skipped = len(data) // 2 if len(data) > 2 * _SAMPLE_BYTES else 0
         self.note(offset + skipped, data[skipped : skipped + _SAMPLE_BYTES])

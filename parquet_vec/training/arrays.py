@@ -51,7 +51,8 @@ class ToArrays:
         self, arrays: dict[str, Any], field: Field, vector: Any, length: Any, fill: Any, null_value: Any
     ) -> None:
         """Add the entries for one column, or for one field of a struct, to `arrays`."""
-        name, type = field.name, field.type
+        name = field.name
+        type = field.type
         wrap = self._wrap
         if type.dictionary:
             arrays[name] = wrap(vector.to_codes().astype(np.int64))

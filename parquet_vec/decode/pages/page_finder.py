@@ -255,8 +255,7 @@ class PageMaps:
         self._lock = threading.Lock()
 
     def of(self, row_group: RowGroups, column: ColumnDescriptor, workspace: Workspace) -> PageMap | None:
-        """Return the map of a leaf of one row group, or None if it is damaged, which decoding will
-        explain."""
+        """Return the map of a leaf of one row group, or None for damage, which decoding explains."""
         key = row_group.table.item(RowGroup.first_row), column.index
         if found := self._maps.get(key):
             return found
@@ -471,8 +470,7 @@ def _rows_by_index(index: OffsetIndex, page: StoredPage) -> _Rows | None:
 
 
 def _page_location_of(page: StoredPage, entry: int, rows: tuple[int, int]) -> list[int]:
-    """Return the `PageLocation` of a data or dictionary page, given its first entry and the range of its
-    rows."""
+    """Return the `PageLocation` of a page, given its first entry and the range of its rows."""
     is_data = page.is_data
     page_location = [0] * len(PageLocation.names)
     page_location[PageLocation.start], page_location[PageLocation.stop] = page.start, page.stop

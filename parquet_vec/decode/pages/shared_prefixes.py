@@ -40,8 +40,7 @@ _LAYOUT = scanner_layout(_Chunk, {"meta_data.encodings": ChunkEncodings.start})
 
 
 def stated_prefix_bytes(row_groups: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """Return the gain of an entry of each leaf of each row group, or -1 where pages must be sampled for
-    it."""
+    """Return the gain of an entry in each chunk of these leaves, or -1 where pages must be sampled."""
     gains = np.empty((len(row_groups), len(leaves)), np.int64)
     scan_prefix_bytes(row_groups, leaves, _LAYOUT, gains)
     return gains

@@ -66,9 +66,7 @@ class PartitionColumn(NamedTuple):
 
 
 class HivePartitions(PathPartitions):
-    """The partition columns of a listing: first of each file's directory, and then of each unlisted
-    directory.
-    """
+    """The partition columns of a listing, for each file's directory and then each unlisted one."""
 
     def __init__(self, listed: Sequence[str], unlisted: Sequence[str] = ()) -> None:
         super().__init__([*listed, *unlisted])
@@ -78,9 +76,7 @@ class HivePartitions(PathPartitions):
     def column(
         self, name: str, given: DataType | None = None, saved: DataType | None = None
     ) -> PartitionColumn:
-        """Return a partition column in the `given` type, or else the one that pandas `saved`, or else an
-        inferred one.
-        """
+        """Return a partition column in the `given` type, or else the `saved` one, or an inferred one."""
         if (name, given, saved) not in self._columns:
             type, values = _typed(name, self.texts[name], given, saved)
             column = PartitionColumn(Field(name, type), values, self.texts[name], self.codes[name])
@@ -88,9 +84,7 @@ class HivePartitions(PathPartitions):
         return self._columns[name, given, saved]
 
     def time_type(self, name: str) -> DataType | None:
-        """Return a date, timestamp or time type for a column whose values are all ISO text of one
-        such kind.
-        """
+        """Return a date, timestamp or time type if a column's values are all ISO text of one such kind."""
         texts = [text for text in _with_nulls(self.texts[name]) if text is not None]
         for spelling, type in _TIME_SPELLINGS:
             if texts and all(map(spelling.fullmatch, texts)):

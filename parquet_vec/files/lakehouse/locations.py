@@ -48,7 +48,8 @@ class Locator:
         if options.filesystem is None and options.storage_options is None:
             given, path = self._own_filesystem(location)
         else:
-            given, path = options.filesystem, location
+            given = options.filesystem
+            path = location
         filesystem, path = resolve(path, given, options.storage_options)
         if filesystem is None:
             return FileSource(path)

@@ -51,9 +51,7 @@ def common_metadata(schemas: Sequence[Schema]) -> Mapping[bytes, bytes]:
 def without_types_of(
     names: Iterable[str], metadata: Mapping[bytes, bytes], schemas: Sequence[Schema]
 ) -> Mapping[bytes, bytes]:
-    """Return the metadata without what it says about the types of some columns, which are read as other
-    types.
-    """
+    """Return the metadata without its hints for the types of some columns, which are read as others."""
     metadata = dict(metadata)
     paths = [path_among(schemas, name) or (name,) for name in names]
     columns = {".".join(path[:length]) for path in paths for length in range(1, len(path) + 1)}
@@ -181,9 +179,7 @@ def _geometries_agree(schemas: Sequence[Schema]) -> bool:
 
 
 def _stored_types_agree(schemas: Sequence[Schema]) -> bool:
-    """Return whether each column that is an extension type or an enum in the first file is so in all the
-    others.
-    """
+    """Return whether each extension type or enum of the first file is the same in all the others."""
     try:
         first = StoredSchema(schemas[0].metadata)
         if not first.may_have_types:

@@ -28,9 +28,7 @@ class _ConflictError(Exception):
 
 
 def unify(fields: list[tuple[str, Field]]) -> Field:
-    """Return a field that holds every value of each (file name, field), or raise an error that names two
-    files.
-    """
+    """Return a field that holds the values of each (file name, field), or raise and name two files."""
     files: dict[Field, str] = {}
     for file, field in fields:
         files.setdefault(field, file)
@@ -49,8 +47,9 @@ def _conflict_among(fields: Sequence[Field]) -> _ConflictError | None:
 
 
 def _explain(files: dict[Field, str]) -> ParquetError:
-    """Return the error for a conflict. It names the first file that conflicts, and an earlier one that it
-    conflicts with.
+    """Return the error for a conflict.
+
+    It names the first file that conflicts, and an earlier one that it conflicts with.
     """
     fields = list(files)
     position = bisect_left(
@@ -118,9 +117,7 @@ def _nested(nested: Sequence[DataType]) -> DataType:
 
 
 def _encoded_variant(variant: DataType) -> DataType:
-    """Return a variant's type without shredding, which is the only one that suits files that shred
-    differently.
-    """
+    """Return a variant's unshredded type, the only one that suits files that shred differently."""
     children = {child.name: child for child in variant.children}
     encoded = (
         replace(children.get(f.name, f), type=f.type, nullable=f.nullable)

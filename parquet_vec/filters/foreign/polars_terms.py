@@ -30,7 +30,8 @@ from parquet_vec.format.schema.times import NANOSECONDS, NANOSECONDS_PER_DAY
 
 _OPERATORS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
-_AND, _OR = ("And", "LogicalAnd"), ("Or", "LogicalOr")
+_AND = ("And", "LogicalAnd")
+_OR = ("Or", "LogicalOr")
 _KINDS = {
     "bool",
     "int",
@@ -201,7 +202,8 @@ def _as_json(expression: pl.Expr) -> Any:
 
 def _literals(series: pl.Series, column: _Column) -> list[Any] | None:
     """Return the values of a series as exact literals, or None if Polars would first cast either side."""
-    literal_type, dtype = series.dtype, column.dtype
+    literal_type = series.dtype
+    dtype = column.dtype
     if literal_type == pl.String and dtype in (pl.Categorical, pl.Enum):
         return series.to_list()
     if literal_type != dtype and not (literal_type.is_decimal() and dtype.is_decimal()):

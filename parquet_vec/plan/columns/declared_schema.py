@@ -51,9 +51,7 @@ def as_declared(file_set: FileSet, options: ReadOptions) -> FileSet:
 
 
 def _require_a_column(file_set: FileSet, wanted: Schema, match_by: str) -> None:
-    """Raise if no file of the source has any column of a whole schema, since the result would be
-    all nulls.
-    """
+    """Raise if no file has any column of a whole schema, since the result would be all nulls."""
     names = set(wanted.names)
     file_schemas = [
         schema
@@ -123,8 +121,6 @@ def _given_type(path: Path, given: Mapping[Path, DataType]) -> DataType | None:
 
 
 def constrains_rows(field: Field) -> bool:
-    """Return whether a field demands more than types: that there are no nulls, or that lists have
-    one length.
-    """
+    """Return whether a field demands more than types: no nulls, or lists of one length."""
     is_sized = field.type.kind == "list" and field.type.length is not None
     return is_sized or not field.nullable or any(map(constrains_rows, field.type.children))

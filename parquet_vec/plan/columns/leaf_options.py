@@ -121,8 +121,9 @@ def _leaf_paths(field: Field, path: Path) -> Iterator[_LeafPath]:
 
 
 def leaf_paths(field: Field, path: str) -> Iterator[str]:
-    """Yield each leaf's path in its file. A leaf that no file stores gets the path that writers usually give
-    it.
+    """Yield each leaf's path in its file.
+
+    A leaf that no file stores gets the path that writers usually give it.
     """
     if not field.type.children:
         yield field.column.path if field.column else path

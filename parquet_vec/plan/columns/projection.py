@@ -252,14 +252,13 @@ class Projection:
         return self._partition_at(self._path_to(column))[1]
 
     def _partition_at(self, path: Path) -> tuple[Field, ColumnVector] | tuple[None, None]:
-        """Return a partition column's field and each file's value of it, or two Nones for any other
-        column.
-        """
+        """Return a partition column's field and each file's value, or two Nones for another column."""
         return self.file_set.partition_columns.get(path[0], (None, None)) if len(path) == 1 else (None, None)
 
     def _declared(self, path: Path, occurrence: int, whole: Schema) -> Field:
-        """Return the field that a whole schema declares. A partition column that it omits may be asked for
-        too.
+        """Return the field that a whole schema declares.
+
+        A partition column that it omits may be asked for too.
         """
         if error := self._case_errors.get(path[0]):
             raise error
@@ -326,9 +325,7 @@ class Projection:
     def _with_fixed_type(
         self, path: Path, occurrence: int, fields: list[tuple[str, Field]]
     ) -> list[tuple[str, Field]]:
-        """Return the (file name, field) pairs to unite, given any type that a larger set of files
-        has fixed.
-        """
+        """Return the (file name, field) pairs to unite, given any type that more files have fixed."""
         fixed_types = self.file_set.fixed_types
         fixed = fixed_types and fixed_types.field_at(path, occurrence)
         if not fixed:
@@ -376,9 +373,7 @@ class Projection:
 
 
 def _declare(result_column: ResultColumn) -> None:
-    """Finish a column whose type the user has declared: note whether to check its rows, and give it
-    a leaf.
-    """
+    """Finish a column of a declared type: note whether to check its rows, and give it a leaf."""
     from parquet_vec.plan.columns.declared_schema import constrains_rows
 
     result_column.is_checked = constrains_rows(result_column.field)

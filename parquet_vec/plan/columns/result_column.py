@@ -62,8 +62,9 @@ class ResultColumn:
                 leaf.fixed_labels = len(self.vocabularies.get(position, ()))
 
     def without_dropped_labels(self, vector: ColumnVector) -> ColumnVector:
-        """Return some rows of the column without the labels that only other rows used. A vocabulary stays
-        whole.
+        """Return some rows of the column without the labels that only other rows used.
+
+        A vocabulary stays whole.
         """
         return self._trimmed(vector, itertools.count()) if self.trimmed_leaves else vector
 
@@ -119,9 +120,7 @@ def dictionary_leaves(field: Field) -> frozenset[int]:
 
 
 def find_plain_leaves(result_column: ResultColumn, found: StoredFields) -> frozenset[int]:
-    """Return the dictionary leaves whose labels come from directories, or from a file that saved no
-    categorical.
-    """
+    """Return the dictionary leaves with labels from directories, or from a file with no categorical."""
     type = result_column.field.type
     leaves = dictionary_leaves(result_column.field) if type.dictionary or type.children else frozenset()
     if not leaves or result_column.partition_values is not None:

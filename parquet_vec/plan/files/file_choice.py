@@ -89,8 +89,7 @@ class FileChoice:
 
     @cached_property
     def _first_footer(self) -> Footer | None:
-        """The footer that tells which partition columns the files store, and which types pandas saved for
-        them.
+        """The footer that tells which partition columns the files store, and their pandas types.
 
         It belongs to the source's first file that has rows and can be opened, so it is the same whatever the
         filters are. It is None if the options leave nothing for a footer to tell.
@@ -162,8 +161,7 @@ class FileChoice:
         numbers: Sequence[int] = (),
         skipped: tuple[type[Exception], ...] = _UNREADABLE,
     ) -> Iterator[tuple[int, File]]:
-        """Yield the number and the opened file of each of `numbers`, or of every file, opening them as
-        needed.
+        """Yield the number and the file of each of `numbers`, or of all, opening them as needed.
 
         Files that raise a `skipped` error are passed over, since a file that the read does not need may be
         damaged.

@@ -37,9 +37,7 @@ def check_partitions(
     options: ReadOptions,
     count_rows: Callable[[Plan], int],
 ) -> None:
-    """Raise if a file's path gives a column two values, or if the file stores other values than its path
-    says.
-    """
+    """Raise if a file's path gives a column two values, or other values than the file stores."""
     files = file_set.files
     saved = saved_types(first, partitions.names)
     for name in partitions.names:

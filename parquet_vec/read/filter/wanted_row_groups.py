@@ -50,7 +50,8 @@ def iter_wanted_row_groups(
     fewest = workers.threads if row_filter else 1  # A filter needs work for every thread.
     while len(left):
         count = max(_count_to_reach(size, left), fewest)
-        whole, left = left[:count], left[count:]
+        whole = left[:count]
+        left = left[count:]
         row_groups = plan.wanted_among(whole, workspace)
         try:
             matching = row_filter.apply(row_groups) if row_filter else row_groups

@@ -132,8 +132,9 @@ class RemoteSource(Source):
 
 
 class _Piece:
-    """The bytes of one request, which may be on their way. Dropping it cancels a request that has
-    not begun.
+    """The bytes of one request, which may be on their way.
+
+    Dropping it cancels a request that has not begun.
     """
 
     def __init__(self, start: int, stop: int, wait: Callable[[], Bytes]) -> None:
@@ -224,9 +225,7 @@ class _RemoteReader(Reader):
             self._checked = latest
 
     def _parts(self, start: int, stop: int, stats: ReadStats) -> Iterator[memoryview]:
-        """Yield the bytes from `start` to `stop`, out of prefetched pieces, new requests and the
-        kept tail.
-        """
+        """Yield the bytes from `start` to `stop`, from prefetched pieces, requests and the kept tail."""
         if not 0 <= start <= stop <= self._source.size:
             raise changed_error(self._source.name)
         tail_start, tail = self._tail

@@ -163,9 +163,7 @@ class Store:
         return False
 
     def small_tree(self, root: str) -> dict[str, Any] | None:
-        """Return the details of each object below a directory by its path, or None if that takes many
-        requests.
-        """
+        """Return each object's details below a directory, by path, or None if that takes many requests."""
         return None
 
     def start_get(
