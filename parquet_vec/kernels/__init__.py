@@ -1,1 +1,1 @@
-"""All compiled code, one module per encoding or operation."""
+"""All compiled code. `tables.py` declares the rows that kernels share, and `tasks/` runs them in order."""

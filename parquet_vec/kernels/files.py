@@ -1,4 +1,4 @@
-"""Makes many calls to the file system in one. Python would let go of the GIL for each."""
+"""Kernels that make several calls to the file system. Python would let go of the GIL for each call."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ class FileCalls(Row):
 
 
 def tail_size(file_size: int, whole: int) -> int:
-    """Return how much of a local file's end to read for its footer. A file of up to `whole` is all read."""
+    """Return how many of a local file's last bytes to read for its footer.
+
+    A file of at most `whole` bytes is read entirely.
+    """
     if file_size <= whole or file_size <= _SMALLEST_TAIL:
         return file_size
     share = file_size // _FILE_TO_TAIL
@@ -63,9 +66,10 @@ def _is_unchanged(calls: FileCalls, descriptor: int, earlier: int) -> int:
 
 @blocking_kernel
 def open_and_read_tail(calls: FileCalls, path: Input, whole: int, status: Output, tail: Output) -> int:
-    """Open the regular file whose path is a C string, and read its last `tail_size` bytes into `tail`.
+    """Open a regular file, and read its last `tail_size` bytes into `tail`.
 
-    `status` gets its `struct stat`. Return the descriptor, or -1 if a step fails or the file changes.
+    `path` is a C string, and `status` gets the file's `struct stat`. Return the open descriptor, or -1 if a
+    step fails or the file changes meanwhile.
     """
     # Merely opening a pipe or a device has effects.
     if _stat(calls.stat, path.start, status.start):
@@ -88,7 +92,10 @@ def open_and_read_tail(calls: FileCalls, path: Input, whole: int, status: Output
 
 @blocking_kernel
 def read_at_each(pread: int, descriptor: int, offsets: Input, size: int, target: Output) -> int:
-    """Read `size` bytes from each of some int64 offsets, back to back. Return how many reads were whole."""
+    """Read `size` bytes at each of the int64 `offsets` of a file, and write them back to back in `target`.
+
+    `pread` is the address of that C function. Stop at the first short read, and return how many were whole.
+    """
     count = offsets.end - offsets.start >> 3
     for index in range(count):
         offset = load_i64(offsets.start, index)

@@ -1,4 +1,7 @@
-"""What a footer says of its column chunks beyond the chunk table, scanned only for reads that need it."""
+"""Scans the statistics and encodings of column chunks, which a footer's first scan leaves out.
+
+Only the reads that need them pay for this.
+"""
 
 from __future__ import annotations
 
@@ -12,13 +15,17 @@ from parquet_vec.kernels.thrift import I64, clear_row, scan_struct
 
 
 class ChunkStatistics(Row):
-    """A number is negative where it is absent. Each bound is an address, and a size."""
+    """What a footer says of one chunk's values. An absent number is negative.
+
+    Each bound takes two columns: the address of its bytes, and their number.
+    """
 
     physical_type: int
     entries: int
     dictionary_offset: int
     elsewhere: int
     elsewhere_size: int
+    """The length of the name of another file that holds the chunk's pages."""
     bloom_offset: int
     column_index_offset: int
     null_count: int
@@ -31,11 +38,13 @@ class ChunkStatistics(Row):
     old_low_size: int
     old_high: int
     old_high_size: int
+    """The `old_` bounds are the deprecated `min` and `max`. The others are `min_value` and `max_value`."""
     histogram: int
     histogram_end: int
     histogram_size: int
+    """The length of the histogram of definition levels, whose two ends count from the chunk's struct."""
     confirmed_nulls: int
-    """The null count, if the histogram of definition levels agrees: writers have got it wrong by itself."""
+    """The null count if the histogram agrees with it, or else negative. Writers have got the count wrong."""
 
 
 class ChunkEncodings(Row):
@@ -51,13 +60,16 @@ _ENCODINGS_BYTES = ChunkEncodings.nbytes
 _spare_encodings = stack_space(_ENCODINGS_BYTES)
 _BYTE_ARRAY, _FIXED_LEN_BYTE_ARRAY = 6, 7
 _LISTED_DELTA_BYTE_ARRAY = 14  # the encoding's number, 7, as a zigzag varint
-_LONGEST_CHUNK = 1 << 32  # one that has been decrypted lies outside its footer
+_LONGEST_CHUNK = 1 << 32  # a decrypted chunk's struct lies outside its footer, whose end is no bound
 _ROW_BYTES = ChunkStatistics.nbytes
 
 
 @helper
 def _nulls_by_histogram(position: int, size: int, rows: int) -> int:
-    """The entries below the highest level, if a list of counts adds up to the rows; or else -1."""
+    """Return how many entries a histogram puts below the highest definition level.
+
+    The histogram is a Thrift list of `size` counts at `position`. Return -1 unless they add up to `rows`.
+    """
     header = load_u8(position)
     position += 1
     if header & 15 != I64:
@@ -77,8 +89,11 @@ def _nulls_by_histogram(position: int, size: int, rows: int) -> int:
 def scan_statistics(
     row_groups: Rows[RowGroup], column: int, layout: Input, table: Rows[ChunkStatistics]
 ) -> None:
-    """Fill a row for each row group's chunk of a column. The footer's scan has shown that each is sound
-    Thrift."""
+    """Fill a row of `table` with the statistics of one column's chunk in each row group.
+
+    `layout` has the rules for `scan_struct`. The footer's scan has already shown that each chunk is sound
+    Thrift.
+    """
     for number in range(row_groups.size):
         row_group = row_groups[number]
         row = table[number]
@@ -96,6 +111,7 @@ def scan_statistics(
 
 @helper
 def _prefix_bytes(row_group: RowGroup, leaf: Leaf, layout: int) -> int:
+    """Return a chunk's `Span.prefix_bytes`, which is zero unless its encodings include DELTA_BYTE_ARRAY."""
     start = row_group.footer + chunk_at(row_group.chunks)[leaf.column].position
     found = _encodings_at(_spare_encodings())
     clear_row(found.at, _ENCODINGS_BYTES)
@@ -111,13 +127,15 @@ def _prefix_bytes(row_group: RowGroup, leaf: Leaf, layout: int) -> int:
 
 
 @kernel
-def scan_prefix_bytes(row_groups: Rows[RowGroup], leaves: Rows[Leaf], layout: Input, gains: Output) -> None:
-    """Write the `prefix_bytes` of the span of each leaf of each row group."""
+def scan_prefix_bytes(
+    row_groups: Rows[RowGroup], leaves: Rows[Leaf], layout: Input, estimates: Output
+) -> None:
+    """Write to `estimates` an int64 `Span.prefix_bytes` for each leaf of each row group."""
     count = 0
     for row_group in row_groups:
         for leaf in leaves:
-            gain = 0
+            estimate = 0
             if leaf.physical_type >= _BYTE_ARRAY:
-                gain = _prefix_bytes(row_group, leaf, layout.start)
-            store_i64(gains.start, count, gain)
+                estimate = _prefix_bytes(row_group, leaf, layout.start)
+            store_i64(estimates.start, count, estimate)
             count += 1

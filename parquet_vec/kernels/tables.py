@@ -1,6 +1,9 @@
-"""The tables that a read is made of. Offsets count from the start of a file; all else is an address.
+"""The tables that a read is made of. Offsets count from the start of a file; other places are addresses.
 
-A selection is the address of a bit: eight times that of its byte, plus its place in that. Zero means all.
+A *selection* says which rows are wanted, with a bit for each row. It is held as the address of its first bit:
+eight times the address of that bit's byte, plus its place in the byte. Zero means that all rows are wanted.
+
+A docstring that follows several columns may describe them together.
 """
 
 from __future__ import annotations
@@ -9,15 +12,18 @@ from parquet_vec.kernels.runtime.jit import helper
 from parquet_vec.kernels.runtime.memory import Address
 from parquet_vec.kernels.runtime.rows import Row, row_at
 
-# Which kernel decodes a page's values. The last four have lengths, and the last two leave views of the page.
+# A page's decoder says which kernel decodes its values. FIXED, BOOLEANS and PREFIXED are PLAIN values of one
+# width, booleans and byte arrays. RUNS is RLE booleans. FIXED_PREFIXES and DELTA_PREFIXES are
+# DELTA_BYTE_ARRAY, for fixed and varying lengths. The order matters: the last four decoders read lengths, and
+# the last two leave views that point into the page.
 NO_DECODER, INDICES, FIXED, BOOLEANS, RUNS, SPLIT, DELTA, ALP = range(8)
 FIXED_PREFIXES, DELTA_PREFIXES, DELTA_LENGTHS, PREFIXED = range(8, 12)
-# How a page's levels are decoded: to a validity bitmap, or to a byte each.
+# A page's levels are decoded to a validity bitmap, or to a byte each.
 NO_LEVELS, BIT_LEVELS, BYTE_LEVELS = range(3)
-# What turns stored values into those of their type.
+# A leaf's conversion turns its stored values into those of its type: see `compute/convert.py`.
 NO_CONVERSION, TO_ZEROS, TO_SIGNED, TO_UNSIGNED = range(4)
 FROM_FIXED_DECIMAL, FROM_BINARY_DECIMAL, FROM_INT96, FROM_WIDE_TIME = range(4, 8)
-# What a leaf's slots get in the place of its values.
+# A leaf's mapping says what its slots get in the place of its values: see `tasks/mapping.py`.
 NO_MAPPING, TO_VERDICTS, TO_CODES = range(3)
 MOST_CLAIMED = 1 << 40
 """Counts and sizes from a file are cut down to this, so that their sums cannot overflow."""
@@ -33,42 +39,53 @@ class RowGroup(Row):
     """Where its struct starts in the footer."""
     rows: int
     byte_size: int
+    """Its `total_byte_size`, as the footer states it."""
     chunks_start: int
     chunks_end: int
+    """Where its list of chunks starts and ends in the footer."""
     chunk_count: int
     chunks: int
     """The address of its first row in the chunk table."""
     footer: int
+    """The address of its file's footer."""
     limit: int
-    """The footer's address, and its offset, which no page reaches past."""
+    """The footer's offset in the file, which no page may reach past."""
     file: int
     number: int
+    """Its number in its file."""
     first_row: int
     """Its first row's number in the source, which also tells it from every other row group."""
     row_in_file: int
+    """Its first row's number in its file."""
     wanted: int
+    """How many of its rows are wanted."""
     selection: int
     wanted_start: int
     wanted_stop: int
+    """Every wanted row lies in the range from `wanted_start` to this row."""
 
 
 class Chunk(Row):
-    """A column chunk, as the footer describes it."""
+    """A column chunk, as the footer describes it. A field that the footer lacks is negative."""
 
     position: int
+    """Where its struct starts in the footer."""
     codec: int
     entries: int
     full_size: int
     stored_size: int
+    """The bytes of its pages once they are decompressed, and as the file has them."""
     data_offset: int
     dictionary_offset: int
     index_size: int
+    """The bytes of its offset index."""
     elsewhere: int
     elsewhere_size: int
     """The length of the name of another file that holds its pages."""
     encryption: int
+    """Where its `ColumnCryptoMetaData` starts in the footer."""
     cipher: int
-    """Above zero once an encrypted chunk is unlocked: the number of its index in its footer."""
+    """The number of its key, which is above zero once an encrypted chunk has been unlocked."""
 
 
 class Span(Row):
@@ -78,33 +95,39 @@ class Span(Row):
     file: int
     row_group: int
     row_group_id: int
+    """The `first_row` of its row group, which tells that from the row groups of other files too."""
     start: int
     stop: int
-    """Only a guess, unless it is cut: some writers leave the dictionary page out of a chunk's size."""
+    """The offsets at which its bytes start and end.
+
+    Unless the span is cut, `stop` is a guess: some writers leave the dictionary page out of a chunk's size.
+    """
     limit: int
+    """The offset of its file's footer, which no page may reach past."""
     codec: int
     page: int
     """The number of its first page in the chunk."""
     entry: int
     entry_stop: int
+    """The range of its entries among those of the chunk."""
     skipped: int
     left: int
-    """If it is a portion of one page: that page's entries before and after its own."""
+    """If the span is a portion of one page, how many of that page's entries come before and after it."""
     wanted_stop: int
     """No entry from this one on is wanted."""
     row: int
     row_stop: int
-    """Each is -1 where only repetition levels can tell."""
+    """The range of its rows in the chunk. Either end is -1 where only repetition levels can tell."""
     chunk_rows: int
     selection: int
     wanted: int
-    """Its wanted rows; an estimate where `row` or `row_stop` is unknown."""
+    """How many of its rows are wanted. This is an estimate where `row` or `row_stop` is unknown."""
     full_size: int
     """The size of its pages once they are decompressed, and of the prefixes that their values share."""
     prefix_bytes: int
-    """About the bytes of such prefixes for each entry; -1 until some pages have been sampled."""
+    """An estimate of those prefixes' bytes for each entry, or -1 until some pages have been sampled."""
     work: int
-    """About the bytes that decoding it moves through the cache."""
+    """An estimate of the bytes that decoding it moves through the cache."""
     is_cut: int
     must_be_cut: int
     dictionary_size: int
@@ -114,14 +137,15 @@ class Span(Row):
     is_narrow: int
     """Whether the wanted rows are so few, or so close together, that many pages may have none."""
     index_size: int
+    """The bytes of its chunk's offset index."""
     cipher: int
-    """Its chunk's, or zero."""
+    """The number of its chunk's key, or zero if the chunk is not encrypted."""
     first_data_page: int
-    """1 if the footer says that its chunk has a dictionary page. With a cipher, that is made sure of."""
+    """1 if the footer gives its chunk a dictionary page, or else 0. Decryption may correct it."""
     header: int
-    """With a cipher: the `OpenedHeader` of the page at `start`, while headers are being scanned."""
+    """If it is encrypted, the address of the next `OpenedHeader` to scan, at first that of `start`."""
     range: int
-    """The `ByteRange` of its task that holds it."""
+    """The row, in its task's table of `ByteRange`s, of the range that holds its bytes."""
     is_tested: int
     """Whether a task has had to decode any of its data pages to find a filter's verdicts."""
     status: int
@@ -142,7 +166,9 @@ class PageHeaderFields(Row):
 
     kind: int
     stored_size: int
+    """The bytes after the header, as the file has them."""
     full_size: int
+    """The bytes after the header, once they are decompressed."""
     checksum: int
     stored_count: int
     """The entries of the whole page, nulls included."""
@@ -156,31 +182,34 @@ class PageHeaderFields(Row):
     v1_header: int
     v2_header: int
     dictionary_header: int
-    """Each is negative if the page has no such header."""
+    """Where each of the three kinds of inner header starts, or a negative number if the page lacks it."""
 
 
 class PagePlan(Row):
     """Which part of a page is decoded, and how. `scan_pages` and `survey_pages` settle that."""
 
     count: int
+    """The entries to decode, which are all of the page's unless this is a portion of it."""
     skipped: int
-    """The entries of this portion of the page, which are usually all, and those that come before it."""
+    """The entries of the page that come before this portion."""
     row: int
     row_stop: int
     """The chunk's rows at which a list's page must start and end, or -1 where only its levels can tell."""
     selection: int
-    """The selection of its rows, or zero for all. A list's starts with its chunk until `follow_rows`."""
+    """The selection of its rows, or zero for all. In a list it is the whole chunk's until `follow_rows`."""
     codec: int
     decoder: int
     level_form: int
+    """`NO_LEVELS`, `BIT_LEVELS` or `BYTE_LEVELS`."""
     is_text: int
+    """Whether its values must be valid UTF-8."""
     is_dictionary: int
     is_shared: int
     """Whether it is a dictionary that later tasks may need."""
     is_copied: int
     """Whether it may hold the text of unwanted rows, so that its wanted values are copied to the result."""
     is_private: int
-    """Whether its bytes stay out of the result, and so last only as long as its task."""
+    """Whether the page is *private*: its bytes stay out of the result, and last only as long as its task."""
     may_stay: int
     """Whether its values need no decoding, and later steps can take them where they lie."""
     keeps_indices: int
@@ -191,7 +220,7 @@ class PageMemory(Row):
     """Where a page's bytes are, and the memory that its steps write to."""
 
     stored: Address
-    """Its bytes as the file has them."""
+    """Where its bytes after the header are, as the file has them."""
     body: Address
     """Where it is decompressed to, without any V2 levels."""
     repetitions: Address
@@ -200,14 +229,14 @@ class PageMemory(Row):
     definitions_end: Address
     values: Address
     values_end: Address
-    """Its three sections, still encoded."""
+    """The starts and ends of its three sections, which are still encoded."""
     text_bytes: int
-    """The bytes that it has yet to be given in a text buffer."""
+    """How many bytes it is asking `place_text` for, or zero once it has them."""
     text_reserve: Address
     text_end: Address
-    """The `Reserve` in which it has been given those, and where they end."""
+    """The `Reserve` in which it has been given those bytes, and where they end."""
     origin: int
-    """What turns an address in that text buffer into a view's last word: see `views.origin_of`."""
+    """The origin, as `text/views.py` defines it, of the buffer that its views point into."""
     buffer: Address
     """What the offsets of its views count from, if they point into a private page, and otherwise zero."""
     levels: Address
@@ -216,9 +245,9 @@ class PageMemory(Row):
     lengths: Address
     """The decoded lengths of a delta encoding, as int32."""
     positions: Address
-    """Which of its values are wanted, as int32."""
+    """The int32 positions of its wanted values among all of its values."""
     wanted_indices: Address
-    """If it `keeps_indices`, those of its wanted values, as int32. They overwrite the positions."""
+    """If it `keeps_indices`, the int32 indices of its wanted values, which overwrite the positions."""
     scratch: Address
     """Space for its values as they are stored, and behind that for what they are converted to."""
 
@@ -227,14 +256,14 @@ class PageCounts(Row):
     """What a page's levels and selection tell, and so where its values go."""
 
     present: int
-    """Its values, which are the entries that are not null."""
+    """The number of its values, which are the entries that are not null."""
     skipped_values: int
     """The values that come before this portion of it."""
     entries: int
     rows: int
     slots: int
     picked: int
-    """The entries, rows, slots and values that are wanted."""
+    """How many of its entries, rows, slots and values are wanted. `picked` counts the values."""
     slot: int
     target: Address
     """The number and the address of its first slot in its leaf."""
@@ -253,7 +282,7 @@ class PageFindings(Row):
     """Whether any of its values is too long for a view."""
     carried: Address
     carried_size: int
-    """The value that its first one takes a prefix of, if that is in the page before."""
+    """The value before this page or portion, if its first DELTA_BYTE_ARRAY value takes a prefix of that."""
     table: Address
     table_size: int
     """The entries that its indices refer to, and their number. Without a table, an index is its own entry."""
@@ -262,7 +291,7 @@ class PageFindings(Row):
     """The values that pass a filter which keeps them, and their number."""
     loose: Address
     loose_count: int
-    """Its views that belong in the result, but point into a private page."""
+    """Its *loose* views, which belong in the result but still point into a private page, and their number."""
 
 
 class Page(Row):
@@ -286,57 +315,65 @@ class Leaf(Row):
     """How a leaf is stored, and the arrays that its pages are appended to."""
 
     column: int
+    """The number of its chunk in each row group."""
     physical_type: int
     stored_width: int
     width: int
+    """The bytes of a value as a decoder writes it, and the bytes of a slot."""
     is_text: int
+    """Whether its values must be valid UTF-8."""
     max_repetition: int
     max_definition: int
     slot_level: int
+    """The lowest definition level at which an entry has a slot."""
     conversion: int
     unit: int
-    """The bits of a narrow integer, or the nanoseconds of a timestamp's tick: negative to drop any rest."""
+    """The bits of a narrow integer, or the nanoseconds in a time's tick, negated if it may round down."""
     converted_width: int
-    """Zero without a conversion."""
+    """The bytes of a converted value, or zero if the leaf has no conversion."""
     is_transformed: int
     """Whether its values are recast or mapped."""
     mapping: int
     mapper: Address
-    """The `Filter` or `Dictionary` by which kernels can map it. Without one, Python does."""
+    """The `Filter` or `Dictionary` by which kernels map its values. If this is zero, Python maps them."""
     skips_unmatched: int
     """Whether a page needs no decoding if no entry of its dictionary passes the filter."""
     has_views: int
     copies_text: int
-    """Whether it holds views, and rows are dropped: so only the wanted bytes may reach its text buffers."""
+    """Whether it holds views and rows are dropped, so that only wanted bytes may reach its text buffers."""
 
     capacity: int
+    """How many entries its arrays must have space for."""
     page_bytes: int
     work: int
     spans: int
-    """What the spans that are being decoded add up to."""
+    """The estimated text, the work and the number of the spans that are being decoded. `tally` sets them."""
     offset: int
     """Where its values start in their allocation."""
     values: int
     validity: int
     repetitions: int
     definitions: int
+    """The addresses of its four arrays. An array that it does not need has the address zero."""
 
     size: int
     entries: int
     rows: int
+    """How many slots, entries and rows those arrays hold. `size` counts the slots."""
     is_open: int
     """Whether the last of those rows may go on in the next page."""
     nulls: int
     taken_slots: int
     taken_entries: int
     taken_rows: int
+    """How many slots, entries and rows at the front of the arrays have been handed out already."""
     chunk_row: int
-    """The rows that have started in its latest chunk; -1 if that is not known."""
+    """How many rows have started in its latest chunk, or -1 if that is not known."""
     table: int
     table_size: int
     table_buffer: int
     table_row_group_id: int
-    """Its latest dictionary, the `buffer` of that page, and whose it is."""
+    """Its latest dictionary: the entries, their number, the page's `buffer`, and the row group's id."""
     kept_dictionary: Address
     kept_size: int
     """The latest dictionary that a task of this run has moved out of scratch, with any private text."""
@@ -351,9 +388,9 @@ class Reserve(Row):
     free: Address
     end: Address
     index: int
-    """For text, its place among its leaf's buffers."""
+    """For a text buffer, its number among its leaf's buffers."""
     is_used: int
-    """For text, whether any view points into it."""
+    """For a text buffer, whether any view points into it."""
 
 
 chunk_at = row_at(Chunk)
@@ -365,7 +402,10 @@ SPAN_BYTES = Span.nbytes
 
 @helper
 def report(page: Page, status: int) -> int:
-    """Record what a decoder has returned, which is a fault or the end of its bytes. Return 1 for a fault."""
+    """Record a decoder's `status` in its page, and return 1 if that is a fault, or else 0.
+
+    A status that is not a fault is the address after the bytes that the decoder has read.
+    """
     if status < 0:
         page.fault = status
         return 1
@@ -375,18 +415,18 @@ def report(page: Page, status: int) -> int:
 
 @helper
 def keeps_levels(leaf: Leaf) -> int:
-    """Whether the leaf's levels say more than its validity does."""
+    """Return whether a leaf's levels say more than its validity does, and so are kept as bytes."""
     return 1 if leaf.max_repetition + leaf.max_definition > 1 else 0
 
 
 @helper
 def is_sparse(page: Page) -> int:
-    """Whether so few of a page's values are wanted that it pays to decode them one by one."""
+    """Return whether a page is *sparse*: so few values are wanted that it pays to decode them one by one."""
     is_few = _VALUES_PER_SPARSE_ONE * page.counts.picked < page.counts.present
     return 1 if page.plan.selection and is_few else 0
 
 
 @helper
 def dense_of(page: Page, leaf: Leaf) -> int:
-    """Where a page's values can wait to be spread over its nulls: at the end of its own slots."""
+    """Return where a page's values can wait to be spread over its nulls, which is in its last slots."""
     return page.counts.target + (page.counts.slots - page.counts.picked) * leaf.width

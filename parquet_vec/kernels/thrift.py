@@ -6,9 +6,12 @@ list   := <byte: size << 4 | type> [varint(size), if that is 15] value*
 map    := varint(size) [<byte: key type << 4 | value type> (value value)*]
 binary := varint(size) <bytes>
 
-A layout has a rule for each field id of each struct: the type to expect, and the column to write. All else
-is skipped, and leaves its column negative. A struct's column gets its position; a binary's columns get its
-position and size; a list's get its start, end and size, and each struct in it may get a row of its own.
+A *layout* has a rule for each field id of each struct, which gives the type to expect and the column to
+write. A field with no rule, or of another type, is skipped, and a column that no field writes stays negative.
+
+A number takes one column, and so does a struct, for its position. A binary takes two, for its position and
+size. A list takes three, for its start, end and length, and each struct in it may get a row of its own.
+Positions count from where the scan starts.
 """
 
 from __future__ import annotations
@@ -31,35 +34,44 @@ from parquet_vec.kernels.tables import Chunk, RowGroup, chunk_at
 
 TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT, UUID = range(1, 14)
 FIELD_IDS = 32
-"""The rules of each struct. The first struct of a layout has none, and the second is the one to scan."""
+"""How many rules a layout has for each struct. Struct 0 skips every field, and a scan starts in struct 1."""
 _MAX_DEPTH = 64
-_ABSENT = 0x80  # in every byte
+_ABSENT = 0x80  # a column with this in every byte is negative
 
 
 def rule(type: int, column: int = -1, struct: int = 0, table: int = 0) -> int:
-    """A rule. `struct` is the number of a struct or of a list's elements, and `table` that of their rows."""
+    """Return the rule that writes a field of a Thrift `type` to `column`, or to no column if that is -1.
+
+    For a struct or a list of structs, `struct` is the number of their rules in the layout. If each is to get
+    a row of its own, `table` is the number of the `Sink` for those rows, counted from 1.
+    """
     return type | column + 1 << 8 | struct << 16 | table << 24
 
 
 class Sink(Row):
-    """A table that the scanner appends to. Once it is full, its last row takes all the others."""
+    """A table that the scanner appends to. Once it is full, each further row overwrites the last one."""
 
     address: int
     row_bytes: int
     capacity: int
     count: int
+    """How many rows have been appended, which may be more than `capacity`."""
 
 
 class Frame(Row):
     """A struct, list or map that the scanner is inside."""
 
     rules: int
+    """The address of the rules for the struct's fields."""
     row: int
     field: int
+    """The id of the latest field."""
     left: int
-    """The elements still to come; -1 in a struct."""
+    """How many elements are still to come, or -1 in a struct."""
     types: int
+    """The types of the next two elements, in four bits each. They differ only in a map."""
     rule: int
+    """The rule of the field that holds this struct, list or map."""
 
 
 class FooterLists(Row):
@@ -86,7 +98,7 @@ _lists = stack_space(_LISTS_BYTES)
 
 @helper
 def _varint(position: int, end: int) -> tuple[int, int]:
-    """The value at `position` and the position after it, which is past `end` if the value is not whole."""
+    """Return the varint at `position` and the position after it, which is past `end` if it is not whole."""
     if position < end and load_u8(position) < 0x80:
         return load_u8(position), position + 1
     value = shift = 0
@@ -102,7 +114,10 @@ def _varint(position: int, end: int) -> tuple[int, int]:
 
 @helper
 def _skip_scalar(position: int, end: int, type: int) -> int:
-    """Return the position after an integer or a binary. It is past `end` for anything else or unusual."""
+    """Return the position after an integer or a binary.
+
+    Return a position past `end` for any other type, or for a varint of more than 35 bits.
+    """
     value, position = _varint(position, end)
     if shift_right_unsigned(value, 35):
         return end + 1
@@ -113,7 +128,7 @@ def _skip_scalar(position: int, end: int, type: int) -> int:
 
 @helper
 def _skip_short_list(position: int, end: int) -> int:
-    """Return the position after a list of under 15 integers or binaries. For any other it is past `end`."""
+    """Return the position after a list of under 15 integers or binaries, or past `end` for any other list."""
     if position >= end or load_u8(position) >> 4 == 15:
         return end + 1
     header = load_u8(position)
@@ -125,7 +140,10 @@ def _skip_short_list(position: int, end: int) -> int:
 
 @helper
 def _skip_simple_struct(position: int, end: int) -> int:
-    """Return the position after a struct of scalars and short lists. For any other it is past `end`."""
+    """Return the position after a *simple* struct, or past `end` for any other struct.
+
+    A simple struct has only booleans, and what `_skip_scalar` and `_skip_short_list` can skip.
+    """
     while position < end:
         header = load_u8(position)
         position += 1
@@ -140,7 +158,10 @@ def _skip_simple_struct(position: int, end: int) -> int:
 
 @helper
 def _skip_simple(position: int, end: int, type: int) -> int:
-    """Return the position after a simple struct, or a short list. For anything else it is past `end`."""
+    """Return the position after a simple struct or a short list, or past `end` for anything else.
+
+    The list may hold simple structs too.
+    """
     structs = 1
     if type != STRUCT:
         if type != LIST or position >= end:
@@ -157,7 +178,11 @@ def _skip_simple(position: int, end: int, type: int) -> int:
 
 @helper
 def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
-    """Scan the struct at `start` into a row that `clear_row` has made ready. Return its end, or a fault."""
+    """Scan the struct at `start` into a row, and return the address after the struct, or a fault.
+
+    `row` is the address of a row that `clear_row` has made ready. `sinks` is the address of the `Sink`s that
+    the layout's rules name, if they name any.
+    """
     bottom = frame = _frame_at(_stack())
     position = start
     # These describe the struct or list that the scan is in. A frame keeps those of the ones around it.
@@ -217,7 +242,7 @@ def scan_struct(start: int, end: int, layout: int, row: int, sinks: int) -> int:
             types = frame.types
             outer = frame.rule
         elif LIST <= type <= STRUCT:
-            # Most of a footer is unwanted, and needs no frames. What is simple is at most three deep.
+            # Most of a footer is unwanted, and needs no frames. A simple value is at most three deep.
             if not found and frame[3].at <= bottom[_MAX_DEPTH].at:
                 after = _skip_simple(position, end, type)
                 if after <= end:
@@ -285,11 +310,16 @@ def clear_row(row: int, size: int) -> None:
 def scan_footer(
     data: Input, layout: Input, limit: int, row_groups: Rows[RowGroup], chunks: Output
 ) -> tuple[int, ...]:
-    """Fill a row for each row group and each chunk, as far as the tables have space.
+    """Fill a row for each row group and each chunk of a footer, as far as the two tables have space.
 
-    Return the footer's size or a fault; the number of each; the rows in all; the chunks of each row group
-    that has rows, or -1 unless all agree; whether any has none; and where the schema ends and the row
-    groups start and end.
+    `limit` is the footer's offset in its file. The results are, in order:
+
+    - the footer's size, or a fault
+    - the number of row groups, and the number of chunks, even if the tables are too small for them
+    - the total of the rows, or -1 if a count is negative or the lists' lengths do not match the tables
+    - the number of chunks in each row group that has rows, or -1 if those differ
+    - whether any row group has no rows
+    - where in the footer the schema ends, and where the list of row groups starts and ends
     """
     lists = _lists_at(_lists())
     groups = _sink_at(_two_sinks())
