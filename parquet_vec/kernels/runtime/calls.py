@@ -70,7 +70,11 @@ def new_function(module: Any, name: str, returns: Any, parameters: list[Any]) ->
 
 
 def _python_caller(module: Any) -> Any:
-    """Return a function of a place for an exception, a callable, a `Py_BuildValue` format and four words."""
+    """Return the module's function that calls Python, and add it to the module if it is not there yet.
+
+    Its arguments are the address of a word for an exception, the callable, a `Py_BuildValue` format and four
+    words.
+    """
     if found := module.globals.get("call_python"):
         return found
     builder = new_function(module, "call_python", WORD, [WORD] * 7)
@@ -125,7 +129,10 @@ def emit_python_call(builder: Any, function: Any, layout: str, *words: Any) -> A
 
 @primitive("int")
 def call_python(builder: Any, function: Any, *numbers: Any) -> Any:
-    """Take the GIL, and call the object of this `id` with up to four numbers. It returns an int or None."""
+    """Take the GIL, and call the Python object whose `id` is `function` with up to four numbers.
+
+    The object must return an int, which is the result, or None, which becomes 0.
+    """
     return emit_python_call(builder, function, "L" * len(numbers), *numbers)
 
 
@@ -153,7 +160,7 @@ def c_function(returns: str, *parameters: str) -> Any:
 
 
 def _linked(builder: Any, kernel: Kernel) -> Any:
-    """Emit the loading of a kernel, if need be. Return the variable that then has its body's address."""
+    """Emit code that loads a kernel unless it is loaded. Return the variable that has its body's address."""
     name = f"linked.{kernel.name}"
     slot = builder.module.globals.get(name)
     if slot is None:
@@ -179,7 +186,7 @@ def _call_body(builder: Any, slot: Any, words: list[Any], results: int = 1) -> t
 
 
 def _flattened(builder: Any, values: Sequence[Any]) -> list[Any]:
-    """Emit the arguments that Numba's convention has for some values: a buffer or a table is its two ends."""
+    """Emit the arguments that Numba's convention has for some values. A buffer or a table is its two ends."""
     arguments = []
     for value in values:
         if isinstance(value.type, ir.Aggregate):
@@ -248,7 +255,7 @@ def catching(kernel: Callable[..., Any]) -> Any:
 
 @primitive("int")
 def this_thread(builder: Any) -> Any:
-    """Return what `threading.get_ident` would."""
+    """Return the identity of this thread, as `threading.get_ident` gives it."""
     return builder.zext(call(builder, "PyThread_get_thread_ident", ir.IntType(8 * calcsize("L"))), WORD)
 
 

@@ -22,7 +22,10 @@ from numpy.lib.array_utils import byte_bounds
 IS_CHECKED = os.environ.get("PARQUET_VEC_CHECKED", "") not in ("", "0")
 LINE_BITS = 4
 LINES = 1 << 22
-"""For each line of 16 bytes, compiled code looks up the buffer that was last found there, before it asks."""
+"""The size of a cache that names, for each *line* of 16 bytes, the buffer that was last found there.
+
+Compiled code looks in the cache before it asks Python.
+"""
 _MOST_BUFFERS = 1 << 20
 _LINES_AT_ONCE = 1 << 14
 
@@ -43,7 +46,7 @@ class KnownBuffers:
         self._most_held = 64
 
     def add(self, buffer: Any) -> None:
-        """Note the memory that owns a buffer."""
+        """Make known the whole of the array or other object that owns a buffer's memory."""
         owner = _owner(buffer)
         if owner is None or id(owner) in self._watched or id(owner) in self._held:
             return
@@ -58,7 +61,7 @@ class KnownBuffers:
                 self._forget_unused()
 
     def add_bounds(self, start: int, end: int) -> int:
-        """Note that some memory may be touched, and return its row."""
+        """Make the memory between two addresses known, and return its row of `bounds`."""
         try:
             row = self._free_rows.pop()
         except IndexError:
@@ -82,7 +85,7 @@ class KnownBuffers:
         self._most_held = 2 * len(self._held) + 64
 
     def _remember(self, row: int, address: int) -> None:
-        """Point the lines of a buffer to it, from an address on."""
+        """Make the cache name a buffer's row for its lines, from `address` on."""
         first = address >> LINE_BITS
         lines = min((self.bounds.item(row, 1) >> LINE_BITS) - first + 1, _LINES_AT_ONCE)
         self.lines[first % LINES : first % LINES + lines] = row
@@ -110,7 +113,7 @@ def _owner(buffer: Any) -> Any:
 
 @cache
 def known_buffers() -> KnownBuffers:
-    """Return the one list of the process."""
+    """Return the process's only `KnownBuffers`."""
     return KnownBuffers()
 
 
@@ -140,7 +143,7 @@ def refuse_row(kernel: str, function: str, row: int, size: int) -> None:
 
 
 def add_constant(kernel: str, function: str, address: int, size: int) -> None:
-    """Note a table that is compiled into a kernel."""
+    """Make known a constant table that is compiled into a kernel."""
     if not known_buffers().find(address, size):
         known_buffers().add_bounds(address, address + size)
 

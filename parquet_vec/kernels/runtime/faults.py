@@ -1,4 +1,8 @@
-"""What kernels find wrong. A fault is a negative number: its kind in the low byte, and one detail above."""
+"""The kinds of damage that kernels report.
+
+A *fault* is a negative number. Its magnitude has the kind in the low byte, and one detail above that, such as
+the index that was out of range. `decode/pages/fault_errors.py` has the messages for pages.
+"""
 
 from __future__ import annotations
 
@@ -41,10 +45,10 @@ from parquet_vec.kernels.runtime.jit import helper
 
 @helper
 def fault(kind: int, detail: int) -> int:
-    """The fault of a kind, with a detail of up to 48 bits."""
+    """Return the fault of a kind, with the low 48 bits of `detail`."""
     return -(kind | (detail & 0xFFFF_FFFF_FFFF) << 8)
 
 
 def explain(status: int) -> tuple[int, int]:
-    """The kind and the detail of a fault."""
+    """Return the kind and the detail of a fault."""
     return -status & 0xFF, -status >> 8

@@ -1,4 +1,4 @@
-"""Variables, branches and loops, for a primitive that emits a whole loop as IR; and room on the stack."""
+"""Variables, branches and loops for primitives that emit a whole loop as LLVM IR, and space on the stack."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from parquet_vec.kernels.runtime.memory import BYTE, WORD, disguised, pointer
 
 
 def variable(builder: Any, value: Any) -> Any:
-    """IR for a word to load and store, which LLVM keeps in a register."""
+    """Emit a variable that starts as `value`, and return its cell. LLVM keeps the word in a register."""
     with builder.goto_entry_block():
         cell = builder.alloca(WORD)
     builder.store(value, cell)
@@ -21,12 +21,12 @@ def variable(builder: Any, value: Any) -> Any:
 
 
 def increase(builder: Any, cell: Any, amount: Any) -> None:
-    """IR that adds to a variable."""
+    """Emit the addition of `amount` to a variable."""
     builder.store(builder.add(builder.load(cell), amount), cell)
 
 
 def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
-    """IR for a branch that is seldom taken."""
+    """Emit a branch to the block `elsewhere`, which is taken if a rare `condition` holds."""
     onward = builder.append_basic_block()
     builder.cbranch(condition, elsewhere, onward).set_weights([1, 2000])
     builder.position_at_end(onward)
@@ -36,7 +36,10 @@ def leave_if(builder: Any, condition: Any, elsewhere: Any) -> None:
 
 @contextmanager
 def countdown(builder: Any, turns: Any) -> Iterator[Any]:
-    """IR that repeats its body, at least once. It gives the variable that has the turns left."""
+    """Emit a loop that runs the body of the `with` statement `turns` times, and at least once.
+
+    Yield the variable that holds the number of turns left.
+    """
     left = variable(builder, turns)
     turn = builder.append_basic_block()
     done = builder.append_basic_block()
@@ -50,7 +53,7 @@ def countdown(builder: Any, turns: Any) -> Iterator[Any]:
 
 @primitive("None")
 def copy_in_order(builder: Any, target: Any, source: Any, size: Any) -> None:
-    """Copy one or a few bytes, one by one, so that a source just before the target repeats."""
+    """Copy `size` bytes one by one, so that a source just before the target repeats. `size` is at least 1."""
     with countdown(builder, size) as left:
         done = disguised(builder, builder.sub(size, builder.load(left)))  # or LLVM makes a large vector loop
         builder.store(
@@ -59,7 +62,7 @@ def copy_in_order(builder: Any, target: Any, source: Any, size: Any) -> None:
 
 
 def stack_space(size: int) -> Any:
-    """An operation that gives the address of `size` unset bytes, which last until its caller returns."""
+    """Make an operation that gives the address of `size` unset bytes, which last until its caller returns."""
 
     def address(builder: Any) -> Any:
         with builder.goto_entry_block():

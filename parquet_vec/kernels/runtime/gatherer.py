@@ -1,4 +1,4 @@
-"""Eight table look-ups at once, as scalar loads. x86's own gather is slower than those on many processors."""
+"""Looks up eight table entries with scalar loads, which beat x86's own gather on many processors."""
 
 from __future__ import annotations
 
@@ -28,11 +28,14 @@ def _indices_by_the_stack(builder: Any, lanes: Any) -> Iterator[Any]:
 
 
 def gatherer(width: int) -> Any:
-    """An operation that stores the eight table entries, of `width` bytes, that lanes of indices name."""
+    """Make an operation `(table, indices, target)` that copies eight entries of `width` bytes to `target`.
+
+    `table` and `target` are addresses, and `indices` is a `U32x8`.
+    """
     entry = BYTES if width == 16 else ir.IntType(8 * width)
 
     def gather_eight(builder: Any, table: Any, lanes: Any, target: Any) -> None:
-        # ARM pairs its stores if all the loads come first. x86 has too few registers for that, and loads a
+        # ARM pairs its stores if all the loads come first. x86 has too few registers for that, and loads an
         # index from memory in fewer steps than it takes one from a lane.
         indices = (_indices_by_words if is_arm() else _indices_by_the_stack)(builder, lanes)
         values = (builder.load(pointer(builder, entry, table, index), align=1) for index in indices)

@@ -25,7 +25,7 @@ from parquet_vec.system.threads import Crew, call_as_awaited
 Input: TypeAlias = Any
 """Any contiguous buffer. The kernel sees its addresses as `.start` and `.end`; None is an empty one at 0."""
 Output: TypeAlias = Any
-"""As `Input`, but it must be writable."""
+"""A buffer like `Input`, which must also be writable."""
 U8x16: TypeAlias = Any
 """A SIMD register of sixteen bytes."""
 U8xN: TypeAlias = Any
@@ -33,7 +33,7 @@ U8xN: TypeAlias = Any
 U32x8: TypeAlias = Any
 """Eight 32-bit lanes: one register with AVX2, and otherwise two."""
 GroupPlan: TypeAlias = Any
-"""The two sets of lanes that unpack one bit width."""
+"""The two `U32x8`, of byte indices and of shifts, with which `unpack_group` unpacks one bit width."""
 
 
 # One thread at a time loads or compiles, and a fork waits for it. Otherwise a child could inherit a module
@@ -44,7 +44,7 @@ at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_chil
 
 
 class Gil(Enum):
-    """What a kernel does with the GIL when Python calls it. Beside a busy thread, to regain it takes 5 ms."""
+    """What a kernel does with the GIL when Python calls it. Regaining it from a busy thread takes 5 ms."""
 
     KEPT = auto()
     RELEASED_IF_LARGE = auto()
@@ -172,8 +172,9 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def primitive(returns: str) -> Callable[[Callable[..., Any]], Any]:
-    """Make an operation from a function that emits LLVM IR, given a builder and the operands.
+    """Return a decorator that turns a function that emits LLVM IR into an *operation* for kernels to call.
 
-    `returns` is the name of an annotation, `"None"`, or `"same"` for the type of the first operand.
+    The function is given a builder and then the operands. `returns` names the result's type: it is the name
+    of an annotation, `"None"`, or `"same"` for the type of the first operand.
     """
     return lambda function: Callee(function, returns)

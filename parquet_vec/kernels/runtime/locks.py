@@ -19,7 +19,7 @@ def new_lock(builder: Any) -> Any:
 
 @primitive("int")
 def acquire(builder: Any, lock: Any, microseconds: Any) -> Any:
-    """Wait for a lock for so long, or `FOR_EVER`. Return 1 if it is now held, and otherwise 0."""
+    """Wait for a lock for up to `microseconds`, or `FOR_EVER`. Return 1 if it is now held, or else 0."""
     return builder.zext(call(builder, "PyThread_acquire_lock_timed", INT, lock, microseconds, INT(0)), WORD)
 
 

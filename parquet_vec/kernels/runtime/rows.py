@@ -24,7 +24,10 @@ declared: dict[str, type[Row]] = {}
 
 
 class Row:
-    """Each annotation of a subclass is a column or a part. On the class, a column is its number."""
+    """The base of the classes that declare tables. Each annotation of a subclass is a column or a part.
+
+    On the subclass itself, the attribute of a column is that column's number.
+    """
 
     names: ClassVar[tuple[str, ...]]
     parts: ClassVar[dict[str, type[Row]]]
@@ -53,21 +56,21 @@ class Row:
 
     @classmethod
     def empty(cls, rows: int) -> np.ndarray:
-        """An uninitialised table."""
+        """Return a table of so many rows, with its contents unset."""
         return np.empty((rows, len(cls.names)), TABLE_DTYPE)
 
     @classmethod
     def zeros(cls, rows: int) -> np.ndarray:
-        """A table of zeros."""
+        """Return a table of so many rows of zeros."""
         return np.zeros((rows, len(cls.names)), TABLE_DTYPE)
 
     @classmethod
     def table_at(cls, address: int, rows: int) -> np.ndarray:
-        """The table at an address that a kernel has given. It keeps nothing alive."""
+        """Return the table at an address that a kernel has given. It keeps nothing alive."""
         return np.ndarray((rows, len(cls.names)), TABLE_DTYPE, bytes_at(address, address + rows * cls.nbytes))
 
     def __getitem__(self, distance: int) -> Self:
-        """In a kernel, the row so many further on."""
+        """In a kernel, return the row `distance` rows after this one. `row[1].at` is where this one ends."""
         raise NotImplementedError
 
 
@@ -82,12 +85,12 @@ class Rows(Protocol[R]):
 
 
 def row_at(row: type[Row]) -> Any:
-    """An operation that gives the row at an address."""
+    """Make an operation that gives the row of this class at an address."""
     return primitive(row.__name__)(lambda builder, address: address)
 
 
 def rows_at(row: type[Row]) -> Any:
-    """An operation that gives a table, from its address and its number of rows."""
+    """Make an operation that gives a table of this class, from its address and its number of rows."""
 
     def table(builder: Any, address: Any, count: Any) -> Any:
         return ends(builder, address, builder.mul(count, WORD(row.nbytes)))

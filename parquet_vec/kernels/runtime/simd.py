@@ -1,7 +1,8 @@
-"""SIMD operations, as LLVM vector IR: one source gives NEON and SSE or AVX.
+"""SIMD operations, written as LLVM vector IR so that one source gives NEON, SSE and AVX.
 
-Registers also take `& | ^ + - >>`, with another register or with a number for every lane, and `>=`,
-which gives all ones in each lane where it holds.
+A *register* is a vector of unsigned numbers, and a *lane* is one of those numbers. Registers also take
+`& | ^ + - >>`, with another register or with a number for every lane, and `>=`, which gives all ones in
+each lane where it holds.
 """
 
 from __future__ import annotations
@@ -21,19 +22,20 @@ LANES = ir.VectorType(LANE, 8)
 
 
 def register_type(name: str) -> Any:
-    """The IR type of an annotation."""
+    """Return the IR type of the annotation `U8x16`, `U32x8` or `U8xN`."""
     return {"U8x16": BYTES, "U32x8": LANES}.get(name) or ir.VectorType(
         BYTE, 32 if has_feature("avx2") else 16
     )
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:
+    """Emit a register of the given `lanes`, which are numbered through `first` and then `second`."""
     order = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(LANE, len(order))(order))
 
 
 def splat(builder: Any, value: Any, type: Any) -> Any:
-    """IR for a register of that type with a word in every lane. A register stays as it is."""
+    """Emit a register of `type` with `value` in every lane. A register of that type stays as it is."""
     if value.type == type:
         return value
     first = builder.insert_element(type(None), builder.trunc(value, type.element), LANE(0))
@@ -72,7 +74,7 @@ repeat_word = primitive("U8x16")(
 
 @primitive("U8xN")
 def repeat_to_widest(builder: Any, register: Any) -> Any:
-    """Sixteen bytes, as often as the widest register holds them."""
+    """Return the widest register, filled with copies of a register of sixteen bytes."""
     return _pick(builder, register, register, range(register_type("U8xN").count))
 
 
@@ -84,26 +86,26 @@ def store_register(builder: Any, address: Any, index: Any, register: Any) -> Non
 
 @primitive("same")
 def greater_lanes(builder: Any, one: Any, other: Any) -> Any:
-    """The greater of each pair of lanes."""
+    """Return a register with the greater of each pair of lanes."""
     return call(builder, f"llvm.umax.{_suffix(one.type)}", one.type, one, other)
 
 
 @primitive("same")
 def lesser_lanes(builder: Any, one: Any, other: Any) -> Any:
-    """The lesser of each pair of lanes."""
+    """Return a register with the lesser of each pair of lanes."""
     return call(builder, f"llvm.umin.{_suffix(one.type)}", one.type, one, other)
 
 
 @primitive("int")
 def sum_lanes(builder: Any, register: Any) -> Any:
-    """The sum of a register's lanes, in 32 bits."""
+    """Return the sum of a register's lanes, which is taken in 32 bits."""
     wide = builder.zext(register, ir.VectorType(LANE, register.type.count))
     return builder.zext(call(builder, f"llvm.vector.reduce.add.{_suffix(wide.type)}", LANE, wide), WORD)
 
 
 @primitive("int")
 def greatest_lane(builder: Any, register: Any) -> Any:
-    """The greatest of a register's lanes."""
+    """Return the greatest of a register's lanes."""
     type = register.type
     return builder.zext(
         call(builder, f"llvm.vector.reduce.umax.{_suffix(type)}", type.element, register), WORD
@@ -112,19 +114,19 @@ def greatest_lane(builder: Any, register: Any) -> Any:
 
 @primitive("int")
 def low_word(builder: Any, register: Any) -> Any:
-    """The first eight bytes of a register."""
+    """Return the first eight bytes of a register of sixteen."""
     return builder.extract_element(builder.bitcast(register, ir.VectorType(WORD, 2)), LANE(0))
 
 
 @primitive("int")
 def low_bytes(builder: Any, lanes: Any) -> Any:
-    """The low byte of each lane, as one word."""
+    """Return a word made of the low byte of each of eight lanes."""
     return builder.bitcast(builder.trunc(lanes, ir.VectorType(BYTE, 8)), WORD)
 
 
 @primitive("int")
 def has_high_bit(builder: Any, register: Any) -> Any:
-    """Whether any byte is 128 or more."""
+    """Return a number that is not zero if any byte of a register is 128 or more."""
     if is_arm():
         return builder.lshr(greatest_lane.function(builder, register), WORD(7))
     signs = builder.icmp_signed("<", register, register.type(None))
@@ -133,7 +135,7 @@ def has_high_bit(builder: Any, register: Any) -> Any:
 
 @primitive("int")
 def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
-    """A bit for each of 64 bytes, set where the byte is at least `bound`."""
+    """Return a bit for each of the 64 bytes at `address`, which is set if the byte is at least `bound`."""
     if not is_arm():
         block = _load(builder, ir.VectorType(BYTE, 64), address)
         return builder.bitcast(builder.icmp_unsigned(">=", block, splat(builder, bound, block.type)), WORD)
@@ -150,10 +152,10 @@ def bytes_at_least(builder: Any, address: Any, bound: Any) -> Any:
 
 @primitive("same")
 def shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
-    """Byte `i` is `table[indices[i]]`, or zero for an index of 128 or more. No index lies between.
+    """Return a register whose byte `i` is `table[indices[i]]`, or zero if that index is 128 or more.
 
-    Each sixteen bytes of a wider register are shuffled on their own. LLVM has no portable form of this
-    instruction, so the common ones are named.
+    No index may be from 16 to 127. Each sixteen bytes of a wider register are shuffled on their own. LLVM has
+    no portable form of this instruction, so the common processors' own are named.
     """
     if table.type.count == 32 and has_feature("avx2"):
         return call(builder, "llvm.x86.avx2.pshuf.b", table.type, table, indices)
@@ -180,7 +182,10 @@ def _halves(builder: Any, register: Any) -> list[Any]:
 
 @primitive("U32x8")
 def shuffle_into_lanes(builder: Any, first: Any, second: Any, indices: Any) -> Any:
-    """Four lanes from the bytes of each of two registers. Each byte of `indices` is as in `shuffle_bytes`."""
+    """Return eight 32-bit lanes: four from the bytes of `first`, and four from those of `second`.
+
+    Each byte of `indices` picks one byte, as in `shuffle_bytes`.
+    """
     table = _pick(builder, first, second, range(32))
     return builder.bitcast(
         shuffle_bytes.function(builder, table, builder.bitcast(indices, table.type)), LANES
@@ -189,7 +194,7 @@ def shuffle_into_lanes(builder: Any, first: Any, second: Any, indices: Any) -> A
 
 @primitive("U32x8")
 def bit_fields(builder: Any, lanes: Any, starts: Any, width: Any) -> Any:
-    """From each lane, the `width` bits that begin at its own start. They must lie within the lane."""
+    """Return from each lane the `width` bits that begin at its lane of `starts`. They must fit in it."""
     if is_arm() or has_feature("avx2"):
         mask = splat(builder, low_bits.function(builder, WORD(-1), width), LANES)
         return builder.and_(builder.lshr(lanes, starts), mask)
@@ -201,7 +206,10 @@ def bit_fields(builder: Any, lanes: Any, starts: Any, width: Any) -> Any:
 
 
 def bytes_before(distance: int) -> Any:
-    """An operation on two consecutive registers: for each byte of the second, the one `distance` earlier."""
+    """Make an operation that gives, for each byte of a register, the byte that is `distance` before it.
+
+    The operation takes the previous register, and then that register.
+    """
 
     def earlier(builder: Any, first: Any, second: Any) -> Any:
         return _pick(
@@ -212,7 +220,10 @@ def bytes_before(distance: int) -> Any:
 
 
 def interleaver(streams: int) -> Any:
-    """An operation that stores, in turns, 16 bytes from each of some streams that are `stride` apart."""
+    """Make an operation `(source, stride, target)` that interleaves 16 bytes from each of some streams.
+
+    The streams start `stride` bytes apart. `target` gets the first byte of each, then the second, and so on.
+    """
 
     def interleave(builder: Any, source: Any, stride: Any, target: Any) -> None:
         starts = [builder.add(source, builder.mul(stride, WORD(stream))) for stream in range(streams)]
@@ -229,7 +240,10 @@ def interleaver(streams: int) -> Any:
 
 @primitive("U32x8")
 def running_sums(builder: Any, lanes: Any) -> Any:
-    """Each lane plus all those before it. Only the last step goes from one half to the other."""
+    """Return a register in which each lane is the sum of the lanes up to and including it.
+
+    Only the last step moves a number from one half of the register to the other.
+    """
     parts = [lanes] if has_feature("avx2") else _halves(builder, lanes)
     for distance in (1, 2):
         count = parts[0].type.count
@@ -241,7 +255,7 @@ def running_sums(builder: Any, lanes: Any) -> Any:
 
 @primitive("U32x8")
 def plus_last_lane(builder: Any, repeated: Any, lanes: Any) -> Any:
-    """To a number that is in every lane, add the last of other lanes."""
+    """Return `repeated`, which has one number in all its lanes, with the last of `lanes` added to each."""
     if has_feature("avx2"):  # its shuffle across halves is slow, so the next sum must not wait for one
         return builder.add(repeated, _pick(builder, lanes, lanes, [7] * 8))
     sums = builder.add(lanes, repeated)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 
 def is_arm() -> bool:
-    """Whether it is a 64-bit ARM."""
+    """Return whether the target processor is a 64-bit ARM."""
     from parquet_vec.kernels.toolchain.processors import jit_target
 
     return jit_target().triple.startswith(("aarch64", "arm64"))
 
 
 def has_feature(name: str) -> bool:
-    """Whether it has a feature, by LLVM's name."""
+    """Return whether compiled code may use a feature of the target processor, given LLVM's name for it."""
     from numba import config
 
     from parquet_vec.kernels.toolchain.processors import jit_target
