@@ -1,4 +1,4 @@
-"""Raw Snappy, several pages at once.
+"""Decompresses raw Snappy, several pages at once.
 
     stream  := <the size of the output, as a varint of at most five bytes> element*
     element := literal | copy                       the low two bits of the first byte, its tag, say which
@@ -10,10 +10,11 @@
 
 A copy repeats the output from `offset` bytes back, and may run on into the bytes that it writes.
 
-A decoder waits on one chain: load a tag, find the element's size, load the next tag. So each of a few lanes
-holds a page, they take an element in turns, and their chains overlap. `lanes.py` has that loop, and
-`pieces.py` cuts up a page that is left alone. Here the lanes get their pages, and the elements that the
-loop leaves are decoded.
+A decoder waits on one chain of steps: load a tag, find the element's size, load the next tag. So we decode a
+few pages at once, an element of each in turn, and their chains overlap. A *job* is a page to decompress, and
+a *lane* is the state of one that is under way (it is no SIMD lane). `lanes.py` has the loop over the lanes,
+and `pieces.py` cuts up a page when no other is left. This module gives the lanes their jobs, and decodes the
+elements at which the loop stops.
 
 Snappy is the one codec that we decode ourselves. A library is handed one page, so it cannot overlap the
 chains, while a task knows all its pages. Other codecs spend their time elsewhere.
@@ -53,7 +54,7 @@ _piece_space = stack_space(MOST_PIECES * LANE_BYTES)
 
 @helper
 def _open(lane: int, job: int) -> int:
-    """Put a job in a lane. Return whether its stream declares the size of its target."""
+    """Put a job in a lane, and return whether the size that its stream declares is that of its target."""
     source, target = load_i64(job, SOURCE), load_i64(job, TARGET)
     declared = 0
     shift = 0
@@ -72,7 +73,10 @@ def _open(lane: int, job: int) -> int:
 
 @helper
 def _decode_exactly(lane: int, tags: int) -> int:
-    """Decode one element with every check, or all those that are left near the target's end."""
+    """Decode a lane's next element with every check, or all that are left if its target is nearly full.
+
+    Return `_UNFINISHED`, `_FINISHED` or `_DAMAGED`.
+    """
     source, source_end = load_i64(lane, SOURCE), load_i64(lane, SOURCE_END)
     target, target_end = load_i64(lane, TARGET), load_i64(lane, TARGET_END)
     while source < source_end:
@@ -98,9 +102,10 @@ def _decode_exactly(lane: int, tags: int) -> int:
 
 @kernel
 def decompress(jobs: Input) -> int:
-    """Fill the target of every job. Return -1, or else the index of one job that is damaged.
+    """Decompress the source of every job into its target. Return -1, or else the index of a damaged job.
 
-    `PADDING` readable bytes must follow each source. Nothing outside a target is touched.
+    A job is four int64 addresses: the start and end of its source, and those of its target. `PADDING`
+    readable bytes must follow each source. Nothing outside a target is written.
     """
     lanes = _lane_space()
     pieces = _piece_space()
@@ -131,7 +136,9 @@ def decompress(jobs: Input) -> int:
             piece = pieces
             pieces_end = cut_into_pieces(lanes, pieces, tags)
             was_cut = True
-            may_cut = pieces_end == pieces + MOST_PIECES * LANE_BYTES  # nothing but space stopped it
+            may_cut = (
+                pieces_end == pieces + MOST_PIECES * LANE_BYTES
+            )  # only a lack of space ended the cutting
             continue
         else:
             lane = run_lanes(lanes, busy, tags)

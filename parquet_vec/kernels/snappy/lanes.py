@@ -1,6 +1,6 @@
 """Snappy's inner loop, in which each of a few lanes decodes one element in turn.
 
-    steps = the least, over the lanes, of the strides that fit in what is left
+    steps = the least, over the lanes, of the strides that fit in the rest of its source and target
     repeat steps times, for each lane:
         if the element is short and does not overlap itself:  move 32 bytes, with no branch on its kind
         elif it is a sound one of at most 64 bytes:            move 64 bytes, and count one more step
@@ -42,12 +42,15 @@ from parquet_vec.kernels.snappy.tags import (
 )
 
 LANES = 4
-"""Four fill the registers of x86, and more gain nothing on ARM."""
+"""How many pages are decoded at once. Four lanes fill the registers of x86, and more gain nothing on ARM."""
 SOURCE, SOURCE_END, TARGET, TARGET_END, TARGET_START, JOB = range(6)
 JOB_BYTES = 32
-"""A job is the first four of those addresses."""
+"""The size of a job, which is the first four of those addresses."""
 LANE_BYTES = 48
-"""A lane is all six of them. `SOURCE` and `TARGET` move on; no copy may reach before `TARGET_START`."""
+"""The size of a lane, which is all six addresses.
+
+`SOURCE` and `TARGET` advance, no copy may reach before `TARGET_START`, and `JOB` is the lane's job.
+"""
 
 _REGISTER = 16
 _LONGEST = 64
@@ -63,7 +66,7 @@ _store_bytes = store_register.function
 
 @constant_table
 def _repeat_table() -> bytes:
-    """For each period under a register's width, the shuffles that repeat it over 64 bytes."""
+    """Return, for each period below 16, the shuffles that repeat so many bytes over 64 bytes."""
     return bytes(index % max(period, 1) for period in range(_REGISTER) for index in range(_LONGEST))
 
 
@@ -92,7 +95,10 @@ class _Lane:
         _store(self.builder, self.record, WORD(TARGET), self.builder.load(self.target))
 
     def safe_steps(self) -> Any:
-        """How many short elements surely start in the source, and have a stride of target. Stop if none."""
+        """Emit how many short elements surely start in the source and have a whole stride of target.
+
+        If there are none, the emitted code stops the loop at this lane.
+        """
         b = self.builder
         source_left = b.sub(b.add(self._field(SOURCE_END), WORD(self.stride - 1)), b.load(self.source))
         space = _least(b, source_left, b.sub(self._field(TARGET_END), b.load(self.target)))
@@ -100,7 +106,10 @@ class _Lane:
         return b.udiv(space, WORD(self.stride))
 
     def step(self, steps: Any, waits: bool) -> None:
-        """Decode an element, or stop. `waits` says that there are too few lanes to hide the chain."""
+        """Emit code that decodes one element, or stops the loop at this lane.
+
+        `steps` is the loop's counter. `waits` says that there are too few lanes to hide the wait for a tag.
+        """
         b = self.builder
         otherwise = b.append_basic_block()
         done = b.append_basic_block()
@@ -130,7 +139,7 @@ class _Lane:
             _store_bytes(b, target, index, register)
 
     def _long_step(self) -> None:
-        """Decode any sound copy, or a literal that has no trailer."""
+        """Emit code that decodes any sound copy, or a literal that has no trailer, and otherwise stops."""
         b = self.builder
         # Looking the tag up anew spares the short step the registers that would keep it.
         source, target = disguised(b, b.load(self.source)), b.load(self.target)
@@ -184,7 +193,10 @@ def _has_long_elements(builder: Any, record: Any) -> Any:
 
 @primitive("int")
 def run_lanes(builder: Any, first: Any, busy: Any, tags: Any) -> Any:
-    """Decode in `busy` lanes until one is near its end, or meets a rare or damaged element. Return it."""
+    """Decode until a lane nears its end, or meets a rare or damaged element. Return that lane's address.
+
+    `first` is the address of `busy` consecutive lanes, and `tags` is the `tag_table`.
+    """
     records = [builder.add(first, WORD(index * LANE_BYTES)) for index in range(LANES)]
     stopped = variable(builder, first)
     repeats = _repeat_table.function(builder)

@@ -1,12 +1,15 @@
-"""Cuts one Snappy stream into pieces, so that a page that is left alone still fills the lanes.
+"""Cuts one Snappy stream into pieces, so that the last page of a call can still keep all the lanes busy.
 
-Most compressors start afresh after every 64 KiB of output, so that no copy reaches into an earlier piece.
-The format does not promise that: a piece fails if one does, and its page is then decoded whole.
+Most compressors start afresh after every 64 KiB of output, so that no copy reaches into an earlier piece. The
+format does not promise that. If a copy does, its piece fails, and the page is then decoded whole.
 
-Only a walk over the tags finds where a piece starts, and that is the very chain that lanes are to hide. So
-scouts start at guessed places, all at once. A wrong guess falls in step with the true elements after a few.
-A scout notes hops: "elements from here end there, and make so many bytes". The true walk takes each hop whose
-start it lands on, and goes element by element elsewhere. So a wrong guess costs only time.
+Only a walk over the tags can find where a piece starts, and that walk is the very chain that lanes are meant
+to hide. So several walks, the *scouts*, start at guessed places and run at once. A scout that starts inside
+an element usually falls in step with the true elements after a few.
+
+A scout records *hops*. A hop says that the elements from one place in the source end at another, and make so
+many bytes of output. The true walk takes each hop whose start it lands on, and goes element by element
+elsewhere. So a wrong guess costs only time.
 """
 
 from __future__ import annotations
@@ -47,8 +50,9 @@ _LONGEST_STRETCH = 32 << 10
 _SAMPLE_ELEMENTS = 128
 _SAMPLE_BYTES = 8192
 
-# A hop is three 32-bit numbers, and a round is a hop of each scout.
-_TO, _MADE, _FROM = range(3)
+# A hop is three 32-bit numbers: where it ends, the bytes of output, and where it starts. A round is one hop
+# of each scout.
+_TO, _OUTPUT, _FROM = range(3)
 _HOP_BYTES = 12
 _ROUND_BYTES = _SCOUTS * _HOP_BYTES
 _hop_space = stack_space((_MOST_ROUNDS + 1) * _ROUND_BYTES)
@@ -56,7 +60,10 @@ _hop_space = stack_space((_MOST_ROUNDS + 1) * _ROUND_BYTES)
 
 @constant_table
 def _move_table() -> bytes:
-    """What each tag adds to a hop's `_TO` and `_MADE`. A literal with a trailer adds nothing, and ends it."""
+    """Return, for each tag, a word with what its element adds to a hop's `_TO` and `_OUTPUT`.
+
+    A literal with a trailer adds nothing, so the hop ends at it.
+    """
     tags = [describe(tag) for tag in range(256)]
     moves = [
         0 if n & 3 == 0 and tag.trailer_bits else tag.size | tag.length << 32 for n, tag in enumerate(tags)
@@ -66,7 +73,7 @@ def _move_table() -> bytes:
 
 @primitive("None")
 def _hop(builder: Any, hops: Any, base: Any, moves: Any) -> None:
-    """Complete a round of hops, from their starts. A scout's `_TO` and `_MADE` share a register."""
+    """Fill in a round of hops whose `_FROM` is set. A scout's `_TO` and `_OUTPUT` share a register."""
     records = [builder.add(hops, WORD(scout * _HOP_BYTES)) for scout in range(_SCOUTS)]
     states = [variable(builder, read(builder, 32, record, 4 * _FROM)) for record in records]
     with countdown(builder, WORD(_HOP_ELEMENTS)):
@@ -79,7 +86,10 @@ def _hop(builder: Any, hops: Any, base: Any, moves: Any) -> None:
 
 @helper
 def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
-    """Send a scout through each stretch of the source after `base`. Return the end of their hops."""
+    """Send a scout through each of `_SCOUTS` stretches of source, and return the address after their hops.
+
+    The stretches follow `base`, and each has `stretch` bytes. The places in a hop count from `base`.
+    """
     moves = _move_table()
     last = hops + _MOST_ROUNDS * _ROUND_BYTES
     scout = 0
@@ -106,7 +116,10 @@ def _scout(base: int, stretch: int, hops: int, tags: int) -> int:
 
 @kernel
 def cut_into_pieces(lane: int, piece: int, tags: int) -> int:
-    """Move pieces from the front of a lane into lanes at `piece`, and return the end of those."""
+    """Cut pieces off the front of a lane, and write each as a new lane, from the address `piece` on.
+
+    Return the address after the last new lane. There are at most `MOST_PIECES`, and there may be none.
+    """
     source, target = load_i64(lane, SOURCE), load_i64(lane, TARGET)
     boundary = target + PIECE_BYTES - ((target - load_i64(lane, TARGET_START)) & (PIECE_BYTES - 1))
     # The lane goes on beside the pieces, so its own share needs no scouts.
@@ -130,14 +143,14 @@ def cut_into_pieces(lane: int, piece: int, tags: int) -> int:
         hops_end = _scout(base, least(divide_unsigned(limit - base, _SCOUTS), _LONGEST_STRETCH), hops, tags)
         while first < hops + _ROUND_BYTES:  # through each scout's hops in turn
             start = base + load_u32(hop, _FROM)
-            made = load_u32(hop, _MADE)
+            output_size = load_u32(hop, _OUTPUT)
             if source < start:
                 target += element_length(tags, source)
                 source += element_size(tags, source)
             else:
-                if (source == start) & (target + made <= boundary):
+                if (source == start) & (target + output_size <= boundary):
                     source = base + load_u32(hop, _TO)
-                    target += made
+                    target += output_size
                 hop += _ROUND_BYTES
                 if hop >= hops_end:
                     first = hop = first + _HOP_BYTES
