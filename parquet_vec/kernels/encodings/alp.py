@@ -42,7 +42,7 @@ _MOST_FLOAT_EXPONENT, _MOST_DOUBLE_EXPONENT = 10, 18
 
 @constant_table
 def _powers_of_ten() -> bytes:
-    """The powers from -18 to 18 as floats, and then as doubles, in a word each.
+    """Return the powers of ten from -18 to 18 as floats, and then as doubles, in a word each.
 
     They are parsed from literals, since the format asks for correct rounding and `pow` does not promise it.
     """
@@ -53,13 +53,13 @@ def _powers_of_ten() -> bytes:
 
 @helper
 def _power_of_ten(exponent: int, width: int) -> int:
-    """Return the bits of that power as a float of `width` bytes."""
+    """Return the bits of `10**exponent` as a float of `width` bytes."""
     first = choose(width == 4, 0, 2 * _MOST_DOUBLE_EXPONENT + 1)
     return load_i64(_powers_of_ten(), first + _MOST_DOUBLE_EXPONENT + exponent)
 
 
 def _scaler(integer: Any, real: Any) -> Any:
-    """Return an operation that stores the floats for one delta, or for a register of eight."""
+    """Make an operation that stores `(frame + delta) * up * down`, for one delta or a register of eight."""
 
     def store_scaled(builder: Any, target: Any, deltas: Any, frame: Any, up: Any, down: Any) -> None:
         if isinstance(deltas.type, ir.VectorType):
@@ -98,7 +98,10 @@ def _scale_singly(
 def _scale(
     source: int, bits: int, start: int, stop: int, frame: int, up: int, down: int, width: int, target: int
 ) -> None:
-    """Write the values from `start` to `stop` of the packed deltas. `target` is the place of value 0."""
+    """Write the floats for the deltas from `start` to `stop`, which are packed at `source` in `bits` each.
+
+    `up` and `down` are the bits of the two powers of ten. `target` is where the vector's value 0 would go.
+    """
     first_group, last_group = start + 7 >> 3, stop >> 3
     if fits_lanes(bits) and first_group < last_group:
         _scale_singly(source, bits, start, 8 * first_group, frame, up, down, width, target)
@@ -115,7 +118,10 @@ def _scale(
 
 @helper
 def _read_vector(position: int, end: int, count: int, start: int, stop: int, width: int, target: int) -> int:
-    """Write the values from `start` to `stop` of a vector of `count`. Return its end, or a fault."""
+    """Write the values from `start` to `stop` of a vector of `count`. Return the vector's end, or a fault.
+
+    `target` is where the vector's value 0 would go.
+    """
     packed = position + 5 + width
     if packed > end:
         return fault(BAD_ALP, 0)
@@ -150,7 +156,7 @@ def _read_vector(position: int, end: int, count: int, start: int, stop: int, wid
 
 @helper
 def _read_page(header: int, end: int, skipped: int, count: int, width: int, target: int) -> int:
-    """Write `count` floats of `width` bytes, after those `skipped`. Return the page's end, or a fault."""
+    """Write the `count` floats that follow the first `skipped`. Return the page's end, or a fault."""
     if count == 0 and header == end:
         return end
     offsets = header + _PAGE_HEADER_BYTES
@@ -183,7 +189,7 @@ def _read_page(header: int, end: int, skipped: int, count: int, width: int, targ
 
 @kernel
 def decode(pages: Rows[Page]) -> int:
-    """Write floats of 4 or 8 bytes."""
+    """Decode the ALP pages to floats of 4 or 8 bytes."""
     for page in pages:
         if page.plan.decoder == ALP:
             start, end = page.memory.values, page.memory.values_end

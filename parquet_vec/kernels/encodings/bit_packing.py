@@ -1,4 +1,8 @@
-"""Bit-packed integers, least significant bit first: eight values of `width` bits take `width` bytes."""
+"""Bit-packed integers, least significant bit first.
+
+A *group* is eight values of `width` bits, and so takes `width` bytes. All loads here are wide, so the source
+must be padded.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +15,17 @@ from parquet_vec.kernels.runtime.simd import bit_fields, load_bytes, load_lanes,
 
 @helper
 def fits_lanes(width: int) -> int:
-    """Whether each value of a group lies within four bytes, as `unpack_group` needs."""
+    """Return whether each value of a group of this width lies within four bytes, as `unpack_group` needs."""
     return 1 if width <= 26 or width == 28 or width == 32 else 0
 
 
 @constant_table
 def _plans() -> bytes:
-    """For each width: the four bytes that hold each value, within its half of a group; then the shifts."""
+    """Return the `GroupPlan` of each width up to 32.
+
+    A plan first names the four bytes that hold each value, counted within that value's half of the group.
+    Then it has the bit at which each value starts in those bytes.
+    """
     plans = b""
     for width in range(33):
         starts = [first_bit + lane * width for first_bit in (0, 4 * width % 8) for lane in range(4)]
@@ -28,14 +36,14 @@ def _plans() -> bytes:
 
 @helper
 def group_plan(width: int) -> GroupPlan:
-    """What `unpack_group` needs for a width of up to 32; fetch it outside the loop."""
+    """Return the plan that `unpack_group` needs for a width of up to 32. Call this outside the loop."""
     plan = _plans() + 64 * width
     return load_lanes(plan, 0), load_lanes(plan, 1)
 
 
 @helper
 def unpack_group(source: int, width: int, plan: GroupPlan) -> U32x8:
-    """The eight values at `source`."""
+    """Return the eight values of the group at `source`, for a width that `fits_lanes`."""
     indices, shifts = plan
     lanes = shuffle_into_lanes(load_bytes(source), load_bytes(source + (width >> 1)), indices)
     return bit_fields(lanes, shifts, width)
@@ -43,18 +51,18 @@ def unpack_group(source: int, width: int, plan: GroupPlan) -> U32x8:
 
 @helper
 def read_bits(source: int, bit: int, width: int) -> int:
-    """The value of up to 56 bits that starts `bit` bits after `source`."""
+    """Return the value of `width` bits, at most 56, that starts `bit` bits after `source`."""
     return low_bits(shift_right_unsigned(load_i64(source + (bit >> 3)), bit & 7), width)
 
 
 @helper
 def read_wide_bits(source: int, bit: int, width: int) -> int:
-    """As `read_bits`, for a value of up to 64 bits."""
+    """Return the value of `width` bits, at most 64, that starts `bit` bits after `source`."""
     value = read_bits(source, bit, least(width, 56))
     return value | read_bits(source, bit + 56, width - 56) << 56 if width > 56 else value
 
 
 @constant_table
 def bits_as_bytes() -> bytes:
-    """For each group of width 1, its eight values as a word."""
+    """Return a table that has, for each byte, a word with one of that byte's bits in each of its bytes."""
     return bytes(byte >> bit & 1 for byte in range(256) for bit in range(8))

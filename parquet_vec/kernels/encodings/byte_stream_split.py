@@ -15,6 +15,7 @@ _sixteen_of_2, _sixteen_of_4, _sixteen_of_8, _sixteen_of_16 = map(interleaver, (
 
 @helper
 def _join_streams(source: int, stride: int, count: int, width: int, target: int) -> None:
+    """Write `count` values of `width` bytes, from `width` streams that start `stride` bytes apart."""
     done = 0
     while done + 16 <= count:
         if width == 4:
@@ -35,7 +36,10 @@ def _join_streams(source: int, stride: int, count: int, width: int, target: int)
 
 @kernel
 def decode(pages: Rows[Page]) -> int:
-    """Write values of each page's width. A portion knows the length of a stream only by its page's size."""
+    """Decode the BYTE_STREAM_SPLIT pages.
+
+    A portion does not know how many values its page has, so it takes a stream's length from the page's size.
+    """
     for page in pages:
         if page.plan.decoder == SPLIT:
             if report(page, end_of_fixed(page)):

@@ -46,6 +46,7 @@ def _store(target: int, index: int, width: int, value: int) -> None:
 def _sum_groups_of_int32(
     source: int, bits: int, plan: GroupPlan, groups: int, base: int, value: int, target: int
 ) -> int:
+    """Write the int32 values of whole groups of deltas, as `_sum_miniblock` does, and return the last."""
     previous = repeat_lane(value)
     for group in range(groups):
         sums = running_sums(unpack_group(source + group * bits, bits, plan) + base)
@@ -58,7 +59,10 @@ def _sum_groups_of_int32(
 def _sum_skipping(
     source: int, bits: int, count: int, skipped: int, base: int, value: int, width: int, target: int
 ) -> int:
-    """As `_sum_miniblock`, but write none of the first `skipped` values. Time follows the bytes of those."""
+    """Add up deltas as `_sum_miniblock` does, but write none of the first `skipped` values.
+
+    Skipped deltas of zero bits are added in one step, so the time follows their bytes and not their number.
+    """
     first = 0 if bits else least(skipped, count)
     value += first * base
     for index in range(first, count):
@@ -70,7 +74,11 @@ def _sum_skipping(
 
 @helper
 def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, width: int, target: int) -> int:
-    """Write the `count` values that follow `value`, and return the last. Sums wrap, as the format asks."""
+    """Write the `count` values that follow `value`, in `width` bytes each, and return the last.
+
+    Each is the one before plus `base` plus a delta of `bits` bits from `source`. Sums wrap, as the format
+    asks.
+    """
     groups = count >> 3 if count > 0 and bits <= 56 else 0
     if width == 4 and fits_lanes(bits):
         value = _sum_groups_of_int32(source, bits, group_plan(bits), groups, base, value, target)
@@ -93,7 +101,10 @@ def _sum_miniblock(source: int, bits: int, count: int, base: int, value: int, wi
 
 @helper
 def read_deltas(position: int, end: int, skipped: int, count: int, width: int, target: int) -> int:
-    """Write exactly `count` integers of `width` bytes, after those `skipped`. Return the end, or a fault."""
+    """Write exactly `count` integers of `width` bytes: those that follow the stream's first `skipped`.
+
+    Return the address after the whole stream, or a fault.
+    """
     if count == 0 and position == end:
         return position
     count = skipped + count
@@ -139,7 +150,7 @@ def read_deltas(position: int, end: int, skipped: int, count: int, width: int, t
 
 @kernel
 def decode(pages: Rows[Page]) -> int:
-    """Write integers of 4 or 8 bytes."""
+    """Decode the DELTA_BINARY_PACKED pages to integers of 4 or 8 bytes."""
     for page in pages:
         if page.plan.decoder == DELTA:
             start, end = page.memory.values, page.memory.values_end

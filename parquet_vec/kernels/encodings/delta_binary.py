@@ -1,7 +1,10 @@
 """DELTA_LENGTH_BYTE_ARRAY and DELTA_BYTE_ARRAY.
 
-The first is lengths and then the bytes. The second is prefix lengths and then suffixes in the first form;
-each value starts with a prefix of the one before it. All lengths are DELTA_BINARY_PACKED.
+DELTA_LENGTH_BYTE_ARRAY is the values' lengths, and then their bytes. In DELTA_BYTE_ARRAY each value starts
+with a prefix of the one before it. It is the prefixes' lengths, and then the suffixes as
+DELTA_LENGTH_BYTE_ARRAY. All lengths are DELTA_BINARY_PACKED.
+
+`decode_shared_prefixes`, in `tasks/rare_steps.py`, calls the kernels for DELTA_BYTE_ARRAY in their order.
 """
 
 from __future__ import annotations
@@ -44,7 +47,10 @@ def _has_prefixes(page: Page) -> int:
 
 @kernel
 def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
-    """Set `carried_size` to each page's first prefix. Return their sum, and the bytes of the portions."""
+    """Set each page's `carried_size` to the length of its first value's prefix.
+
+    Return the sum of those lengths, and the bytes of encoded values in the portions that skip some values.
+    """
     cursor = cursor_at(_two_cursors())
     prefixes = 0
     portions = 0
@@ -59,9 +65,10 @@ def find_first_prefixes(pages: Rows[Page], decoder: int) -> tuple[int, int]:
 
 @kernel
 def sum_first_prefixes(values: Input, size: int, lengths: Output) -> int:
-    """Add up as many of a page's prefix lengths as fit in `lengths`. Return zero if they are damaged.
+    """Return the sum of a page's first prefix lengths, or zero if they are damaged.
 
-    `values` has the `size` bytes that follow the page's levels, and padding.
+    `values` is padded, and has the `size` bytes that follow the page's levels. `lengths` is int32 scratch,
+    and as many lengths are added as fit in it.
     """
     _, position = read_varint(values.start)
     _, position = read_varint(position)
@@ -77,10 +84,14 @@ def sum_first_prefixes(values: Input, size: int, lengths: Output) -> int:
 
 @helper
 def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> int:
-    """Return where a portion's own bytes start, or a fault. With prefixes, carry the value before them.
+    """Pass the values that a portion skips, and return where its own bytes start, or a fault.
 
-    In sound data, a value that differs from the one before adds bytes or takes some away. So time follows
-    the page's bytes, and not the number of its values.
+    `first_list` and `last_list` are the addresses of the page's lists of lengths, and are equal if it has
+    only one. With prefixes, the last skipped value is built at `target`, and becomes the portion's `carried`
+    value.
+
+    In sound data, a value that differs from the one before adds bytes or takes some away. Equal values are
+    passed together, so the time follows the page's bytes and not the number of its values.
     """
     prefixes = cursor_at(_two_cursors())
     has_prefixes = _has_prefixes(page)
@@ -111,9 +122,10 @@ def _pass_skipped(page: Page, first_list: int, last_list: int, target: int) -> i
 
 @kernel
 def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
-    """Decode the one or two lists of lengths that start each page's values, and move on past them.
+    """Decode each page's one or two lists of lengths, and move its `memory.values` past them.
 
-    With prefixes, `scratch` has space for the bytes of the portions, and for the values that they carry.
+    With prefixes, `scratch` must have space for the bytes of the portions, and for the values that they
+    carry.
     """
     target = scratch.start
     for page in pages:
@@ -138,7 +150,7 @@ def read_lengths(pages: Rows[Page], decoder: int, scratch: Output) -> int:
 
 @kernel
 def view_values(pages: Rows[Page], decoder: int) -> int:
-    """Write views of the values that lie back to back in each page."""
+    """Write views of each page's values, which lie back to back and whose lengths have been decoded."""
     for page in pages:
         if page.plan.decoder == decoder:
             after, page.found.has_long = view_packed(
@@ -157,7 +169,10 @@ def view_values(pages: Rows[Page], decoder: int) -> int:
 
 @kernel
 def measure(pages: Rows[Page], decoder: int) -> int:
-    """Check all lengths, and set `text_bytes` for byte arrays. Return the largest page's size, or -1."""
+    """Check each page's prefix and suffix lengths, and set `text_bytes` if its values vary in length.
+
+    Return the most bytes that one page's whole values take, or -1 for a fault.
+    """
     largest = 0
     for page in pages:
         if page.plan.decoder != decoder:
@@ -186,7 +201,7 @@ def measure(pages: Rows[Page], decoder: int) -> int:
 
 @helper
 def _copy_roughly(target: int, source: int, size: int) -> None:
-    """Copy whole registers: up to `_OVERSHOOT` bytes more than `size`."""
+    """Copy `size` bytes in whole registers, and so up to `_OVERSHOOT` bytes more."""
     store_register(target, 0, load_bytes(source, 0))
     for offset in range(16, size, 16):
         store_register(target + offset, 0, load_bytes(source + offset))
@@ -194,9 +209,11 @@ def _copy_roughly(target: int, source: int, size: int) -> None:
 
 @kernel
 def join(pages: Rows[Page], decoder: int, scratch: Output) -> None:
-    """Write the measured values back to back: in the page's body, or through scratch if they are fixed.
+    """Join each prefix to its suffix, and write the values back to back. `measure` must have checked them.
 
-    The prefix lengths become the whole lengths, and each page then points to its joined values.
+    Values of varying length go to the page's body. Those of a fixed length go through `scratch` to
+    `found.decoded`. The prefix lengths become the whole lengths, and `memory.values` then points to the
+    joined values.
     """
     for page in pages:
         if page.plan.decoder != decoder:

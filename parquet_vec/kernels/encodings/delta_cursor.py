@@ -1,4 +1,4 @@
-"""Steps through lengths that `read_deltas` has checked, and through a miniblock of equal ones at once."""
+"""A cursor that steps through lengths which `read_deltas` has checked, and can pass equal ones at once."""
 
 from __future__ import annotations
 
@@ -13,16 +13,19 @@ class DeltaCursor(Row):
     """A place in a DELTA_BINARY_PACKED stream."""
 
     value: int
-    """Only its low 32 bits, as a page's lengths have."""
+    """The low 32 bits of the current value, which are all that a length has."""
     miniblocks: int
     miniblock_size: int
     base: int
+    """The current block's least delta."""
     widths: int
+    """The address of the current block's bit widths."""
     miniblock: int
     bits: int
     data: int
+    """The current miniblock's number in its block, its bit width, and the address of its deltas."""
     done: int
-    """The deltas of its miniblock that are in `value`."""
+    """How many of the current miniblock's deltas have been added to `value`."""
 
 
 cursor_at = row_at(DeltaCursor)
@@ -31,7 +34,10 @@ CURSOR_BYTES = DeltaCursor.nbytes
 
 @helper
 def start_cursor(cursor: DeltaCursor, position: int) -> None:
-    """Go to the first value, as if at the end of a block. This reads only the stream's header."""
+    """Put a cursor on the first value of the stream at `position`. This reads only the stream's header.
+
+    The cursor is left as if at the end of a block, so that `advance` opens the first one.
+    """
     block_size, position = read_varint(position)
     cursor.miniblocks, position = read_varint(position)
     _, position = read_varint(position)
@@ -44,13 +50,13 @@ def start_cursor(cursor: DeltaCursor, position: int) -> None:
 
 @helper
 def repeats_ahead(cursor: DeltaCursor) -> int:
-    """How many of the next values are sure to equal this one."""
+    """Return how many of the next values are sure to equal the current one."""
     return choose(cursor.bits | low_bits(cursor.base, 32), 0, cursor.miniblock_size - cursor.done)
 
 
 @helper
 def advance(cursor: DeltaCursor, count: int) -> None:
-    """Go on by one value, or by at most `repeats_ahead`."""
+    """Move a cursor on by `count` values, which must be 1 or at most `repeats_ahead`."""
     if cursor.done == cursor.miniblock_size:
         cursor.data += (cursor.miniblock_size >> 3) * cursor.bits
         cursor.miniblock += 1

@@ -35,15 +35,17 @@ from parquet_vec.kernels.runtime.simd import (
 from parquet_vec.kernels.tables import INDICES, Page, is_sparse, report
 
 WIDTH_IN_PAGE = -1
+"""The `index_width` which says that each page gives the width in its first byte."""
 
 
 @helper
 def _gather_groups(
     data: int, bits: int, plan: GroupPlan, groups: int, table: int, size: int, width: int, target: int
 ) -> int:
-    """Write the entries of groups of eight packed indices, and return the greatest index.
+    """Write the table's entries for some groups of eight packed indices, and return the greatest index.
 
-    Indices are clamped to the table, so the caller can check that one afterwards.
+    Indices are clamped to the table's `size`, so the caller can check the greatest afterwards. If `table` is
+    zero, the indices themselves are written.
     """
     last = repeat_lane(size - 1)
     greatest = repeat_lane(0)
@@ -61,7 +63,10 @@ def _gather_groups(
 
 @helper
 def _repeat_entry(table: int, width: int, index: int) -> U8x16:
-    """A register full of one entry. The table need not be padded."""
+    """Return a register full of copies of one entry, or of the index if `table` is zero.
+
+    The table need not be padded.
+    """
     if width == 16:
         return load_bytes(table, index)
     if width == 8:
@@ -75,7 +80,11 @@ def _repeat_entry(table: int, width: int, index: int) -> U8x16:
 def _look_up(
     position: int, end: int, bits: int, count: int, table: int, size: int, width: int, target: int
 ) -> int:
-    """Write exactly `count` entries of a table of `size`; with no table, the checked indices themselves."""
+    """Decode exactly `count` indices of `bits` bits, and write their entries of `width` bytes to `target`.
+
+    The table has `size` entries. If `table` is zero, the checked indices themselves are written, as int32.
+    Return the address after the last run that was read, or a fault.
+    """
     is_wide = is_common_width(width) and fits_lanes(bits) and size > 0
     plan = group_plan(bits)
     total = count
@@ -122,7 +131,7 @@ def _look_up(
 
 @helper
 def find_indices(page: Page, index_width: int) -> tuple[int, int]:
-    """The width of a page's indices, or a fault; and where their runs start."""
+    """Return the bit width of a page's indices, or a fault, and the address at which their runs start."""
     start = page.memory.values
     bits = index_width
     if index_width == WIDTH_IN_PAGE:
@@ -137,9 +146,10 @@ def find_indices(page: Page, index_width: int) -> tuple[int, int]:
 
 @kernel
 def decode_indices(pages: Rows[Page], index_width: int) -> int:
-    """Write each index's table entry; or the checked indices, if a page keeps them or has no table.
+    """Write the dictionary entry for each index of the pages that have indices, except sparse pages.
 
-    Dictionary pages state their own index width: pass `WIDTH_IN_PAGE`. Sparse pages are left out.
+    A page that `keeps_indices`, or has no table, gets the checked indices themselves. A file's pages state
+    the bit width of their indices, so for them `index_width` is `WIDTH_IN_PAGE`.
     """
     for page in pages:
         if page.plan.decoder != INDICES or is_sparse(page):
@@ -158,7 +168,10 @@ def decode_indices(pages: Rows[Page], index_width: int) -> int:
 
 @helper
 def read_wanted_indices(page: Page) -> int:
-    """Put the checked index of each wanted value in the place of its position. No other index is unpacked."""
+    """Replace each of a sparse page's `positions` with the checked index of the value at that position.
+
+    No other index is unpacked. Return the address after the last run that was read, or a fault.
+    """
     bits, position = find_indices(page, WIDTH_IN_PAGE)
     if bits < 0:
         return bits

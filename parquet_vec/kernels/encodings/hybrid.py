@@ -40,13 +40,15 @@ from parquet_vec.kernels.runtime.simd import (
 from parquet_vec.kernels.tables import BIT_LEVELS, BYTE_LEVELS, RUNS, Leaf, Page, report
 
 PACKED = -1
+"""What `read_run` gives as the value of a bit-packed run."""
 
 
 @helper
 def read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, int, int, int]:
-    """Return a run's length, its value or `PACKED`, where its data starts, and where the next run does.
+    """Read the header of the run at `position`, and return `(length, value, data, after)`.
 
-    The length is at most `wanted`, and negative if the bytes end before the run does.
+    `length` is the number of its values but at most `wanted`, or -1 if the bytes end too soon. `value` is the
+    repeated value, or `PACKED`. `data` is the address after the header, and `after` is that of the next run.
     """
     header, data = read_varint(position)
     length = header >> 1 & 0x7FFF_FFFF
@@ -66,7 +68,10 @@ def read_run(position: int, end: int, width: int, wanted: int) -> tuple[int, int
 
 @helper
 def _write_bits(position: int, end: int, count: int, bitmap: int) -> int:
-    """Write values of width 1 to a padded bitmap: packed runs already are one."""
+    """Decode `count` values of one bit to a padded bitmap. Return the address after their runs, or a fault.
+
+    A packed run is a bitmap already, so it only has to be shifted.
+    """
     bit = pending = 0
     while bit < count:
         length, value, data, position = read_run(position, end, 1, count - bit)
@@ -105,7 +110,10 @@ def decode_validity(pages: Rows[Page]) -> int:
 
 @helper
 def _write_bytes(position: int, end: int, width: int, bound: int, count: int, target: int) -> int:
-    """Write exactly `count` values of at most `bound`, a byte each."""
+    """Decode exactly `count` values of `width` bits to a byte each.
+
+    Return the address after their runs, or a fault, as for a value above `bound`.
+    """
     plan = group_plan(width)
     greatest = repeat_lane(0)
     stop = target + count
@@ -159,14 +167,14 @@ def decode_levels(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
 
 @helper
 def boolean_runs(page: Page) -> tuple[int, int]:
-    """Where the runs of a page of booleans start and end. They come after a four-byte length."""
+    """Return where the runs of a page of RLE booleans start and end. They follow a four-byte length."""
     start, end = page.memory.values, page.memory.values_end
     return least(start + 4, end), least(start + 4 + load_u32(start), end)
 
 
 @kernel
 def decode_booleans(pages: Rows[Page]) -> int:
-    """Write booleans, a byte each."""
+    """Decode the pages of RLE booleans to a byte for each value."""
     for page in pages:
         if page.plan.decoder == RUNS:
             start, end = boolean_runs(page)

@@ -40,7 +40,10 @@ def _as_hybrid(start: int, count: int, width: int, target: int) -> int:
 
 @kernel
 def rewrite_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> None:
-    """Rewrite BIT_PACKED levels, so that one decoder serves all. An entry takes at most three bytes."""
+    """Rewrite BIT_PACKED levels in the hybrid encoding, so that one decoder serves all pages.
+
+    They are written to `scratch`, where the levels of an entry take at most three bytes.
+    """
     position = scratch.start
     for page in pages:
         leaf = leaves[page.leaf]
@@ -80,7 +83,10 @@ def _unpack_page(
 
 @kernel
 def decode_bit_packed(pages: Rows[Page], width: int, big_endian: int, bound: int) -> int:
-    """Write values of at most `bound`, packed from the most or the least significant bit, as int32."""
+    """Decode every page's bit-packed values to int32. A value above `bound` is a fault.
+
+    The values are packed from the most significant bit if `big_endian` is set, and otherwise from the least.
+    """
     for page in pages:
         start, end = page.memory.values, page.memory.values_end
         after = _unpack_page(start, end, width, big_endian, bound, page.counts.present, page.found.decoded)
@@ -91,7 +97,10 @@ def decode_bit_packed(pages: Rows[Page], width: int, big_endian: int, bound: int
 
 @helper
 def _read_bounded(start: int, end: int, width: int, bound: int, count: int, target: int) -> int:
-    """run := <1 bit: whether it repeats> <the value, in `width` bits> [varint(length), 8 bits at a time]"""
+    """Decode `count` values from runs of bounded integers to int32. Return `end`, or a fault.
+
+    run := <1 bit: whether it repeats> <the value, in `width` bits> [varint(length), 8 bits at a time]
+    """
     bit = 0
     bits = 8 * (end - start)
     done = 0
@@ -120,7 +129,7 @@ def _read_bounded(start: int, end: int, width: int, bound: int, count: int, targ
 
 @kernel
 def decode_bounded(pages: Rows[Page], width: int, bound: int) -> int:
-    """Write runs of values of at most `bound` as int32."""
+    """Decode every page's runs of bounded integers to int32. A value above `bound` is a fault."""
     for page in pages:
         start, end = page.memory.values, page.memory.values_end
         if report(page, _read_bounded(start, end, width, bound, page.counts.present, page.found.decoded)):

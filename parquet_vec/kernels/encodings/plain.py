@@ -13,7 +13,7 @@ from parquet_vec.kernels.text.views import view_prefixed
 
 @helper
 def end_of_fixed(page: Page) -> int:
-    """The address after a page's values of one width, or a fault if they are not all there."""
+    """Return the address after a page's values of a fixed width, or a fault if they are not all there."""
     available = (page.memory.values_end - page.memory.values) // page.found.width
     if page.counts.present > available:
         return fault(TRUNCATED, available)
@@ -22,7 +22,10 @@ def end_of_fixed(page: Page) -> int:
 
 @kernel
 def decode_fixed(pages: Rows[Page]) -> int:
-    """Copy values of each page's width, unless they are in their place or may stay where they are."""
+    """Copy PLAIN values of a fixed width to `found.decoded`, unless they are there already.
+
+    If `found.decoded` is zero, the values may stay in the page, and it is pointed at them.
+    """
     for page in pages:
         if page.plan.decoder == FIXED:
             if report(page, end_of_fixed(page)):
@@ -35,7 +38,7 @@ def decode_fixed(pages: Rows[Page]) -> int:
 
 @kernel
 def decode_booleans(pages: Rows[Page]) -> int:
-    """Write each bit as a byte."""
+    """Decode the pages of PLAIN booleans to a byte for each value."""
     as_bytes = bits_as_bytes()
     for page in pages:
         if page.plan.decoder != BOOLEANS:
@@ -55,7 +58,7 @@ def decode_booleans(pages: Rows[Page]) -> int:
 
 @kernel
 def decode_binary(pages: Rows[Page]) -> int:
-    """Write views into the pages themselves, except for sparse pages."""
+    """Write views of PLAIN byte arrays, which point into the pages. Leave sparse pages to `pick_values`."""
     for page in pages:
         if page.plan.decoder == PREFIXED and not is_sparse(page):
             start = page.memory.values
