@@ -2,6 +2,12 @@
 
 module := <length of the rest, 4 bytes> <nonce, 12 bytes> <ciphertext> [<tag, 16 bytes>, unless under CTR]
 aad    := <the file's> <module type, 1 byte> <row group, 2 bytes> <leaf, 2 bytes> [<data page, 2 bytes>]
+
+A *job* is one module to decrypt. Its nonce and AAD are put together in a buffer that is called the *notes*.
+The kernels that list jobs take these parameters:
+
+- `aad` is the file's part of each AAD, and `aad_size` is its size, or negative if modules have no AAD at all.
+- `overhead` is how many bytes a page loses when it is decrypted.
 """
 
 from __future__ import annotations
@@ -16,33 +22,39 @@ from parquet_vec.kernels.tables import ByteRange, Chunk, Leaf, Page, Span, repor
 
 LENGTH, NONCE, TAG = 4, 12, 16
 GCM_OVERHEAD = LENGTH + NONCE + TAG
-_DATA_PAGE, _DATA_PAGE_HEADER = 2, 4  # each is followed by the same of a dictionary page
-_WITH_FOOTER_KEY = 0x1C  # how a `ColumnCryptoMetaData` starts that has its first member
+_DATA_PAGE, _DATA_PAGE_HEADER = 2, 4  # module types; adding 1 gives those of a dictionary page
+_WITH_FOOTER_KEY = 0x1C  # the first byte of a `ColumnCryptoMetaData` that names the footer's key
+_DICTIONARY_SUFFIX_BYTES, _DATA_SUFFIX_BYTES = 5, 7  # what an AAD has after the file's part
 NOTE_BYTES = NONCE + 8
-"""The space that a job's nonce and AAD need, beside the file's part of that."""
+"""The bytes that a job takes in the notes, not counting the file's part of its AAD."""
 
 
 class CipherJob(Row):
-    """A module to decrypt. Its addresses are indexes of `bytes_at(1, ...)`, and so one less."""
+    """A module to decrypt.
+
+    Its source and target are addresses less one, since Python uses them as indexes of `bytes_at(1, ...)`.
+    """
 
     key: int
+    """The number of its key, as in `Span.cipher`."""
     nonce: int
     aad: int
     aad_end: int
-    """Those three are offsets in the notes."""
+    """The offsets in the notes at which its nonce starts, and at which its AAD starts and ends."""
     source: int
     source_end: int
     target: int
     target_end: int
     owner: int
-    """The row of a header's span, or of a page."""
+    """For a header, the row of its span. For a page, its row in the page table."""
 
 
 @kernel
 def share_footer_key(chunks: Rows[Chunk], footer: Input, key: int, is_marked: int) -> int:
-    """Unlock the chunks that are under an encrypted footer's key. Return how many others are locked.
+    """Unlock the chunks that are under an encrypted footer's key, and return how many others stay locked.
 
-    Unless a chunk that is encrypted `is_marked` so, all of them are.
+    `key` is that key's number. `is_marked` says that the file marks each encrypted chunk with a
+    `ColumnCryptoMetaData`. Otherwise every chunk is encrypted, marked or not.
     """
     locked = 0
     for chunk in chunks:
@@ -58,15 +70,19 @@ def share_footer_key(chunks: Rows[Chunk], footer: Input, key: int, is_marked: in
 
 @helper
 def _locate(job: CipherJob, module: int, end: int, target: int, overhead: int) -> None:
+    """Set a job's source to what follows the nonce of the module from `module` to `end`, and its target."""
     job.source, job.source_end = module + LENGTH + NONCE - 1, end - 1
     job.target, job.target_end = target - 1, target + end - module - overhead - 1
 
 
 @helper
-def _note(
-    job: CipherJob, span: Span, leaf: Leaf, module: int, number: int, notes: int, aad: int, aad_size: int
+def _write_notes(
+    job: CipherJob, span: Span, leaf: Leaf, module_type: int, number: int, notes: int, aad: int, aad_size: int
 ) -> None:
-    """Write the nonce and the AAD of a job whose `nonce` is set. A negative `aad_size` makes that empty."""
+    """Set a job's key, and write its nonce and AAD to the notes. Its `source` and `nonce` must be set.
+
+    `module_type` is that of a data page or of its header, and `number` is the page's number in its chunk.
+    """
     ordinal = number - span.first_data_page
     job.key = span.cipher
     job.aad = job.nonce + NONCE
@@ -75,8 +91,8 @@ def _note(
     ordinals = (span.row_group & 0xFFFF) << 8 | (leaf.column & 0xFFFF) << 24 | (ordinal & 0xFFFF) << 40
     job.aad_end = job.aad
     if aad_size >= 0:
-        store_i64(notes + job.aad + aad_size, 0, ordinals | module + (ordinal < 0))
-        job.aad_end += aad_size + choose(ordinal < 0, 5, 7)
+        store_i64(notes + job.aad + aad_size, 0, ordinals | module_type + (ordinal < 0))
+        job.aad_end += aad_size + choose(ordinal < 0, _DICTIONARY_SUFFIX_BYTES, _DATA_SUFFIX_BYTES)
 
 
 @blocking_kernel
@@ -92,10 +108,13 @@ def list_headers(
     notes: Output,
     opened: Output,
 ) -> tuple[int, int, int]:
-    """List the page headers of a file's spans by the modules' lengths, and lay out their `OpenedHeader`s.
+    """List a job for each page header of one file's encrypted spans, by following the modules' lengths.
 
-    A span whose modules do not end with it gets no `header`. Return the number of such spans, and the jobs
-    and the bytes that all this takes. If there are not that many, the results are of no use.
+    The `OpenedHeader`s are laid out in `opened`. A span is *irregular* if its modules do not end where it
+    does, and its `header` is then zero.
+
+    Return the number of irregular spans, the number of jobs, and the bytes needed in `opened`. If `jobs` or
+    `opened` is too small for those, the caller must try again with larger ones.
     """
     irregular = count = size = 0
     for index in range(spans.size):
@@ -122,7 +141,7 @@ def list_headers(
                 job.owner = index
                 job.nonce = count * (NOTE_BYTES + aad.end - aad.start)
                 _locate(job, origin + offset, origin + body, header[1].at, GCM_OVERHEAD)
-                _note(
+                _write_notes(
                     job, span, leaves[span.leaf], _DATA_PAGE_HEADER, number, notes.start, aad.start, aad_size
                 )
             offset = body + LENGTH + load_u32(origin + body)
@@ -139,7 +158,7 @@ def list_headers(
 
 @kernel
 def measure_pages(pages: Rows[Page], spans: Rows[Span]) -> int:
-    """The bytes that the encrypted pages take at most, once they are decrypted."""
+    """Return the most bytes that the encrypted pages can take once they are decrypted."""
     size = 0
     for page in pages:
         size += choose(spans[page.span].cipher, page.header.stored_size, 0)
@@ -160,9 +179,13 @@ def list_pages(
     notes: Output,
     target: int,
 ) -> tuple[int, int, int]:
-    """List the encrypted pages of a file, with targets from an address on. A tag stands in for a checksum.
+    """List a job for each encrypted page of one file, with their targets back to back from `target` on.
 
-    Return their number, or -1 for a fault; the address after their targets; and the checksums that are left.
+    If a V2 page's lengths fit both a module of the whole page and one that follows plaintext levels,
+    `prefers_plain_levels` decides. A page's checksum is dropped if a GCM tag covers the whole page.
+
+    Return the number of jobs or -1 for a fault, the address after the targets, and how many of the pages
+    still have a checksum to verify.
     """
     count = checksums = 0
     for index in range(pages.size):
@@ -174,28 +197,30 @@ def list_pages(
         rest = page.header.stored_size - LENGTH
         is_whole = load_u32(page.memory.stored) == rest
         # parquet-mr leaves a V2 page's levels in plaintext, before its module.
-        is_split = (levels > 0) & (load_u32(page.memory.stored + levels) == rest - levels)
-        if not (is_whole | is_split):
+        is_split = levels > 0 and load_u32(page.memory.stored + levels) == rest - levels
+        if not (is_whole or is_split):
             return -report(page, fault(NOT_AUTHENTIC, 0)), 0, 0
-        levels = choose(is_split & (prefers_plain_levels | (is_whole == 0)), levels, 0)
+        if is_whole and not (is_split and prefers_plain_levels):
+            levels = 0
         copy_bytes(target, page.memory.stored, levels)
         job = jobs[count]
         job.owner = index
         job.nonce = count * (NOTE_BYTES + aad.end - aad.start)
         stored = page.memory.stored
         _locate(job, stored + levels, stored + page.header.stored_size, target + levels, overhead)
-        _note(job, span, leaves[span.leaf], _DATA_PAGE, page.number, notes.start, aad.start, aad_size)
+        _write_notes(job, span, leaves[span.leaf], _DATA_PAGE, page.number, notes.start, aad.start, aad_size)
         if not levels and overhead != CTR_OVERHEAD:
             page.header.checksum = LEAST_CHECKSUM - 1
         count += 1
         target = job.target_end + 1
-        checksums += page.header.checksum >= LEAST_CHECKSUM
+        if page.header.checksum >= LEAST_CHECKSUM:
+            checksums += 1
     return count, target, checksums
 
 
 @kernel
 def point_to_plaintext(pages: Rows[Page], jobs: Rows[CipherJob], overhead: int) -> None:
-    """Make pages that have been decrypted look as if they had been stored so."""
+    """Make the rows of decrypted pages look as if the file had stored their plaintext, with no checksum."""
     for job in jobs:
         page = pages[job.owner]
         page.header.stored_size -= overhead

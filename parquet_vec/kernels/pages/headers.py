@@ -1,4 +1,8 @@
-"""Page headers: each is scanned into a row of the page table, and checked before anything uses it."""
+"""Scans page headers into rows of the page table, and checks each before anything uses it.
+
+`scan_pages` does so for the bytes that a task has read. A *walk* reads only the headers of a span, to find
+where its pages are. Both take `layout`, which has the rules of `thrift.py` for a header.
+"""
 
 from __future__ import annotations
 
@@ -44,20 +48,21 @@ from parquet_vec.kernels.thrift import clear_row, scan_struct
 DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = 0, 2, 3
 PLAIN, _PLAIN_DICTIONARY, RLE, BIT_PACKED, _RLE_DICTIONARY = 0, 2, 3, 4, 8
 ENCODINGS = 16
-"""A table of decoders has so many bytes for each physical type."""
+"""A table of decoders has a byte for each of so many encodings, for each physical type."""
 MOST_EMPTY_PAGES = 1024  # they cost time and yield nothing, and any number of chunks could share them
 HEADER_GUESS = 256
-"""Few headers are longer."""
+"""How many bytes to read for a header. Few headers are longer."""
 TINY_PAGE = 2 << 10
-"""Reading the pages between two headers costs less than another read, up to this size."""
+"""Up to this size, reading the page between two headers costs less than another read."""
 
 CTR_OVERHEAD = 16
+"""The bytes of a module's length and nonce, which are all that AES-CTR adds to a page."""
 _HEADER_BYTES = PageHeaderFields.nbytes
 spare_page = stack_space(PAGE_BYTES)
 
 
 class PageLocation(Row):
-    """A page that has been found, but not read."""
+    """A page that has been found, but not read. Columns that a `Span` has too mean the same here."""
 
     start: int
     stop: int
@@ -73,19 +78,21 @@ class PageLocation(Row):
     """Whether it is one data page, which `kernels/pages/portions.py` may divide."""
     skipped: int
     left: int
-    """As in `Span`."""
 
 
 class OpenedHeader(Row):
-    """An encrypted page's header. Its plaintext follows this row, and the next such row follows that."""
+    """The decrypted header of an encrypted page. Its plaintext follows this row, and then the next row."""
 
     offset: int
+    """The offset of the header's module in the file, or -1 in the row that ends a span's headers."""
     size: int
+    """The bytes of its plaintext."""
     body: int
+    """The offset in the file of the page's bytes, which follow the header's module."""
     overhead: int
     """The bytes that its page loses when it is decrypted."""
     uncounted: int
-    """Those of them that it leaves out of the page's size."""
+    """How many of those bytes the header leaves out of the page's stored size."""
 
 
 class Walker(Row):
@@ -93,7 +100,7 @@ class Walker(Row):
 
     pread: Address
     descriptor: int
-    """It is negative if the walk must make do with the bytes that it is given."""
+    """The file's descriptor, or a negative number if the walk must make do with the bytes it is given."""
     buffer: Address
     capacity: int
     """The memory that it reads into, and the size of that."""
@@ -134,7 +141,11 @@ def _has_sound_header(page: Page, plain_size: int) -> int:
 
 @helper
 def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhead: int) -> int:
-    """Settle what a header leaves to its chunk. Return the page's entries, or a fault."""
+    """Complete a scanned header from its span, and check it. Return the page's entries, or a fault.
+
+    `body` is the offset after the header, `entry` is the page's first entry in its chunk, and `overhead` is
+    what decryption will take off its size. Only a data page counts as having entries.
+    """
     header = page.header
     plan = page.plan
     plan.is_dictionary = header.kind == DICTIONARY_PAGE
@@ -149,7 +160,7 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
 
     plain_size = header.stored_size - overhead
     if not plan.codec:
-        # No tag covers an encrypted footer's choice of CTR, and a GCM page that is passed off so is too long.
+        # No tag covers an encrypted footer's choice of CTR, but a GCM page passed off as CTR is too long.
         if overhead == CTR_OVERHEAD and header.full_size != plain_size:
             return fault(NOT_AUTHENTIC, 0)
         header.full_size = plain_size
@@ -178,7 +189,12 @@ def _check(page: Page, span: Span, body: int, entry: int, max_size: int, overhea
 def read_header(
     page: Page, span: Span, origin: int, offset: int, stop: int, entry: int, layout: int, max_size: int
 ) -> int:
-    """Read the header at an offset of a file whose bytes, up to `stop`, lie from `origin` on."""
+    """Scan and check the page header at `offset` in a file. Return the page's entries, or a fault.
+
+    The file's byte at an offset is at the address `origin + offset`, for offsets up to `stop`. `entry` is the
+    page's first entry in its chunk, and `max_size` is the limit on a decompressed page. An encrypted span's
+    header is taken from `span.header`, which moves on to the next.
+    """
     clear_row(page.header.at, _HEADER_BYTES)
     start = origin + offset
     end = origin + stop
@@ -224,7 +240,8 @@ def scan_pages(
 ) -> tuple[int, int]:
     """Fill a row for each page that holds wanted rows, and for each dictionary that one of them needs.
 
-    Return how many rows that takes, which may be more than there are, and how many spans have a fault.
+    `decoders` has the decoder for each physical type and encoding. Return how many rows are needed, which may
+    be more than `pages` has, and how many spans have been given a fault.
     """
     count = faulty = 0
     for index in range(spans.size):
@@ -285,18 +302,23 @@ def scan_pages(
 def walk(
     walker: Walker, cursor: Rows[Span], held: Input, held_start: int, page_locations: Rows[PageLocation]
 ) -> tuple[int, int, int, int, int]:
-    """List the pages of one span, and move its start past them.
+    """List the pages of the one span in `cursor`, and move the span's start past them.
 
-    This stops when `page_locations` is full, or a header is not at hand. `held` has the file's bytes from
-    `held_start` on, and the walker reads others if it can. Return the pages listed, the last header's status,
-    that page's size, and the reads and bytes that it took.
+    `held` has the file's bytes from the offset `held_start` on, and the walker reads others if it can. The
+    walk stops after the last wanted entry, at a fault, when `page_locations` is full, or when a header is not
+    at hand. The results are, in order:
+
+    - the number of pages listed
+    - the entries of the last header that was read, or its fault
+    - the stored size of the last page that was passed, or `TINY_PAGE` if none was
+    - the number of reads, and the bytes that they brought in
     """
     span = cursor[0]
     page = page_at(spare_page())
     origin = held.start - held_start
     stop = held_start + held.end - held.start
-    count = status = has_dictionary = reads = total = 0
-    step = TINY_PAGE
+    count = status = has_dictionary = reads = bytes_read = 0
+    last_size = TINY_PAGE
     latest_read = -1
     descriptor = walker.descriptor
     buffer = walker.buffer
@@ -311,7 +333,7 @@ def walk(
         known = stop - offset if latest_read == offset else 0
         if status == fault(CUT_SHORT, 0) and descriptor >= 0 and known < capacity and stop < span.limit:
             # Tiny pages are read along with their headers. Statistics can make a header long.
-            size = capacity if step < TINY_PAGE or known else least(header_size + HEADER_GUESS, capacity)
+            size = capacity if last_size < TINY_PAGE or known else least(header_size + HEADER_GUESS, capacity)
             size = read_at(walker.pread, descriptor, buffer, least(size, span.limit - offset), offset)
             if size <= known:
                 break
@@ -319,16 +341,16 @@ def walk(
             stop = offset + size
             latest_read = offset
             reads += 1
-            total += size
+            bytes_read += size
             continue
         status = _check_order(page, span.page, entry, has_dictionary, status)
         if status < 0:
             break
         page_location = page_locations[count]
-        step = page.header.stored_size
+        last_size = page.header.stored_size
         header_size = page.memory.stored - origin - offset
         page_location.start = offset
-        page_location.stop = page.memory.stored - origin + step
+        page_location.stop = page.memory.stored - origin + last_size
         page_location.page = span.page
         page_location.entry = entry
         page_location.entry_stop = entry + status
@@ -347,16 +369,17 @@ def walk(
         has_dictionary |= page.plan.is_dictionary
         if status or page.plan.is_dictionary:
             count += 1
-    return count, status, step, reads, total
+    return count, status, last_size, reads, bytes_read
 
 
 @blocking_kernel
 def walk_each(
     walker: Walker, cursors: Rows[Span], memory: Input, page_locations: Rows[PageLocation], counts: Output
 ) -> tuple[int, int]:
-    """`walk` each of some spans of one file as far as can be, and write as an int64 how many pages it had.
+    """Walk each of some spans of one file as far as possible, and list all their pages in one table.
 
-    `memory` has the whole file, or is None. Return the reads and the bytes that it took.
+    `memory` has the whole file, or is None. `counts` gets the number of each span's pages, as int64. Return
+    the number of reads, and the bytes that they brought in.
     """
     first_location = page_locations[0].at
     done = all_reads = all_bytes = 0

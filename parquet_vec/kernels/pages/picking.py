@@ -1,4 +1,8 @@
-"""Keeps only the wanted values of a table's pages, and copies their text out of private pages."""
+"""Keeps only the wanted values of a task's pages, and copies their text out of private pages.
+
+A *private* page lasts only as long as its task. A view that belongs in the result but still points into such
+a page is *loose*, so its bytes must be copied to one of the leaf's text buffers.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ _USED_ENTRY_BYTES = 4 + VIEW_BYTES
 
 @kernel
 def pick_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Keep only the wanted values of pages that have no indices. Return -1 for a fault."""
+    """Keep only the wanted values of pages that have a selection and no indices. Return -1 for a fault."""
     for page in pages:
         if not page.plan.selection or page.plan.decoder == INDICES:
             continue
@@ -51,7 +55,10 @@ def _has_loose_text(page: Page, leaf: Leaf) -> int:
 
 @kernel
 def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Put the wanted indices in place of their positions. Return -1, or the bytes for used entries."""
+    """Replace the positions of each page's wanted values with their dictionary indices.
+
+    Return the bytes of scratch that `find_loose_text` needs, or -1 for a fault.
+    """
     table = size = 0
     for page in pages:
         if page.plan.decoder != INDICES:
@@ -71,9 +78,10 @@ def pick_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
 
 @helper
 def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
-    """Make the indices index a table of only the `used` entries, which has `count` so far. Return that anew.
+    """Make a page's wanted indices refer to `used`, a table of only the entries that are in use.
 
-    `numbers` has, for each entry of the page's own table, its place there plus one, or zero.
+    `used` has `count` views so far. Return its new count. `numbers` has an int32 for each entry of the page's
+    own table, which is its place in `used` plus one, or zero if it is not there yet.
     """
     for address in range(page.memory.wanted_indices, page.memory.wanted_indices + 4 * page.counts.picked, 4):
         entry = load_u32(address)
@@ -87,7 +95,10 @@ def _renumber_indices(page: Page, numbers: int, used: int, count: int) -> int:
 
 @kernel
 def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> None:
-    """Find each page's loose views, and ask for a text buffer. Each dictionary entry counts only once."""
+    """Find each page's loose views, and set `text_bytes` to the space that their long values need.
+
+    A dictionary entry counts only once, for the first page that uses it.
+    """
     table = numbers = used = count = 0
     free = scratch.start
     for page in pages:
@@ -121,7 +132,7 @@ def find_loose_text(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> N
 
 @helper
 def _append_value(position: int, end: int, source: int, length: int) -> None:
-    """Copy a value from a padded page into text that will be filled up to `end`.
+    """Copy a value from a padded page to `position`, in a text buffer that will be filled up to `end`.
 
     Lengths are unpredictable, so the usual ones are copied as 64 bytes. Later values overwrite the excess.
     """
@@ -152,7 +163,7 @@ def move_loose_text(pages: Rows[Page]) -> None:
 
 @kernel
 def look_up_indices(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """Write the entries of the indices that pages have kept."""
+    """Write the dictionary entries for the wanted indices of each page that `keeps_indices`."""
     for page in pages:
         if page.plan.decoder == INDICES and page.plan.keeps_indices:
             page.found.decoded = dense_of(page, leaves[page.leaf])

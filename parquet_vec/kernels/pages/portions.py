@@ -28,7 +28,7 @@ from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.tables import BOOLEANS, FIXED, INDICES, PREFIXED, RUNS, Leaf, Page, report
 
 SECTION_GROWTH = 96
-"""A section that is rewritten takes at most so many more bytes."""
+"""The most bytes by which a section of levels or values grows when it is rewritten."""
 
 
 @helper
@@ -43,7 +43,11 @@ def _write_header(target: int, header: int) -> int:
 def _drop_from_runs(
     position: int, end: int, width: int, count: int, level: int, target: int
 ) -> tuple[int, int]:
-    """Copy runs, less `count` values. Return their end, or a fault; and how many of those were `level`."""
+    """Copy hybrid runs of `width` bits to `target`, without their first `count` values.
+
+    Return the end of the copy or a fault, and how many of the dropped values equal `level`. That number is
+    right only if `level` is above zero.
+    """
     found = done = 0
     while done < count:
         header, _ = read_varint(position)
@@ -73,7 +77,10 @@ def _drop_from_runs(
 
 @kernel
 def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
-    """Start each page's levels after the entries that it skips, and count the values of those."""
+    """Rewrite each portion's levels to `scratch` without the entries that it skips.
+
+    Set `skipped_values` to the number of values among those entries. Return -1 for a fault.
+    """
     target = scratch.start
     for page in pages:
         leaf = leaves[page.leaf]
@@ -105,6 +112,7 @@ def drop_levels(pages: Rows[Page], leaves: Rows[Leaf], scratch: Output) -> int:
 
 @helper
 def _pass_prefixed(position: int, end: int, count: int) -> int:
+    """Return the address after `count` values that each follow a four-byte length, or a fault."""
     for index in range(count):
         position += 4 + load_u32(position)
         if position > end:
@@ -114,7 +122,10 @@ def _pass_prefixed(position: int, end: int, count: int) -> int:
 
 @kernel
 def drop_values(pages: Rows[Page], scratch: Output) -> int:
-    """Start each page's values after those that it skips. The other decoders do that themselves."""
+    """Make each portion's encoded values start after those that it skips. Return -1 for a fault.
+
+    This handles PLAIN values, RLE booleans and indices. The other decoders skip values themselves.
+    """
     target = scratch.start
     for page in pages:
         start = page.memory.values

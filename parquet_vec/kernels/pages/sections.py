@@ -1,4 +1,8 @@
-"""Gives each page of a page table its memory, and finds its sections, in which V1 and V2 look the same."""
+"""Gives each page of a page table its memory, and finds its sections.
+
+A page's *sections* are its repetition levels, its definition levels and its values. Once they have been
+found, V1 and V2 pages look the same. Its *body* is its decompressed bytes, without any V2 levels.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,7 @@ from parquet_vec.kernels.tables import (
 )
 from parquet_vec.kernels.text.views import origin_of
 
-# What the pages of a table call for. The low bits are those of their decoders.
+# These flags say which steps a table's pages need. Below them, bit `1 << decoder` is set for each decoder.
 HAS_BIT_LEVELS, HAS_BYTE_LEVELS, HAS_V1_LEVELS = (1 << bit for bit in range(16, 19))
 HAS_CHECKSUMS, HAS_SELECTION, HAS_TRANSFORMED, HAS_SHARED_DICTIONARY = (1 << bit for bit in range(20, 24))
 HAS_CONVERSION, HAS_KEPT_INDICES, HAS_LOOSE_TEXT, HAS_SKIPPED = (1 << bit for bit in range(24, 28))
@@ -41,13 +45,13 @@ _LARGEST_SCRATCH = 1 << 56  # no allocation succeeds, and adding a page's size c
 
 @helper
 def bitmap_bytes(bits: int) -> int:
-    """The bytes of a bitmap that is written a word at a time."""
+    """Return the bytes to allocate for a bitmap that is written a word at a time."""
     return (bits >> 3) + 16
 
 
 @helper
 def positions_bytes(count: int) -> int:
-    """The bytes of a list of positions that is written eight at a time."""
+    """Return the bytes to allocate for `count` int32 positions that are written eight at a time."""
     return 4 * count + 32
 
 
@@ -118,7 +122,7 @@ def _needs_of(page: Page, leaf: Leaf) -> int:
 
 @kernel
 def survey_pages(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
-    """Settle how each page is decoded. Return what the pages call for, and a bit for each of their codecs."""
+    """Settle how each page is decoded. Return the flags of the steps needed, and a bit for each codec."""
     needs = codecs = shared = dictionary = 0
     for page in pages:
         span = spans[page.span]
@@ -142,9 +146,10 @@ def survey_pages(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> tu
 def give_scratch(
     pages: Rows[Page], leaves: Rows[Leaf], bodies: int, levels: int, values: int
 ) -> tuple[int, int, int]:
-    """Give the pages their places in three stretches of scratch, and return where those end.
+    """Give each page its places in three stretches of scratch, and return the addresses where those end.
 
-    So a call with three zeros measures them.
+    The stretches start at `bodies`, `levels` and `values`, so a call with three zeros measures them. `levels`
+    also holds validity, positions and lengths.
     """
     for page in pages:
         plan = page.plan
@@ -180,9 +185,11 @@ def give_scratch(
 
 @kernel
 def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) -> int:
-    """List the pages of a codec, as the starts and ends of a source and a target. Return how many.
+    """Write to `jobs` a job for each page that `codec` must decompress, and return their number.
 
-    Pages without one are copied if they have a text buffer. Plain values go straight to their place.
+    A job is four int64 addresses: the start and end of its source, and those of its target. If `has_targets`,
+    the pages have their slots, and PLAIN values of a fixed width are decompressed straight to their place.
+    For codec 0 there are no jobs, and a page is copied only if it has been given a text buffer.
     """
     job = jobs.start
     for page in pages:
@@ -212,7 +219,7 @@ def place_bodies(pages: Rows[Page], codec: int, has_targets: int, jobs: Output) 
 
 @helper
 def _pass_levels(page: Page, encoding: int, max_level: int) -> int:
-    """Move a V1 page's values past one section of levels, and return where that starts, or a fault."""
+    """Move a V1 page's `values` past one section of levels. Return where the levels start, or a fault."""
     start = page.memory.values
     size = page.header.stored_count * bit_length(max_level) + 7 >> 3
     if max_level and encoding != BIT_PACKED:

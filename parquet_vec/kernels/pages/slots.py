@@ -18,32 +18,33 @@ _ALIGNMENT = 64
 
 @brief_kernel
 def lay_out(leaves: Rows[Leaf], first: int, most: int, memory: Output) -> tuple[int, int]:
-    """Place the values and validity of some leaves, from `first` on, in `memory`. None only measures it.
+    """Place the values and validity of some leaves, from the leaf `first` on, in `memory`.
 
-    It takes one leaf, or as many as fit in `most` bytes. Return the leaf after them, and their size.
+    This takes as many leaves as fit in `most` bytes, and at least one. Return the number of the leaf after
+    them, and the bytes that they take. Pass None as `memory` to find that size.
     """
     stop = first
     size = 0
     while stop < leaves.size:
         leaf = leaves[stop]
         values = least(leaf.capacity, _LARGEST_ARRAY // leaf.width) * leaf.width + 7 & ~7
-        page_size = (
+        leaf_size = (
             values + choose(leaf.max_definition, bitmap_bytes(leaf.capacity), 0) + _ALIGNMENT - 1
             & -_ALIGNMENT
         )
-        if stop > first and size + page_size > most:
+        if stop > first and size + leaf_size > most:
             break
         leaf.offset = size
         leaf.values = memory.start + size
         leaf.validity = choose(leaf.max_definition, leaf.values + values, 0)
         stop += 1
-        size += page_size
+        size += leaf_size
     return stop, size
 
 
 @brief_kernel
 def mark_taken(leaves: Rows[Leaf], rows: int) -> None:
-    """Count so many more rows of each leaf as taken. The caller counts a list's slots and entries."""
+    """Count `rows` more rows of each leaf as handed out. The caller counts a list's slots and entries."""
     for leaf in leaves:
         leaf.taken_rows += rows
         if not leaf.max_repetition:
@@ -53,7 +54,7 @@ def mark_taken(leaves: Rows[Leaf], rows: int) -> None:
 
 @kernel
 def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
-    """Copy what has not been taken of each leaf to the front of its new arrays."""
+    """Copy the slots and levels that each leaf has not yet handed out to the front of its new arrays."""
     for number in range(old.size):
         source = old[number]
         leaf = new[number]
@@ -77,7 +78,10 @@ def carry_over(old: Rows[Leaf], new: Rows[Leaf]) -> None:
 
 @kernel
 def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
-    """Append each page's levels and validity to its leaf. Return the data pages or -1, and their nulls."""
+    """Give each page its slots in its leaf, and append its levels and validity there.
+
+    Return the number of data pages or -1 for a fault, and the number of nulls in their slots.
+    """
     count = nulls = 0
     for page in pages:
         leaf = leaves[page.leaf]
@@ -115,9 +119,9 @@ def append_slots(pages: Rows[Page], leaves: Rows[Leaf]) -> tuple[int, int]:
 
 @kernel
 def join_values(pages: Rows[Page], has_views: int) -> tuple[int, int]:
-    """Move together the dictionary entries and plain values of some pages, for Python to take in one array.
+    """Move the dictionary entries and plain values of some pages together, for Python to take as one array.
 
-    Each of those pages becomes the next buffer of the views. Return the array's address and its length.
+    If they are views, each page's get the next buffer index, from 0. Return the array's address and length.
     """
     start = count = buffer = 0
     for page in pages:
@@ -137,9 +141,9 @@ def join_values(pages: Rows[Page], has_views: int) -> tuple[int, int]:
 
 @brief_kernel
 def replace_values(pages: Rows[Page], values: Input, width: int) -> None:
-    """Point the pages that `join_values` has joined to the values that Python has made of theirs.
+    """Point the pages that `join_values` has joined to their new `values`, which Python has made.
 
-    If `values` is None, each dictionary's entries become their own indices.
+    Each new value has `width` bytes. If `values` is None, each dictionary index stands for itself.
     """
     position = values.start
     for page in pages:
@@ -168,14 +172,15 @@ def link_dictionaries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def fill_slots(pages: Rows[Page], leaves: Rows[Leaf], moves: Input) -> None:
-    """Move each page's values to their slots, and zero the slots of nulls."""
+    """Move each page's values to their slots, and zero the slots of nulls. `moves` is `all_moves()`."""
     for page in pages:
         if page.plan.is_dictionary:
             continue
         leaf = leaves[page.leaf]
         counts = page.counts
         if counts.picked < counts.slots:
-            values = choose(counts.picked, page.found.decoded, counts.target)  # even none must be readable
+            # `spread` loads from the values even if there are none, so they need a readable address.
+            values = choose(counts.picked, page.found.decoded, counts.target)
             spread(values, leaf.width, moves.start, page.memory.validity, counts.slots, counts.target)
         elif page.found.decoded != counts.target:
             copy_bytes(counts.target, page.found.decoded, counts.picked * leaf.width)
