@@ -1,4 +1,4 @@
-"""Lines of CSV or JSON, from cells that are already text."""
+"""Joins cells that are already text into lines of CSV or JSON."""
 
 from __future__ import annotations
 
@@ -9,22 +9,26 @@ from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 
 _SPACE = 0x20
 PLAIN, PLAIN_BUT_FIRST = 1, 2
-"""A character may be printed as it is anywhere, or only once something other than spaces has come."""
+"""The flags of a character that is printed as it is: anywhere, or once a non-space has come before it."""
 
 
 class CellColumn(Row):
-    """A column's cells. Each follows the `label`; those that start before `plain_end` go between quotes."""
+    """The cells of one column, and what is written around each of them."""
 
     text: int
     starts: int
     lengths: int
+    """The addresses of the padded text, and of each cell's int64 offset and length in it."""
     plain_end: int
+    """A cell that starts before this offset is put between the quotes."""
     label: int
     label_size: int
+    """The address and size of the padded bytes that come before each cell."""
     opening: int
     opening_size: int
     closing: int
     closing_size: int
+    """The two quotes, each as a little-endian word of its bytes, and their sizes."""
 
 
 @helper
@@ -40,7 +44,10 @@ def _append(target: int, source: int, size: int) -> int:
 
 @kernel
 def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Output, ends: Output) -> None:
-    """Write each row's cells and then a short `ending`, to a padded buffer. Note where each line ends."""
+    """Write each row's cells and then a short `ending` to the padded buffer `target`.
+
+    `ends` gets the int64 offset at which each line ends.
+    """
     position = target.start
     for row in range(rows):
         for column in columns:
@@ -60,6 +67,7 @@ def join_lines(columns: Rows[CellColumn], rows: int, ending: Input, target: Outp
 
 @helper
 def _is_plain(position: int, end: int, kinds: int, known: int) -> int:
+    """Return whether each character of a text is plain in its place, by the `known` bytes at `kinds`."""
     allowed = PLAIN
     while position < end:
         code = load_u8(position)
@@ -79,7 +87,11 @@ def _is_plain(position: int, end: int, kinds: int, known: int) -> int:
 
 @kernel
 def find_special(text: Input, offsets: Input, kinds: Input, is_special: Output) -> None:
-    """Mark the values, of padded UTF-8, with a character that `kinds` does not list as plain in its place."""
+    """Set a byte of `is_special` for each value that has a character which cannot be printed as it is.
+
+    `text` is padded UTF-8, which the int64 `offsets` divide into values. `kinds` has a byte for each code
+    point from zero on, which is `PLAIN`, `PLAIN_BUT_FIRST` or zero. Any later code point is special.
+    """
     for row in range(is_special.end - is_special.start):
         start, end = text.start + load_i64(offsets.start, row), text.start + load_i64(offsets.start, row + 1)
         store_u8(is_special.start, row, 1 - _is_plain(start, end, kinds.start, kinds.end - kinds.start))

@@ -7,13 +7,16 @@ from parquet_vec.kernels.runtime.memory import choose, load_i64, load_u32, multi
 from parquet_vec.kernels.text.views import MAX_INLINE, VIEW_BYTES, move_value, view_data
 
 SLOT_WORDS = 2
-"""A slot has the address that a value came from, and that of the first view that was moved from there."""
+"""A slot of the hash table has the address that a value came from, and that of the first view of it."""
 _MIXER = 0x2545F4914F6CDD1D
 
 
 @kernel
 def survey(views: Input) -> tuple[int, int, int]:
-    """Count the long values and their bytes, and tell whether any starts before the one before it ends."""
+    """Return the number of long values, their bytes, and whether any starts before the previous one ends.
+
+    If none does, no two views share a value.
+    """
     count = size = end = steps_back = 0
     for view in range(views.start, views.end, VIEW_BYTES):
         length, start = load_u32(view), load_u32(view, 2) << 32 | load_u32(view, 3)
@@ -29,9 +32,13 @@ def survey(views: Input) -> tuple[int, int, int]:
 def relocate_once(
     views: Output, addresses: Input, slots: Output, vacancies: int, buffer: Output, index: int
 ) -> tuple[int, int, int]:
-    """Move long values into a buffer until it is full. Return the views done, bytes used and vacancies left.
+    """Copy long values to `buffer`, whose number is `index`, and point their views there until it is full.
 
-    `slots` is a power of two of them, zero at first. There are fewer `vacancies`, so every search ends.
+    `slots` is a hash table of the values that have been copied. It is all zeros at first, and its number of
+    slots is a power of two. `vacancies` is how many more it may take, which is fewer than it has free, so
+    that every search ends.
+
+    Return the number of views that are done, the bytes used in `buffer`, and the vacancies that are left.
     """
     mask = (slots.end - slots.start) // (8 * SLOT_WORDS) - 1
     view = views.start

@@ -30,7 +30,7 @@ _FORBIDDEN_PAIRS = [
     ("E", "D", "AB"),  # a surrogate
     ("F", "056789ABCDEF", "8"),  # four where three would, or past U+10FFFF
     ("F", "456789ABCDEF", "9AB"),  # past U+10FFFF
-    (_TRAILING, _ANY, _TRAILING),  # right in, and only in, the third and fourth byte of a sequence
+    (_TRAILING, _ANY, _TRAILING),  # required at a sequence's third and fourth byte, else forbidden
 ]
 _STRIDE = 128
 OVERREAD = 32
@@ -40,7 +40,7 @@ _one_before, _two_before, _three_before = map(bytes_before, (1, 2, 3))
 
 @constant_table
 def _rules() -> bytes:
-    """For each of the three nibbles and each of its values, a bit for each rule that names it."""
+    """Return a table with, for each value of each of the three nibbles, a bit for each rule that names it."""
     return bytes(
         sum(1 << bit for bit, rule in enumerate(_FORBIDDEN_PAIRS) if nibble in rule[part])
         for part in range(3)
@@ -55,7 +55,10 @@ def _ones_then_zeros() -> bytes:
 
 @helper
 def _broken_rules(previous: U8xN, current: U8xN, first: U8xN, second: U8xN, third: U8xN) -> U8xN:
-    """Zero at each byte of `current` that may follow those before it, by the tables of the three nibbles."""
+    """Return a register that is zero at each byte of `current` that may follow the bytes before it.
+
+    `previous` is the register before it. `first`, `second` and `third` are the tables of the three nibbles.
+    """
     before = _one_before(previous, current)
     pairs = (
         shuffle_bytes(first, before >> 4)
@@ -68,7 +71,7 @@ def _broken_rules(previous: U8xN, current: U8xN, first: U8xN, second: U8xN, thir
 
 @helper
 def is_utf8(position: int, end: int) -> int:
-    """Whether the padded bytes from `position` to `end` are UTF-8."""
+    """Return whether the padded bytes from `position` to `end` are valid UTF-8."""
     rules = _rules()
     size = widest_size()
     first, second = repeat_to_widest(load_bytes(rules, 0)), repeat_to_widest(load_bytes(rules, 1))

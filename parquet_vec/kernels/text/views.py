@@ -1,7 +1,11 @@
 """Arrow's 16-byte views of byte strings.
 
-A view is a length and then the value, zero-filled, if it has at most 12 bytes. Otherwise it is a length,
-the first 4 bytes, a buffer's index and an offset into it. Kernels take buffers as an array of addresses.
+A *view* starts with its value's length, in 4 bytes. A value of at most 12 bytes follows, filled out with
+zeros. A *long* value lies in a buffer, and its view has its first 4 bytes, the buffer's index and an offset
+into it. Kernels take the buffers as `addresses`, an int64 array of where each starts.
+
+A buffer's *origin* is the number for which `origin + (address << 32)` is the last word of a view, with the
+index and the offset of a value at that address.
 """
 
 from __future__ import annotations
@@ -33,19 +37,22 @@ _PREFETCH_DISTANCE = 2048
 
 @constant_table
 def _masks() -> bytes:
-    """For each length, the bytes of a view that it uses."""
+    """Return, for each length up to `MAX_INLINE`, a mask of the bytes that a view of that length uses."""
     return b"".join((b"\xff" * (4 + length)).ljust(VIEW_BYTES, b"\0") for length in range(MAX_INLINE + 1))
 
 
 @helper
 def origin_of(buffer: int, index: int) -> int:
-    """What turns an address in a buffer into the last word of a view: `origin + (address << 32)`."""
+    """Return the origin of the buffer that has this address and index."""
     return index - (buffer << 32)
 
 
 @helper
 def _store_view(view: int, head: int, data: int, length: int, origin: int, masks: int) -> None:
-    """Write the view of a value in a padded buffer. `head` is its length and then the next four bytes."""
+    """Write the view of the value at `data`, in a padded buffer.
+
+    `head` is a word of the value's length and the four bytes at `data`, and `masks` is the table `_masks`.
+    """
     mask = masks + VIEW_BYTES * choose(length > MAX_INLINE, MAX_INLINE, length)
     tail = choose(length > MAX_INLINE, origin + (data << 32), load_i64(data + 4) & load_i64(mask, 1))
     store_i64(view, 0, head & load_i64(mask, 0))
@@ -54,7 +61,7 @@ def _store_view(view: int, head: int, data: int, length: int, origin: int, masks
 
 @helper
 def view_data(view: int, addresses: int) -> int:
-    """The address of a view's bytes. `addresses` has at least one entry, whatever the view is.
+    """Return the address of a view's bytes. `addresses` must have at least one entry, whatever the view is.
 
     Long and short values take turns unpredictably, so there is no branch on that.
     """
@@ -66,9 +73,9 @@ def view_data(view: int, addresses: int) -> int:
 def view_prefixed(
     position: int, end: int, count: int, is_text: int, origin: int, views: int
 ) -> tuple[int, int]:
-    """Write views of values that each follow their length.
+    """Write to `views` the views of `count` values that each follow a four-byte length in a padded buffer.
 
-    Return the position after them, or a fault; and whether any value is too long for its view.
+    If `is_text`, the values must be UTF-8. Return the address after them or a fault, and whether any is long.
     """
     # A length below 128 is ASCII, so all the values between two longer ones are checked as one text.
     unchecked = position
@@ -99,7 +106,11 @@ def view_prefixed(
 def view_some_prefixed(
     position: int, end: int, wanted: int, count: int, is_text: int, origin: int, views: int
 ) -> int:
-    """As `view_prefixed`, for only the `count` values whose ascending int32 positions are at `wanted`."""
+    """Write the views of only some length-prefixed values, as `view_prefixed` does for all.
+
+    `wanted` is the address of their `count` ascending int32 positions. Return the address after the last of
+    them, or a fault.
+    """
     data = position
     length = 0
     passed = 0
@@ -122,7 +133,10 @@ def view_some_prefixed(
 def view_packed(
     start: int, end: int, lengths: int, count: int, is_text: int, origin: int, views: int
 ) -> tuple[int, int]:
-    """As `view_prefixed`, for values that lie back to back."""
+    """Write the views of `count` values that lie back to back, and whose int32 lengths are at `lengths`.
+
+    The other parameters and the results are those of `view_prefixed`.
+    """
     position = start
     splits_character = 0
     masks = _masks()
@@ -143,19 +157,19 @@ def view_packed(
 
 @brief_kernel
 def address_of(buffer: Input) -> int:
-    """Where a buffer starts."""
+    """Return the address at which a buffer starts."""
     return buffer.start
 
 
 @brief_kernel
 def first_origin(buffer: Input) -> int:
-    """Return `origin_of` a buffer that has index 0."""
+    """Return the origin that a buffer has if its index is 0."""
     return origin_of(buffer.start, 0)
 
 
 @kernel
 def count_prefixed(data: Input) -> int:
-    """The number of length-prefixed values in a padded buffer, or -1 if it ends inside one."""
+    """Return the number of length-prefixed values in a padded buffer, or -1 if it ends inside one."""
     position = data.start
     count = 0
     while position < data.end:
@@ -166,7 +180,10 @@ def count_prefixed(data: Input) -> int:
 
 @kernel
 def view_buffer(data: Input, is_text: int, views: Output) -> int:
-    """Fill `views` from the length-prefixed values of a padded buffer, which gets index 0."""
+    """Fill `views` from the length-prefixed values of a padded buffer, which gets index 0.
+
+    Return the address after the values, or a fault.
+    """
     count = (views.end - views.start) // VIEW_BYTES
     after, _ = view_prefixed(data.start, data.end, count, is_text, origin_of(data.start, 0), views.start)
     return after
@@ -174,7 +191,10 @@ def view_buffer(data: Input, is_text: int, views: Output) -> int:
 
 @kernel
 def sum_lengths(views: Input, offsets: Output) -> int:
-    """Fill an int32 or int64 array with the values' offsets, were they back to back. Return the last."""
+    """Fill an int32 or int64 array with the offsets that the values would have back to back.
+
+    The array has one more number than there are views. Return that last one, which is the total length.
+    """
     total = 0
     count = (views.end - views.start) // VIEW_BYTES
     is_wide = offsets.end - offsets.start == 8 * (count + 1)
@@ -189,7 +209,7 @@ def sum_lengths(views: Input, offsets: Output) -> int:
 
 @kernel
 def concatenate(views: Input, addresses: Input, nuls: int, data: Output) -> None:
-    """Write the values into a padded buffer, with 0 or 1 NULs after each.
+    """Write the views' values back to back in the padded buffer `data`, with `nuls` (0 or 1) NULs after each.
 
     Lengths are unpredictable, so up to 64 bytes are copied without a branch, in pieces that overlap.
     """
@@ -201,7 +221,8 @@ def concatenate(views: Input, addresses: Input, nuls: int, data: Output) -> None
         if size > 64:
             copy_bytes(position, source, size)
         else:
-            # The buffers need not be padded. Below 16 bytes the view stands in, and the words put it right.
+            # The sources need not be padded. So for a value of under 16 bytes the wide loads read the view
+            # instead, and the two words that are stored next overwrite that with the value.
             wide_source = choose(size >= 16, source, view)
             last = choose(size >= 16, size - 16, 0)
             for piece in range(4):
@@ -215,7 +236,7 @@ def concatenate(views: Input, addresses: Input, nuls: int, data: Output) -> None
 
 @kernel
 def count_outside(views: Input) -> int:
-    """The bytes of the values that are too long for their views."""
+    """Return the total length of the values that are too long for their views."""
     total = 0
     for view in range(views.start, views.end, VIEW_BYTES):
         total += choose(load_u32(view) > MAX_INLINE, load_u32(view), 0)
@@ -224,7 +245,10 @@ def count_outside(views: Input) -> int:
 
 @helper
 def _copy_long_value(target: int, source: int, length: int) -> None:
-    """Copy exactly so many bytes. Lengths are unpredictable, so the usual ones take pieces that overlap."""
+    """Copy exactly `length` bytes, which must be at least eight.
+
+    Lengths are unpredictable, so the usual ones are copied in pieces that overlap.
+    """
     if length > 64:
         copy_bytes(target, source, length)
     elif length >= 16:
@@ -245,7 +269,7 @@ def move_value(view: int, addresses: int, buffer: int, index: int, offset: int) 
 
 @kernel
 def relocate(views: Output, addresses: Input, buffer: Output) -> None:
-    """Move long values into a buffer, which gets index 0, until it is full."""
+    """Copy long values to `buffer`, which gets index 0, and point their views there until it is full."""
     view = views.start
     offset = 0
     while view < views.end:
@@ -260,14 +284,14 @@ def relocate(views: Output, addresses: Input, buffer: Output) -> None:
 
 @kernel
 def renumber(views: Output, added: int) -> None:
-    """Add to the buffer index of each view that has one."""
+    """Add a number to the buffer index in the view of each long value."""
     for view in range(views.start, views.end, VIEW_BYTES):
         store_i32(view, 2, load_i32(view, 2) + choose(load_u32(view) > MAX_INLINE, added, 0))
 
 
 @kernel
 def mark_buffers(views: Input, used: Output) -> None:
-    """Set the byte of each buffer that a view points into."""
+    """Set to 1 the byte of `used` for each buffer that a view points into."""
     for view in range(views.start, views.end, VIEW_BYTES):
         if load_u32(view) > MAX_INLINE:
             store_u8(used.start, load_u32(view, 2), 1)
