@@ -1,7 +1,8 @@
-"""A task: the pages of some spans, from their bytes to their leaves' slots. Every read goes through here.
+"""Runs one task, which takes the pages of some spans from their bytes to their leaves' slots.
 
-Each step takes the whole page table. Values are decoded densely and then, if there are nulls, spread to their
-slots. A step is loaded when a task first needs it, and one that finds a fault raises through `check`.
+Every read goes through here. Each step takes the whole page table. Values are decoded back to back and then,
+if there are nulls, spread to their slots. A step is loaded when a task first needs it, and one that finds a
+fault raises through `check`.
 """
 
 from __future__ import annotations
@@ -112,7 +113,7 @@ def run_task(worker: Worker) -> None:
 
 @helper
 def _give_memory(worker: Worker) -> None:
-    """Find what the pages call for, and give each the scratch or the text buffer that it is decoded in."""
+    """Find which steps the pages need, and give each the scratch or text buffer that it is decoded in."""
     pages, leaves = pages_of(worker), leaves_of(worker)
     worker.needs, worker.codecs = survey_pages(pages, spans_of(worker), leaves)
     bodies, levels, values = give_scratch(pages, leaves, 0, 0, 0)
@@ -152,7 +153,10 @@ def _decode_levels(worker: Worker) -> None:
 
 @helper
 def _append_slots(worker: Worker) -> int:
-    """Return the number of nulls. A list's rows, and so its slots, follow from all the pages before."""
+    """Append the pages' slots to their leaves, and return the number of nulls.
+
+    A list's rows are selected only now, since where a page's rows start depends on all the pages before it.
+    """
     pages, leaves = pages_of(worker), leaves_of(worker)
     if worker.needs & HAS_BYTE_LEVELS:
         check(worker, follow_rows(pages, spans_of(worker), leaves))
@@ -198,7 +202,7 @@ def _decode_values(worker: Worker) -> None:
 
 @helper
 def _pick_and_convert_values(worker: Worker) -> None:
-    """Keep the wanted values, and make them what the result holds, as far as that needs no earlier task."""
+    """Keep the wanted values, and convert and transform them as far as that needs no earlier task."""
     if worker.needs & HAS_SELECTION:
         check(worker, pick_values(pages_of(worker), leaves_of(worker)))
     if worker.needs & HAS_CONVERSION:
@@ -209,7 +213,7 @@ def _pick_and_convert_values(worker: Worker) -> None:
 
 @helper
 def _link_dictionaries(worker: Worker) -> None:
-    """Give each page of indices what its dictionary has become, and hand dictionaries on to later tasks."""
+    """Give each page of indices its transformed dictionary, and hand dictionaries on to later tasks."""
     if worker.needs & HAS_TRANSFORMED:
         transform_leaves(worker, True)
     if worker.needs & HAS_SHARED_DICTIONARY:

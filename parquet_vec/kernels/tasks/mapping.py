@@ -1,4 +1,4 @@
-"""The steps for leaves whose slots get something else than their stored values.
+"""The steps for leaves whose slots get something other than their stored values.
 
 A leaf may be recast, mapped to a filter's verdicts, or mapped to dictionary codes. Only its dictionary
 entries and its wanted plain values are transformed, and its indices then look up the results. Kernels do that
@@ -50,11 +50,13 @@ class Filter(Row):
 
     terms: Address
     term_count: int
+    """The address and the length of its table of `Term`s."""
     keeps_values: int
     """Whether the values that pass are kept. A verdict is then an int32: the place of its value, or zero."""
     kept: Address
     kept_count: int
     kept_capacity: int
+    """The array of the kept values, how many it holds, and how many it has space for."""
 
 
 class Dictionary(Row):
@@ -64,19 +66,22 @@ class Dictionary(Row):
     has_views: int
     values: Address
     size: int
+    """The array of its distinct values, and their number."""
     text: Address
     text_size: int
+    """The buffer of its long values, and the bytes of it that are in use."""
     table: Address
-    """The hash table. Without one, the values are a single dictionary page, which others may only repeat."""
+    """The hash table. If this is zero, the values are one dictionary page, which others may only repeat."""
     table_slots: int
     seed: int
     values_capacity: int
     text_capacity: int
-    """The bytes of the two arrays."""
+    """The bytes that `values` and `text` have space for."""
     most_bytes: int
     """Python is asked once the dictionary takes more memory than this, since it may have passed a limit."""
     bytes_hashed: int
     merges: int
+    """Counts for the read's statistics: the bytes hashed, and the dictionary pages merged."""
 
 
 _BYTE_ARRAY = 6
@@ -89,7 +94,7 @@ _another_address = stack_space(8)
 
 @helper
 def _end_of_leaf(worker: Worker, first: int) -> int:
-    """Return the row after the last page that has the leaf of this row."""
+    """Return the row after the last page that has the same leaf as the page in row `first`."""
     pages = pages_of(worker)
     stop = first + 1
     while stop < pages.size and pages[stop].leaf == pages[first].leaf:
@@ -99,7 +104,10 @@ def _end_of_leaf(worker: Worker, first: int) -> int:
 
 @helper
 def _only_buffer(buffer: int, space: int) -> Output:
-    """Return the table of buffers for views that all point into one, as those of a private page do."""
+    """Return the `addresses` for views that all point into one buffer, as those of a private page do.
+
+    `space` is the address of a word that can hold them.
+    """
     store_i64(space, 0, buffer)
     return buffer_at(space, 8)
 
@@ -155,7 +163,7 @@ def _keep_values(worker: Worker, row: int, test: Filter) -> None:
 
 @helper
 def _transform_at_once(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
-    """Test or recast some pages of a leaf, which need not wait for earlier tasks."""
+    """Test or recast the pages from `first` to `stop`, of one leaf. This need not wait for earlier tasks."""
     pages = pages_of(worker)
     if leaf.mapping == TO_VERDICTS and leaf.mapper:
         for row in range(first, stop):
@@ -171,7 +179,7 @@ def _transform_at_once(worker: Worker, first: int, stop: int, leaf: Leaf) -> Non
 
 @helper
 def _repeats_dictionary(page: Page, dictionary: Dictionary) -> int:
-    """Return whether a page is a dictionary with just the values that are held."""
+    """Return whether a page is a dictionary with exactly the values of `dictionary`, in the same order."""
     if not page.plan.is_dictionary or page.counts.picked != dictionary.size:
         return 0
     size = dictionary.size * dictionary.width
@@ -225,7 +233,7 @@ def _merge_page(worker: Worker, row: int, dictionary: Dictionary) -> None:
 
 @kernel
 def _map_to_codes(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
-    """Map some pages of a leaf. Python takes the rest of them from the first that kernels cannot."""
+    """Map some pages of a leaf to codes. Python maps the rest, from the first page that kernels cannot."""
     for row in range(first, stop):
         page = pages_of(worker)[row]
         dictionary = _dictionary_at(leaf.mapper)
@@ -242,7 +250,10 @@ def _map_to_codes(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
 
 @helper
 def _transform_in_turn(worker: Worker, first: int, stop: int, leaf: Leaf) -> None:
-    """Map some pages to codes, or keep a filter's values. File order makes that alike on any threads."""
+    """Map some pages of a leaf to codes, or keep the values that pass its filter.
+
+    Tasks do this in file order, so that the result does not depend on the threads.
+    """
     if leaf.mapping == TO_CODES:
         _map_to_codes(worker, first, stop, leaf)
     elif leaf.mapper and _filter_at(leaf.mapper).keeps_values:
@@ -268,7 +279,11 @@ def transform_leaves(worker: Worker, is_in_turn: int) -> None:
 
 @kernel
 def settle_verdicts(worker: Worker) -> None:
-    """Fill the slots of the pages whose dictionary has no entry that passes, and mark the others' spans."""
+    """Give failing verdicts, without decoding, to each page whose dictionary has no entry that passes.
+
+    This applies to leaves that have `skips_unmatched`. The span of any other data page that is mapped to
+    verdicts is marked as `is_tested`.
+    """
     table = passes = 0
     for page in pages_of(worker):
         leaf = leaves_of(worker)[page.leaf]

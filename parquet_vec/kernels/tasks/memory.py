@@ -25,9 +25,9 @@ _ALIGNMENT = 64
 def take_scratch(worker: Worker, size: int) -> int:
     """Return the address of `size` unset bytes and their padding, which last until the task ends."""
     if size + PADDING > worker.scratch_end - worker.scratch_free:
-        apart = ask(worker, MORE_SCRATCH, size, 0)
-        if apart:
-            return apart
+        separate = ask(worker, MORE_SCRATCH, size, 0)
+        if separate:
+            return separate
     start = worker.scratch_free
     worker.scratch_free = start + (size + PADDING + _ALIGNMENT - 1 & -_ALIGNMENT)
     return start
@@ -35,7 +35,7 @@ def take_scratch(worker: Worker, size: int) -> int:
 
 @helper
 def scratch_buffer(worker: Worker, size: int) -> Output:
-    """Return what `take_scratch` does, as a buffer."""
+    """Return `size` bytes from `take_scratch` as a buffer."""
     return buffer_at(take_scratch(worker, size), size)
 
 
@@ -77,7 +77,10 @@ def place_text(worker: Worker) -> None:
 
 @kernel
 def give_back_text(worker: Worker) -> None:
-    """Give back the bodies that no view points into, unless another thread has taken bytes behind them."""
+    """Return to their text buffers the bodies that no view points into, and mark the other buffers as used.
+
+    A body can be given back only if no bytes after it are still taken.
+    """
     pages = pages_of(worker)
     lock(run_at(worker.run))
     for row in range(pages.size - 1, -1, -1):
@@ -95,7 +98,7 @@ def give_back_text(worker: Worker) -> None:
 
 @helper
 def _private_text_size(page: Page, leaf: Leaf) -> int:
-    """Return the bytes of a private dictionary page that its views point into."""
+    """Return how many bytes of a private dictionary page must be kept for its views: all of them, or none."""
     if leaf.has_views and page.memory.buffer:
         for view in range(page.found.decoded, page.found.decoded + VIEW_BYTES * page.plan.count, VIEW_BYTES):
             if load_u32(view) > MAX_INLINE:
@@ -105,7 +108,7 @@ def _private_text_size(page: Page, leaf: Leaf) -> int:
 
 @kernel
 def keep_dictionaries(worker: Worker) -> None:
-    """Move out of scratch the dictionaries of cut chunks, which later tasks need."""
+    """Move the dictionaries that later tasks need, which are those of cut chunks, out of scratch."""
     run = run_at(worker.run)
     for page in pages_of(worker):
         if not (page.plan.is_shared and page.found.decoded):

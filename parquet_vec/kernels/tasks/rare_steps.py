@@ -29,7 +29,7 @@ def rewrite_old_levels(worker: Worker) -> None:
 
 @kernel
 def drop_skipped_levels(worker: Worker) -> None:
-    """Start the levels of each portion of a page at its own first entry."""
+    """Make the levels of each portion of a page start at the portion's first entry."""
     size = 0
     for page in pages_of(worker):
         if page.plan.skipped:
@@ -40,7 +40,7 @@ def drop_skipped_levels(worker: Worker) -> None:
 
 @kernel
 def drop_skipped_values(worker: Worker) -> None:
-    """Start the values of each portion of a page at its own first one."""
+    """Make the encoded values of each portion of a page start at the portion's first value."""
     size = 0
     for page in pages_of(worker):
         if page.counts.skipped_values:

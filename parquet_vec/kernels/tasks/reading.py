@@ -1,4 +1,4 @@
-"""The first steps of a task, which bring its pages into memory: read, scanned, verified and decompressed."""
+"""The first steps of a task, which read its pages, scan their headers, and verify and decompress them."""
 
 from __future__ import annotations
 
@@ -56,7 +56,10 @@ _free_zstd = c_function("word", "word")
 
 @helper
 def _join_ranges(spans: Rows[Span], gap: int, ranges: Rows[ByteRange]) -> tuple[int, int, int]:
-    """Cover the spans with ranges. Return their number and size, and whether the spans' leaves ascend."""
+    """Fill `ranges` with byte ranges that cover the spans, and join spans that are at most `gap` apart.
+
+    Return the number of ranges, their total bytes, and whether the spans are in order of leaf.
+    """
     count = size = leaf = 0
     latest = ranges[0]
     ascends = 1
@@ -77,7 +80,10 @@ def _join_ranges(spans: Rows[Span], gap: int, ranges: Rows[ByteRange]) -> tuple[
 
 @helper
 def _take_sample(worker: Worker, byte_range: ByteRange) -> None:
-    """Copy the middle of a range, over the oldest sample. Its start would be a page header."""
+    """Keep a `Sample` of a range that has just been read, in the place of the oldest one.
+
+    The sample is from the middle of a large range, since the start would be only a page header.
+    """
     size = byte_range.stop - byte_range.start
     skipped = size >> 1 if size > 2 * SAMPLE_BYTES else 0
     sample = sample_at(worker.samples + worker.read_calls % MOST_SAMPLES * SAMPLE_STRIDE)
@@ -88,7 +94,7 @@ def _take_sample(worker: Worker, byte_range: ByteRange) -> None:
 
 @helper
 def _find_held_range(worker: Worker, byte_range: ByteRange) -> int:
-    """Point a range into the held bytes of its file. Return 0 if those lack the range or its padding."""
+    """Point a range into its file's `HeldFile` and return 1, or return 0 if that lacks it or its padding."""
     run = run_at(worker.run)
     if not run.held_files:
         return 0
@@ -99,7 +105,10 @@ def _find_held_range(worker: Worker, byte_range: ByteRange) -> int:
 
 @helper
 def _read_range(worker: Worker, byte_range: ByteRange, row: int) -> None:
-    """Bring in a range of the open file. Python reads it if kernels cannot, and explains a failure."""
+    """Give a range of the open file its `address`, by reading its bytes unless they are in memory.
+
+    Python reads them if kernels cannot, and explains any failure. `row` is the range's row in its table.
+    """
     size = byte_range.stop - byte_range.start
     if byte_range.stop + PADDING <= worker.memory_size:
         byte_range.address = worker.memory + byte_range.start
@@ -163,7 +172,7 @@ def _scan_headers(worker: Worker, stored_bytes: int) -> int:
 
 @kernel
 def read_pages(worker: Worker) -> None:
-    """Read the task's spans in as few calls as can be, and make a row for each page that is needed."""
+    """Read the task's spans in as few calls as possible, and make a row for each page that is needed."""
     is_encrypted = _is_encrypted(worker)
     worker.ranges = take_scratch(worker, worker.span_count * _RANGE_BYTES)
     while True:
@@ -188,7 +197,7 @@ def read_pages(worker: Worker) -> None:
 
 @kernel
 def verify_checksums(worker: Worker) -> None:
-    """Raise for the first page whose checksum is wrong. Python has the last word on each that seems so."""
+    """Raise for the first page whose checksum is wrong. Python checks again each one that seems wrong."""
     pages = pages_of(worker)
     crc32 = library_of(worker).crc32
     if not crc32:
@@ -204,7 +213,10 @@ def verify_checksums(worker: Worker) -> None:
 
 @kernel
 def _decompress_all_zstd(worker: Worker, count: int) -> int:
-    """Return how many jobs the library has done before one failed."""
+    """Decompress the worker's `count` jobs with Zstandard's C library, and return how many are done.
+
+    This stops at the first job that fails, and does none if the library is not at hand.
+    """
     library = library_of(worker)
     context = _create_zstd(library.zstd_create) if library.zstd_create else 0
     if not context:
@@ -224,9 +236,10 @@ def _decompress_all_zstd(worker: Worker, count: int) -> int:
 
 @kernel
 def decompress_pages(worker: Worker, has_targets: int) -> None:
-    """Put each page's body in its place. Once pages have their slots, plain values go straight there.
+    """Decompress each page to its body.
 
-    Python decompresses the pages of rarer codecs, and explains the failures of ours.
+    `has_targets` says that the pages have their slots, so that plain values can go straight there. Python
+    decompresses the pages of rarer codecs, and explains why a Snappy or Zstandard page has failed.
     """
     size = worker.page_count * JOB_BYTES
     start = take_scratch(worker, size)

@@ -43,6 +43,7 @@ class Task(Row):
     follows: int
     """Whether it may share a leaf with the task before it, and so must take each turn after that one."""
     turns_taken: int
+    """The latest turn that it has ended, as in `turns.py`, or zero."""
     waiter: Address
     """The `Worker` that sleeps until this task has taken another turn, if any."""
 
@@ -66,10 +67,12 @@ class Library(Row):
     decoders_size: int
     moves: Address
     moves_size: int
+    """The rules for scanning a page header, the table of decoders, and `all_moves()`, with their sizes."""
     pread: Address
     fstat: Address
     clock_gettime: Address
     monotonic_clock: int
+    """The id of the clock to pass to `clock_gettime`."""
     crc32: Address
     zstd_create: Address
     zstd_decompress: Address
@@ -104,10 +107,11 @@ class Run(Row):
     on_error: Address
     """The `id` of the Python function that is given each exception that ends a thread."""
     largest_page: int
+    """The limit on the bytes of a decompressed page."""
     verifies_checksums: int
     check_in_microseconds: int
     mutex: Address
-    """Guards the columns below, the turns of the tasks, and every `Reserve`."""
+    """The lock that guards the columns below, the turns of the tasks, and every `Reserve`."""
 
     next_task: int
     work_done: int
@@ -124,7 +128,7 @@ class Worker(Row):
 
     run: Address
     number: int
-    """Zero for the thread that called the run."""
+    """Its row in the run's table of workers, which is zero for the calling thread."""
     thread: int
     """What `threading.get_ident` gives on this thread if it is a helper, and otherwise zero."""
     alarm: Address
@@ -132,20 +136,20 @@ class Worker(Row):
     scratch_start: Address
     scratch_end: Address
     scratch_free: Address
-    """Each task takes its scratch from the start on."""
+    """Where the unused scratch starts. Each task starts again at `scratch_start`."""
 
     file: int
     """The file that is open, or -1."""
     descriptor: int
-    """The descriptor that kernels may read it by, or -1."""
+    """The descriptor by which kernels may read that file, or -1."""
     memory: Address
     memory_size: int
-    """All its bytes, if they can be decoded where they lie."""
+    """The address and the size of all that file's bytes, if they can be decoded where they lie."""
     samples: Address
     """Space for `MOST_SAMPLES` `Sample`s of what has been read by the descriptor."""
     read_calls: int
     bytes_read: int
-    """What kernels have taken from that file."""
+    """How many ranges and bytes kernels have read from that file."""
     status: Address
     has_status: int
     """Where the file's `struct stat` goes once all tasks have ended, and whether it is there."""
@@ -160,7 +164,7 @@ class Worker(Row):
     pages: Address
     page_count: int
     needs: int
-    """What the pages call for, as the flags of `kernels/pages/sections.py`."""
+    """The steps that the pages need, as the flags of `kernels/pages/sections.py`."""
     codecs: int
     """A bit for each codec that a page has."""
     jobs: Address
@@ -193,7 +197,10 @@ leaves_at = rows_at(Leaf)
 
 @helper
 def ask(worker: Worker, request: int, first: int, second: int) -> int:
-    """Take the GIL, and have Python answer a request. The run's mutex must not be held."""
+    """Take the GIL, and return Python's answer to a request. The run's mutex must not be held.
+
+    `first` and `second` are the arguments of the request's method in `decode/requests.py`.
+    """
     return call_python(run_at(worker.run).answer, worker.number, request, first, second)
 
 

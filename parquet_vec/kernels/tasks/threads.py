@@ -90,7 +90,7 @@ def _draw_task(worker: Worker) -> int:
 
 @helper
 def _stop_run(worker: Worker) -> None:
-    """Tell the other threads that this one has raised. The next task is woken, and finds that out."""
+    """Tell the other threads that this one has raised, and wake any task that waits for its turn."""
     run = run_at(worker.run)
     lock(run)
     run.has_failed = 1
@@ -111,7 +111,7 @@ _try_to_run_some_tasks = catching(_run_some_tasks)
 
 @kernel
 def _help(worker: Worker) -> None:
-    """Do all that a helper's thread does."""
+    """Run tasks on a helper thread until none is left. The last helper to end wakes the calling thread."""
     run = run_at(worker.run)
     worker.thread = this_thread()
     if _try_to_run_some_tasks(run.on_error, worker):
@@ -157,7 +157,7 @@ _try_to_lead = catching(_lead)
 
 @helper
 def _note_statuses(run: Run) -> None:
-    """Take the status of each open file. Python would have to let go of the GIL for that."""
+    """Call `fstat` for each worker's open file. Python would have to let go of the GIL for that."""
     for number in range(run.worker_count):
         worker = worker_at(run.workers)[number]
         fstat = library_of(worker).fstat

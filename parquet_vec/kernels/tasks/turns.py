@@ -1,7 +1,8 @@
 """How the threads of a run wait for each other, and when the calling thread lets Python run.
 
-Tasks that share a leaf take two short turns in file order, or only the first if they have nothing to do with
-dictionaries or mappers. Tasks start in order, so the one that a thread waits for is always under way.
+A *turn* is a short step that tasks which share a leaf take in file order. They take two, or only the first if
+they have nothing to do with dictionaries or mappers. Tasks start in order, so the one that a thread waits for
+is always under way.
 """
 
 from __future__ import annotations
@@ -55,7 +56,7 @@ def wake(worker: Worker) -> None:
 
 @helper
 def check_in_if_due(worker: Worker) -> None:
-    """Let Python handle Ctrl-C and report progress, by the clock. Without a clock it is always due."""
+    """Let Python handle Ctrl-C and report progress, if that is due. Without a clock it is always due."""
     run = run_at(worker.run)
     library = library_of(worker)
     if library.clock_gettime:
@@ -72,7 +73,10 @@ def check_in_if_due(worker: Worker) -> None:
 
 @helper
 def wait_a_while(worker: Worker) -> None:
-    """Sleep as `sleep` does. The calling thread also checks in, and lacks the mutex if that raises."""
+    """Let go of the mutex until this thread is woken. The calling thread also wakes to check in with Python.
+
+    If checking in raises, the mutex is not held.
+    """
     run = run_at(worker.run)
     if worker.number:
         sleep(worker, FOR_EVER)
@@ -85,7 +89,10 @@ def wait_a_while(worker: Worker) -> None:
 
 @kernel
 def wait_for_turn(worker: Worker, turn: int) -> None:
-    """Return once the tasks before this one have taken the turn, if they need it. Raise if any has failed."""
+    """Wait until the earlier tasks that need this turn have taken it, and raise if the run has failed.
+
+    A task that does not follow another returns at once.
+    """
     task = task_at(worker.task)
     if not task.follows:
         return
