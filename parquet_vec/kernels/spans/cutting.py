@@ -22,22 +22,33 @@ def divide_pages(
     times_the_page: int,
     portions: Rows[PageLocation],
 ) -> int:
-    """Copy the page locations, with several for each whose values take too much memory. Return how many."""
+    """Copy page locations to `portions`, and divide each page whose values would take too much memory.
+
+    A value takes `width` bytes. A portion's values take about `least_bytes` or more, and `times_the_page`
+    times the page's own bytes or more. Return the number of rows written.
+    """
     count = 0
     entries = 0
     if page_locations.size:
         entries = page_locations[page_locations.size - 1].entry_stop - page_locations[0].entry
     for page_location in page_locations:
         page_bytes = greatest(page_location.full_size, page_location.stop - page_location.start)
-        size = greatest(least_bytes, times_the_page * page_bytes) // width
-        size = greatest(size, entries // MOST_PORTIONS + 1)
-        left = page_location.entry_stop - page_location.entry
-        number = left // size if page_location.is_divisible and left >= 2 * size else 1
-        for index in range(number):
+        portion_entries = greatest(least_bytes, times_the_page * page_bytes) // width
+        portion_entries = greatest(portion_entries, entries // MOST_PORTIONS + 1)
+        page_entries = page_location.entry_stop - page_location.entry
+        portion_count = (
+            page_entries // portion_entries
+            if page_location.is_divisible and page_entries >= 2 * portion_entries
+            else 1
+        )
+        for index in range(portion_count):
             portion = portions[count]
             count += 1
             copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
-            before, after = left * index // number, left - left * (index + 1) // number
+            before, after = (
+                page_entries * index // portion_count,
+                page_entries - page_entries * (index + 1) // portion_count,
+            )
             portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
             portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
             portion.row = choose(before, -1, page_location.row)
@@ -47,7 +58,10 @@ def divide_pages(
 
 @helper
 def _wanted_rows(whole: Span, page_location: PageLocation, is_flat: int) -> int:
-    """Return the wanted rows of a page. Where they are not known, its share of the entries stands in."""
+    """Return how many of a page's rows are wanted.
+
+    Where a list's rows are not known, they are estimated from the page's share of the chunk's entries.
+    """
     row, stop = page_location.entry, page_location.entry_stop
     if not is_flat and page_location.row >= 0 and page_location.row_stop >= 0:
         row, stop = page_location.row, page_location.row_stop
@@ -92,7 +106,11 @@ def cut_span(
     most_memory: int,
     spans: Rows[Span],
 ) -> int:
-    """Join the pages of one span into smaller spans, less those that nothing wants. Return how many."""
+    """Cut the one span in `given` into smaller `spans` at its pages, and return their number.
+
+    Pages that nothing wants are left out. A span takes no more pages once its decoded values take
+    `most_memory` bytes.
+    """
     whole = given[0]
     leaf = leaves[whole.leaf]
     span = spans[0]

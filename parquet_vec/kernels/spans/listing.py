@@ -13,11 +13,12 @@ _FEW_ROWS = 256
 _MOST_ENTRIES = (1 << 62) - 1
 _NEARLY_ONE = 0.99  # for rounding up
 WORK_OF_CHUNK = 512
+"""The fixed cost that is counted for any span, in bytes."""
 
 
 @helper
 def measure_span(span: Span, leaf: Leaf) -> int:
-    """Set the span's work, and return the memory that its decoded values take."""
+    """Set a span's `work`, and return about how many bytes its decompressed pages and its values take."""
     entries = least(span.entry_stop - span.entry, MOST_CLAIMED)
     width = least(leaf.width, 1 << 16)
     uses_scratch = leaf.is_transformed or span.selection or leaf.max_repetition + leaf.max_definition > 1
@@ -31,7 +32,7 @@ def measure_span(span: Span, leaf: Leaf) -> int:
 
 @helper
 def add_size(span: Span, page_bytes: int, entries: int) -> None:
-    """Add to the span's `full_size` some pages, and the prefixes of so many entries."""
+    """Add `page_bytes` to a span's `full_size`, and also the shared prefixes of so many `entries`."""
     prefixes = least(entries, MOST_CLAIMED) * greatest(span.prefix_bytes, 0)
     span.full_size = least(span.full_size + least(page_bytes, MOST_CLAIMED) + prefixes, MOST_CLAIMED)
 
@@ -59,7 +60,7 @@ def _is_readable(chunk: Chunk, row_group: RowGroup, leaf: Leaf, readable_codecs:
 
 @helper
 def _describe(span: Span, chunk: Chunk, row_group: RowGroup, leaf: Leaf, readable_codecs: int) -> None:
-    """Make a span of a whole chunk. One that cannot be read gets a fault, and no bytes or entries."""
+    """Fill a span with a whole chunk. If the chunk cannot be read, the span gets a fault and stays empty."""
     span.file = row_group.file
     span.row_group = row_group.number
     span.row_group_id = row_group.first_row
@@ -93,10 +94,13 @@ def list_spans(
     smallest_narrow: int,
     spans: Rows[Span],
 ) -> int:
-    """Fill a span for each leaf of each row group. Return how many pass a bound, and so must be cut.
+    """Fill a span for each leaf of each row group, and return how many of them `must_be_cut`.
 
     `readable_codecs` has a bit for each codec that a chunk may have. `prefix_bytes` has a number for each
     span, or is None to leave shared prefixes out of their sizes.
+
+    A span must be cut if it passes `most_work` or `most_memory`, if its prefixes have yet to be sampled, or
+    if it `is_narrow` and has at least `smallest_narrow` stored bytes.
     """
     index = to_cut = 0
     for row_group in row_groups:
@@ -126,7 +130,7 @@ def list_spans(
 
 @brief_kernel
 def widest_row(spans: Rows[Span], leaves: Rows[Leaf]) -> int:
-    """Return about the bytes of a decoded row, in the widest of the row groups that `list_spans` listed."""
+    """Estimate the bytes of a decoded row in each row group that `list_spans` listed, and return the most."""
     widest = 0
     for first in range(0, spans.size, leaves.size):
         size = 0.0  # a float, since a footer's numbers could overflow an integer

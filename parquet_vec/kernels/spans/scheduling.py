@@ -44,7 +44,10 @@ def sort_spans(spans: Rows[Span], ranks: Input, starts: Output, ordered: Rows[Sp
 
 @helper
 def _fewest_spans(spans: Rows[Span], first: int, threads: int) -> int:
-    """Snappy wants a span for each lane, unless that would leave another thread none of the leaf's."""
+    """Return how many spans the task that starts at `first` should have at least.
+
+    Snappy needs a span for each lane, unless that would leave another thread none of the leaf's spans.
+    """
     if spans[first].prefix_bytes:  # such spans may take far more memory than their pages do
         return 1
     left = 0
@@ -91,8 +94,11 @@ def list_tasks(
 ) -> tuple[int, int, int, int]:
     """Divide spans among tasks. The last tasks are small, so that the threads end together.
 
-    The spans before `first_small` are in order of leaf. Return the number of tasks, the most stored bytes
-    and about the most other scratch that one takes, and a bit for each codec.
+    The spans before `first_small` are in order of leaf. A task takes spans until it has the `usual` work, or
+    near the end as little as `smallest`. To fill Snappy's lanes it may go on up to `largest`.
+
+    Return the number of tasks, the most stored bytes that one reads, about the most other scratch that one
+    needs, and a bit for each codec that a span has.
     """
     work = codecs = 0
     for span in spans:

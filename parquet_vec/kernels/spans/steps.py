@@ -12,7 +12,7 @@ _SPARE_TEXT = 4 << 10
 
 
 class Cursor(Row):
-    """A leaf's waiting spans, as places in a list that has the rows of all spans, by leaf."""
+    """The part of `by_leaf`, a list of the spans' rows in order of leaf, that one leaf has yet to decode."""
 
     next: int
     stop: int
@@ -20,7 +20,7 @@ class Cursor(Row):
 
 @brief_kernel
 def start_cursors(spans: Rows[Span], by_leaf: Output, cursors: Rows[Cursor]) -> None:
-    """List the rows of some spans by leaf, as int64, and set each leaf's cursor to all of its own."""
+    """Write the spans' rows to the int64 `by_leaf` in order of leaf, and give each cursor its part."""
     for cursor in cursors:
         cursor.stop = 0
     for span in spans:
@@ -48,10 +48,12 @@ def pop_spans(
     step_entries: int,
     popped: Output,
 ) -> int:
-    """List the next spans of each leaf that has not `failed`, until it would have `rows`. Return how many.
+    """Take each leaf's next spans until it would hold `rows` rows, and return how many spans that takes.
 
-    A repeated leaf takes at least as many entries as it holds if it `doubles`. Given `step_entries`, it
-    takes about that many at most, or as many as it holds.
+    Their rows in `spans` are written to `popped` as int64. A leaf whose byte in `failed` is set takes none.
+
+    If `doubles` is set, a repeated leaf that lacks rows takes at least as many entries as it holds. If
+    `step_entries` is not zero, it stops at that many entries, or at as many as it holds if that is more.
     """
     count = 0
     for number in range(leaves.size):
@@ -95,7 +97,10 @@ def _text_to_expect(span: Span) -> int:
 
 @brief_kernel
 def tally(spans: Rows[Span], leaves: Rows[Leaf]) -> tuple[int, int]:
-    """Add up for each leaf what the spans need. Return their work, and the first one with a fault or -1."""
+    """Add up, in each leaf's row, the capacity, text and work that its spans need.
+
+    Return the work of all the spans, and the row of the first that has a fault, or -1.
+    """
     for leaf in leaves:
         leaf.capacity = leaf.entries - leaf.taken_entries
         leaf.page_bytes = 0
