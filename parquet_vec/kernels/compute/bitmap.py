@@ -1,4 +1,8 @@
-"""Bitmaps, least significant bit first. Unless one is padded, no byte outside the given bits is touched."""
+"""Bitmaps, least significant bit first. Unless one is padded, no byte outside the given bits is touched.
+
+Helpers take a bitmap's address and a bit's index. For a selection, the address is 0 and the index is the
+selection plus the row.
+"""
 
 from __future__ import annotations
 
@@ -15,24 +19,25 @@ from parquet_vec.kernels.runtime.memory import (
 )
 
 STEP = 56
-"""The bits that one word load gives, wherever they start."""
+"""How many bits one load of a word is sure to give, wherever in a byte they start."""
 
 
 @helper
 def get_bit(bits: int, index: int) -> int:
-    """One bit. The address is a sum, since LLVM takes an index from a `bits` of 0 for a mistake."""
+    """Return the bit at `index` of the bitmap at the address `bits`."""
+    # The address is a sum, since LLVM takes an index from the address 0 for a mistake.
     return load_u8(bits + (index >> 3)) >> (index & 7) & 1
 
 
 @helper
 def put_bit(bits: int, index: int, value: int) -> None:
-    """Set one bit to 0 or 1."""
+    """Set the bit at `index` of the bitmap at the address `bits` to `value`, which is 0 or 1."""
     store_u8(bits, index >> 3, load_u8(bits, index >> 3) & ~(1 << (index & 7)) | value << (index & 7))
 
 
 @helper
 def count_bits(bits: int, start: int, count: int) -> int:
-    """The number of set bits in a range."""
+    """Return how many of the `count` bits from `start` on are set."""
     if count <= 0:
         return 0
     stop = start + count
@@ -50,7 +55,10 @@ def count_bits(bits: int, start: int, count: int) -> int:
 
 @helper
 def append_bits(source: int, count: int, bitmap: int, bit: int) -> None:
-    """Append to a padded bitmap, whose size is `bit`, the bits of another; or ones, for a source of 0."""
+    """Append the first `count` bits of `source` to a bitmap that has `bit` bits so far.
+
+    Both bitmaps are padded. If `source` is 0, ones are appended.
+    """
     position = bitmap + (bit >> 3)
     shift = bit & 7
     pending = low_bits(load_u8(position), shift)
@@ -66,7 +74,7 @@ def append_bits(source: int, count: int, bitmap: int, bit: int) -> None:
 
 @kernel
 def count_range(bits: Input, start: int, count: int) -> int:
-    """The number of set bits in a range."""
+    """Return how many of a buffer's `count` bits from `start` on are set."""
     return count_bits(bits.start, start, count)
 
 
@@ -87,5 +95,5 @@ def copy_bits(source: int, start: int, target: int, target_start: int, count: in
 
 @kernel
 def copy_range(source: Input, start: int, target: Output, target_start: int, count: int) -> None:
-    """As `copy_bits`."""
+    """Copy `count` bits from bit `start` of one buffer to bit `target_start` of another."""
     copy_bits(source.start, start, target.start, target_start, count)

@@ -1,6 +1,7 @@
-"""Tests values against a filter's literals. Each kernel writes one byte, 0 or 1, for each value.
+"""Tests values against a filter's literals. Each kernel writes to `out` one byte, 0 or 1, for each value.
 
-`accepted` has one bit for each outcome that counts as a match: `LESS`, `EQUAL` and `GREATER`.
+`accepted` has one bit for each outcome that counts as a match: `LESS`, `EQUAL` and `GREATER`. With views,
+`addresses` has the addresses of their buffers.
 """
 
 from __future__ import annotations
@@ -54,16 +55,19 @@ class Term(Row):
     literal: Address
     literal_size: int
     literal_view: Address
+    """The address and the size of the literal's bytes, and the address of a view of them."""
     prefix: int
+    """The literal's first four bytes, as `order_views` takes them."""
     accepted: int
     is_signed: int
     table: Address
     table_size: int
-    """The bitmap or the hash table, and its bytes. A hash table also has the columns below."""
+    """The address of the bitmap or the hash table, and its size in bytes."""
     seed: int
     distinct: Address
     text: Address
     has_views: int
+    """The hash table's seed, distinct values and text, as in `intern.py`, and whether it holds views."""
 
 
 @helper
@@ -180,7 +184,10 @@ def find_interned(
 
 @kernel
 def find_in_bitmap(values: Input, width: int, first: int, bitmap: Input, last: int, out: Output) -> None:
-    """Find the integers, of 4 or 8 bytes, that are `first` plus the place of a set bit, at most `last`."""
+    """Find the integers, of 4 or 8 bytes, whose bits are set in a bitmap.
+
+    Bit 0 stands for the integer `first`, and `last` is the index of the bitmap's last bit.
+    """
     for index in range(out.end - out.start):
         if width == 8:
             bit = load_i64(values.start, index) - first
@@ -249,7 +256,7 @@ def _match_term(term: Term, values: Output, addresses: Input, out: Output) -> No
 
 @kernel
 def test_values(terms: Rows[Term], values: Input, addresses: Input, out: Output) -> None:
-    """Find the values that pass every predicate. `addresses` are those of the buffers, if they are views."""
+    """Find the values that pass every predicate of a table of terms."""
     matches_any = _any_space()
     matches_one = _one_space()
     size = out.end - out.start
@@ -259,9 +266,12 @@ def test_values(terms: Rows[Term], values: Input, addresses: Input, out: Output)
         verdicts = out.start + first
         starts_predicate = 1
         for term in terms:
-            some = buffer_at(values.start + first * term.width, count * term.width)
+            stride_values = buffer_at(values.start + first * term.width, count * term.width)
             _match_term(
-                term, some, addresses, buffer_at(matches_any if starts_predicate else matches_one, count)
+                term,
+                stride_values,
+                addresses,
+                buffer_at(matches_any if starts_predicate else matches_one, count),
             )
             if not starts_predicate:
                 for index in range(count):

@@ -1,4 +1,7 @@
-"""Stored values whose bytes are not yet those of their type: narrow integers, decimals and times."""
+"""Converts stored values whose bytes are not yet those of their type: narrow integers, decimals and times.
+
+The private kernels take the addresses of `count` values and of their target.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +51,11 @@ _LARGEST = (1 << 63) - 1
 
 @kernel
 def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target: int) -> None:
-    """Only their own bits count: some writers extend an unsigned one's sign, or not a signed one's."""
+    """Extend the low `bits` bits of each int32 to all 32, with a sign if `is_signed`.
+
+    The stored high bits are ignored, since some writers extend the sign of an unsigned integer, and some do
+    not extend that of a signed one.
+    """
     mask = low_bits(-1, bits)
     sign = is_signed << bits - 1
     for index in range(count >> 3):
@@ -59,7 +66,10 @@ def _narrow_integers(values: int, count: int, bits: int, is_signed: int, target:
 
 @helper
 def _from_big_endian(source: int, length: int, width: int, target: int) -> int:
-    """Write a signed integer as `width` little-endian bytes, and return whether it fits."""
+    """Write a signed big-endian integer of `length` bytes as `width` little-endian bytes.
+
+    Return whether it fits. The source must be padded.
+    """
     word = 0
     for index in range(width >> 3):
         if length > 0:
@@ -76,7 +86,10 @@ def _from_big_endian(source: int, length: int, width: int, target: int) -> int:
 
 @kernel
 def _fixed_decimals(values: int, length: int, count: int, width: int, target: int) -> int:
-    """Convert padded big-endian values of `length` bytes to little-endian ones of `width`."""
+    """Convert padded big-endian values of `length` bytes to little-endian ones of `width`.
+
+    Return 0, or a fault if a value does not fit.
+    """
     done = 0
     if length <= 8 and width == 8:
         for first in range(0, count & ~3, 4):
@@ -98,7 +111,10 @@ def _fixed_decimals(values: int, length: int, count: int, width: int, target: in
 
 @kernel
 def _binary_decimals(views: int, buffer: int, count: int, width: int, target: int) -> int:
-    """Convert big-endian values of any length to little-endian ones of `width` bytes."""
+    """Convert views of big-endian values of any length to little-endian ones of `width` bytes.
+
+    Long values are in `buffer`. Return 0, or a fault if a value does not fit.
+    """
     for index in range(count):
         view = views + index * VIEW_BYTES
         source = choose(load_u32(view) > MAX_INLINE, buffer + load_u32(view, 3), view + 4)
@@ -109,21 +125,28 @@ def _binary_decimals(views: int, buffer: int, count: int, width: int, target: in
 
 @kernel
 def _usual_microseconds(values: int, count: int, target: int) -> int:
-    """Convert, with no branch and a constant divisor. Return whether that was right for every value."""
+    """Convert INT96 timestamps to microseconds since 1970, with no branch and a constant divisor.
+
+    Return whether every value was usual enough for that. If not, `_count_ticks` must convert them again.
+    """
     per_day = _NANOSECONDS_PER_DAY // 1000
-    odd = 0
+    unusual = 0
     for index in range(count):
         nanoseconds = load_i64(values + 12 * index)
         julian_day = load_u32(values + 12 * index + 8)
         ticks = divide_unsigned(nanoseconds, 1000)
-        odd |= nanoseconds - 1000 * ticks | ticks >> 37 | julian_day >> 26
+        unusual |= nanoseconds - 1000 * ticks | ticks >> 37 | julian_day >> 26
         store_i64(target, index, (julian_day - _JULIAN_DAY_OF_1970) * per_day + ticks)
-    return 0 if odd else 1
+    return 0 if unusual else 1
 
 
 @kernel
 def _count_ticks(values: int, count: int, tick: int, exact: int, target: int) -> int:
-    """Convert nanoseconds within a Julian day to ticks of `tick` nanoseconds since 1970."""
+    """Convert INT96 timestamps to int64 ticks of `tick` nanoseconds since 1970.
+
+    An INT96 is the nanoseconds within a day, and then that Julian day. Return 0, or a fault if a time is out
+    of range, or if `exact` is set and a time is not a whole number of ticks.
+    """
     per_day = _NANOSECONDS_PER_DAY // tick
     last_day = _LARGEST // per_day
     last_day_ticks = _LARGEST % per_day
@@ -163,7 +186,10 @@ def _narrow_times(values: int, count: int, width: int, target: int) -> int:
 
 @kernel
 def convert_values(pages: Rows[Page], leaves: Rows[Leaf]) -> int:
-    """Convert the wanted values of pages without indices: to their slots, unless a later step takes them."""
+    """Convert the wanted values of the pages that have a conversion and no indices. Return -1 for a fault.
+
+    The values go to the page's slots, or to scratch if they are a dictionary's or will be transformed.
+    """
     for page in pages:
         leaf = leaves[page.leaf]
         if page.plan.decoder == INDICES or not leaf.conversion:

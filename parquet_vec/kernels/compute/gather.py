@@ -1,4 +1,4 @@
-"""Copy the table entries that indices name. An entry is `width` opaque bytes.
+"""Copies the table entries that indices name. An entry is `width` opaque bytes.
 
 Since entries are opaque, one kernel serves every flat type, and there is little to compile.
 """
@@ -15,13 +15,13 @@ _eight_of_1, _eight_of_4, _eight_of_8, _eight_of_16 = map(gatherer, (1, 4, 8, 16
 
 @helper
 def is_common_width(width: int) -> int:
-    """Whether `gather_eight` takes entries of this width."""
+    """Return whether `gather_eight` takes entries of this width."""
     return 1 if width == 4 or width == 8 or width == 16 or width == 1 else 0
 
 
 @helper
 def gather_eight(table: int, width: int, indices: U32x8, target: int) -> None:
-    """Write the entries of eight checked indices."""
+    """Copy to `target` the table's entries at eight indices, which the caller has checked."""
     if width == 4:
         _eight_of_4(table, indices, target)
     elif width == 8:
@@ -34,7 +34,7 @@ def gather_eight(table: int, width: int, indices: U32x8, target: int) -> None:
 
 @helper
 def gather(table: int, width: int, indices: int, count: int, target: int) -> None:
-    """Write the entries of `count` checked 32-bit indices.
+    """Copy to `target` the table's entries at `count` 32-bit indices, which the caller has checked.
 
     The target may be the indices themselves if the width is 4, and the table if the indices ascend.
     """
@@ -47,13 +47,20 @@ def gather(table: int, width: int, indices: int, count: int, target: int) -> Non
 
 @kernel
 def take(table: Input, width: int, indices: Input, count: int, target: Output) -> None:
-    """As `gather`."""
+    """Copy to `target` the entries of `width` bytes at `count` 32-bit indices, which the caller has checked.
+
+    This is `gather` for buffers.
+    """
     gather(table.start, width, indices.start, count, target.start)
 
 
 @brief_kernel
 def copy_rows(source: Input, rows: Input, row_bytes: int, are_of_target: int, target: Output) -> None:
-    """Copy rows of one table to another. The int64 `rows` pick those of one, and the other's are in order."""
+    """Copy rows of `row_bytes` bytes from one table to another.
+
+    The int64 `rows` are rows of the target if `are_of_target` is set, and otherwise rows of the source. The
+    other table's rows are taken in order.
+    """
     for index in range(rows.end - rows.start >> 3):
         row = load_i64(rows.start, index)
         if are_of_target:

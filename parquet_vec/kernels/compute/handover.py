@@ -1,4 +1,4 @@
-"""Copies into the layouts that other libraries take."""
+"""Copies values into the layouts that other libraries take."""
 
 from __future__ import annotations
 
@@ -20,9 +20,10 @@ _HEAD_SEED, _TAIL_SEED = 0x2545F4914F6CDD1D, 0x1B03738712FAD5C9
 
 @kernel
 def group_equal_views(views: Input, slots: Output, firsts: Output, groups: Output) -> int:
-    """Write each view's group and each group's first row. Return their number, or -1 if `firsts` fills up.
+    """Group the views that have the same 16 bytes. Return the number of groups, or -1 if `firsts` fills up.
 
-    All are int64, and `slots` is a power of two of zeros. A collision only splits a group.
+    `groups` gets each view's group, and `firsts` gets each group's first row. `slots` is a hash table of
+    zeros, whose length is a power of two. All three are int64. A collision only splits a group in two.
     """
     mask = (slots.end - slots.start) // 8 - 1
     found = 1
@@ -45,7 +46,7 @@ def group_equal_views(views: Input, slots: Output, firsts: Output, groups: Outpu
 
 @kernel
 def widen_to_128_bits(values: Input, wide: Output) -> None:
-    """Sign-extend int64 values."""
+    """Write each int64 value to `wide` as a signed integer of 128 bits."""
     for index in range((values.end - values.start) // 8):
         value = load_i64(values.start, index)
         store_i64(wide.start, 2 * index, value)
@@ -59,7 +60,7 @@ def _is_present(validity: int, has_nulls: int, row: int) -> int:
 
 @kernel
 def sum_label_lengths(codes: Input, validity: Input, label_offsets: Input) -> int:
-    """Return the total length of the rows' labels.
+    """Return the total length of the labels that the rows' int32 `codes` name, leaving out nulls.
 
     `label_offsets` are int64, and every code has a label. `validity` is empty if there are no nulls.
     """

@@ -1,8 +1,10 @@
 """A hash table that gives each distinct value a code. Values are equal if their bytes are.
 
-A table slot is a word: 32 bits of the hash above the code plus one, or zero if it is free. Values are
-`width` bytes each, or views if `addresses` is given, which then has at least one entry;
-the distinct views point into one buffer of their own.
+A slot of the table is a word that has a 32-bit hash in its high half and the code plus one in its low half. A
+free slot is zero. A code is the value's place in the array `distinct`.
+
+Values are `width` bytes each. If `addresses` is given they are views, and it has at least one entry. The
+distinct views point into one buffer of their own, `text`.
 """
 
 from __future__ import annotations
@@ -26,12 +28,13 @@ from parquet_vec.kernels.text.views import MAX_INLINE, move_value, view_data
 VALUES_PER_STEP = 1 << 15
 """Values are interned so many at a time, since there must be space for all of them to be new."""
 SLOTS_PER_VALUE = 2
+"""A table has at least so many slots for each value that it holds."""
 _MIXER = 0x2545_F491_4F6C_DD1D
 
 
 @helper
 def _short_word(data: int, length: int) -> int:
-    """All of one to seven bytes."""
+    """Return a word that holds every byte of a value of one to seven bytes, some of them twice."""
     if length >= 4:
         return load_u32(data) | load_u32(data + length - 4) << 32
     return load_u8(data) | load_u8(data, length >> 1) << 8 | load_u8(data, length - 1) << 16
@@ -39,7 +42,10 @@ def _short_word(data: int, length: int) -> int:
 
 @helper
 def _four_words(data: int, length: int) -> tuple[int, int, int, int]:
-    """The first 16 and the last 16 of eight or more bytes. The words overlap, so that there is no branch."""
+    """Return four words that cover the first 16 and the last 16 bytes of a value of eight or more.
+
+    The words overlap in a short value, so that there is no branch.
+    """
     inner = least(length - 8, 8)
     last = data + length - 8
     return load_i64(data), load_i64(data + inner), load_i64(last - inner), load_i64(last)
@@ -47,7 +53,7 @@ def _four_words(data: int, length: int) -> tuple[int, int, int, int]:
 
 @helper
 def hash_bytes(data: int, length: int, seed: int) -> int:
-    """32 bits from one or more bytes."""
+    """Return a 32-bit hash of the `length` bytes at `data`, of which there must be at least one."""
     state = seed + length
     if length < 8:
         state = multiply_and_fold(state ^ _short_word(data, length), _MIXER)
@@ -64,7 +70,7 @@ def hash_bytes(data: int, length: int, seed: int) -> int:
 
 @helper
 def same_bytes(one: int, other: int, length: int) -> int:
-    """Whether two ranges of one or more bytes are equal."""
+    """Return whether the `length` bytes at two addresses are equal. There must be at least one."""
     if length < 8:
         return 1 if _short_word(one, length) == _short_word(other, length) else 0
     first, second, third, fourth = _four_words(one, length)
@@ -80,7 +86,11 @@ def same_bytes(one: int, other: int, length: int) -> int:
 
 @helper
 def bytes_of(value: int, addresses: int, width: int) -> tuple[int, int, int, int]:
-    """A value's size, the address and length of the bytes that identify it, and whether it is long."""
+    """Return `(size, data, length, is_long)` for the value or view at the address `value`.
+
+    `size` is the value's own length. `data` and `length` give the bytes that identify it, which for a short
+    view are the whole view. `is_long` says that it is a view whose bytes lie in a buffer.
+    """
     if not addresses:
         return width, value, width, 0
     size = load_u32(value)
@@ -92,7 +102,10 @@ def bytes_of(value: int, addresses: int, width: int) -> tuple[int, int, int, int
 def find_slot(
     value: int, addresses: int, width: int, digest: int, table: int, mask: int, distinct: int, text: int
 ) -> int:
-    """The slot that has a value with this hash, or else the free one where it belongs."""
+    """Return the number of the slot that holds a value, or else of the free slot where it belongs.
+
+    `digest` is the value's hash, and `mask` is the number of slots less one.
+    """
     slot = digest & mask
     entry = load_i64(table, slot)
     while entry:
@@ -121,9 +134,11 @@ def intern(
     keep_duplicates: int,
     codes: Output,
 ) -> tuple[int, int, int]:
-    """Write each value's code, appending new ones to `distinct`. The caller has made space for all to be new.
+    """Write each value's int32 code, and append new values to `distinct`, which holds `size` so far.
 
-    With `keep_duplicates`, a repeated value is appended too, though its code is the first one's.
+    The caller has made space for all the values to be new. `text_size` bytes of `text` are in use. With
+    `keep_duplicates`, a repeated value is appended too, though its code is the first one's.
+
     Return the new `size` and `text_size`, and the number of bytes hashed.
     """
     mask = (table.end - table.start >> 3) - 1
@@ -155,7 +170,7 @@ def intern(
 
 @kernel
 def grow(table: Input, larger: Output) -> None:
-    """Move the slots to a zeroed table, by the hashes that they hold: no value is hashed again."""
+    """Copy a table's slots to a `larger` table of zeros, by the hashes that they hold. No value is read."""
     mask = (larger.end - larger.start >> 3) - 1
     for position in range(table.start, table.end, 8):
         entry = load_i64(position)
@@ -168,7 +183,7 @@ def grow(table: Input, larger: Output) -> None:
 
 @kernel
 def same_views(views: Input, addresses: Input, others: Input, other_addresses: Input) -> int:
-    """Whether two arrays of as many views hold the same values."""
+    """Return whether two arrays of views, of the same length, hold the same values in the same order."""
     for offset in range(0, views.end - views.start, 16):
         one, other = views.start + offset, others.start + offset
         length = load_u32(one)

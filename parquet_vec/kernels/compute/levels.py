@@ -1,7 +1,8 @@
-"""From repetition and definition levels, a byte each in padded arrays, to validity and offsets.
+"""Turns repetition and definition levels, a byte each in padded arrays, into validity and offsets.
 
-A field inside `depth` lists has a slot at each entry that starts an item of the innermost one (repetition
-at most `depth`) and reaches it (definition at least `slot_level`). The slot is null below its own level.
+A field inside `depth` lists has a slot at each entry that starts an item of the innermost list. Such an entry
+has a repetition level of at most `depth`, and a definition level of at least `slot_level`. The slot is null
+if the definition level is below the field's own.
 """
 
 from __future__ import annotations
@@ -26,13 +27,19 @@ _BYTES_PER_TALLY = 63 * 64  # each lane counts to at most 252
 
 @helper
 def _reaching(definitions: int, done: int, level: int) -> int:
-    """A bit for each of 64 entries that reaches a level. Without `definitions`, all entries are defined."""
+    """Return a bit for each of the 64 entries from `done` on, set if its definition is at least `level`.
+
+    If `definitions` is zero, every entry is defined.
+    """
     return bytes_at_least(definitions + done, level) if definitions and level else -1
 
 
 @helper
 def append_validity(bitmap: int, bit: int, slots: int, defined: int) -> int:
-    """Append, to a padded bitmap, the bit of `defined` at each set bit of `slots`. Return the new size."""
+    """Append to a padded bitmap the bit of the word `defined` at each set bit of the word `slots`.
+
+    The bitmap has `bit` bits so far. Return its new number of bits.
+    """
     count = count_ones(slots)
     nulls = slots & ~defined
     validity = low_bits(-1, count)
@@ -76,7 +83,7 @@ def _count_at_least(levels: int, count: int, level: int) -> int:
 
 @kernel
 def count_at_least(levels: Input, count: int, level: int) -> int:
-    """How many of the first `count` levels are at least `level`."""
+    """Return how many of the first `count` levels are at least `level`."""
     return _count_at_least(levels.start, count, level)
 
 
@@ -97,7 +104,10 @@ def count_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def follow_rows(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> int:
-    """Find where each page of a repeated leaf lies among its chunk's rows, and check their number."""
+    """Find where each page of a repeated leaf lies among its chunk's rows, and check the number of rows.
+
+    Each page's selection is moved on to the first row that starts in it. Return -1 for a fault.
+    """
     for page in pages:
         leaf = leaves[page.leaf]
         if page.plan.is_dictionary or not leaf.max_repetition:
@@ -117,7 +127,7 @@ def follow_rows(pages: Rows[Page], spans: Rows[Span], leaves: Rows[Leaf]) -> int
 
 @kernel
 def find_row(repetitions: Input, count: int, row: int) -> int:
-    """The entry at which that row starts, or `count` if there are not so many."""
+    """Return the entry at which a row starts among `count` repetition levels, or `count` if it does not."""
     for done in range(0, count, STEP):
         starts = low_bits(~bytes_at_least(repetitions.start + done, 1), least(count - done, STEP))
         if count_ones(starts) > row:
@@ -141,9 +151,12 @@ def assemble(
     bitmap: Output,
     offsets: Output,
 ) -> int:
-    """Write a field's validity and, unless `offsets` is None, a list's offsets.
+    """Write a field's validity to `bitmap` and, unless `offsets` is None, a list's int64 offsets.
 
-    `is_innermost` says that a list has no list inside it.
+    There are `count` entries, and either array of levels may be None. `level` is the field's own definition
+    level, `size` is the most slots that it may have, and `is_innermost` says that a list has no list inside
+    it.
+
     Return the number of slots, or a fault if it would pass `size` or the levels contradict each other.
     """
     slot = items = had_item = 0

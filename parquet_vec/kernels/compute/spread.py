@@ -1,4 +1,8 @@
-"""Move densely decoded values to their slots, and zero the slots of nulls."""
+"""Moves values that were decoded back to back to their slots, and zeroes the slots of nulls.
+
+A *move* fills the slots of one register, for one pattern of nulls among them. It is a shuffle of 16 bytes,
+and then 16 bytes that say how many bytes of values the shuffle uses.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,10 @@ _WIDEST = 16
 
 @cache
 def all_moves() -> bytes:
-    """For each width, the offset of its moves or zero; and then those moves."""
+    """Return the table of moves for every width.
+
+    It starts with an int64 for each width, which is the offset of that width's moves, or zero if it has none.
+    """
     offsets = array("q", bytes(8 * (_WIDEST + 2)))
     moves = b""
     for width in (1, 2, 4, 8, 16):
@@ -33,7 +40,7 @@ def all_moves() -> bytes:
 
 
 def _moves(width: int) -> bytes:
-    """For each pattern of nulls among the slots of one register: its shuffle, and the bytes that it uses."""
+    """Return the move for each pattern of validity bits, for values of `width` bytes."""
     positions = bytes(range(_WIDEST))
     moves = [(b"", 0)]
     for _ in range(min(16 // width, 8)):  # each further slot is the highest bit of the pattern
@@ -68,7 +75,10 @@ def _spread_eights(
 
 @helper
 def spread(dense: int, width: int, table: int, validity: int, count: int, target: int) -> None:
-    """Fill exactly `count` slots, given `all_moves`. The values are padded, and may lie in the last slots."""
+    """Fill exactly `count` slots at `target` with the values at `dense`, and with zeros for the nulls.
+
+    `table` is the address of `all_moves()`. The values are padded, and may lie in the last of the slots.
+    """
     moves = table + load_i64(table, choose(width > _WIDEST, 0, width))
     eights = choose(moves == table, 0, count >> 3)
     # The constants let the compiler unroll the common widths.
