@@ -1,4 +1,4 @@
-"""Between the rows of a row group and their ordinals: how many of its selected rows come before each."""
+"""Converts between a row group's rows and their *ordinals*, which count the selected rows before each."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from parquet_vec.kernels.runtime.memory import count_ones, load_i64, lowest_one,
 
 @kernel
 def count_wanted_before(selection: int, rows: Input, counts: Output) -> None:
-    """For each of some ascending int64 rows of a row group, write how many before it are selected."""
+    """Write to `counts` the ordinal of each of some ascending rows of a row group. Both arrays are int64."""
     row = total = 0
     for index in range(rows.end - rows.start >> 3):
         total += count_bits(0, selection + row, load_i64(rows.start, index) - row)
@@ -20,9 +20,9 @@ def count_wanted_before(selection: int, rows: Input, counts: Output) -> None:
 
 @kernel
 def find_wanted(selection: int, counts: Input, rows: Output) -> None:
-    """For each of some ascending int64 counts, write the selected row that has so many before it.
+    """Write to `rows` the selected row that has each of some ascending ordinals. Both arrays are int64.
 
-    The row group must have more selected rows than any count.
+    The row group must have more selected rows than any ordinal in `counts`.
     """
     row = 0
     passed = 0

@@ -27,10 +27,15 @@ def pack_rows(
 ) -> tuple[int, int, int]:
     """Copy documents into some `rows` of two matrices, until those rows are full or the documents run out.
 
-    `lists` has each document's number among the lists that `offsets` cut the tokens into. A token has `width`
-    bytes, and `separator` is one token or none. The copy starts at `position` in the first document, and the
-    rows have `filled` tokens already. Return the number of finished documents, and those two numbers anew.
-    For each row, `stops` gets the document, counted from `first_document`, and the position where it ends.
+    A *document* is a list of tokens of `width` bytes each. `lists` has each document's number among the lists
+    that `offsets` cut `tokens` into. `separator`, which follows each document, is one token or none. The copy
+    starts at `position` in the first document, and the rows have `filled` tokens already.
+
+    Each row has `length` tokens. `packed` gets the tokens, and `positions` gets each token's int32 position
+    in its document. For each row, `stops` gets the document in which it ends, counted from `first_document`,
+    and the position there. `rows`, `lists`, `offsets` and `stops` are int64.
+
+    Return the number of finished documents, and the new `position` and `filled`.
     """
     separators = 1 if separator.end > separator.start else 0
     documents = lists.end - lists.start >> 3

@@ -18,7 +18,10 @@ def count_up(numbers: Output) -> None:
 
 @kernel
 def add_up(sizes: Input, weights: Input, totals: Output) -> None:
-    """Write the sum of the sizes before each, and then of all. Each counts times its weight, if given one."""
+    """Write the running totals of `sizes`, from zero up to the sum of all.
+
+    Unless `weights` is None, each size is first multiplied by its weight.
+    """
     total = 0
     store_i64(totals.start, 0, total)
     for index in range(sizes.end - sizes.start >> 3):
@@ -30,9 +33,10 @@ def add_up(sizes: Input, weights: Input, totals: Output) -> None:
 def divide(
     starts: Input, sizes: Input, counts: Input, owners: Output, piece_starts: Output, piece_sizes: Output
 ) -> None:
-    """Cut each range evenly into its count of pieces, and write for each piece the number of its range.
+    """Cut each range evenly into its count of pieces, and write each piece's start and size.
 
-    Where a range does not divide evenly, its first pieces have one more row.
+    `owners` gets the number of each piece's range. Where a range does not divide evenly, its first pieces
+    have one more row.
     """
     piece = 0
     for owner in range(counts.end - counts.start >> 3):
@@ -50,7 +54,10 @@ def divide(
 
 @kernel
 def sort_positions(keys: Input, spare: Output, order: Output) -> None:
-    """Write the positions of some keys in the keys' ascending order, by a stable merge sort."""
+    """Write the positions of some keys in the keys' ascending order, by a stable merge sort.
+
+    `spare` is scratch of the same size as `order`.
+    """
     count = keys.end - keys.start >> 3
     for index in range(count):
         store_i64(order.start, index, index)

@@ -1,5 +1,8 @@
-"""Keep only some rows. Selections point into padded bitmaps, which have a bit for each row of some row
-groups."""
+"""Makes selections of rows, and keeps only the selected rows of pages.
+
+A selection (see `tables.py`) points into a padded bitmap, which has a bit for each row of some row groups.
+The `mark_` kernels set bits in such a bitmap, which they take as a whole buffer.
+"""
 
 from __future__ import annotations
 
@@ -28,12 +31,12 @@ from parquet_vec.kernels.runtime.rows import Rows
 from parquet_vec.kernels.runtime.simd import bytes_at_least, load_lanes, store_register
 from parquet_vec.kernels.tables import BYTE_LEVELS, Leaf, Page, RowGroup
 
-_FEW = 4
+_FEW_BITS = 4
 
 
 @constant_table
 def _ones_of_bytes() -> bytes:
-    """For each byte, where its set bits are, as eight int32; and after all those, how many each has."""
+    """Return a table of where each byte's set bits are, as eight int32, and then of how many each has."""
     ones = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
     return b"".join(struct.pack("<8i", *(positions + [0] * 8)[:8]) for positions in ones) + bytes(
         map(len, ones)
@@ -42,12 +45,12 @@ def _ones_of_bytes() -> bytes:
 
 @helper
 def _list_ones(word: int, first: int, table: int, positions: int) -> None:
-    """Write `first` plus the place of each set bit, and then up to eight more numbers.
+    """Write as int32 `first` plus the place of each set bit of `word`, and then up to eight junk numbers.
 
     How many bits there are is unpredictable, so no loop depends on it.
     """
-    if count_ones(word) <= _FEW:
-        for index in range(_FEW):
+    if count_ones(word) <= _FEW_BITS:
+        for index in range(_FEW_BITS):
             store_i32(positions, index, first + lowest_one(word))
             word &= word - 1
         return
@@ -59,7 +62,11 @@ def _list_ones(word: int, first: int, table: int, positions: int) -> None:
 
 @helper
 def _among_values(wanted: int, present: int, nulls: int) -> int:
-    """The bits of `wanted` at those of `present`, moved together. It loops over the rarer of two kinds."""
+    """Return the bits of `wanted` with those at the `nulls` taken out, so that there is one for each value.
+
+    `present` has the other rows, and includes all of `wanted`. The loop is over the wanted rows or the nulls,
+    whichever are fewer.
+    """
     if count_ones(wanted) < count_ones(nulls):
         moved = 0
         while wanted:
@@ -75,7 +82,7 @@ def _among_values(wanted: int, present: int, nulls: int) -> int:
 
 @kernel
 def select_slots(pages: Rows[Page]) -> None:
-    """For pages of flat leaves: keep the wanted rows' validity, and list where their values are."""
+    """Keep the validity of the wanted rows of flat leaves' pages, and list their values' `positions`."""
     table = _ones_of_bytes()
     for page in pages:
         if not page.plan.selection or page.plan.level_form == BYTE_LEVELS:
@@ -104,7 +111,7 @@ def select_slots(pages: Rows[Page]) -> None:
 
 @kernel
 def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
-    """For pages of nested leaves: move the wanted rows' levels to the front, and list where values are."""
+    """Keep the levels of the wanted rows of nested leaves' pages, and list their values' `positions`."""
     for page in pages:
         if not page.plan.selection or page.plan.level_form != BYTE_LEVELS:
             continue
@@ -135,7 +142,10 @@ def select_entries(pages: Rows[Page], leaves: Rows[Leaf]) -> None:
 
 @kernel
 def list_flags(flags: Input, positions: Output) -> int:
-    """Write where the set bytes are, as int32 in a padded array with space for all. Return how many."""
+    """Write the int32 position of each byte of `flags` that is not zero, and return their number.
+
+    `positions` is padded, and has space for a position for every flag.
+    """
     table = _ones_of_bytes()
     count = 0
     size = flags.end - flags.start
@@ -153,7 +163,7 @@ def list_flags(flags: Input, positions: Output) -> int:
 
 @kernel
 def number_positions(positions: Input, first: int, numbers: Output) -> None:
-    """Write int32 zeros, but at each of some int32 positions the next number from `first` on."""
+    """Fill an int32 array with zeros, except that the int32 `positions` get the numbers from `first` on."""
     fill_bytes(numbers.start, 0, numbers.end - numbers.start)
     for index in range(positions.end - positions.start >> 2):
         store_i32(numbers.start, load_u32(positions.start, index), first + index)
@@ -161,9 +171,10 @@ def number_positions(positions: Input, first: int, numbers: Output) -> None:
 
 @kernel
 def mark_matches(candidates: Input, row: int, flags: Input, matches: Output) -> int:
-    """Set the bits of the candidates whose flags, a byte each, are set; return the row after the last.
+    """Set in the bitmap `matches` the bits of the candidate rows whose flags are set.
 
-    There is a flag for each of the next candidates from `row` on. None stands for all rows.
+    `candidates` is a bitmap, or None for all rows. `flags` has a byte, 0 or 1, for each of the next
+    candidates from `row` on. Return the row from which to go on with further flags.
     """
     flag = flags.start
     while flag < flags.end:
@@ -185,14 +196,14 @@ def mark_matches(candidates: Input, row: int, flags: Input, matches: Output) -> 
 
 @kernel
 def mark_rows(rows: Input, selection: Output) -> None:
-    """Select rows, given as int64."""
+    """Set the bits of some int64 `rows` in a bitmap."""
     for row in range(rows.start, rows.end, 8):
         put_bit(selection.start, load_i64(row), 1)
 
 
 @helper
 def _mark(selection: int, source: int, start: int, stop: int) -> None:
-    """Select the rows from `start` to `stop`; if there is another selection, only those that it has."""
+    """Set a bitmap's bits from `start` to `stop`, or only those that the selection `source` has, if any."""
     for row in range(start, stop, STEP):
         word = selection + (row >> 3)
         rows = least(stop - row, STEP)
@@ -202,14 +213,14 @@ def _mark(selection: int, source: int, start: int, stop: int) -> None:
 
 @kernel
 def mark_ranges(ranges: Input, selection: Output) -> None:
-    """Select rows, given as int64 pairs of a start and a stop."""
+    """Set the bits of some ranges of rows in a bitmap. Each range is an int64 start and stop."""
     for pair in range(ranges.start, ranges.end, 16):
         _mark(selection.start, 0, load_i64(pair, 0), load_i64(pair, 1))
 
 
 @kernel
 def mark_wanted(row_groups: Rows[RowGroup], selection: Output) -> None:
-    """Select the rows that are wanted of each row group."""
+    """Set the bits of the wanted rows in a bitmap of all the row groups' rows."""
     row = 0
     for row_group in row_groups:
         if row_group.wanted:
@@ -219,7 +230,10 @@ def mark_wanted(row_groups: Rows[RowGroup], selection: Output) -> None:
 
 @kernel
 def want_marked(row_groups: Rows[RowGroup], selection: Input) -> None:
-    """Make each row group want its selected rows."""
+    """Make each row group want just the rows that are set in a bitmap of all the row groups' rows.
+
+    Their selections then point into the bitmap.
+    """
     first = 8 * selection.start
     for row_group in row_groups:
         start = first

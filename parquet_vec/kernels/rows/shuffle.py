@@ -20,7 +20,7 @@ _FLIPS = 0x5DB3D742C265539D
 
 @helper
 def _random(key: int, counter: int) -> int:
-    """32 random bits."""
+    """Return 32 random bits, which depend only on `key` and `counter`."""
     word = key + counter * _STRIDE
     return low_bits(multiply_and_fold(word, word ^ _FLIPS), 32)
 
@@ -36,10 +36,10 @@ def permute(key: int, order: Output) -> None:
 
 @kernel
 def spread_ranks(key: int, ranks: Output) -> None:
-    """Give each of some items a distinct int64, in whose order any run of them lies all over the items.
+    """Give each item a distinct int64 rank, such that any run of ranks is spread over all the items.
 
-    The items are halved again and again, and a coin for each half decides which of its own halves goes
-    first: the order takes from the two in turn. This is Owen's scrambling of the van der Corput sequence.
+    The items are halved again and again, and a coin for each half decides which of its own halves goes first.
+    The order then takes from the two in turn. This is Owen's scrambling of the van der Corput sequence.
     """
     count = ranks.end - ranks.start >> 3
     for index in range(count):

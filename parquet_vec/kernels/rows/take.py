@@ -1,4 +1,9 @@
-"""Copy rows from anywhere in a large vector. Positions, starts and offsets are int64, and are checked."""
+"""Copies rows from anywhere in a large vector.
+
+A *run* is some consecutive rows. Run `i` starts at `starts[i]` in the vector, and lies from `offsets[i]` to
+`offsets[i + 1]` when the runs are put back to back. `places` has, for each row in that order, its int32 place
+in the target. Positions, starts and offsets are int64, and the caller has checked them.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +24,17 @@ from parquet_vec.kernels.runtime.memory import (
 )
 from parquet_vec.kernels.runtime.simd import load_bytes, store_register
 
-_RUNS_AHEAD = 4  # so many are on their way from memory at once
+_RUNS_AHEAD = 4  # so many runs are on their way from memory at once
 _LINE = 64
 _MOST_PREFETCHED = 1024
 
 
 @helper
 def prefetch_run(values: int, width: int, starts: int, offsets: int, run: int) -> None:
-    """The processor finds the rest of a long run by itself."""
+    """Start to bring the first bytes of a run into the cache.
+
+    The processor's own prefetcher fetches the rest of a long run.
+    """
     start, size = values + width * load_i64(starts, run), load_i64(offsets, run + 1) - load_i64(offsets, run)
     for line in range(start & -_LINE, start + least(width * size, _MOST_PREFETCHED), _LINE):
         prefetch(line)
@@ -34,7 +42,7 @@ def prefetch_run(values: int, width: int, starts: int, offsets: int, run: int) -
 
 @kernel
 def take_bits(bits: Input, positions: Input, target: Output) -> None:
-    """Copy the bits of a bitmap."""
+    """Copy the bits at some `positions` of a bitmap to the front of another."""
     count = positions.end - positions.start >> 3
     for first in range(0, count, 8):
         byte = 0
@@ -45,7 +53,10 @@ def take_bits(bits: Input, positions: Input, target: Output) -> None:
 
 @kernel
 def take_offsets(offsets: Input, positions: Input, starts: Output, target: Output) -> int:
-    """Write where some lists start among their items, and their offsets back to back. Return the last."""
+    """Describe as runs the items of the lists at some `positions`, and return the number of those items.
+
+    `starts` gets where each list starts among the items, and `target` gets the lists' offsets back to back.
+    """
     count = positions.end - positions.start >> 3
     total = 0
     for index in range(count):
@@ -59,7 +70,10 @@ def take_offsets(offsets: Input, positions: Input, starts: Output, target: Outpu
 
 @kernel
 def list_positions(starts: Input, offsets: Input, places: Input, target: Output) -> None:
-    """Write the position of each row of some runs at its int32 place; without places, in order."""
+    """Write each row's position in the vector to the row's place in `target`, for the rows of some runs.
+
+    If `places` is None, the positions are written in order.
+    """
     for run in range(starts.end - starts.start >> 3):
         offset = load_i64(offsets.start, run)
         distance = load_i64(starts.start, run) - offset
@@ -70,7 +84,7 @@ def list_positions(starts: Input, offsets: Input, places: Input, target: Output)
 
 @kernel
 def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: Output) -> None:
-    """Copy runs of items, each from its start to its offset in the target."""
+    """Copy runs of items of `width` bytes to `target`, back to back."""
     count = starts.end - starts.start >> 3
     for index in range(count):
         prefetch_run(items.start, width, starts.start, offsets.start, least(index + _RUNS_AHEAD, count - 1))
@@ -85,7 +99,7 @@ def take_runs(items: Input, width: int, starts: Input, offsets: Input, target: O
 def deal_values(
     values: Input, width: int, starts: Input, offsets: Input, places: Input, target: Output
 ) -> None:
-    """As `take_runs`, but each value goes to its int32 place. The target should fit in the cache."""
+    """Copy each value of some runs to its place in `target`, which should be small enough for the cache."""
     count = starts.end - starts.start >> 3
     for run in range(count):
         prefetch_run(values.start, width, starts.start, offsets.start, least(run + _RUNS_AHEAD, count - 1))
@@ -111,7 +125,10 @@ def deal_values(
 
 @kernel
 def deal_nulls(validity: Input, starts: Input, offsets: Input, places: Input, target: Output) -> None:
-    """For each null in some runs of a bitmap, clear the bit at its int32 place; without places, in order."""
+    """Clear the bit of `target` at the place of each row of some runs that is null in `validity`.
+
+    If `places` is None, the rows are in order.
+    """
     for run in range(starts.end - starts.start >> 3):
         row = load_i64(starts.start, run)
         offset = load_i64(offsets.start, run)
@@ -134,7 +151,10 @@ def deal_nulls(validity: Input, starts: Input, offsets: Input, places: Input, ta
 
 @kernel
 def pad_lists(items: Input, width: int, offsets: Input, length: int, target: Output, lengths: Output) -> None:
-    """Copy up to `length` items of each list to the front of its row of a matrix, and write how many."""
+    """Copy up to `length` items of each list to the front of its row of a matrix.
+
+    `lengths` gets how many were copied, as int64. The rest of each row is left as it is.
+    """
     for row in range(lengths.end - lengths.start >> 3):
         start = load_i64(offsets.start, row)
         size = least(load_i64(offsets.start, row + 1) - start, length)
