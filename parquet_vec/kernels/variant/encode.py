@@ -1,7 +1,9 @@
-"""Encodes shredded values, each after its 4-byte length. A row that is not valid gets no bytes.
+"""Encodes shredded values as VARIANTs, each after its 4-byte length.
 
-Each kernel returns the size of all that. It is called first with no `target`, and then with one of that size.
-Counts, ids and offsets all take four bytes, which any size allows.
+`is_valid` has a byte for each row, and a row that is not valid gets the length zero. Each kernel returns the
+total size, lengths included. It is called first with None as `target`, and then with a buffer of that size.
+
+Counts, ids and offsets are all written in four bytes, which the format allows for a value of any size.
 """
 
 from __future__ import annotations
@@ -38,17 +40,21 @@ _FIELD_WORDS = 5
 
 
 @helper
-def _begin(at: int, size: int, header: int, count: int) -> None:
-    store_i32(at, 0, size)
+def _begin(output: int, size: int, header: int, count: int) -> None:
+    """Write a value's length and, unless that is zero, its header byte and the 4-byte count that follows."""
+    store_i32(output, 0, size)
     if size:
-        store_u8(at, 4, header)
-        store_i32(at + 5, 0, count)
+        store_u8(output, 4, header)
+        store_i32(output + 5, 0, count)
 
 
 @kernel
 def encode_fixed(is_valid: Input, values: Input, head: Input, size: int, target: Output) -> int:
-    """Primitives of `size` bytes: the `head`, and then the low bytes of a value. A boolean is only a head."""
-    at = target.start
+    """Encode primitives of `size` bytes, each as `head` and then the low bytes of its value.
+
+    A `size` of 1 means booleans, whose value is in their header.
+    """
+    output = target.start
     count = is_valid.end - is_valid.start
     head_size = head.end - head.start
     width = (values.end - values.start) // count
@@ -56,60 +62,63 @@ def encode_fixed(is_valid: Input, values: Input, head: Input, size: int, target:
         length = size * load_u8(is_valid.start, row)
         value = values.start + width * row
         if target.start:
-            store_i32(at, 0, length)
+            store_i32(output, 0, length)
             if length == 1:
-                store_u8(at, 4, (TRUE if load_u8(value) else FALSE) << 2)
+                store_u8(output, 4, (TRUE if load_u8(value) else FALSE) << 2)
             elif length:
-                copy_bytes(at + 4, head.start, head_size)
-                copy_bytes(at + 4 + head_size, value, size - head_size)
-        at += 4 + length
-    return at - target.start
+                copy_bytes(output + 4, head.start, head_size)
+                copy_bytes(output + 4 + head_size, value, size - head_size)
+        output += 4 + length
+    return output - target.start
 
 
 @kernel
 def encode_bytes(is_valid: Input, views: Input, addresses: Input, header: int, target: Output) -> int:
-    """Text or binary, as the `header` says."""
-    at = target.start
+    """Encode the values of some views as text or as binary, whichever the byte `header` says."""
+    output = target.start
     for row in range(is_valid.end - is_valid.start):
         view = views.start + VIEW_BYTES * row
         size = (5 + load_u32(view)) * load_u8(is_valid.start, row)
         if target.start:
-            _begin(at, size, header, size - 5)
+            _begin(output, size, header, size - 5)
             if size:
-                copy_bytes(at + 9, view_data(view, addresses.start), size - 5)
-        at += 4 + size
-    return at - target.start
+                copy_bytes(output + 9, view_data(view, addresses.start), size - 5)
+        output += 4 + size
+    return output - target.start
 
 
 @kernel
 def encode_arrays(is_valid: Input, offsets: Input, items: Input, addresses: Input, target: Output) -> int:
-    """Lists of items that are encoded already."""
-    at = target.start
+    """Encode lists as arrays. `items` has views of their encoded items, which the int64 `offsets` divide."""
+    output = target.start
     for row in range(is_valid.end - is_valid.start):
         first = load_i64(offsets.start, row)
         size = 0
         count = load_i64(offsets.start, row + 1) - first
         if load_u8(is_valid.start, row):
-            values = at + 13 + 4 * count
+            values = output + 13 + 4 * count
             used = 0
             for index in range(count):
                 item = items.start + VIEW_BYTES * (first + index)
                 if target.start:
-                    store_i32(at + 9, index, used)
+                    store_i32(output + 9, index, used)
                     copy_bytes(values + used, view_data(item, addresses.start), load_u32(item))
                 used += load_u32(item)
             if target.start:
-                store_i32(at + 9, count, used)
+                store_i32(output + 9, count, used)
             size = 9 + 4 * count + used
         if target.start:
-            _begin(at, size, _WIDE_ARRAY, count)
-        at += 4 + size
-    return at - target.start
+            _begin(output, size, _WIDE_ARRAY, count)
+        output += 4 + size
+    return output - target.start
 
 
 @helper
 def _id_of(field: int, names: int, offsets: int, width: int, end: int) -> int:
-    """The id of a field's name, or a fault. The search starts at the id that it had in the row before."""
+    """Return the id of a field's name in a row's metadata, or a fault.
+
+    The search starts at the id that the name had last time, which is kept in the field's fifth word.
+    """
     id = load_i64(field, 4)
     for _ in range(names):
         id = id if id < names else 0
@@ -125,11 +134,23 @@ def _id_of(field: int, names: int, offsets: int, width: int, end: int) -> int:
 
 @helper
 def _write_object(
-    at: int, total: int, row: int, first: int, last: int, rest: int, end: int, view: int, addresses: int
+    output: int,
+    total: int,
+    row: int,
+    first: int,
+    last: int,
+    rest: int,
+    end: int,
+    metadata_view: int,
+    addresses: int,
 ) -> int:
-    """Merge by name the fields from `first` to `last` and those of the object `rest`, `total` in all."""
-    metadata = view_data(view, addresses)
-    metadata_end = metadata + load_u32(view)
+    """Write one row's object from its ids on, at `output`. Return 0, or a fault.
+
+    Its `total` fields are merged in order of name from two sources: the shredded fields that are described
+    between the addresses `first` and `last`, and the encoded object, if any, between `rest` and `end`.
+    """
+    metadata = view_data(metadata_view, addresses)
+    metadata_end = metadata + load_u32(metadata_view)
     names, name_offsets, name_width = open_metadata(metadata, metadata_end)
     if names < 0:
         return names
@@ -141,7 +162,7 @@ def _write_object(
     size = 0
     if rest < end:
         count, ids, id_width, offsets, width, size = open_container(rest, end)
-    values = at + 4 + 8 * total
+    values = output + 4 + 8 * total
     field = first
     index = 0
     used = size
@@ -175,9 +196,9 @@ def _write_object(
             copy_bytes(values + used, view_data(field_view, load_i64(field, 1)), load_u32(field_view))
             used += load_u32(field_view)
             field += 8 * _FIELD_WORDS
-        store_i32(at, position, id)
-        store_i32(at, total + position, offset)
-    store_i32(at, 2 * total, used)
+        store_i32(output, position, id)
+        store_i32(output, total + position, offset)
+    store_i32(output, 2 * total, used)
     return 0
 
 
@@ -191,12 +212,15 @@ def encode_objects(
     metadata_addresses: Input,
     target: Output,
 ) -> int:
-    """Objects of fields that are encoded already, and of those in `rest`, which holds objects or nothing.
+    """Encode objects from their shredded fields and their other fields. Return the size, or a fault.
 
-    `fields` has five words for each, in the order of their names: the addresses of its views, of its buffers'
-    addresses and of its name; the name's length; and a zero. This may return a fault.
+    `rest` has a view for each row, of an encoded object with the other fields, or of nothing.
+
+    `fields` has five words for each shredded field, in order of name: the addresses of the views of its
+    encoded values, of their buffers' addresses and of its name; the name's length; and a zero. An empty value
+    means that the row lacks the field.
     """
-    at = target.start
+    output = target.start
     for row in range(is_valid.end - is_valid.start):
         total = 0
         size = 0
@@ -214,13 +238,21 @@ def encode_objects(
                 size += length
             size += 9 + 8 * total
             if target.start:
-                names = metadata.start + VIEW_BYTES * row
+                metadata_view = metadata.start + VIEW_BYTES * row
                 status = _write_object(
-                    at + 9, total, row, fields.start, fields.end, start, end, names, metadata_addresses.start
+                    output + 9,
+                    total,
+                    row,
+                    fields.start,
+                    fields.end,
+                    start,
+                    end,
+                    metadata_view,
+                    metadata_addresses.start,
                 )
                 if status < 0:
                     return status
         if target.start:
-            _begin(at, size, _WIDE_OBJECT, total)
-        at += 4 + size
-    return at - target.start
+            _begin(output, size, _WIDE_OBJECT, total)
+        output += 4 + size
+    return output - target.start

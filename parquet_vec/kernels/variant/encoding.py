@@ -1,4 +1,4 @@
-"""The parts of a VARIANT. Each helper checks what it returns, and reads no byte past the `end` it is given.
+"""Reads the parts of a VARIANT. A helper checks what it returns, and reads nothing past its `end`.
 
     metadata:  header, count, count + 1 offsets, the names' bytes
     value:     header, whose low two bits choose among the following
@@ -8,6 +8,8 @@
     array:     count, count + 1 offsets, values
 
 A header also gives the widths of the counts, ids and offsets that follow it.
+
+The faults here are this module's own negative numbers, and not those of `runtime/faults.py`.
 """
 
 from __future__ import annotations
@@ -21,7 +23,9 @@ PRIMITIVE, SHORT_STRING, OBJECT, ARRAY = range(4)
     LOCAL_MICROS, FLOAT, BINARY, STRING, TIME, INSTANT_NANOS, LOCAL_NANOS, UUID,
 ) = range(21)  # fmt: skip
 PAYLOAD_BYTES = bytes([0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17, 4, 8, 8, 4, 4, 4, 8, 8, 8, 16])
-"""What follows each primitive's header: a decimal has its scale first; for text and binary, the length."""
+"""The bytes after each primitive's header. They include a decimal's scale, but for text and binary
+they are only the length.
+"""
 VERSION = 1
 MAX_SCALE = 38
 
@@ -33,21 +37,25 @@ MAX_SCALE = 38
 
 @helper
 def load_sized(start: int, index: int, width: int) -> int:
-    """One of some unsigned numbers of 1 to 4 bytes."""
+    """Return element `index` of an array of unsigned little-endian numbers of `width` bytes, from 1 to 4."""
     if width == 1:
         return load_u8(start, index)
-    at = start + index * width
-    number = load_u8(at) | load_u8(at, 1) << 8
+    address = start + index * width
+    number = load_u8(address) | load_u8(address, 1) << 8
     if width > 2:
-        number |= load_u8(at, 2) << 16
+        number |= load_u8(address, 2) << 16
     if width > 3:
-        number |= load_u8(at, 3) << 24
+        number |= load_u8(address, 3) << 24
     return number
 
 
 @helper
 def open_metadata(start: int, end: int) -> tuple[int, int, int]:
-    """The number of names, or a fault; where their offsets are; and the width of those."""
+    """Check the header of some metadata, and return `(count, offsets, width)`.
+
+    `count` is the number of names, or a fault. `offsets` is the address of their offsets, of `width` bytes
+    each.
+    """
     if start >= end:
         return BAD_METADATA, 0, 0
     header = load_u8(start)
@@ -65,7 +73,10 @@ def open_metadata(start: int, end: int) -> tuple[int, int, int]:
 
 @helper
 def find_name(id: int, count: int, offsets: int, width: int, end: int) -> tuple[int, int]:
-    """The length of a name in opened metadata, or a fault; and where it is."""
+    """Return the length of the name with this `id`, or a fault, and the name's address.
+
+    `count`, `offsets` and `width` are the results of `open_metadata`.
+    """
     if id >= count:
         return BAD_ID, 0
     first, after = load_sized(offsets, id, width), load_sized(offsets, id + 1, width)
@@ -77,7 +88,7 @@ def find_name(id: int, count: int, offsets: int, width: int, end: int) -> tuple[
 
 @helper
 def compare_names(one: int, one_length: int, other: int, other_length: int) -> int:
-    """Below zero, zero or above, as one name sorts before, with or after the other."""
+    """Return a negative number, zero or a positive one, as one name sorts before, with or after the other."""
     index = 0
     while index < one_length and index < other_length:
         difference = load_u8(one, index) - load_u8(other, index)
@@ -94,7 +105,10 @@ def _payload_bytes() -> bytes:
 
 @helper
 def open_primitive(start: int, end: int) -> tuple[int, int, int]:
-    """For a primitive or a short string: its type, or a fault; where its bytes are; and how many."""
+    """Check a primitive or a short string, and return `(type, data, size)`.
+
+    `type` is its type, which is `STRING` for a short string, or a fault. It has `size` bytes at `data`.
+    """
     header = load_u8(start)
     data = start + 1
     type = STRING
@@ -112,9 +126,11 @@ def open_primitive(start: int, end: int) -> tuple[int, int, int]:
 
 @helper
 def open_container(start: int, end: int) -> tuple[int, int, int, int, int, int]:
-    """For an object or array: its count, or a fault; its ids and their width; likewise offsets; its size.
+    """Check the header of an object or an array, and return `(count, ids, id_width, offsets, width, size)`.
 
-    The values follow the offsets, and `size` is theirs.
+    `count` is the number of its values, or a fault. `ids` and `offsets` are the addresses of those two
+    arrays, whose numbers have `id_width` and `width` bytes. The values follow the offsets, and take `size`
+    bytes.
     """
     header = load_u8(start)
     is_object = header & 3 == OBJECT

@@ -26,7 +26,7 @@ from parquet_vec.kernels.variant.encoding import (
 from parquet_vec.kernels.variant.slots import SLOT_BYTES, copy_encoded, copy_primitive
 
 ENCODED = 0
-"""In place of the `wanted` tags: any value, as it is encoded."""
+"""The value of `wanted` that asks for any value as it is encoded, and not for primitives of some tags."""
 _ABSENT = 0
 _ROWS_AHEAD = 16
 
@@ -42,10 +42,13 @@ def _field(
     name_width: int,
     metadata_end: int,
 ) -> tuple[int, int]:
-    """The bounds of an object's field; or a fault, or `_ABSENT`.
+    """Return where the value of an object's field starts, and an address that it cannot pass.
 
-    All names are looked at, which finds a repeated one and needs no trust in their order. Writers differ
-    on that: Java's order of text is not that of its bytes.
+    The field's name is the `length` bytes at `key`. The first result is `_ABSENT` if the object has no such
+    field, or else it may be a fault.
+
+    All names are looked at, which finds a repeated one and needs no trust in their order. Writers differ on
+    that: Java's order of text is not that of its bytes.
     """
     count, ids, id_width, offsets, width, size = open_container(start, end)
     if count < 0:
@@ -71,7 +74,10 @@ def _field(
 
 @helper
 def _element(start: int, end: int, index: int) -> tuple[int, int]:
-    """As `_field`, for an array. An index below zero counts from its end."""
+    """Return where an array's element starts and ends. An `index` below zero counts from the array's end.
+
+    The first result is `_ABSENT` if the array has no such element, or else it may be a fault.
+    """
     count, _, _, offsets, width, size = open_container(start, end)
     if count < 0:
         return count, 0
@@ -99,10 +105,14 @@ def extract(
     tags: Output,
     slots: Output,
 ) -> int:
-    """For each of the `rows`, set its tag and fill its zeroed slot from the value at its position.
+    """Follow a path into the values of some rows, and write each row's tag and slot for what is there.
 
-    A step is two words: a key's length and its offset in `keys`, or -1 and an index. Text becomes a view
-    into the values' buffers. Return a bit for each tag that was set, or a fault.
+    `rows` and `positions` are int64. A row has its view in `metadata`, its byte in `tags` and its zeroed slot
+    in `slots`, while its position says which view of `values` it has. `slots.py` explains tags and slots.
+    `wanted` has a bit for each tag to extract, or is `ENCODED`. A row with no such value gets the tag zero.
+
+    Each of the `steps` is two words: a key's length and its offset in `keys`, or -1 and an array's index.
+    Text becomes a view into the values' buffers. Return a bit for each tag that was set, or a fault.
     """
     seen = 0
     count = (rows.end - rows.start) // 8
@@ -115,9 +125,9 @@ def extract(
         start = view_data(view, value_addresses.start)
         names_view = metadata.start + VIEW_BYTES * row
         end = start + load_u32(view)
-        text = view_data(names_view, metadata_addresses.start)
-        metadata_end = text + load_u32(names_view)
-        names, name_offsets, name_width = open_metadata(text, metadata_end)
+        metadata_start = view_data(names_view, metadata_addresses.start)
+        metadata_end = metadata_start + load_u32(names_view)
+        names, name_offsets, name_width = open_metadata(metadata_start, metadata_end)
         if names < 0 or start == end:
             return names if names < 0 else CUT_SHORT
         step = steps.start

@@ -1,6 +1,9 @@
-"""Copies one encoded value into a zeroed slot of 16 bytes: as a number with its sign, or as a view.
+"""Copies one encoded value into a zeroed slot of 16 bytes, as a signed number or as a view.
 
-`view` and `addresses` give the row's whole value, of which this one is a part.
+A *tag* says what a slot holds. It is the primitive's type, except that every integer has `INT64`, both
+booleans have `TRUE`, and a decimal has `FIRST_SCALE` plus its scale.
+
+`view` is the view of the row's whole value, of which this one is a part, and `addresses` has its buffers.
 """
 
 from __future__ import annotations
@@ -40,13 +43,13 @@ from parquet_vec.kernels.variant.encoding import (
 
 SLOT_BYTES = 16
 FIRST_SCALE = 24
-"""A decimal's tag is this plus its scale. An integer's is `INT64`, a boolean's `TRUE`, else the type."""
+"""The tag of a decimal whose scale is zero."""
 _tail_space = stack_space(2 * OVERREAD + 8)
 
 
 @helper
 def _is_text(start: int, end: int) -> int:
-    """As `is_utf8`, for bytes without padding: the last few characters are checked in a copy."""
+    """Return whether bytes that have no padding are UTF-8. The last few characters are checked in a copy."""
     cut = start
     if end - start > OVERREAD + 4:
         cut = end - OVERREAD
@@ -61,7 +64,7 @@ def _is_text(start: int, end: int) -> int:
 
 @helper
 def _copy_number(slot: int, start: int, size: int) -> None:
-    """Into 16 bytes, with its sign."""
+    """Copy a little-endian number of `size` bytes to a slot, and extend its sign to all 16 bytes."""
     if size >= 8:
         low = load_i64(start)
     elif size == 4:
@@ -84,7 +87,7 @@ def _copy_view(slot: int, data: int, size: int, view: int, addresses: int) -> No
 
 @helper
 def copy_encoded(slot: int, start: int, end: int, view: int, addresses: int) -> int:
-    """Any value, as a view of its encoding. Return `BINARY`, or a fault."""
+    """Write to a slot a view of the encoding of the value at `start`. Return the tag `BINARY`, or a fault."""
     if load_u8(start) & 3 >= OBJECT:
         status, _, _, offsets, width, size = open_container(start, end)
         data = offsets + (status + 1) * width
@@ -98,7 +101,10 @@ def copy_encoded(slot: int, start: int, end: int, view: int, addresses: int) -> 
 
 @helper
 def copy_primitive(slot: int, start: int, end: int, view: int, addresses: int, wanted: int) -> int:
-    """A primitive, if a bit in `wanted` has its tag. Return that tag; else `NULL`, or a fault."""
+    """Copy the primitive at `start` to a slot if `wanted` has the bit of its tag, and return that tag.
+
+    Return `NULL` for any other value, or a fault for a damaged one.
+    """
     if load_u8(start) & 3 >= OBJECT:
         return NULL
     type, data, size = open_primitive(start, end)
