@@ -77,7 +77,7 @@ class Kernel:
         if self.name not in _definitions:
             if not sources.are_unchanged():  # new source may not fit the tables that this process has
                 raise RuntimeError("parquet_vec has been edited or upgraded since its import; restart Python")
-            import_module(self.name.rpartition(".")[0])
+            import_module(sources.module_of(self.name))
         return _definitions[self.name]
 
     def load(self) -> Callable[..., Any]:

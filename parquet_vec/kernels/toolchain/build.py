@@ -27,12 +27,12 @@ def all_kernels() -> list[Kernel]:
 
 def _kernels_of(module: str) -> list[Kernel]:
     kernels = [member for member in vars(import_module(module)).values() if isinstance(member, Kernel)]
-    return [kernel for kernel in kernels if kernel.name.rpartition(".")[0] == module]
+    return [kernel for kernel in kernels if sources.module_of(kernel.name) == module]
 
 
 def compile_for_wheel(folder: str) -> None:
     """Fill a folder with what `objects.SHIPPED_FOLDER` should hold. Numba must not have been imported."""
-    modules = dict.fromkeys(kernel.name.rpartition(".")[0] for kernel in all_kernels())
+    modules = dict.fromkeys(sources.module_of(kernel.name) for kernel in all_kernels())
     processes = min(usable_cpus(), _MOST_PROCESSES)
     for target in shipped_targets():
         # Numba takes its target from the environment, once for each process.

@@ -22,10 +22,6 @@ SHIPPED_FOLDER = os.path.join(sources.FOLDER, "compiled")
 _STAMP_SIZE = 16
 
 
-def _module_of(kernel: str) -> str:
-    return kernel.rpartition(".")[0]
-
-
 def _path(folder: str, kernel: str) -> str:
     return os.path.join(folder, kernel.removeprefix(f"{sources.PACKAGE}.") + ".kernel")
 
@@ -52,7 +48,7 @@ def write(folder: str, kernel: str, target: Target, code: bytes) -> None:
     """Store a kernel's object code in one step, so that other processes see all of it or nothing."""
     from tempfile import TemporaryDirectory
 
-    contents = " ".join(sources.files_behind(_module_of(kernel))).encode() + b"\n" + code
+    contents = " ".join(sources.files_behind(sources.module_of(kernel))).encode() + b"\n" + code
     os.makedirs(folder, exist_ok=True)
     with TemporaryDirectory(dir=folder) as drafts:
         with open(_path(drafts, kernel), "wb") as file:
@@ -80,7 +76,7 @@ def _is_writable(folder: str) -> bool:
 
 def _can_be_stamped(kernel: str) -> bool:
     """Whether a kernel's name and sources decide its code: it is at the top level of one of our modules."""
-    return sources.file_of(_module_of(kernel)) is not None
+    return sources.file_of(sources.module_of(kernel)) is not None
 
 
 def find(kernel: str) -> tuple[str, bytes] | None:

@@ -35,6 +35,11 @@ def _digests_within(folder: str, prefix: str = "") -> Iterator[tuple[str, bytes]
 _DIGESTS = dict(_digests_within(FOLDER))
 
 
+def module_of(kernel: str) -> str:
+    """The module that defines the kernel of a full name, if that is at its top level."""
+    return kernel.rpartition(".")[0]
+
+
 def file_of(module: str) -> str | None:
     """The file of a module, or None if the module is not in the package."""
     path = module.removeprefix(PACKAGE).replace(".", "/")
