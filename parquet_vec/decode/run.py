@@ -12,7 +12,7 @@ import numpy as np
 
 from parquet_vec.decode.leaf_buffers import LeafBuffers
 from parquet_vec.decode.pages import codecs
-from parquet_vec.decode.pages.decoders import decoder_table
+from parquet_vec.decode.pages.decoders import DECODER_TABLE
 from parquet_vec.decode.pages.page_finder import largest_page
 from parquet_vec.decode.requests import Requests
 from parquet_vec.decode.row_groups import File
@@ -136,18 +136,17 @@ def _take_lock(is_held: bool) -> int:
         raise MemoryError from None
 
 
-_libraries: dict[bool, tuple[np.ndarray, bytes, bytes]] = {}
+_libraries: dict[bool, tuple[np.ndarray, bytes]] = {}
 
 
 def _library(has_zstd: bool) -> np.ndarray:
     """Return a `Library` that lasts for ever. Zstandard's module is imported only for a run that needs it."""
     if has_zstd not in _libraries:
         library = Library.zeros(1)[0]
-        decoders = decoder_table()
         moves = all_moves()
         for column, table in (
             (Library.header_layout, scanning.PAGE_HEADER),
-            (Library.decoders, decoders),
+            (Library.decoders, DECODER_TABLE),
             (Library.moves, moves),
         ):
             library[column : column + 2] = address_of(table), len(table)
@@ -160,5 +159,5 @@ def _library(has_zstd: bool) -> np.ndarray:
             library[[Library.zstd_create, Library.zstd_decompress, Library.zstd_free]] = (
                 codecs.zstd_addresses()
             )
-        _libraries.setdefault(has_zstd, (library, decoders, moves))
+        _libraries.setdefault(has_zstd, (library, moves))
     return _libraries[has_zstd][0]

@@ -36,11 +36,14 @@ def decoder_of(encoding: int, physical: PhysicalType) -> int:
     raise CorruptFileError(f"{physical.name} values cannot have the encoding {name}")
 
 
-def decoder_table() -> bytes:
-    """Return the choices as kernels look them up: a row of `ENCODINGS` decoders for each physical type."""
+def _decoder_table() -> bytes:
     table = bytearray(len(PhysicalType) * ENCODINGS)
     for (encoding, physical), decoder in _DECODERS.items():
         table[physical * ENCODINGS + encoding] = decoder
     for encoding in DICTIONARY_ENCODINGS:
         table[encoding::ENCODINGS] = [tables.INDICES] * len(PhysicalType)
     return bytes(table)
+
+
+DECODER_TABLE = _decoder_table()
+"""The choices as kernels look them up: a row of `ENCODINGS` decoders for each physical type."""
