@@ -45,10 +45,8 @@ def divide_pages(
             portion = portions[count]
             count += 1
             copy_bytes(portion.at, page_location.at, PAGE_LOCATION_BYTES)
-            before, after = (
-                page_entries * index // portion_count,
-                page_entries - page_entries * (index + 1) // portion_count,
-            )
+            before = page_entries * index // portion_count
+            after = page_entries - page_entries * (index + 1) // portion_count
             portion.entry, portion.entry_stop = page_location.entry + before, page_location.entry_stop - after
             portion.skipped, portion.left = page_location.skipped + before, page_location.left + after
             portion.row = choose(before, -1, page_location.row)
